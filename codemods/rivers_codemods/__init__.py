@@ -1,0 +1,1 @@
+"""Source-to-source ports between Dagster and rivers."""

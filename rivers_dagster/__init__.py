@@ -1,0 +1,48 @@
+"""Move pipelines between Dagster and rivers, and see when each asset really runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rivers_dagster.cadence import audit
+    from rivers_dagster.engines.translate import condition_to_dagster, condition_to_rivers
+    from rivers_dagster.errors import RiversDagsterError
+    from rivers_dagster.in_dagster import to_dagster
+    from rivers_dagster.in_rivers import from_dagster
+    from rivers_dagster.launch import launch_to_run_config, run_config_to_launch
+    from rivers_dagster.simulation import simulate
+
+__all__ = [
+    "RiversDagsterError",
+    "audit",
+    "condition_to_dagster",
+    "condition_to_rivers",
+    "from_dagster",
+    "launch_to_run_config",
+    "run_config_to_launch",
+    "simulate",
+    "to_dagster",
+]
+
+# Each name is imported on first use: ported code and `--help` must not pay for Dagster.
+_HOMES = {
+    "RiversDagsterError": "errors",
+    "audit": "cadence",
+    "condition_to_dagster": "engines.translate",
+    "condition_to_rivers": "engines.translate",
+    "from_dagster": "in_rivers",
+    "launch_to_run_config": "launch",
+    "run_config_to_launch": "launch",
+    "simulate": "simulation",
+    "to_dagster": "in_dagster",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

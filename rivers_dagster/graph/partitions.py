@@ -1,0 +1,75 @@
+"""Partition sets, and the mappings between an asset's partitions and its dep's."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+
+
+@dataclass(frozen=True, slots=True)
+class TimeWindows:
+    start: datetime
+    """Naive wall time in `timezone`, as is `end`."""
+    fmt: str
+    cron: str | None = None
+    interval: timedelta | None = None
+    """Set in place of `cron`, by rivers only."""
+    end: datetime | None = None
+    timezone: str = "UTC"
+    end_offset: int = 0
+    """Windows listed past the last closed one. rivers always lists the open one, so it reads as 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class StaticKeys:
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DynamicKeys:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class MultiKeys:
+    dimensions: tuple[tuple[str, "Partitions"], ...]
+    """Sorted by name."""
+
+
+Partitions = TimeWindows | StaticKeys | DynamicKeys | MultiKeys
+
+
+def time_dimension(partitions: Partitions | None) -> TimeWindows | None:
+    if isinstance(partitions, MultiKeys):
+        return next((part for _, part in partitions.dimensions if isinstance(part, TimeWindows)), None)
+    return partitions if isinstance(partitions, TimeWindows) else None
+
+
+class MappingKind(StrEnum):
+    IDENTITY = auto()
+    ALL = auto()
+    LAST = auto()
+    TIME_WINDOW = auto()
+    """The dep's windows that overlap this one, with each end moved by its offset."""
+    STATIC = auto()
+    SPECIFIC = auto()
+    MULTI = auto()
+    MULTI_TO_SINGLE = auto()
+    FOR_KEYS = auto()
+    SUBSET = auto()
+    OPAQUE = auto()
+    """A user's subclass."""
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionMapping:
+    kind: MappingKind
+    start_offset: int = 0
+    end_offset: int = 0
+    pairs: tuple[tuple[str, str], ...] = ()
+    """For `STATIC`: (this asset's key, the dep's key)."""
+    keys: tuple[str, ...] = ()
+    """For `SPECIFIC` and `FOR_KEYS`."""
+    dimension: str | None = None
+    """For `MULTI_TO_SINGLE`."""
+    dimensions: tuple[tuple[str, str, "PartitionMapping"], ...] = ()
+    """For `MULTI`: (the dep's dimension, this asset's dimension, their mapping)."""
