@@ -17,6 +17,8 @@ class TimeWindows:
     timezone: str = "UTC"
     end_offset: int = 0
     """Windows listed past the last closed one. rivers always lists the open one, so it reads as 1."""
+    exclusions: tuple[str, ...] = ()
+    """Crons and moments whose windows Dagster leaves out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,8 @@ class PartitionMapping:
     kind: MappingKind
     start_offset: int = 0
     end_offset: int = 0
+    allow_absent: bool = False
+    """For `TIME_WINDOW`: windows outside the dep's range are passed over."""
     pairs: tuple[tuple[str, str], ...] = ()
     """For `STATIC`: (this asset's key, the dep's key)."""
     keys: tuple[str, ...] = ()

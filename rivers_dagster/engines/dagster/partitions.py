@@ -1,0 +1,75 @@
+"""Dagster's partitions definitions and mappings in the neutral model."""
+
+from typing import Any
+
+import dagster as dg
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import (
+    DynamicKeys,
+    MappingKind,
+    MultiKeys,
+    PartitionMapping,
+    Partitions,
+    StaticKeys,
+    TimeWindows,
+)
+
+
+def read_partitions(definition: dg.PartitionsDefinition[Any]) -> Partitions:
+    if isinstance(definition, dg.TimeWindowPartitionsDefinition):
+        return TimeWindows(
+            start=definition.start.replace(tzinfo=None),
+            fmt=definition.fmt,
+            cron=definition.cron_schedule,
+            end=definition.end.replace(tzinfo=None) if definition.end else None,
+            timezone=definition.timezone,
+            end_offset=definition.end_offset,
+            exclusions=tuple(map(str, getattr(definition, "exclusions", None) or ())),
+        )
+    if isinstance(definition, dg.MultiPartitionsDefinition):
+        dimensions = {each.name: read_partitions(each.partitions_def) for each in definition.partitions_defs}
+        return MultiKeys(tuple(sorted(dimensions.items())))
+    if isinstance(definition, dg.DynamicPartitionsDefinition) and definition.name:
+        return DynamicKeys(definition.name)
+    if isinstance(definition, dg.StaticPartitionsDefinition):
+        return StaticKeys(tuple(definition.get_partition_keys()))
+    raise RiversDagsterError(
+        f"A {type(definition).__name__} lists its keys with a function, which only Dagster can call. "
+        "Use a static, time-window or named dynamic partitions definition."
+    )
+
+
+_PLAIN_MAPPINGS: dict[type, MappingKind] = {
+    dg.IdentityPartitionMapping: MappingKind.IDENTITY,
+    dg.AllPartitionMapping: MappingKind.ALL,
+    dg.LastPartitionMapping: MappingKind.LAST,
+}
+
+
+def read_mapping(mapping: dg.PartitionMapping) -> PartitionMapping:
+    if isinstance(mapping, dg.TimeWindowPartitionMapping):
+        return PartitionMapping(
+            MappingKind.TIME_WINDOW,
+            mapping.start_offset,
+            mapping.end_offset,
+            allow_absent=mapping.allow_nonexistent_upstream_partitions,
+        )
+    if isinstance(mapping, dg.StaticPartitionMapping):
+        pairs = (
+            (own, upstream)
+            for upstream, keys in mapping.downstream_partition_keys_by_upstream_partition_key.items()
+            for own in ([keys] if isinstance(keys, str) else keys)
+        )
+        return PartitionMapping(MappingKind.STATIC, pairs=tuple(sorted(pairs)))
+    if isinstance(mapping, dg.SpecificPartitionsPartitionMapping):
+        return PartitionMapping(MappingKind.SPECIFIC, keys=tuple(mapping.partition_keys))
+    if isinstance(mapping, dg.MultiToSingleDimensionPartitionMapping):
+        return PartitionMapping(MappingKind.MULTI_TO_SINGLE, dimension=mapping.partition_dimension_name)
+    if isinstance(mapping, dg.MultiPartitionMapping):
+        dimensions = tuple(
+            (upstream, own.dimension_name, read_mapping(own.partition_mapping))
+            for upstream, own in sorted(mapping.downstream_mappings_by_upstream_dimension.items())
+        )
+        return PartitionMapping(MappingKind.MULTI, dimensions=dimensions)
+    return PartitionMapping(_PLAIN_MAPPINGS.get(type(mapping), MappingKind.OPAQUE))
