@@ -1,0 +1,1 @@
+"""An offline index of made-up genomics records."""
