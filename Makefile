@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+export DAGSTER_DISABLE_TELEMETRY = 1
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.has-base
+	rm -rf build/demo
+	$(BIN)/rivers-dagster migrate examples/omicidx --out build/demo/omicidx --verify
+	OMICIDX_DATA=build/demo/data $(BIN)/python examples/run_on_rivers.py build/demo/omicidx
+	@# The example's cadence is wrong on purpose, so status 1 is the right answer.
+	$(BIN)/rivers-dagster audit examples/omicidx --scenario examples/omicidx/scenario.toml \
+		--html build/demo/audit.html; test $$? -eq 1
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.has-lint $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-test
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
