@@ -55,7 +55,7 @@ def resolve(target: str | os.PathLike[str]) -> Reference:
         if (path / "__init__.py").is_file() and not any((path / file).is_file() for file in PROJECT_FILES):
             return _from_file(path / "__init__.py", attribute, here)
         return _from_project(path.resolve(), attribute, PROJECT_FILES)
-    if is_module_name and path.suffix != ".py":
+    if is_module_name and path.suffix != ".py" and not (path.suffix and path.is_file()):
         return _from_module(place, attribute, here)
     problem = "is not a Python file" if path.is_file() else "does not exist"
     raise RiversDagsterError(
