@@ -4,10 +4,27 @@ A tree records what was written, with presets expanded. What a node *means* depe
 evaluates it: `NEWLY_UPDATED` on a dep is a pulse in Dagster and a level in rivers.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum, auto
+
+from rivers_dagster.errors import RiversDagsterError
+
+MAX_DEPTH = 100
+MAX_NODES = 50_000
+
+
+class ConditionError(RiversDagsterError):
+    """A condition cannot be built, read or translated."""
+
+
+def check_depth(depth: int, limit: int = MAX_DEPTH) -> None:
+    if depth > limit:
+        raise ConditionError(
+            f"The condition is nested more than {limit} levels deep. "
+            "Join its parts with one flat chain of & or |."
+        )
 
 
 class Op(StrEnum):
@@ -45,6 +62,18 @@ class Op(StrEnum):
     """A check, a freshness rule or a user's subclass, known only by `name`."""
 
 
+DEP_OPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS})
+TAG_OPS = frozenset({Op.LAST_RUN_HAS_TAGS, Op.ANY_NEW_RUN_HAS_TAGS, Op.ALL_NEW_RUNS_HAVE_TAGS})
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """The argument of an `allow` or `ignore` that only a graph can turn into keys."""
+
+    allows: bool
+    selection: object = field(hash=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Condition:
     op: Op
@@ -59,7 +88,33 @@ class Condition:
     allow: frozenset[str] | None = None
     """The only deps that `ANY_DEPS` or `ALL_DEPS` looks at; None for all of them."""
     ignore: frozenset[str] = frozenset()
+    pending: tuple[Pending, ...] = ()
+    through_virtual: bool = False
+    """Dagster's `resolve_through_virtual`: a virtual dep stands for its own deps."""
     name: str | None = None
+    """What an `OPAQUE` node is, or the legacy rule that this node approximates."""
+    depth: int = field(init=False, repr=False, compare=False)
+    size: int = field(init=False, repr=False, compare=False)
+    _hash: int = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        depth = 1 + max((child.depth for child in self.children), default=0)
+        size = 1 + sum(child.size for child in self.children)
+        check_depth(depth)
+        if size > MAX_NODES:
+            raise ConditionError(f"The condition has more than {MAX_NODES:,} nodes. Write a smaller one.")
+        object.__setattr__(self, "depth", depth)
+        object.__setattr__(self, "size", size)
+        # Trees key many caches, so the hash must not walk them.
+        parts = (self.op, self.children, self.label, self.cron, self.keys, self.allow, self.ignore, self.name)
+        object.__setattr__(self, "_hash", hash(parts))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # String hashes differ between processes, so the stored one must not travel.
+        return Condition, tuple(getattr(self, name) for name in self.__match_args__)
 
     def __and__(self, other: "Condition") -> "Condition":
         return self._join(Op.AND, other)
@@ -71,8 +126,10 @@ class Condition:
         return Condition(Op.NOT, (self,))
 
     def _join(self, op: Op, other: "Condition") -> "Condition":
-        left = self.children if self.op is op and self.label is None else (self,)
-        return Condition(op, (*left, other))
+        return Condition(op, (*self._operands(op), *other._operands(op)))
+
+    def _operands(self, op: Op) -> tuple["Condition", ...]:
+        return self.children if self.op is op and self.label is None else (self,)
 
     def since(self, reset: "Condition") -> "Condition":
         return Condition(Op.SINCE, (self, reset))
@@ -83,6 +140,10 @@ class Condition:
     def with_label(self, label: str | None) -> "Condition":
         return replace(self, label=label)
 
+    def with_children(self, children: Iterable["Condition"]) -> "Condition":
+        new = tuple(children)
+        return self if new == self.children else replace(self, children=new)
+
     def walk(self) -> Iterator["Condition"]:
         """This node and all below it, parents first."""
         stack = [self]
@@ -90,3 +151,7 @@ class Condition:
             node = stack.pop()
             yield node
             stack.extend(reversed(node.children))
+
+
+NEVER = Condition(Op.OR)
+ALWAYS = Condition(Op.AND)
