@@ -105,12 +105,15 @@ def _dagster_weekdays(text: str) -> tuple[frozenset[int], frozenset[tuple[int, i
         if mark:
             if which not in _NTH:
                 raise _Unreadable(f"the number after # in {item!r} must be from 1 to 5")
+            if not re.fullmatch(r"\w+|[A-Z]+-[A-Z]+", days):
+                raise _Unreadable(f"a range before # must use names, as in 'MON-WED#2', unlike {item!r}")
             nth.update((day, _NTH[which]) for day in _dagster_item(days, WEEKDAY))
         elif re.fullmatch(r"L[0-7]", item):
             nth.add((int(item[1]) % 7, LAST))
         else:
             plain.update(_dagster_item(item, WEEKDAY))
-    if nth and len(plain) < 7 and plain - {day for day, _ in nth}:
+    numbered = {day for day, _ in nth}
+    if nth and plain - numbered and len(plain | numbered) < 7:
         raise _Unreadable("it mixes plain days of the week with # or L")
     return frozenset(() if nth else plain), frozenset(nth)
 
@@ -153,18 +156,26 @@ def _rivers_item(item: str, field: Field) -> Iterable[int]:
     high = low if last is None else _SUNDAY if field is WEEKDAY and last == "SUN" else _number(last, field)
     if low > high:
         raise _Unreadable(f"the range {item!r} runs backwards; write it as two ranges")
-    values = range(low, high + 1, step or 1)
-    return [value % 7 for value in values] if field is WEEKDAY else values
+    return range(low, high + 1, step or 1)
+
+
+def _rivers_items(text: str) -> list[str]:
+    items = [item for item in text.split(",") if item] or [text]
+    if len(items) > 1 and "*" in items:
+        raise _Unreadable(f"* cannot be part of a list, as it is in {text!r}")
+    if any(re.search(r"[-/*][^#]*[LW]$", item) for item in items):
+        raise _Unreadable(f"L and W cannot end a range, as one does in {text!r}")
+    return items
 
 
 def _rivers_field(text: str, field: Field) -> frozenset[int]:
-    return frozenset(value for item in text.split(",") for value in _rivers_item(item, field))
+    return frozenset(value for item in _rivers_items(text) for value in _rivers_item(item, field))
 
 
 def _rivers_dates(text: str) -> tuple[frozenset[int], frozenset[int]]:
     plain: set[int] = set()
     near: set[int] = set()
-    for item in text.split(","):
+    for item in _rivers_items(text):
         found, days = (near, item[:-1]) if item.endswith("W") else (plain, item)
         found.update([LAST] if days == "L" else _rivers_item(days, DAY))
     return frozenset(plain), frozenset(near)
@@ -173,7 +184,7 @@ def _rivers_dates(text: str) -> tuple[frozenset[int], frozenset[int]]:
 def _rivers_weekdays(text: str) -> tuple[frozenset[int], frozenset[tuple[int, int]]]:
     plain: set[int] = set()
     nth: set[tuple[int, int]] = set()
-    for item in text.split(","):
+    for item in _rivers_items(text):
         days, mark, which = re.sub(r"#?L$", "#L", item).partition("#")
         if not mark:
             plain.update(_rivers_item(item, WEEKDAY))
@@ -181,7 +192,11 @@ def _rivers_weekdays(text: str) -> tuple[frozenset[int], frozenset[tuple[int, in
             nth.update((day, _NTH.get(which, LAST)) for day in _rivers_item(days, WEEKDAY))
         else:
             raise _Unreadable(f"what follows # in {item!r} must be L, or from 1 to 5")
-    return frozenset(plain), frozenset(nth)
+    # rivers takes 7 for Sunday everywhere but before L, where it matches nothing.
+    nth.discard((_SUNDAY, LAST))
+    if not plain and not nth:
+        raise _Unreadable(f"{text!r} never fires; write the last Sunday as '0L'")
+    return frozenset(day % 7 for day in plain), frozenset((day % 7, which) for day, which in nth)
 
 
 def _read_rivers(words: list[str]) -> Cron:
