@@ -1,0 +1,101 @@
+"""Catching up on objects that were built before the recorder was installed.
+
+Their modules are run a second time, as scratch copies that are then thrown away. Each object takes the record
+of its twin in the copy, with the twins that the record mentions swapped back for the originals. So what
+runs later is the user's own functions, resources and handlers.
+"""
+
+import importlib
+import sys
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.engines.importing import describe, is_user_file
+from rivers_dagster.engines.rivers.recorder import Record, records
+from rivers_dagster.errors import RiversDagsterError
+
+_RECORDED = (rs.CodeRepository, rs.Job, rs.Asset, rs.Task, rs.BashTask)
+_FIX = "Put `import rivers_dagster` above the code that builds it, or give the target as 'module:name'."
+
+
+def record_of(definition: object) -> Record:
+    if id(definition) not in records:
+        _replay()
+    if id(definition) not in records:
+        raise RiversDagsterError(
+            f"This {type(definition).__name__} was built before rivers_dagster was imported, and rivers does "
+            f"not show all its settings, such as jobs, resources and retries. {_FIX}"
+        )
+    return records[id(definition)]
+
+
+def _members(value: object) -> Mapping[Any, Any]:
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
+
+
+def _is_missed(value: object) -> bool:
+    return any(
+        issubclass(type(each), _RECORDED) and id(each) not in records
+        for each in (value, *_members(value).values())
+    )
+
+
+def _replay() -> None:
+    originals = {
+        name: module
+        for name, module in list(sys.modules.items())
+        if name not in ("__main__", "__mp_main__")
+        and type(module) is ModuleType
+        and is_user_file(vars(module).get("__file__") or "<")
+        and any(map(_is_missed, list(vars(module).values())))
+    }
+    copies = _import_again(originals)
+    pairs: dict[int, tuple[object, object]] = {}
+    for name, module in originals.items():
+        _pair(vars(copies[name]), vars(module), pairs)
+
+    def swap(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return [swap(each) for each in value]
+        if type(value) is dict:
+            return {key: swap(each) for key, each in value.items()}
+        return pairs.get(id(value), (None, value))[1]
+
+    for twin, original in pairs.values():
+        if isinstance(twin, _RECORDED) and id(twin) in records and id(original) not in records:
+            record = records[id(twin)]
+            records[id(original)] = record._replace(arguments=swap(record.arguments))
+
+
+def _import_again(originals: Mapping[str, ModuleType]) -> dict[str, ModuleType]:
+    for name in originals:
+        del sys.modules[name]
+    try:
+        return {name: importlib.import_module(name) for name in originals}
+    except Exception as error:
+        raise RiversDagsterError(
+            f"{', '.join(originals)} came before rivers_dagster, and cannot be imported a second time "
+            f"({describe(error)}). {_FIX}"
+        ) from error
+    finally:
+        sys.modules.update(originals)
+        for name, module in originals.items():
+            package, _, child = name.rpartition(".")
+            bound = getattr(sys.modules.get(package), child, None)
+            if isinstance(bound, ModuleType) and bound.__name__ == name:
+                setattr(sys.modules[package], child, module)
+
+
+def _pair(twins: Mapping[Any, Any], originals: Mapping[Any, Any], pairs: dict[int, Any]) -> None:
+    for key in twins.keys() & originals.keys():
+        twin, original = twins[key], originals[key]
+        if twin is original or id(twin) in pairs or type(twin).__name__ != type(original).__name__:
+            continue
+        if not isinstance(twin, str | int | float):
+            pairs[id(twin)] = (twin, original)
+            _pair(_members(twin), _members(original), pairs)
