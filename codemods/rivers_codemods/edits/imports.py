@@ -1,0 +1,213 @@
+"""Adding the imports that edits need, and dropping those that they leave unused."""
+
+import ast
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Sequence
+
+from rivers_codemods.edits.pieces import Edits, Imported
+from rivers_codemods.index import Binding, Index, Kind, Module
+from rivers_codemods.index.module import Span
+
+Statement = ast.Import | ast.ImportFrom
+
+_AFTER_ALIAS = re.compile(r"[ \t]*,?[ \t]*")
+_BEFORE_ALIAS = re.compile(r",[ \t]*\Z")
+_LINTER_NOTE = re.compile(r"#\s*noqa:?\s*E402\b.*")
+
+
+class Imports:
+    def __init__(self, index: Index, module: Module) -> None:
+        self._index = index
+        self._module = module
+        self._scopes = index.scopes[module]
+        self._names: dict[Imported, str] = {}
+        self._missing: list[Imported] = []
+        self._reused: set[Binding] = set()
+
+    def spell(self, wanted: Imported) -> str:
+        """The name by which this module has, or will have, what is wanted."""
+        if wanted not in self._names:
+            self._names[wanted] = self._existing(wanted) or self._new(wanted)
+        return self._names[wanted]
+
+    def _existing(self, wanted: Imported) -> str | None:
+        for name, (binding, *_) in self._scopes.top.names.items():
+            if (
+                binding.kind is Kind.IMPORT
+                and self._index.imported(binding) == wanted.dotted
+                and self._statement(binding) in self._leading()
+                and sum(other.name == name for other in self._scopes.bindings) == 1
+            ):
+                self._reused.add(binding)
+                return name
+        return None
+
+    def _new(self, wanted: Imported) -> str:
+        taken = {binding.name for binding in self._scopes.bindings} | set(self._names.values())
+        taken.update(name.id for name, _ in self._scopes.loads)
+        name = wanted.alias or wanted.name or wanted.module
+        if name in taken and wanted.alias:
+            name = wanted.name or wanted.module
+        while name in taken:
+            name += "_"
+        self._missing.append(wanted)
+        return name
+
+    def update(self, edits: Edits, copied: Sequence[Span], prune: Callable[[str], bool]) -> bool:
+        """Record the changes to import statements, given which of the old text is kept. True if any."""
+        unused = self._unused(sorted(copied), prune)
+        statements = list(dict.fromkeys(map(self._statement, unused)))
+        aliases = {binding.node for binding in unused}
+        emptied = [one for one in statements if aliases.issuperset(one.names)]
+        anchor = self._anchor(prune)
+        lines = self._add(edits, anchor, anchor in emptied)
+        for statement in statements:
+            if statement in emptied:
+                self._drop_statement(edits, statement, emptied, lines if statement is anchor else [])
+            else:
+                self._drop_aliases(edits, statement, aliases)
+        return bool(edits)
+
+    def _statement(self, binding: Binding) -> Statement:
+        statement = self._index.parent(binding.node)
+        assert isinstance(statement, Statement)
+        return statement
+
+    def _leading(self) -> list[Statement]:
+        """The module's own imports, up to its first definition."""
+        found = []
+        for statement in self._module.tree.body:
+            if isinstance(statement, Statement):
+                found.append(statement)
+            elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                break
+        return found
+
+    def _unused(self, copied: list[Span], prune: Callable[[str], bool]) -> list[Binding]:
+        def is_kept(use: ast.AST) -> bool:
+            start = self._module.span(use)[0]
+            before = bisect_right(copied, (start, sys.maxsize))
+            in_fstring = self._index.enclosing(use, ast.JoinedStr)
+            if in_fstring and self._module.source(use) != getattr(use, "id", ""):
+                return True  # Python 3.11 can misplace a name in an f-string
+            return before > 0 and start < copied[before - 1][1]
+
+        unused = []
+        for binding in self._scopes.bindings:
+            if binding.kind is not Kind.IMPORT or binding in self._reused:
+                continue
+            target = self._index.imported(binding)
+            same = [binding] if binding.name == "*" else binding.rivals
+            uses = [use for one in same if one.kind is Kind.IMPORT for use in self._index.uses(one)]
+            if any(map(is_kept, uses)) or binding in self._index.reexported or self._is_listed(binding):
+                continue
+            if (isinstance(target, str) and prune(target)) or (uses and not isinstance(target, tuple)):
+                unused.append(binding)
+        return unused
+
+    def _is_listed(self, binding: Binding) -> bool:
+        lists = [one.value for one in self._scopes.top.names.get("__all__", ()) if one.value]
+        return any(getattr(node, "value", None) == binding.name for one in lists for node in ast.walk(one))
+
+    def _anchor(self, prune: Callable[[str], bool]) -> Statement | None:
+        """The import beside which new ones go: the engine's, if the module has it at the top."""
+        leading = self._leading()
+        for statement in leading:
+            source = statement.module if isinstance(statement, ast.ImportFrom) else statement.names[0].name
+            if source and not getattr(statement, "level", 0) and prune(source):
+                return statement
+        body = self._module.tree.body
+        run = [
+            one for number, one in enumerate(leading) if body.index(one) - body.index(leading[0]) == number
+        ]
+        return run[-1] if run and body.index(run[0]) <= 1 else None
+
+    def _add(self, edits: Edits, anchor: Statement | None, replaces: bool) -> list[str]:
+        """Insert the new imports, or return them if they are to take the anchor's place."""
+        lines = self._new_lines()
+        if anchor and (note := _LINTER_NOTE.search(self._module.lines[anchor.lineno - 1])):
+            lines = [f"{line}  {note[0]}" for line in lines]
+        if replaces or not lines:
+            return lines
+        text = "".join(f"{line}\n" for line in lines)
+        body = self._module.tree.body
+        if anchor:
+            line = (anchor.end_lineno or 0) + 1
+            text = f"\n{text}" if getattr(anchor, "module", None) == "__future__" else text
+        elif ast.get_docstring(self._module.tree) is not None:
+            line, text = (body[0].end_lineno or 0) + 1, f"\n{text}"
+        else:
+            line, text = self._module.first_line(body[0]), f"{text}\n"
+        edits.replace_span((self._module.offset(line),) * 2, text)
+        return []
+
+    def _new_lines(self) -> list[str]:
+        plain, members = [], dict[str, list[str]]()
+        for wanted in sorted(self._missing, key=lambda one: one.dotted):
+            name, own = self._names[wanted], wanted.name or wanted.module
+            spelled = own if name == own else f"{own} as {name}"
+            if wanted.name:
+                members.setdefault(wanted.module, []).append(spelled)
+            else:
+                plain.append(f"import {spelled}")
+        listed = [f"from {module} import {', '.join(names)}" for module, names in sorted(members.items())]
+        is_standard = lambda line: line.split()[1].partition(".")[0] in sys.stdlib_module_names  # noqa: E731
+        return sorted([*plain, *listed], key=is_standard, reverse=True)
+
+    def _drop_statement(
+        self, edits: Edits, statement: Statement, emptied: Collection[Statement], lines: list[str]
+    ) -> None:
+        module = self._module
+        first, last = statement.lineno, statement.end_lineno or 0
+        start, end = module.span(statement)
+        indent, rest = module.indent(first), module.text[end : module.offset(last + 1)].strip()
+        if module.text[module.offset(first) : start].strip() or rest.startswith(";"):
+            edits.replace(statement, "; ".join(line.partition("  #")[0] for line in lines) or "pass")
+            return
+        comments = [found[0] for line in module.lines[first - 1 : last] if (found := re.search("#.*", line))]
+        comments = [comment for comment in comments if not _LINTER_NOTE.fullmatch(comment)]
+        if len(comments) == 1 and lines and "#" not in lines[0]:
+            lines = [f"{lines[0]}  {comments.pop()}", *lines[1:]]
+        block = self._block(statement)
+        if (
+            not lines
+            and block is not module.tree.body
+            and statement is block[0]
+            and set(block) <= set(emptied)
+        ):
+            lines = ["pass"]
+        kept = [*comments, *lines]
+        if (
+            not kept
+            and not module.lines[last].strip()
+            and (first == 1 or not module.lines[first - 2].strip())
+        ):
+            # The statement was a paragraph: one of the blank lines around it goes with it.
+            first, last = (first, last + 1) if first == 1 else (first - 1, last)
+        span = module.offset(first), min(module.offset(last + 1), len(module.text))
+        edits.replace_span(span, *(f"{indent}{line}\n" for line in kept))
+
+    def _block(self, statement: Statement) -> list[ast.stmt]:
+        parent = self._index.parent(statement)
+        blocks: list[list[ast.stmt]] = [getattr(parent, name, []) for name in ("body", "orelse", "finalbody")]
+        return next(block for block in blocks if statement in block)
+
+    def _drop_aliases(self, edits: Edits, statement: Statement, dropped: Collection[ast.AST]) -> None:
+        module = self._module
+        last_kept = max(number for number, alias in enumerate(statement.names) if alias not in dropped)
+        for number, alias in enumerate(statement.names):
+            if alias not in dropped:
+                continue
+            start, end = module.span(alias)
+            line_start, line_end = module.offset(alias.lineno), module.offset(alias.lineno + 1)
+            separator = _AFTER_ALIAS.match(module.text, end)
+            after = separator.end() if separator else end
+            before = _BEFORE_ALIAS.search(module.text, line_start, start)
+            if not module.text[line_start:start].strip() and not module.text[after:line_end].strip():
+                edits.replace_span((line_start, line_end))
+            elif number > last_kept and before:
+                edits.replace_span((before.start(), end))
+            else:
+                edits.replace_span((start, after))

@@ -1,0 +1,98 @@
+"""Edits as rules record them. Nothing is rendered until it is known which of them are wanted."""
+
+import ast
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from rivers_codemods.index.module import Module, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """A name that the edited module must import: `import module as alias`, or `from module import name`."""
+
+    module: str
+    name: str | None = None
+    alias: str | None = None
+
+    @property
+    def dotted(self) -> str:
+        return f"{self.module}.{self.name}" if self.name else self.module
+
+
+Piece = str | ast.AST | Imported
+"""Text, a node of the module rendered with its own edits, or an imported name."""
+
+
+class Layer(IntEnum):
+    """Edits to one node apply from the lowest layer up, in whatever order the rules made them."""
+
+    ARGUMENTS = 0
+    REPLACE = 1
+    WRAP = 2
+
+
+@dataclass(slots=True)
+class Splice:
+    span: Span
+    pieces: Sequence[Piece]
+    layer: Layer
+
+
+@dataclass(slots=True)
+class ArgumentChange:
+    remove: list[ast.AST] = field(default_factory=list)
+    add: list[Sequence[Piece]] = field(default_factory=list)
+
+
+class Edits:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.splices: list[Splice] = []
+        self.calls: dict[ast.Call, ArgumentChange] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.splices or self.calls)
+
+    def replace(self, node: ast.AST, *pieces: Piece) -> None:
+        self.replace_span(self.module.span(node), *pieces)
+
+    def replace_span(self, span: Span, *pieces: Piece) -> None:
+        self.splices.append(Splice(span, pieces, Layer.REPLACE))
+
+    def wrap(self, node: ast.AST, before: Iterable[Piece], after: Iterable[Piece] = (")",)) -> None:
+        self.splices.append(Splice(self.module.span(node), (*before, node, *after), Layer.WRAP))
+
+    def rename(self, node: ast.keyword | ast.arg | ast.Attribute, name: str) -> None:
+        """Change a keyword's, parameter's or attribute's name alone."""
+        start, end = self.module.span(node)
+        if isinstance(node, ast.Attribute):
+            self.replace_span((end - len(node.attr), end), name)
+        else:
+            self.replace_span((start, start + len(node.arg or "")), name)
+
+    def arguments(
+        self, call: ast.Call, remove: Iterable[ast.AST] = (), add: Iterable[Sequence[Piece] | str] = ()
+    ) -> None:
+        """Drop arguments and append others, keeping the call's comments and layout."""
+        removed, added = list(remove), [(one,) if isinstance(one, str) else one for one in add]
+        if removed or added:
+            change = self.calls.setdefault(call, ArgumentChange())
+            change.remove += removed
+            change.add += added
+
+    def insert_before(self, statement: ast.stmt, *pieces: Piece) -> None:
+        """Add a line above a statement and its decorators."""
+        self.insert_line(self.module.first_line(statement), *pieces)
+
+    def insert_line(self, line: int, *pieces: Piece) -> None:
+        """Add a line above line number `line`, indented as that is."""
+        start = self.module.offset(line)
+        self.replace_span((start, start), self.module.indent(line), *pieces, "\n")
+
+
+def literal(text: str) -> str:
+    """Source for a string, in double quotes."""
+    return json.dumps(text, ensure_ascii=False) if text.isprintable() else repr(text)

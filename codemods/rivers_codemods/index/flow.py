@@ -1,0 +1,110 @@
+"""Where a value comes from, as far as the source alone can tell."""
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rivers_codemods.index.scopes import Binding, Function, Kind
+
+if TYPE_CHECKING:
+    from rivers_codemods.index.project import Index
+
+_MOST_STEPS = 400
+"""Keeps the search linear in projects where one helper has thousands of callers."""
+
+
+def possible_values(index: "Index", node: ast.expr) -> list[ast.AST]:
+    """The expressions, defs and classes at which the search ends. One that it cannot follow is among them."""
+    found: list[ast.AST] = []
+    pending: list[ast.AST] = [node]
+    seen: set[ast.AST] = set()
+    while pending:
+        current = pending.pop()
+        if current not in seen:
+            seen.add(current)
+            origins = _origins(index, current) if len(seen) < _MOST_STEPS else None
+            if origins:
+                pending += reversed(origins)
+            else:
+                found.append(current)
+    return found
+
+
+def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
+    match node:
+        case ast.IfExp():
+            return [node.body, node.orelse]
+        case ast.BoolOp():
+            return list(node.values)
+        case ast.NamedExpr():
+            return [node.value]
+        case ast.Call():
+            callee = index.binding(node.func)
+            if callee and isinstance(callee.node, Function) and not callee.node.decorator_list:
+                return [
+                    one.value for one in own_nodes(callee.node) if isinstance(one, ast.Return) and one.value
+                ]
+        case ast.Name() | ast.Attribute() if (binding := index.binding(node)) and binding.node is not node:
+            return [origin for rival in binding.rivals for origin in _bound(index, rival)]
+    return None
+
+
+def _bound(index: "Index", binding: Binding) -> list[ast.AST]:
+    if binding.kind is Kind.PARAMETER:
+        return _arguments(index, binding) or [binding.node]
+    loop = index.parent(binding.node)
+    if isinstance(loop, ast.For | ast.comprehension) and isinstance(loop.iter, ast.List | ast.Tuple):
+        return list(loop.iter.elts)
+    return [binding.value or binding.node]
+
+
+def _arguments(index: "Index", parameter: Binding) -> list[ast.AST]:
+    """What the callers pass, or nothing if some caller cannot be seen."""
+    function = parameter.scope.node
+    owner = index.binding(function)
+    if owner is None or not isinstance(function, Function) or function.decorator_list:
+        return []
+    passed: list[ast.AST] = []
+    for use in index.uses(owner)[:_MOST_STEPS]:
+        call = index.parent(use)
+        if not isinstance(call, ast.Call) or call.func is not use:
+            return []
+        value = argument_for(call, function, parameter.name) or default_of(function, parameter.name)
+        if value is None or is_spread(call):
+            passed.append(parameter.node)
+        if value is not None:
+            passed.append(value)
+    return passed if len(index.uses(owner)) <= _MOST_STEPS else [*passed, parameter.node]
+
+
+def is_spread(call: ast.Call) -> bool:
+    """Whether a call has `*args` or `**kwargs`."""
+    return any(isinstance(one, ast.Starred) for one in call.args) or any(not one.arg for one in call.keywords)
+
+
+def argument_for(call: ast.Call, function: Function, name: str) -> ast.expr | None:
+    positional = [one.arg for one in (*function.args.posonlyargs, *function.args.args)]
+    if name in positional[: len(call.args)]:
+        return call.args[positional.index(name)]
+    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
+
+
+def default_of(function: Function, name: str) -> ast.expr | None:
+    arguments = function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return next((default for parameter, default in pairs if parameter.arg == name), None)
+
+
+def own_nodes(function: Function) -> Iterator[ast.AST]:
+    """A function's statements, without those of the functions and classes in it."""
+    pending: list[ast.AST] = list(reversed(function.body))
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, Function | ast.ClassDef):
+            for name in ("finalbody", "orelse", "handlers", "cases", "body"):
+                pending += reversed(getattr(node, name, ()))

@@ -1,0 +1,62 @@
+"""One source file: its text, its tree, and the way from one to the other."""
+
+import ast
+import warnings
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from rivers_dagster.findings import Location
+
+Span = tuple[int, int]
+
+
+class Module:
+    def __init__(self, path: Path, text: str) -> None:
+        """Raises `SyntaxError` if the text does not parse."""
+        self.path = path
+        self.text = text
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.tree = ast.parse(text)
+        except (RecursionError, MemoryError):
+            raise SyntaxError("the code is nested too deeply") from None
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+
+    def offset(self, line: int, column: int = 0) -> int:
+        """The index in `text` of a position in the tree, whose columns count UTF-8 bytes."""
+        if column and not (text := self.lines[line - 1]).isascii():
+            column = len(text.encode()[:column].decode(errors="ignore"))
+        return self._line_starts[line - 1] + column
+
+    def span(self, node: Any) -> Span:
+        return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno, node.end_col_offset)
+
+    def source(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def location(self, node: Any) -> Location:
+        return Location(str(self.path), node.lineno)
+
+    def first_line(self, statement: ast.stmt) -> int:
+        """Where a statement starts, its decorators included."""
+        decorators = getattr(statement, "decorator_list", None)
+        line: int = decorators[0].lineno if decorators else statement.lineno
+        while decorators and line > 1 and not self.lines[line - 1].lstrip().startswith("@"):
+            line -= 1
+        return line
+
+    def indent(self, line: int) -> str:
+        text = self.lines[line - 1]
+        return text[: len(text) - len(text.lstrip(" \t"))]

@@ -1,0 +1,23 @@
+"""What a port is asked to do, and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rivers_dagster.findings import Definition, Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    select: tuple[str, ...] = ()
+    """Patterns for the definitions to port. Empty means all of them."""
+    conditions: str = "exact"
+
+
+@dataclass(slots=True)
+class Migration:
+    texts: dict[Path, str] = field(default_factory=dict)
+    """The new text of each file that changed."""
+    findings: list[Finding] = field(default_factory=list)
+    definitions: list[Definition] = field(default_factory=list)
+    renamed: dict[Path, str] = field(default_factory=dict)
+    """The files whose definitions object has a new name, with its old one."""
