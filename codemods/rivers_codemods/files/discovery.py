@@ -33,6 +33,7 @@ _TOOL_FOLDERS = {
 
 @dataclass
 class Discovered:
+    roots: list[Path]
     files: list[Path] = field(default_factory=list)
     """Python, YAML and TOML files, each once, spelled from the path that was given."""
     journals: list[Path] = field(default_factory=list)
@@ -58,7 +59,7 @@ def discover(paths: Iterable[Path]) -> Discovered:
         if not path.is_dir() and not (path.is_file() and path.name.endswith(_SUFFIXES)):
             raise RiversDagsterError(f"{path} is not a Python file or a folder.")
         given[path.resolve()] = path
-    walk = _Walk(tuple(given))
+    walk = _Walk(given)
     for real, path in given.items():
         walk.found.journals += [folder / JOURNAL for folder in real.parents if (folder / JOURNAL).is_file()]
         if path.is_dir():
@@ -66,6 +67,14 @@ def discover(paths: Iterable[Path]) -> Discovered:
         else:
             walk.file(path, str(real))
     return walk.found
+
+
+def top_package(folder: Path) -> Path | None:
+    """The outermost package that `folder` is in, or is."""
+    package = None
+    while (folder / "__init__.py").is_file() and folder != package:
+        package, folder = folder, folder.parent
+    return package
 
 
 def is_tool_folder(folder: Path) -> bool:
@@ -77,9 +86,9 @@ def is_tool_folder(folder: Path) -> bool:
 
 
 class _Walk:
-    def __init__(self, roots: tuple[Path, ...]) -> None:
+    def __init__(self, roots: dict[Path, Path]) -> None:
         self.roots = roots
-        self.found = Discovered()
+        self.found = Discovered(list(roots.values()))
         self.seen: set[str] = set()
 
     def file(self, path: Path, real: str) -> None:

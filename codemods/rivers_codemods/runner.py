@@ -1,0 +1,138 @@
+"""From paths to the changes that port them. Nothing here writes a file, or imports an engine or user code."""
+
+import ast
+import gc
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rivers_codemods.files.change import Change
+from rivers_codemods.files.discovery import UNREADABLE_FILE, Discovered, discover, top_package
+from rivers_codemods.files.source import Source, UnreadableSource, read_source
+from rivers_codemods.migration import Options
+from rivers_codemods.project_files import update_project_files
+from rivers_codemods.yaml_conditions import yaml_conditions
+from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
+
+PORT_REVERTED = Rule(
+    "port-reverted", Severity.ERROR, "A file's port did not parse, so the file was left alone."
+)
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with the stage, the steps done, and the steps in all if they are known."""
+
+
+@dataclass
+class Plan:
+    sources: dict[Path, Source] = field(default_factory=dict)
+    """The Python files that were given and could be read."""
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    definitions: list[Definition] = field(default_factory=list)
+    renamed: Mapping[Path, str] = field(default_factory=dict)
+    """The old name of the variable that holds the definitions, in each module where it changed."""
+
+
+def _silent(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
+def plan_files(found: Discovered, to: Engine, options: Options, progress: Progress = _silent) -> Plan:
+    plan = Plan(findings=list(found.findings))
+    files = found.ending(".py")
+    for done, path in enumerate(files):
+        progress("Reading", done, len(files))
+        try:
+            plan.sources[path] = read_source(path)
+        except UnreadableSource as error:
+            plan.findings.append(
+                UNREADABLE_FILE.finding(f"The file {error.reason}", Location(str(path), error.line))
+            )
+    progress("Porting", 0, None)
+    _port(plan, found.roots, to, options)
+    changes, findings = update_project_files(found.files, plan.renamed, to)
+    plan.changes += changes
+    plan.findings += findings
+    if to is Engine.RIVERS:
+        for definition, finding in yaml_conditions(found.ending(".yaml", ".yml")):
+            plan.definitions.append(definition)
+            plan.findings.append(finding)
+    plan.findings.sort(key=lambda finding: (finding.file or "", finding.line or 0))
+    plan.definitions.sort(key=lambda definition: (definition.file, definition.line))
+    return plan
+
+
+def plan_source(source: Source, to: Engine, options: Options) -> Plan:
+    """Port one file's content. If its path exists, the package around it is consulted."""
+    plan = Plan({source.path: source})
+    _port(plan, [source.path] if source.path.is_file() else [], to, options)
+    return plan
+
+
+def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> None:
+    if to is Engine.RIVERS:
+        from rivers_codemods.to_rivers import port
+    else:
+        from rivers_codemods.to_dagster import port
+
+    context = {source.path: source.text for source in _surroundings(roots, plan.sources)}
+    texts = {path: source.text for path, source in plan.sources.items()} | context
+    read_only = set(context)
+    with _quiet_and_quick():
+        while True:
+            migration = port(texts, options, read_only)
+            broken = dict(_unparsable(migration.texts))
+            if not broken:
+                break
+            # The other files were ported to fit this one's port, so they are done again.
+            read_only.update(broken)
+            plan.findings += broken.values()
+    plan.changes += [plan.sources[path].change(text) for path, text in migration.texts.items()]
+    plan.findings += migration.findings
+    plan.definitions += migration.definitions
+    plan.renamed = migration.renamed
+
+
+def _unparsable(texts: Mapping[Path, str]) -> Iterator[tuple[Path, Finding]]:
+    for path, text in texts.items():
+        try:
+            ast.parse(text)
+        except SyntaxError as error:
+            message = (
+                f"The port of this file does not parse ({error.msg}: {(error.text or '').strip()}). "
+                "That is a fault in rivers-dagster. The file was left alone; please report it."
+            )
+            yield path, PORT_REVERTED.finding(message, Location(str(path), 1))
+
+
+def _surroundings(roots: Sequence[Path], sources: Mapping[Path, Source]) -> Iterator[Source]:
+    """What a part of a project needs to be understood: the rest of its package, or the modules that it names."""
+    places: set[Path] = set()
+    for root in roots:
+        if package := top_package(root.resolve().parent):
+            places.add(package)
+        elif root in sources:
+            places.update(path for path in root.parent.glob("*.py") if path.stem in sources[root].text)
+    if not places:
+        return
+    given: Collection[Path] = {path.resolve() for path in sources}
+    for path in discover(place for place in sorted(places) if place.exists()).ending(".py"):
+        if path.resolve() not in given:
+            with suppress(UnreadableSource):
+                yield read_source(path)
+
+
+@contextmanager
+def _quiet_and_quick() -> Iterator[None]:
+    """Silence the parser's warnings about user code, and keep the collector from walking every tree."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()
