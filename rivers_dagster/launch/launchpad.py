@@ -1,0 +1,192 @@
+"""What `to_dagster` needs for launches: config schemas, and each step's launch document."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.engines.dagster.config_schemas import CheckedShape, ConfigSchema, run_config_of
+from rivers_dagster.engines.rivers.model import Repository
+from rivers_dagster.launch.dagster_fields import dagster_type
+from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document
+from rivers_dagster.launch.forms import Form, loosened
+from rivers_dagster.launch.models import ModelConfig, environment_of, secrets_of
+from rivers_dagster.launch.problems import Path, Problem
+from rivers_dagster.launch.rivers_surface import EXTERNALS, Op, RiversSurface, config_class
+from rivers_dagster.launch.scrubbing import Scrubber
+from rivers_dagster.launch.surface import Conversion, at, check_config, check_executor, put
+
+_FIRST_OUTPUT = "The step reads the config of the alphabetically first output that is selected."
+
+
+class Launchpad:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._surfaces: dict[str | None, RiversSurface] = {}
+        self._types: dict[tuple[object, bool], Any] = {}
+
+    def _surface(self, action: str | None = None) -> RiversSurface:
+        if action not in self._surfaces:
+            self._surfaces[action] = RiversSurface(self._repository, action)
+        return self._surfaces[action]
+
+    def op_name(self, name: str, action: str | None = None) -> str:
+        return self._surface(action).ops[name].name
+
+    def config_schema(self, name: str, action: str | None = None) -> dict[str, dg.Field]:
+        surface = self._surface(action)
+        return self._op_fields(surface, surface.ops[name])
+
+    def _op_fields(self, surface: RiversSurface, op: Op) -> dict[str, dg.Field]:
+        tree: dict[str, Any] = {}
+        for name, place in op.places.items():
+            entry = surface.entries[name]
+            if isinstance(entry.config, ModelConfig):
+                # Dagster refuses a whole tick for one asset's missing field, where rivers fails one step.
+                is_strict = not (op.is_automated or len(entry.siblings) > 1)
+                field = self._config_field(entry.config, is_strict, _FIRST_OUTPUT if entry.siblings else None)
+                put(tree, (*place, "config"), field)
+            if entry.metadata is not None:
+                put(tree, (*place, "metadata"), self._metadata_field)
+        return _fields(tree)
+
+    def _config_field(self, config: ModelConfig, is_strict: bool, description: str | None = None) -> dg.Field:
+        key = (config.model if config.current is None else id(config.current), is_strict)
+        if key not in self._types:
+            form = config.form if is_strict else loosened(config.form)
+            self._types[key] = CheckedShape(
+                _as_shape(form),
+                config.model.__name__,
+                lambda values: _refuse(check_config(config, values, ()), config.model.__name__),
+            )
+        is_required = is_strict and any(each.required for each in config.form.fields.values())
+        return dg.Field(self._types[key], is_required=is_required, description=description)
+
+    @cached_property
+    def _metadata_field(self) -> dg.Field:
+        kind = CheckedShape(
+            dg.Map(str, str), "metadata", lambda given: _refuse(check_executor(given, ()), "metadata")
+        )
+        description = "Keys added to or replacing the asset's metadata for this run."
+        return dg.Field(kind, is_required=False, description=description)
+
+    @cached_property
+    def _resource_fields(self) -> Mapping[str, dg.Field]:
+        return {key: self._config_field(each, False) for key, each in self._surface().resources.items()}
+
+    def resources(self) -> dict[str, dg.ResourceDefinition]:
+        """They only hold a run's overrides. Each step rebuilds the rivers resources that it uses."""
+        surface = self._surface()
+        fields = {surface.resource_names[key]: field for key, field in self._resource_fields.items()}
+        externals = {
+            name: self._op_fields(surface, op) for name, op in surface.ops.items() if op.path[0] != "ops"
+        }
+        if externals:
+            fields[EXTERNALS] = _fields({EXTERNALS: externals})[EXTERNALS]
+        return {
+            name: dg.ResourceDefinition(lambda _: None, config_schema=field) for name, field in fields.items()
+        }
+
+    def executor(self, defined: rs.Executor | None) -> dg.ExecutorDefinition:
+        """Dagster's usual choice of two executors, with the rivers one as its default."""
+        default: dict[str, Any] = {
+            "in_process" if isinstance(defined, rs.Executor.InProcess) else "multiprocess": {}
+        }
+        if isinstance(defined, rs.Executor.Parallel):
+            default["multiprocess"]["max_concurrent"] = defined.max_workers
+        usual = dg.multi_or_in_process_executor
+        choices = dict(_fields_of(usual.config_schema.as_field()))
+        limit = dg.Field(int, is_required=False, description="Async tasks at once inside each step.")
+        choices["multiprocess"] = dg.Field(
+            {**_fields_of(choices["multiprocess"]), ASYNC_LIMIT: limit},
+            description=choices["multiprocess"].description,
+        )
+        schema = dg.Field(dg.Selector(choices), default_value=default)
+        return usual.configured(_without_async_limit, name=usual.name, config_schema=schema)
+
+    def step_document(
+        self, context: Any, names: Iterable[str], action: str | None = None
+    ) -> dict[str, Any] | None:
+        """The document for the step of `context`, which runs or reads the nodes and resources `names`."""
+        surface, run_config = self._surface(action), run_config_of(context)
+        own = context.op_execution_context if isinstance(context, dg.AssetExecutionContext) else context
+        names = list(names)
+        conversion = Conversion()
+        for name in surface.selected([name for name in names if name in surface.ops]):
+            op = surface.ops[name]
+            if op.name == own.op_def.name:
+                given, parts = at(own.op_config, op.places[name]), ["config", "metadata"]
+            else:
+                given, parts = at(run_config, (*op.path, *op.places[name])), ["metadata"]
+            if entry := {part: given[part] for part in parts if at(given, (part,))}:
+                put(conversion.result, ("assets", name), entry)
+        for key in filter(surface.resources.__contains__, names):
+            if values := at(run_config, ("resources", surface.resource_names[key], "config")):
+                put(
+                    conversion.result,
+                    ("resources", key),
+                    ConfigSchema(self._resource_fields[key]).filled(values),
+                )
+        sections_to_document(run_config, conversion)
+        return conversion.result or None
+
+    def scrubber(
+        self, names: Iterable[str], document: Mapping[str, Any] | None = None, action: str | None = None
+    ) -> Scrubber:
+        """For a step with `names` in its slice, or for the schedule or sensor of that name."""
+        surface, names = self._surface(action), list(names)
+        configs: dict[Path, Any] = {("resources", key): each for key, each in surface.resources.items()}
+        for name in surface.selected([name for name in names if name in surface.entries]):
+            configs["assets", name, "config"] = surface.entries[name].config
+        for name in filter(self._trigger_classes.get, names):
+            configs["triggers", name] = ModelConfig(self._trigger_classes[name])
+        values: list[object] = [self._repository.resources, at(document, ("assets",))]
+        values += (surface.entries[name].metadata for name in names if name in surface.entries)
+        environments = []
+        for path, config in configs.items():
+            if config:
+                environments.append(environment_of(config.model))
+                values += secrets_of(config.model, at(document, path, {}), environments[-1])
+        return Scrubber(values, environments)
+
+    @cached_property
+    def _trigger_classes(self) -> Mapping[str, Any]:
+        triggers = (*self._repository.schedules, *self._repository.sensors)
+        return {each.name: config_class(each.evaluation_fn) for each in triggers}
+
+
+def _as_shape(form: Form) -> Any:
+    kind = dagster_type(form)
+    return kind if isinstance(kind, dg.Shape | dg.Permissive | dg.Map) else dg.Permissive()
+
+
+def _fields(tree: Mapping[str, Any]) -> dict[str, dg.Field]:
+    """Left to itself, Dagster would put an empty object into the run for each optional section."""
+    fields = {}
+    for name, part in tree.items():
+        if not isinstance(part, dg.Field):
+            inner = _fields(part)
+            part = dg.Field(dg.Shape(inner), is_required=any(each.is_required for each in inner.values()))
+        fields[name] = part
+    return fields
+
+
+def _fields_of(field: Any) -> Mapping[str, dg.Field]:
+    fields: Mapping[str, dg.Field] = field.config_type.fields
+    return fields
+
+
+def _without_async_limit(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: {option: value for option, value in options.items() if option != ASYNC_LIMIT}
+        for name, options in config.items()
+    }
+
+
+def _refuse(problems: Iterable[Problem], subject: str) -> None:
+    if lines := [f"  {problem}" for problem in problems]:
+        raise dg.DagsterInvalidConfigError(
+            "\n".join([f"This launch's {subject} is refused.", *lines]), [], None
+        )

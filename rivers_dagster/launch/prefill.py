@@ -1,0 +1,50 @@
+"""The values that a template opens with."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rivers_dagster.launch.checking import option_for
+from rivers_dagster.launch.forms import NO_DEFAULT, Form, Kind
+from rivers_dagster.launch.problems import Path
+from rivers_dagster.launch.secrets import is_public
+
+
+def defaults(form: Form) -> dict[str, Any]:
+    return {name: each.default for name, each in form.fields.items() if each.default is not NO_DEFAULT}
+
+
+def shown_values(form: Form, current: Mapping[str, Any]) -> dict[str, Any]:
+    """A resource's current values, without any that may be a secret.
+
+    Free text is shown only if it is the class's own default: nothing tells a host name from a credential.
+    """
+    return {
+        name: current[name]
+        for name, each in form.fields.items()
+        if name in current
+        and not (each.secret or each.form.holds_secret())
+        and is_public(name, current[name])
+        and (current[name] == each.default or not _has_free_text(each.form, current[name]))
+    }
+
+
+def _has_free_text(form: Form, value: Any) -> bool:
+    form = option_for(form, value) if form.kind is Kind.UNION else form
+    if isinstance(value, dict):
+        return any(
+            name not in form.fields or _has_free_text(form.fields[name].form, part)
+            for name, part in value.items()
+        )
+    if isinstance(value, list):
+        return any(_has_free_text(form.item(index), item) for index, item in enumerate(value))
+    return isinstance(value, str) and form.kind is not Kind.CHOICE
+
+
+def unset(form: Form, path: Path, enclosing: tuple[Form, ...] = ()) -> Iterator[tuple[Path, bool]]:
+    """Each field that has no default, and whether a launch is refused for it."""
+    for name, each in form.fields.items() if form not in enclosing else ():
+        if each.required or each.expected:
+            inner = list(unset(each.form, (*path, name), (*enclosing, form)))
+            yield from [(place, each.required and is_refused) for place, is_refused in inner] or [
+                ((*path, name), each.required)
+            ]

@@ -1,0 +1,100 @@
+"""Telling which values must not be shown.
+
+A type says so best, but many secrets are plain strings. So a value is also withheld when its name reads like
+a secret's, when it is a URL with a password, or when the environment holds it too.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr
+from pydantic.fields import FieldInfo
+
+MASK = "**********"
+SECRET_TYPES = (Secret, SecretStr, SecretBytes)
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
+_SECRET_NAME = re.compile(
+    r"passw(or)?d|passphrase|secret|credential|connection_?string|conn_str"
+    r"|(^|_)(pass|pwd|dsn|auth|authorization|bearer|cookie|pat|sas)($|_)|token($|_)"
+    r"|(api|access|private|account|signing|encryption|license|client|master|ssh|app)_?keys?($|_)"
+)
+_INLINE_PASSWORD = re.compile(
+    r"://[^/\s:@]*:([^/\s]+)@|\b(?:password|pwd|secret|token|sig|api_?key)[\"']?\s*[=:]\s*[\"']?([^\s&;\"']+)",
+    re.IGNORECASE,
+)
+# Shorter values, such as "1" or "en", are in the environment by chance.
+SHORTEST = 4
+_SHORTEST_PART = 8
+_SHELL_VARIABLES = frozenset({"HOME", "OLDPWD", "PWD", "TMPDIR"})
+
+
+def is_secret_name(name: object) -> bool:
+    return bool(_SECRET_NAME.search(_WORD_BREAK.sub("_", str(name)).lower()))
+
+
+def is_secret_field(field: FieldInfo) -> bool:
+    """Whether a field is declared to hold a secret, by its type or by a mark."""
+    marks = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+    marked = marks.get("writeOnly") or marks.get("dagster__is_secret") or marks.get("format") == "password"
+    return bool(marked) or _names_secret_type(field.annotation)
+
+
+def _names_secret_type(annotation: Any) -> bool:
+    origin = get_origin(annotation) or annotation
+    if isinstance(origin, type) and issubclass(origin, SECRET_TYPES):
+        return True
+    return any(map(_names_secret_type, get_args(annotation)))
+
+
+def leaves(value: object, secret: bool = False, depth: int = 32) -> Iterator[tuple[str, bool]]:
+    """Each scalar inside `value` as text, and whether it is a secret."""
+    if isinstance(value, SECRET_TYPES):
+        yield from leaves(value.get_secret_value(), True, depth)
+    elif (parts := _parts(value)) is not None:
+        for name, part, declared in parts if depth else ():
+            named = is_secret_name(name) and not isinstance(part, int | float)
+            yield from leaves(part, secret or declared or named, depth - 1)
+    elif value is not None and not isinstance(value, bool):
+        text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        yield text, secret
+        yield from ((match[1] or match[2], True) for match in _INLINE_PASSWORD.finditer(text))
+
+
+def _parts(value: object) -> list[tuple[object, object, bool]] | None:
+    if isinstance(value, BaseModel):
+        declared = type(value).model_fields
+        return [(name, part, name in declared and is_secret_field(declared[name])) for name, part in value]
+    if is_dataclass(value) and not isinstance(value, type):
+        return [(field.name, getattr(value, field.name, None), False) for field in fields(value)]
+    if isinstance(value, Mapping):
+        return [(name, part, False) for name, part in value.items()]
+    if isinstance(value, list | tuple | set | frozenset):
+        return [("", part, False) for part in value]
+    return None
+
+
+def _is_from_environment(text: str) -> bool:
+    if len(text) < SHORTEST:
+        return False
+    return any(
+        text == held or (len(held) >= _SHORTEST_PART and held in text)
+        for name, held in os.environ.items()
+        if name not in _SHELL_VARIABLES
+    )
+
+
+def is_public(name: str, value: object) -> bool:
+    """Whether a default or current value may be shown."""
+    return not any(
+        (secret and text) or text == MASK or _is_from_environment(text)
+        for text, secret in leaves({name: value})
+    )
+
+
+def public_metadata(metadata: Mapping[str, str]) -> dict[str, str]:
+    """An asset's metadata, fit for a snapshot."""
+    return {key: value if is_public(key, value) else MASK for key, value in metadata.items()}
