@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rivers_dagster.engines.rivers.recorder import record_from_now_on
+
 if TYPE_CHECKING:
     from rivers_dagster.cadence import audit
     from rivers_dagster.engines.translate import condition_to_dagster, condition_to_rivers
@@ -46,3 +48,7 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# A CodeRepository hides its jobs and resources, so they are noted as it is built. This imports no engine.
+record_from_now_on()

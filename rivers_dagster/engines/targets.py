@@ -47,10 +47,7 @@ def load(target: Target, expect: Engine | None = None) -> Loaded:
 
 
 def _import(reference: Reference, expect: Engine | None) -> Loaded:
-    require_supported(Engine.RIVERS)
-    from rivers_dagster.engines.rivers.recorder import recording
-
-    with recording(), importing(reference) as module:
+    with importing(reference) as module:
         if reference.autoload:
             from rivers_dagster.engines.dagster.discovery import collect_folder
 
