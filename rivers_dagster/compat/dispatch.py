@@ -1,0 +1,114 @@
+"""From what a tick asked for in Dagster's terms to what rivers launches."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import rivers as rs
+
+from rivers_dagster.compat.dynamic import escape
+from rivers_dagster.compat.host import Host
+from rivers_dagster.compat.jobs import ANY_JOB, partitions_of, text_tags
+from rivers_dagster.compat.ledger import Ledger, Order
+from rivers_dagster.compat.partitions import MultiPartitionKey, require_keys, rivers_key
+from rivers_dagster.compat.reports import report
+from rivers_dagster.compat.requests import AddPartitions, RunRequest, SensorResult
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import Partitions
+
+Request = rs.RunRequest | rs.BackfillRequest
+
+
+@dataclass
+class Dispatcher:
+    """Serves one sensor or schedule."""
+
+    host: Host
+    kind: str
+    name: str
+    job_name: str | None
+    assets: Sequence[str] | None = None
+    """What a request runs if it names no job."""
+    rivers_selects: bool = False
+    """rivers knows `assets` as the sensor's selection."""
+    tags: dict[str, str] = field(default_factory=dict)
+    _handed_out: set[str] = field(default_factory=set)
+
+    def dispatch(self, result: SensorResult) -> list[Request]:
+        ledger = Ledger(self.host.storage)
+        asked = result.run_requests or ()
+        runs = self._unused(ledger, [_as_dagster(r) for r in asked if not isinstance(r, rs.BackfillRequest)])
+        # Every request is checked before anything is stored, so that a tick which fails has changed nothing.
+        orders = [self._order(run) for run in runs]
+        for change in result.dynamic_partitions_requests or ():
+            if isinstance(change, AddPartitions):
+                self.host.add_dynamic_partitions(*change)
+            else:
+                for key in change.partition_keys:
+                    self.host.delete_dynamic_partition(change.partitions_def_name, key)
+        for event in result.asset_events or ():
+            (key,) = Selection.assets(event.asset_key).resolve(self.host.catalog)
+            report(self.host, key, event)
+        if orders:
+            ledger.write(f"{self.kind}/{self.name}", orders)
+        launches = [rs.RunRequest(o.run_key, dict(o.tags), o.launches[1], o.launches[0]) for o in orders]
+        return [*launches, *(each for each in asked if isinstance(each, rs.BackfillRequest))]
+
+    def _unused(self, ledger: Ledger, requests: Sequence[RunRequest]) -> list[RunRequest]:
+        """A sensor's run key counts for ever, and a schedule's for one tick."""
+        is_sensor = self.kind == "sensor"
+        if is_sensor:
+            ledger.settle(self.name)
+        # The daemon ticks on threads of its own. A script that ticks by hand also launches by hand.
+        by_hand = is_sensor and threading.current_thread() is threading.main_thread()
+        seen = self._handed_out if by_hand else set()
+        unused = []
+        for request in requests:
+            if key := request.run_key:
+                if key in seen or (is_sensor and ledger.is_used(self.name, key)):
+                    continue
+                seen.add(key)
+            unused.append(request)
+        return unused
+
+    def _order(self, request: RunRequest) -> Order:
+        job = request.job_name or (None if self.job_name == ANY_JOB else self.job_name)
+        whole = self.host.jobs[job].assets if job in self.host.jobs else None if job else self.assets
+        assets = whole
+        if request.asset_selection is not None:
+            assets = sorted(Selection.assets(*request.asset_selection).resolve(self.host.catalog))
+        if job is None and assets is None:
+            raise RiversDagsterError(f"{self.name} has no single target, so its requests must name a job.")
+        kinds = partitions_of(self.host.catalog, assets or ())
+        key = _key(request.partition_key, kinds)
+        tags = {f"dagster/{self.kind}_name": self.name, **self.tags, **text_tags(request.tags)}
+        tags |= {"dagster/run_key": request.run_key} if request.run_key else {}
+        order = Order((job, key and str(key)), job, None, None, request.run_key, tags, request.run_config)
+        is_whole = assets is whole or set(assets or ()) == set(whole or ())
+        is_launchable = job is not None or (self.rivers_selects and len(kinds) == 1)
+        if is_whole and is_launchable and not isinstance(key, rs.PartitionKey.Multi):
+            return order
+        return replace(order, launches=(ANY_JOB, None), assets=assets, partition_key=key and key.to_json())
+
+
+def _as_dagster(request: RunRequest | rs.RunRequest) -> RunRequest:
+    if isinstance(request, RunRequest):
+        return request
+    return RunRequest(
+        request.run_key, tags=request.tags, job_name=request.job_name, partition_key=request.partition_key
+    )
+
+
+def _key(text: str | None, kinds: Sequence[Partitions | None]) -> rs.PartitionKey | None:
+    """`kinds` is empty for a plain rivers job, which does not show its assets."""
+    if text is None:
+        return None
+    if not kinds:
+        if isinstance(text, MultiPartitionKey):
+            return rs.PartitionKey.multi(text.keys_by_dimension)
+        return rs.PartitionKey.single(escape(text))
+    if kinds[0] is None:
+        raise RiversDagsterError(f"A run asks for the partition {text!r}, but its assets have no partitions.")
+    require_keys(kinds[0], [text])
+    return rivers_key(kinds[0], text)

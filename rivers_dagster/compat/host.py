@@ -1,0 +1,133 @@
+"""What steps and triggers need from the repository that they run in, and rivers does not hand them."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from functools import lru_cache
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import rivers as rs
+
+from rivers_dagster.compat import dynamic
+from rivers_dagster.compat.dynamic import PREFIX
+from rivers_dagster.compat.ledger import Ledger, Order
+from rivers_dagster.compat.requests import AssetEvent
+from rivers_dagster.compat.selection import Catalog
+from rivers_dagster.errors import RiversDagsterError
+
+PARENT_TAG = "rivers-dagster/parent-run"
+"""On a run that does part of another's work."""
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Halt(StrEnum):
+    """Why an output that its children wait for did not come."""
+
+    FAILED = auto()
+    SKIPPED = auto()
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    assets: tuple[str, ...]
+    tags: Mapping[str, str] = field(default_factory=dict)
+    run_config: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as Dagster would know it. Where rivers needs several runs for it, they share one of these."""
+
+    id: str
+    job_name: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    run_config: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Host:
+    """Lives in the process that resolved the repository. Results are picklable, so that workers can ask too."""
+
+    def __init__(self, catalog: Catalog, jobs: Mapping[str, JobPlan]) -> None:
+        self.catalog = catalog
+        self.jobs = jobs
+        self.bound: rs.CodeRepository | None = None
+        self.reports: dict[str, AssetEvent] = {}
+        self._orders: dict[str, Order] = {}
+        self._lock = threading.Lock()
+        self._runs = lru_cache(maxsize=256)(self._read_run)
+
+    @property
+    def repository(self) -> rs.CodeRepository:
+        if self.bound is None:
+            raise RiversDagsterError("This repository has been shut down. Build a new one to run more.")
+        return self.bound
+
+    @property
+    def storage(self) -> rs.Storage:
+        return self.repository.storage
+
+    def ask(self, question: Callable[Concatenate["Host", P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a module-level function here, from whichever process."""
+        return question(self, *args, **kwargs)
+
+    def order(self, record: rs.RunRecord) -> Order | None:
+        """What a sensor or schedule asked of this run."""
+        if record.launched_by.kind not in ("sensor", "schedule"):
+            return None
+        with self._lock:
+            if record.run_id not in self._orders:
+                self._orders = Ledger(self.storage).orders_beside(record)
+            return self._orders.get(record.run_id)
+
+    def run(self, run_id: str | None) -> Run:
+        return self._runs(run_id or "")[0]
+
+    def in_run(self, run_id: str, keys: Iterable[str]) -> frozenset[str]:
+        """Those of `keys` that the run includes."""
+        return self._runs(run_id)[1].intersection(keys)
+
+    def _read_run(self, run_id: str) -> tuple[Run, frozenset[str]]:
+        record = self.storage.get_run(run_id)
+        if record is None:
+            return Run(run_id), frozenset()
+        if parent := dict(record.tags).get(PARENT_TAG):
+            return self.run(parent), frozenset(record.node_names)
+        order = self.order(record) or Order((None, None), record.job_name)
+        job = self.jobs.get(order.job_name or "", JobPlan(()))
+        tags = {**job.tags, **dict(record.tags), **order.tags}
+        run = Run(run_id, order.job_name, tags, order.run_config or job.run_config or {})
+        return run, frozenset(record.node_names)
+
+    def halt(self, run_id: str, outputs: Mapping[str, Halt]) -> None:
+        for key, reason in outputs.items():
+            self.storage.kv_set(f"{PREFIX}/halt/{self.run(run_id).id}/{key}", reason.encode())
+
+    def halts(self, run_id: str, keys: Iterable[str]) -> dict[str, Halt]:
+        prefix = f"{PREFIX}/halt/{self.run(run_id).id}"
+        stored = ((key, self.storage.kv_get(f"{prefix}/{key}")) for key in keys)
+        return {key: Halt(reason.decode()) for key, reason in stored if reason}
+
+    def halted(self, run_id: str, keys: Iterable[str]) -> Halt | None:
+        """The graver reason, if this run gave up on any of `keys`."""
+        reasons = set(self.halts(run_id, keys).values())
+        return next((reason for reason in Halt if reason in reasons), None)
+
+    def data_version(self, key: str) -> str | None:
+        record = self.storage.get_asset_record(key)
+        return record.last_data_version if record else None
+
+    def get_dynamic_partitions(self, partitions_def_name: str) -> list[str]:
+        return dynamic.get_keys(self.storage, partitions_def_name)
+
+    def has_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> bool:
+        return self.storage.has_dynamic_partition(partitions_def_name, dynamic.escape(partition_key))
+
+    def add_dynamic_partitions(self, partitions_def_name: str, partition_keys: Sequence[str]) -> None:
+        with self._lock:
+            dynamic.add_keys(self.storage, partitions_def_name, partition_keys)
+
+    def delete_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> None:
+        self.storage.delete_dynamic_partition(partitions_def_name, dynamic.escape(partition_key))

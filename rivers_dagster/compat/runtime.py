@@ -1,0 +1,96 @@
+"""The resource through which a step reaches its repository's `Host`, from a parallel worker too.
+
+Embedded storage is open in one process only, so workers put their questions to that process over a local
+socket. They prove themselves with the key that `multiprocessing` gives to child processes.
+"""
+
+import os
+import threading
+from contextlib import suppress
+from functools import cache, partial
+from multiprocessing import AuthenticationError, current_process
+from multiprocessing.connection import Client, Connection, Listener
+from typing import Any, Self, cast
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import rivers as rs
+
+from rivers_dagster.compat.host import Host
+
+RESOURCE = "rivers_dagster"
+"""The name under which every assembled repository holds its `Runtime`."""
+
+_hosts: WeakValueDictionary[str, Host] = WeakValueDictionary()
+_asking = threading.Lock()
+
+
+class Runtime(rs.Resource):
+    # The long names keep rivers from filling these from the environment by accident.
+    rivers_dagster_host: str
+    rivers_dagster_socket: str = ""
+    _owned: Host | None = None
+
+    @classmethod
+    def of(cls, host: Host) -> Self:
+        runtime = cls(rivers_dagster_host=uuid4().hex)
+        runtime._owned = _hosts[runtime.rivers_dagster_host] = host
+        return runtime
+
+    @property
+    def host(self) -> Host:
+        return _hosts.get(self.rivers_dagster_host) or cast(Host, _Remote(self))
+
+    def setup(self) -> None:
+        if self._owned:
+            self.rivers_dagster_socket = _serve(os.getpid())
+
+    def teardown(self) -> None:
+        # The garbage collector cannot see through a repository, so this cycle would keep its storage open.
+        if self._owned:
+            self._owned.bound = None
+
+
+class _Remote:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def __getattr__(self, method: str) -> Any:
+        return partial(self._call, method)
+
+    def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        with _asking:
+            connection = _connect(self._runtime.rivers_dagster_socket, os.getpid())
+            connection.send((self._runtime.rivers_dagster_host, method, args, kwargs))
+            failed, answer = connection.recv()
+        if failed:
+            raise answer
+        return answer
+
+
+@cache
+def _connect(address: str, pid: int) -> "Connection[Any, Any]":
+    return Client(address, authkey=current_process().authkey)
+
+
+@cache
+def _serve(pid: int) -> str:
+    listener = Listener(backlog=128, authkey=current_process().authkey)
+    threading.Thread(target=_accept, args=(listener,), name="rivers-dagster-host", daemon=True).start()
+    return str(listener.address)
+
+
+def _accept(listener: Listener) -> None:
+    while True:
+        with suppress(AuthenticationError, EOFError, ConnectionError):
+            threading.Thread(target=_answer, args=(listener.accept(),), daemon=True).start()
+
+
+def _answer(connection: "Connection[Any, Any]") -> None:
+    with connection, suppress(EOFError, ConnectionError):
+        while True:
+            host, method, args, kwargs = connection.recv()
+            try:
+                connection.send((False, getattr(_hosts[host], method)(*args, **kwargs)))
+            except Exception as error:
+                connection.send((True, error))

@@ -1,0 +1,78 @@
+"""Schedules whose cron comes from Dagster, or from a job's partitions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.partitions import combinations, last_partition_key, partition_keys
+from rivers_dagster.compat.requests import RunRequest
+from rivers_dagster.compat.ticks import Tick, TickContext
+from rivers_dagster.cron import rewrite
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import MultiKeys, Partitions, TimeWindows
+from rivers_dagster.graph.partitions import time_dimension
+
+
+def rivers_cron(expression: str) -> str:
+    """A Dagster cron expression, spelled so that rivers reads the same ticks."""
+    return rewrite(expression, Engine.DAGSTER, Engine.RIVERS)
+
+
+@dataclass(frozen=True)
+class partitioned_schedule:
+    """Dagster's `build_schedule_from_partitioned_job`: each tick runs the latest partition that it lists."""
+
+    job: Any
+    description: str | None = None
+    name: str | None = None
+    minute_of_hour: int | None = None
+    hour_of_day: int | None = None
+    day_of_week: int | None = None
+    day_of_month: int | None = None
+    default_status: rs.ScheduleStatus = rs.ScheduleStatus.Stopped
+    tags: Mapping[str, str] | None = None
+    cron_schedule: str | None = None
+    execution_timezone: str | None = None
+
+    def schedule(self, partitions: Partitions | None) -> rs.Schedule:
+        windows = time_dimension(partitions)
+        cron = self._cron(windows.cron) if windows and windows.cron else self.cron_schedule
+        if partitions is None or cron is None:
+            raise RiversDagsterError(
+                f"A schedule follows the partitions of {self.job.name!r}. Define that job with `asset_job`, "
+                "over time-partitioned assets, or over static ones and with a `cron_schedule` here."
+            )
+
+        def requests(context: TickContext) -> list[RunRequest]:
+            keys = _latest_keys(partitions, context.scheduled_execution_time, context)
+            return [RunRequest(key, tags=self.tags, partition_key=key) for key in keys]
+
+        return rs.Schedule(
+            Tick(requests),
+            name=self.name or f"{self.job.name}_schedule",
+            cron_schedule=rivers_cron(cron),
+            job_name=self.job.name,
+            default_status=self.default_status,
+            timezone=windows.timezone if windows else self.execution_timezone,
+            description=self.description,
+        )
+
+    def _cron(self, cron: str) -> str:
+        given = (self.minute_of_hour, self.hour_of_day, self.day_of_month, None, self.day_of_week)
+        if all(value is None for value in given):
+            return cron
+        return " ".join(
+            old if new is None else str(new) for old, new in zip(cron.split(), given, strict=True)
+        )
+
+
+def _latest_keys(partitions: Partitions, now: datetime | None, context: TickContext) -> list[str]:
+    if isinstance(partitions, TimeWindows):
+        return list(filter(None, [last_partition_key(partitions, now)]))
+    if isinstance(partitions, MultiKeys):
+        return combinations({name: _latest_keys(part, now, context) for name, part in partitions.dimensions})
+    return partition_keys(partitions, now, context.instance.get_dynamic_partitions)
