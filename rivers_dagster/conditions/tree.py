@@ -13,6 +13,8 @@ from rivers_dagster.errors import RiversDagsterError
 
 MAX_DEPTH = 100
 MAX_NODES = 50_000
+RIVERS_MAX_DEPTH = 62
+"""rivers reads 128 levels of JSON, and a node takes up to two."""
 
 
 class ConditionError(RiversDagsterError):

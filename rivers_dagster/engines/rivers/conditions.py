@@ -10,10 +10,7 @@ import rivers as rs
 from rivers_dagster.conditions import Condition, ConditionError, Op
 from rivers_dagster.conditions.builder import tag_leaf
 from rivers_dagster.conditions.names import rivers_name
-from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS, check_depth
-
-# rivers reads 128 levels of JSON, and a node takes up to two.
-_MAX_DEPTH = 62
+from rivers_dagster.conditions.tree import DEP_OPS, RIVERS_MAX_DEPTH, TAG_OPS, check_depth
 
 _OPS = {
     "And": Op.AND,
@@ -55,7 +52,7 @@ def read(condition: rs.AutomationCondition) -> Condition:
 @lru_cache(maxsize=4096)
 def write(tree: Condition) -> rs.AutomationCondition:
     """Only the root and the dep operators keep their labels, as rivers stores no others."""
-    check_depth(tree.depth, _MAX_DEPTH)
+    check_depth(tree.depth, RIVERS_MAX_DEPTH)
     rebuild = _pickled(rs.AutomationCondition.missing())[0]
     condition: rs.AutomationCondition = rebuild(json.dumps(_encode(tree)), tree.label)
     return condition

@@ -1,0 +1,79 @@
+"""Lowerings that are the same in both directions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
+from rivers_dagster.conditions.edit import all_of, any_of, negated
+from rivers_dagster.lowering import situations
+from rivers_dagster.lowering.scope import Scope
+
+_ENGINE_TAGS = ("dagster/", ".dagster/", "rivers/")
+
+
+def same(scope: Scope, node: Condition) -> Condition:
+    return node
+
+
+def junction(scope: Scope, node: Condition) -> Condition:
+    return (all_of if node.op is Op.AND else any_of)(*map(scope.lower, node.children))
+
+
+def negation(scope: Scope, node: Condition) -> Condition:
+    return negated(scope.lower(node.children[0]))
+
+
+def initial_evaluation(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.TREE_EDIT)
+    return node
+
+
+def backfill_in_progress(scope: Scope, node: Condition) -> Condition:
+    if scope.subject.partitions or scope.subject.kind is None:
+        scope.note(situations.BACKFILL)
+    return node
+
+
+def check_tags(scope: Scope, node: Condition) -> None:
+    if any(key.startswith(_ENGINE_TAGS) for key in (*node.tag_keys, *dict(node.tag_values))):
+        scope.note(situations.ENGINE_TAG)
+
+
+def over_deps(scope: Scope, node: Condition, lower: Callable[[Scope, Condition], Condition]) -> Condition:
+    """Lower the operand for each dep. Name the deps only where it matters which they are."""
+    scopes, every_dep = scope.deps(node)
+    groups: dict[Condition, list[str]] = {}
+    for dep in scopes:
+        groups.setdefault(lower(dep, node.children[0]), []).append(dep.subject.key or "")
+    existential = node.op is Op.ANY_DEPS
+    if not groups:
+        return NEVER if existential else ALWAYS
+    if every_dep and len(groups) == 1:
+        return replace(node, children=tuple(groups), allow=None, ignore=frozenset())
+    if existential:
+        return any_of(*(scope.named(operand, keys) for operand, keys in groups.items() if operand != NEVER))
+    # Not "no dep fails it": through a mapping, a dep matches if any one of its partitions does.
+    return all_of(*(scope.named(operand, [key]) for operand, keys in groups.items() for key in keys))
+
+
+def unsupported(scope: Scope, node: Condition) -> Condition:
+    name = node.name or node.op.value
+    handle = scope.label or node.label or name
+    shown = name if handle == name else f"{handle} ({name})"
+    target = scope.work.source.other.display
+    return scope.refuse(
+        f"{shown} has no equal in {target}. {_advice(name)} "
+        f"Remove the node, or give a replacement: replacements={{{handle!r}: ...}}."
+    )
+
+
+def _advice(name: str) -> str:
+    if "check" in name.lower():
+        return (
+            "It has no asset checks: raise in the checked asset, and use ~any_deps_match(execution_failed())."
+        )
+    if name.startswith("freshness"):
+        return "It has no freshness policies: on_cron() keeps an asset fresh."
+    if "JOB_ROOT" in name:
+        return "Its conditions sit on assets: put this one on the job's root assets."
+    return "It evaluates only its own nodes: a sensor can run custom logic."

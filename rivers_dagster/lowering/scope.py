@@ -1,0 +1,193 @@
+"""Where a node stands: the asset that it is evaluated on, and what the lowering has found so far."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
+from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Rule
+from rivers_dagster.graph import AssetKind, Graph, MappingKind, PartitionMapping, Partitions, TimeWindows
+from rivers_dagster.lowering import situations
+
+_IDENTITY = PartitionMapping(MappingKind.IDENTITY)
+_ONE_TO_ONE = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
+
+
+class MissingFact(ConditionError):
+    """The translation depends on something about the graph that the caller did not give."""
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """An asset as a condition sees it. None stands for a name or a kind that is not known."""
+
+    key: str | None = None
+    kind: AssetKind | None = None
+    partitions: Partitions | None = None
+    mapping: PartitionMapping | None = None
+    """From the asset whose dep operator led here."""
+    watched: bool = False
+    """It has a condition, so rivers records its data version on every tick."""
+    is_dep: bool = True
+
+    @property
+    def is_external(self) -> bool:
+        return self.kind in (AssetKind.OBSERVABLE, AssetKind.EXTERNAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What is known about an asset. With a graph, `root.key` is in it."""
+
+    root: Subject
+    graph: Graph | None = None
+    deps: tuple[Subject, ...] | None = None
+    """Overrides the graph's. None with no graph: the deps are not known."""
+    watch_all: bool = False
+    """The caller gives a condition to every asset in `Work.watched`."""
+    by_name: bool = False
+    """Name each dep, as the tree will also sit on assets that have other deps."""
+
+    def subject(self, key: str, mapping: PartitionMapping | None = None, is_dep: bool = True) -> Subject:
+        asset = self.graph.assets.get(key) if self.graph else None
+        if asset is None:
+            return Subject(key, None, self.root.partitions, _IDENTITY if self.root.partitions else None)
+        watched = self.watch_all or asset.condition is not None
+        return Subject(key, asset.kind, asset.partitions, mapping, watched, is_dep)
+
+    def deps_of(self, key: str | None) -> tuple[Subject, ...] | None:
+        if key is None or self.graph is None or key not in self.graph.assets:
+            return None
+        return tuple(self.subject(dep.key, dep.mapping) for dep in self.graph.assets[key].deps)
+
+
+@dataclass(slots=True)
+class Work:
+    """One lowering under way."""
+
+    source: Engine
+    facts: Facts
+    step: Callable[["Scope", Condition], Condition]
+    """Lowers one node."""
+    replacements: Mapping[str, Condition]
+    downstream: Callable[[str], tuple[Condition, ...]] | None = None
+    borrows_crons: bool = False
+    situations: dict[Rule, None] = field(default_factory=dict)
+    errors: dict[str, None] = field(default_factory=dict)
+    replaced: set[str] = field(default_factory=set)
+    watched: set[str] = field(default_factory=set)
+    """Assets whose data version the tree reads."""
+    uses_names: bool = False
+    """The result depends on which assets these are, and not only on what they are like."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    work: Work
+    subject: Subject
+    parent: "Scope | None" = None
+    """The scope of the dep operator that led here."""
+    label: str | None = None
+    """The outermost label, below the root's, around the node."""
+
+    def lower(self, node: Condition) -> Condition:
+        return self.work.step(self, node)
+
+    def note(self, *rules: Rule) -> None:
+        self.work.situations.update(dict.fromkeys(rules))
+
+    def refuse(self, message: str) -> Condition:
+        self.work.errors[message] = None
+        return NEVER
+
+    @property
+    def root(self) -> Subject:
+        return self.work.facts.root
+
+    @property
+    def on_root(self) -> bool:
+        """The subject is the asset that wears the condition."""
+        return self.parent is None or (self.subject.key is not None and self.subject.key == self.root.key)
+
+    @property
+    def by_partition(self) -> bool:
+        """rivers evaluates the subject partition by partition here."""
+        direct = self.parent is None or self.parent.parent is None
+        return direct and self.root.partitions is not None and self.subject.partitions is not None
+
+    @property
+    def as_whole(self) -> bool:
+        """The subject has partitions, and rivers does not tell them apart here."""
+        return self.subject.partitions is not None and not self.by_partition
+
+    @property
+    def shares_run(self) -> bool:
+        """Dagster can materialize the subject in one run with the root."""
+        subject = self.subject
+        one_to_one = subject.mapping is None or subject.mapping.kind in _ONE_TO_ONE
+        return not subject.is_external and subject.partitions == self.root.partitions and one_to_one
+
+    def deps(self, operator: Condition) -> tuple[list["Scope"], bool]:
+        """A scope for each dep that a dep operator looks at, and whether those are all of the deps."""
+        known = self._deps()
+        if operator.pending:
+            raise MissingFact(
+                "The selection in allow() or ignore() needs the asset graph. Pass definitions=."
+            )
+        if operator.allow is None and not operator.ignore:
+            unknown = Subject(None, None, self.subject.partitions, self.subject.partitions and _IDENTITY)
+            subjects = [unknown] if known is None else list(known)
+            whole = not (self.work.facts.by_name and self.parent is None)
+        elif known is None:
+            raise MissingFact("allow() and ignore() depend on the asset's deps. Pass deps= or definitions=.")
+        else:
+            self.work.uses_names = True
+            allowed = [dep for dep in known if operator.allow is None or dep.key in operator.allow]
+            subjects = [dep for dep in allowed if dep.key not in operator.ignore]
+            whole = len(subjects) == len(known) and not self.work.facts.by_name
+        return [self._enter(subject) for subject in subjects], whole
+
+    def at(self, key: str) -> "Scope":
+        """The scope of one asset that the condition names."""
+        self.work.uses_names = True
+        dep = next((dep for dep in self._deps() or () if dep.key == key), None)
+        return self._enter(dep or self.work.facts.subject(key, is_dep=False))
+
+    def _deps(self) -> tuple[Subject, ...] | None:
+        facts = self.work.facts
+        if self.parent is None and facts.deps is not None:
+            return facts.deps
+        self.work.uses_names |= self.parent is not None
+        return facts.deps_of(self.subject.key)
+
+    def _enter(self, subject: Subject) -> "Scope":
+        scope = replace(self, subject=subject, parent=self)
+        if scope.by_partition and not _maps_alike(subject, self.subject, self.work.source):
+            self.note(situations.PARTITION_MAPPING)
+        return scope
+
+    def named(self, operand: Condition, keys: list[str]) -> Condition:
+        self.work.uses_names = True
+        return Condition(Op.ON_ASSETS, (operand,), keys=tuple(keys))
+
+
+def _maps_alike(dep: Subject, asset: Subject, source: Engine) -> bool:
+    """Whether both engines' conditions carry a dep's partition to the same partitions of the asset."""
+    if dep.key is not None and dep.key == asset.key:
+        return not dep.is_dep
+    mapping = dep.mapping or _IDENTITY
+    if mapping.kind is MappingKind.TIME_WINDOW:
+        return mapping.start_offset == mapping.end_offset and _grid(dep.partitions) == _grid(asset.partitions)
+    if mapping.kind is MappingKind.MULTI:
+        return all(each.kind in (*_ONE_TO_ONE, MappingKind.ALL) for _, _, each in mapping.dimensions)
+    if mapping.kind is MappingKind.STATIC:
+        # rivers gives each of the asset's keys one key of the dep.
+        return len(dict(mapping.pairs)) == len(mapping.pairs)
+    alike = (MappingKind.IDENTITY, MappingKind.ALL, MappingKind.MULTI_TO_SINGLE)
+    return mapping.kind in alike or (mapping.kind is MappingKind.SUBSET and source is Engine.RIVERS)
+
+
+def _grid(partitions: Partitions | None) -> object:
+    if isinstance(partitions, TimeWindows):
+        return partitions.cron, partitions.interval, partitions.fmt
+    return partitions

@@ -1,0 +1,144 @@
+"""Lowering one condition: the walk over the table, and the finishing of its result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op
+from rivers_dagster.conditions.borrowed import borrowed_leaf
+from rivers_dagster.conditions.edit import all_of, any_of
+from rivers_dagster.conditions.names import dagster_name, rivers_name
+from rivers_dagster.conditions.spelling import describe, preset_of
+from rivers_dagster.conditions.tree import RIVERS_MAX_DEPTH, check_depth
+from rivers_dagster.engine import Engine
+from rivers_dagster.lowering import latches, native, origin, situations, windows
+from rivers_dagster.lowering.result import Lowered, Mode
+from rivers_dagster.lowering.scope import Facts, MissingFact, Scope, Work
+from rivers_dagster.lowering.table import TABLE
+
+
+@dataclass(frozen=True)
+class Lowerer:
+    """The choices that hold for every condition of a translation."""
+
+    source: Engine
+    mode: Mode = Mode.EXACT
+    replacements: Mapping[str, Condition] = field(default_factory=dict)
+    """By a node's label or name, what to write for it, in the target's meaning."""
+    downstream: Callable[[str], tuple[Condition, ...]] | None = None
+    restores: bool = True
+    """Give back the source of an earlier translation, in place of lowering it again."""
+
+    def lower(self, tree: Condition, facts: Facts) -> tuple[Lowered, Work]:
+        """Raises `MissingFact`. Any other trouble is in the result."""
+        if self.restores and len(tree.children) == 2 and (original := origin.source_of(*tree.children)):
+            relabelled = original.with_label(tree.label or original.label)
+            return Lowered(relabelled, needs_sensor=_borrows(original)), self.start(facts)
+        body, work = self.body(tree, facts)
+        return self.finish(body, tree, work), work
+
+    def start(self, facts: Facts, borrows_crons: bool = False) -> Work:
+        return Work(self.source, facts, self._step, self.replacements, self.downstream, borrows_crons)
+
+    def body(self, tree: Condition, facts: Facts) -> tuple[Condition, Work]:
+        work = self.start(facts)
+        try:
+            body = self._body(tree, work)
+            if _borrows(body) and any(node.cron for node in tree.walk()):
+                # The sensor is needed anyway, and a borrowed cron is exact on a boundary too.
+                work = self.start(facts, borrows_crons=True)
+                body = self._body(tree, work)
+        except MissingFact:
+            raise
+        except ConditionError as error:
+            body = Scope(work, facts.root).refuse(f"The translation is too large. {error}")
+        return body, work
+
+    def finish(self, body: Condition, source: Condition | None, work: Work) -> Lowered:
+        if work.errors:
+            return Lowered(None, tuple(work.situations), tuple(work.errors))
+        if self.mode is Mode.EXACT:
+            body = origin.marked(body, source, self.source.other)
+        return Lowered(body, tuple(work.situations), needs_sensor=_borrows(body))
+
+    def _body(self, tree: Condition, work: Work) -> Condition:
+        scope = Scope(work, work.facts.root)
+        body = scope.lower(tree)
+        has_cron = any(node.cron for node in body.walk())
+        if not has_cron and (self.source is Engine.RIVERS or self.mode is Mode.NATIVE):
+            scope.note(situations.IDLE_TICK)
+        if self.source is Engine.RIVERS:
+            if self.mode is Mode.NATIVE and latches.shares_memory(body):
+                scope.note(situations.SHARED_LATCH)
+            return latches.separated(body) if self.mode is Mode.EXACT else body
+        if latches.shares_memory(tree):
+            scope.note(situations.SHARED_LATCH)
+        if any(node.name and node.op is not Op.OPAQUE for node in tree.walk()):
+            scope.note(situations.LEGACY_RULE)
+        listed = windows.listed(scope)
+        if not any(listed in node.children for node in _conjuncts(body)):
+            body = all_of(body, listed)
+        check_depth(body.depth, RIVERS_MAX_DEPTH - 1)
+        return body
+
+    def _step(self, scope: Scope, node: Condition) -> Condition:
+        if self.replacements and (name := self._replaced_as(node)):
+            scope.work.replaced.add(name)
+            return self.replacements[name]
+        if origin.marker_value(node) is not None:
+            return NEVER
+        if node.op is Op.OR and any(origin.marker_value(child) for child in node.children):
+            return self._restored(scope, node)
+        if leaf := borrowed_leaf(node):
+            return Condition(Op.SINCE_LAST_HANDLED, (ALWAYS,)) if leaf.op is Op.SINCE_LAST_HANDLED else leaf
+        if node.label and scope.label is None and node.op not in (Op.AND, Op.OR, Op.NOT):
+            scope = replace(scope, label=node.label)
+        if self.mode is Mode.NATIVE:
+            lowered = native.preset(scope, node)
+            if lowered is not None:
+                return self._native_label(lowered, node)
+        lowered = TABLE[node.op].choose(self.source, self.mode)(scope, node)
+        return self._labelled(replace(lowered, name=None) if node.name and lowered.name else lowered, node)
+
+    def _replaced_as(self, node: Condition) -> str | None:
+        name = dagster_name(node) if self.source is Engine.DAGSTER else rivers_name(node)
+        preset = preset_of(node, self.source)
+        names = (node.label, node.name, name, name.partition("(")[0].lower(), preset and preset.name)
+        return next((each for each in names if each in self.replacements), None)
+
+    def _restored(self, scope: Scope, node: Condition) -> Condition:
+        """An earlier translation among the operands becomes its source again."""
+        operands = []
+        for operand, following in pairwise((*node.children, NEVER)):
+            original = origin.source_of(operand, following) if self.restores else None
+            operands.append(original or scope.lower(operand))
+        return any_of(*operands)
+
+    def _labelled(self, lowered: Condition, node: Condition) -> Condition:
+        """Keep the source's label. rivers stores none inside a tree, so its presets are named here."""
+        if lowered in (ALWAYS, NEVER) or borrowed_leaf(lowered):
+            return lowered
+        label = node.label
+        if label is None and self.source is Engine.RIVERS and self.mode is Mode.EXACT:
+            named = preset_of(node, self.source) or node.op is Op.SINCE_LAST_HANDLED
+            label = describe(node, self.source) if named else None
+        return lowered.with_label(label) if label else lowered
+
+    def _native_label(self, lowered: Condition, node: Condition) -> Condition:
+        """A preset takes the target's label, unless the user gave it one."""
+        preset = preset_of(node, self.source)
+        is_users = preset and node.label not in (None, preset.build(self.source).label)
+        return lowered.with_label(node.label) if is_users else lowered
+
+
+def _borrows(tree: Condition) -> bool:
+    return any(map(borrowed_leaf, tree.walk()))
+
+
+def _conjuncts(node: Condition) -> list[Condition]:
+    """The ANDs that must all hold for `node` to."""
+    return (
+        [node, *(inner for child in node.children for inner in _conjuncts(child))]
+        if node.op is Op.AND
+        else []
+    )

@@ -1,0 +1,257 @@
+"""The named situations in which a translation and its source part ways. Each is also a finding's rule."""
+
+from rivers_dagster.findings import Rule, Severity
+
+_INFO, _WARNING = Severity.INFO, Severity.WARNING
+
+UNSUPPORTED = Rule("condition-unsupported", Severity.ERROR, "The other engine has no equal for a node.")
+NEEDS_SENSOR = Rule(
+    "condition-needs-sensor",
+    _INFO,
+    "The translation has custom leaves, which Dagster evaluates only in an "
+    "AutomationConditionSensorDefinition with use_user_code_server=True. Without one it silently ignores "
+    "the condition. rivers_dagster.automation_sensors(keys) builds it.",
+)
+
+# Timing: these depend on what happens, and on when.
+
+SAME_GAP = Rule(
+    "condition-same-gap",
+    _INFO,
+    "When both sides of a since() happen between two ticks, such as a dep's update and a cron boundary, "
+    "Dagster takes the later one. rivers cannot order them, so the update counts: a run may come early, and "
+    "none is lost.",
+)
+MID_RUN = Rule(
+    "condition-mid-run",
+    _INFO,
+    "Dagster sees an asset as done when it materializes, and rivers when its whole run ends. While the rest "
+    "of a run goes on, the two can differ.",
+)
+OVERLAPPING_RUNS = Rule(
+    "condition-overlapping-runs",
+    _INFO,
+    "When two runs of one asset overlap, Dagster goes by the one that started last and rivers by all of "
+    "them.",
+)
+RESTART = Rule(
+    "condition-restart",
+    _INFO,
+    "rivers does not see the tags of a run that ends just before its daemon restarts. It then finds the "
+    "update only if the data version changed or the asset was up to date with that dep.",
+)
+TREE_EDIT = Rule(
+    "condition-edited",
+    _INFO,
+    "When a condition is edited, rivers clears its latches and initial_evaluation() is true again. "
+    "Dagster keeps both.",
+)
+IDLE_TICK = Rule(
+    "condition-idle-tick",
+    _INFO,
+    "rivers skips a tick when nothing has changed, and Dagster evaluates every one. A request that rivers "
+    "would put off until the next change comes at once.",
+)
+ON_BOUNDARY = Rule(
+    "condition-tick-on-boundary",
+    _INFO,
+    "Dagster counts a cron boundary twice if a tick falls on its very microsecond. rivers counts it once.",
+)
+CLOCK_CHANGE = Rule(
+    "condition-clock-change",
+    _WARNING,
+    "On a night when the clocks change, this cron fires at other times in rivers: on the first pass through "
+    "a repeated hour, and never on the second. A UTC cron has no such nights.",
+)
+FIRST_EVENT = Rule(
+    "condition-first-event",
+    _INFO,
+    "Dagster's conditions on new runs' tags miss the first run in an empty event log. rivers sees it.",
+)
+CODE_VERSION = Rule(
+    "condition-code-version",
+    _WARNING,
+    "rivers compares the code version with the last one materialized, and Dagster with the last one seen. A "
+    "change is missed if the asset was not materialized on the version before it.",
+)
+EARLIER_OBSERVATION = Rule(
+    "condition-earlier-observation",
+    _INFO,
+    "rivers keeps no sign of an observation from before the first tick. If the asset has run since, it "
+    "takes the observable dep as observed; if that dep never was, Dagster would wait.",
+)
+BACKFILL = Rule(
+    "condition-backfill",
+    _INFO,
+    "rivers counts a partition as in a backfill until the whole backfill ends, and Dagster until that "
+    "partition is done. rivers also makes a backfill of every request for several partitions.",
+)
+
+# Partitions.
+
+DEP_PARTITION_RUNNING = Rule(
+    "condition-dep-partition-running",
+    _WARNING,
+    "rivers learns which partitions of a dep are running only when another of that dep's runs ends, so it "
+    "may not wait for a running one. Dagster always knows.",
+)
+LAST_PARTITION_RUN = Rule(
+    "condition-last-partition-run",
+    _INFO,
+    "Dagster knows the latest run only of the partition that was materialized last. rivers knows each "
+    "partition's.",
+)
+PARTITION_VERSION = Rule(
+    "condition-partition-version",
+    _INFO,
+    "Dagster keeps a data version for each partition, and rivers only the asset's latest. A partition "
+    "counts as changed when it is materialized and that latest version changes.",
+)
+NEW_PARTITION = Rule(
+    "condition-new-partition",
+    _INFO,
+    "A rivers latch that holds for all partitions also holds for those that appear later. Dagster's does "
+    "not.",
+)
+WHOLE_ASSET = Rule(
+    "condition-whole-asset",
+    _WARNING,
+    "From an unpartitioned asset, or through two dep operators, rivers sees a partitioned asset as one "
+    "whole: it is missing only while it has no partition at all. Dagster looks at each partition.",
+)
+PARTITION_MAPPING = Rule(
+    "condition-partition-mapping",
+    _WARNING,
+    "The engines map this asset's partitions to a dep's in different ways, so a change in the dep can reach "
+    "other partitions. rivers' conditions follow one offset on one grid, and no range, last partition or "
+    "self-dependency.",
+)
+LEARNED_WINDOW = Rule(
+    "condition-learned-window",
+    _WARNING,
+    "rivers cannot select the latest window of these partitions, so the translation learns it by watching "
+    "windows open and close. After the first tick, or an edit, materialize up to two windows by hand.",
+)
+WINDOW_EDGE = Rule(
+    "condition-window-edge",
+    _WARNING,
+    "rivers lists time windows up to the open one, in the daemon's local time and without exclusions. These "
+    "partitions have an end, a timezone, exclusions, an uneven length or future windows, so the latest can "
+    "differ.",
+)
+
+# The shape of the condition or of the graph.
+
+SHARED_LATCH = Rule(
+    "condition-shared-latch",
+    _WARNING,
+    "Two different since() or newly_true() nodes have children of the same names, so Dagster gives them one "
+    "memory and each overwrites the other. In rivers each has its own, as written.",
+)
+EVALUATION_ORDER = Rule(
+    "condition-evaluation-order",
+    _WARNING,
+    "The condition reads will_be_requested() or data_version_changed() of an asset that is not a direct "
+    "dep. The answer depends on when the engine evaluates that asset.",
+)
+UNWATCHED_DEP = Rule(
+    "condition-unwatched-dep",
+    _INFO,
+    "rivers tracks the data version only of an asset that has a condition. Without one on an observed dep, "
+    "a second change can be missed. from_dagster and migrate give such deps one that never fires.",
+)
+MULTI_ASSET = Rule(
+    "condition-multi-asset",
+    _WARNING,
+    "rivers has one condition for all outputs of a multi-asset and requests them one by one. Where the "
+    "outputs' deps or conditions differ, an output can run with another set of siblings than in Dagster.",
+)
+ENGINE_TAG = Rule(
+    "condition-engine-tag",
+    _WARNING,
+    "The condition filters on a run tag that only its own engine sets. Filter on a tag that you set.",
+)
+LEGACY_RULE = Rule(
+    "condition-legacy-rule",
+    _WARNING,
+    "An AutoMaterializePolicy is translated as its nearest condition. It waits for running deps but not for "
+    "stale ancestors, ignores freshness policies, and keeps to the latest time window in place of a rate "
+    "limit.",
+)
+STALLED_BY_EXTERNAL = Rule(
+    "condition-stalled-by-external",
+    _WARNING,
+    "In rivers an external asset stays missing however often it is observed, and the translation keeps that. "
+    "To follow its observations, drop ~any_deps_missing() or translate in native mode.",
+)
+ASSUMED_UNPARTITIONED = Rule(
+    "condition-assumed-unpartitioned",
+    _WARNING,
+    "No partitions were given, so the translation is for an unpartitioned asset. On a time-partitioned one "
+    "it would request every partition. Pass partitions=, or partitions=None to confirm.",
+)
+
+ASSUMED_DEPS = Rule(
+    "condition-assumed-deps",
+    _WARNING,
+    "No deps were given, so each is taken to have the asset's own partitions. If one does not, pass deps= "
+    "with each dep's partitions, or definitions=.",
+)
+
+# What remains when a name is mapped to the same name.
+
+NATIVE_UPDATED = Rule(
+    "native-dep-updated",
+    _WARNING,
+    "A dep's newly_updated() is true for one tick in Dagster. In rivers it is true while the dep is newer "
+    "than the asset, so rivers catches up on old updates, and on_cron accepts an update from before the "
+    "boundary.",
+)
+NATIVE_HANDLED = Rule(
+    "native-since-last-handled",
+    _WARNING,
+    "since_last_handled() remembers a trigger in Dagster and ignores the first tick. In rivers it has no "
+    "memory, and builds what is missing or stale on the first tick.",
+)
+NATIVE_FAILED = Rule(
+    "native-after-failure",
+    _WARNING,
+    "After a failed run, rivers' eager() and on_missing() stay off until someone runs the asset. Dagster's "
+    "go on. In rivers, execution_failed() also stays true during a retry.",
+)
+NATIVE_CRON = Rule(
+    "native-cron-period",
+    _WARNING,
+    "When a run spans a cron boundary, Dagster's on_cron starts a second one and rivers' waits. A manual "
+    "run next to the boundary cancels the period in Dagster only.",
+)
+NATIVE_WINDOW = Rule(
+    "native-latest-window",
+    _WARNING,
+    "Dagster's presets request only the latest time window, and rivers' every partition. Older partitions "
+    "are left to a backfill.",
+)
+NATIVE_EXTERNAL = Rule(
+    "native-external",
+    _WARNING,
+    "Every observation is an update in rivers, and only a changed data version in Dagster. The translation "
+    "does not wait for an external dep in rivers, where it would stay missing for ever.",
+)
+NATIVE_LEVEL = Rule(
+    "native-version-changed",
+    _WARNING,
+    "code_version_changed(), and data_version_changed() on a dep, are true for one tick in Dagster. In "
+    "rivers they hold until the asset runs.",
+)
+NATIVE_LATCH = Rule(
+    "native-latch",
+    _WARNING,
+    "When both sides of a since() are true in one tick, the reset wins in rivers and the later one in "
+    "Dagster.",
+)
+NATIVE_REQUESTED = Rule(
+    "native-will-be-requested",
+    _WARNING,
+    "Dagster's will_be_requested() counts only a dep that can share the asset's run. rivers counts every "
+    "dep.",
+)

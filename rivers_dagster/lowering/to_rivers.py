@@ -1,0 +1,194 @@
+"""Each of Dagster's nodes, said with rivers' nodes."""
+
+from dataclasses import replace
+
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
+from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
+from rivers_dagster.graph import AssetKind, MappingKind
+from rivers_dagster.lowering import situations, windows
+from rivers_dagster.lowering.common import check_tags, over_deps
+from rivers_dagster.lowering.latches import stamp, stamped_now
+from rivers_dagster.lowering.leaves import INITIAL, MISSING, RUN_ENDED, RUNNING, UPDATED, VERSION_CHANGED
+from rivers_dagster.lowering.scope import MissingFact, Scope
+
+_BECAME_NEWER = UPDATED.newly_true()
+"""On a dep: it has just become newer than the root. Blind to a second update, but it survives a restart."""
+
+
+def newly_true(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.TREE_EDIT)
+    return node.with_children([windows.latched(scope, scope.lower(node.children[0]))])
+
+
+def since(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.TREE_EDIT)
+    trigger, reset = node.children
+    if _trigger_wins(scope, trigger, reset):
+        tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
+        reset = Condition(Op.AND, (reset, ~tie))
+    return node.with_children([windows.latched(scope, scope.lower(trigger)), scope.lower(reset)])
+
+
+def _trigger_wins(scope: Scope, trigger: Condition, reset: Condition) -> bool:
+    """In a tie rivers lets the reset win, and Dagster the side with the later timestamp."""
+    stamps = stamp(trigger), stamp(reset)
+    # An observation has no timestamp here, and a request has that of the previous tick.
+    observed = scope.subject.kind is AssetKind.OBSERVABLE and Op.NEWLY_UPDATED in (trigger.op, reset.op)
+    if (
+        None in stamps
+        or observed
+        or stamps[0] is Op.NEWLY_REQUESTED
+        or unlabelled(trigger) == unlabelled(reset)
+    ):
+        return False
+    if stamps[1] is not Op.NEWLY_REQUESTED:
+        scope.note(situations.SAME_GAP)
+    return stamps != (Op.CRON_TICK_PASSED, Op.CRON_TICK_PASSED)
+
+
+def on_dep(scope: Scope, operand: Condition) -> Condition:
+    """Lower the operand of a dep operator, and keep to the dep's partitions that Dagster lists."""
+    if scope.as_whole:
+        scope.note(situations.WHOLE_ASSET)
+    subject, lowered = scope.subject, scope.lower(operand)
+    mapping = subject.mapping
+    same_keys = subject.partitions == scope.root.partitions and (
+        mapping is None or (scope.shares_run and mapping.start_offset == mapping.end_offset == 0)
+    )
+    return lowered if same_keys else all_of(lowered, windows.listed(scope))
+
+
+def deps(scope: Scope, node: Condition) -> Condition:
+    if node.through_virtual:
+        return scope.refuse(
+            "resolve_through_virtual() has no equal, as rivers has no virtual assets. "
+            "Name the assets behind the virtual ones with asset_matches()."
+        )
+    return over_deps(scope, node, on_dep)
+
+
+def on_assets(scope: Scope, node: Condition) -> Condition:
+    return any_of(*(scope.named(on_dep(scope.at(key), node.children[0]), [key]) for key in node.keys))
+
+
+def any_downstream(scope: Scope, node: Condition) -> Condition:
+    """Dagster evaluates each downstream asset's condition as if it were this asset's."""
+    if scope.work.downstream is None or scope.subject.key is None:
+        raise MissingFact(
+            "any_downstream_conditions() depends on the whole graph. Pass definitions= and asset=."
+        )
+    scope.work.uses_names = True
+    return any_of(*map(scope.lower, scope.work.downstream(scope.subject.key)))
+
+
+def missing(scope: Scope, node: Condition) -> Condition:
+    """rivers leaves an observed asset missing, so remember that it was seen."""
+    kind = scope.subject.kind
+    if kind is AssetKind.MATERIALIZABLE or (kind is None and (scope.on_root or scope.by_partition)):
+        return node
+    seen = UPDATED
+    if kind is not AssetKind.EXTERNAL:
+        scope.note(situations.EARLIER_OBSERVATION)
+    if kind is AssetKind.OBSERVABLE and scope.by_partition:
+        return NEVER
+    if kind is AssetKind.OBSERVABLE and scope.root.key and not scope.on_root:
+        # A dep is `newly_updated` only while it is newer than the root, so a root that has run hides it.
+        root_has_run = scope.named(~MISSING, [scope.root.key])
+        seen = UPDATED | (INITIAL & root_has_run)
+    scope.note(situations.TREE_EDIT)
+    return MISSING & ~seen.since(NEVER)
+
+
+def _version_pulse(scope: Scope) -> Condition:
+    """True for one tick. Of an asset with no condition, rivers' leaf holds until the root is requested."""
+    if scope.on_root:
+        return VERSION_CHANGED
+    if scope.subject.watched:
+        scope.work.watched.update(filter(None, [scope.subject.key]))
+        return VERSION_CHANGED
+    if scope.subject.kind is not AssetKind.MATERIALIZABLE:
+        scope.note(situations.UNWATCHED_DEP)
+    return VERSION_CHANGED.newly_true() | (VERSION_CHANGED & _BECAME_NEWER)
+
+
+def newly_updated(scope: Scope, node: Condition) -> Condition:
+    """A pulse for each partition. On a dep, rivers' own leaf is a level."""
+    kind = scope.subject.kind
+    if kind is AssetKind.OBSERVABLE:
+        return all_of(_version_pulse(scope), ~INITIAL)
+    if scope.parent is None or (scope.on_root and not scope.by_partition):
+        return node
+    scope.note(situations.MID_RUN, situations.RESTART)
+    if scope.as_whole:
+        return all_of(any_of(_version_pulse(scope), _BECAME_NEWER), ~INITIAL)
+    # rivers forgets a finished run's tags when it restarts. The other signs of an update stand in.
+    if scope.by_partition:
+        mapping = scope.subject.mapping
+        # Through an offset, a dep also becomes newer when the root gains the partition that reads it.
+        shifted = mapping and mapping.kind is MappingKind.TIME_WINDOW and mapping.start_offset
+        ended, signs = RUN_ENDED, all_of(_BECAME_NEWER, _version_pulse(scope) if shifted else ALWAYS)
+    elif kind is None:
+        # Only an observed asset can be updated and still missing, and only its data version counts.
+        ended, signs = RUN_ENDED & ~MISSING, any_of(_version_pulse(scope), _BECAME_NEWER & ~MISSING)
+    else:
+        ended, signs = RUN_ENDED, any_of(_version_pulse(scope), _BECAME_NEWER)
+    return all_of(ended | all_of(signs, ~RUNNING), ~INITIAL)
+
+
+def data_version_changed(scope: Scope, node: Condition) -> Condition:
+    if scope.subject.kind is AssetKind.OBSERVABLE:
+        return newly_updated(scope, node)
+    if not scope.by_partition and (scope.on_root or scope.subject.watched):
+        return all_of(_version_pulse(scope), ~INITIAL)
+    if scope.by_partition:
+        scope.note(situations.PARTITION_VERSION)
+    if scope.parent and not scope.subject.watched:
+        scope.note(situations.UNWATCHED_DEP)
+    version = _version_pulse(scope) if scope.subject.watched else VERSION_CHANGED
+    return all_of(newly_updated(scope, UPDATED), version)
+
+
+def code_version_changed(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.CODE_VERSION, situations.TREE_EDIT)
+    return node.newly_true() & ~INITIAL
+
+
+def run_in_progress(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.MID_RUN, situations.OVERLAPPING_RUNS)
+    if scope.by_partition and scope.parent:
+        scope.note(situations.DEP_PARTITION_RUNNING)
+    return node
+
+
+def execution_failed(scope: Scope, node: Condition) -> Condition:
+    """A new run ends the failure in Dagster, and only a success in rivers."""
+    return node & ~run_in_progress(scope, RUNNING)
+
+
+def will_be_requested(scope: Scope, node: Condition) -> Condition:
+    if scope.on_root or not scope.shares_run:
+        return NEVER
+    if not scope.subject.is_dep:
+        scope.note(situations.EVALUATION_ORDER)
+    if scope.subject.kind is None and not scope.by_partition:
+        # Dagster does not count a requested observation.
+        return node & ~(MISSING & ~missing(scope, MISSING))
+    return node
+
+
+def last_run(scope: Scope, node: Condition) -> Condition:
+    """`executed_with_root_target` and `executed_with_tags`."""
+    check_tags(scope, node)
+    if scope.subject.kind is AssetKind.OBSERVABLE or (node.op is Op.RAN_WITH_ROOT and scope.on_root):
+        return NEVER
+    scope.note(situations.MID_RUN, *[situations.LAST_PARTITION_RUN] * scope.by_partition)
+    any_run = node.op is Op.LAST_RUN_HAS_TAGS and not node.tag_keys and not node.tag_values
+    return negated(MISSING) if any_run else node
+
+
+def new_runs(scope: Scope, node: Condition) -> Condition:
+    check_tags(scope, node)
+    if scope.subject.kind is AssetKind.OBSERVABLE:
+        return NEVER
+    scope.note(situations.MID_RUN, situations.RESTART, situations.FIRST_EVENT)
+    return replace(node, label=None) & ~INITIAL
