@@ -1,7 +1,7 @@
 """Schedules whose cron comes from Dagster, or from a job's partitions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -33,7 +33,7 @@ class partitioned_schedule:
     hour_of_day: int | None = None
     day_of_week: int | None = None
     day_of_month: int | None = None
-    default_status: rs.ScheduleStatus = rs.ScheduleStatus.Stopped
+    default_status: rs.ScheduleStatus = field(default_factory=lambda: rs.ScheduleStatus.Stopped)
     tags: Mapping[str, str] | None = None
     cron_schedule: str | None = None
     execution_timezone: str | None = None
