@@ -1,0 +1,133 @@
+"""One carry: read Dagster, work out what rivers lacks, and write it."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import rivers as rs
+
+from rivers_dagster.compat.dynamic import add_keys, get_keys
+from rivers_dagster.compat.ledger import Ledger
+from rivers_dagster.engines.dagster.instance_state import InstanceState
+from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.in_rivers.carry.assets import AssetReader
+from rivers_dagster.in_rivers.carry.project import Project
+from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
+from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers
+from rivers_dagster.in_rivers.carry.writes import Planner, batches
+
+UNFINISHED = Rule("carry-unfinished-runs", Severity.WARNING, "Dagster has runs that are yet to finish.")
+NOT_DEFINED = Rule(
+    "carry-not-defined", Severity.INFO, "Dagster knows assets that the target does not define."
+)
+NOTHING_MATCHES = Rule(
+    "carry-nothing-matches", Severity.ERROR, "The target has none of the instance's assets."
+)
+STALE = Rule("carry-stale", Severity.INFO, "Assets that are stale in Dagster are stale in rivers too.")
+
+
+class Carry:
+    """Building one only reads. `storage` may be None if nothing is to be written."""
+
+    def __init__(
+        self,
+        project: Project,
+        source: InstanceState,
+        storage: rs.Storage | None,
+        *,
+        location: str | None = None,
+        every_version: bool = False,
+    ) -> None:
+        self._project = project
+        dynamic = {name: list(source.dynamic_keys(name)) for name in project.dynamic_names}
+        reader, planner = AssetReader(source, project, dynamic), Planner(project, storage)
+        self._states = {state.name: state for state in reader.read()}
+        self._writes = planner.plan(list(self._states.values()), every_version)
+        self._triggers = plan_triggers(source, project, self._states, storage, location, bool(self._writes))
+        self._dynamic = {}
+        for name, keys in dynamic.items():
+            held = set(get_keys(storage, name)) if storage else set()
+            self._dynamic[name] = [key for key in keys if key not in held]
+        self.findings = [
+            *self._overall(source),
+            *reader.findings,
+            *planner.findings,
+            *self._triggers.findings,
+        ]
+
+    def _overall(self, source: InstanceState) -> Iterator[Finding]:
+        if runs := source.unfinished_runs():
+            message = (
+                f"{runs:,} runs are queued or under way in Dagster. Run this again when they have ended."
+            )
+            yield UNFINISHED.finding(message)
+        if others := sorted(source.keys.keys() - self._project.nodes.keys()):
+            message = f"The target does not define these assets of the instance: {_some(others)}."
+            yield (NOT_DEFINED if len(others) < len(source.keys) else NOTHING_MATCHES).finding(message)
+        if stale := sorted(name for name in self._writes if self._is_stale(name)):
+            yield STALE.finding(
+                f"Stale in Dagster, and so in rivers: {_some(stale)}.\n"
+                "Conditions start afresh, so these wait for the next update above them, or for a launch."
+            )
+
+    def _is_stale(self, name: str) -> bool:
+        state, version = self._states[name], self._project.nodes[name].code_version
+        return bool(
+            state.stale_for or (version and state.latest and state.latest.code_version not in (None, version))
+        )
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What is left to write."""
+        writes = [write for each in self._writes.values() for write in each]
+        return {
+            "assets": len(self._writes),
+            "materialized_partitions": sum(len(write.keys) for write in writes if write.version),
+            "failed_partitions": sum(len(write.keys) for write in writes if not write.version),
+            "dynamic_partitions": sum(map(len, self._dynamic.values())),
+            "sensor_cursors": len(self._triggers.cursors),
+            "run_keys": sum(map(len, self._triggers.run_keys.values())),
+        }
+
+    @property
+    def size(self) -> int:
+        """The sum of what `write` passes to `advance`."""
+        counts = self.counts
+        events = sum(write.size for each in self._writes.values() for write in each)
+        return events + counts["dynamic_partitions"] + counts["sensor_cursors"] + counts["run_keys"]
+
+    def write(self, storage: rs.Storage, advance: Callable[[int], None] = lambda _: None) -> None:
+        for name, keys in self._dynamic.items():
+            # Each call reads and writes the order of all the keys, so these batches are large.
+            for batch in batches(keys, 10_000):
+                add_keys(storage, name, batch)
+                advance(len(batch))
+        for sensor, keys in self._triggers.run_keys.items():
+            for batch in batches(keys):
+                Ledger(storage).use_run_keys(sensor, batch)
+                advance(len(batch))
+        has_events = bool(self._writes or interrupted_runs(storage))
+        if has_events:
+            forget_evaluations(storage)
+            Recorder(self._project, self._states, storage).record(self._writes, advance)
+        if has_events or self._triggers.cursors:
+            self._finish(storage)
+            advance(len(self._triggers.cursors))
+
+    def _finish(self, storage: rs.Storage) -> None:
+        """Put the real graph in the shadow's place, and store the cursors."""
+        cursors = {name: cursor(time.time_ns()) for name, cursor in self._triggers.cursors.items()}
+        sensors = [cursor_sensor(*each, list(self._project.nodes)[:1]) for each in cursors.items()]
+        repo = shadow(self._project, refuse_to_run, sensors=sensors)
+        repo.resolve(storage)
+        began = time.time_ns()
+
+        def has_ticked(name: str) -> bool:
+            return any(tick.timestamp >= began for tick in storage.get_ticks(name, 1))
+
+        if sensors:
+            tick_until(repo, storage, lambda: all(map(has_ticked, cursors)))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -1,0 +1,42 @@
+"""Opening rivers' storage, and keeping users from losing it to `rivers dev`."""
+
+import re
+from pathlib import Path
+
+import rivers as rs
+
+from rivers_dagster.engines.rivers.seeding import dev_storage_path
+from rivers_dagster.errors import RiversDagsterError
+
+
+def open_embedded(path: Path, create: bool) -> rs.Storage | None:
+    """None if there is no store yet and none is to be made."""
+    if path.resolve() == dev_storage_path().resolve() or path.resolve().parts[-2:] == (".rivers", "storage"):
+        raise RiversDagsterError(
+            f"`rivers dev` uses {path} and deletes it when it exits. Choose another folder, or an endpoint."
+        )
+    is_store = (path / "CURRENT").is_file()
+    if path.exists() and not is_store and not _is_unused(path):
+        raise RiversDagsterError(f"{path} is neither a rivers store nor an empty folder.")
+    if not (is_store or create):
+        return None
+    try:
+        return rs.Storage.embedded(str(path))
+    except rs.exceptions.StorageError as error:
+        advice = (
+            "\nOnly one process can have it open. Stop the other." if "lock" in str(error).lower() else ""
+        )
+        raise RiversDagsterError(f"The store in {path} cannot be opened: {error}{advice}") from None
+
+
+def _is_unused(path: Path) -> bool:
+    """A kill while a store is being made leaves RocksDB's log, and nothing worth keeping."""
+    return path.is_dir() and ((path / "LOG").is_file() or not any(path.iterdir()))
+
+
+def connect(endpoint: str) -> rs.Storage:
+    try:
+        return rs.Storage.connect(endpoint)
+    except rs.exceptions.StorageError as error:
+        message = f"rivers cannot connect to {endpoint}: {error}"
+        raise RiversDagsterError(re.sub(r"://[^/\s]*@", "://", message)) from None
