@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from os.path import abspath, commonprefix
+from os.path import abspath
 from pathlib import Path
 
 Place = tuple[str, ...]
@@ -57,6 +57,7 @@ class Finder:
             return None
 
         def likelihood(root: Place) -> tuple[bool, bool, int]:
-            return root + parts in self.files, root not in self._packages, len(commonprefix([root, folder]))
+            shared = sum(root[:depth] == folder[:depth] for depth in range(1, len(root) + 1))
+            return root + parts in self.files, root not in self._packages, shared
 
         return max(roots, key=likelihood) + parts

@@ -1,0 +1,154 @@
+"""What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
+
+from rivers_dagster.compat.assembly import repository
+from rivers_dagster.compat.asset_keys import AssetKey, key, keys
+from rivers_dagster.compat.bundle import Bundle, job_name, lazy
+from rivers_dagster.compat.conditions import DagsterCondition, defer
+from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig
+from rivers_dagster.compat.context import AssetContext
+from rivers_dagster.compat.declarations import Dep, In, Spec, deps, kinds, outputs, step, tags
+from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
+from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
+from rivers_dagster.compat.hooks import HookContext, hook
+from rivers_dagster.compat.io import (
+    ConfigurableIOManager,
+    InputContext,
+    IOManager,
+    IOManagerFactory,
+    OutputContext,
+)
+from rivers_dagster.compat.jobs import ANY_JOB, AssetJob, asset_job
+from rivers_dagster.compat.loading import (
+    load_assets,
+    load_definitions,
+    load_folder,
+    load_module_assets,
+    load_package_assets,
+)
+from rivers_dagster.compat.mappings import (
+    AllPartitionMapping,
+    IdentityPartitionMapping,
+    LastPartitionMapping,
+    MultiToSingleDimensionPartitionMapping,
+    SpecificPartitionsPartitionMapping,
+    StaticPartitionMapping,
+    TimeWindowPartitionMapping,
+)
+from rivers_dagster.compat.partitions import (
+    MultiPartitionKey,
+    daily_partitions,
+    hourly_partitions,
+    last_partition_key,
+    monthly_partitions,
+    multi_partitions,
+    partition_keys,
+    static_partitions,
+    time_window,
+    time_window_partitions,
+    weekly_partitions,
+)
+from rivers_dagster.compat.requests import (
+    AddPartitions,
+    AssetMaterialization,
+    AssetObservation,
+    DeletePartitions,
+    RunRequest,
+    SensorResult,
+)
+from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource
+from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.compat.ticks import TickContext, tick
+from rivers_dagster.compat.triggers import ConditionSensor
+from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
+from rivers_dagster.compat.watchers import asset_tick, run_status_tick
+from rivers_dagster.compat.windows import TimeWindow
+from rivers_dagster.engines.rivers.functions import function_of
+
+__all__ = [
+    "ANY_JOB",
+    "AddPartitions",
+    "AllPartitionMapping",
+    "AssetContext",
+    "AssetJob",
+    "AssetKey",
+    "AssetMaterialization",
+    "AssetObservation",
+    "Bundle",
+    "ConditionSensor",
+    "Config",
+    "ConfigurableIOManager",
+    "DagsterCondition",
+    "DeletePartitions",
+    "Dep",
+    "EnvVar",
+    "Failure",
+    "Field",
+    "FilesystemIOManager",
+    "HookContext",
+    "IOManager",
+    "IOManagerFactory",
+    "IdentityPartitionMapping",
+    "In",
+    "InputContext",
+    "LastPartitionMapping",
+    "MetadataValue",
+    "MultiPartitionKey",
+    "MultiToSingleDimensionPartitionMapping",
+    "OutputContext",
+    "PathIOManager",
+    "PermissiveConfig",
+    "Resource",
+    "ResourceContext",
+    "RetryRequested",
+    "RunRequest",
+    "Selection",
+    "SensorResult",
+    "Spec",
+    "SpecificPartitionsPartitionMapping",
+    "StaticPartitionMapping",
+    "TickContext",
+    "TimeWindow",
+    "TimeWindowPartitionMapping",
+    "asset_job",
+    "asset_tick",
+    "daily_partitions",
+    "defer",
+    "deps",
+    "function_of",
+    "get_logger",
+    "hook",
+    "hourly_partitions",
+    "job_name",
+    "key",
+    "keys",
+    "kinds",
+    "last_partition_key",
+    "lazy",
+    "load_assets",
+    "load_definitions",
+    "load_folder",
+    "load_module_assets",
+    "load_package_assets",
+    "metadata",
+    "monthly_partitions",
+    "multi_partitions",
+    "outputs",
+    "partition_keys",
+    "partitioned_schedule",
+    "repository",
+    "resource",
+    "retry_policy",
+    "rivers_cron",
+    "run_status_tick",
+    "static_metadata",
+    "static_partitions",
+    "step",
+    "table_column",
+    "table_schema",
+    "tags",
+    "tick",
+    "time_window",
+    "time_window_partitions",
+    "weekly_partitions",
+]

@@ -1,0 +1,165 @@
+"""Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.builder import Builder
+from rivers_dagster.compat.bundle import Bundle, is_dagster
+from rivers_dagster.compat.conditions import rivers_conditions
+from rivers_dagster.compat.context import Slice
+from rivers_dagster.compat.files import FilesystemIOManager
+from rivers_dagster.compat.loading import Placed
+from rivers_dagster.compat.mappings import mapping_in_force
+from rivers_dagster.compat.nodes import Declared, Edge, Node, read
+from rivers_dagster.compat.partitions import describe
+from rivers_dagster.compat.resources import Pool, survives_transport
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.compat.store import DEFAULT_MANAGER, LoadForeign, Store
+from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping
+
+
+def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs.CodeRepository:
+    """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
+    bundle = Bundle(*parts, **definitions)
+    everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
+    if left_over := next(filter(is_dagster, [*everything, *bundle.resources.values()]), None):
+        raise RiversDagsterError(
+            f"A {type(left_over).__name__} is still Dagster's. Call `bridge.repository`, which runs both kinds."
+        )
+    project = Project(bundle)
+    project.resolve()
+    automation = Automation(
+        project.nodes, bundle.jobs, bundle.schedules, bundle.sensors, project.resources.open
+    )
+    catalog = automation.catalog
+    lowered = rivers_conditions(
+        project.graph(automation.evaluated), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
+    )
+    assets = project.build(conditions=lowered, actions=automation.actions)
+    return automation.repository(assets, project.rivers_resources, **bundle.extra)
+
+
+class Project:
+    """A bundle's ported assets. What is still Dagster's is left to the bridge."""
+
+    def __init__(self, bundle: Bundle, resource_keys: Iterable[str] = ()) -> None:
+        """`resource_keys` are those of further resources, which only Dagster can set up."""
+        self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
+        names = {*self.resources.definitions, *resource_keys}
+        self._set([_read(asset, names) for asset in bundle.assets if not is_dagster(asset)])
+        self.foreign: Mapping[str, Node] = {}
+
+    def _set(self, declared: Sequence[Declared]) -> None:
+        self.declared = declared
+        self.nodes: dict[str, Node] = {}
+        for node in (node for one in declared for node in one.nodes):
+            if self.nodes.setdefault(node.key, node) is not node:
+                raise RiversDagsterError(f"Two assets have the key {node.key!r}. Rename one of them.")
+
+    @property
+    def rivers_resources(self) -> dict[str, Any]:
+        """The resources that rivers holds itself, and that a launch can therefore configure."""
+        return {
+            key: value
+            for key, value in self.resources.definitions.items()
+            if key not in self.nodes and key not in self.foreign and survives_transport(value)
+        }
+
+    def resolve(self, foreign: Mapping[str, Node] | None = None) -> None:
+        """Find each dep as Dagster does: by its key, or else by its name within the group, or else as external."""
+        self.foreign = {
+            key: replace(node, partitions=describe(node.partitions) if node.partitions else None)
+            for key, node in (foreign or {}).items()
+            if key not in self.nodes
+        }
+        known = {**self.foreign, **self.nodes}
+        by_name = defaultdict(list)
+        for key, node in known.items():
+            by_name[node.group or "default", key.rpartition("/")[2]].append(key)
+        declared = [self._resolved(one, known, by_name) for one in self.declared]
+        wanted = (edge.key for one in declared for node in one.nodes for edge in node.deps)
+        undefined = dict.fromkeys(key for key in wanted if key not in known)
+        self._set([*declared, *(Declared(None, (Node(key, external=True),)) for key in undefined)])
+
+    def _resolved(
+        self, declared: Declared, known: Mapping[str, Node], by_name: Mapping[tuple[str, str], list[str]]
+    ) -> Declared:
+        renames = {}
+        for node in declared.nodes:
+            for edge in (edge for edge in node.deps if edge.key not in known):
+                matches = by_name.get((node.group or "default", edge.key), [])
+                if len(matches) == 1 and matches[0] not in (node.key, *node.siblings):
+                    renames[edge.key] = matches[0]
+                elif edge.loads:
+                    hint = did_you_mean(edge.key, [*known, *self.resources.definitions])
+                    raise RiversDagsterError(
+                        f"{node.key} takes {edge.key!r}, which is no asset or resource.{hint}"
+                    )
+        return declared.renamed(renames, own=False) if renames else declared
+
+    def graph(self, evaluated: frozenset[str]) -> Graph:
+        return Graph(
+            Engine.DAGSTER, {key: self._described(node, evaluated) for key, node in self.nodes.items()}
+        )
+
+    def _described(self, node: Node, evaluated: frozenset[str]) -> Asset:
+        def dep(edge: Edge) -> Dep:
+            upstream = self.nodes[edge.key].partitions
+            written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
+            return Dep(
+                edge.key, upstream and mapping_in_force(node.partitions, upstream, written), edge.loads
+            )
+
+        return Asset(
+            node.key,
+            tuple(map(dep, node.deps)),
+            AssetKind.EXTERNAL if node.external else AssetKind.MATERIALIZABLE,
+            node.partitions,
+            node.condition,
+            node.key in evaluated,
+            frozenset(node.siblings),
+            node.can_subset,
+            node.code_version,
+            node.group,
+        )
+
+    def load(self, key: str, partition_keys: Sequence[str] | None, downstream: str, type_hint: Any) -> Any:
+        """A ported asset's stored value, for a bridged asset that takes it."""
+        stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
+        store = Store(self.nodes, self.resources, self.foreign)
+        return store.load(Edge(key), stored, replace(stored, asset=downstream), type_hint)
+
+    def build(
+        self,
+        conditions: Mapping[str, rs.AutomationCondition],
+        actions: Callable[[str], list[rs.AssetAction]],
+        load: LoadForeign | None = None,
+        hooks: Callable[[str], list[rs.Hook]] = lambda key: [],
+    ) -> list[rs.Asset]:
+        """The assets to run. `load` reads the values of those that `resolve` was told are foreign."""
+        store = Store(self.nodes, self.resources, self.foreign, load)
+        builder = Builder(self.declared, store, self.rivers_resources.keys(), conditions, actions, hooks)
+        return list(map(builder.asset, self.declared))
+
+
+def _read(asset: Any, resources: set[str]) -> Declared:
+    if not isinstance(asset, Placed):
+        return read(asset, resources)
+    declared = read(asset.asset, resources).renamed(asset.renames)
+    condition = asset.condition and asset.condition.tree
+    nodes = (
+        replace(
+            node,
+            group=asset.group or node.group,
+            condition=node.condition or (None if node.external else condition),
+        )
+        for node in declared.nodes
+    )
+    return replace(declared, nodes=tuple(nodes))

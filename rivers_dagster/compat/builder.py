@@ -1,0 +1,121 @@
+"""Building each rivers asset from its resolved facts."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.conditions import deferred
+from rivers_dagster.compat.declarations import tags
+from rivers_dagster.compat.mappings import edge_mapping
+from rivers_dagster.compat.nodes import Declared, Edge, Node
+from rivers_dagster.compat.partitions import rivers_partitions
+from rivers_dagster.compat.selection import Catalog, reach
+from rivers_dagster.compat.steps import Step
+from rivers_dagster.compat.store import Store
+from rivers_dagster.compat.values import as_text
+from rivers_dagster.compat.work import Handler, LoadedByStep, StepFunction, Work, current_home
+from rivers_dagster.graph import Partitions
+
+
+class Builder:
+    def __init__(
+        self,
+        declared: Sequence[Declared],
+        store: Store,
+        held_by_rivers: Collection[str],
+        conditions: Mapping[str, rs.AutomationCondition],
+        actions: Callable[[str], list[rs.AssetAction]],
+        hooks: Callable[[str], list[rs.Hook]],
+    ) -> None:
+        self._store, self._held = store, held_by_rivers
+        self._conditions, self._actions, self._hooks = conditions, actions, hooks
+        self._partitions: dict[Partitions, rs.PartitionsDefinition] = {}
+        nodes = {**store.foreign, **store.nodes}
+        unsure = [
+            key for key, node in nodes.items() if node.siblings or not node.required or key in store.foreign
+        ]
+        self._unsure = reach(Catalog(nodes).children, unsure).union(unsure)
+        steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
+        self._work = Work(steps, store, current_home())
+        self._handler, self._loaded_by_step = Handler(rivers_dagster_work=self._work), LoadedByStep()
+
+    def _step(self, declared: Declared) -> Step:
+        assert declared.body
+        for key in declared.body.options.resources:
+            self._store.pool.require(key, declared.nodes[0].key)
+        own = {node.key for node in declared.nodes}
+        deps = {edge.key for node in declared.nodes for edge in node.deps} - own
+        is_multi = isinstance(declared.source, rs.MultiAsset)
+        return Step(declared.body, declared.nodes, is_multi, sorted(self._unsure.intersection(deps)))
+
+    def asset(self, declared: Declared) -> Any:
+        source, first = declared.source, declared.nodes[0]
+        if declared.body is None:
+            if isinstance(source, rs.Asset):
+                return source
+            options = self._output(first) | {"automation_condition": self._conditions.get(first.key)}
+            return rs.Asset(**options)(_external)
+        step = self._work.steps[first.key]
+        inputs = [edge.key for edge in step.inputs.values() if edge.key not in (first.key, *first.siblings)]
+        held = [name for name in declared.body.resources if name in self._held]
+        function = StepFunction(self._work, first.key, [*held, *dict.fromkeys(inputs)])
+        written = None if deferred(source.automation_condition) else source.automation_condition
+        shared: dict[str, Any] = {
+            "automation_condition": written or self._conditions.get(first.key),
+            "hooks": [
+                *(source.hooks or ()),
+                *(hook for node in declared.nodes for hook in self._hooks(node.key)),
+            ],
+            "retry": source.retry,
+            "compute": source.compute,
+        }
+        if step.is_multi:
+            pool = declared.body.options.pool
+            outputs = [rs.AssetDef(**self._output(node), pool=pool) for node in declared.nodes]
+            partitions = self._definition(first.partitions)
+            return rs.Asset.from_multi(
+                function, outputs, name=source.name, partitions_def=partitions, **shared
+            )
+        options = self._output(first)
+        options["actions"] += source.actions or ()
+        if source.pool:
+            options |= {"pool": [name for name, _ in source.pool], "pool_slots": dict(source.pool)}
+        return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)
+
+    def _output(self, node: Node) -> dict[str, Any]:
+        is_native = self._store.is_native(node.key)
+        if node.io and not is_native:
+            self._store.pool.require(node.io, node.key)
+        return {
+            "name": str(node.key),
+            "tags": tags(node.tags),
+            "kinds": list(node.kinds),
+            "group": node.group,
+            "code_version": node.code_version,
+            "metadata": as_text(node.metadata),
+            "io_handler": node.io if is_native else self._handler,
+            "partitions_def": self._definition(node.partitions),
+            "deps": [self._dep(node, edge) for edge in node.deps if edge.key != node.key],
+            "actions": self._actions(node.key),
+        }
+
+    def _definition(self, partitions: Partitions | None) -> rs.PartitionsDefinition | None:
+        if partitions and partitions not in self._partitions:
+            self._partitions[partitions] = rivers_partitions(partitions)
+        return self._partitions[partitions] if partitions else None
+
+    def _dep(self, node: Node, edge: Edge) -> rs.DepDef:
+        mapping = edge.mapping
+        if not isinstance(mapping, rs.PartitionMapping):
+            mapping = edge_mapping(node.partitions, self._store.node(edge.key).partitions, mapping)
+        if not edge.loads or edge.key in node.siblings:
+            return rs.AssetDef.dep(edge.key, mapping)
+        return rs.AssetDef.input(
+            edge.key, mapping, None if self._store.is_native(edge.key) else self._loaded_by_step
+        )
+
+
+def _external() -> rs.Materialization:
+    """Defined outside this project. Running it only records that it was updated."""
+    return rs.Materialization()

@@ -1,0 +1,82 @@
+"""Part of a project's definitions, to be merged with the rest before anything is resolved."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from rivers_dagster.errors import RiversDagsterError
+
+_NAMED_JOBS: dict[str, Any] = {}
+
+
+def is_dagster(thing: object) -> bool:
+    """Whether something is an object of Dagster's, or of a class built on one."""
+    return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
+
+
+def job_name(job: Any) -> str:
+    """The name of a trigger's job. The repository takes the job in with the trigger, as Dagster does."""
+    _NAMED_JOBS[job.name] = job
+    return str(job.name)
+
+
+class Bundle:
+    def __init__(
+        self,
+        *parts: Any,
+        assets: Iterable[Any] | None = None,
+        jobs: Iterable[Any] | None = None,
+        schedules: Iterable[Any] | None = None,
+        sensors: Iterable[Any] | None = None,
+        resources: Mapping[str, Any] | None = None,
+        **extra: Any,
+    ) -> None:
+        bundles = [part for part in parts if isinstance(part, Bundle)]
+
+        def joined(name: str, own: Iterable[Any] | None) -> list[Any]:
+            every = [*(one for bundle in bundles for one in getattr(bundle, name)), *(own or ())]
+            return list({id(one): one for one in every}.values())
+
+        self.parts: list[Any] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
+        """The parts that are Dagster's."""
+        self.assets: list[Any] = joined("assets", assets)
+        self.schedules: list[Any] = joined("schedules", schedules)
+        self.sensors: list[Any] = joined("sensors", sensors)
+        self.jobs: list[Any] = joined("jobs", jobs)
+        named = {getattr(trigger, "job_name", None) for trigger in _rivers_only(self.schedules, self.sensors)}
+        missing = named.intersection(_NAMED_JOBS) - {job.name for job in self.jobs}
+        self.jobs += [_NAMED_JOBS[name] for name in sorted(map(str, missing))]
+        self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
+        checks = [
+            check
+            for one in (*(one.extra for one in bundles), extra)
+            for check in one.get("asset_checks") or ()
+        ]
+        self.extra: dict[str, Any] = {}
+        for options in (*(one.extra for one in bundles), extra):
+            self.extra |= {name: value for name, value in options.items() if value is not None}
+        if "asset_checks" in self.extra:
+            self.extra["asset_checks"] = list({id(check): check for check in checks}.values())
+
+
+def _rivers_only(*lists: Iterable[Any]) -> list[Any]:
+    return [one for each in lists for one in each if not is_dagster(one)]
+
+
+def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for mapping in mappings:
+        for key, value in mapping.items():
+            if merged.setdefault(key, value) is not value:
+                raise RiversDagsterError(f"Two different resources have the key {key!r}. Keep one of them.")
+    return merged
+
+
+class lazy:
+    """Marks a function that returns definitions, for `load_folder` to call."""
+
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self._function = cache(function)
+
+    def __call__(self) -> Any:
+        return self._function()

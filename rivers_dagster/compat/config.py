@@ -1,0 +1,157 @@
+"""Config classes and schemas, and values that are read from the environment when a step runs."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, create_model, field_validator, model_validator
+
+from rivers_dagster.errors import RiversDagsterError
+
+_MARKER = re.compile(r"\$\{env(:int)?:([^{}]+)\}")
+
+
+class EnvVar(str):
+    """Stands for an environment variable. It is text, so that it can travel without the secret."""
+
+    __slots__ = ()
+
+    def __new__(cls, name: str) -> Self:
+        return super().__new__(cls, name if _MARKER.fullmatch(name) else f"${{env:{name}}}")
+
+    @classmethod
+    def int(cls, name: str) -> Any:
+        return cls(f"${{env:int:{name}}}")
+
+    @property
+    def env_var_name(self) -> str:
+        return self[:-1].rpartition(":")[2]
+
+    def get_value(self, default: Any = None) -> Any:
+        return from_environment(self) if self.env_var_name in os.environ else default
+
+
+def from_environment(value: Any) -> Any:
+    """The value with each `EnvVar` in it read. One that holds none is returned as it is."""
+    if isinstance(value, str) and (found := _MARKER.fullmatch(value)):
+        if found[2] not in os.environ:
+            raise RiversDagsterError(f"The environment variable {found[2]} is not set. Set it and run again.")
+        return int(os.environ[found[2]]) if found[1] else os.environ[found[2]]
+    if type(value) in (list, tuple, dict):
+        old = list(value.values() if isinstance(value, dict) else value)
+        new = list(map(from_environment, old))
+        if any(one is not other for one, other in zip(old, new, strict=True)):
+            return dict(zip(value, new, strict=True)) if isinstance(value, dict) else type(value)(new)
+    return value
+
+
+class Config(BaseModel):
+    """A pydantic model that takes `EnvVar` values, and in which an optional field needs no default."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+        extra="ignore",
+        ignored_types=(cached_property,),
+        populate_by_name=True,
+        protected_namespaces=(),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_none(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        absent = {
+            name: None
+            for name, field in cls.model_fields.items()
+            if field.is_required() and field.alias not in given and type(None) in get_args(field.annotation)
+        }
+        return absent | given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _keep_for_later(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        if name := getattr(value, "env_var_name", None):  # Dagster's own, from code that is not ported
+            return EnvVar.int(name) if isinstance(value, int) or ":int:" in value else EnvVar(name)
+        is_later = isinstance(value, ReadLater) or (isinstance(value, str) and _MARKER.fullmatch(value))
+        return value if is_later else validate(value)
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        is_field = name[0] != "_" and name in type(self).__pydantic_fields__
+        return from_environment(value) if is_field else value
+
+
+class PermissiveConfig(Config):
+    model_config = ConfigDict(extra="allow")
+
+
+class ReadLater:
+    """A field's value that becomes its real one when a step starts."""
+
+
+_NO_DEFAULT: Any = object()
+
+
+@dataclass(frozen=True)
+class Field:
+    """One entry of a `config_schema`."""
+
+    config: Any
+    default_value: Any = _NO_DEFAULT
+    is_required: bool | None = None
+    description: str | None = None
+
+
+def schema_model(schema: Any) -> type[BaseModel]:
+    """The model for a `config_schema` dictionary. `schema_values` reads one of its instances."""
+    fields: dict[str, Any] = {}
+    for name, entry in schema.items():
+        field = entry if isinstance(entry, Field) else Field(entry)
+        kind = field.config
+        if isinstance(kind, Mapping):
+            kind = schema_model(kind)
+        elif isinstance(kind, list):
+            kind = list[schema_model(kind[0]) if isinstance(kind[0], Mapping) else kind[0]]  # type: ignore[misc]
+        is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
+        default = field.default_value
+        if default is _NO_DEFAULT and field.is_required is False:
+            default = None
+        elif default is _NO_DEFAULT:
+            can_be_empty = is_model and not any(one.is_required() for one in kind.model_fields.values())
+            default = kind() if can_be_empty else ...
+        fields[name] = (kind, default)
+    return create_model("Schema", __base__=Config, **fields)
+
+
+def schema_values(config: Any) -> Any:
+    """As in Dagster, a field that is optional and not given is left out."""
+    if isinstance(config, list):
+        return list(map(schema_values, config))
+    if not isinstance(config, BaseModel):
+        return config
+    values = {name: getattr(config, name) for name in type(config).model_fields}
+    given = config.model_fields_set
+    return {name: schema_values(one) for name, one in values.items() if one is not None or name in given}
+
+
+def launch_model(model: type[BaseModel]) -> type[BaseModel]:
+    """The model that rivers fills from a launch. A job or a request may supply what that leaves out."""
+    required: dict[str, Any] = {
+        name: (field.annotation, None) for name, field in model.model_fields.items() if field.is_required()
+    }
+    return create_model(model.__name__, __base__=model, **required) if required else model
+
+
+def from_run_config(value: Any) -> Any:
+    """Dagster's run config spells an environment variable `{"env": name}`."""
+    if isinstance(value, BaseModel):
+        return {name: vars(value)[name] for name in value.model_fields_set if name in vars(value)}
+    if isinstance(value, Mapping):
+        if value.keys() == {"env"}:
+            return EnvVar(value["env"])
+        return {name: from_run_config(one) for name, one in value.items()}
+    return value

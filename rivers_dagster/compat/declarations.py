@@ -1,0 +1,129 @@
+"""What ported code says about an asset, where an argument of `rs.Asset` cannot say it as written."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, TypeVar, overload
+
+import rivers as rs
+
+from rivers_dagster.compat import asset_keys
+from rivers_dagster.compat.carrier import TOKEN, carry
+from rivers_dagster.graph.partitions import PartitionMapping
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Dep:
+    """A dependency with a partition mapping."""
+
+    asset: Any
+    _: KW_ONLY
+    partition_mapping: PartitionMapping | None = None
+
+    @property
+    def asset_key(self) -> asset_keys.AssetKey:
+        return asset_keys.key(self.asset)
+
+
+@dataclass(frozen=True)
+class In:
+    """Which asset a parameter is loaded from, and how."""
+
+    key: Any = None
+    metadata: Mapping[str, Any] | None = None
+    key_prefix: str | Sequence[str] | None = None
+    input_manager_key: str | None = None
+    partition_mapping: PartitionMapping | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """An asset without a function: an external one, or one output of a multi-asset."""
+
+    key: Any = None
+    _: KW_ONLY
+    key_prefix: str | Sequence[str] | None = None
+    deps: Iterable[Any] | None = None
+    description: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    group_name: str | None = None
+    code_version: str | None = None
+    automation_condition: Any = None
+    owners: Sequence[str] | None = None
+    tags: Mapping[str, str] | None = None
+    kinds: Collection[str] | None = None
+    partitions_def: rs.PartitionsDefinition | None = None
+    io_manager_key: str | None = None
+    skippable: bool = False
+    is_required: bool = True
+    is_source: bool = False
+    """It was a `SourceAsset`, which `load_assets` collects without being asked."""
+    output_name: str | None = None
+    """The name by which the function yields this output, if that is not its key."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "deps", list(self.deps or ()))
+        if self.key is not None:
+            object.__setattr__(self, "key", asset_keys.key(self.key))
+
+    def with_io_manager_key(self, io_manager_key: str) -> "Spec":
+        return replace(self, io_manager_key=io_manager_key)
+
+
+def deps(things: Iterable[Any] | None) -> list[rs.DepDef]:
+    """Lineage on assets, specs and keys, whichever engine defines them."""
+    found = []
+    for thing in things or ():
+        mapping = None
+        if isinstance(thing, Dep) and thing.partition_mapping:
+            mapping = rs.PartitionMapping.specific_partitions([carry(thing.partition_mapping)])
+        if isinstance(thing, rs.DepDef):
+            found.append(thing)
+        else:
+            found += [rs.AssetDef.dep(key, mapping) for key in asset_keys.keys(thing)]
+    return found
+
+
+def outputs(specs: Iterable[Spec] | Mapping[str, Spec]) -> list[rs.AssetDef]:
+    """The `output_defs` of a multi-asset, from its specs or from its outputs by name."""
+    if isinstance(specs, Mapping):
+        specs = [
+            replace(spec, key=spec.key or asset_keys.key(name, spec.key_prefix), output_name=name)
+            for name, spec in specs.items()
+        ]
+    return [rs.AssetDef(spec.key, metadata={TOKEN: carry(spec)}) for spec in specs]
+
+
+def tags(entries: Mapping[str, object] | None) -> list[str]:
+    return [f"{name}={value}" if value != "" else name for name, value in (entries or {}).items()]
+
+
+def kinds(names: Iterable[str] | None, compute_kind: str | None = None) -> list[str]:
+    return sorted({*(names or ()), *filter(None, [compute_kind])})
+
+
+@dataclass(frozen=True)
+class StepOptions:
+    ins: Mapping[str, In] = field(default_factory=dict)
+    resources: Collection[str] = ()
+    config_schema: Any = None
+    required: bool = True
+    deps: Iterable[Any] = ()
+    internal_deps: Mapping[str, Iterable[Any]] | None = None
+    can_subset: bool = False
+    pool: str | None = None
+
+
+@overload
+def step(function: Function, /) -> Function: ...
+@overload
+def step(**options: Any) -> Callable[[Function], Function]: ...
+def step(function: Any = None, /, **options: Any) -> Any:
+    """Mark a function that needs `compat.repository` to call it, and give it the `StepOptions`."""
+
+    def mark(function: Any) -> Any:
+        function.step_options = StepOptions(**{name: one for name, one in options.items() if one is not None})
+        return function
+
+    return mark(function) if function else mark

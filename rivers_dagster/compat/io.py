@@ -1,0 +1,115 @@
+"""IO managers, and the contexts that they are called with."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from rivers_dagster.compat.asset_keys import AssetKey
+from rivers_dagster.compat.context import KeyRange, Slice
+from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger
+from rivers_dagster.compat.values import metadata as typed_metadata
+from rivers_dagster.compat.windows import TimeWindow
+
+
+@dataclass
+class IOContext:
+    stored: Slice
+    name: str
+    definition_metadata: Mapping[str, Any]
+    type_hint: Any = Any
+    has_asset_key = True
+
+    @property
+    def log(self) -> logging.Logger:
+        return get_logger("io")
+
+    @property
+    def asset_key(self) -> AssetKey:
+        return AssetKey(self.stored.asset)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self.definition_metadata
+
+    @property
+    def dagster_type(self) -> SimpleNamespace:
+        return SimpleNamespace(typing_type=self.type_hint)
+
+    @property
+    def has_asset_partitions(self) -> bool:
+        return self.stored.partitions is not None
+
+    @property
+    def has_partition_key(self) -> bool:
+        return len(self._step.keys) == 1
+
+    @property
+    def partition_key(self) -> str:
+        return self._step.key
+
+    @property
+    def asset_partition_key(self) -> str:
+        return self.stored.key
+
+    @property
+    def asset_partition_keys(self) -> list[str]:
+        return list(self.stored.keys)
+
+    @property
+    def asset_partition_key_range(self) -> KeyRange:
+        return self.stored.range
+
+    @property
+    def asset_partitions_time_window(self) -> TimeWindow:
+        return self.stored.window
+
+    def get_asset_identifier(self) -> list[str]:
+        return [*self.asset_key.path, *([self.stored.key] if self.has_asset_partitions else [])]
+
+    get_identifier = get_asset_identifier
+
+    @property
+    def _step(self) -> Slice:
+        return self.stored
+
+
+@dataclass
+class OutputContext(IOContext):
+    added_metadata: dict[str, Any] = field(default_factory=dict)
+
+    def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
+        self.added_metadata |= typed_metadata(metadata)
+
+
+@dataclass
+class InputContext(IOContext):
+    upstream_output: OutputContext | None = None
+    reader: Slice | None = None
+    """The partitions of the asset that loads the value."""
+
+    @property
+    def _step(self) -> Slice:
+        return self.reader or self.stored
+
+
+class IOManager(ABC):
+    @abstractmethod
+    def handle_output(self, context: OutputContext, obj: Any) -> None: ...
+
+    @abstractmethod
+    def load_input(self, context: InputContext) -> Any: ...
+
+
+class ConfigurableIOManager(Resource, IOManager):
+    """An IO manager whose fields are its configuration."""
+
+
+class IOManagerFactory(Resource):
+    @abstractmethod
+    def create_io_manager(self, context: ResourceContext) -> IOManager: ...
+
+    def create_resource(self, context: ResourceContext) -> IOManager:
+        return self.create_io_manager(context)

@@ -1,0 +1,131 @@
+"""Collecting definitions from modules, packages and folders."""
+
+import inspect
+import pkgutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.asset_keys import key, keys
+from rivers_dagster.compat.bundle import Bundle, is_dagster, lazy
+from rivers_dagster.compat.declarations import Spec
+from rivers_dagster.compat.jobs import AssetJob
+from rivers_dagster.compat.schedules import partitioned_schedule
+from rivers_dagster.compat.triggers import ConditionSensor
+
+Prefix = str | Sequence[str] | None
+
+_KINDS = {
+    "assets": rs.Asset | Spec,
+    "jobs": rs.Job | AssetJob,
+    "schedules": rs.Schedule | partitioned_schedule,
+    "sensors": rs.Sensor | ConditionSensor,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """An asset with what its loader changes about it."""
+
+    asset: Any
+    renames: Mapping[str, str]
+    group: str | None
+    condition: Any
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.renames.get(own, own) for own in keys(self.asset)]
+
+
+def load_assets(
+    modules: Iterable[ModuleType],
+    group_name: str | None = None,
+    key_prefix: Prefix = None,
+    *,
+    automation_condition: Any = None,
+    source_key_prefix: Prefix = None,
+    include_specs: bool = False,
+) -> list[Any]:
+    """The assets at the top of these modules, alone or in lists. Those that are Dagster's are among them."""
+    modules = list(modules)
+    found = [one for one in _members(modules) if isinstance(one, rs.Asset | Spec)]
+    found = [one for one in found if include_specs or not isinstance(one, Spec) or one.is_source]
+    options = {"group_name": group_name, "key_prefix": key_prefix, "source_key_prefix": source_key_prefix}
+    others, other_keys = _load_dagster_assets(modules, found, include_specs=include_specs, **options)
+    if not (automation_condition or any(options.values())):
+        return [*found, *others]
+    renames = {own: key(own, key_prefix) for own in other_keys}
+    for one in found:
+        prefix = source_key_prefix if isinstance(one, Spec) and one.is_source else key_prefix
+        renames |= {own: key(own, prefix) for own in keys(one)}
+    return [*(Placed(one, renames, group_name, automation_condition) for one in found), *others]
+
+
+def load_package_assets(package_module: ModuleType | str, *arguments: Any, **options: Any) -> list[Any]:
+    return load_assets(_modules_in(package_module), *arguments, **options)
+
+
+def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
+    """The assets that the calling module has defined so far."""
+    return load_assets([sys.modules[inspect.stack(0)[1].frame.f_globals["__name__"]]], *arguments, **options)
+
+
+def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
+    """Every ported definition at the top of these modules."""
+    members = _members(modules)
+    lists = {name: [one for one in members if isinstance(one, kind)] for name, kind in _KINDS.items()}
+    return Bundle(Bundle(**lists), **more)
+
+
+def load_folder(package_module: ModuleType | str) -> Bundle:
+    """The ported definitions under a `defs` folder. A module's bundle stands for all else in that module."""
+    parts = []
+    for module in _modules_in(package_module):
+        bundles = [one for one in vars(module).values() if isinstance(one, Bundle | lazy)]
+        parts += [one() if isinstance(one, lazy) else one for one in bundles] or [load_definitions([module])]
+    return Bundle(*parts)
+
+
+def _modules_in(package: ModuleType | str) -> Iterator[ModuleType]:
+    yield (package := import_module(package) if isinstance(package, str) else package)
+    for folder in getattr(package, "__path__", ()):
+        names = {module.name for module in pkgutil.iter_modules([folder])}
+        names |= {
+            one.name for one in Path(folder).iterdir() if one.name.isidentifier() and any(one.glob("**/*.py"))
+        }
+        for name in sorted(names):
+            yield from _modules_in(f"{package.__name__}.{name}")
+
+
+def _members(modules: Iterable[ModuleType]) -> list[Any]:
+    values = [value for module in modules for value in vars(module).values()]
+    flat = [one for value in values for one in (value if isinstance(value, list) else [value])]
+    return list({id(one): one for one in flat}.values())
+
+
+def _load_dagster_assets(
+    modules: list[ModuleType], ported: list[Any], **options: Any
+) -> tuple[list[Any], list[str]]:
+    """Has Dagster load what is still its own. Returns that, and the keys that the prefix applies to."""
+    members = [one for one in _members(modules) if is_dagster(one)]
+    if not members:
+        return [], []
+    dagster = sys.modules["dagster"]
+    holder = ModuleType("left_over")
+    vars(holder).update({f"member_{number}": one for number, one in enumerate(members)})
+    # Dagster prefixes a dep only if it loads that asset too, so it gets a stand-in for each ported one.
+    stand_in = {"rivers_dagster": "stand-in"}
+    for number, own in enumerate(own for one in ported if isinstance(one, rs.Asset) for own in keys(one)):
+        vars(holder)[f"ported_{number}"] = dagster.asset(key=own.path, tags=stand_in)(lambda: None)
+    loaded = [
+        one
+        for one in dagster.load_assets_from_modules([holder], **options)
+        if stand_in not in getattr(one, "tags_by_key", {}).values()
+    ]
+    return loaded, [own for one in members if isinstance(one, dagster.AssetsDefinition) for own in keys(one)]

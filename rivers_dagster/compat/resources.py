@@ -1,0 +1,160 @@
+"""Resources that are set up for each step that uses them, and take nothing from the environment unasked."""
+
+import inspect
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any
+
+import rivers as rs
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from rivers_dagster.compat.config import Config, ReadLater, from_run_config, schema_model, schema_values
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+
+
+def get_logger(name: str | None = None) -> logging.Logger:
+    """A logger whose records rivers keeps with the running step."""
+    return logging.getLogger(f"code-repo.{name or 'project'}")
+
+
+@dataclass(frozen=True)
+class ResourceContext:
+    resource_config: Any = None
+    resources: SimpleNamespace = field(default_factory=SimpleNamespace)
+    run_id: str | None = None
+
+    @property
+    def log(self) -> logging.Logger:
+        return get_logger("resources")
+
+
+class Resource(Config, rs.Resource):
+    """Unlike a plain `rs.Resource`, a field named `user` or `path` is not filled from `$USER` or `$PATH`."""
+
+    model_config = SettingsConfigDict(extra="ignore", validate_default=False, case_sensitive=True)
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+    def setup_for_execution(self, context: ResourceContext) -> None:
+        """Called before each step that uses the resource."""
+
+    def teardown_after_execution(self, context: ResourceContext) -> None:
+        """Called after each step that uses the resource."""
+
+    @contextmanager
+    def yield_for_execution(self, context: ResourceContext) -> Iterator[Any]:
+        self.setup_for_execution(context)
+        try:
+            yield self
+        finally:
+            self.teardown_after_execution(context)
+
+    def create_resource(self, context: ResourceContext) -> Any:
+        """What a step is given."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Provider(ReadLater):
+    """A resource that a function makes, or yields and then cleans up."""
+
+    function: Callable[..., Any]
+    config_schema: Mapping[str, Any] | None = None
+    required_resource_keys: Collection[str] | None = None
+    description: str | None = None
+    config: Mapping[str, Any] | None = None
+
+    def configured(self, config: Mapping[str, Any]) -> "Provider":
+        return replace(self, config=config)
+
+
+def resource(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Decorate a function that makes a resource or an IO manager."""
+    return Provider(function, **options) if function else lambda function: Provider(function, **options)
+
+
+def survives_transport(value: object) -> bool:
+    """Whether rivers can hold this resource itself: it copies resources to its workers as JSON."""
+    if not isinstance(value, Resource):
+        return isinstance(value, rs.Resource | rs.BaseIOHandler)
+    kind = type(value)
+    if any(getattr(kind, name) is not getattr(Resource, name) for name in ("__init__", "setup", "teardown")):
+        return False
+    try:
+        return vars(kind.model_validate_json(value.model_dump_json(warnings="error"))) == vars(value)
+    except (ValueError, TypeError):
+        return False
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A project's resources by key."""
+
+    definitions: Mapping[str, Any]
+
+    def require(self, key: str, user: str) -> None:
+        if key not in self.definitions:
+            raise RiversDagsterError(
+                f"{user} needs the resource {key!r}, which is not defined.{did_you_mean(key, self.definitions)}"
+            )
+
+    @contextmanager
+    def open(
+        self, keys: Iterable[str], run_id: str | None = None, configs: Mapping[str, Any] | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """Set up these resources and those that they need. `configs` is a run config's `resources`."""
+        with ExitStack() as stack:
+            opening = _Opening(self, stack, run_id, configs or {})
+            yield {key: opening.by_key(key) for key in keys}
+
+
+@dataclass
+class _Opening:
+    pool: Pool
+    stack: ExitStack
+    run_id: str | None
+    configs: Mapping[str, Any]
+    opened: dict[int, Any] = field(default_factory=dict)
+
+    def by_key(self, key: str) -> Any:
+        self.pool.require(key, "A step")
+        config = from_run_config(self.configs.get(key, {}).get("config", {}))
+        return self._open(self.pool.definitions[key], config)
+
+    def _open(self, definition: Any, config: Mapping[str, Any]) -> Any:
+        if not isinstance(definition, Resource | Provider):
+            return definition
+        if id(definition) not in self.opened:
+            start = self._start if isinstance(definition, Resource) else self._call
+            self.opened[id(definition)] = start(definition, config)
+        return self.opened[id(definition)]
+
+    def _start(self, definition: Any, config: Mapping[str, Any]) -> Any:
+        copy = definition.model_copy(update=config)
+        for name in type(copy).model_fields.keys() & vars(copy).keys():
+            vars(copy)[name] = self._open(getattr(copy, name), {})
+        context = ResourceContext(dict(vars(copy)), run_id=self.run_id)
+        return self._enter(copy.yield_for_execution(context)).create_resource(context)
+
+    def _call(self, provider: Any, config: Mapping[str, Any]) -> Any:
+        values = {**from_run_config(provider.config or {}), **config}
+        if provider.config_schema:
+            values = schema_values(schema_model(provider.config_schema)(**values))
+        needed = SimpleNamespace(**{key: self.by_key(key) for key in provider.required_resource_keys or ()})
+        takes_context = bool(inspect.signature(provider.function).parameters)
+        made = provider.function(*[ResourceContext(values, needed, self.run_id)] * takes_context)
+        return self._enter(made) if inspect.isgeneratorfunction(inspect.unwrap(provider.function)) else made
+
+    def _enter(self, made: Any) -> Any:
+        if isinstance(made, AbstractContextManager):
+            return self.stack.enter_context(made)
+        value = next(made)
+        self.stack.callback(next, made, None)
+        return value

@@ -1,0 +1,226 @@
+"""Running a ported asset's function as Dagster ran it, and handing the results to rivers."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from types import SimpleNamespace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.asset_keys import AssetKey
+from rivers_dagster.compat.config import from_run_config, schema_values
+from rivers_dagster.compat.context import AssetContext, RunView, Slice
+from rivers_dagster.compat.failures import Failure, FinalFailure, RetryRequested
+from rivers_dagster.compat.host import Halt, Host
+from rivers_dagster.compat.mappings import upstream_keys
+from rivers_dagster.compat.nodes import Body, Edge, Node
+from rivers_dagster.compat.partitions import require_keys
+from rivers_dagster.compat.resources import Pool
+from rivers_dagster.compat.store import Store
+from rivers_dagster.compat.type_checks import check_type
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph.partitions import PartitionMapping
+
+Result = rs.Output | rs.Materialization | rs.Observation
+
+
+@dataclass(frozen=True)
+class Step:
+    body: Body
+    nodes: Sequence[Node]
+    is_multi: bool
+    may_halt: Sequence[str]
+    """The deps that can be skipped or fail without rivers holding this step back."""
+
+    @property
+    def inputs(self) -> dict[str, Edge]:
+        return {edge.parameter: edge for node in self.nodes for edge in node.deps if edge.parameter}
+
+
+class Execution:
+    """One attempt at a step. `given` holds the resources and inputs that rivers passed in itself."""
+
+    def __init__(
+        self,
+        step: Step,
+        store: Store,
+        host: Host,
+        rivers: rs.AssetExecutionContext[Any],
+        given: Mapping[str, Any],
+    ) -> None:
+        self.step, self.store, self.host, self.rivers, self.given = step, store, host, rivers, given
+        self.run_id = rivers.run_id or ""
+        self.own = store.slice(step.nodes[0].key, rivers.partition)
+        selection = rivers.output_selection
+        self.awaited = {node.key: node for node in step.nodes if not selection or node.key in selection}
+
+    def results(self) -> Iterator[Result]:
+        try:
+            halt = self.host.halted(self.run_id, self.step.may_halt) if self.step.may_halt else None
+            if halt is Halt.FAILED:
+                raise FinalFailure("Skipped: upstream dependency failed")
+            if halt is None:
+                yield from self._with_requested_retries()
+        except (Exception, FinalFailure):
+            if self.step.is_multi:
+                self.host.halt(self.run_id, dict.fromkeys(self.awaited, Halt.FAILED))
+            raise
+        if self.awaited:
+            self.host.halt(self.run_id, dict.fromkeys(self.awaited, Halt.SKIPPED))
+        for key in self.awaited:
+            yield rs.Observation(output_name=self._output_name(key), data_version=self.host.data_version(key))
+
+    def _with_requested_retries(self) -> Iterator[Result]:
+        if self.own.partitions:
+            require_keys(self.own.partitions, self.own.keys)
+        for attempt in count():
+            try:
+                yield from self._attempt()
+                return
+            except RetryRequested as request:
+                if attempt >= request.max_retries:
+                    raise FinalFailure(f"Exceeded max_retries of {request.max_retries}") from request
+                time.sleep(request.seconds_to_wait)
+            except Failure as failure:
+                if failure.allow_retries:
+                    raise
+                raise FinalFailure(str(failure)) from failure
+
+    def _attempt(self) -> Iterator[Result]:
+        body = self.step.body
+        with self._context() as context:
+            arguments = {name: getattr(context.resources, name) for name in body.resources}
+            arguments |= self._load_inputs(context)
+            parameters = inspect.signature(body.function).parameters
+            if "config" in parameters and "config" not in arguments:
+                arguments["config"] = context.config
+            returned = body.function(*[context] * bool(body.context), **arguments)
+            for name, item in self._items(returned):
+                if result := self._result(context, name, item):
+                    yield result
+        missing = [key for key, node in self.awaited.items() if node.required]
+        if missing:
+            raise FinalFailure(f"{body.name} did not produce {', '.join(missing)}")
+
+    @contextmanager
+    def _context(self) -> Iterator[AssetContext]:
+        body, run = self.step.body, self.host.run(self.run_id)
+        view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run.run_config)
+        config = self._config(run.run_config)
+        inputs = {name: self._slice(edge) for name, edge in self.step.inputs.items()}
+        pool = Pool(
+            {**self.store.pool.definitions, **{k: v for k, v in self.given.items() if k in body.resources}}
+        )
+        keys = [*body.resources, *body.options.resources]
+        with pool.open(keys, run.id, run.run_config.get("resources")) as opened:
+            resources = SimpleNamespace(**opened)
+            yield AssetContext(
+                self.rivers,
+                self.step.nodes,
+                self.own,
+                inputs,
+                view,
+                self.host,
+                resources,
+                config,
+                schema_values(config),
+            )
+
+    def _config(self, run_config: Mapping[str, Any]) -> Any:
+        """A launch's values win over those of the job or request."""
+        if (model := self.step.body.config) is None:
+            return None
+        entry = run_config.get("ops", {}).get(AssetKey(self.step.body.name).to_python_identifier(), {})
+        values = from_run_config(entry.get("config", {}) if isinstance(entry, Mapping) else entry)
+        launched = self.rivers.config
+        return model(**values | {name: vars(launched)[name] for name in launched.model_fields_set})
+
+    def _slice(self, edge: Edge) -> Slice:
+        partitions = self.store.node(edge.key).partitions
+        if partitions is None or self.store.is_native(edge.key):
+            return Slice(edge.key, partitions)
+        mapping = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
+        own, lookup = self.own, self.host.get_dynamic_partitions
+        return Slice(
+            edge.key, partitions, upstream_keys(own.partitions, own.keys, partitions, mapping, lookup)
+        )
+
+    def _load_inputs(self, context: AssetContext) -> dict[str, Any]:
+        values = {}
+        for name, edge in self.step.inputs.items():
+            hint = self.step.body.hints.get(name, Any)
+            if self.store.is_native(edge.key):
+                values[name] = self.given[edge.key]
+            else:
+                values[name] = self.store.load(edge, context.inputs[name], self.own, hint)
+            check_type(values[name], hint, f"The input {name!r} of {self.step.body.name}")
+        return values
+
+    def _items(self, returned: Any) -> Iterator[tuple[str | None, Any]]:
+        """Each result of the function, with its output's name if its position gives that."""
+        if inspect.iscoroutine(returned):
+            returned = asyncio.run(returned)
+        if inspect.isasyncgen(returned):
+            returned = _drain(returned)
+        nodes = self.step.nodes
+        if inspect.isgenerator(returned):
+            yield from ((None, item) for item in returned)
+        elif len(nodes) == 1 and not _is_results(returned):
+            if returned is not None or nodes[0].required:
+                yield nodes[0].key, returned
+        elif returned is None:
+            yield from ((node.key, rs.Materialization()) for node in nodes if node.required)
+        elif isinstance(returned, tuple | list):
+            if len(returned) != len(nodes) and not _is_results(returned):
+                raise FinalFailure(
+                    f"{self.step.body.name} has {len(nodes)} outputs but returned {len(returned)}"
+                )
+            yield from zip((node.key for node in nodes), returned, strict=False)
+        elif isinstance(returned, Mapping):
+            yield from returned.items()
+        else:
+            yield None, returned
+
+    def _result(self, context: AssetContext, name: str | None, item: Any) -> Result | None:
+        if not isinstance(item, rs.Output | rs.Materialization):
+            if name is None:
+                raise RiversDagsterError(f"{self.step.body.name} gave {item!r:.80}, which names no output.")
+            item = rs.Output(item)
+        node = context.node(item.output_name or name)
+        has_value = isinstance(item, rs.Output)
+        if has_value:
+            check_type(item.value, node.hint, f"The value of {node.key}")
+        if self.awaited.pop(node.key, None) is None:
+            if has_value and not self.store.is_native(
+                node.key
+            ):  # rivers drops an output that it did not select
+                self.store.save(Slice(node.key, node.partitions, self.own.keys), item.value)
+            return None
+        details: dict[str, Any] = {
+            "output_name": self._output_name(node.key),
+            "metadata": {**context.added_metadata.get(node.key, {}), **(item.metadata or {})},
+            "data_version": item.data_version,
+            "tags": item.tags,
+        }
+        stores = has_value and node.hint is not None
+        return rs.Output(item.value, **details) if stores else rs.Materialization(**details)
+
+    def _output_name(self, key: str) -> str | None:
+        return key if self.step.is_multi else None
+
+
+def _is_results(returned: Any) -> bool:
+    kinds = rs.Output | rs.Materialization
+    return isinstance(returned, tuple | list) and bool(returned) and isinstance(returned[0], kinds)
+
+
+def _drain(generator: AsyncIterator[Any]) -> Iterator[Any]:
+    done = object()
+    with asyncio.Runner() as runner:
+        while (item := runner.get_loop().run_until_complete(anext(generator, done))) is not done:
+            yield item

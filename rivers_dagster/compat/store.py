@@ -1,0 +1,62 @@
+"""Moving values between assets, through the IO manager that each one names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.context import Slice
+from rivers_dagster.compat.io import InputContext, OutputContext
+from rivers_dagster.compat.nodes import Edge, Node
+from rivers_dagster.compat.partitions import key_texts
+from rivers_dagster.compat.resources import Pool
+
+DEFAULT_MANAGER = "io_manager"
+
+LoadForeign = Callable[[str, Sequence[str] | None, str, Any], Any]
+"""From a bridged asset's key and partition keys, the asset that reads it, and the type that it expects."""
+
+
+@dataclass(frozen=True)
+class Store:
+    nodes: Mapping[str, Node]
+    pool: Pool
+    foreign: Mapping[str, Node]
+    load_foreign: LoadForeign | None = None
+
+    def node(self, key: str) -> Node:
+        return self.nodes.get(key) or self.foreign[key]
+
+    def is_native(self, key: str) -> bool:
+        """Whether the asset has a rivers handler, which rivers calls by itself."""
+        handler = self.nodes[key].io if key in self.nodes else None
+        handler = self.pool.definitions.get(handler) if isinstance(handler, str) else handler
+        return isinstance(handler, rs.BaseIOHandler)
+
+    def slice(self, key: str, partition: rs.PartitionContext | None) -> Slice:
+        partitions = self.node(key).partitions
+        return Slice(
+            key, partitions, key_texts(partitions, partition.keys) if partitions and partition else ()
+        )
+
+    def save(self, written: Slice, value: Any) -> dict[str, Any]:
+        """Returns the metadata that the IO manager adds."""
+        node = self.nodes[written.asset]
+        context = OutputContext(written, node.output_name, node.metadata, node.hint)
+        with self.pool.open([manager := node.io or DEFAULT_MANAGER]) as opened:
+            opened[manager].handle_output(context, value)
+        return context.added_metadata
+
+    def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any) -> Any:
+        if edge.key not in self.nodes and self.load_foreign and not edge.manager:
+            return self.load_foreign(edge.key, stored.keys if stored.partitions else None, reader.asset, hint)
+        node = self.node(edge.key)
+        if node.hint is None and not edge.manager:
+            return None
+        upstream = OutputContext(stored, node.output_name, node.metadata, node.hint)
+        context = InputContext(
+            stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader
+        )
+        with self.pool.open([manager := edge.manager or node.io or DEFAULT_MANAGER]) as opened:
+            return opened[manager].load_input(context)

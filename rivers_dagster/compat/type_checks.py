@@ -1,0 +1,41 @@
+"""Dagster checks inputs as well as outputs, and the elements of lists, sets, tuples and dictionaries."""
+
+from collections.abc import Iterable
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+import rivers as rs
+
+from rivers_dagster.compat.failures import FinalFailure
+
+
+def check_type(value: object, hint: Any, what: str) -> None:
+    """As in Dagster, a wrong type is not retried."""
+    if not _fits(value, hint):
+        raise FinalFailure(f"{what} should be of type {getattr(hint, '__name__', hint)}: got {value!r:.200}")
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    if hint is None or hint is type(None):
+        return value is None
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_fits(value, argument) for argument in arguments)
+    if origin is Any or origin is rs.Output or not isinstance(origin, type):
+        return True
+    try:
+        if not isinstance(value, origin):
+            return False
+    except TypeError:  # a protocol or a TypedDict
+        return True
+    if origin is dict and arguments:
+        return _all_fit(value, arguments[0]) and _all_fit(value.values(), arguments[1])
+    if origin is tuple and arguments and ... not in arguments:
+        return len(value) == len(arguments) and all(map(_fits, value, arguments))
+    return origin not in (list, set) or not arguments or _all_fit(value, arguments[0])
+
+
+def _all_fit(values: Iterable[Any], hint: Any) -> bool:
+    if type(hint) is type:  # much the commonest case, and lists can be long
+        return all(issubclass(kind, hint) for kind in set(map(type, values)))
+    return hint is Any or all(_fits(value, hint) for value in values)
