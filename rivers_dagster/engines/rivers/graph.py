@@ -1,12 +1,12 @@
 """A rivers repository as a neutral graph."""
 
-import re
 from datetime import timedelta
 
 import rivers as rs
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers import conditions
+from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.repository import describe, location
@@ -15,22 +15,6 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, Partitions, Schedule, Sensor
 
 _DEFAULT_INTERVAL = timedelta(seconds=30)
-_SECONDS_IN = {
-    unit: seconds
-    for units, seconds in {
-        "ns nsec nanos": 1e-9,
-        "us µs usec": 1e-6,
-        "ms msec millis": 1e-3,
-        "s sec secs second seconds": 1,
-        "m min mins minute minutes": 60,
-        "h hr hrs hour hours": 3600,
-        "d day days": 86400,
-        "w wk wks week weeks": 604800,
-        "M month months": 2630016,
-        "y yr yrs year years": 31557600,
-    }.items()
-    for unit in units.split()
-}
 
 
 def read(loaded: Loaded) -> Graph:
@@ -39,8 +23,11 @@ def read(loaded: Loaded) -> Graph:
 
 def to_graph(repository: Repository) -> Graph:
     """A task outside any graph asset is an asset here, as assets can depend on it."""
-    shared: dict[Partitions, Partitions] = {}
-    assets = (_asset(repository, step, node, shared) for step in repository.steps for node in step.outputs)
+    definitions = {id(node.partitions): node.partitions for node in repository.nodes.values()}
+    partitions = {key: read_partitions(each) for key, each in definitions.items() if each is not None}
+    assets = (
+        _asset(repository, step, node, partitions) for step in repository.steps for node in step.outputs
+    )
     return Graph(
         Engine.RIVERS,
         {asset.key: asset for asset in sorted(assets, key=lambda asset: asset.key)},
@@ -54,18 +41,16 @@ def to_graph(repository: Repository) -> Graph:
 
 
 def interval(sensor: rs.Sensor) -> timedelta:
-    """rivers reads durations such as `1h 30m`."""
-    if sensor.minimum_interval is None:
-        return _DEFAULT_INTERVAL
-    parts = re.findall(r"([\d.]+)\s*([^\d\s]*)", sensor.minimum_interval)
-    if not parts or any(unit not in _SECONDS_IN for _, unit in parts):
+    written = sensor.minimum_interval
+    parsed = _DEFAULT_INTERVAL if written is None else parse_duration(written)
+    if parsed is None:
         raise RiversDagsterError(
-            f"Sensor {sensor.name!r} has minimum_interval={sensor.minimum_interval!r}. Write it as in '30s'."
+            f"Sensor {sensor.name!r} has minimum_interval={written!r}. Write it as in '30s'."
         )
-    return timedelta(seconds=sum(float(number) * _SECONDS_IN[unit] for number, unit in parts))
+    return parsed
 
 
-def _asset(repository: Repository, step: Step, node: Node, shared: dict[Partitions, Partitions]) -> Asset:
+def _asset(repository: Repository, step: Step, node: Node, partitions: dict[int, Partitions]) -> Asset:
     kind = AssetKind.MATERIALIZABLE
     if step.kind is StepKind.EXTERNAL:
         kind = AssetKind.OBSERVABLE if step.function else AssetKind.EXTERNAL
@@ -77,13 +62,12 @@ def _asset(repository: Repository, step: Step, node: Node, shared: dict[Partitio
         )
         for edge in sorted(node.deps, key=lambda edge: edge.name)
     )
-    partitions = None if node.partitions is None else read_partitions(node.partitions)
     several = len(step.outputs) > 1
     return Asset(
         node.name,
         tuple(deps),
         kind,
-        partitions and shared.setdefault(partitions, partitions),
+        partitions.get(id(node.partitions)),
         None if step.condition is None else conditions.read(step.condition),
         siblings=frozenset(output.name for output in step.outputs) if several else frozenset(),
         can_subset=several,

@@ -94,6 +94,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Repository:
+    source: rs.CodeRepository
+    """The user's own object, which must never be resolved."""
     steps: tuple[Step, ...]
     jobs: Mapping[str, Job]
     schedules: tuple[rs.Schedule, ...]

@@ -9,7 +9,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
@@ -39,13 +39,6 @@ class Record(NamedTuple):
 # kept. That is safe because whatever is built there next replaces the entry.
 records: dict[int, Record] = {}
 _invocations: ContextVar[list[Invocation] | None] = ContextVar("invocations", default=None)
-
-
-@contextmanager
-def recording() -> Iterator[None]:
-    """Record the rivers objects that are built inside the block, and after it."""
-    record_from_now_on()
-    yield
 
 
 def record_from_now_on() -> None:
@@ -85,6 +78,12 @@ class _RiversFinder:
 
 @functools.cache
 def _install() -> None:
+    # Ported code imports this package in production, and must run whatever another release of rivers allows.
+    with suppress(AttributeError, TypeError, KeyError, ValueError):
+        _wrap_classes()
+
+
+def _wrap_classes() -> None:
     import rivers as rs
 
     wrappers: list[tuple[type, str, Any]] = [(rs.InvokedNodeOutput, "map", _map(rs.InvokedNodeOutput.map))]

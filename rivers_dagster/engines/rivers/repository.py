@@ -35,6 +35,7 @@ def describe(repo: rs.CodeRepository) -> Repository:
     given = record_of(repo).arguments
     reader = _Reader(given)
     return Repository(
+        source=repo,
         steps=reader.steps(),
         jobs={job.name: reader.job(job) for job in given.get("jobs") or ()},
         schedules=tuple(sorted(repo.schedules, key=lambda schedule: schedule.name)),

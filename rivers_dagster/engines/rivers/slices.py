@@ -1,0 +1,183 @@
+"""Running one step on the real rivers engine, in a small repository made for it.
+
+The slice holds the user's own definition and the resources that it uses. Each upstream node is replaced by an
+external asset with the same handler, metadata and partitions, so rivers loads inputs as it always does.
+"""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property, lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import rivers as rs
+
+from rivers_dagster.engines.rivers.memory import Values, backed
+from rivers_dagster.engines.rivers.model import Job, Node, Repository, Step
+from rivers_dagster.engines.rivers.resources import opened, setup_skipped
+
+_SESSIONS_PER_STORAGE = 100
+_sessions = count()
+
+
+@lru_cache(maxsize=1)
+def _storage(generation: int) -> rs.Storage:
+    """Opening one costs ten steps' time and it only ever grows, so sessions share it for a while."""
+    return rs.Storage.memory()
+
+
+class Session:
+    """What the steps of one run share in one process: open resources, and values in memory."""
+
+    def __init__(self, repository: Repository, folder: Path = Path()) -> None:
+        """`folder` keeps the values, and is not used unless steps are run."""
+        self.repository = repository
+        self.values = Values(folder)
+        self._stack = ExitStack()
+        self._open: set[str] = set()
+
+    @cached_property
+    def storage(self) -> rs.Storage:
+        return _storage(next(_sessions) // _SESSIONS_PER_STORAGE)
+
+    @cached_property
+    def _default_handler(self) -> rs.InMemoryIOHandler:
+        return rs.InMemoryIOHandler()
+
+    def handler(self, node: Node) -> Any:
+        return self._default_handler if node.io_handler is None else node.io_handler
+
+    def resources(self, keys: Iterable[str]) -> dict[str, Any]:
+        resources = {key: self.repository.resources[key] for key in sorted(keys)}
+        for key in sorted(resources.keys() - self._open):
+            self._stack.enter_context(opened(key, resources[key], self.storage))
+            self._open.add(key)
+        return resources
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def stand_in(self, node: Node) -> rs.ExternalAsset:
+        return rs.Asset.external(
+            name=node.name,
+            io_handler=self.handler(node),
+            metadata=dict(node.metadata) or None,
+            partitions_def=node.partitions,
+        )
+
+    def load(self, node: Node, key: rs.PartitionKey | None = None, type_hint: type | None = None) -> object:
+        handler = self.handler(node)
+        partition = rs.PartitionContext([key], node.partitions) if key and node.partitions else None
+        context = rs.InputContext(node.name, node.name, dict(node.metadata) or None, partition, type_hint)
+        with backed([handler], self.values, lambda _: True):
+            return handler.load_input(context)
+
+
+class Outcome(NamedTuple):
+    events: list[rs.StoredEvent]
+    """Those of the step's outputs and inner tasks, each one's oldest first."""
+    error: BaseException | None
+
+
+class Slice:
+    def __init__(
+        self, session: Session, step: Step, job: Job | None = None, action: str | None = None
+    ) -> None:
+        repository = session.repository
+        own = {node.name for node in step.outputs}
+        upstream = {edge.name: None for node in step.outputs for edge in node.deps if edge.name not in own}
+        used = (node.actions[action].resources for node in step.outputs if action in node.actions)
+        self._session = session
+        self._step = step
+        self._job = job
+        self._action = action
+        self._upstream = [repository.nodes[name] for name in upstream]
+        self._resource_keys = step.resources.union(*used)
+        self.names = [*own, *upstream, *self._resource_keys]
+        """Every node and resource that a launch document may mention."""
+
+    @cached_property
+    def _stays_in_process(self) -> bool:
+        """rivers' worker processes can reach no value in memory, and a daemonic process may start none."""
+        definition = self._step.definition
+        inner = getattr(definition, "node_io_handler", None)
+        handlers = [
+            *(getattr(task.definition, "io_handler", None) or inner for task in self._step.tasks.values()),
+            *(node.io_handler for node in (*self._step.outputs, *self._upstream)),
+        ]
+        own = len(self._step.tasks)
+        in_memory = any(isinstance(each, rs.InMemoryIOHandler) for each in handlers) or None in handlers[own:]
+        return in_memory or multiprocessing.current_process().daemon
+
+    @cached_property
+    def _repo(self) -> rs.CodeRepository:
+        session, step, repository = self._session, self._step, self._session.repository
+        executor = (self._job and self._job.executor) or repository.executor
+        if self._stays_in_process or isinstance(executor, rs.Executor.Kubernetes):
+            executor = rs.Executor.in_process()
+        is_asset = isinstance(step.definition, rs.Asset)
+        inner = list({id(task.definition): task.definition for task in step.tasks.values()}.values())
+        resources = session.resources(self._resource_keys)
+        repo = rs.CodeRepository(
+            [*([step.definition] if is_asset else []), *map(session.stand_in, self._upstream)],
+            inner if is_asset else [step.definition],
+            default_executor=executor,
+            resources=resources,
+            partition_defs=dict(repository.partition_defs),
+            retries=dict(repository.retries),
+            default_retry_policy=(self._job and self._job.retry) or repository.default_retry,
+        )
+        # Pools are registered with the catalog, and rivers makes one for an asset with an exclusive action.
+        needs_catalog = any(node.pools or node.actions for node in step.outputs)
+        with setup_skipped(resources.values()), nullcontext() if needs_catalog else _without_catalog():
+            repo.resolve(session.storage)
+        return repo
+
+    def run(
+        self,
+        selection: Sequence[str],
+        key: rs.PartitionKey | None,
+        document: Mapping[str, Any] | None,
+        run_id: str,
+        partitions: int = 1,
+    ) -> Outcome:
+        """`partitions` is how many keys `key` stands for."""
+        repo, inner = self._repo, tuple(self._step.tasks)
+        config = {k: v for k, v in (document or {}).items() if k != "execution" or not self._stays_in_process}
+        options: dict[str, Any] = {"partition_key": key, "config": config or None, "run_id_override": run_id}
+        handlers = [repo.io_handler_for_output(node.name) for node in (*self._step.outputs, *self._upstream)]
+        started, error = time.time_ns(), None
+        with backed(handlers, self._session.values, lambda stored: not stored.startswith(inner)):
+            try:
+                if self._action:
+                    repo.run_action(self._action, list(selection), **options)
+                else:
+                    repo.materialize(list(selection), **options)
+            except BaseException as raised:
+                error = raised
+        # The steps of a run share its id, so reading the run's events would take time in their number.
+        events = [
+            event
+            for name in (*inner, *(node.name for node in self._step.outputs))
+            for event in reversed(self._session.storage.get_events_for_asset(name, 2 * partitions + 100))
+            if event.run_id == run_id and event.timestamp >= started
+        ]
+        return Outcome(events, error)
+
+
+@contextmanager
+def _without_catalog() -> Iterator[None]:
+    """rivers' own step pods set this, to skip registering every asset: a cost in the square of their number."""
+    name = "RIVERS_RUN_ID"
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = "slice"
+    try:
+        yield
+    finally:
+        del os.environ[name]

@@ -1,0 +1,55 @@
+"""Putting the parts together."""
+
+import dagster as dg
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.engines.rivers.model import Repository
+from rivers_dagster.engines.rivers.repository import describe
+from rivers_dagster.engines.targets import Target, load
+from rivers_dagster.in_dagster.assets import assets
+from rivers_dagster.in_dagster.automation import condition_sensors, mirror_sensors, needs_code_server
+from rivers_dagster.in_dagster.differences import report
+from rivers_dagster.in_dagster.io_manager import io_manager
+from rivers_dagster.in_dagster.jobs import jobs
+from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.settings import unapplied
+from rivers_dagster.in_dagster.specs import Translate, asset_specs
+from rivers_dagster.in_dagster.triggers import triggers
+from rivers_dagster.lowering import Mode, lower_graph, summarize
+
+
+def to_dagster(
+    target: Target, *, translate: Translate | None = None, conditions: Mode | str = Mode.EXACT
+) -> dg.Definitions:
+    """A rivers repository as Dagster definitions. No resource is set up until a step or a tick needs it.
+
+    `translate` returns the `AssetSpec` to use for each `RiversAsset`. `conditions` is "exact" to keep the
+    behaviour of rivers' automation conditions, or "native" for Dagster's presets of the same names.
+    What will act otherwise than in rivers is a `DifferenceWarning`.
+    """
+    return definitions(describe(load(target, expect=Engine.RIVERS).value), translate, Mode(conditions))
+
+
+def definitions(
+    repository: Repository, translate: Translate | None, mode: Mode, has_run_queue: bool = False
+) -> dg.Definitions:
+    layout = Layout(repository)
+    lowered = lower_graph(layout.graph, mode)
+    specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
+    manager = io_manager(layout)
+    by_name = {job.name: job for job in jobs(layout, manager)}
+    automated = {name for name, spec in specs.items() if spec.automation_condition is not None}
+    everything = [
+        *triggers(layout, by_name),
+        *condition_sensors(layout, automated, needs_code_server(specs)),
+        *mirror_sensors(layout),
+    ]
+    report([*summarize(lowered), *layout.findings, *unapplied(repository, layout.graph, has_run_queue)])
+    return dg.Definitions(
+        assets=list(assets(layout, specs, manager)),
+        jobs=list(by_name.values()),
+        schedules=[each for each in everything if isinstance(each, dg.ScheduleDefinition)],
+        sensors=[each for each in everything if isinstance(each, dg.SensorDefinition)],
+        resources=layout.launchpad.resources(),
+        executor=layout.launchpad.executor(repository.executor),
+    )

@@ -1,0 +1,51 @@
+"""The one Dagster resource of a repository. It lasts as long as a run does in a process."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any, get_args
+
+import dagster as dg
+
+from rivers_dagster.engines.rivers.slices import Session
+from rivers_dagster.in_dagster.hosting import folder
+from rivers_dagster.in_dagster.layout import Layout
+
+
+class RiversIOManager(dg.IOManager):
+    """Lets Dagster's own assets take a rivers asset as an input."""
+
+    def __init__(self, layout: Layout, session: Session) -> None:
+        self._layout = layout
+        self.session = session
+
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        """rivers has stored it already."""
+
+    def load_input(self, context: dg.InputContext) -> object:
+        """Several partitions are loaded as a dict, as Dagster's own IO managers do."""
+        name = next(name for name, key in self._layout.keys.items() if key == context.asset_key)
+        node, scheme = self._layout.repository.nodes[name], self._layout.schemes.get(name)
+        hint: Any = context.dagster_type.typing_type if context.has_input_name else Any
+        if scheme is None or not context.has_asset_partitions:
+            return self.session.load(node, None, _known(hint))
+        keys = context.asset_partition_keys
+        if len(keys) == 1:
+            return self.session.load(node, scheme.rivers_key(keys[0]), _known(hint))
+        item = _known(next(reversed(get_args(hint)), Any))
+        return {key: self.session.load(node, scheme.rivers_key(key), item) for key in keys}
+
+
+def _known(hint: Any) -> Any:
+    return None if hint is Any else hint
+
+
+def io_manager(layout: Layout) -> tuple[str, dg.IOManagerDefinition]:
+    """The resource and its key."""
+
+    def open_session(context: dg.InitResourceContext) -> Iterator[RiversIOManager]:
+        instance = context.instance or dg.DagsterInstance.get()
+        with closing(Session(layout.repository, folder(instance, f"values/{layout.identity}"))) as session:
+            yield RiversIOManager(layout, session)
+
+    description = "Stores and loads values with each rivers asset's own IO handler."
+    return f"rivers_{layout.identity}", dg.IOManagerDefinition(open_session, description=description)

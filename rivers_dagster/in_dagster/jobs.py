@@ -1,0 +1,126 @@
+"""rivers' jobs, and a job for each action."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.engines.dagster.building import AssetJob, MixedAssetJob
+from rivers_dagster.engines.rivers.model import Job, Node, StepKind
+from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.running import Event, asset_event, run_step
+
+
+def jobs(
+    layout: Layout, manager: tuple[str, dg.IOManagerDefinition]
+) -> Iterator[dg.JobDefinition | AssetJob]:
+    ops: dict[tuple[str, str], dg.OpDefinition] = {}
+    for name, job in {**layout.jobs, **layout.action_jobs}.items():
+        if runs_assets(layout, job):
+            yield _asset_job(layout, name, job)
+            continue
+        verb = str(job.action)
+        for node in job.nodes:
+            if (node, verb) not in ops:
+                ops[node, verb] = _action_op(layout, manager[0], layout.repository.nodes[node], verb)
+        yield _action_job(layout, name, job, {node: ops[node, verb] for node in job.nodes}, manager)
+
+
+def runs_assets(layout: Layout, job: Job) -> bool:
+    """Observing is an action in rivers, and in Dagster what an external asset's op does."""
+    return not any(job.action in layout.repository.nodes[name].actions for name in job.nodes)
+
+
+def executed(layout: Layout, job: Job) -> list[str]:
+    """The nodes that a run of the job has a step for."""
+    if job.action:
+        return list(job.nodes)
+    return [name for name in job.nodes if layout.repository.step_of(name).kind is not StepKind.EXTERNAL]
+
+
+def _asset_job(layout: Layout, name: str, job: Job) -> AssetJob:
+    nodes = executed(layout, job)
+    selection = dg.AssetSelection.assets(*(layout.keys[node] for node in nodes))
+    executor = layout.launchpad.executor(job.executor) if job.executor else None
+    if len(layout.schemes_of(nodes)) > 1:
+        return MixedAssetJob(name, selection, executor_def=executor)
+    return dg.define_asset_job(name, selection, executor_def=executor)
+
+
+def _action_op(layout: Layout, manager_key: str, node: Node, verb: str) -> dg.OpDefinition:
+    return dg.OpDefinition(
+        partial(_act, layout, manager_key, node, verb),
+        name=layout.launchpad.op_name(node.name, verb),
+        ins={"after": dg.In(dg.Nothing)},
+        outs={"result": dg.Out(dg.Nothing)},
+        description=node.actions[verb].definition.description,
+        config_schema=layout.launchpad.config_schema(node.name, verb),
+        required_resource_keys={manager_key},
+    )
+
+
+def _action_job(
+    layout: Layout,
+    name: str,
+    job: Job,
+    ops: Mapping[str, dg.OpDefinition],
+    manager: tuple[str, dg.IOManagerDefinition],
+) -> dg.JobDefinition:
+    actions = [layout.repository.nodes[node].actions[str(job.action)] for node in job.nodes]
+    ordering = next((each.ordering for each in actions if each.ordering != rs.ActionOrdering.Unordered), None)
+    order = []
+    if ordering is not None and len(ops) > 1:
+        order = [
+            ops[node].name for node in TopologicalSorter(layout.graph.parents).static_order() if node in ops
+        ]
+    if ordering == rs.ActionOrdering.DownstreamFirst:
+        order.reverse()
+    keyed = (
+        node
+        for node, action in zip(job.nodes, actions, strict=True)
+        if action.definition.partitioning != rs.ActionPartitioning.Keyless
+    )
+    graph = dg.GraphDefinition(
+        name,
+        node_defs=list(ops.values()),
+        dependencies={
+            later: {"after": dg.DependencyDefinition(earlier)} for earlier, later in pairwise(order)
+        },
+    )
+    return graph.to_job(
+        description=f"Runs the action {job.action!r} on {', '.join(job.nodes)}.",
+        resource_defs={**layout.launchpad.resources(), manager[0]: manager[1]},
+        executor_def=layout.launchpad.executor(job.executor or layout.repository.executor),
+        partitions_def=next((each.definition for each in layout.schemes_of(keyed)), None),
+    )
+
+
+def _act(
+    layout: Layout, manager_key: str, node: Node, verb: str, context: dg.OpExecutionContext, _inputs: object
+) -> Iterator[Any]:
+    result = run_step(layout, getattr(context.resources, manager_key).session, context, [node], verb)
+    for event in result.events:
+        if event.type == "Deletion":
+            _forget(layout, context, event)
+        yield asset_event(layout, event)
+    result.raise_if_failed()
+    yield dg.Output(None)
+
+
+def _forget(layout: Layout, context: Any, event: Event) -> None:
+    """Have Dagster show as missing what the action deleted."""
+    key = layout.keys[event.name]
+    if event.partition is None:
+        context.instance.wipe_assets([key])
+        return
+    try:
+        context.instance.wipe_asset_partitions(key, [event.partition])
+    except NotImplementedError:
+        context.log.warning(
+            f"Partition {event.partition} of {event.name} is deleted. This Dagster storage cannot wipe one "
+            "partition, so it still shows as materialized."
+        )

@@ -1,0 +1,83 @@
+"""Where each part of a rivers repository stands in Dagster."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from hashlib import sha256
+
+import dagster as dg
+
+from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
+from rivers_dagster.engines.rivers.graph import to_graph
+from rivers_dagster.engines.rivers.model import Job, Repository
+from rivers_dagster.findings import Finding
+from rivers_dagster.in_dagster.partitions import Scheme, scheme
+from rivers_dagster.launch.launchpad import Launchpad
+from rivers_dagster.launch.names import dagster_names
+
+
+class Layout:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.graph = to_graph(repository)
+        self.launchpad = Launchpad(repository)
+        self.findings: list[Finding] = []
+        self.keys = {name: dg.AssetKey(name.split("/")) for name in repository.nodes}
+        """Each node's asset key, which a translation may replace."""
+
+    @cached_property
+    def identity(self) -> str:
+        """Tells apart the resources and sensors of several repositories in one code location."""
+        first = min((key.to_user_string() for key in self.keys.values()), default="")
+        return sha256(first.encode(errors="backslashreplace")).hexdigest()[:8]
+
+    @cached_property
+    def schemes(self) -> Mapping[str, Scheme]:
+        """For each partitioned node. Equal definitions share one, as they must to run together."""
+        by_identity: dict[int, Scheme] = {}
+        by_value: dict[object, Scheme] = {}
+        found = {}
+        for name, node in self.repository.nodes.items():
+            if node.partitions is None:
+                continue
+            if id(node.partitions) not in by_identity:
+                neutral = self.graph.assets[name].partitions
+                if neutral not in by_value:
+                    digest = sha256(repr(neutral).encode()).hexdigest()[:8]
+                    by_value[neutral] = scheme(node.partitions, f"rivers_{digest}")
+                by_identity[id(node.partitions)] = by_value[neutral]
+            found[name] = by_identity[id(node.partitions)]
+        return found
+
+    def schemes_of(self, names: Iterable[str]) -> list[Scheme]:
+        found = (self.schemes.get(name) for name in names)
+        return list({id(each): each for each in found if each}.values())
+
+    @cached_property
+    def job_names(self) -> Mapping[str, str]:
+        """Dagster wants the names of jobs and ops distinct."""
+        repository = self.repository
+        ops = [self.launchpad.op_name(step.outputs[0].name) for step in repository.steps if repository.jobs]
+        return dagster_names(repository.jobs, taken=[ALL_ASSETS_JOB, *ops])
+
+    @cached_property
+    def action_jobs(self) -> Mapping[str, Job]:
+        """A job for each action of each asset, so that it can be launched. By Dagster's name for it."""
+        actions = [(name, verb) for name, node in self.repository.nodes.items() for verb in node.actions]
+        titles = {f"{verb} {name}": (name, verb) for name, verb in actions}
+        names = dagster_names(titles, taken=[*self.job_names.values(), *self.repository.nodes])
+        return {names[title]: Job(title, (name,), action=verb) for title, (name, verb) in titles.items()}
+
+    @cached_property
+    def jobs(self) -> Mapping[str, Job]:
+        """The repository's own jobs, by Dagster's name."""
+        return {self.job_names[name]: job for name, job in self.repository.jobs.items()}
+
+    @cached_property
+    def trigger_names(self) -> Mapping[tuple[str, str], str]:
+        """By ("schedule" or "sensor", name). In Dagster the two kinds share one namespace."""
+        sensors = dagster_names(sensor.name for sensor in self.repository.sensors)
+        schedules = dagster_names((each.name for each in self.repository.schedules), taken=sensors.values())
+        return {
+            **{("sensor", name): mapped for name, mapped in sensors.items()},
+            **{("schedule", name): mapped for name, mapped in schedules.items()},
+        }

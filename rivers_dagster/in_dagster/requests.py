@@ -1,0 +1,178 @@
+"""What a rivers schedule or sensor asks for, as Dagster's run requests."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import filterfalse
+from types import CodeType
+from typing import Any, NamedTuple
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
+from rivers_dagster.engines.importing import is_user_file
+from rivers_dagster.engines.rivers.partitions import selected_keys
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.in_dagster.batches import BATCH_TAG, PARTITION_TAG, RANGE_TAGS, batches
+from rivers_dagster.in_dagster.jobs import executed
+from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.partitions import Scheme, add_mirrored_keys
+
+Trigger = rs.Schedule | rs.Sensor
+
+
+class Reach(NamedTuple):
+    """What a trigger's code may ask for besides its own target."""
+
+    jobs: frozenset[str]
+    backfills: bool
+    assets: frozenset[str]
+    """Those that the code names."""
+
+
+def reach(layout: Layout, trigger: Trigger) -> Reach:
+    """Dagster must know a trigger's jobs in advance, where rivers takes any at each tick."""
+    words = set(_words(trigger.evaluation_fn, set()))
+    jobs = layout.repository.jobs.keys()
+    named = (jobs & words or jobs) if "job_name" in words else ()
+    return Reach(
+        frozenset(named) - {trigger.job_name},
+        "BackfillRequest" in words,
+        frozenset(layout.repository.nodes.keys() & words),
+    )
+
+
+def _words(value: object, seen: set[int]) -> Iterator[str]:
+    """The names and strings in a function, and in the user's functions and constants that it refers to."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    inner: Sequence[object] = ()
+    if isinstance(value, str):
+        yield value
+    elif value is rs.BackfillRequest:
+        yield "BackfillRequest"
+    elif isinstance(value, rs.Job):
+        yield value.name
+    elif isinstance(value, dict):
+        inner = [*value, *value.values()]
+    elif isinstance(value, list | tuple | set | frozenset):
+        inner = list(value)
+    elif isinstance(value, CodeType):
+        inner = [*value.co_names, *value.co_consts]
+    elif inspect.isfunction(value) or inspect.ismethod(value):
+        function = inspect.unwrap(value)
+        if inspect.isroutine(function) and is_user_file(function.__code__.co_filename):
+            names = set(_words(function.__code__, set()))
+            yield from names
+            outer = function.__globals__
+            inner = [*(outer[name] for name in names & outer.keys()), *_captured(function)]
+    for each in inner:
+        yield from _words(each, seen)
+
+
+def _captured(function: Callable[..., Any]) -> list[object]:
+    try:
+        return list(inspect.getclosurevars(function).nonlocals.values())
+    except ValueError:  # The enclosing function has yet to assign one of them.
+        return []
+
+
+class Requests:
+    def __init__(self, layout: Layout, trigger: Trigger, instance: Callable[[], dg.DagsterInstance]) -> None:
+        self._layout = layout
+        self._trigger = trigger
+        self._instance = instance
+
+    def convert(self, request: rs.RunRequest | rs.BackfillRequest) -> list[dg.RunRequest]:
+        tags = {**(self._trigger.tags or {}), **(request.tags or {})}
+        if "rivers/priority" in tags:
+            tags.setdefault("dagster/priority", tags["rivers/priority"])
+        return (
+            [self._run(request, tags)]
+            if isinstance(request, rs.RunRequest)
+            else self._backfill(request, tags)
+        )
+
+    def _run(self, request: rs.RunRequest, tags: Mapping[str, str]) -> dg.RunRequest:
+        layout, name = self._layout, request.job_name or self._trigger.job_name
+        if name is None:
+            nodes = list(getattr(self._trigger, "asset_selection", None) or ())
+        elif name in layout.repository.jobs:
+            nodes = executed(layout, layout.repository.jobs[name])
+        else:
+            raise RiversDagsterError(f"There is no job {name!r}.{did_you_mean(name, layout.repository.jobs)}")
+        key, schemes = request.partition_key, layout.schemes_of(nodes)
+        if key is not None and schemes:
+            parsed = _parsed(key, schemes[0])
+            self._check(schemes, [parsed])
+            key = schemes[0].dagster_key(parsed)
+            tags = {**tags, PARTITION_TAG: key}
+        return dg.RunRequest(
+            request.run_key,
+            tags=tags,
+            job_name=ALL_ASSETS_JOB if name is None else layout.job_names[name],
+            asset_selection=[layout.keys[node] for node in nodes] if name is None else None,
+            partition_key=key if schemes else None,
+        )
+
+    def _backfill(self, request: rs.BackfillRequest, tags: Mapping[str, str]) -> list[dg.RunRequest]:
+        layout = self._layout
+        for name in set(request.selection) - layout.keys.keys():
+            raise RiversDagsterError(
+                f"There is no asset {name!r} to backfill.{did_you_mean(name, layout.keys)}"
+            )
+        schemes = layout.schemes_of(request.selection)
+        if not schemes:
+            raise RiversDagsterError(f"A backfill needs partitions, and {request.selection} have none.")
+        scheme = schemes[0]
+        keys = [_parsed(key, scheme) for key in request.partition_keys or ()]
+        if request.partition_range is not None:
+            keys += selected_keys(request.partition_range, scheme.source)
+        self._check(schemes, keys)
+        strategies = {
+            str(each): each for each in (layout.repository.step_of(n).backfill for n in request.selection)
+        }
+        strategy = request.strategy or (next(iter(strategies.values())) if len(strategies) == 1 else None)
+        targets: list[dict[str, Any]] = [
+            {"job_name": name}
+            for name, job in layout.action_jobs.items()
+            if job.action == request.action and job.nodes[0] in request.selection
+        ] or [
+            {"job_name": ALL_ASSETS_JOB, "asset_selection": [layout.keys[name] for name in request.selection]}
+        ]
+        if request.action and "asset_selection" in targets[0]:
+            raise RiversDagsterError(f"None of {request.selection} has the action {request.action!r}.")
+        return [
+            dg.RunRequest(tags={**tags, **span}, partition_key=span.get(PARTITION_TAG), **target)
+            for batch in batches(keys, strategy)
+            for span in self._spans(scheme, [scheme.dagster_key(key) for key in batch])
+            for target in targets
+        ]
+
+    def _spans(self, scheme: Scheme, keys: Sequence[str]) -> list[dict[str, str]]:
+        """A Dagster run takes one partition or a range, so a batch with gaps takes several runs."""
+        if len(keys) == 1:
+            return [{PARTITION_TAG: keys[0]}]
+        is_dynamic = scheme.mirrors or scheme.dynamic_keys([])
+        with dg.partition_loading_context(dynamic_partitions_store=self._instance() if is_dynamic else None):
+            subset = scheme.definition.subset_with_partition_keys(keys)
+            ranges = subset.get_partition_key_ranges(scheme.definition)
+        return [{RANGE_TAGS[0]: each.start, RANGE_TAGS[1]: each.end, BATCH_TAG: "true"} for each in ranges]
+
+    def _check(self, schemes: Sequence[Scheme], keys: Sequence[rs.PartitionKey]) -> None:
+        for scheme in schemes:
+            for key in filterfalse(scheme.source.validate_partition_key, keys):
+                raise RiversDagsterError(
+                    f"{self._trigger.name} asks for {str(key)!r}, which is not a partition."
+                )
+            if scheme.mirrors:
+                add_mirrored_keys(scheme, self._instance())
+
+
+def _parsed(key: rs.PartitionKey | str, scheme: Scheme) -> rs.PartitionKey:
+    if not isinstance(key, str):
+        return key
+    if scheme.dimensions:
+        return rs.PartitionKey.multi(dict(part.partition("=")[::2] for part in key.split("|")))
+    return rs.PartitionKey.single(key)

@@ -1,0 +1,139 @@
+"""One Dagster step, run by rivers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.engines.rivers.model import Node, Step
+from rivers_dagster.engines.rivers.slices import Session, Slice
+from rivers_dagster.in_dagster.batches import BATCH_TAG, batches, bundle, keys_of_run, members
+from rivers_dagster.in_dagster.hosting import folder, hosted
+from rivers_dagster.in_dagster.interrupts import on_interrupt
+from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.metadata import dagster_metadata
+from rivers_dagster.in_dagster.partitions import Scheme
+from rivers_dagster.in_dagster.pools import claimed
+
+# An exclusive action takes all of these slots of its asset, and any other work on that asset takes one.
+_ASSET_SLOTS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that rivers recorded for an asset, in Dagster's terms."""
+
+    type: str
+    name: str
+    partition: str | None
+    metadata: dict[str, Any]
+    data_version: str | None
+
+
+@dataclass(slots=True)
+class Result:
+    partitions: int
+    """How many the step was asked for."""
+    events: list[Event] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Partitions that the function marked as failed."""
+    error: BaseException | None = None
+
+    def raise_if_failed(self) -> None:
+        if self.error:
+            raise self.error
+        if self.failures:
+            summary = f"{len(self.failures)} of {self.partitions} partitions failed."
+            raise dg.Failure("\n".join([summary, *self.failures]))
+
+
+def run_step(
+    layout: Layout, session: Session, context: Any, nodes: Sequence[Node], action: str | None = None
+) -> Result:
+    """Materialize `nodes`, all of one step, or run an action of theirs."""
+    step, instance = layout.repository.step_of(nodes[0].name), context.instance
+    selection = [node.name for node in nodes]
+    piece = Slice(session, step, layout.jobs.get(context.run.job_name), action)
+    # An external asset's op is the one that observes it.
+    verb = action if action in nodes[0].actions else None
+    document = layout.launchpad.step_document(context, piece.names, verb)
+    scrubber = layout.launchpad.scrubber(piece.names, document, verb)
+    scheme = next(iter(layout.schemes_of(selection)), None) if _takes_keys(nodes[0], action) else None
+    keys = keys_of_run(context.run.tags, scheme, instance) if scheme else []
+    if scheme:
+        _register(session.storage, scheme, keys, instance)
+    whole = rs.BackfillStrategy.single_run() if BATCH_TAG in context.run.tags else None
+    result = Result(len(keys))
+    run_id = context.run.run_id
+    with (
+        claimed(folder(instance, "pools"), *_slots(layout, nodes, action), context.log.info),
+        hosted(session, lambda: instance, context.log, [step.name, *selection], scrubber.text),
+        on_interrupt(lambda: session.storage.request_cancellation(run_id)),
+    ):
+        for batch in batches(keys, whole or step.backfill) if keys else [[]]:
+            outcome = piece.run(selection, bundle(batch), document, run_id, len(batch))
+            for event in outcome.events:
+                _read(layout, step, event, result, context.log, scrubber, failed=outcome.error is not None)
+            if outcome.error:
+                result.error = scrubber.error(outcome.error)
+                break
+    return result
+
+
+def _takes_keys(node: Node, action: str | None) -> bool:
+    if action not in node.actions:
+        return action is None
+    return bool(node.actions[action].definition.partitioning != rs.ActionPartitioning.Keyless)
+
+
+def _register(
+    storage: rs.Storage, scheme: Scheme, keys: Sequence[rs.PartitionKey], instance: dg.DagsterInstance
+) -> None:
+    """rivers runs only the dynamic keys that its storage lists."""
+    for name, values in scheme.dynamic_keys(keys).items():
+        known = set(instance.get_dynamic_partitions(name))
+        storage.add_dynamic_partitions(name, [value for value in values if value in known])
+
+
+def _slots(
+    layout: Layout, nodes: Sequence[Node], action: str | None
+) -> tuple[dict[str, int], dict[str, int]]:
+    """The slots to claim of each pool, and the pools' limits."""
+    slots: dict[str, int] = {}
+    limits = dict(layout.repository.pool_limits)
+    for node in nodes:
+        for pool, count in node.pools:
+            slots[pool] = max(count, slots.get(pool, 0))
+        if any(each.definition.exclusive for each in node.actions.values()):
+            pool = f"asset {layout.keys[node.name].to_user_string()}"
+            is_exclusive = action in node.actions and node.actions[action].definition.exclusive
+            slots[pool], limits[pool] = _ASSET_SLOTS if is_exclusive else 1, _ASSET_SLOTS
+    return slots, limits
+
+
+def _read(
+    layout: Layout, step: Step, event: rs.StoredEvent, result: Result, log: Any, scrubber: Any, failed: bool
+) -> None:
+    name, details = str(event.asset_key), dict(event.metadata)
+    if event.event_type == "StepRetry":
+        log.warning(f"Attempt {details.get('rivers/attempt')} of {name} failed, and rivers retried it.")
+    elif event.event_type == "StepFailure" and not failed:
+        result.failures.append(
+            f"{name} {event.partition_key}: {scrubber.error_text(details.get('error', ''))}"
+        )
+    elif not event.event_type.startswith("Step") and name not in step.tasks:
+        scheme, key = layout.schemes.get(name), event.partition_key
+        partitions = map(scheme.dagster_key, members(key)) if scheme and key is not None else [None]
+        metadata = dagster_metadata(event.metadata, scrubber.text)
+        result.events += (
+            Event(event.event_type, name, each, metadata, event.data_version) for each in partitions
+        )
+
+
+def asset_event(layout: Layout, event: Event) -> dg.AssetMaterialization | dg.AssetObservation:
+    """For what no output of the op can say."""
+    kind = dg.AssetMaterialization if event.type == "Materialization" else dg.AssetObservation
+    tags = {"dagster/data_version": event.data_version} if event.data_version else None
+    return kind(layout.keys[event.name], partition=event.partition, metadata=event.metadata, tags=tags)

@@ -1,0 +1,179 @@
+"""What Dagster shows of each asset."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+import dagster as dg
+
+from rivers_dagster.conditions import Condition
+from rivers_dagster.engines.dagster import conditions
+from rivers_dagster.engines.dagster.building import disable_dagster_warnings, is_valid_tag_key
+from rivers_dagster.engines.rivers.model import Node, Step, StepKind
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph import Dep
+from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.mappings import dagster_mapping
+from rivers_dagster.launch.names import dagster_names
+from rivers_dagster.launch.secrets import public_metadata
+
+WIDER_MAPPING = Rule("wider-mapping", Severity.WARNING, "Dagster has no partition mapping for the same keys.")
+
+_MOST_KINDS = 10
+_TASK_KINDS = {StepKind.TASK: ("task",), StepKind.BASH: ("task", "bash")}
+
+
+@dataclass(frozen=True, slots=True)
+class RiversAsset:
+    """An asset, an output of a multi-asset or a standalone task, for a translation to read."""
+
+    name: str
+    type: str
+    """`single`, `multi`, `graph`, `external`, `task` or `bash`."""
+    group: str | None
+    tags: tuple[str, ...]
+    kinds: tuple[str, ...]
+    metadata: Mapping[str, str]
+    definition: Any
+    """The rivers object."""
+    spec: dg.AssetSpec
+    """What the asset is in Dagster if nothing is translated."""
+
+
+Translate = Callable[[RiversAsset], dg.AssetSpec]
+
+
+def asset_specs(
+    layout: Layout, trees: Mapping[str, Condition], translate: Translate | None
+) -> dict[str, dg.AssetSpec]:
+    """`trees` are the conditions, in Dagster's meaning. A translation's keys are put in the layout."""
+    writer = _Writer(layout, trees)
+    pairs = [(step, node) for step in layout.repository.steps for node in step.outputs]
+    specs = {node.name: writer.spec(step, node) for step, node in pairs}
+    if translate is None:
+        return specs
+    translated = {
+        node.name: translate(
+            RiversAsset(
+                node.name,
+                step.kind.value,
+                node.group,
+                node.tags,
+                node.kinds,
+                node.metadata,
+                step.definition,
+                specs[node.name],
+            )
+        )
+        for step, node in pairs
+    }
+    _check_translation(specs, translated)
+    layout.keys = {name: spec.key for name, spec in translated.items()}
+    moved = {specs[name].key: key for name, key in layout.keys.items()}
+    for name, spec in translated.items():
+        deps = [
+            dg.AssetDep(moved.get(dep.asset_key, dep.asset_key), partition_mapping=dep.partition_mapping)
+            for dep in spec.deps
+        ]
+        condition = spec.automation_condition
+        if name in trees and condition is specs[name].automation_condition:
+            condition = conditions.write(_renamed(trees[name], layout.keys))
+        translated[name] = spec.replace_attributes(deps=deps, automation_condition=condition)
+    return translated
+
+
+def _check_translation(before: Mapping[str, dg.AssetSpec], after: Mapping[str, dg.AssetSpec]) -> None:
+    owners: dict[dg.AssetKey, str] = {}
+    for name, spec in after.items():
+        if (other := owners.setdefault(spec.key, name)) != name:
+            raise RiversDagsterError(
+                f"The translation gives both {other!r} and {name!r} the key {spec.key.to_user_string()!r}. "
+                "Give each its own."
+            )
+        if spec.partitions_def is not before[name].partitions_def:
+            raise RiversDagsterError(
+                f"The translation changes the partitions of {name!r}. Change them in the rivers definition."
+            )
+
+
+def _renamed(tree: Condition, keys: Mapping[str, dg.AssetKey]) -> Condition:
+    def rename(names: Iterable[str]) -> list[str]:
+        return [keys[name].to_user_string() if name in keys else name for name in names]
+
+    return replace(
+        tree,
+        children=tuple(_renamed(child, keys) for child in tree.children),
+        keys=tuple(rename(tree.keys)),
+        allow=None if tree.allow is None else frozenset(rename(tree.allow)),
+        ignore=frozenset(rename(tree.ignore)),
+    )
+
+
+def _label(text: str) -> str:
+    """A tag or kind that Dagster accepts. The digest keeps two that look alike apart."""
+    return f"{re.sub('[^A-Za-z0-9_.-]', '_', text)[:54]}_{sha256(ascii(text).encode()).hexdigest()[:8]}"
+
+
+class _Writer:
+    def __init__(self, layout: Layout, trees: Mapping[str, Condition]) -> None:
+        self.layout = layout
+        self.trees = trees
+        self.groups = dagster_names(filter(None, (node.group for node in layout.repository.nodes.values())))
+        self.mappings: dict[object, dg.PartitionMapping | None] = {}
+
+    def spec(self, step: Step, node: Node) -> dg.AssetSpec:
+        scheme, tree = self.layout.schemes.get(node.name), self.trees.get(node.name)
+        written_kinds = node.kinds or _TASK_KINDS.get(step.kind, ())
+        tags = [tag if is_valid_tag_key(tag) else _label(tag) for tag in node.tags]
+        kinds = [kind if is_valid_tag_key(f"kind/{kind}") else _label(kind) for kind in written_kinds]
+        group = self.groups.get(node.group or "")
+        # Whatever had to be respelled or left out stays readable as it was written.
+        originals = {
+            "rivers/tags": (list(node.tags), tags),
+            "rivers/kinds": (list(written_kinds), kinds[:_MOST_KINDS]),
+            "rivers/group": (node.group, group),
+        }
+        metadata: dict[str, Any] = {name: was for name, (was, now) in originals.items() if was != now}
+        if node.pools:
+            metadata["rivers/pools"] = dict(node.pools)
+        return dg.AssetSpec(
+            self.layout.keys[node.name],
+            deps=[self.dep(step, node, dep) for dep in self.layout.graph.assets[node.name].deps],
+            description=_description(step),
+            metadata={**public_metadata(node.metadata), **metadata},
+            group_name=group,
+            code_version=node.code_version,
+            automation_condition=None if tree is None else conditions.write(tree),
+            tags=dict.fromkeys(tags, ""),
+            kinds=set(kinds[:_MOST_KINDS]),
+            partitions_def=scheme.definition if scheme else None,
+        )
+
+    def dep(self, step: Step, node: Node, dep: Dep) -> dg.AssetDep:
+        key = self.layout.keys[dep.key]
+        if dep.mapping is None:
+            return dg.AssetDep(key)
+        own, theirs = self.layout.schemes.get(node.name), self.layout.schemes[dep.key]
+        case = (dep.mapping, id(own), id(theirs))
+        if case not in self.mappings:
+            with disable_dagster_warnings():
+                self.mappings[case] = dagster_mapping(dep.mapping, own, theirs)
+        if self.mappings[case] is None:
+            message = (
+                f"Dagster has no {dep.mapping.kind} mapping between the partitions of {node.name} and "
+                f"{dep.key}. The right partition is loaded, but automation and backfills take each "
+                f"partition of {node.name} to depend on all of {dep.key}."
+            )
+            self.layout.findings.append(WIDER_MAPPING.finding(message, step.location, node.name))
+        return dg.AssetDep(key, partition_mapping=self.mappings[case] or dg.AllPartitionMapping())
+
+
+def _description(step: Step) -> str | None:
+    owner = getattr(step.function, "__self__", None)
+    documented = (step.function, owner if isinstance(owner, type) else None)
+    texts = (each.__doc__ for each in documented if inspect.isroutine(each) or inspect.isclass(each))
+    return next(map(inspect.cleandoc, filter(None, texts)), None)
