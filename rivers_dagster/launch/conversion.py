@@ -5,7 +5,7 @@ from typing import Any
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.targets import Target, load
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.launch.document import plain
 from rivers_dagster.launch.execution import check_sections
 from rivers_dagster.launch.problems import errors_in
@@ -24,6 +24,9 @@ def surface_of(target: Target, job: str | None = None, action: str | None = None
     from rivers_dagster.launch.rivers_surface import RiversSurface
 
     repository = describe(loaded.value)
+    verbs = {verb for node in repository.nodes.values() for verb in node.actions}
+    if action and action not in verbs:
+        raise RiversDagsterError(f"No asset has the action {action!r}.{did_you_mean(action, verbs)}")
     return RiversSurface(
         repository, action or (repository.jobs[job].action if job in repository.jobs else None)
     )

@@ -13,7 +13,7 @@ from typing import Any
 import dagster as dg
 
 from rivers_dagster.launch.checking import describe
-from rivers_dagster.launch.forms import NO_DEFAULT, Field, Form, Kind
+from rivers_dagster.launch.forms import LIMITS, NO_DEFAULT, Field, Form, Kind
 
 _SCALARS = {Kind.STRING: str, Kind.INTEGER: int, Kind.NUMBER: float, Kind.BOOLEAN: bool}
 _LONGEST_DEFAULT = 200
@@ -102,11 +102,11 @@ def _merged(records: Sequence[Form]) -> Form:
 def _description(field: Field) -> str | None:
     form = field.form
     notes = [field.description] if field.description else []
-    if form.kind in (Kind.CHOICE, Kind.UNION):
+    members = [each for each in form.options or [form] if each.kind is not Kind.NULL]
+    if len({each.kind for each in members}) > 1 or any(each.choices for each in members):
         notes.append(f"Takes {describe(form)}.")
-    limits = {name: value for each in (form, *form.options) for name, value in each.limits.items()}
-    if limits:
-        notes.append(", ".join(f"{name} {value}" for name, value in limits.items()) + ".")
+    limits = {name: value for each in (form, *members) for name, value in each.limits.items()}
+    notes += (LIMITS[name].format(value) for name, value in limits.items() if value != "password")
     if field.default is not NO_DEFAULT:
         shown = json.dumps(field.default, ensure_ascii=False)
         notes.append(f"Default: {shown[:_LONGEST_DEFAULT]}{'...' * (len(shown) > _LONGEST_DEFAULT)}")

@@ -84,5 +84,5 @@ def _encoded(value: object, path: Path) -> Any:
     try:
         return to_jsonable_python(value)
     except (PydanticSerializationError, TypeError, UnicodeError):
-        message = f"A {type(value).__name__} cannot be written as JSON."
+        message = f"A value of type {type(value).__name__} cannot be written as JSON."
     raise LaunchError([Problem(INVALID, path, message)])

@@ -142,7 +142,7 @@ def review(surface: Surface, value: Any, selection: Collection[str] | None = Non
         problems += surface.unread_config(named)
     is_certain = selection is not None or not (named or errors_in(problems))
     for name in surface.reading_config(surface.selected(selection)):
-        if at(named, (name, "config")) is None:
+        if isinstance(given := named.get(name, {}), dict) and "config" not in given:
             for problem in surface.check_unconfigured(name):
                 is_refused = is_certain or name in named or problem.rule is not MISSING
                 problems.append(problem if is_refused else _if_launched(problem, name))

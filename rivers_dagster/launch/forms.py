@@ -9,10 +9,23 @@ from rivers_dagster.launch.secrets import is_public, is_secret_name
 
 NO_DEFAULT: Any = object()
 
-_LIMITS = (
-    *("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-    *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
-)
+LIMITS = {
+    "format": "Format: {}.",
+    "pattern": "Matches {}.",
+    "minimum": "At least {}.",
+    "maximum": "At most {}.",
+    "exclusiveMinimum": "Greater than {}.",
+    "exclusiveMaximum": "Less than {}.",
+    "multipleOf": "A multiple of {}.",
+    "minLength": "At least {} characters.",
+    "maxLength": "At most {} characters.",
+    "minItems": "At least {} items.",
+    "maxItems": "At most {} items.",
+    "uniqueItems": "No item twice.",
+    "minProperties": "At least {} keys.",
+    "maxProperties": "At most {} keys.",
+}
+"""The JSON Schema keywords that constrain a value, and how to say each."""
 
 
 class Kind(StrEnum):
@@ -107,7 +120,7 @@ class _Reader:
         return self.named[name]
 
     def fill(self, form: Form, schema: Mapping[str, Any]) -> Form:
-        form.limits = {key: schema[key] for key in _LIMITS if key in schema}
+        form.limits = {key: schema[key] for key in LIMITS if key in schema}
         form.secret = _is_marked(schema)
         form.takes_env = schema.get("x-env", False)
         kind = schema.get("type", Kind.ANY)

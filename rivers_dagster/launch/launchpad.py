@@ -12,7 +12,7 @@ from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.launch.dagster_fields import dagster_type
 from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document
 from rivers_dagster.launch.forms import Form, loosened
-from rivers_dagster.launch.models import ModelConfig, environment_of, secrets_of
+from rivers_dagster.launch.models import ModelConfig, environment_of, given_to, secrets_of
 from rivers_dagster.launch.problems import Path, Problem
 from rivers_dagster.launch.rivers_surface import EXTERNALS, Op, RiversSurface, config_class
 from rivers_dagster.launch.scrubbing import Scrubber
@@ -149,7 +149,7 @@ class Launchpad:
             if config:
                 environments.append(environment_of(config.model))
                 values += secrets_of(config.model, at(document, path, {}), environments[-1])
-        return Scrubber(values, environments)
+        return Scrubber(values, [*environments, *map(given_to, self._repository.resources.values())])
 
     @cached_property
     def _trigger_classes(self) -> Mapping[str, Any]:

@@ -89,6 +89,13 @@ def environment_of(model: type[BaseModel]) -> dict[str, Any]:
     return values
 
 
+def given_to(resource: object) -> object:
+    """The values that a resource was built with, as against its class's defaults."""
+    if not isinstance(resource, BaseModel):
+        return resource
+    return [value for name, value in resource if name in resource.model_fields_set]
+
+
 def secrets_of(model: type[BaseModel], *given: Mapping[str, Any]) -> Iterator[object]:
     """The class's defaults and the `given` values, arranged so that a `Scrubber` tells the secret ones."""
     form = form_of(model)
@@ -136,7 +143,7 @@ class ModelConfig:
     def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         """Build the class as a run would."""
         try:
-            self.model(**(values if self.current is None else _merged(self.current, values)))
+            self.model(**(values if self.current is None else merged(self.current, values)))
         except SettingsError:
             pass  # This machine's environment says nothing about the run's.
         except Exception as error:
@@ -148,7 +155,7 @@ def refusals(
 ) -> Iterator[Problem]:
     """Why `model` could not be built from `values`, without a word of what it was given."""
     environment = environment_of(model)
-    scrubber = Scrubber([current, *secrets_of(model, values, environment)], [environment])
+    scrubber = Scrubber([current, *secrets_of(model, values, environment)], [environment, given_to(current)])
     if not isinstance(error, ValidationError):
         reason = scrubber.error_text(f"{type(error).__name__}: {error}")
         yield Problem(INVALID, path, f"{model.__name__} could not be built. {reason}")
@@ -166,15 +173,15 @@ def _is_merged(place: Path) -> bool:
     return not any(isinstance(part, int) for part in place)
 
 
-def _merged(current: BaseModel, values: Mapping[str, Any]) -> dict[str, Any]:
+def merged(current: BaseModel, values: Mapping[str, Any]) -> dict[str, Any]:
     """As rivers rebuilds a resource: nested models are merged, and everything else is replaced."""
-    merged = current.model_dump(warnings=False, exclude=set(type(current).model_computed_fields))
+    result = current.model_dump(warnings=False, exclude=set(type(current).model_computed_fields))
     for name, value in values.items():
         held = getattr(current, name, None)
-        merged[name] = (
-            _merged(held, value) if isinstance(held, BaseModel) and isinstance(value, dict) else value
+        result[name] = (
+            merged(held, value) if isinstance(held, BaseModel) and isinstance(value, dict) else value
         )
-    return merged
+    return result
 
 
 def _place(detail: ErrorDetails, value: Any) -> Path:

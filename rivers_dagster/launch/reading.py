@@ -88,9 +88,10 @@ class Text:
 
     @cached_property
     def _root(self) -> yaml.Node | None:
-        # JSON is YAML but for its tabs and its escapes, of which only the width matters here.
-        text = re.sub(r"\\u....|\t", lambda match: "_" * 6 if match[0] != "\t" else " ", self.text)
-        text = text if self.is_json else self.text
+        text = self.text
+        if self.is_json:
+            # JSON is YAML but for tabs and escaped surrogates, of which only the width matters here.
+            text = re.sub(r"(?i)\\(ud[89a-f])", r"_\1", text).replace("\t", " ")
         depth = 0
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -13,13 +13,17 @@ _QUOTED_INPUT = re.compile(r", input_value=.*, input_type=[\w.]+\]")
 
 
 class Scrubber:
-    """Masks the secrets found in `values`. Errors also lose every value in `environment`."""
+    """Masks the secrets found in `values` and `private`. Errors lose every other value of `private` too.
 
-    def __init__(self, values: Iterable[object] = (), environment: Iterable[object] = ()) -> None:
-        environment = list(environment)
-        secrets = {text for text, secret in leaves([*values, *environment]) if secret}
+    `private` is for what the environment and the resources hold. A log line may name a host on purpose, and an
+    error quotes whatever was at hand.
+    """
+
+    def __init__(self, values: Iterable[object] = (), private: Iterable[object] = ()) -> None:
+        private = list(private)
+        secrets = {text for text, secret in leaves([*values, *private]) if secret}
         self._in_logs = _pattern(secrets)
-        self._in_errors = _pattern(secrets | {text for text, _ in leaves(environment)})
+        self._in_errors = _pattern(secrets | {text for text, _ in leaves(private)})
 
     def text(self, text: str) -> str:
         return self._in_logs.sub(MASK, _QUOTED_INPUT.sub("]", text))
@@ -29,7 +33,7 @@ class Scrubber:
 
     def error(self, error: BaseException) -> BaseException:
         """`error` itself if it is clean. Otherwise a copy with the same class name, frames and causes."""
-        printed = "".join(format_exception(error))
+        printed = "".join(format_exception(error, limit=0))
         return error if self.error_text(printed) == printed else self._copy(error, set())
 
     def _copy(self, error: BaseException, seen: set[int]) -> BaseException:

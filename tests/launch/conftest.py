@@ -1,0 +1,12 @@
+import pytest
+
+from rivers_dagster.engines.rivers.recorder import record_from_now_on
+from tests.launch import launching
+
+record_from_now_on()
+
+
+@pytest.fixture(params=["rivers", "dagster"])
+def launch(request):
+    """Launch a rivers repository with a document, on each engine in turn."""
+    return getattr(launching, f"on_{request.param}")
