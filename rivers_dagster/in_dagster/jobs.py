@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.engines.dagster.building import AssetJob, MixedAssetJob
+from rivers_dagster.engines.dagster.building import LenientAssetJob, graph_name
 from rivers_dagster.engines.rivers.model import Job, Node, StepKind
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.running import Event, asset_event, run_step
@@ -17,7 +17,7 @@ from rivers_dagster.in_dagster.running import Event, asset_event, run_step
 
 def jobs(
     layout: Layout, manager: tuple[str, dg.IOManagerDefinition]
-) -> Iterator[dg.JobDefinition | AssetJob]:
+) -> Iterator[dg.JobDefinition | LenientAssetJob]:
     ops: dict[tuple[str, str], dg.OpDefinition] = {}
     for name, job in {**layout.jobs, **layout.action_jobs}.items():
         if runs_assets(layout, job):
@@ -42,13 +42,10 @@ def executed(layout: Layout, job: Job) -> list[str]:
     return [name for name in job.nodes if layout.repository.step_of(name).kind is not StepKind.EXTERNAL]
 
 
-def _asset_job(layout: Layout, name: str, job: Job) -> AssetJob:
-    nodes = executed(layout, job)
-    selection = dg.AssetSelection.assets(*(layout.keys[node] for node in nodes))
+def _asset_job(layout: Layout, name: str, job: Job) -> LenientAssetJob:
+    selection = dg.AssetSelection.assets(*(layout.keys[node] for node in executed(layout, job)))
     executor = layout.launchpad.executor(job.executor) if job.executor else None
-    if len(layout.schemes_of(nodes)) > 1:
-        return MixedAssetJob(name, selection, executor_def=executor)
-    return dg.define_asset_job(name, selection, executor_def=executor)
+    return LenientAssetJob(name, selection, executor_def=executor)
 
 
 def _action_op(layout: Layout, manager_key: str, node: Node, verb: str) -> dg.OpDefinition:
@@ -85,13 +82,14 @@ def _action_job(
         if action.definition.partitioning != rs.ActionPartitioning.Keyless
     )
     graph = dg.GraphDefinition(
-        name,
+        graph_name(name),
         node_defs=list(ops.values()),
         dependencies={
             later: {"after": dg.DependencyDefinition(earlier)} for earlier, later in pairwise(order)
         },
     )
     return graph.to_job(
+        name,
         description=f"Runs the action {job.action!r} on {', '.join(job.nodes)}.",
         resource_defs={**layout.launchpad.resources(), manager[0]: manager[1]},
         executor_def=layout.launchpad.executor(job.executor or layout.repository.executor),

@@ -54,17 +54,14 @@ class Layout:
 
     @cached_property
     def job_names(self) -> Mapping[str, str]:
-        """Dagster wants the names of jobs and ops distinct."""
-        repository = self.repository
-        ops = [self.launchpad.op_name(step.outputs[0].name) for step in repository.steps if repository.jobs]
-        return dagster_names(repository.jobs, taken=[ALL_ASSETS_JOB, *ops])
+        return dagster_names(self.repository.jobs, taken=[ALL_ASSETS_JOB])
 
     @cached_property
     def action_jobs(self) -> Mapping[str, Job]:
         """A job for each action of each asset, so that it can be launched. By Dagster's name for it."""
         actions = [(name, verb) for name, node in self.repository.nodes.items() for verb in node.actions]
         titles = {f"{verb} {name}": (name, verb) for name, verb in actions}
-        names = dagster_names(titles, taken=[*self.job_names.values(), *self.repository.nodes])
+        names = dagster_names(titles, taken=self.job_names.values())
         return {names[title]: Job(title, (name,), action=verb) for title, (name, verb) in titles.items()}
 
     @cached_property

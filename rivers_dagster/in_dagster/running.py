@@ -13,7 +13,7 @@ from rivers_dagster.in_dagster.batches import BATCH_TAG, batches, bundle, keys_o
 from rivers_dagster.in_dagster.hosting import folder, hosted
 from rivers_dagster.in_dagster.interrupts import on_interrupt
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.metadata import dagster_metadata
+from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.in_dagster.partitions import Scheme
 from rivers_dagster.in_dagster.pools import claimed
 

@@ -146,7 +146,7 @@ def _cron_schedule(
     job_name = layout.job_names[schedule.job_name]
     members = {layout.keys[name] for name in layout.repository.jobs[schedule.job_name].nodes}
 
-    def execute(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+    def execute(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
         tick = evaluate(context, _scheduled_time(context))
         requests = [
             request.with_replaced_attrs(job_name=job_name)
@@ -163,7 +163,7 @@ def _cron_schedule(
                 else request
                 for number, request in enumerate(requests)
             ]
-        return requests or dg.SkipReason(tick.skip)
+        yield from requests or [dg.SkipReason(tick.skip)]
 
     is_running = schedule.default_status == rs.ScheduleStatus.Running
     return dg.ScheduleDefinition(

@@ -19,18 +19,17 @@ from dagster._utils.warnings import disable_dagster_warnings
 __all__ = [
     "ALL_ASSETS_JOB",
     "MOST_ASSETS",
-    "AssetJob",
-    "MixedAssetJob",
+    "LenientAssetJob",
     "RoamingSensor",
     "assets_definition",
     "disable_dagster_warnings",
+    "graph_name",
     "is_valid_tag_key",
 ]
 
 ALL_ASSETS_JOB = IMPLICIT_ASSET_JOB_NAME
 MOST_ASSETS = MAX_ENTITIES
 """In an automation sensor that runs in the code server."""
-AssetJob = UnresolvedAssetJobDefinition
 
 
 def assets_definition(
@@ -70,17 +69,23 @@ def assets_definition(
         )
 
 
-class MixedAssetJob(UnresolvedAssetJobDefinition):
-    """A job over assets with different partitions definitions, which Dagster allows only its own job."""
+class LenientAssetJob(UnresolvedAssetJobDefinition):
+    """May have the name of an op, and assets with different partitions definitions, as rivers' jobs may."""
 
     def resolve(self, asset_graph: Any, default_executor_def: Any = None, resource_defs: Any = None) -> Any:
-        return build_asset_job(
-            self.name,
+        job = build_asset_job(
+            graph_name(self.name),
             asset_graph=get_asset_graph_for_job(asset_graph, self.selection),
             executor_def=self.executor_def or default_executor_def,
             resource_defs=resource_defs,
             allow_different_partitions_defs=True,
         )
+        return job._copy(name=self.name)
+
+
+def graph_name(job_name: str) -> str:
+    """Graphs share their namespace with ops."""
+    return f"{job_name}__graph"
 
 
 class RoamingSensor(dg.SensorDefinition):
