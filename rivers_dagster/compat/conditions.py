@@ -29,7 +29,7 @@ def defer(condition: None) -> None: ...
 @overload
 def defer(condition: DagsterCondition | rs.AutomationCondition) -> rs.AutomationCondition: ...
 def defer(condition: DagsterCondition | rs.AutomationCondition | None) -> rs.AutomationCondition | None:
-    """A stand-in that `rs.Asset` accepts, for `compat.repository` to replace. rivers' own stay as they are."""
+    """A stand-in that `rs.Asset` accepts, for `compat.repository` to replace. rivers' own pass through."""
     if not isinstance(condition, DagsterCondition):
         return condition
     if condition not in _numbers:

@@ -75,6 +75,10 @@ def rule(name: str, **arguments: object) -> Condition:
     return replace(tree, name=name, label=name)
 
 
+def is_policy(tree: Condition) -> bool:
+    return any(node.name in RULES for node in tree.walk())
+
+
 def policy(rules: Iterable[str], limit: int | None) -> Condition:
     """A policy of rules that take no arguments."""
     nodes = {name: rule(name) for name in sorted(rules)}

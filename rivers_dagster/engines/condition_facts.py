@@ -98,7 +98,9 @@ def _partitions(definition: Any, source: Engine) -> Partitions | None:
     packages = {each.__module__.partition(".")[0] for each in type(definition).__mro__}
     names = {each.__name__ for each in type(definition).__mro__}
     if "PartitionsDefinition" not in names:
-        raise ConditionError(f"Partitions must be a PartitionsDefinition or None, not {type(definition).__name__}.")
+        raise ConditionError(
+            f"Partitions must be a PartitionsDefinition or None, not {type(definition).__name__}."
+        )
     if "dagster" in packages:
         from rivers_dagster.engines.dagster.partitions import read_partitions as read_dagster
 

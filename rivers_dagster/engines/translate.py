@@ -131,13 +131,13 @@ def _translate(
         name: _read(each, source.other, f"The replacement for {name!r}")
         for name, each in (replacements or {}).items()
     }
-    lowerer = Lowerer(source, _mode(mode), substitutes, facts.graph and Downstream(facts.graph))
-    result, work = lowerer.lower(tree, facts)
-    if unused := sorted(substitutes.keys() - work.replaced):
-        names = [name for node in tree.walk() for name in (node.label, node.name) if name]
+    lowerer = Lowerer(source, _mode(mode), substitutes, Downstream(facts.graph) if facts.graph else None)
+    names = {name for node in tree.walk() for name in lowerer.names_of(node)} if substitutes else set()
+    if unused := sorted(substitutes.keys() - names):
         raise ConditionError(
             f"The condition has no node named {unused[0]!r}.{did_you_mean(unused[0], names)}"
         )
+    result = lowerer.lower(tree, facts)[0]
     if result.tree and lowerer.mode is Mode.NATIVE and not _comes_back(result.tree, tree, lowerer, facts):
         result = replace(result, tree=origin.marked(result.tree, tree, source.other))
     result = replace(_with_assumptions(result, tree, source, facts), asset=facts.root.key)
@@ -166,6 +166,7 @@ def _with_assumptions(result: Lowered, tree: Condition, source: Engine, facts: F
         situations.ASSUMED_UNPARTITIONED: to_rivers
         and not facts.root.kind
         and Op.IN_LATEST_TIME_WINDOW in ops,
+        situations.PARTITIONS_NOT_GIVEN: not to_rivers and not facts.root.kind and result.situations,
         situations.ASSUMED_DEPS: to_rivers
         and facts.root.partitions
         and deps_unknown

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated
+from rivers_dagster.graph import DynamicKeys
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.scope import Scope
 
@@ -24,14 +25,15 @@ def negation(scope: Scope, node: Condition) -> Condition:
 
 
 def initial_evaluation(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT)
+    scope.note(situations.TREE_EDIT, *[situations.ALWAYS_INITIAL] * is_always_initial(scope))
     return node
 
 
-def backfill_in_progress(scope: Scope, node: Condition) -> Condition:
-    if scope.subject.partitions or scope.subject.kind is None:
-        scope.note(situations.BACKFILL)
-    return node
+def is_always_initial(scope: Scope) -> bool:
+    """Dagster takes a difference between the root's and the subject's partitions for a first tick."""
+    return (
+        isinstance(scope.root.partitions, DynamicKeys) and scope.subject.partitions != scope.root.partitions
+    )
 
 
 def check_tags(scope: Scope, node: Condition) -> None:
@@ -41,6 +43,11 @@ def check_tags(scope: Scope, node: Condition) -> None:
 
 def over_deps(scope: Scope, node: Condition, lower: Callable[[Scope, Condition], Condition]) -> Condition:
     """Lower the operand for each dep. Name the deps only where it matters which they are."""
+    if node.through_virtual:
+        return scope.refuse(
+            "resolve_through_virtual() has no equal, as rivers has no virtual assets. "
+            "Name the assets behind the virtual ones with asset_matches()."
+        )
     scopes, every_dep = scope.deps(node)
     groups: dict[Condition, list[str]] = {}
     for dep in scopes:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from rivers_dagster.conditions import NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of
+from rivers_dagster.conditions.legacy import is_policy
 from rivers_dagster.graph import Graph
 
 
@@ -22,7 +23,7 @@ class Downstream:
             for child in self.graph.children[key]:
                 condition = self.graph.assets[child].condition
                 # Dagster passes over a legacy policy.
-                if condition and not any(node.name and node.op is not Op.OPAQUE for node in condition.walk()):
+                if condition and not is_policy(condition):
                     found[key][_own_part(condition)] = None
                 found[key].update(found[child])
         return found

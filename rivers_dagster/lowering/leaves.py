@@ -4,7 +4,7 @@ from rivers_dagster.conditions import Condition, Op
 
 MISSING = Condition(Op.MISSING)
 RUNNING = Condition(Op.RUN_IN_PROGRESS)
-FAILED = Condition(Op.EXECUTION_FAILED)
+IN_BACKFILL = Condition(Op.BACKFILL_IN_PROGRESS)
 UPDATED = Condition(Op.NEWLY_UPDATED)
 REQUESTED = Condition(Op.NEWLY_REQUESTED)
 VERSION_CHANGED = Condition(Op.DATA_VERSION_CHANGED)

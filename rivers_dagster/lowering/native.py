@@ -3,18 +3,20 @@
 The guards keep a translation from requesting a partition history, and from stalling on an external asset.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
 from rivers_dagster.conditions import NEVER, Condition, DagsterCondition, Op, RiversCondition
 from rivers_dagster.conditions.edit import all_of, edit_dep_operators
 from rivers_dagster.conditions.spelling import Preset, dep_filter, is_since_last_handled, preset_of
-from rivers_dagster.conditions.tree import TAG_OPS
+from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import crons, situations, windows
+from rivers_dagster.lowering.clocks import widths
 from rivers_dagster.lowering.common import check_tags, over_deps
 from rivers_dagster.lowering.latches import stamp
 from rivers_dagster.lowering.leaves import LATEST
@@ -30,7 +32,6 @@ _REMAINS: dict[Op, tuple[Rule, ...]] = {
     Op.RUN_IN_PROGRESS: (situations.MID_RUN, situations.OVERLAPPING_RUNS),
     Op.EXECUTION_FAILED: (situations.NATIVE_FAILED, situations.OVERLAPPING_RUNS),
     Op.CODE_VERSION_CHANGED: (situations.NATIVE_LEVEL,),
-    Op.INITIAL_EVALUATION: (situations.TREE_EDIT,),
     Op.RAN_WITH_ROOT: (situations.MID_RUN,),
     Op.LAST_RUN_HAS_TAGS: (situations.MID_RUN,),
     Op.ANY_NEW_RUN_HAS_TAGS: (situations.MID_RUN, situations.RESTART, situations.FIRST_EVENT),
@@ -73,30 +74,35 @@ def preset(scope: Scope, node: Condition) -> Condition | None:
 
 def _guarded(scope: Scope, node: Condition) -> Condition:
     """Visit a tree that is already the target's, for its dep operators and what they see."""
-    if node.op in (Op.ANY_DEPS, Op.ALL_DEPS):
-        return deps(scope, node)
+    if node.op in DEP_OPS:
+        return _over_deps(scope, node, _guarded)
     if not node.children:
         return node if node.op in (Op.IN_LATEST_TIME_WINDOW, Op.CRON_TICK_PASSED) else leaf(scope, node)
-    return node.with_children(_guarded(scope, child) for child in node.children)
+    children = [_guarded(scope, child) for child in node.children]
+    return NEVER if node.op is Op.AND and NEVER in children else node.with_children(children)
 
 
-def _on_dep(scope: Scope, operand: Condition) -> Condition:
-    if scope.as_whole:
-        scope.note(situations.WHOLE_ASSET)
-    return scope.lower(operand)
+def _over_deps(scope: Scope, node: Condition, lower: Callable[[Scope, Condition], Condition]) -> Condition:
+    def on_dep(dep: Scope, operand: Condition) -> Condition:
+        dep.note(*[situations.WHOLE_ASSET] * dep.as_whole)
+        return lower(dep, operand)
+
+    scopes, every_dep = scope.deps(node)
+    if every_dep and not scopes:
+        # Keep the operator, so that a preset is still that preset.
+        return node.with_children([lower(scope, node.children[0])])
+    if scope.work.source is Engine.DAGSTER:
+        return over_deps(scope, node, on_dep)
+    # Dagster's tree is the same for every dep. Each is visited for what it adds to the findings.
+    return node.with_children([on_dep(dep, node.children[0]) for dep in scopes][:1])
 
 
 def deps(scope: Scope, node: Condition) -> Condition:
-    if scope.work.source is Engine.RIVERS:
-        # Dagster's tree is the same for every dep. Each is visited for what it adds to the findings.
-        operands = [_on_dep(dep, node.children[0]) for dep in scope.deps(node)[0]]
-        return node.with_children(operands[:1] or [scope.lower(node.children[0])])
-    scopes, every_dep = scope.deps(node)
-    return node if every_dep and not scopes else over_deps(scope, node, _on_dep)
+    return _over_deps(scope, node, Scope.lower)
 
 
 def on_assets(scope: Scope, node: Condition) -> Condition:
-    each = [scope.named(_on_dep(scope.at(key), node.children[0]), [key]) for key in node.keys]
+    each = [scope.named(scope.at(key).lower(node.children[0]), [key]) for key in node.keys]
     return each[0] if len(each) == 1 else Condition(Op.OR, tuple(each))
 
 
@@ -121,8 +127,6 @@ def leaf(scope: Scope, node: Condition) -> Condition:
         scope.note(_REMAINS_ON_DEPS[node.op])
     if on_dep and node.op is Op.WILL_BE_REQUESTED and not (subject.kind and scope.shares_run):
         scope.note(situations.NATIVE_REQUESTED)
-    if node.op is Op.BACKFILL_IN_PROGRESS and subject.partitions:
-        scope.note(situations.BACKFILL)
     if node.op is Op.RUN_IN_PROGRESS and on_dep and scope.by_partition:
         scope.note(situations.DEP_PARTITION_RUNNING)
     if node.op in (Op.MISSING, Op.NEWLY_UPDATED) and subject.kind is AssetKind.OBSERVABLE:
@@ -143,6 +147,4 @@ def in_latest_time_window(scope: Scope, node: Condition) -> Condition:
     if partitions is None:
         scope.note(situations.WINDOW_EDGE)
         return node
-    return replace(
-        node, lookback=node.lookback + timedelta(seconds=windows.widths(partitions, Engine.RIVERS).least)
-    )
+    return replace(node, lookback=node.lookback + timedelta(seconds=widths(partitions, Engine.RIVERS).least))

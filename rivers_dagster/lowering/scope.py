@@ -1,6 +1,6 @@
 """Where a node stands: the asset that it is evaluated on, and what the lowering has found so far."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
@@ -45,13 +45,15 @@ class Facts:
     """Overrides the graph's. None with no graph: the deps are not known."""
     watch_all: bool = False
     """The caller gives a condition to every asset in `Work.watched`."""
+    is_output: bool = False
+    """Of a multi-asset. rivers' conditions pass over a mapping that is written on one output."""
     by_name: bool = False
     """Name each dep, as the tree will also sit on assets that have other deps."""
 
     def subject(self, key: str, mapping: PartitionMapping | None = None, is_dep: bool = True) -> Subject:
         asset = self.graph.assets.get(key) if self.graph else None
         if asset is None:
-            return Subject(key, None, self.root.partitions, _IDENTITY if self.root.partitions else None)
+            return Subject(key, partitions=self.root.partitions)
         watched = self.watch_all or asset.condition is not None
         return Subject(key, asset.kind, asset.partitions, mapping, watched, is_dep)
 
@@ -69,12 +71,13 @@ class Work:
     facts: Facts
     step: Callable[["Scope", Condition], Condition]
     """Lowers one node."""
-    replacements: Mapping[str, Condition]
     downstream: Callable[[str], tuple[Condition, ...]] | None = None
     borrows_crons: bool = False
     situations: dict[Rule, None] = field(default_factory=dict)
     errors: dict[str, None] = field(default_factory=dict)
-    replaced: set[str] = field(default_factory=set)
+    nested: dict[tuple[Condition, str | None, bool], Condition] = field(default_factory=dict)
+    """Dep operators below another, by asset. Many paths lead to the same one."""
+    deps: dict[tuple[str | None, bool], dict[str | None, Subject] | None] = field(default_factory=dict)
     watched: set[str] = field(default_factory=set)
     """Assets whose data version the tree reads."""
     uses_names: bool = False
@@ -135,14 +138,15 @@ class Scope:
                 "The selection in allow() or ignore() needs the asset graph. Pass definitions=."
             )
         if operator.allow is None and not operator.ignore:
-            unknown = Subject(None, None, self.subject.partitions, self.subject.partitions and _IDENTITY)
-            subjects = [unknown] if known is None else list(known)
+            subjects = (
+                [Subject(partitions=self.subject.partitions)] if known is None else list(known.values())
+            )
             whole = not (self.work.facts.by_name and self.parent is None)
         elif known is None:
             raise MissingFact("allow() and ignore() depend on the asset's deps. Pass deps= or definitions=.")
         else:
             self.work.uses_names = True
-            allowed = [dep for dep in known if operator.allow is None or dep.key in operator.allow]
+            allowed = [dep for dep in known.values() if operator.allow is None or dep.key in operator.allow]
             subjects = [dep for dep in allowed if dep.key not in operator.ignore]
             whole = len(subjects) == len(known) and not self.work.facts.by_name
         return [self._enter(subject) for subject in subjects], whole
@@ -150,20 +154,25 @@ class Scope:
     def at(self, key: str) -> "Scope":
         """The scope of one asset that the condition names."""
         self.work.uses_names = True
-        dep = next((dep for dep in self._deps() or () if dep.key == key), None)
+        dep = (self._deps() or {}).get(key)
         return self._enter(dep or self.work.facts.subject(key, is_dep=False))
 
-    def _deps(self) -> tuple[Subject, ...] | None:
-        facts = self.work.facts
-        if self.parent is None and facts.deps is not None:
-            return facts.deps
-        self.work.uses_names |= self.parent is not None
-        return facts.deps_of(self.subject.key)
+    def _deps(self) -> dict[str | None, Subject] | None:
+        work, key, is_root = self.work, self.subject.key, self.parent is None
+        work.uses_names |= not is_root
+        if (key, is_root) not in work.deps:
+            given = work.facts.deps if is_root else None
+            deps = work.facts.deps_of(key) if given is None else given
+            work.deps[key, is_root] = None if deps is None else {dep.key: dep for dep in deps}
+        return work.deps[key, is_root]
 
     def _enter(self, subject: Subject) -> "Scope":
         scope = replace(self, subject=subject, parent=self)
-        if scope.by_partition and not _maps_alike(subject, self.subject, self.work.source):
+        ignored = self.work.facts.is_output and not is_identity(subject.mapping)
+        if scope.by_partition and (ignored or not _maps_alike(subject, self.subject, self.work.source)):
             self.note(situations.PARTITION_MAPPING)
+        elif scope.by_partition and self.work.source is Engine.RIVERS and _leaves_some_out(subject.mapping):
+            self.note(situations.UNMAPPED_PARTITION)
         return scope
 
     def named(self, operand: Condition, keys: list[str]) -> Condition:
@@ -185,6 +194,18 @@ def _maps_alike(dep: Subject, asset: Subject, source: Engine) -> bool:
         return len(dict(mapping.pairs)) == len(mapping.pairs)
     alike = (MappingKind.IDENTITY, MappingKind.ALL, MappingKind.MULTI_TO_SINGLE)
     return mapping.kind in alike or (mapping.kind is MappingKind.SUBSET and source is Engine.RIVERS)
+
+
+def is_identity(mapping: PartitionMapping | None) -> bool:
+    return mapping is None or (
+        mapping.kind in _ONE_TO_ONE and not (mapping.start_offset or mapping.end_offset)
+    )
+
+
+def _leaves_some_out(mapping: PartitionMapping | None) -> bool:
+    return bool(
+        mapping and (mapping.start_offset or mapping.kind in (MappingKind.STATIC, MappingKind.SUBSET))
+    )
 
 
 def _grid(partitions: Partitions | None) -> object:

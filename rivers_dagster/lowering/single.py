@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op, legacy
 from rivers_dagster.conditions.borrowed import borrowed_leaf
 from rivers_dagster.conditions.edit import all_of, any_of
 from rivers_dagster.conditions.names import dagster_name, rivers_name
 from rivers_dagster.conditions.spelling import describe, preset_of
-from rivers_dagster.conditions.tree import RIVERS_MAX_DEPTH, check_depth
+from rivers_dagster.conditions.tree import DEP_OPS, MAX_DEPTH, RIVERS_MAX_DEPTH, check_depth
 from rivers_dagster.engine import Engine
 from rivers_dagster.lowering import latches, native, origin, situations, windows
 from rivers_dagster.lowering.result import Lowered, Mode
@@ -31,14 +31,15 @@ class Lowerer:
 
     def lower(self, tree: Condition, facts: Facts) -> tuple[Lowered, Work]:
         """Raises `MissingFact`. Any other trouble is in the result."""
-        if self.restores and len(tree.children) == 2 and (original := origin.source_of(*tree.children)):
+        is_pair = tree.op is Op.OR and len(tree.children) == 2
+        if self.restores and is_pair and (original := origin.source_of(*tree.children)):
             relabelled = original.with_label(tree.label or original.label)
             return Lowered(relabelled, needs_sensor=_borrows(original)), self.start(facts)
         body, work = self.body(tree, facts)
         return self.finish(body, tree, work), work
 
     def start(self, facts: Facts, borrows_crons: bool = False) -> Work:
-        return Work(self.source, facts, self._step, self.replacements, self.downstream, borrows_crons)
+        return Work(self.source, facts, self._step, self.downstream, borrows_crons)
 
     def body(self, tree: Condition, facts: Facts) -> tuple[Condition, Work]:
         work = self.start(facts)
@@ -67,24 +68,33 @@ class Lowerer:
         has_cron = any(node.cron for node in body.walk())
         if not has_cron and (self.source is Engine.RIVERS or self.mode is Mode.NATIVE):
             scope.note(situations.IDLE_TICK)
-        if self.source is Engine.RIVERS:
-            if self.mode is Mode.NATIVE and latches.shares_memory(body):
-                scope.note(situations.SHARED_LATCH)
-            return latches.separated(body) if self.mode is Mode.EXACT else body
-        if latches.shares_memory(tree):
-            scope.note(situations.SHARED_LATCH)
-        if any(node.name and node.op is not Op.OPAQUE for node in tree.walk()):
-            scope.note(situations.LEGACY_RULE)
-        listed = windows.listed(scope)
-        if not any(listed in node.children for node in _conjuncts(body)):
-            body = all_of(body, listed)
-        check_depth(body.depth, RIVERS_MAX_DEPTH - 1)
+        to_rivers = self.source is Engine.DAGSTER
+        body = _for_rivers(scope, tree, body) if to_rivers else self._for_dagster(scope, body)
+        check_depth(
+            body.depth, (RIVERS_MAX_DEPTH if to_rivers else MAX_DEPTH) - 1
+        )  # The marker adds a level.
+        return body
+
+    def _for_dagster(self, scope: Scope, body: Condition) -> Condition:
+        if self.mode is Mode.EXACT:
+            return latches.separated(body)
+        scope.note(*[situations.SHARED_LATCH] * latches.shares_memory(body))
         return body
 
     def _step(self, scope: Scope, node: Condition) -> Condition:
-        if self.replacements and (name := self._replaced_as(node)):
-            scope.work.replaced.add(name)
-            return self.replacements[name]
+        if scope.parent is None or node.op not in DEP_OPS:
+            return self._node(scope, node)
+        place, nested = (node, scope.subject.key, scope.by_partition), scope.work.nested
+        if place not in nested:
+            nested[place] = self._node(scope, node)
+        return nested[place]
+
+    def _node(self, scope: Scope, node: Condition) -> Condition:
+        if scope.subject.partitions:
+            scope.note(situations.BACKFILL)
+        for name in self.names_of(node) if self.replacements else ():
+            if name in self.replacements:
+                return self.replacements[name]
         if origin.marker_value(node) is not None:
             return NEVER
         if node.op is Op.OR and any(origin.marker_value(child) for child in node.children):
@@ -100,11 +110,12 @@ class Lowerer:
         lowered = TABLE[node.op].choose(self.source, self.mode)(scope, node)
         return self._labelled(replace(lowered, name=None) if node.name and lowered.name else lowered, node)
 
-    def _replaced_as(self, node: Condition) -> str | None:
+    def names_of(self, node: Condition) -> list[str]:
+        """The names by which a replacement can pick this node."""
         name = dagster_name(node) if self.source is Engine.DAGSTER else rivers_name(node)
         preset = preset_of(node, self.source)
         names = (node.label, node.name, name, name.partition("(")[0].lower(), preset and preset.name)
-        return next((each for each in names if each in self.replacements), None)
+        return [each for each in names if each]
 
     def _restored(self, scope: Scope, node: Condition) -> Condition:
         """An earlier translation among the operands becomes its source again."""
@@ -129,6 +140,19 @@ class Lowerer:
         preset = preset_of(node, self.source)
         is_users = preset and node.label not in (None, preset.build(self.source).label)
         return lowered.with_label(node.label) if is_users else lowered
+
+
+def _for_rivers(scope: Scope, tree: Condition, body: Condition) -> Condition:
+    scope.note(*[situations.SHARED_LATCH] * latches.shares_memory(tree))
+    if legacy.is_policy(tree):
+        scope.note(situations.LEGACY_RULE)
+        if body == NEVER and not scope.work.errors:
+            return scope.refuse(
+                "This AutoMaterializePolicy runs the asset only for freshness policies, which rivers does "
+                "not have. Use any_downstream_conditions() or on_cron()."
+            )
+    listed = windows.listed(scope)
+    return body if any(listed in node.children for node in _conjuncts(body)) else all_of(body, listed)
 
 
 def _borrows(tree: Condition) -> bool:

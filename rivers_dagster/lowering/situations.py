@@ -98,8 +98,8 @@ DEP_PARTITION_RUNNING = Rule(
 LAST_PARTITION_RUN = Rule(
     "condition-last-partition-run",
     _INFO,
-    "Dagster knows the latest run only of the partition that was materialized last. rivers knows each "
-    "partition's.",
+    "Dagster knows the latest run only of the partition that was materialized last. rivers also knows that "
+    "of each partition materialized since its daemon started.",
 )
 PARTITION_VERSION = Rule(
     "condition-partition-version",
@@ -123,8 +123,14 @@ PARTITION_MAPPING = Rule(
     "condition-partition-mapping",
     _WARNING,
     "The engines map this asset's partitions to a dep's in different ways, so a change in the dep can reach "
-    "other partitions. rivers' conditions follow one offset on one grid, and no range, last partition or "
-    "self-dependency.",
+    "other partitions. rivers' conditions follow one offset on one grid: no range, last partition, "
+    "self-dependency, or mapping on one output of a multi-asset.",
+)
+UNMAPPED_PARTITION = Rule(
+    "condition-unmapped-partition",
+    _INFO,
+    "When something is true of all of a dep's partitions, rivers takes it as true for all of the asset's. "
+    "Dagster leaves out those that read no partition of the dep, such as the first one under an offset.",
 )
 LEARNED_WINDOW = Rule(
     "condition-learned-window",
@@ -132,12 +138,19 @@ LEARNED_WINDOW = Rule(
     "rivers cannot select the latest window of these partitions, so the translation learns it by watching "
     "windows open and close. After the first tick, or an edit, materialize up to two windows by hand.",
 )
+WINDOW_TIMEZONE = Rule(
+    "condition-window-timezone",
+    _INFO,
+    "rivers opens a window by the machine's clock, and Dagster by the partitions' timezone and offset. The "
+    "translation follows Dagster from the first boundary on. If the first tick falls between the two, it is "
+    "one window out until then.",
+)
 WINDOW_EDGE = Rule(
     "condition-window-edge",
     _WARNING,
-    "rivers lists time windows up to the open one, in the daemon's local time and without exclusions. These "
-    "partitions have an end, a timezone, exclusions, an uneven length or future windows, so the latest can "
-    "differ.",
+    "rivers' conditions see time windows up to the open one, by the machine's clock and with no exclusions. "
+    "These partitions have an end, exclusions, uneven lengths, future windows or hours in another timezone, "
+    "so another window can count as the latest.",
 )
 
 # The shape of the condition or of the graph.
@@ -147,6 +160,12 @@ SHARED_LATCH = Rule(
     _WARNING,
     "Two different since() or newly_true() nodes have children of the same names, so Dagster gives them one "
     "memory and each overwrites the other. In rivers each has its own, as written.",
+)
+ALWAYS_INITIAL = Rule(
+    "condition-always-initial",
+    _WARNING,
+    "On an asset with dynamic partitions, Dagster's initial_evaluation() is true on every tick when it is "
+    "evaluated on a dep with other partitions. In rivers it is true once, as written.",
 )
 EVALUATION_ORDER = Rule(
     "condition-evaluation-order",
@@ -191,6 +210,12 @@ ASSUMED_UNPARTITIONED = Rule(
     "it would request every partition. Pass partitions=, or partitions=None to confirm.",
 )
 
+PARTITIONS_NOT_GIVEN = Rule(
+    "condition-partitions-not-given",
+    _INFO,
+    "No partitions were given, so only the situations of unpartitioned assets are listed. Pass partitions= "
+    "or definitions= to see the rest.",
+)
 ASSUMED_DEPS = Rule(
     "condition-assumed-deps",
     _WARNING,

@@ -40,14 +40,16 @@ TABLE: Mapping[Op, Row] = {
     Op.ANY_DOWNSTREAM: Row(to_rivers.any_downstream, common.unsupported, to_rivers.any_downstream),
     Op.MISSING: Row(to_rivers.missing, to_dagster.missing),
     Op.RUN_IN_PROGRESS: Row(to_rivers.run_in_progress, to_dagster.run_in_progress),
-    Op.BACKFILL_IN_PROGRESS: _all(common.backfill_in_progress),
+    Op.BACKFILL_IN_PROGRESS: _all(common.same),
     Op.EXECUTION_FAILED: Row(to_rivers.execution_failed, to_dagster.borrowed),
     Op.NEWLY_UPDATED: Row(to_rivers.newly_updated, to_dagster.newly_updated),
     Op.NEWLY_REQUESTED: Row(common.same, to_dagster.newly_requested),
     Op.WILL_BE_REQUESTED: Row(to_rivers.will_be_requested, to_dagster.will_be_requested),
     Op.CODE_VERSION_CHANGED: Row(to_rivers.code_version_changed, to_dagster.borrowed),
     Op.DATA_VERSION_CHANGED: Row(to_rivers.data_version_changed, to_dagster.data_version_changed),
-    Op.INITIAL_EVALUATION: _all(common.initial_evaluation),
+    Op.INITIAL_EVALUATION: Row(
+        common.initial_evaluation, to_dagster.initial_evaluation, common.initial_evaluation
+    ),
     Op.CRON_TICK_PASSED: Row(crons.rewritten, to_dagster.cron_tick_passed, crons.rewritten),
     Op.IN_LATEST_TIME_WINDOW: Row(
         windows.in_latest_time_window, to_dagster.in_latest_time_window, native.in_latest_time_window

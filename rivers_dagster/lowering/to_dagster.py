@@ -5,9 +5,9 @@ from dataclasses import replace
 from rivers_dagster.conditions import NEVER, Condition, Op
 from rivers_dagster.conditions.borrowed import borrow
 from rivers_dagster.conditions.edit import all_of, any_of
-from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys, TimeWindows
+from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys
 from rivers_dagster.lowering import crons, situations
-from rivers_dagster.lowering.common import check_tags
+from rivers_dagster.lowering.common import check_tags, is_always_initial
 from rivers_dagster.lowering.latches import stamp
 from rivers_dagster.lowering.leaves import REQUESTED
 from rivers_dagster.lowering.scope import Scope, Subject
@@ -28,8 +28,7 @@ def _unpartitioned(scope: Scope) -> bool:
 
 
 def _may_gain_partitions(scope: Scope) -> bool:
-    partitions = scope.subject.partitions
-    return scope.subject.kind is None or isinstance(partitions, TimeWindows | DynamicKeys | MultiKeys)
+    return scope.by_partition and not isinstance(scope.subject.partitions, StaticKeys)
 
 
 def latch(scope: Scope, node: Condition) -> Condition:
@@ -85,7 +84,7 @@ def will_be_requested(scope: Scope, node: Condition) -> Condition:
 
 
 def run_in_progress(scope: Scope, node: Condition) -> Condition:
-    if scope.parent and (scope.by_partition or scope.root.kind is None):
+    if scope.parent and scope.by_partition:
         scope.note(situations.DEP_PARTITION_RUNNING)
     return borrow(node)
 
@@ -99,7 +98,15 @@ def data_version_changed(scope: Scope, node: Condition) -> Condition:
         return node
     if scope.parent and not scope.on_root and (scope.parent.parent or not scope.subject.is_dep):
         scope.note(situations.EVALUATION_ORDER)
+    if scope.parent and scope.subject.watched and scope.subject.key:
+        scope.work.watched.add(scope.subject.key)
     return borrow(node)
+
+
+def initial_evaluation(scope: Scope, node: Condition) -> Condition:
+    scope.note(situations.TREE_EDIT)
+    may_misfire = is_always_initial(scope) or not (_known(scope) and (scope.root.kind or scope.on_root))
+    return borrow(node) if may_misfire else node
 
 
 def cron_tick_passed(scope: Scope, node: Condition) -> Condition:
@@ -120,6 +127,7 @@ def last_run(scope: Scope, node: Condition) -> Condition:
     if node.op is Op.RAN_WITH_ROOT and scope.on_root:
         return NEVER
     scope.note(situations.MID_RUN, *[situations.WHOLE_ASSET] * scope.as_whole)
+    scope.note(*[situations.LAST_PARTITION_RUN] * scope.by_partition)
     return node if _unpartitioned(scope) else borrow(node)
 
 

@@ -7,9 +7,17 @@ from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
 from rivers_dagster.graph import AssetKind, MappingKind
 from rivers_dagster.lowering import situations, windows
 from rivers_dagster.lowering.common import check_tags, over_deps
-from rivers_dagster.lowering.latches import stamp, stamped_now
-from rivers_dagster.lowering.leaves import INITIAL, MISSING, RUN_ENDED, RUNNING, UPDATED, VERSION_CHANGED
-from rivers_dagster.lowering.scope import MissingFact, Scope
+from rivers_dagster.lowering.latches import shares_memory, stamp, stamped_now
+from rivers_dagster.lowering.leaves import (
+    IN_BACKFILL,
+    INITIAL,
+    MISSING,
+    RUN_ENDED,
+    RUNNING,
+    UPDATED,
+    VERSION_CHANGED,
+)
+from rivers_dagster.lowering.scope import MissingFact, Scope, is_identity
 
 _BECAME_NEWER = UPDATED.newly_true()
 """On a dep: it has just become newer than the root. Blind to a second update, but it survives a restart."""
@@ -17,7 +25,7 @@ _BECAME_NEWER = UPDATED.newly_true()
 
 def newly_true(scope: Scope, node: Condition) -> Condition:
     scope.note(situations.TREE_EDIT)
-    return node.with_children([windows.latched(scope, scope.lower(node.children[0]))])
+    return node.with_children([windows.as_keys(scope, scope.lower(node.children[0]))])
 
 
 def since(scope: Scope, node: Condition) -> Condition:
@@ -26,7 +34,7 @@ def since(scope: Scope, node: Condition) -> Condition:
     if _trigger_wins(scope, trigger, reset):
         tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
         reset = Condition(Op.AND, (reset, ~tie))
-    return node.with_children([windows.latched(scope, scope.lower(trigger)), scope.lower(reset)])
+    return node.with_children([windows.as_keys(scope, scope.lower(trigger)), scope.lower(reset)])
 
 
 def _trigger_wins(scope: Scope, trigger: Condition, reset: Condition) -> bool:
@@ -51,19 +59,11 @@ def on_dep(scope: Scope, operand: Condition) -> Condition:
     if scope.as_whole:
         scope.note(situations.WHOLE_ASSET)
     subject, lowered = scope.subject, scope.lower(operand)
-    mapping = subject.mapping
-    same_keys = subject.partitions == scope.root.partitions and (
-        mapping is None or (scope.shares_run and mapping.start_offset == mapping.end_offset == 0)
-    )
-    return lowered if same_keys else all_of(lowered, windows.listed(scope))
+    same_keys = subject.partitions == scope.root.partitions and is_identity(subject.mapping)
+    return lowered if same_keys else windows.as_keys(scope, lowered)
 
 
 def deps(scope: Scope, node: Condition) -> Condition:
-    if node.through_virtual:
-        return scope.refuse(
-            "resolve_through_virtual() has no equal, as rivers has no virtual assets. "
-            "Name the assets behind the virtual ones with asset_matches()."
-        )
     return over_deps(scope, node, on_dep)
 
 
@@ -78,7 +78,9 @@ def any_downstream(scope: Scope, node: Condition) -> Condition:
             "any_downstream_conditions() depends on the whole graph. Pass definitions= and asset=."
         )
     scope.work.uses_names = True
-    return any_of(*map(scope.lower, scope.work.downstream(scope.subject.key)))
+    conditions = scope.work.downstream(scope.subject.key)
+    scope.note(*[situations.SHARED_LATCH] * shares_memory(Condition(Op.OR, conditions)))
+    return any_of(*map(scope.lower, conditions))
 
 
 def missing(scope: Scope, node: Condition) -> Condition:
@@ -157,7 +159,8 @@ def run_in_progress(scope: Scope, node: Condition) -> Condition:
     scope.note(situations.MID_RUN, situations.OVERLAPPING_RUNS)
     if scope.by_partition and scope.parent:
         scope.note(situations.DEP_PARTITION_RUNNING)
-    return node
+    # Where Dagster queues a run for each requested partition, rivers makes one backfill.
+    return node | IN_BACKFILL if scope.subject.partitions else node
 
 
 def execution_failed(scope: Scope, node: Condition) -> Condition:

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions import NEVER, Condition, Op
 from rivers_dagster.conditions.edit import any_of
 from rivers_dagster.engine import Engine
-from rivers_dagster.graph import Asset, AssetKind, Graph
+from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.downstream import Downstream
@@ -30,7 +30,7 @@ def lower(
 
     Raises `MissingFact` if the condition cannot be lowered without the graph.
     """
-    lowerer = Lowerer(source, Mode(mode), replacements or {}, graph and Downstream(graph))
+    lowerer = Lowerer(source, Mode(mode), replacements or {}, Downstream(graph) if graph else None)
     if graph is None or asset is None:
         return replace(lowerer.lower(tree, Facts(Subject(asset)))[0], asset=asset)
     return _placed(lowerer.lower(tree, facts_of(graph, asset))[0], graph.assets[asset])
@@ -38,7 +38,8 @@ def lower(
 
 def facts_of(graph: Graph, key: str, watch_all: bool = False) -> Facts:
     asset = graph.assets[key]
-    return Facts(Subject(key, asset.kind, asset.partitions, watched=True), graph, watch_all=watch_all)
+    root = Subject(key, asset.kind, asset.partitions, watched=True)
+    return Facts(root, graph, watch_all=watch_all, is_output=bool(asset.siblings))
 
 
 def lower_graph(
@@ -70,12 +71,14 @@ class _GraphLowerer:
             for key, asset in assets.items()
             if asset.condition is not None and asset.condition != INERT
         }
-        for outputs in {id(assets[key].siblings): assets[key].siblings for key in results}.values():
+        for outputs in dict.fromkeys(assets[key].siblings for key in results):
             if len(outputs) > 1:
                 results.update(self.multi_asset([assets[key] for key in sorted(outputs)], results))
-        for key in sorted(self.watched):
-            if key not in results:
+        for key in sorted(self.watched - results.keys()):
+            if self.graph.engine is Engine.DAGSTER and key not in results:
                 results.update(dict.fromkeys(sorted(assets[key].siblings) or [key], Lowered(INERT)))
+            elif assets[key].condition == INERT:
+                results[key] = Lowered(NEVER.with_label("never"))
         return {key: _placed(result, assets[key]) for key, result in results.items()}
 
     def asset(self, asset: Asset, tree: Condition) -> Lowered:
@@ -84,7 +87,7 @@ class _GraphLowerer:
             (other.kind, self.token(other.partitions), self.token(dep.mapping), other is asset)
             for dep, other in zip(asset.deps, neighbours, strict=True)
         )
-        likeness = (tree, asset.kind, self.token(asset.partitions), deps)
+        likeness = (tree, asset.kind, bool(asset.siblings), self.token(asset.partitions), deps)
         if likeness in self.alike:
             result, watches_deps = self.alike[likeness]
         else:
@@ -155,21 +158,31 @@ class _GraphLowerer:
         )
 
     def each_output(self, outputs: list[Asset]) -> Lowered:
-        """One tree that is right for each output by itself, so it cannot rely on what kind each dep is."""
+        """One tree that is right for each output by itself, so it cannot tell one dep from another."""
         first = outputs[0]
         if first.condition is None or any(output.condition != first.condition for output in outputs):
-            names = ", ".join(output.key for output in outputs[:3])
-            message = (
-                f"The outputs of one multi-asset ({names}) have different conditions, and rivers has "
-                "one for all of them. Give them the same one, or split the multi-asset."
-            )
-            return Lowered(None, errors=(message,))
+            return _cannot_share(outputs, "have different conditions")
         facts = facts_of(self.graph, first.key, watch_all=True)
         deps = {dep.key: dep for output in outputs for dep in facts.deps_of(output.key) or ()}
-        mixed = len({dep.kind for dep in deps.values()}) > 1
-        general = tuple(replace(dep, kind=None if mixed else dep.kind) for dep in deps.values())
-        root = replace(facts.root, key=None, kind=AssetKind.MATERIALIZABLE)
-        body, work = self.lowerer.body(first.condition, replace(facts, root=root, deps=general))
+        kinds = {dep.kind for dep in deps.values()}
+        layouts = {(self.token(dep.partitions), self.token(dep.mapping)) for dep in deps.values()}
+        general = [replace(dep, kind=None) if len(kinds) > 1 else dep for dep in deps.values()]
+        if len(layouts) > 1:
+            general = [replace(dep, partitions=first.partitions, mapping=None) for dep in general]
+        root = replace(facts.root, key=None)
+        body, work = self.lowerer.body(first.condition, replace(facts, root=root, deps=tuple(general)))
+        if _named(body) - _named(first.condition):
+            return _cannot_share(outputs, "have different deps, which their condition tells apart")
         self.watched |= work.watched
         result = self.lowerer.finish(body, first.condition, work)
-        return result.also(situations.MULTI_ASSET) if work.uses_names else result
+        return result.also(situations.MULTI_ASSET) if len(layouts) > 1 or work.uses_names else result
+
+
+def _named(tree: Condition) -> set[str]:
+    return {key for node in tree.walk() if node.op is Op.ON_ASSETS for key in node.keys}
+
+
+def _cannot_share(outputs: list[Asset], reason: str) -> Lowered:
+    names = ", ".join(output.key for output in outputs[:3]) + ", ..." * (len(outputs) > 3)
+    advice = "rivers has one condition for all of them, so split the multi-asset."
+    return Lowered(None, errors=(f"The outputs of one multi-asset ({names}) {reason}. {advice}",))

@@ -107,6 +107,9 @@ class _Evaluation:
     def newly_requested(self) -> Subset | bool:
         return self.lifted(self.context.get_previous_requested_subset(self.key))
 
+    def initial_evaluation(self) -> bool:
+        return self.context.previous_evaluation_time is None
+
     def since_last_handled(self) -> bool:
         requested = self.context.get_previous_requested_subset(self.root)
         return requested is None or requested.is_empty
@@ -119,7 +122,7 @@ class _Evaluation:
         return version is not None and version != _tag(self.history.latest(self.key), "dagster/code_version")
 
     def data_version_changed(self) -> bool:
-        """Against the previous tick or, for a dep with no condition, the tick that last requested the root."""
+        """Against the previous tick or, for a dep with no condition, the last one that requested the root."""
         current = _tag(self.history.latest(self.key), "dagster/data_version")
         baseline, previous = json.loads(self.context.cursor) if self.context.cursor else (current, current)
         if self.view.asset_graph.get(self.key).automation_condition or not self.since_last_handled():

@@ -75,7 +75,8 @@ def _read_json(text: str, label: str | None) -> Condition:
 
 def _decode(document: Any, depth: int) -> Condition:
     check_depth(depth)
-    variant, body = (document, None) if isinstance(document, str) else next(iter(document.items()))
+    fields: dict[str, Any] = {document: {}} if isinstance(document, str) else document
+    ((variant, body),) = fields.items()
     op = _OPS.get(variant)
     if op is None:
         return Condition(Op.OPAQUE, name=variant)

@@ -1,0 +1,79 @@
+"""Random graphs and traces for the translation tests."""
+
+import re
+from dataclasses import dataclass, replace
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Graph
+from rivers_dagster.lowering import lower_graph
+from tests.parity.harness import generators
+from tests.parity.translation.pairs import compare
+
+FAMILIES = ("time", "static", "dynamic", "multi")
+
+
+@dataclass(frozen=True)
+class Case:
+    graph: Graph
+    trace: str
+    reloads: tuple[Graph, ...]
+    busy: bool
+
+    def compare(self, translate=lower_graph):
+        timing = {"start": generators.START, "every": generators.EVERY}
+        return compare(
+            self.graph, self.trace, reloads=self.reloads, busy=self.busy, translate=translate, **timing
+        )
+
+
+def random_case(rng, engine, partitions=None, size=20, ticks=20):
+    """Half of the traces keep clear of overlaps, ties and restarts, so that those can excuse nothing."""
+    engine, wild = Engine(engine), rng.random() < 0.5
+    multi = rng.random() < 0.25
+    options = {"observed": rng.random() < 0.4, "multi": multi, "hops": rng.choice([1, 1, 2])}
+    graph = _translatable(generators.random_graph(rng, engine, size, partitions=partitions, **options))
+    trace = generators.random_trace(rng, graph, ticks, overlap=wild, ties=wild, restarts=wild)
+    # Finishing "the runs with n3" would let one asset's mismatch change what happens to all the others.
+    trace = re.sub(r"\b[dn] n\d+", "d", trace)
+    reloads = []
+    if "restart" in trace and rng.random() < 0.7:
+        trace = trace.replace("restart", "reload", 1)
+        reloads.append(_changed(rng, graph))
+    return Case(graph, trace, tuple(reloads), busy=engine is Engine.RIVERS and rng.random() < 0.75)
+
+
+def _translatable(graph):
+    """Take the condition off each asset that the translation refuses. A rivers multi-asset can be subset."""
+    lowered = lower_graph(graph)
+    assets = {
+        key: replace(
+            asset,
+            condition=None if key in lowered and lowered[key].errors else _guarded(asset),
+            can_subset=asset.can_subset or bool(asset.siblings and graph.engine is Engine.RIVERS),
+        )
+        for key, asset in graph.assets.items()
+    }
+    return replace(graph, assets=assets)
+
+
+def _guarded(asset):
+    """On partitions, guard against backfills as the presets do, or rivers asks for queued ones again."""
+    tree, running = asset.condition, Condition(Op.RUN_IN_PROGRESS)
+    if tree and asset.partitions and tree.op is Op.AND and tree.children[-1] == ~running:
+        return tree.with_children([*tree.children[:-1], ~(running | Condition(Op.BACKFILL_IN_PROGRESS))])
+    return tree
+
+
+def _changed(rng, graph):
+    """New code for the assets with a version, and an edit to one condition."""
+    edited = rng.choice(
+        [key for key, asset in graph.assets.items() if asset.condition and not asset.siblings]
+    )
+    assets = {
+        key: replace(each, code_version=each.code_version and "2") for key, each in graph.assets.items()
+    }
+    assets[edited] = replace(
+        assets[edited], condition=assets[edited].condition & ~Condition(Op.EXECUTION_FAILED)
+    )
+    return replace(graph, assets=assets)

@@ -1,0 +1,67 @@
+"""The long parity run: python -m tests.parity.translation.long_run [--pairs 2000] [--source dagster]
+
+Exits 1 if a pair differs outside every situation that its translation reported and its trace shows.
+"""
+
+import argparse
+import os
+import random
+import sys
+from collections import Counter
+
+from rivers_dagster.conditions.spelling import describe
+from rivers_dagster.engine import Engine
+from tests.parity.translation.cases import FAMILIES, random_case
+
+
+def case_of(engine, seed):
+    """Four graphs in nine have partitions, and in those three assets in four: a third of all pairs."""
+    return random_case(random.Random(f"{engine}/{seed}"), engine, (*FAMILIES, *[None] * 5)[seed * 2 % 9])
+
+
+def run(engine, wanted, seed):
+    pairs = []
+    while len(pairs) < wanted:
+        case = case_of(engine, seed)
+        for pair in case.compare():
+            pairs.append(pair)
+            if pair.is_fault:
+                tree = case.graph.assets[pair.asset].condition
+                print(f"FAULT seed {seed}: {tree and describe(tree, engine)}\n  {pair}", flush=True)
+        seed += 1
+        print(f"{engine}: {len(pairs)} pairs", file=sys.stderr, flush=True)
+    return pairs
+
+
+def report(engine, pairs):
+    print(f"{engine.display} to {engine.other.display}")
+    for name, partitioned in (("unpartitioned", False), ("partitioned", True)):
+        group = [pair for pair in pairs if pair.partitioned == partitioned]
+        excused = [pair for pair in group if pair.excuses]
+        print(
+            f"  {name}: {len(group)} pairs, {sum(any(pair.source) for pair in group)} with a request, "
+            f"{sum(len(tick) for pair in group for tick in pair.source)} requests, "
+            f"{len(excused)} excused ({len(excused) / max(len(group), 1):.1%}), "
+            f"{sum(pair.is_fault for pair in group)} faults"
+        )
+        for excuse, number in Counter(each for pair in excused for each in pair.excuses).most_common():
+            print(f"    {number:4} {excuse}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, default=2000, help="in each direction")
+    parser.add_argument("--source", type=Engine, choices=list(Engine), help="only from this engine")
+    parser.add_argument("--seed", type=int, default=0, help="of the first graph")
+    options = parser.parse_args()
+    os.environ["TZ"] = "UTC"  # As for the rivers daemon of the harness.
+    faults = 0
+    for engine in [options.source] if options.source else Engine:
+        pairs = run(engine, options.pairs, options.seed)
+        report(engine, pairs)
+        faults += sum(pair.is_fault for pair in pairs)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
