@@ -23,6 +23,7 @@ __all__ = [
     "play",
     "play_dagster",
     "play_rivers",
+    "play_simulator",
 ]
 
 
@@ -55,3 +56,12 @@ def play_dagster(source, trace, *, reloads=(), auto=False, start=START, every=EV
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
         player = DagsterPlayer(instance, moment(start))
         return playing.play(player, parse(trace, start, every), [source, *reloads], auto)
+
+
+def play_simulator(graph, trace, *, reloads=(), auto=False, busy=False, start=START, every=EVERY):
+    """Play on the simulator's model of `graph.engine`. It does not report which ticks rivers skips."""
+    from tests.parity.harness.simulator_player import SimulatorPlayer
+
+    steps = parse(trace, start, every)
+    player = SimulatorPlayer(graph.engine, steps, moment(start), busy)
+    return playing.play(player, steps, [graph, *reloads], auto)

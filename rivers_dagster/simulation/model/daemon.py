@@ -1,0 +1,254 @@
+"""The part of a daemon that is the same for both engines: which assets a tick has to evaluate.
+
+An evaluation is passed over when it is sure to repeat the last one: nothing that the tree looks at has changed,
+and the last one requested nothing, moved no latch and saw no pulse. That is why a month takes milliseconds.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from heapq import heappop, heappush
+from math import inf
+from typing import ClassVar, Generic, NamedTuple
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.tree import DEP_OPS
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.simulation.model.alarms import Alarm, Alarms
+from rivers_dagster.simulation.model.compiler import Compiler, Evaluate, Noted, Scope, heeds
+from rivers_dagster.simulation.model.records import Flight, R, Tags, step_order
+from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.simulation.partitions.links import Link, union
+from rivers_dagster.simulation.partitions.spaces import Space
+
+# Events at one instant keep their order by this much.
+_MOMENT = 1e-6
+
+
+class Launch(NamedTuple, Generic[R]):
+    parts: Mapping[R, int]
+    is_backfill: bool = False
+
+
+class _Program(NamedTuple, Generic[R]):
+    evaluate: Evaluate[R]
+    alarms: Collection[Alarm]
+    hops: Collection[Condition]
+
+
+class Daemon(ABC, Generic[R]):
+    engine: ClassVar[Engine]
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.scope: Scope[R] = Scope()
+        self.records: dict[str, R] = {}
+        self.notes: dict[str, Noted] = {}
+        """The node values of each noted asset, as of its last evaluation."""
+        self.last_tick = inf
+        self._ranked: list[R] = []
+        self._alarms = Alarms(self.engine)
+        self._awake: set[int] = set()
+        self._noted: Collection[str] = ()
+        self._noting: list[Noted] = []
+        self._stamp = -inf
+        self._backfills: list[Mapping[R, int]] = []
+        self._by_space: dict[Space, list[R]] = {}
+
+    # Definitions
+
+    def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
+        """Deploy `graph`. Assets that were there before keep their history."""
+        known, self.records, self._noted = self.records, {}, noted
+        self._by_space = defaultdict(list)
+        for rank, key in enumerate(self._order(graph)):
+            asset = graph.assets[key]
+            record = self.records[key] = self._record(
+                asset, self.catalog.space(asset.partitions), known.get(key)
+            )
+            record.asset, record.rank, record.watchers, record.condition = asset, rank, [], None
+            self._by_space[record.space].append(record)
+        self._ranked = list(self.records.values())
+        for record in self._ranked:
+            deps = [(self.records[dep.key], dep.mapping) for dep in record.asset.deps]
+            record.deps = [(dep, self.catalog.link(how, record.space, dep.space)) for dep, how in deps]
+        for rank, key in enumerate(step_order(graph)):
+            self.records[key].step_rank = rank
+        self._attach_conditions()
+
+    def _attach_conditions(self) -> None:
+        self._alarms = Alarms(self.engine)
+        programs: dict[tuple[Condition, bool], _Program[R]] = {}
+        self._awake = set()
+        for record in self._ranked:
+            if tree := record.asset.condition:
+                key = tree, record.key in self._noted
+                program = programs[key] = programs.get(key) or self._program(*key)
+                record.condition = program.evaluate
+                for alarm in program.alarms:
+                    alarm.sleepers.add(record.rank)
+                for watched in {record, *self._reach([record], program.hops)}:
+                    watched.watchers.append(record)
+                self._awake.add(record.rank)
+
+    def _program(self, tree: Condition, noted: bool) -> _Program[R]:
+        tree = tree if noted else self._simplified(tree)
+        evaluate = self._compiler(self._noting if noted else None).compile(tree)
+        alarms = {self.alarm(node) for node in tree.walk() if node.op is Op.CRON_TICK_PASSED}
+        return _Program(evaluate, alarms, _hops(tree))
+
+    def _reach(self, assets: Collection[R], hops: Collection[Condition]) -> Iterator[R]:
+        for hop in hops:
+            selected = {self.records[key] for key in hop.keys if key in self.records}
+            deps = {
+                dep for asset in assets for dep, _ in asset.deps if hop.op in DEP_OPS and heeds(hop, dep.key)
+            }
+            yield from selected | deps
+            yield from self._reach(selected | deps, hop.children)
+
+    def alarm(self, node: Condition) -> Alarm:
+        assert node.cron
+        return self._alarms.get(node.cron, node.timezone)
+
+    def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]:
+        links = dict(asset.deps)
+        others = [self.records[key] for key in keys if key in self.records]
+        return [(each, links.get(each) or self._link_to_stranger(asset, each)) for each in others]
+
+    def _link_to_stranger(self, asset: R, other: R) -> Link:
+        return self.catalog.link(None, asset.space, other.space)
+
+    # Events
+
+    def start(self, parts: Mapping[R, int], tags: Tags = (), *, requested: bool = False) -> Flight[R]:
+        flight = Flight(parts, tags)
+        self._started(flight, requested)
+        self.wake(parts)
+        return flight
+
+    def land(self, flight: Flight[R], assets: Collection[R], at: float, version: str | None = None) -> None:
+        """The steps of `assets` succeed. Without a `version`, each makes a new one."""
+        for asset in assets:
+            flight.landed.add(asset)
+            self._landed(flight, asset, self.stamp(at), version)
+        self.wake(assets)
+
+    def end(self, flight: Flight[R], at: float) -> None:
+        """The run is over, and has failed unless all its assets have landed."""
+        flight.ended, flight.failed = True, len(flight.landed) < len(flight.parts)
+        self._ended(flight, self.stamp(at))
+
+    def set_backfill(self, parts: Mapping[R, int], *, active: bool) -> None:
+        (self._backfills.append if active else self._backfills.remove)(parts)
+        for asset in parts:
+            asset.in_backfill = union(each.get(asset, 0) for each in self._backfills)
+        self.wake(parts)
+
+    def stamp(self, at: float) -> float:
+        self._stamp = max(at, self._stamp) + _MOMENT
+        return self._stamp
+
+    def wake(self, changed: Iterable[R]) -> None:
+        self._awake.update([watcher.rank for asset in changed for watcher in asset.watchers])
+
+    def advance(self, now: float) -> set[Space]:
+        """List the partitions that have come to exist."""
+        changed = self.catalog.advance(now) if now >= self.catalog.due else set()
+        for space in changed:
+            self.wake(self._by_space.get(space, ()))
+        return changed
+
+    # Ticks
+
+    @property
+    def due(self) -> float:
+        """No tick before this time can do anything, unless an event comes first."""
+        return -inf if self._is_restless() else min(self._alarms.due, self.catalog.due)
+
+    def tick(self, now: float) -> dict[R, int]:
+        """Evaluate, and return the requests. The caller starts their runs."""
+        self.scope.now = now
+        self.advance(now)
+        for alarm in self._alarms.ring(self.last_tick, now):
+            self._awake |= alarm.sleepers
+        self._awake.update(self.records[key].rank for key in self._noted)
+        requests = self._tick()
+        self.last_tick = now
+        return requests
+
+    def _in_order(self, ranks: set[int], eligible: Collection[int] | None = None) -> Iterator[R]:
+        """The assets to evaluate. One that is requested brings in those after it that look at it."""
+        queue = sorted(ranks)
+        self._awake = self._awake - ranks
+        while queue:
+            record = self._ranked[heappop(queue)]
+            yield record
+            if record.requested:
+                for watcher in self._audience(record):
+                    rank = watcher.rank
+                    if rank > record.rank and rank not in ranks and (eligible is None or rank in eligible):
+                        ranks.add(rank)
+                        heappush(queue, rank)
+
+    def _audience(self, requested: R) -> Iterable[R]:
+        return requested.watchers
+
+    def _evaluate(self, record: R, among: int) -> int:
+        """The record's new latches are left in the scope, for the caller to keep."""
+        scope = self.scope
+        scope.root, scope.old, scope.new, scope.unsettled = record, record.latches, {}, record.initial
+        assert record.condition
+        value = record.condition(record, among)
+        if value or scope.unsettled or scope.new != scope.old:
+            self._awake.add(record.rank)
+        if self._noting:
+            self.notes[record.key] = self._noting.pop()
+        return value
+
+    def evaluated(self, record: R) -> bool:
+        """Whether the real daemon would have evaluated the asset on the last tick."""
+        return True
+
+    def _is_restless(self) -> bool:
+        return bool(self._awake)
+
+    def _order(self, graph: Graph) -> Sequence[str]:
+        return graph.order
+
+    def _simplified(self, tree: Condition) -> Condition:
+        return tree
+
+    def restart(self) -> None:  # noqa: B027 - a restart need not change anything
+        """The daemon's process is replaced."""
+
+    @abstractmethod
+    def launches(self, requests: Mapping[R, int]) -> list[Launch[R]]:
+        """How the engine groups a tick's requests into runs."""
+
+    @abstractmethod
+    def _record(self, asset: Asset, space: Space, known: R | None) -> R: ...
+
+    @abstractmethod
+    def _compiler(self, notes: list[Noted] | None) -> Compiler[R]: ...
+
+    @abstractmethod
+    def _tick(self) -> dict[R, int]: ...
+
+    @abstractmethod
+    def _started(self, flight: Flight[R], requested: bool) -> None: ...
+
+    @abstractmethod
+    def _landed(self, flight: Flight[R], asset: R, stamp: float, version: str | None) -> None: ...
+
+    @abstractmethod
+    def _ended(self, flight: Flight[R], stamp: float) -> None: ...
+
+
+def _hops(node: Condition) -> set[Condition]:
+    """The nearest operators that move to other assets, each cut down to the same of its own."""
+    below = {hop for child in node.children for hop in _hops(child)}
+    if node.op not in (*DEP_OPS, Op.ON_ASSETS):
+        return below
+    op = Op.ANY_DEPS if node.op in DEP_OPS else node.op
+    return {Condition(op, tuple(below), keys=node.keys, allow=node.allow, ignore=node.ignore)}

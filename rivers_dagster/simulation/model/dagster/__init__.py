@@ -1,0 +1,1 @@
+"""The model of Dagster's evaluator."""

@@ -1,0 +1,120 @@
+"""Dagster's operators. Each narrows the partitions that its operands are asked about, as Dagster does."""
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.names import dagster_name
+from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
+from rivers_dagster.simulation.model.dagster.leaves import Leaves
+from rivers_dagster.simulation.model.dagster.record import DagsterRecord
+from rivers_dagster.simulation.model.dagster.timing import later, timer
+from rivers_dagster.simulation.partitions.links import SAME
+
+
+class DagsterCompiler(Compiler[DagsterRecord]):
+    def build(self, node: Condition) -> Evaluate[DagsterRecord]:
+        match node.op:
+            case Op.AND:
+                return self._conjunction(node)
+            case Op.OR | Op.ANY_DOWNSTREAM:
+                return self._disjunction(node)
+            case Op.NOT:
+                operand = self.compile(node.children[0])
+                return lambda asset, among: among ^ (among & operand(asset, among))
+            case Op.NEWLY_TRUE:
+                return self._newly_true(node)
+            case Op.SINCE:
+                return self._since(node)
+            case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
+                return self._over_assets(node)
+        leaf: Evaluate[DagsterRecord] = getattr(Leaves(self.surroundings), node.op)(node)
+        return leaf
+
+    def _conjunction(self, node: Condition) -> Evaluate[DagsterRecord]:
+        operands = [(self.compile(child), self.is_needed(child)) for child in node.children]
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            for operand, is_needed in operands:
+                if among or is_needed:
+                    among &= operand(asset, among)
+            return among
+
+        def explain(asset: DagsterRecord, among: int) -> int:
+            """Once nothing is left, Dagster calls the other operands false. A reader wants their values."""
+            value = among
+            for operand, _ in operands:
+                among = value or among
+                value &= operand(asset, among)
+            return value
+
+        return evaluate if self.notes is None else explain
+
+    def _disjunction(self, node: Condition) -> Evaluate[DagsterRecord]:
+        operands = [self.compile(child) for child in node.children]
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            value = 0
+            for operand in operands:
+                value |= operand(asset, among)
+            return value
+
+        return evaluate
+
+    def _newly_true(self, node: Condition) -> Evaluate[DagsterRecord]:
+        operand, name, scope = self.compile(node.children[0]), _latch_name(node), self.scope
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            slot, new = (name, asset), scope.new
+            new.pop(slot, None)
+            value = operand(asset, asset.space.listed)
+            new.setdefault(slot, value)
+            return value and among & value & ~scope.old.get(slot, 0)
+
+        return evaluate
+
+    def _since(self, node: Condition) -> Evaluate[DagsterRecord]:
+        (trigger, reset), name, scope = map(self.compile, node.children), _latch_name(node), self.scope
+        trigger_times, reset_times = (timer(child, self) for child in node.children)
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            slot, new, listed = (name, asset), scope.new, asset.space.listed
+            new.pop(slot, None)
+            triggered = trigger(asset, listed)
+            value: int = scope.old.get(slot, 0) | triggered
+            if cleared := reset(asset, listed):
+                value &= ~cleared
+                if triggered & cleared and trigger_times and reset_times:
+                    wins = later(trigger_times(asset, listed), reset_times(asset, listed))
+                    value |= triggered & cleared & wins
+                    scope.unsettled = True
+            new.setdefault(slot, value)
+            return value
+
+        return evaluate
+
+    def _over_assets(self, node: Condition) -> Evaluate[DagsterRecord]:
+        operand, targets = self.compile(node.children[0]), self.targets(node)
+        is_needed, wants_all = self.is_needed(node), node.op is Op.ALL_DEPS
+        is_bounded = node.op is not Op.ON_ASSETS
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            value = among if wants_all else 0
+            for dep, link in targets(asset):
+                if link is SAME:
+                    found = operand(dep, among)
+                elif (wanted := link.up(among) & dep.space.listed) or is_needed:
+                    found = link.down(operand(dep, wanted)) & asset.space.listed
+                else:
+                    found = 0
+                value = value & found if wants_all else value | found
+            return value & among if is_bounded else value
+
+        return evaluate
+
+
+def _latch_name(node: Condition) -> str:
+    """Dagster files a latch under the names of its direct children, so that latches of one shape share a slot.
+
+    Of those that do, the last in the tree is kept, counting parents before their children.
+    """
+    if node.op in (Op.NEWLY_TRUE, Op.SINCE):
+        return f"{node.op}({', '.join(map(_latch_name, node.children))})"
+    return "OR" if len(node.keys) > 1 else dagster_name(node)

@@ -1,0 +1,116 @@
+"""Dagster's automation sensor, which evaluates every asset on every tick."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.simulation.model.compiler import Compiler, Noted
+from rivers_dagster.simulation.model.daemon import Daemon, Launch
+from rivers_dagster.simulation.model.dagster.compiler import DagsterCompiler
+from rivers_dagster.simulation.model.dagster.record import DagsterRecord
+from rivers_dagster.simulation.model.records import Flight
+from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.simulation.partitions.spaces import Space
+
+
+class DagsterDaemon(Daemon[DagsterRecord]):
+    engine = Engine.DAGSTER
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self._updated: list[DagsterRecord] = []
+
+    def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
+        super().load(graph, noted)
+        sensors = {
+            key: each.name for each in graph.sensors if each.evaluates_conditions for key in each.assets
+        }
+        for record in self._ranked:
+            automated = (each.key for each in (record, *self._run_together(record)) if each.condition)
+            record.sensor = sensors.get(next(automated, ""), "")
+
+    def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
+        return known if known and known.space is space else DagsterRecord(asset, space)
+
+    def _compiler(self, notes: list[Noted] | None) -> Compiler[DagsterRecord]:
+        return DagsterCompiler(self, notes)
+
+    def _order(self, graph: Graph) -> Sequence[str]:
+        levels: dict[str, int] = {}
+        for key in graph.order:
+            levels[key] = 1 + max((levels[parent] for parent in graph.parents[key]), default=0)
+        return sorted(levels, key=lambda key: (levels[key], key.split("/")))
+
+    def _started(self, flight: Flight[DagsterRecord], requested: bool) -> None:
+        for asset, bits in flight.parts.items():
+            asset.plan(flight, bits)
+
+    def _landed(
+        self, flight: Flight[DagsterRecord], asset: DagsterRecord, stamp: float, version: str | None
+    ) -> None:
+        asset.land(flight, stamp, version)
+        self._updated.append(asset)
+
+    def _ended(self, flight: Flight[DagsterRecord], stamp: float) -> None:
+        self.wake([asset for asset in flight.parts if asset.end(flight)])
+
+    def _is_restless(self) -> bool:
+        return bool(self._awake or self._updated)
+
+    def _tick(self) -> dict[DagsterRecord, int]:
+        results, requests = {}, {}
+        for record in self._in_order(self._awake):
+            value = self._evaluate(record, record.space.listed)
+            record.latches, record.initial = self.scope.new, False
+            if value or record.previously_requested:
+                results[record] = value
+            for output in self._run_together(record) if value else ():
+                shared = value if output.space is record.space else self._for_sibling(record, output, value)
+                requests[output] = output.requested = output.requested | shared
+        for record, value in results.items():
+            record.previously_requested = value
+        for record in requests:
+            record.requested = 0
+        for record in self._updated:
+            record.forget_updates()
+        self._updated = []
+        return requests
+
+    def _run_together(self, record: DagsterRecord) -> Sequence[DagsterRecord]:
+        asset = record.asset
+        return (
+            [self.records[key] for key in asset.siblings]
+            if asset.siblings and not asset.can_subset
+            else [record]
+        )
+
+    def _for_sibling(self, record: DagsterRecord, sibling: DagsterRecord, bits: int) -> int:
+        return self._link_to_stranger(record, sibling).up(bits) & sibling.space.listed
+
+    def _audience(self, requested: DagsterRecord) -> Iterable[DagsterRecord]:
+        return [watcher for output in self._run_together(requested) for watcher in output.watchers]
+
+    def launches(self, requests: Mapping[DagsterRecord, int]) -> list[Launch[DagsterRecord]]:
+        """A run for each partition, of all the assets that want it. Like runs are one launch."""
+        alike: dict[tuple[Space, str], dict[int, list[DagsterRecord]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for record, bits in requests.items():
+            alike[record.space, record.sensor][bits].append(record)
+        return [
+            Launch(dict.fromkeys(records, bits))
+            for wanted in alike.values()
+            for bits, records in _disjoint(wanted).items()
+        ]
+
+
+def _disjoint(wanted: Mapping[int, list[DagsterRecord]]) -> dict[int, list[DagsterRecord]]:
+    groups: dict[int, list[DagsterRecord]] = {}
+    for bits, records in wanted.items():
+        split, rest = {}, bits
+        for known, others in groups.items():
+            split |= {known & bits: others + records, known & ~bits: others}
+            rest &= ~known
+        groups = {own: members for own, members in (split | {rest: records}).items() if own}
+    return groups

@@ -1,0 +1,124 @@
+"""rivers' operators. The values are those that `leaves` describes."""
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
+from rivers_dagster.simulation.model.rivers.leaves import ALL, WHOLE, Leaves
+from rivers_dagster.simulation.model.rivers.record import RiversRecord
+from rivers_dagster.simulation.partitions.links import SAME
+
+
+class RiversCompiler(Compiler[RiversRecord]):
+    _hops = 0
+    _latches = 0
+
+    def build(self, node: Condition) -> Evaluate[RiversRecord]:
+        match node.op:
+            case Op.AND:
+                return self._conjunction(node)
+            case Op.OR | Op.ANY_DOWNSTREAM:
+                return self._disjunction(node)
+            case Op.NOT:
+                operand = self.compile(node.children[0])
+                return lambda asset, among: among ^ (among & operand(asset, among))
+            case Op.NEWLY_TRUE:
+                return self._newly_true(node)
+            case Op.SINCE:
+                return self._since(node)
+            case Op.SINCE_LAST_HANDLED:
+                return self._since_last_handled(node)
+            case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
+                return self._over_assets(node)
+        leaf: Evaluate[RiversRecord] = getattr(Leaves(self.surroundings, self._hops > 0), node.op)(node)
+        return leaf
+
+    def shown(self, asset: RiversRecord, value: int, among: int) -> int:
+        return value & asset.space.listed or int(bool(value) and among == WHOLE)
+
+    def _conjunction(self, node: Condition) -> Evaluate[RiversRecord]:
+        operands = [(self.compile(child), self.is_needed(child)) for child in node.children]
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = ALL
+            for operand, is_needed in operands:
+                if value or is_needed:
+                    value &= operand(asset, among)
+            return value
+
+        return evaluate
+
+    def _disjunction(self, node: Condition) -> Evaluate[RiversRecord]:
+        operands = [(self.compile(child), self.is_needed(child)) for child in node.children]
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = 0
+            for operand, is_needed in operands:
+                if value != ALL or is_needed:
+                    value |= operand(asset, among)
+            return value
+
+        return evaluate
+
+    def _number_latch(self) -> int:
+        self._latches += 1
+        return self._latches
+
+    def _newly_true(self, node: Condition) -> Evaluate[RiversRecord]:
+        operand, number, scope = self.compile(node.children[0]), self._number_latch(), self.scope
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = scope.new[number, asset] = operand(asset, among)
+            return value and _without(value, scope.old.get((number, asset), 0), among)
+
+        return evaluate
+
+    def _since(self, node: Condition) -> Evaluate[RiversRecord]:
+        (trigger, reset), number, scope = map(self.compile, node.children), self._number_latch(), self.scope
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = _without(
+                scope.old.get((number, asset), 0) | trigger(asset, among), reset(asset, among), among
+            )
+            value = scope.new[number, asset] = value if value == ALL else value & among
+            return value
+
+        return evaluate
+
+    def _since_last_handled(self, node: Condition) -> Evaluate[RiversRecord]:
+        operand, scope = self.compile(node.children[0]), self.scope
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = operand(asset, among)
+            if not value or not (handled := scope.root.previously_requested):
+                return value
+            scope.unsettled = True
+            return _without(value, handled, among) if asset is scope.root and among != WHOLE else 0
+
+        return evaluate
+
+    def _over_assets(self, node: Condition) -> Evaluate[RiversRecord]:
+        """Only the first step from a partitioned asset sees the other's partitions."""
+        is_first = not self._hops
+        self._hops += 1
+        operand = self.compile(node.children[0])
+        self._hops -= 1
+        targets, is_needed, wants_all = self.targets(node), self.is_needed(node), node.op is Op.ALL_DEPS
+        undecided = ALL if wants_all else 0
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            value = undecided
+            for dep, link in targets(asset):
+                if among == WHOLE or not (is_first and dep.by_partition):
+                    found = operand(dep, WHOLE)
+                elif (found := operand(dep, dep.space.listed)) > 0 and link is not SAME:
+                    found = ALL if link.coarse else link.down(found)
+                value = value & found if wants_all else value | found
+                if value == ~undecided and not is_needed:
+                    break
+            return value
+
+        return evaluate
+
+
+def _without(bits: int, unwanted: int, among: int) -> int:
+    """Taking some partitions from "all" leaves those that exist now."""
+    return (among if bits == ALL else bits) & ~unwanted if unwanted else bits

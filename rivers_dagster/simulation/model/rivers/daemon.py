@@ -1,0 +1,179 @@
+"""rivers' daemon. While its storage is unchanged it evaluates only assets with a cron, and those below them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.simulation.model.compiler import Compiler, Noted
+from rivers_dagster.simulation.model.daemon import Daemon, Launch
+from rivers_dagster.simulation.model.records import Flight, levels
+from rivers_dagster.simulation.model.rivers.compiler import RiversCompiler
+from rivers_dagster.simulation.model.rivers.leaves import WHOLE
+from rivers_dagster.simulation.model.rivers.record import RiversRecord
+from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.simulation.partitions.links import union
+from rivers_dagster.simulation.partitions.spaces import Space
+from rivers_dagster.simulation.pruning import pruned
+
+
+class RiversDaemon(Daemon[RiversRecord]):
+    engine = Engine.RIVERS
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self.changed = True
+        """The next tick evaluates every asset."""
+        self._is_new = True
+        self._was_full = True
+        self._timed: set[int] = set()
+        self._followed: set[Space] = set()
+        self._touched: set[RiversRecord] = set()
+        """The assets whose status the next tick reads again."""
+        self._half_done: set[Flight[RiversRecord]] = set()
+
+    def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
+        super().load(graph, noted)
+        self._timed, has_cron = set(), cache(_has_cron)
+        for record in self._ranked:
+            if tree := record.asset.condition:
+                if has_cron(tree) or any(dep.rank in self._timed for dep, _ in record.deps):
+                    self._timed.add(record.rank)
+                for each in (record, *(dep for dep, _ in record.deps)) if record.space.partitioned else ():
+                    each.by_partition = each.space.partitioned
+        self._followed = {record.space for record in self._ranked if record.by_partition}
+        self.restart()
+
+    def restart(self) -> None:
+        self.changed = self._is_new = True
+
+    def _record(self, asset: Asset, space: Space, known: RiversRecord | None) -> RiversRecord:
+        if not known or known.space is not space:
+            return RiversRecord(asset, space)
+        if known.asset.condition != asset.condition:
+            known.latches, known.initial, known.previously_requested = {}, True, 0
+        return known
+
+    def _compiler(self, notes: list[Noted] | None) -> Compiler[RiversRecord]:
+        return RiversCompiler(self, notes)
+
+    def _simplified(self, tree: Condition) -> Condition:
+        return pruned(tree)
+
+    def advance(self, now: float) -> set[Space]:
+        changed = super().advance(now)
+        self.changed |= not self._followed.isdisjoint(changed)
+        return changed
+
+    def set_backfill(self, parts: Mapping[RiversRecord, int], *, active: bool) -> None:
+        super().set_backfill(parts, active=active)
+        self.changed = True
+
+    def _started(self, flight: Flight[RiversRecord], requested: bool) -> None:
+        for asset, bits in flight.parts.items():
+            asset.live[flight] = bits
+            asset.running |= bits
+        self.changed |= not requested
+
+    def _landed(
+        self, flight: Flight[RiversRecord], asset: RiversRecord, stamp: float, version: str | None
+    ) -> None:
+        asset.land(flight, stamp, version)
+        self._half_done.add(flight)
+
+    def _ended(self, flight: Flight[RiversRecord], stamp: float) -> None:
+        for asset in flight.parts:
+            asset.end(flight, stamp)
+            asset.running = union(asset.live.values())
+        self._half_done.discard(flight)
+        self._touched.update(flight.parts)
+        self.wake(flight.parts)
+        self.changed = True
+
+    def _is_restless(self) -> bool:
+        return self.changed or bool(
+            self._awake and (self._half_done or not self._timed.isdisjoint(self._awake))
+        )
+
+    def evaluated(self, record: RiversRecord) -> bool:
+        return self._was_full or record.rank in self._timed
+
+    def _tick(self) -> dict[RiversRecord, int]:
+        self._was_full, self.changed = self.changed or bool(self._half_done), False
+        touched = self._refresh()
+        results = []
+        due = self._awake if self._was_full else self._awake & self._timed
+        for record in self._in_order(due, None if self._was_full else self._timed):
+            record.requested = self._evaluate(record, _among(record)) if record.space.listed else 0
+            results.append((record, self.scope.new))
+        self._note_skipped()
+        requests = {}
+        for record, latches in results:
+            bits = record.requested & record.space.listed
+            if record.requested and not bits:
+                self.changed = True  # it asked for partitions that do not exist, and must ask again
+            else:
+                record.latches = latches
+                self._commit(record, bits)
+            if bits:
+                requests[record] = bits
+            record.requested = 0
+        for record in touched:
+            record.new_runs = []
+        return requests
+
+    def _refresh(self) -> Collection[RiversRecord]:
+        touched, self._touched = self._touched, set()
+        if self._is_new:
+            self._is_new, touched = False, set(self._ranked)
+            for record in touched:
+                record.reload()
+            self.wake(touched)
+        for record in touched.union(*(flight.parts for flight in self._half_done)):
+            if record.by_partition:
+                stepping = union(
+                    bits for flight, bits in record.live.items() if self._has_begun(flight, record)
+                )
+                if stepping != record.stepping:
+                    record.stepping = stepping
+                    self.wake([record])
+        return touched
+
+    def _has_begun(self, flight: Flight[RiversRecord], record: RiversRecord) -> bool:
+        level = levels(flight.parts, self.records)
+        return all(other in flight.landed for other in flight.parts if level[other] < level[record])
+
+    def _note_skipped(self) -> None:
+        """An asset that the tick skipped is noted with the values that it would have had."""
+        for record in map(self.records.__getitem__, self._noted):
+            if not self.evaluated(record):
+                self._evaluate(record, _among(record))
+
+    def _commit(self, record: RiversRecord, requested: int) -> None:
+        if requested or record.initial:
+            for dep, _ in record.deps:
+                if not dep.condition:
+                    record.baselines[dep] = dep.seen_version, dep.seen_at = dep.version, dep.updated_at
+        record.initial, record.previously_requested, record.updated = False, requested, 0
+        record.seen_at, record.seen_version = record.updated_at, record.version
+
+    def launches(self, requests: Mapping[RiversRecord, int]) -> list[Launch[RiversRecord]]:
+        """One run for each partition key, but a backfill for an asset that wants several."""
+        runs: dict[str, dict[RiversRecord, int]] = defaultdict(dict)
+        backfills = []
+        for record, bits in requests.items():
+            if bits & bits - 1:
+                backfills.append(Launch({record: bits}, is_backfill=True))
+            else:
+                runs[record.space.key(bits.bit_length() - 1)][record] = bits
+        return [*map(Launch, runs.values()), *backfills]
+
+
+def _among(record: RiversRecord) -> int:
+    return record.space.listed if record.space.partitioned else WHOLE
+
+
+def _has_cron(tree: Condition) -> bool:
+    return any(node.op is Op.CRON_TICK_PASSED for node in tree.walk())

@@ -1,0 +1,86 @@
+"""What rivers' daemon caches and stores about an asset."""
+
+from typing import NamedTuple
+
+from rivers_dagster.graph import Asset, AssetKind
+from rivers_dagster.simulation.model.records import Flight, Record, Tags
+from rivers_dagster.simulation.model.rivers.history import History
+from rivers_dagster.simulation.partitions.spaces import Space
+
+
+class RunKind(NamedTuple):
+    """All that a condition can tell about a past run."""
+
+    tags: Tags
+    watchers: frozenset["RiversRecord"]
+    """Those of the asset's watchers that were in the run."""
+
+
+class RiversRecord(Record):
+    def __init__(self, asset: Asset, space: Space) -> None:
+        super().__init__(asset, space)
+        self.by_partition = False
+        """The daemon follows the partitions of assets with conditions, and of such assets' deps, only."""
+
+        self.updated_at = 0.0
+        self.version: object = None
+        self.built_with: str | None = None
+        """The code version."""
+        self.built_by: Flight[RiversRecord] | None = None
+        self.failed_at = 0.0
+        self.live: dict[Flight[RiversRecord], int] = {}
+        self.last_runs: dict[RunKind, int] = {}
+        self.new_runs: list[tuple[Tags, int]] = []
+
+        self.updates = History()
+        self.attempts = History()
+        self.failed = 0
+        self.running = 0
+        self.stepping = 0
+        """The partitions whose step had started when the daemon last looked."""
+
+        self.updated = 0
+        """The partitions, since its last evaluation."""
+        self.seen_at = 0.0
+        self.seen_version: object = None
+        self.baselines: dict[RiversRecord, tuple[object, float]] = {}
+        """The version and the time of each dep without a condition, as of the last request."""
+
+    def land(self, flight: Flight["RiversRecord"], stamp: float, version: str | None) -> None:
+        bits = flight.parts[self]
+        self.updated_at, self.version = stamp, version or stamp
+        if self.asset.kind is AssetKind.OBSERVABLE:
+            return
+        self.built_by, self.built_with = flight, self.asset.code_version
+        self.built |= bits
+        self.updated |= bits
+        if self.space.partitioned:
+            self.updates.add(stamp, bits)
+            self.attempts.add(stamp, bits)
+            self.failed &= ~bits
+
+    def end(self, flight: Flight["RiversRecord"], stamp: float) -> None:
+        bits = self.live.pop(flight)
+        if self in flight.landed:
+            self.failed_at = 0
+            self.note_run(flight)
+            self.new_runs.append((flight.tags, bits))
+        elif self.by_partition:
+            self.failed |= bits
+            self.attempts.add(stamp, bits)
+        else:
+            self.failed_at = stamp
+
+    def note_run(self, flight: Flight["RiversRecord"]) -> None:
+        bits = flight.parts[self] if self.by_partition else -1
+        kind = RunKind(flight.tags, frozenset(filter(flight.parts.__contains__, self.watchers)))
+        kept = {other: left for other, own in self.last_runs.items() if (left := own & ~bits)}
+        self.last_runs = kept | {kind: kept.get(kind, 0) | bits}
+
+    def reload(self) -> None:
+        """A new daemon rebuilds its cache from less than the old one had seen."""
+        self.last_runs, self.new_runs = {}, []
+        if self.built_by:
+            self.note_run(self.built_by)
+        if self.updated_at >= self.failed_at:
+            self.failed_at = 0

@@ -1,0 +1,1 @@
+"""Sets of partitions as bits of an integer, and the mappings between them."""

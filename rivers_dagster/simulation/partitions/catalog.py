@@ -1,0 +1,76 @@
+"""Every partitions definition of a simulation, kept in step with its clock."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import DynamicKeys, MultiKeys, PartitionMapping, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.simulation.partitions.links import Link, link
+from rivers_dagster.simulation.partitions.spaces import Keys, Product, Space
+from rivers_dagster.simulation.partitions.windows import Windows
+
+
+class Catalog:
+    def __init__(
+        self, engine: Engine, start: float, end: float, dynamic: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`dynamic` has every key that each dynamic definition will ever be given."""
+        self._engine, self._now, self._end, self._dynamic = engine, start, end, dynamic
+        self._spaces: dict[Partitions | None, Space] = {None: Space()}
+        self._by_identity: dict[int, tuple[Partitions | None, Space]] = {}
+        self._links: dict[tuple[PartitionMapping | None, Space, Space], Link] = {}
+        self._changed: set[Space] = set()
+        self.due = inf
+        """When `advance` next has work to do."""
+
+    def space(self, partitions: Partitions | None) -> Space:
+        # Hashing a static definition walks all its keys, and assets mostly share one object.
+        if id(partitions) not in self._by_identity:
+            if partitions not in self._spaces:
+                self._spaces[partitions] = self._build(partitions)
+                self._refresh(self._spaces[partitions])
+            self._by_identity[id(partitions)] = partitions, self._spaces[partitions]
+        return self._by_identity[id(partitions)][1]
+
+    def _build(self, partitions: Partitions | None) -> Space:
+        match partitions:
+            case TimeWindows():
+                return Windows(partitions, self._engine, self._end)
+            case StaticKeys(keys):
+                return Keys(keys, dynamic=False)
+            case DynamicKeys(name):
+                return Keys(self._dynamic.get(name, ()), dynamic=True)
+        assert isinstance(partitions, MultiKeys)
+        # With time first, recent partitions have low bits here too.
+        ordered = sorted(partitions.dimensions, key=lambda each: not isinstance(each[1], TimeWindows))
+        return Product([(name, self.space(each)) for name, each in ordered])
+
+    def link(self, mapping: PartitionMapping | None, own: Space, dep: Space) -> Link:
+        if (mapping, own, dep) not in self._links:
+            self._links[mapping, own, dep] = link(mapping, own, dep, self._engine)
+        return self._links[mapping, own, dep]
+
+    def set_keys(self, name: str, keys: Sequence[str], *, exist: bool) -> None:
+        space = self.space(DynamicKeys(name))
+        before = space.listed
+        space.listed = before | space.bits(keys) if exist else before & ~space.bits(keys)
+        if space.listed != before:
+            self._changed.add(space)
+            self.due = -inf
+
+    def advance(self, now: float) -> set[Space]:
+        """Move the clock, and return the spaces whose partitions have changed since the last call."""
+        self._now = now
+        self.due = inf
+        for space in self._spaces.values():  # dimensions come before their products
+            before = space.listed
+            self._refresh(space)
+            if space.listed != before:
+                self._changed.add(space)
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def _refresh(self, space: Space) -> None:
+        space.refresh(self._now)
+        if isinstance(space, Windows):
+            self.due = min(self.due, space.due)

@@ -1,0 +1,149 @@
+"""The partitions of one definition. Each that the simulated time will ever hold has a bit of its own."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from functools import cached_property
+
+from rivers_dagster.errors import RiversDagsterError
+
+MAX_PARTITIONS = 2_000_000
+
+Box = Mapping[str | None, int]
+"""A set of bits in each dimension, standing for their product. The name of a lone dimension is None."""
+
+
+class Unsupported(RiversDagsterError):
+    """A part of the definitions cannot be simulated. The message completes 'The asset ...'."""
+
+
+def check_size(size: int) -> None:
+    if size > MAX_PARTITIONS:
+        raise Unsupported(f"has more than {MAX_PARTITIONS:,} partitions")
+
+
+def stretches(bits: int) -> list[tuple[int, int]]:
+    """The start and the end of each unbroken stretch of set bits, lowest first."""
+    return [match.span() for match in re.finditer("1+", f"{bits:b}"[::-1])]
+
+
+def positions(bits: int) -> Iterator[int]:
+    return (position for stretch in stretches(bits) for position in range(*stretch))
+
+
+class Space:
+    """By itself, the single partition of an unpartitioned asset."""
+
+    partitioned = False
+    size = 1
+    listed = 1
+    """The partitions that exist now."""
+
+    @cached_property
+    def every(self) -> int:
+        return (1 << self.size) - 1
+
+    def refresh(self, now: float) -> None:
+        """Bring `listed` up to date."""
+
+    def key(self, position: int) -> str:
+        return ""
+
+    def keys(self, bits: int) -> list[str]:
+        """Oldest first."""
+        return [self.key(position) for position in positions(bits)][::-1] if self.partitioned else []
+
+    def bits(self, keys: Iterable[str]) -> int:
+        """Keys that this space lacks are passed over."""
+        return sum(1 << self._positions[key] for key in set(keys) if key in self._positions)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {self.key(position): position for position in range(self.size)}
+
+    def latest(self, lookback: timedelta | None = None) -> int:
+        """What `in_latest_time_window` selects."""
+        return self.listed
+
+    def current(self, since: float, now: float) -> int:
+        """What an update from outside fills, if the one before it came at `since`."""
+        return self.listed
+
+    @property
+    def dimensions(self) -> Mapping[str | None, "Space"]:
+        return {None: self}
+
+    def boxes(self, bits: int) -> Iterator[Box]:
+        yield {None: bits}
+
+    def fill(self, box: Box) -> int:
+        return box[None]
+
+
+class Keys(Space):
+    """Static or dynamic keys. The last has the lowest bit."""
+
+    partitioned = True
+
+    def __init__(self, keys: Sequence[str], *, dynamic: bool) -> None:
+        self._keys = keys
+        self._dynamic = dynamic
+        self.size = len(keys)
+        self.listed = 0 if dynamic else self.every
+
+    def key(self, position: int) -> str:
+        return self._keys[-1 - position]
+
+    def current(self, since: float, now: float) -> int:
+        return self.listed & -self.listed if self._dynamic else self.listed
+
+
+class Product(Space):
+    """Several dimensions. A row of bits for each partition of the first holds those of the others."""
+
+    partitioned = True
+
+    def __init__(self, dimensions: Sequence[tuple[str, Space]]) -> None:
+        (self._name, self._rows), *others = dimensions
+        self._dimensions: dict[str | None, Space] = dict(dimensions)
+        self._columns = Product(others) if others else Space()
+        self.size = self._rows.size * self._columns.size
+        check_size(self.size)
+
+    @property
+    def dimensions(self) -> Mapping[str | None, Space]:
+        return self._dimensions
+
+    def refresh(self, now: float) -> None:
+        self.listed = self.fill({name: each.listed for name, each in self._dimensions.items()})
+        self._latest: dict[timedelta | None, int] = {}
+
+    def key(self, position: int) -> str:
+        parts = {}
+        for name, dimension in reversed(self._dimensions.items()):
+            position, own = divmod(position, dimension.size)
+            parts[str(name)] = dimension.key(own)
+        return "|".join(parts[name] for name in sorted(parts))
+
+    def latest(self, lookback: timedelta | None = None) -> int:
+        if lookback not in self._latest:
+            box = {name: each.latest(lookback) for name, each in self._dimensions.items()}
+            self._latest[lookback] = self.fill(box)
+        return self._latest[lookback]
+
+    def current(self, since: float, now: float) -> int:
+        return self.fill({name: each.current(since, now) for name, each in self._dimensions.items()})
+
+    def boxes(self, bits: int) -> Iterator[Box]:
+        width, digits = self._columns.size, f"{bits:b}"[::-1]
+        columns_by_rows: dict[str, int] = {}
+        for column in range(min(width, len(digits))):
+            if rows := digits[column::width].rstrip("0"):
+                columns_by_rows[rows] = columns_by_rows.get(rows, 0) | 1 << column
+        for rows, columns in columns_by_rows.items():
+            for box in self._columns.boxes(columns) if self._columns.partitioned else [{}]:
+                yield {self._name: int(rows[::-1], 2), **box}
+
+    def fill(self, box: Box) -> int:
+        columns = self._columns.fill(box) if self._columns.partitioned else 1
+        return int(("0" * (self._columns.size - 1)).join(f"{box[self._name]:b}"), 2) * columns

@@ -1,0 +1,140 @@
+"""Carry out runs: when each step starts and ends, and which fail."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from heapq import heappop, heappush
+from itertools import count, pairwise
+from math import inf
+from typing import Any, Generic
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.simulation.arrivals import Times
+from rivers_dagster.simulation.model.daemon import Daemon
+from rivers_dagster.simulation.model.records import Flight, R, Tags, levels, upstream_within
+from rivers_dagster.simulation.partitions.spaces import positions
+from rivers_dagster.simulation.plan import Plan
+from rivers_dagster.simulation.timeline import Cause, RunLog
+
+MAX_BATCHES = 32
+"""A longer backfill lands in this many parts, at the right pace, in place of one partition at a time."""
+
+
+class Agenda:
+    """What is to happen, in order of time and then of entry."""
+
+    def __init__(self) -> None:
+        self._queue: list[tuple[float, int, Callable[..., None], tuple[Any, ...]]] = []
+        self._numbers = count()
+
+    def add(self, at: float, action: Callable[..., None], *arguments: Any) -> None:
+        """`action` is called with `at`, then the `arguments`."""
+        heappush(self._queue, (at, next(self._numbers), action, arguments))
+
+    @property
+    def due(self) -> float:
+        return self._queue[0][0] if self._queue else inf
+
+    def carry_out(self, until: float) -> None:
+        while self._queue and self._queue[0][0] <= until:
+            at, _, action, arguments = heappop(self._queue)
+            action(at, *arguments)
+
+
+class Runs(Generic[R]):
+    def __init__(self, plan: Plan, daemon: Daemon[R], agenda: Agenda) -> None:
+        self._daemon, self._agenda = daemon, agenda
+        self._by_level = plan.engine is Engine.RIVERS
+        records = daemon.records
+        self.logs = {record: RunLog(record.space) for record in records.values()}
+        self._takes = {record: plan.takes(key) for key, record in records.items()}
+        self._failures = {
+            records[key]: Times(own.fails, own.timezone).within(plan.start - 86400, plan.end)[::-1]
+            for key, own in plan.scenario.assets.items()
+            if own.fails
+        }
+
+    def arrive(self, at: float, record: R, bits: int, tags: Tags) -> None:
+        """An update from outside, of which only the end is seen."""
+        flight = self._daemon.start({record: bits}, tags)
+        failed = self._fails(record, at)
+        self.logs[record].add((at, at, at), Cause.ARRIVAL, failed, bits)
+        self._finish(at, flight, [] if failed else [record], True)
+
+    def launch(self, at: float, parts: Mapping[R, int], cause: Cause, tags: Tags) -> None:
+        flight = self._daemon.start(parts, tags, requested=cause is Cause.CONDITION)
+        landings: dict[float, list[R]] = defaultdict(list)
+        for record, started, finished, failed in self._steps(at, parts):
+            self.logs[record].add((at, started, finished), cause, failed, parts[record])
+            landings[finished] += () if failed else (record,)
+        end = max(landings)
+        for finished, records in landings.items():
+            self._agenda.add(finished, self._finish, flight, records, finished == end)
+
+    def _steps(self, at: float, parts: Mapping[R, int]) -> Iterator[tuple[R, float, float, bool]]:
+        """Dagster starts a step when its parents are done, and rivers when the whole level before it is."""
+        records = self._daemon.records
+        level = levels(parts, records)
+        ends: dict[R, float] = {}
+        level_ends = defaultdict(lambda: at)
+        failed: set[R] = set()
+        for record in sorted(level, key=level.__getitem__) if self._by_level else level:
+            if record in ends:
+                continue
+            parents = [parent for parent in upstream_within(record, parts, records) if parent in ends]
+            started = (
+                level_ends[level[record] - 1]
+                if self._by_level
+                else max(map(ends.__getitem__, parents), default=at)
+            )
+            siblings = record.asset.siblings
+            outputs = (
+                [records[key] for key in sorted(siblings) if records[key] in parts] if siblings else [record]
+            )
+            is_blocked = not failed.isdisjoint(parents)
+            finished = started if is_blocked else started + max(map(self._takes.__getitem__, outputs))
+            if is_blocked or (self._failures and sum(self._fails(each, started) for each in outputs)):
+                failed.update(outputs)
+            level_ends[level[record]] = max(level_ends[level[record]], finished)
+            for output in outputs:
+                ends[output] = finished
+                yield output, started, finished, output in failed
+
+    def _fails(self, record: R, started: float) -> bool:
+        coming, fails = self._failures.get(record), False
+        while coming and coming[-1] <= started:
+            fails = bool(coming.pop())
+        return fails
+
+    def _finish(self, at: float, flight: Flight[R], landed: list[R], is_last: bool) -> None:
+        self._daemon.land(flight, landed, at)
+        if is_last:
+            self._daemon.end(flight, at)
+
+    def backfill(self, at: float, parts: Mapping[R, int]) -> None:
+        """One partition after another, oldest first. If one is to fail, it is the first."""
+        ((record, bits),) = parts.items()
+        failed = self._fails(record, at)
+        finished = at + self._takes[record] * bits.bit_count()
+        self.logs[record].add((at, at, finished), Cause.CONDITION, failed, bits)
+        self._daemon.set_backfill(parts, active=True)
+        self._next_batch(at, parts, _batches(bits), failed)
+
+    def _next_batch(
+        self, at: float, backfill: Mapping[R, int], batches: list[int], fails: bool = False
+    ) -> None:
+        if not batches:
+            self._daemon.set_backfill(backfill, active=False)
+            return
+        (record,), bits = backfill, batches.pop()
+        finished = at + self._takes[record] * bits.bit_count()
+        self._agenda.add(
+            finished, self._finish, self._daemon.start({record: bits}), [] if fails else [record], True
+        )
+        self._agenda.add(finished, self._next_batch, backfill, batches)
+
+
+def _batches(bits: int) -> list[int]:
+    """Newest first, and the oldest partition by itself."""
+    *newer, oldest = positions(bits)
+    cuts = [*newer[:: -(-len(newer) // (MAX_BATCHES - 1))], oldest, oldest + 1]
+    return [bits & (1 << high) - (1 << low) for low, high in pairwise(cuts)]

@@ -1,0 +1,189 @@
+"""The scenario: what the definitions cannot say."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from rivers_dagster.cron import CronError, parse, zone
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+
+MAX_DAYS = 366
+MAX_BYTES = 5_000_000
+_YEARS = range(1971, 2200)
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) *"
+
+
+def _duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        seconds = value.total_seconds()
+    elif isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
+        seconds = sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_AMOUNT, text))
+    else:
+        raise ValueError(f'{value!r} is not a length of time. Give it with a unit, as in "30s" or "1h30m".')
+    if not 0 <= seconds <= MAX_DAYS * 86400:
+        raise ValueError(f"a length of time must be between 0 and {MAX_DAYS} days.")
+    return timedelta(seconds=seconds)
+
+
+def _at_least_a_second(tick: timedelta) -> timedelta:
+    if tick < timedelta(seconds=1):
+        raise ValueError("the evaluation interval must be at least one second.")
+    return tick
+
+
+def read_moment(value: object) -> datetime:
+    """In UTC. So is a time without an offset, and a date alone is its midnight."""
+    try:
+        moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+    except ValueError:
+        moment = None
+    if not isinstance(moment, date):
+        raise ValueError(f"{str(value)!r} is not a date and time. Write one like 2026-01-05T00:00:10Z.")
+    if moment.year not in _YEARS:
+        raise ValueError(f"the year must be between {_YEARS[0]} and {_YEARS[-1]}.")
+    whole = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+    return whole.astimezone(UTC) if whole.tzinfo else whole.replace(tzinfo=UTC)
+
+
+def _days(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError(f"{value!r} is not a number. Write it without quotes or a unit, as in days = 7.")
+    if not 0 < value <= MAX_DAYS:
+        raise ValueError(f"must be more than 0 and at most {MAX_DAYS}. Simulate a longer time in parts.")
+    return value
+
+
+def _times(value: object) -> tuple[str | datetime, ...]:
+    if isinstance(value, str) and value.strip().lower() == "never":
+        return ()
+    return tuple(map(_cron_or_moment, value if isinstance(value, list | tuple) else [value]))
+
+
+def _cron_or_moment(value: object) -> str | datetime:
+    if isinstance(value, time) or (isinstance(value, str) and re.fullmatch(r"\d\d?:\d\d(:\d\d)?", value)):
+        hour, minute = map(int, str(value).split(":")[:2])
+        raise ValueError(f'for {value} on each day, write the cron "{minute} {hour} * * *".')
+    if not isinstance(value, str) or re.match(r"\s*\d{4}-\d\d-\d\d", value):
+        return read_moment(value)
+    try:
+        parse(value, Engine.DAGSTER)
+    except CronError as error:
+        raise ValueError(str(error)) from None
+    return value
+
+
+def _timezone(name: str) -> str:
+    try:
+        zone(name)
+    except CronError as error:
+        raise ValueError(str(error)) from None
+    return name
+
+
+def _history(value: object) -> object:
+    if value not in ("warm", "cold"):
+        raise ValueError(f'{value!r} is neither "warm" nor "cold".')
+    return value
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Times = Annotated[tuple[str | datetime, ...], BeforeValidator(_times)]
+History = Annotated[Literal["warm", "cold"], BeforeValidator(_history)]
+
+
+class AssetScenario(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    arrives: Times | None = None
+    """Crons or moments at which an update from outside lands. Empty for never, None if unknown."""
+    takes: Duration | None = None
+    fails: Times = ()
+    """The first run that starts at or after each of these fails."""
+    history: History | None = None
+    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+    """Of the crons in `arrives` and `fails`."""
+    tags: Mapping[str, str] = {}
+    """On the runs that bring arrivals."""
+
+
+class Scenario(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    start: Annotated[datetime, BeforeValidator(read_moment)] | None = None
+    """The first evaluation. By default ten seconds after the last midnight, UTC."""
+    days: Annotated[int | float, BeforeValidator(_days)] = 7
+    tick: Annotated[Duration, AfterValidator(_at_least_a_second)] | None = None
+    """By default the interval of the automation sensor, or 30 seconds."""
+    history: History = "warm"
+    takes: Duration = timedelta(minutes=1)
+    assets: Mapping[str, AssetScenario] = {}
+
+    def of(self, key: str) -> AssetScenario:
+        return self.assets.get(key, _NOTHING_SAID)
+
+
+_NOTHING_SAID = AssetScenario()
+ScenarioSource = Scenario | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def read_scenario(source: ScenarioSource) -> Scenario:
+    """From the path of a TOML file, or from what such a file would hold."""
+    if isinstance(source, Scenario):
+        return source
+    is_file = isinstance(source, str | os.PathLike)
+    document = _read_file(Path(source)) if isinstance(source, str | os.PathLike) else source
+    try:
+        return Scenario.model_validate({} if document is None else document)
+    except ValidationError as error:
+        problems = dict.fromkeys(_problem(each) for each in error.errors())
+        where = f"The scenario {source}" if is_file else "The scenario"
+        raise RiversDagsterError("\n  ".join([f"{where} cannot be used.", *list(problems)[:10]])) from None
+
+
+def _read_file(path: Path) -> Mapping[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise RiversDagsterError(f"The scenario {path} is larger than {MAX_BYTES // 10**6} MB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RiversDagsterError(f"The scenario {path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise RiversDagsterError(f"The scenario {path} is not UTF-8. Save it with that encoding.") from None
+    except RecursionError:
+        raise RiversDagsterError(f"The scenario {path} is nested too deeply.") from None
+    except ValueError as error:
+        raise RiversDagsterError(
+            f"The scenario {path} is not valid TOML: {error}. "
+            'Text needs straight quotes, as in tick = "30s", and so does a key with a slash: [assets."a/b"].'
+        ) from None
+
+
+def _problem(error: Mapping[str, Any]) -> str:
+    parts = [str(part) for part in error["loc"]]
+    place = ".".join(parts) or "the whole"
+    if error["type"] == "extra_forbidden":
+        return f"{place}: no such key. {_advice(parts, error['input'])}"
+    if error["type"] in ("model_type", "dict_type", "mapping_type"):
+        return f"{place}: must be a table, as in [assets.name] followed by its keys."
+    return f"{place}: {error['msg'].removeprefix('Value error, ')}"
+
+
+def _advice(parts: list[str], value: object) -> str:
+    here, elsewhere = (AssetScenario, Scenario) if len(parts) > 1 else (Scenario, AssetScenario)
+    if parts[-1] in elsewhere.model_fields:
+        return (
+            "It belongs above the first table." if here is AssetScenario else "It belongs in [assets.name]."
+        )
+    if close := did_you_mean(parts[-1].lower(), here.model_fields):
+        return close.strip()
+    if isinstance(value, Mapping) and here is AssetScenario:
+        return f'For an asset key of several parts, write [assets."{"/".join(parts[1:])}"].'
+    return f"The keys are {', '.join(here.model_fields)}."

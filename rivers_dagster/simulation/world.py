@@ -1,0 +1,100 @@
+"""The event loop: a daemon, and the arrivals, schedules and runs around it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from math import ceil
+from typing import Any, Generic
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import DynamicKeys
+from rivers_dagster.simulation.model.daemon import Daemon
+from rivers_dagster.simulation.model.dagster.daemon import DagsterDaemon
+from rivers_dagster.simulation.model.records import R, Tags
+from rivers_dagster.simulation.model.rivers.daemon import RiversDaemon
+from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.simulation.plan import EARLIER, Plan, dynamic_key
+from rivers_dagster.simulation.runs import Agenda, Runs
+from rivers_dagster.simulation.timeline import Cause, Timeline
+
+_REQUEST_TAGS = {Engine.DAGSTER: (("dagster/auto_materialize", "true"),), Engine.RIVERS: ()}
+
+
+def new_daemon(engine: Engine, catalog: Catalog) -> Daemon[Any]:
+    return DagsterDaemon(catalog) if engine is Engine.DAGSTER else RiversDaemon(catalog)
+
+
+class World(Generic[R]):
+    def __init__(self, plan: Plan, noted: Collection[str] = ()) -> None:
+        self._plan, self._agenda = plan, Agenda()
+        self.daemon: Daemon[R] = new_daemon(plan.engine, plan.catalog)
+        self.daemon.load(plan.loadable, noted)
+        self._runs = Runs(plan, self.daemon, self._agenda)
+        self._next_tick = 0
+        self._evaluated = 0
+        self._write_history()
+        records = self.daemon.records
+        for times, keys in plan.arrivals:
+            self._repeat(iter(times), self._arrive, [records[key] for key in keys], plan.start)
+        for schedule, ticks in plan.schedules:
+            tags = (("dagster/schedule_name", schedule.name),) if plan.engine is Engine.DAGSTER else ()
+            times = ticks.within(plan.start, plan.end) if ticks else []
+            self._repeat(iter(times), self._run_schedule, [records[key] for key in schedule.assets], tags)
+
+    def _write_history(self) -> None:
+        plan, daemon = self._plan, self.daemon
+        for name in plan.dynamic_keys:
+            plan.catalog.set_keys(name, [EARLIER], exist=True)
+        daemon.advance(plan.start)
+        for key, record in daemon.records.items():
+            if plan.starts_built(key) and record.space.listed:
+                flight = daemon.start({record: record.space.listed})
+                daemon.land(flight, [record], plan.start - plan.tick)
+                daemon.end(flight, plan.start - plan.tick)
+
+    def _repeat(self, times: Iterator[float], action: Any, records: Sequence[R], argument: object) -> None:
+        if (at := next(times, None)) is not None:
+            self._agenda.add(at, action, times, records, argument)
+
+    def _arrive(self, at: float, times: Iterator[float], records: Sequence[R], previous: float) -> None:
+        for record in records:
+            if isinstance(partitions := record.asset.partitions, DynamicKeys):
+                self._plan.catalog.set_keys(partitions.name, [dynamic_key(at)], exist=True)
+        self.daemon.advance(at)
+        for record in records:
+            if bits := record.space.current(previous, at):
+                self._runs.arrive(at, record, bits, tuple(self._plan.scenario.of(record.key).tags.items()))
+        self._repeat(times, self._arrive, records, at)
+
+    def _run_schedule(self, at: float, times: Iterator[float], records: Sequence[R], tags: Tags) -> None:
+        self.daemon.advance(at)
+        if parts := {record: bits for record in records if (bits := record.space.current(at, at))}:
+            self._runs.launch(at, parts, Cause.SCHEDULE, tags)
+        self._repeat(times, self._run_schedule, records, tags)
+
+    def run(self, ticks: int) -> None:
+        """Play the ticks before the one with this number, passing over those on which nothing can happen."""
+        start, interval = self._plan.start, self._plan.tick
+        while True:
+            due = min(self.daemon.due, self._agenda.due, start + ticks * interval)
+            number = max(self._next_tick, ceil((max(due, start) - start) / interval - 1e-9))
+            if number >= ticks:
+                return
+            self.tick(number)
+
+    def tick(self, number: int) -> None:
+        now = self._plan.start + number * self._plan.tick
+        self._agenda.carry_out(now)
+        if requests := self.daemon.tick(now):
+            for parts, is_backfill in self.daemon.launches(requests):
+                if is_backfill:
+                    self._runs.backfill(now, parts)
+                else:
+                    self._runs.launch(now, parts, Cause.CONDITION, _REQUEST_TAGS[self._plan.engine])
+        self._next_tick = number + 1
+        self._evaluated += 1
+
+    def timeline(self) -> Timeline:
+        """Play to the end."""
+        plan = self._plan
+        self.run(ceil((plan.end - plan.start) / plan.tick))
+        self._agenda.carry_out(plan.end)
+        return Timeline(plan, {record.key: log for record, log in self._runs.logs.items()}, self._evaluated)
