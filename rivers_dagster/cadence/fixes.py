@@ -1,0 +1,123 @@
+"""Find one set of changes that, in simulation, removes as many problems as it can and causes none."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from rivers_dagster.cadence.problem import Problem, Remedy, merged
+from rivers_dagster.cadence.study import Study
+from rivers_dagster.cadence.survey import Survey
+from rivers_dagster.graph import Graph
+
+_ROUNDS = 5
+
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Fix:
+    remedy: Remedy = field(default_factory=Remedy)
+    """All the changes, which were simulated together."""
+    by_problem: dict[Key, Remedy] = field(default_factory=dict)
+    """For each problem that goes away, the changes that concern it."""
+    after: Survey | None = None
+
+
+def find_fix(graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]) -> Fix:
+    return _Search(graph, problems, resurvey).run()
+
+
+class _Search:
+    """All proposals of a round are simulated at once, so the cost does not grow with their number."""
+
+    def __init__(
+        self, graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]
+    ) -> None:
+        self.graph = graph
+        self.resurvey = resurvey
+        self.before = {problem.key: problem for problem in problems}
+        self.untried: dict[Key, Iterator[Remedy]] = {}
+        self.chosen: dict[Key, Remedy] = {}
+
+    def run(self) -> Fix:
+        remaining, after = list(self.before.values()), None
+        for _ in range(_ROUNDS):
+            if not self.propose(remaining):
+                break
+            after, remaining = self.simulate()
+        while after and self.withdraw(after, remaining):
+            after, remaining = self.simulate()
+        if not after or not self.chosen:
+            return Fix()
+        whole = merged(self.chosen.values())
+        left = {problem.key for problem in remaining}
+        solved = {key: self.concerning(key, whole) for key in self.before if key not in left}
+        return Fix(whole, solved, after)
+
+    def simulate(self) -> tuple[Survey | None, list[Problem]]:
+        if not self.chosen:
+            return None, list(self.before.values())
+        after = self.resurvey(merged(self.chosen.values()).apply(self.graph))
+        # A problem that has shrunk to a remark counts as gone.
+        was_serious = {key for key, problem in self.before.items() if not problem.minor}
+        return after, [each for each in after.problems if not (each.minor and each.key in was_serious)]
+
+    def propose(self, problems: Iterable[Problem]) -> bool:
+        """Move each problem on to its next remedy. One that a remedy caused gets a remedy of its own."""
+        changed = False
+        for problem in problems:
+            untried = self.untried.setdefault(problem.key, filter(None, problem.remedies()))
+            changed |= self.chosen.pop(problem.key, None) is not None
+            if remedy := next(untried, None):
+                self.chosen[problem.key] = remedy
+                changed = True
+        return changed
+
+    def withdraw(self, after: Survey, remaining: Sequence[Problem]) -> bool:
+        """Drop the remedies that did not help, and those at or above an asset that is now worse off."""
+        worse = {problem.asset for problem in remaining if problem.key not in self.before}
+        whole = merged(self.chosen.values())
+        worse.update(key for key in whole.conditions if _is_wasteful(after.trials[0].study, key))
+        suspects = self.reach(worse)
+        failed = {problem.key for problem in remaining}
+        dropped = [
+            key
+            for key, remedy in self.chosen.items()
+            if key in failed or not suspects.isdisjoint(self.touched(remedy))
+        ]
+        # A remedy for a problem that another remedy caused has no point alone.
+        if dropped or worse:
+            dropped += [key for key in self.chosen if key not in self.before]
+        for key in dropped or (list(self.chosen) if worse else []):
+            self.chosen.pop(key, None)
+        return bool(dropped or worse)
+
+    def reach(self, keys: set[str]) -> set[str]:
+        """`keys`, the assets above them, and their readers."""
+        found = set(keys)
+        for key in reversed(self.graph.order):
+            if key in found:
+                found.update(self.graph.parents[key])
+        return found | {child for key in keys for child in self.graph.children[key]}
+
+    def touched(self, remedy: Remedy) -> Iterator[str]:
+        yield from remedy.conditions
+        for schedule in self.graph.schedules if remedy.schedules else ():
+            if schedule.name in remedy.schedules:
+                yield from schedule.assets
+
+    def concerning(self, key: Key, whole: Remedy) -> Remedy:
+        own = self.chosen.get(key, Remedy())
+        names = dict.fromkeys(name for name in (key[1], *own.conditions) if name in whole.conditions)
+        return Remedy(
+            {name: whole.conditions[name] for name in names},
+            {name: whole.schedules[name] for name in own.schedules},
+        )
+
+
+def _is_wasteful(study: Study, key: str) -> bool:
+    """Whether the asset runs more often than it has reasons to."""
+    pace = study.slotted(key)
+    updates = sum(len(study.runs(parent).requested) for parent in study.graph.parents[key])
+    if study.graph.assets[key].partitions or study.schedules.get(key):
+        return False
+    return len(study.runs(key).requested) > 1 + (len(pace.beats) if pace else updates)

@@ -1,0 +1,58 @@
+"""What a rule finds, before it is weighed against other arrival times and given a fix."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from rivers_dagster.cadence.written import rewritten
+from rivers_dagster.conditions import Condition
+from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph import Graph
+
+
+@dataclass(frozen=True)
+class Remedy:
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    """The new condition of each asset that changes."""
+    schedules: Mapping[str, str] = field(default_factory=dict)
+    """The new cron of each schedule that changes."""
+
+    def __bool__(self) -> bool:
+        return bool(self.conditions or self.schedules)
+
+    def apply(self, graph: Graph) -> Graph:
+        schedules = tuple(
+            replace(each, crons=(self.schedules[each.name],)) if each.name in self.schedules else each
+            for each in graph.schedules
+        )
+        return replace(rewritten(graph, self.conditions), schedules=schedules)
+
+
+def merged(remedies: Iterable[Remedy]) -> Remedy:
+    """Later ones win."""
+    conditions: dict[str, Condition] = {}
+    schedules: dict[str, str] = {}
+    for remedy in remedies:
+        conditions.update(remedy.conditions)
+        schedules.update(remedy.schedules)
+    return Remedy(conditions, schedules)
+
+
+@dataclass(frozen=True)
+class Problem:
+    rule: Rule
+    asset: str
+    lines: tuple[str, ...]
+    """What happens, then why."""
+    remedies: Callable[[], Iterable[Remedy]] = tuple
+    """Changes worth trying, the likeliest first."""
+    advice: str | None = None
+    """What to do if no remedy passes its check."""
+    minor: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.rule.id, self.asset
+
+    @property
+    def severity(self) -> Severity:
+        return Severity.INFO if self.minor else self.rule.severity

@@ -1,0 +1,121 @@
+"""Changes to conditions that rules propose. None reaches a user until a simulation has passed it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import lru_cache, reduce
+from operator import and_, or_
+
+from rivers_dagster.cadence.intent import Slot, intent_of, operands, slots_of
+from rivers_dagster.cadence.pace import Driver
+from rivers_dagster.cadence.problem import Remedy
+from rivers_dagster.cadence.study import Study
+from rivers_dagster.conditions import Condition, DagsterCondition, Op, RiversCondition
+from rivers_dagster.conditions.edit import edit_dep_operators, filtered, unlabelled
+from rivers_dagster.conditions.spelling import BUILDERS, preset_of
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph.partitions import time_dimension
+
+_WAITS = ("any_deps_updated", "all_deps_updated_since_cron")
+
+
+def change(study: Study, key: str, new: Condition | None) -> Remedy:
+    old = study.condition(key)
+    if new is None or (old and unlabelled(new) == unlabelled(old)):
+        return Remedy()
+    # rivers has one condition for all the outputs of a multi-asset.
+    shared = study.graph.assets[key].siblings if study.dialect(key) is Engine.RIVERS else ()
+    return Remedy(dict.fromkeys((key, *shared), new))
+
+
+def condition_of(study: Study, key: str) -> Condition:
+    condition = study.condition(key)
+    assert condition
+    return condition
+
+
+def not_running(engine: Engine) -> Condition:
+    return ~(DagsterCondition.in_progress() if engine is Engine.DAGSTER else RiversCondition.in_flight()).tree
+
+
+def gate(study: Study, key: str, slots: Sequence[Slot] = ()) -> Condition | None:
+    """Run at the slot if a parent has changed since the last run. The asset's own guards are kept."""
+    windowed = time_dimension(study.graph.assets[key].partitions) is not None
+    return _gate(condition_of(study, key), study.dialect(key), windowed, tuple(slots))
+
+
+@lru_cache(maxsize=4096)
+def _gate(old: Condition, engine: Engine, windowed: bool, slots: tuple[Slot, ...]) -> Condition | None:
+    if old.op is Op.OR:
+        branches = [_gate(branch, engine, windowed, slots) for branch in old.children]
+        return reduce(or_, filter(None, branches)) if all(branches) else None
+    builder, intent = BUILDERS[engine], intent_of(old)
+    eager = {unlabelled(term) for term in operands(builder.eager().tree)} if slots else set()
+    windows, guards = [], []
+    for term in operands(old):
+        if term.op is Op.IN_LATEST_TIME_WINDOW:
+            windows += [term] if windowed else []
+        elif _is_trigger(term, engine) or unlabelled(term) in {*eager, unlabelled(not_running(engine))}:
+            continue
+        elif slots_of(term) or intent_of(term).watches or intent_of(term).awaits:
+            return None  # A trigger of the author's own, which a gate would not stand for.
+        else:
+            guards.append(term)
+    changed = builder.any_deps_updated().tree
+    if listens := next(iter(intent.watches or intent.awaits), None):
+        changed = replace(changed, allow=listens.allow, ignore=listens.ignore)
+    if engine is Engine.DAGSTER:
+        changed = DagsterCondition(changed).since_last_handled().tree
+    ticks = [builder.cron_tick_passed(*_arguments(slot)).tree for slot in slots or intent.slots]
+    if not ticks:
+        return None
+    return reduce(and_, [*windows, reduce(or_, ticks), changed, not_running(engine), *guards])
+
+
+def _arguments(slot: Slot) -> tuple[str, ...]:
+    return (slot.cron,) if slot.timezone == "UTC" else slot
+
+
+def _is_trigger(term: Condition, engine: Engine) -> bool:
+    if term.op is Op.CRON_TICK_PASSED:
+        return True
+    if term.op in (Op.SINCE, Op.SINCE_LAST_HANDLED):
+        return _is_trigger(term.children[0], engine)
+    preset = preset_of(term, engine)
+    return preset is not None and preset.name in _WAITS
+
+
+def gates(study: Study, key: str) -> Remedy:
+    """Gate an asset, and those above it that run late, which would otherwise hand it old data."""
+    conditions: dict[str, Condition] = {}
+    pending, seen = [key], {key}
+    while pending:
+        current = pending.pop()
+        pace = study.paces[current]
+        if not pace or pace.driver is not Driver.GATE or (current != key and not study.is_late(current)):
+            continue
+        conditions.update(change(study, current, gate(study, current)).conditions)
+        for pacer, _ in study.pacers(current):
+            if pacer not in seen and (current == key or study.paces[pacer] is pace):
+                seen.add(pacer)
+                pending.append(pacer)
+    return Remedy(conditions)
+
+
+def ignoring(study: Study, key: str, parents: Collection[str]) -> Condition | None:
+    """Stop waiting for `parents`. Only Dagster can leave a dep out."""
+    if study.dialect(key) is not Engine.DAGSTER:
+        return None
+    return edit_dep_operators(
+        condition_of(study, key),
+        lambda node: filtered(node, set(parents), allows=False) if node.op is Op.ALL_DEPS else node,
+    )
+
+
+def without(condition: Condition, *ops: Op) -> Condition | None:
+    """Drop the top-level terms that are one of these dep operators, and leave presets whole if they can be."""
+    if condition.op is not Op.AND:
+        return None if condition.op in ops else condition
+    kept = [term for child in condition.children if (term := without(child, *ops))]
+    if tuple(kept) == condition.children:
+        return condition
+    return reduce(and_, kept) if kept else None

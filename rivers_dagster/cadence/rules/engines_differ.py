@@ -1,0 +1,74 @@
+"""An asset that the same definitions would run at different times on the two engines."""
+
+from collections.abc import Iterator
+
+from rivers_dagster.cadence.problem import Problem
+from rivers_dagster.cadence.study import Study
+from rivers_dagster.cadence.wording import DAY, MINUTE, count, moment, times
+from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph.partitions import time_dimension
+
+RULE = Rule("engines-differ", Severity.WARNING, "The same spelling runs differently on the two engines.")
+
+_ADVICE = (
+    "`rivers-dagster migrate` and the adapters keep the source engine's behaviour. A port by hand does not."
+)
+
+
+def compare(one: Study, other: Study) -> Iterator[Problem]:
+    differing: set[str] = set()
+    for key in one.graph.order:
+        if key in one.unsimulated or key in other.unsimulated:
+            continue
+        if one.follows(key) and not differing.isdisjoint(one.graph.parents[key]):
+            differing.add(key)  # It only passes on a difference that is reported above it.
+        elif lines := _times(one, other, key) or _partitions(one, other, key):
+            differing.add(key)
+            yield Problem(RULE, key, lines, advice=_ADVICE)
+
+
+def _times(one: Study, other: Study, key: str) -> tuple[str, ...]:
+    # The engines take a tick or two more or less to pass an update on.
+    slack = max(5 * MINUTE, 2 * one.grace)
+    ours, theirs = one.runs(key).requested, other.runs(key).requested
+    parting = next(
+        (min(pair) for pair in zip(ours, theirs, strict=False) if abs(pair[0] - pair[1]) > slack), None
+    )
+    if parting is None and len(ours) != len(theirs):
+        parting = max(ours, theirs, key=len)[min(len(ours), len(theirs))]
+    if parting is None or parting > one.end - slack:
+        return ()
+    return (
+        f"{key} {_summary(one, key)}, and {_summary(other, key)}.",
+        f"They first part at {moment(parting)}.",
+    )
+
+
+def _summary(study: Study, key: str) -> str:
+    requested, pace = study.runs(key).requested, study.paces[key]
+    if not requested:
+        return f"never runs on {study.engine.display}"
+    when = pace.show(requested) if pace else times(requested, period=DAY)
+    return f"runs {count(len(requested), 'time')} on {study.engine.display}, at {when}"
+
+
+def _partitions(one: Study, other: Study, key: str) -> tuple[str, ...]:
+    asset = one.graph.assets[key]
+    if not asset.condition or not time_dimension(asset.partitions):
+        return ()
+    for ours, theirs in zip(one.timeline.runs(key), other.timeline.runs(key), strict=False):
+        spans = [(len(run.partitions), *run.partitions[-1:]) for run in (ours, theirs)]
+        if spans[0] != spans[1]:
+            asked = [
+                f"{study.engine.display} requests {_span(*span)}"
+                for study, span in zip((one, other), spans, strict=True)
+            ]
+            return (
+                f"{key} is built for different partitions.",
+                f"At {moment(ours.requested.timestamp())}, {' and '.join(asked)}.",
+            )
+    return ()
+
+
+def _span(number: int, last: str = "nothing") -> str:
+    return f"{count(number, 'partition')} up to {last}" if number > 1 else last

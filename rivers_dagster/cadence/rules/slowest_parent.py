@@ -1,0 +1,68 @@
+"""A cron that waits for every parent, and so runs only as often as the slowest."""
+
+from collections.abc import Iterator
+
+from rivers_dagster.cadence import remedies
+from rivers_dagster.cadence.problem import Problem, Remedy
+from rivers_dagster.cadence.study import Study, Visit
+from rivers_dagster.cadence.wording import count, length, listed
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rule("slowest-parent", Severity.ERROR, "An asset misses its slots while it waits for a slower parent.")
+
+
+def check(study: Study, key: str) -> Problem | None:
+    pace, awaited, visits = study.slotted(key), study.awaited(key), study.visits(key)
+    missed = [visit for visit in visits if visit.run is None]
+    if not pace or not awaited or not missed:
+        return None
+    silence = study.silences.get(key)
+    if silence and not silence.ends:
+        return None
+    idle = {visit: [each for each in awaited if not _updates(study, each, visit)] for visit in missed}
+    held = {visit: parents for visit, parents in idle.items() if 0 < len(parents) < len(awaited)}
+    # If no parent has anything new, a skipped slot loses nothing. It can still be a surprise.
+    minor = not held
+    if minor and (study.intent(key).watches or 2 * len(missed) <= len(visits)):
+        return None
+    slow = sorted({parent for parents in (held or idle).values() for parent in parents})
+    slow = [parent for parent in slow if _is_slow(study, parent, visits)]
+    if not slow or (minor and all((own := study.paces[each]) and own.is_like(pace) for each in slow)):
+        return None
+
+    runs = study.runs(key).requested
+    real = f", at {pace.show(runs)}" if runs else ""
+    what = f"{key} {study.describe(key)} but runs for {len(visits) - len(missed):,} of {count(len(visits), 'slot')}"
+    cause = f"It waits until every parent has updated, and {_rate(study, slow)}."
+
+    def candidates() -> Iterator[Remedy]:
+        others = [pacer for pacer, parent in study.pacers(key) if parent not in slow]
+        if all((own := study.paces[pacer]) and own.slots == pace.slots for pacer in others):
+            yield remedies.change(study, key, remedies.ignoring(study, key, slow))
+        yield remedies.gates(study, key)
+
+    return Problem(RULE, key, (f"{what}{real}.", cause), tuple if minor else candidates, minor=minor)
+
+
+def _updates(study: Study, parent: str, visit: Visit) -> bool:
+    runs = study.runs(parent)
+    after = runs.first_from(visit.slot)
+    if after is not None and runs.requested[after] < visit.until:
+        return True
+    before = (len(runs.finished) if after is None else after) - 1
+    return before >= 0 and runs.finished[before] >= visit.slot
+
+
+def _is_slow(study: Study, parent: str, visits: list[Visit]) -> bool:
+    """A parent may miss the first slot while the cascade above it starts up."""
+    return any(not _updates(study, parent, visit) for visit in visits[1:])
+
+
+def _rate(study: Study, slow: list[str]) -> str:
+    days, number = length(study.end - study.start), len(study.runs(slow[0]).requested)
+    if len(slow) > 1:
+        most = max(len(study.runs(parent).requested) for parent in slow)
+        return f"{listed(slow)} update at most {count(most, 'time')} in {days}"
+    source = study.silences[slow[0]].source if not number else slow[0]
+    when = f" ({source} {study.describe(source)})" if study.paces[source] else ""
+    return f"{slow[0]} updates {count(number, 'time')} in {days}{when}"

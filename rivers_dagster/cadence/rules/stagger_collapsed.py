@@ -1,0 +1,62 @@
+"""A gate that holds an asset until its parent's next update, long after the slot."""
+
+from bisect import bisect_right
+from collections import Counter
+
+from rivers_dagster.cadence import remedies
+from rivers_dagster.cadence.pace import Driver, Pace
+from rivers_dagster.cadence.problem import Problem
+from rivers_dagster.cadence.rules.slot_before_upstream import lead_of
+from rivers_dagster.cadence.study import Study, Visit
+from rivers_dagster.cadence.wording import DAY, HOUR, count, length
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rule("stagger-collapsed", Severity.ERROR, "An asset runs when its parent does, far from its own slot.")
+
+
+def check(study: Study, key: str) -> Problem | None:
+    pace = study.slotted(key)
+    if not pace or not study.is_late(key):
+        return None
+    late = [visit for visit in study.visits(key) if visit.run is not None and visit.delay > study.grace]
+    requested = [study.runs(key).requested[visit.run] for visit in late if visit.run is not None]
+    releases = Counter(_released_by(study, key, moment) for moment in requested[-7:])
+    release = releases.most_common(1)[0][0]
+    if release is None:
+        return None
+    parent, together = release
+    typical = sorted(late, key=lambda visit: visit.delay)[len(late) // 2]
+    paces = [study.paces[pacer] for pacer, through in study.pacers(key) if through == parent]
+    if any(above and _is_expected(pace, above, typical) for above in paces):
+        return None
+
+    slots = count(len(pace.beats), "day" if pace.period == DAY else "slot")
+    what = (
+        f"{key} {study.describe(key)} but runs at {pace.show(requested)}, "
+        f"{'together with' if together else 'right after'} {parent} ({len(late):,} of {slots})."
+    )
+    cause = f"Its condition waits for an update after the slot, and the next one comes {length(typical.delay)} later."
+    return Problem(RULE, key, (what, cause), lambda: [remedies.gates(study, key)])
+
+
+def _released_by(study: Study, key: str, moment: float) -> tuple[str, bool] | None:
+    """The parent whose update let the asset run at `moment`, and whether the two were requested together."""
+    found = []
+    for parent in study.heeded(key):
+        runs = study.runs(parent)
+        last = bisect_right(runs.requested, moment) - 1
+        if last >= 0 and runs.finished[last] > moment - study.grace:
+            together = runs.requested[last] == moment and study.condition(parent) is not None
+            found.append((runs.finished[last], parent, together))
+    return max(found)[1:] if found else None
+
+
+def _is_expected(pace: Pace, above: Pace, visit: Visit) -> bool:
+    """Whether this wait is what an author who knows `on_cron` would want of it."""
+    if above.driver is not Driver.ARRIVAL and above.latest(visit.slot) == visit.slot:
+        return True  # A shared slot means "together". If the parent is late, that is reported there.
+    if pace.marks_periods():
+        return visit.delay <= 0.75 * (visit.until - visit.slot)
+    if above.period < pace.period / 1.5:
+        return visit.delay <= min(pace.period / 4, 3 * HOUR)
+    return above.driver is Driver.ARRIVAL and lead_of(pace, above, visit.slot) is not None

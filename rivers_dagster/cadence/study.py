@@ -1,0 +1,208 @@
+"""One simulation, with the questions that rules ask of it. All times are POSIX seconds."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from rivers_dagster.cadence.intent import Intent, Slot, heeded, intent_of
+from rivers_dagster.cadence.pace import Driver, Pace, pace_of
+from rivers_dagster.cadence.written import dialect, written
+from rivers_dagster.conditions import Condition
+from rivers_dagster.cron import rewrite
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.simulation import Scenario, Timeline, simulate, unknown_arrivals
+from rivers_dagster.simulation.arrivals import schedules, untriggered
+
+
+class Runs(NamedTuple):
+    requested: Sequence[float]
+    started: Sequence[float]
+    finished: Sequence[float]
+
+    def first_from(self, moment: float) -> int | None:
+        """The index of the first run that is requested at or after `moment`."""
+        index = bisect_left(self.requested, moment)
+        return index if index < len(self.requested) else None
+
+
+class Visit(NamedTuple):
+    """One slot, and the run that answers it."""
+
+    slot: float
+    until: float
+    """The next slot."""
+    run: int | None
+    delay: float
+
+
+class Silence(NamedTuple):
+    source: str
+    """The asset where it starts."""
+    ends: bool
+    """Its next update is merely beyond the simulated time."""
+
+
+class Study:
+    def __init__(self, graph: Graph, given: Scenario, engine: Engine, tried: Scenario | None = None) -> None:
+        """`given` is what the user said, and `tried` is that with guesses filled in."""
+        self.source, self.given = graph, given
+        self.timeline: Timeline = simulate(graph, tried or given, engine)
+        self.graph = self.timeline.graph
+        self.scenario = self.timeline.scenario
+        self.engine = engine
+        self.start, self.end = self.timeline.start.timestamp(), self.timeline.end.timestamp()
+        assert self.scenario.tick
+        self.tick = self.scenario.tick.total_seconds()
+        self.grace = max(3 * self.tick, 120)
+        """A run that is no later than this is on time."""
+        self._runs: dict[str, Runs] = {}
+        self._visits: dict[str, list[Visit]] = {}
+
+    def runs(self, key: str) -> Runs:
+        if key not in self._runs:
+            self._runs[key] = Runs(*self.timeline.seconds(key))
+        return self._runs[key]
+
+    def intent(self, key: str) -> Intent:
+        return intent_of(self.condition(key))
+
+    def condition(self, key: str) -> Condition | None:
+        """As it was written, in `dialect(key)`."""
+        return written(self.graph.assets[key].condition)
+
+    def dialect(self, key: str) -> Engine:
+        return dialect(self.graph, key)
+
+    def takes(self, key: str) -> float:
+        own = self.scenario.of(key).takes
+        return (self.scenario.takes if own is None else own).total_seconds()
+
+    def is_cold(self, key: str) -> bool:
+        return (self.scenario.of(key).history or self.scenario.history) == "cold"
+
+    def awaited(self, key: str) -> list[str]:
+        """The parents that must all update before the asset runs."""
+        return heeded(self.intent(key).awaits, self.graph.parents[key])
+
+    def heeded(self, key: str) -> Sequence[str]:
+        """The parents that the condition listens to, or all of them if it listens to none."""
+        intent, parents = self.intent(key), self.graph.parents[key]
+        operators = intent.awaits + intent.watches
+        return heeded(operators, parents) if operators else parents
+
+    def follows(self, key: str) -> bool:
+        """Whether the asset runs when its parents do, at no time of its own."""
+        intent = self.intent(key)
+        return not intent.slots and bool(intent.watches or intent.awaits)
+
+    def slotted(self, key: str) -> Pace | None:
+        """The asset's pace, if the definitions give it one."""
+        pace = self.paces[key]
+        return pace if pace and pace.driver is not Driver.ARRIVAL else None
+
+    def visits(self, key: str) -> list[Visit]:
+        if key not in self._visits:
+            pace, runs = self.slotted(key), self.runs(key)
+            visits = self._visits[key] = []
+            for slot, until in zip(pace.beats, pace.upcoming[1:], strict=False) if pace else ():
+                run = runs.first_from(slot)
+                if run is not None and runs.requested[run] < until:
+                    visits.append(Visit(slot, until, run, runs.requested[run] - slot))
+                elif until <= self.end:
+                    visits.append(Visit(slot, until, None, until - slot))
+        return self._visits[key]
+
+    def is_late(self, key: str) -> bool:
+        """Whether most of the asset's runs come well after their slot."""
+        delays = [visit.delay for visit in self.visits(key) if visit.run is not None]
+        return 2 * sum(delay > self.grace for delay in delays) > len(delays)
+
+    @cached_property
+    def unsimulated(self) -> frozenset[str]:
+        return frozenset(key for each in self.timeline.unsimulated for key in (each.asset, *each.dependants))
+
+    @cached_property
+    def unknown(self) -> Mapping[str, str | None]:
+        """The assets that nothing is known to update, with the cron assumed for each. None is never."""
+        assumed = unknown_arrivals(self.source, self.scenario)
+        return {asset.key: assumed.get(asset.key) for asset in untriggered(self.source, self.scenario)}
+
+    @cached_property
+    def rank(self) -> Mapping[str, int]:
+        """Each asset's place in an order with parents first."""
+        return {key: number for number, key in enumerate(self.graph.order)}
+
+    @cached_property
+    def silences(self) -> Mapping[str, Silence]:
+        """Why each asset that never updates in the simulated time does not."""
+        found: dict[str, Silence] = {}
+        for key in self.graph.order:
+            if not self.runs(key).requested:
+                found[key] = self._silence(key, found)
+        return found
+
+    def _silence(self, key: str, above: Mapping[str, Silence]) -> Silence:
+        heeded = self.heeded(key) if self.intent(key).watches else ()
+        if blocking := [above[parent] for parent in self.awaited(key) if parent in above]:
+            return min(blocking, key=lambda silence: silence.ends)
+        if heeded and all(parent in above for parent in heeded):
+            return max((above[parent] for parent in heeded), key=lambda silence: silence.ends)
+        pace = self.paces[key]
+        grows = self.intent(key).fills_missing and self.graph.assets[key].partitions is not None
+        return Silence(key, ends=not self.visits(key) if pace else grows)
+
+    @cached_property
+    def schedules(self) -> Mapping[str, list[Schedule]]:
+        found = defaultdict(list)
+        for schedule, usable in schedules(self.graph, self.scenario):
+            for key in schedule.assets if usable else ():
+                found[key].append(schedule)
+        return found
+
+    @cached_property
+    def paces(self) -> Mapping[str, Pace | None]:
+        return {key: None if key in self.unsimulated else self._pace(key) for key in self.graph.assets}
+
+    def _pace(self, key: str) -> Pace | None:
+        window = (self.start, self.end)
+        if slots := self.intent(key).slots:
+            spelled = tuple(Slot(rewrite(cron, self.dialect(key), self.engine), zone) for cron, zone in slots)
+            return pace_of(Driver.GATE, spelled, (), self.engine, *window)
+        if self.follows(key) and self.heeded(key):
+            return None
+        if own_schedules := self.schedules.get(key):
+            slots = tuple(Slot(cron, each.timezone) for each in own_schedules for cron in each.crons)
+            return pace_of(Driver.SCHEDULE, slots, (), self.engine, *window)
+        own = self.scenario.of(key)
+        arrives = own.arrives or (self.unknown.get(key),)
+        slots = tuple(Slot(each, own.timezone) for each in arrives if isinstance(each, str))
+        moments = tuple(each.timestamp() for each in arrives if isinstance(each, datetime))
+        return pace_of(Driver.ARRIVAL, slots, moments, Engine.DAGSTER, *window)
+
+    def pacers(self, key: str) -> list[tuple[str, str]]:
+        """The nearest assets above `key` that have a pace, each with the parent that it acts through."""
+        return [(pacer, parent) for parent in self.heeded(key) for pacer in self._sources[parent].values()]
+
+    @cached_property
+    def _sources(self) -> Mapping[str, Mapping[Pace, str]]:
+        """Of the assets that share a pace, only the slowest is kept, which bounds the work in deep graphs."""
+        sources: dict[str, dict[Pace, str]] = {}
+        for key in self.graph.order:
+            pace = self.paces[key]
+            found = sources[key] = {pace: key} if pace else {}
+            for parent in self.heeded(key) if not pace and self.follows(key) else ():
+                for other, pacer in sources[parent].items():
+                    if other not in found or self.takes(pacer) > self.takes(found[other]):
+                        found[other] = pacer
+        return sources
+
+    def describe(self, key: str) -> str:
+        """The asset's pace, to follow its name."""
+        pace = self.paces[key]
+        assert pace
+        verb = {Driver.GATE: "is gated", Driver.SCHEDULE: "is scheduled", Driver.ARRIVAL: "arrives"}
+        return f"{verb[pace.driver]} at {pace.intended}"

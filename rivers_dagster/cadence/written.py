@@ -1,0 +1,46 @@
+"""The condition that a person wrote, where an asset wears a translation of it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
+from rivers_dagster.graph import Graph, TimeWindows
+from rivers_dagster.lowering import lower_graph
+from rivers_dagster.lowering.origin import INERT, source_of
+
+
+@lru_cache(maxsize=8192)
+def written(condition: Condition | None) -> Condition | None:
+    if condition is None or condition == INERT:
+        return None
+    is_pair = condition.op is Op.OR and len(condition.children) == 2
+    return (is_pair and source_of(*condition.children)) or condition
+
+
+def dialect(graph: Graph, key: str) -> Engine:
+    """The engine whose meaning the asset's written condition has."""
+    condition = graph.assets[key].condition
+    return graph.engine if written(condition) in (condition, None) else graph.engine.other
+
+
+def rewritten(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
+    """The graph that would result if these conditions were written in the place of the present ones."""
+    worn = dict(conditions)
+    if ported := {key: new for key, new in conditions.items() if dialect(graph, key) is not graph.engine}:
+        for key, lowered in lower_graph(_source_graph(graph, ported)).items():
+            if lowered.tree and (key in ported or graph.assets[key].condition is None):
+                worn[key] = lowered.tree
+    changed = {key: replace(graph.assets[key], condition=new) for key, new in worn.items()}
+    return replace(graph, assets={**graph.assets, **changed})
+
+
+def _source_graph(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
+    source, assets = graph.engine.other, {}
+    for key, asset in graph.assets.items():
+        partitions = asset.partitions
+        if isinstance(partitions, TimeWindows):
+            partitions = replace(partitions, end_offset=int(source is Engine.RIVERS))
+        assets[key] = replace(asset, condition=conditions.get(key), partitions=partitions)
+    return Graph(source, assets)
