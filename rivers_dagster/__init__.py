@@ -7,7 +7,14 @@ from rivers_dagster.engines.rivers.recorder import record_from_now_on
 
 if TYPE_CHECKING:
     from rivers_dagster.cadence import audit
-    from rivers_dagster.engines.translate import condition_to_dagster, condition_to_rivers
+    from rivers_dagster.engines.dagster.condition_sensors import automation_sensors
+    from rivers_dagster.engines.translate import (
+        Translation,
+        TranslationWarning,
+        condition_to_dagster,
+        condition_to_rivers,
+        translate_condition,
+    )
     from rivers_dagster.errors import RiversDagsterError
     from rivers_dagster.in_dagster import to_dagster
     from rivers_dagster.in_rivers import from_dagster
@@ -16,7 +23,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "RiversDagsterError",
+    "Translation",
+    "TranslationWarning",
     "audit",
+    "automation_sensors",
     "condition_to_dagster",
     "condition_to_rivers",
     "from_dagster",
@@ -24,12 +34,16 @@ __all__ = [
     "run_config_to_launch",
     "simulate",
     "to_dagster",
+    "translate_condition",
 ]
 
 # Each name is imported on first use: ported code and `--help` must not pay for Dagster.
 _HOMES = {
     "RiversDagsterError": "errors",
+    "Translation": "engines.translate",
+    "TranslationWarning": "engines.translate",
     "audit": "cadence",
+    "automation_sensors": "engines.dagster.condition_sensors",
     "condition_to_dagster": "engines.translate",
     "condition_to_rivers": "engines.translate",
     "from_dagster": "in_rivers",
@@ -37,6 +51,7 @@ _HOMES = {
     "run_config_to_launch": "launch",
     "simulate": "simulation",
     "to_dagster": "in_dagster",
+    "translate_condition": "engines.translate",
 }
 
 
