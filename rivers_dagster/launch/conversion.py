@@ -28,7 +28,7 @@ def surface_of(target: Target, job: str | None = None, action: str | None = None
     if action and action not in verbs:
         raise RiversDagsterError(f"No asset has the action {action!r}.{did_you_mean(action, verbs)}")
     return RiversSurface(
-        repository, action or (repository.jobs[job].action if job in repository.jobs else None)
+        repository, action or (repository.jobs[job].action if job and job in repository.jobs else None)
     )
 
 

@@ -36,7 +36,7 @@ class LaunchDocument(_Part):
 
     assets: dict[str, AssetLaunch] = Field({}, description="By the name of an asset, a task or graph/task.")
     resources: dict[str, dict[str, Any]] = Field({}, description="Values that a resource is rebuilt with.")
-    execution: Execution = Field(default_factory=Execution)
+    execution: Execution = Field(default_factory=Execution.model_construct)
 
 
 def check_outline(document: Any) -> Iterator[Problem]:

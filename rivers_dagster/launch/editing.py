@@ -68,7 +68,8 @@ def unset_fields(surface: Surface, selection: Collection[str] | None = None) -> 
 def changes(surface: Surface, document: Any) -> Any:
     """`document` without the values that the template has too, as rivers' dialog sends it."""
     document = plain(document)
-    for name in at(document, ("assets",)) or ():
+    assets = at(document, ("assets",))
+    for name in assets if isinstance(assets, dict) else ():
         if name in surface.entries:
             entry = surface.entries[name]
             _drop_equal(
@@ -77,7 +78,7 @@ def changes(surface: Surface, document: Any) -> Any:
             _drop_equal(document, ("assets", name, "metadata"), entry.metadata or {})
     for key in surface.resources:
         _drop_equal(document, ("resources", key), surface.resources[key].prefilled())
-    return _pruned(document, 3)
+    return _pruned(document, {"assets": 2, "resources": 1})
 
 
 def _drop_equal(document: Any, path: Path, shown: Mapping[str, Any]) -> None:
@@ -85,13 +86,14 @@ def _drop_equal(document: Any, path: Path, shown: Mapping[str, Any]) -> None:
         put(document, path, {name: part for name, part in given.items() if (name, part) not in shown.items()})
 
 
-def _pruned(value: Any, depth: int) -> Any:
-    if not (depth and isinstance(value, dict)):
+def _pruned(value: Any, depths: Mapping[str, int]) -> Any:
+    """Without the parts that are left empty, down to each one's depth. Below that, `{}` is a value."""
+    if not isinstance(value, dict):
         return value
-    parts = {
-        name: _pruned(part, 1 if name == "resources" and depth == 3 else depth - 1)
-        for name, part in value.items()
-    }
+    parts = dict(value)
+    for name, depth in depths.items():
+        if depth and isinstance(parts.get(name), dict):
+            parts[name] = _pruned(parts[name], dict.fromkeys(parts[name], depth - 1))
     return {name: part for name, part in parts.items() if part != {}}
 
 

@@ -8,7 +8,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.config_schemas import CheckedShape, ConfigSchema, run_config_of
-from rivers_dagster.engines.rivers.model import Repository
+from rivers_dagster.engines.rivers.model import Repository, Step
 from rivers_dagster.launch.dagster_fields import dagster_type
 from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document
 from rivers_dagster.launch.forms import Form, loosened
@@ -76,8 +76,21 @@ class Launchpad:
     def _resource_fields(self) -> Mapping[str, dg.Field]:
         return {key: self._config_field(each, False) for key, each in self._surface().resources.items()}
 
-    def resources(self) -> dict[str, dg.ResourceDefinition]:
-        """They only hold a run's overrides. Each step rebuilds the rivers resources that it uses."""
+    def resources(self, step: Step | None = None) -> dict[str, dg.ResourceDefinition]:
+        """They only hold a run's overrides: each step rebuilds the rivers resources that it uses.
+
+        The op of `step` must require its own, as Dagster checks and completes no others for a selection.
+        """
+        if step is None:
+            return dict(self._holders)
+        surface = self._surface()
+        names = [surface.resource_names[key] for key in sorted(step.resources) if key in surface.resources]
+        if any(surface.ops[edge.name].path[0] != "ops" for node in step.outputs for edge in node.deps):
+            names.append(EXTERNALS)
+        return {name: self._holders[name] for name in names}
+
+    @cached_property
+    def _holders(self) -> Mapping[str, dg.ResourceDefinition]:
         surface = self._surface()
         fields = {surface.resource_names[key]: field for key, field in self._resource_fields.items()}
         externals = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, PydanticUserError, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import ErrorDetails, core_schema
@@ -19,16 +19,19 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from rivers_dagster.launch.forms import Form, loosened, overriding, read_form
+from rivers_dagster.launch.forms import Form, Kind, loosened, overriding, read_form
 from rivers_dagster.launch.prefill import defaults, shown_values
 from rivers_dagster.launch.problems import INVALID, MISSING, Path, Problem
 from rivers_dagster.launch.scrubbing import Scrubber
-from rivers_dagster.launch.secrets import MASK, is_secret_field
+from rivers_dagster.launch.secrets import MASK, is_secret_field, is_secret_name
 
 
 @cache
 def form_of(model: type[BaseModel], by_alias: bool = True) -> Form:
-    form = read_form(model.model_json_schema(by_alias=by_alias, schema_generator=_Generator))
+    try:
+        form = read_form(model.model_json_schema(by_alias=by_alias, schema_generator=_Generator))
+    except PydanticUserError:
+        return Form(Kind.OBJECT, rest=Form())  # It is not fully defined, and building it will say so.
     # Settings are merged, at every depth, with what the run's environment holds.
     return loosened(form) if issubclass(model, BaseSettings) else form
 
@@ -99,9 +102,14 @@ def given_to(resource: object) -> object:
 def secrets_of(model: type[BaseModel], *given: Mapping[str, Any]) -> Iterator[object]:
     """The class's defaults and the `given` values, arranged so that a `Scrubber` tells the secret ones."""
     form = form_of(model)
-    yield model.model_construct(
-        **{name: None for name, each in model.model_fields.items() if each.default_factory}
-    )
+    for name, field in model.model_fields.items():
+        is_secret = is_secret_field(field)
+        # A factory is called only where it gives a secret, and one that fails gives none.
+        with suppress(Exception):
+            default = field.get_default(
+                call_default_factory=is_secret or is_secret_name(name), validated_data={}
+            )
+            yield {"secret": [default]} if is_secret else {name: default}
     for values in given:
         yield values
         for name, value in values.items():

@@ -79,7 +79,7 @@ class RiversSurface(Surface):
         own = None if step.kind is StepKind.GRAPH or self._action else _config(step.function)
         for node in step.outputs:
             metadata = None if is_task else node.metadata or {}
-            if self._action in node.actions:
+            if self._action and self._action in node.actions:
                 yield node.name, Entry(_config(node.actions[self._action].function), metadata)
             else:
                 yield node.name, Entry(own, metadata, siblings, () if self._action else tuple(step.tasks))

@@ -6,7 +6,7 @@ from traceback import format_exception
 
 from pydantic import ValidationError
 
-from rivers_dagster.launch.secrets import MASK, SHORTEST, leaves
+from rivers_dagster.launch.secrets import MASK, SHORTEST, is_distinctive, leaves
 
 # pydantic quotes what it was given, and cuts long values in the middle, where no search would find them.
 _QUOTED_INPUT = re.compile(r", input_value=.*, input_type=[\w.]+\]")
@@ -15,15 +15,15 @@ _QUOTED_INPUT = re.compile(r", input_value=.*, input_type=[\w.]+\]")
 class Scrubber:
     """Masks the secrets found in `values` and `private`. Errors lose every other value of `private` too.
 
-    `private` is for what the environment and the resources hold. A log line may name a host on purpose, and an
-    error quotes whatever was at hand.
+    `private` is for what the environment and the resources hold. A log line may name a host on purpose,
+    but an error quotes whatever was at hand.
     """
 
     def __init__(self, values: Iterable[object] = (), private: Iterable[object] = ()) -> None:
         private = list(private)
         secrets = {text for text, secret in leaves([*values, *private]) if secret}
         self._in_logs = _pattern(secrets)
-        self._in_errors = _pattern(secrets | {text for text, _ in leaves(private)})
+        self._in_errors = _pattern(secrets | {text for text, _ in leaves(private) if is_distinctive(text)})
 
     def text(self, text: str) -> str:
         return self._in_logs.sub(MASK, _QUOTED_INPUT.sub("]", text))

@@ -8,7 +8,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from decimal import Decimal
+from pathlib import PurePath
 from typing import Any, get_args, get_origin
+from uuid import UUID
 
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic.fields import FieldInfo
@@ -16,6 +19,7 @@ from pydantic.fields import FieldInfo
 MASK = "**********"
 SECRET_TYPES = (Secret, SecretStr, SecretBytes)
 
+_SCALARS = (str, bytes, int, float, Decimal, UUID, PurePath)
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 _SECRET_NAME = re.compile(
     r"passw(or)?d|passphrase|secret|credential|connection_?string|conn_str"
@@ -26,10 +30,12 @@ _INLINE_PASSWORD = re.compile(
     r"://[^/\s:@]*:([^/\s]+)@|\b(?:password|pwd|secret|token|sig|api_?key)[\"']?\s*[=:]\s*[\"']?([^\s&;\"']+)",
     re.IGNORECASE,
 )
-# Shorter values, such as "1" or "en", are in the environment by chance.
 SHORTEST = 4
 _SHORTEST_PART = 8
-_SHELL_VARIABLES = frozenset({"HOME", "OLDPWD", "PWD", "TMPDIR"})
+_ORDINARY = re.compile(r"true|false|none|null|debug|info|warn(ing)?|error|utf-?8|[\d.]{1,5}", re.IGNORECASE)
+_SHELL_VARIABLES = frozenset(
+    ["HOME", "LANG", "LOGNAME", "OLDPWD", "PWD", "SHELL", "TERM", "TMPDIR", "TZ", "USER"]
+)
 
 
 def is_secret_name(name: object) -> bool:
@@ -58,10 +64,16 @@ def leaves(value: object, secret: bool = False, depth: int = 32) -> Iterator[tup
         for name, part, declared in parts if depth else ():
             named = is_secret_name(name) and not isinstance(part, int | float)
             yield from leaves(part, secret or declared or named, depth - 1)
-    elif value is not None and not isinstance(value, bool):
+    elif _is_scalar(value):
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         yield text, secret
         yield from ((match[1] or match[2], True) for match in _INLINE_PASSWORD.finditer(text))
+
+
+def _is_scalar(value: object) -> bool:
+    """Any other object, such as a client or a table, may be costly to print."""
+    is_url = type(value).__module__ == "pydantic.networks"
+    return is_url or (isinstance(value, _SCALARS) and not isinstance(value, bool))
 
 
 def _parts(value: object) -> list[tuple[object, object, bool]] | None:
@@ -77,14 +89,16 @@ def _parts(value: object) -> list[tuple[object, object, bool]] | None:
     return None
 
 
+def is_distinctive(text: str) -> bool:
+    """False for a value, such as "1" or "true", that turns up elsewhere by chance."""
+    return len(text) >= SHORTEST and not _ORDINARY.fullmatch(text)
+
+
 def _is_from_environment(text: str) -> bool:
-    if len(text) < SHORTEST:
+    if not is_distinctive(text):
         return False
-    return any(
-        text == held or (len(held) >= _SHORTEST_PART and held in text)
-        for name, held in os.environ.items()
-        if name not in _SHELL_VARIABLES
-    )
+    held = (value for name, value in os.environ.items() if name not in _SHELL_VARIABLES)
+    return any(text == value or (len(value) >= _SHORTEST_PART and value in text) for value in held)
 
 
 def is_public(name: str, value: object) -> bool:

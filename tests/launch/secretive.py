@@ -115,6 +115,11 @@ def raising(service: Service):
         raise ConnectionError(f"Refused: {service.word.get_secret_value()!r}") from error
 
 
+@rs.Asset(partitions_def=rs.PartitionsDefinition.static_(["x", "y"]))
+def sliced(context: rs.AssetExecutionContext[Defaults]):
+    context.add_output_metadata({"rows": context.config.rows})
+
+
 @rs.Sensor(asset_selection=["defaults"])
 def watcher(context: rs.SensorEvaluationContext[Incomplete]):
     pass
@@ -124,7 +129,8 @@ service = Service(
     address=marker("plain-resource"), word=marker("resource"), logins=[Login(word=marker("item"))]
 )
 repo = rs.CodeRepository(
-    [defaults, incomplete, mistyped, talkative, raising],
+    [defaults, incomplete, mistyped, talkative, raising, sliced],
+    jobs=[rs.Job("nightly", [defaults])],
     sensors=[watcher],
     resources={"service": service, "store": Store(bucket_name=marker("handler"))},
     default_executor=rs.Executor.in_process(),

@@ -7,8 +7,7 @@ import dagster as dg
 import pytest
 from pydantic import Field
 
-import rivers_dagster
-from rivers_dagster import launch_to_run_config, run_config_to_launch
+from rivers_dagster import from_dagster, launch_to_run_config, run_config_to_launch
 from rivers_dagster.launch import LaunchError, LaunchWarning
 from rivers_dagster.launch.conversion import surface_of
 from rivers_dagster.launch.dialog import Dialog
@@ -117,7 +116,7 @@ def on_both(name, document, run_config):
     else:
         run(definitions(), run_config, [name])
     by_dagster, SEEN[:] = list(SEEN), []
-    with rivers_dagster.from_dagster(definitions()) as repo:
+    with from_dagster(definitions()) as repo:
         repo.materialize([name], config=document)
     assert by_dagster == SEEN
     return by_dagster

@@ -3,8 +3,7 @@ import jsonschema
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import rivers_dagster
-from rivers_dagster import launch_to_run_config, run_config_to_launch, to_dagster
+from rivers_dagster import from_dagster, launch_to_run_config, run_config_to_launch, to_dagster
 from rivers_dagster.launch.conversion import surface_of
 from rivers_dagster.launch.editing import schema
 from tests.launch.generated import DAGSTER_CLASSES, EXECUTION, PYDANTIC_CLASSES, TEXT
@@ -71,6 +70,6 @@ def test_a_dagster_asset_sees_equal_config_on_both_engines(generated, data):
     seen, document = [], {"assets": {"p/a": {"config": data.draw(values)}}}
     defs = dagster_project(model, seen)
     run(defs, launch_to_run_config(document, defs))
-    with rivers_dagster.from_dagster(defs) as repo:
+    with from_dagster(defs) as repo:
         on_rivers(repo, document)
     assert seen[0] == seen[1]

@@ -228,6 +228,17 @@ def test_dagster_itself_refuses_before_a_run_exists(config, message):
         assert instance.get_runs() == []
 
 
+def test_a_selection_checks_the_resources_that_it_uses():
+    @rs.Asset
+    def reader(db: Database):
+        pass
+
+    defs = to_dagster(repository(reader, plain, resources={"db": Database()}))
+    subset = defs.resolve_implicit_global_asset_job_def().get_subset(asset_selection={dg.AssetKey("reader")})
+    with pytest.raises(dg.DagsterInvalidConfigError, match="pool_size: Input should be less"):
+        dg.validate_run_config(subset, {"resources": {"db": {"config": {"pool_size": 51}}}})
+
+
 def test_classes_that_look_alike_keep_their_own_validators():
     def defs(largest):
         class Same(BaseModel):

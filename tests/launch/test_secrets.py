@@ -157,6 +157,7 @@ def test_no_marker_of_dagster_definitions_is_copied_by_a_conversion():
         ("max_tokens", 4096),
         ("partition_key", "day"),
         ("author", "x"),
+        ("delta/merge", "false"),
         ("password", ""),
         ("folder", Path.cwd() / "a"),
     ],

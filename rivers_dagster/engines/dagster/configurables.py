@@ -90,7 +90,7 @@ class Configurables:
 
     @cached_property
     def _jobs(self) -> list[Any]:
-        triggers = (*self._repository.schedule_defs, *self._repository.sensor_defs)
+        triggers: tuple[Any, ...] = (*self._repository.schedule_defs, *self._repository.sensor_defs)
         targets = [
             target
             for each in triggers

@@ -28,6 +28,7 @@ class Project:
     sensors: Mapping[str, bool]
     """Whether each starts by itself, as for `schedules`."""
     schedules: Mapping[str, bool]
+    has_conditions: bool
 
     @property
     def dynamic_names(self) -> list[str]:
@@ -57,6 +58,7 @@ def read_project(target: Target) -> Project:
         ),
         {each.name: each.default_status == rs.SensorStatus.Running for each in repository.sensors},
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
+        any(step.condition is not None for step in steps),
     )
 
 

@@ -14,6 +14,8 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.partitions import describe, rivers_key
+from rivers_dagster.compat.reports import OBSERVED
+from rivers_dagster.engines.dagster.hosted.values import rivers_metadata
 from rivers_dagster.engines.dagster.instance_state import Event
 from rivers_dagster.engines.rivers.seeding import close_run, key_of_all
 from rivers_dagster.errors import RiversDagsterError
@@ -86,7 +88,7 @@ class Recorder:
     def _runs(self, plan: Mapping[str, Sequence[Write]]) -> Iterator[list[Write]]:
         """Unpartitioned assets share a run, unless a partitioned one or a missing edge is between them."""
         stages: dict[str, int] = {}
-        staged = defaultdict(list)
+        staged: defaultdict[int, list[Write]] = defaultdict(list)
         for name in self._project.nodes:
             stale_for = self._states[name].stale_for
             stage = max(
@@ -125,4 +127,5 @@ def _result(write: Write, context: Any) -> rs.Materialization:
 
 def _metadata(event: Event) -> dict[str, Any]:
     made = datetime.fromtimestamp(event.time, UTC).isoformat()
-    return {"dagster/materialized_at": made, "dagster/run_id": event.run_id}
+    origin = {"dagster/materialized_at": made, "dagster/run_id": event.run_id}
+    return {**rivers_metadata(event.metadata), **origin, **({OBSERVED: True} if event.is_observation else {})}

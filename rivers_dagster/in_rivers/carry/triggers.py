@@ -86,20 +86,18 @@ def _triggers(source: InstanceState, project: Project, location: str | None) -> 
 
 def _switched(trigger: Trigger, project: Project) -> Iterator[Finding]:
     """rivers stores no such switch. Only the definition's default counts."""
-    if trigger.switched_on is None:
-        return
-    state = "on" if trigger.switched_on else "off"
     if trigger.kind in _EVALUATES_CONDITIONS:
-        kind = "automation sensor"
-        effect = "On rivers its conditions follow its default_status, so check that this agrees."
+        kind, will_run = "automation sensor", project.has_conditions
+    elif trigger.kind == "SCHEDULE":
+        kind, will_run = "schedule", project.schedules[trigger.name]
     else:
-        kind, defaults = (
-            ("schedule", project.schedules) if trigger.kind == "SCHEDULE" else ("sensor", project.sensors)
+        kind, will_run = "sensor", project.sensors[trigger.name]
+    if trigger.switched_on not in (None, will_run):
+        state, effect, option = ("off", "run", "stop") if will_run else ("on", "not run", "start")
+        yield SWITCHED.finding(
+            f"The {kind} {trigger.name} was switched {state} in Dagster, and on rivers it will {effect}.\n"
+            f"Change its default_status, or give from_dagster {option}=[{trigger.name!r}]."
         )
-        if defaults[trigger.name] == trigger.switched_on:
-            return
-        effect = f"On rivers it will {'not ' * trigger.switched_on}run, unless you change its default_status."
-    yield SWITCHED.finding(f"The {kind} {trigger.name} was switched {state} in Dagster.\n{effect}")
 
 
 def _read_cursor(
@@ -107,18 +105,18 @@ def _read_cursor(
 ) -> Cursor:
     """An asset sensor's cursor holds the ids of Dagster's events. On rivers an event's id is its time."""
 
-    def is_behind(name: str | None, seen: int) -> bool:
+    def is_behind(name: str, seen: int) -> bool:
         latest = states[name].latest if name in states else None
         return latest is not None and not latest.is_observation and latest.id > seen
 
     text = trigger.cursor or ""
     if trigger.kind == "ASSET" and text.isdecimal():
-        return (lambda _: "0") if is_behind(source.asset_of(int(text)), int(text)) else str
+        return (lambda _: "0") if is_behind(source.asset_of(int(text)) or "", int(text)) else str
     if trigger.kind != "MULTI_ASSET":
         return lambda _: text
     watched = {}
     for key, (partition, seen, trailing) in json.loads(text).items():
-        name = source.names_in_cursors.get(key)
+        name = source.names_in_cursors.get(key, "")
         has_unseen = bool(trailing) or is_behind(name, seen or 0)
         if has_unseen and name in states and states[name].partitions:
             # To leave any unseen would leave them all so, as they are all written now.

@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 
 import dagster as dg
@@ -6,6 +7,7 @@ import rivers as rs
 from dagster._core.asset_graph_view.asset_graph_view import AssetGraphView
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 
+from rivers_dagster import from_dagster
 from rivers_dagster.compat.partitions import daily_partitions, multi_partitions, static_partitions
 from rivers_dagster.in_rivers.carry import writes
 from tests.in_rivers.carry.helpers import carry, held, node, report, repository, rules, statuses
@@ -250,3 +252,20 @@ def test_a_long_chain_through_partitioned_assets_is_written_parents_first(instan
     assert set(statuses(storage).values()) == {"UpToDate"}
     times = [storage.get_asset_record(f"n{index}").last_timestamp for index in range(12)]
     assert times == sorted(times)
+
+
+def test_under_from_dagster_an_asset_reads_what_it_recorded_in_dagster(instance, storage):
+    @dg.asset
+    def incremental(context):
+        last = context.instance.get_latest_materialization_event(context.asset_key)
+        seen = last.asset_materialization.metadata["watermark"].value if last else 0
+        return dg.MaterializeResult(metadata={"watermark": seen + 1})
+
+    dg.materialize([incremental], instance=instance)
+    defs = dg.Definitions([incremental])
+    carry(defs, instance, storage)
+    with from_dagster(defs) as repo:
+        repo.resolve(storage)
+        repo.materialize()
+    stored = dict(storage.get_latest_materialization("incremental").metadata)
+    assert json.loads(stored["watermark"]) == {"Int": {"value": 2}}
