@@ -4,11 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from math import ceil
 
-from rivers_dagster.compat.windows import grid
-from rivers_dagster.cron import CronError
+from rivers_dagster.cron import CronError, parse, zone
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import TimeWindows
@@ -27,7 +26,7 @@ class Windows(Space):
         if engine is Engine.RIVERS:
             # rivers' keys follow the host's clock, which is taken to be UTC.
             windows = replace(windows, timezone="UTC", end_offset=1, exclusions=())
-        self._windows, self._engine, self._grid = windows, engine, grid(windows)
+        self._windows, self._engine, self._zone = windows, engine, zone(windows.timezone)
         self.grain = windows.cron, windows.interval, windows.timezone
         self._edges = self._list_edges(until)
         self.size = len(self._edges) - 1
@@ -36,9 +35,12 @@ class Windows(Space):
         self.due: float = 0
         """When `listed` next changes."""
 
+    def _seconds(self, wall: datetime) -> float:
+        return wall.replace(tzinfo=wall.tzinfo or self._zone).timestamp()
+
     def _list_edges(self, until: float) -> Sequence[float]:
         windows = self._windows
-        start = self._grid.seconds(windows.start)
+        start = self._seconds(windows.start)
         shortest, longest = widths(windows, self._engine)
         end = max(start, until) + longest * (_SPARE + max(windows.end_offset, 0))
         if windows.cron is None:
@@ -60,7 +62,7 @@ class Windows(Space):
     def _count_before_end(self) -> int:
         if self._windows.end is None:
             return self.size
-        end = self._grid.seconds(self._windows.end)
+        end = self._seconds(self._windows.end)
         is_dagster = self._engine is Engine.DAGSTER  # it drops a window that the end cuts short
         return min(
             self.size, bisect_right(self._edges, end) - 1 if is_dagster else bisect_left(self._edges, end)
@@ -70,7 +72,7 @@ class Windows(Space):
         starts: list[float] = []
         for text in self._windows.exclusions:
             with suppress(ValueError):
-                starts.append(self._grid.seconds(datetime.fromisoformat(text)))
+                starts.append(self._seconds(datetime.fromisoformat(text)))
                 continue
             try:
                 ticks = timetable(text, self._windows.timezone, self._engine)
@@ -97,10 +99,10 @@ class Windows(Space):
         return self._between(bisect_left(self._edges, start), bisect_left(self._edges, end))
 
     def key(self, position: int) -> str:
-        start = self._edges[self.size - 1 - position]
-        if self._engine is Engine.RIVERS:
-            return datetime.fromtimestamp(start, UTC).strftime(self._windows.fmt)
-        return self._grid.key(int(start))
+        start = datetime.fromtimestamp(self._edges[self.size - 1 - position], self._zone)
+        cron, fmt = self._windows.cron, self._windows.fmt
+        comes_twice = start.fold and cron and len(parse(cron, self._engine).hours) == 24
+        return start.strftime(fmt + "%z" if comes_twice and "%z" not in fmt else fmt)
 
     def latest(self, lookback: timedelta | None = None) -> int:
         if lookback not in self._latest:

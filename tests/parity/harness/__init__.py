@@ -6,6 +6,8 @@
 `trace` has the language, and `generators` makes random graphs and traces.
 """
 
+import logging
+
 from tests.parity.harness import playing
 from tests.parity.harness.forking import on_virtual_clock
 from tests.parity.harness.graphs import asset, daily, graph, hourly
@@ -53,9 +55,13 @@ def play_dagster(source, trace, *, reloads=(), auto=False, start=START, every=EV
 
     from tests.parity.harness.dagster_player import DagsterPlayer
 
-    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
-        player = DagsterPlayer(instance, moment(start))
-        return playing.play(player, parse(trace, start, every), [source, *reloads], auto)
+    logging.disable(logging.INFO)  # once rivers is imported, the root logger prints every evaluation
+    try:
+        with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+            player = DagsterPlayer(instance, moment(start))
+            return playing.play(player, parse(trace, start, every), [source, *reloads], auto)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def play_simulator(graph, trace, *, reloads=(), auto=False, busy=False, start=START, every=EVERY):

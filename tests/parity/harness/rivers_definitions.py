@@ -59,10 +59,13 @@ def _multi(outputs, step):
         for key in context.output_selection:
             yield rs.Materialization(output_name=key, data_version=await step(context.run_id, key))
 
+    # rivers reads a multi-asset's mappings from the deps of the whole, not from those of its outputs.
+    mapped = {dep.key: _mapping(dep.mapping) for asset in outputs for dep in asset.deps if dep.mapping}
     return rs.Asset.from_multi(
         body,
         name="multi_" + outputs[0].key,
         output_defs=[rs.AssetDef(**_described(asset)) for asset in outputs],
+        deps=[rs.AssetDef.dep(*pair) for pair in mapped.items() if pair[0] not in outputs[0].siblings],
         automation_condition=_condition(outputs[0]),
     )
 

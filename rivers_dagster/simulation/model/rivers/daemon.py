@@ -9,7 +9,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.simulation.model.compiler import Compiler, Noted
 from rivers_dagster.simulation.model.daemon import Daemon, Launch
-from rivers_dagster.simulation.model.records import Flight, levels
+from rivers_dagster.simulation.model.records import Flight
 from rivers_dagster.simulation.model.rivers.compiler import RiversCompiler
 from rivers_dagster.simulation.model.rivers.leaves import WHOLE
 from rivers_dagster.simulation.model.rivers.record import RiversRecord
@@ -30,9 +30,14 @@ class RiversDaemon(Daemon[RiversRecord]):
         self._was_full = True
         self._timed: set[int] = set()
         self._followed: set[Space] = set()
-        self._touched: set[RiversRecord] = set()
-        """The assets whose status the next tick reads again."""
+        self._ended_assets: set[RiversRecord] = set()
+        """The assets of the runs that have ended since the last tick."""
+        self._unseen: set[Flight[RiversRecord]] = set()
+        """The runs that others have started since then."""
+        self._unread: dict[RiversRecord, list[tuple[Flight[RiversRecord], float, str | None]]] = {}
+        """Their finished steps, which the daemon reads only once it follows the asset."""
         self._half_done: set[Flight[RiversRecord]] = set()
+        """Each makes every tick look like a change."""
 
     def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
         super().load(graph, noted)
@@ -75,34 +80,40 @@ class RiversDaemon(Daemon[RiversRecord]):
         for asset, bits in flight.parts.items():
             asset.live[flight] = bits
             asset.running |= bits
-        self.changed |= not requested
+        if not requested:
+            self.changed = True
+            self._unseen.add(flight)
 
     def _landed(
         self, flight: Flight[RiversRecord], asset: RiversRecord, stamp: float, version: str | None
     ) -> None:
-        asset.land(flight, stamp, version)
+        self._unread.setdefault(asset, []).append((flight, stamp, version))
         self._half_done.add(flight)
+
+    def _read(self, asset: RiversRecord) -> None:
+        for landing in self._unread.pop(asset, ()):
+            asset.land(*landing)
 
     def _ended(self, flight: Flight[RiversRecord], stamp: float) -> None:
         for asset in flight.parts:
+            self._read(asset)
             asset.end(flight, stamp)
             asset.running = union(asset.live.values())
         self._half_done.discard(flight)
-        self._touched.update(flight.parts)
+        self._ended_assets.update(flight.parts)
         self.wake(flight.parts)
         self.changed = True
 
     def _is_restless(self) -> bool:
-        return self.changed or bool(
-            self._awake and (self._half_done or not self._timed.isdisjoint(self._awake))
-        )
+        is_due = self._awake and (self._half_done or not self._timed.isdisjoint(self._awake))
+        return bool(self.changed or self._unread or is_due)
 
     def evaluated(self, record: RiversRecord) -> bool:
         return self._was_full or record.rank in self._timed
 
     def _tick(self) -> dict[RiversRecord, int]:
         self._was_full, self.changed = self.changed or bool(self._half_done), False
-        touched = self._refresh()
+        self._refresh()
         results = []
         due = self._awake if self._was_full else self._awake & self._timed
         for record in self._in_order(due, None if self._was_full else self._timed):
@@ -120,30 +131,23 @@ class RiversDaemon(Daemon[RiversRecord]):
             if bits:
                 requests[record] = bits
             record.requested = 0
-        for record in touched:
+        for record in self._ended_assets:
             record.new_runs = []
+        self._ended_assets, self._unseen = set(), set()
         return requests
 
-    def _refresh(self) -> Collection[RiversRecord]:
-        touched, self._touched = self._touched, set()
+    def _refresh(self) -> None:
+        if self._unread:
+            seen = [each for each in self._unread if self._is_new or not self._unseen.issuperset(each.live)]
+            stale = self._ended_assets.union(seen, *(each.parts for each in self._half_done - self._unseen))
+            for record in [each for each in self._unread if _is_below(each, stale)]:
+                self._read(record)
+                self.wake([record])
         if self._is_new:
-            self._is_new, touched = False, set(self._ranked)
-            for record in touched:
+            self._is_new = False
+            for record in self._ranked:
                 record.reload()
-            self.wake(touched)
-        for record in touched.union(*(flight.parts for flight in self._half_done)):
-            if record.by_partition:
-                stepping = union(
-                    bits for flight, bits in record.live.items() if self._has_begun(flight, record)
-                )
-                if stepping != record.stepping:
-                    record.stepping = stepping
-                    self.wake([record])
-        return touched
-
-    def _has_begun(self, flight: Flight[RiversRecord], record: RiversRecord) -> bool:
-        level = levels(flight.parts, self.records)
-        return all(other in flight.landed for other in flight.parts if level[other] < level[record])
+            self.wake(self._ranked)
 
     def _note_skipped(self) -> None:
         """An asset that the tick skipped is noted with the values that it would have had."""
@@ -173,6 +177,18 @@ class RiversDaemon(Daemon[RiversRecord]):
 
 def _among(record: RiversRecord) -> int:
     return record.space.listed if record.space.partitioned else WHOLE
+
+
+def _is_below(record: RiversRecord, others: Collection[RiversRecord]) -> bool:
+    """Whether the asset is one of the others, or downstream of one."""
+    found, stack = {record}, [record]
+    while stack:
+        if (current := stack.pop()) in others:
+            return True
+        above = [dep for dep, _ in current.deps if dep not in found]
+        found.update(above)
+        stack += above
+    return False
 
 
 def _has_cron(tree: Condition) -> bool:

@@ -27,12 +27,13 @@ class Leaves:
         return lambda asset, among: -(not asset.built) if among == WHOLE else among ^ (among & asset.built)
 
     def run_in_progress(self, node: Condition) -> Evaluate[RiversRecord]:
+        """rivers looks for a dep's running partitions in events that name none."""
         on_dep = self.on_dep
 
         def evaluate(asset: RiversRecord, among: int) -> int:
             if among == WHOLE:
                 return ALL if asset.live else 0
-            return among & (asset.stepping if on_dep else asset.stepping | asset.running)
+            return 0 if on_dep else among & asset.running
 
         return evaluate
 

@@ -36,8 +36,6 @@ class RiversRecord(Record):
         self.attempts = History()
         self.failed = 0
         self.running = 0
-        self.stepping = 0
-        """The partitions whose step had started when the daemon last looked."""
 
         self.updated = 0
         """The partitions, since its last evaluation."""
