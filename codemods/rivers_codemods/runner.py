@@ -5,7 +5,8 @@ import gc
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from rivers_codemods.files.change import Change
@@ -52,7 +53,7 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
                 UNREADABLE_FILE.finding(f"The file {error.reason}", Location(str(path), error.line))
             )
     progress("Porting", 0, None)
-    _port(plan, found.roots, to, options)
+    _port(plan, found.roots, to, replace(options, progress=partial(progress, "Porting")))
     changes, findings = update_project_files(found.files, plan.renamed, to)
     plan.changes += changes
     plan.findings += findings

@@ -23,6 +23,9 @@ UNREADABLE_FILE = Rule(
     "unreadable-file", Severity.ERROR, "A file or folder cannot be read, and was left alone."
 )
 
+VENDORED = "_rivers_compat"
+"""The folder that `--vendor` writes. It is copied with a tree, but holds nothing to port."""
+
 _SUFFIXES = (".py", ".yaml", ".yml", ".toml")
 _TOOL_FOLDERS = {
     *(".git", ".hg", ".svn"),
@@ -114,7 +117,11 @@ class _Walk:
                 is_wanted = is_folder or entry.is_symlink() or entry.name.endswith(_SUFFIXES)
                 if entry.name == JOURNAL:
                     self.found.journals.append(folder / JOURNAL)
-                elif not is_wanted or _is_ignored(entry.path + os.sep * is_folder, ignores):
+                elif (
+                    not is_wanted
+                    or entry.name == VENDORED
+                    or _is_ignored(entry.path + os.sep * is_folder, ignores)
+                ):
                     continue
                 elif entry.is_symlink():
                     self._link(folder / entry.name)

@@ -1,0 +1,168 @@
+"""What `verify` and `migrate --verify` share: pairing the code locations, and saying what was compared."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from rivers_codemods.files.discovery import discover, top_package
+from rivers_codemods.files.source import MAX_BYTES
+from rivers_codemods.project_files import VARIABLES
+from rivers_codemods.runner import Plan, Progress
+from rivers_dagster.cli.inventory import counted
+from rivers_dagster.cli.progress import progress_bar
+from rivers_dagster.engine import Engine
+from rivers_dagster.engines.references import Reference, resolve
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.findings import Finding, Report, Severity
+from rivers_dagster.findings.formats import Format, printable, render
+from rivers_dagster.simulation import read_scenario
+from rivers_dagster.verification import Side, Verification, verify
+from rivers_dagster.verification.locating import locate
+from rivers_dagster.verification.timelines import NOT_COMPARED
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    verifications: list[Verification]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [_from_here(finding) for each in self.verifications for finding in each.findings]
+
+    @property
+    def loads(self) -> bool:
+        return all(each.compared for each in self.verifications)
+
+    def summary(self) -> list[str]:
+        return [_verdict(each) for each in self.verifications]
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [
+            {
+                "target": each.name,
+                "same": not _errors(each),
+                "compared": each.compared,
+                "imports_dagster": each.imports_dagster,
+            }
+            for each in self.verifications
+        ]
+
+
+def run(before: str, after: str, scenario: Path | None, output: Format) -> NoReturn:
+    with progress_bar() as progress:
+        outcome = _verify_all(_pairs(before, after), scenario, progress)
+    if not outcome.loads:
+        reasons = [each.findings[0].message for each in outcome.verifications if not each.compared]
+        raise RiversDagsterError("\n".join([f"{after} does not load, so it cannot be verified.", *reasons]))
+    report = Report(outcome.findings, extra={"verified": outcome.as_json()})
+    text = render(report, output)
+    summary = "".join(f"{printable(line)}\n" for line in outcome.summary())
+    if output is Format.TEXT:
+        text = "\n".join(filter(None, (text, summary)))
+    else:
+        sys.stderr.write(summary)
+    sys.stdout.write(text)
+    raise typer.Exit(int(report.has_errors))
+
+
+def verify_plan(
+    plan: Plan, paths: Sequence[Path], to: Engine, scenario: Path | None, progress: Progress
+) -> Outcome:
+    """Compare the project with what it would be after the changes, which need not have been written."""
+    overlay = {os.path.realpath(change.path): change.after for change in plan.changes}
+    pairs = []
+    for reference in dict.fromkeys(each for path in paths for each in _locations(path)):
+        is_renamed = reference.attribute in plan.renamed.values()
+        ported = replace(reference, attribute=VARIABLES[to]) if is_renamed else reference
+        pairs.append((Side(reference), Side(ported, overlay)))
+    return _verify_all(pairs, scenario, progress)
+
+
+def _verify_all(pairs: Sequence[tuple[Side, Side]], scenario: Path | None, progress: Progress) -> Outcome:
+    chosen = read_scenario(scenario) if scenario else None
+    verifications = []
+    for done, (before, after) in enumerate(pairs):
+        progress("Verifying", done, len(pairs) if len(pairs) > 1 else None)
+        verifications.append(verify(before, after, chosen))
+    return Outcome(verifications)
+
+
+def _sources(path: Path) -> dict[Path, bytes]:
+    files = discover([path]).ending(".py")
+    return {file: file.read_bytes() for file in files if file.stat().st_size <= MAX_BYTES}
+
+
+def _locations(path: Path) -> list[Reference]:
+    """The code locations in `path`, or else those of the package that it is a part of."""
+    package = top_package(path.resolve().parent)
+    found = locate(path, _sources(path)) or (package and locate(package, _sources(package)))
+    if found or path.is_file():
+        return found or [resolve(path)]
+    raise RiversDagsterError(
+        f"No module in {path} builds Dagster Definitions or a rivers CodeRepository at its top level. "
+        "Name the two targets yourself: rivers-dagster verify path/to/before.py:name path/to/after.py:name"
+    )
+
+
+def _pairs(before: str, after: str) -> list[tuple[Side, Side]]:
+    old, new = (
+        _locations(Path(each)) if Path(each).is_dir() else [resolve(each)] for each in (before, after)
+    )
+    if len(old) == len(new) == 1:
+        return [(Side(old[0]), _in_place_of(old[0], Path(before), new[0], Path(after)))]
+    ported = {_place(reference, after): reference for reference in new}
+    if ported.keys() != {_place(reference, before) for reference in old}:
+        raise RiversDagsterError(
+            f"{before} holds {', '.join(map(str, old))}, and {after} holds {', '.join(map(str, new))}. "
+            "Verify one pair at a time, naming each side's file."
+        )
+    return [
+        (Side(each), _in_place_of(each, Path(before), ported[_place(each, before)], Path(after)))
+        for each in old
+    ]
+
+
+def _place(reference: Reference, given: str | Path) -> str:
+    return (
+        os.path.relpath(reference.file.resolve(), Path(given).resolve())
+        if reference.file
+        else reference.module
+    )
+
+
+def _in_place_of(old: Reference, before: Path, new: Reference, after: Path) -> Side:
+    """A package that was ported into a folder of another name still imports itself by the old one."""
+    is_copy = before.is_dir() and after.is_dir() and _place(old, before) == _place(new, after)
+    if not is_copy or old.module == new.module:
+        return Side(new)
+    overlay = {str(before.resolve() / file.relative_to(after)): raw for file, raw in _sources(after).items()}
+    return Side(replace(old, attribute=new.attribute), overlay)
+
+
+def _from_here(finding: Finding) -> Finding:
+    if finding.file and Path(finding.file).is_relative_to(Path.cwd()):
+        return replace(finding, file=os.path.relpath(finding.file))
+    return finding
+
+
+def _errors(verification: Verification) -> int:
+    return sum(finding.severity is Severity.ERROR for finding in verification.findings)
+
+
+def _verdict(verification: Verification) -> str:
+    if not verification.compared:
+        return f"{verification.name} is not verified: its port does not load."
+    *most, last = (counted(number, plural) for plural, number in verification.compared.items())
+    compared = f"{', '.join(most)} and {last}"
+    if errors := _errors(verification):
+        return f"{verification.name} is not verified: {counted(errors, 'differences')} in {compared}."
+    gaps = any(finding.rule == NOT_COMPARED.id for finding in verification.findings)
+    return (
+        f"Verified {verification.name}: {compared} are the same."
+        + gaps * " Some timelines were not compared."
+    )

@@ -1,0 +1,74 @@
+"""Checking that two projects, of either engine, define the same things and run at the same times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.findings import Finding, Location, Rule, Severity
+from rivers_dagster.simulation import Scenario
+from rivers_dagster.verification.assets import compare_assets
+from rivers_dagster.verification.partitions import compare_partitions
+from rivers_dagster.verification.snapshot import Failure, Side, Snapshot, take_snapshots
+from rivers_dagster.verification.timelines import compare_timelines
+from rivers_dagster.verification.triggers import (
+    compare_automation,
+    compare_jobs,
+    compare_schedules,
+    compare_sensors,
+)
+
+__all__ = ["DOES_NOT_LOAD", "Side", "Verification", "compare", "verify"]
+
+DOES_NOT_LOAD = Rule("port-does-not-load", Severity.ERROR, "The original loads, and its port does not.")
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    name: str
+    findings: list[Finding]
+    compared: dict[str, int]
+    """How many of each kind of thing the original has. Empty if the other side did not load."""
+    imports_dagster: bool = False
+    """Loading the second side imported Dagster."""
+
+
+def verify(before: Side, after: Side, scenario: Scenario | None = None) -> Verification:
+    """Raises if `before` does not load, as there is then nothing to compare with."""
+    name = str(before.reference)
+    old, new = take_snapshots(before, after)
+    if isinstance(old, Failure):
+        raise RiversDagsterError(
+            f"The original, {name}, does not load, so nothing can be verified.\n{old.message}"
+        )
+    if isinstance(new, Failure):
+        file = after.reference.file
+        return Verification(
+            name, [DOES_NOT_LOAD.finding(new.message, Location(str(file), 1) if file else None)], {}
+        )
+    return Verification(name, *compare(old, new, scenario), new.imports_dagster)
+
+
+def compare(
+    before: Snapshot, after: Snapshot, scenario: Scenario | None = None
+) -> tuple[list[Finding], dict[str, int]]:
+    """The differences, and how many of each kind of thing were compared."""
+    findings = list(_compare_definitions(before, after))
+    differences, requests = compare_timelines(before.graph, after.graph, scenario)
+    graph = before.graph
+    compared = {
+        "assets": len(graph.assets),
+        "edges": sum(len(asset.deps) for asset in graph.assets.values()),
+        "partition sets": len({asset.partitions for asset in graph.assets.values()} - {None}),
+        "jobs": len(graph.jobs),
+        "schedules": len(graph.schedules),
+        "sensors": sum(not sensor.evaluates_conditions for sensor in graph.sensors),
+        "simulated requests": requests,
+    }
+    return findings + differences, compared
+
+
+def _compare_definitions(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
+    yield from compare_assets(before.graph, after.graph)
+    yield from compare_partitions(before, after)
+    for comparison in (compare_jobs, compare_schedules, compare_sensors, compare_automation):
+        yield from comparison(before.graph, after.graph)

@@ -1,0 +1,82 @@
+"""Comparing the assets of two graphs, and the edges between them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.graph import Asset, AssetKind, Graph, MappingKind, MultiKeys, PartitionMapping, Partitions
+from rivers_dagster.verification.wording import lost_and_gained
+
+ASSET_DIFFERS = Rule("asset-differs", Severity.ERROR, "An asset is missing, new, or no longer computed.")
+EDGE_DIFFERS = Rule(
+    "edge-differs", Severity.ERROR, "An asset's deps, or the partitions that it reads, differ."
+)
+
+
+def compare_assets(before: Graph, after: Graph) -> Iterator[Finding]:
+    for key, old in before.assets.items():
+        new = after.assets.get(key)
+        if new is None:
+            yield ASSET_DIFFERS.finding(f"{key} is missing afterwards.", old.location, key)
+            continue
+        if old.kind is not AssetKind.EXTERNAL and new.kind is not old.kind:
+            message = f"{key} was {old.kind}, and is {new.kind} afterwards."
+            yield ASSET_DIFFERS.finding(message, old.location, key)
+        for message in _edges(old, new, before):
+            yield EDGE_DIFFERS.finding(message, old.location, key)
+    for key in sorted(after.assets.keys() - before.assets.keys()):
+        yield ASSET_DIFFERS.finding(f"{key} exists only afterwards.", after.assets[key].location, key)
+
+
+def _edges(old: Asset, new: Asset, before: Graph) -> Iterator[str]:
+    old_deps, new_deps = ({dep.key: dep for dep in asset.deps} for asset in (old, new))
+    if change := lost_and_gained(old_deps, new_deps):
+        yield f"Among its deps, {old.key} {change}."
+    for key in sorted(old_deps.keys() & new_deps.keys()):
+        own, upstream = old.partitions, before.assets[key].partitions
+        was, now = (_canonical(deps[key].mapping, own, upstream) for deps in (old_deps, new_deps))
+        if was and now and was != now:
+            yield f"{old.key} read {_describe(was)} of {key}, and reads {_describe(now)} afterwards."
+
+
+def _canonical(
+    mapping: PartitionMapping | None, own: Partitions | None, upstream: Partitions | None
+) -> PartitionMapping | None:
+    """One spelling for the mappings that pick the same partitions."""
+    if mapping is None:
+        return None
+    mapping = replace(mapping, allow_absent=False, keys=tuple(sorted(mapping.keys)))
+    if own is None and mapping.kind is MappingKind.IDENTITY:
+        return PartitionMapping(MappingKind.ALL)
+    if mapping == PartitionMapping(MappingKind.TIME_WINDOW) and own == upstream:
+        return PartitionMapping(MappingKind.IDENTITY)
+    if mapping.kind is MappingKind.STATIC:
+        return replace(mapping, pairs=tuple(sorted(mapping.pairs)))
+    if mapping.kind is MappingKind.MULTI and isinstance(own, MultiKeys) and isinstance(upstream, MultiKeys):
+        mine, theirs = dict(own.dimensions), dict(upstream.dimensions)
+        dimensions = tuple(
+            (source, name, _canonical(each, mine.get(name), theirs.get(source)) or each)
+            for source, name, each in sorted(mapping.dimensions, key=lambda entry: entry[:2])
+        )
+        identity = PartitionMapping(MappingKind.IDENTITY)
+        is_identity = (
+            dimensions == tuple((name, name, identity) for name in mine) and mine.keys() == theirs.keys()
+        )
+        return identity if is_identity else replace(mapping, dimensions=dimensions)
+    return mapping
+
+
+def _describe(mapping: PartitionMapping) -> str:
+    match mapping.kind:
+        case MappingKind.IDENTITY:
+            return "the same partition"
+        case MappingKind.ALL:
+            return "all partitions"
+        case MappingKind.LAST:
+            return "the last partition"
+        case MappingKind.TIME_WINDOW:
+            return f"the windows at offsets {mapping.start_offset} to {mapping.end_offset}"
+        case MappingKind.MULTI:
+            return "; ".join(f"{_describe(each)} in {source}" for source, _, each in mapping.dimensions)
+    detail = mapping.keys or mapping.pairs or mapping.dimension
+    return f"the partitions that a {mapping.kind} mapping picks" + (f" ({detail})" if detail else "")

@@ -1,0 +1,80 @@
+"""The process that loads one side. It reads `side` from the folder that it is given, and leaves `result`."""
+
+import os
+import pickle
+import sys
+from pathlib import Path
+
+from rivers_dagster.engine import Engine
+from rivers_dagster.engines.importing import describe
+from rivers_dagster.engines.read import read_graph
+from rivers_dagster.engines.targets import Loaded, load
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import Graph, MultiKeys, TimeWindows
+from rivers_dagster.verification import overlay
+from rivers_dagster.verification.snapshot import Failure, Side, Snapshot
+
+
+def _load(side: Side) -> Snapshot:
+    os.chdir(side.reference.workdir)
+    overlay.install(side.overlay)
+    return snapshot_of(load(side.reference))
+
+
+def snapshot_of(loaded: Loaded) -> Snapshot:
+    imports_dagster = "dagster" in sys.modules
+    if loaded.engine is Engine.RIVERS:
+        try:
+            loaded.value.validate()
+        except Exception as error:
+            raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
+    graph = read_graph(loaded)
+    return Snapshot(graph, _window_keys(loaded, graph), imports_dagster)
+
+
+def _window_keys(loaded: Loaded, graph: Graph) -> dict[TimeWindows, list[str]]:
+    keys = {}
+    for asset in graph.assets.values():
+        partitions = asset.partitions
+        dimensions = partitions.dimensions if isinstance(partitions, MultiKeys) else ((None, partitions),)
+        for dimension, windows in dimensions:
+            if isinstance(windows, TimeWindows) and windows not in keys:
+                is_rivers = loaded.engine is Engine.RIVERS
+                keys[windows] = (
+                    _rivers_keys(windows) if is_rivers else _dagster_keys(loaded, asset.key, dimension)
+                )
+    return keys
+
+
+def _rivers_keys(windows: TimeWindows) -> list[str]:
+    import rivers as rs
+
+    seconds = windows.interval.total_seconds() if windows.interval else None
+    definition = rs.PartitionsDefinition.time_window(
+        windows.start, windows.cron, seconds, windows.end, windows.fmt
+    )
+    return [str(key) for key in definition.get_partition_keys()]
+
+
+def _dagster_keys(loaded: Loaded, asset: str, dimension: str | None) -> list[str]:
+    import dagster as dg
+
+    definition = loaded.value.resolve_asset_graph().get(dg.AssetKey.from_user_string(asset)).partitions_def
+    if dimension is not None:
+        definition = definition.get_partitions_def_for_dimension(dimension)
+    return list(definition.get_partition_keys())
+
+
+def _main(folder: Path) -> None:
+    result: Snapshot | Failure
+    try:
+        result = _load(pickle.loads((folder / "side").read_bytes()))
+    except RiversDagsterError as error:
+        result = Failure(str(error))
+    (folder / "result").write_bytes(pickle.dumps(result))
+    # A thread that the project started on import would keep the process alive.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

@@ -1,0 +1,165 @@
+"""Comparing when the conditions of two graphs ask for runs, and for which partitions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import zip_longest
+from typing import NamedTuple
+
+from rivers_dagster.cron import CronError, rewrite
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.simulation import Cause, Scenario, Timeline, simulate, unknown_arrivals
+from rivers_dagster.simulation.plan import default_start
+from rivers_dagster.verification.wording import moment, some
+
+TIMELINE_DIFFERS = Rule("timeline-differs", Severity.ERROR, "A condition asks for a run on one side only.")
+NOT_COMPARED = Rule("timeline-not-compared", Severity.WARNING, "An asset's condition cannot be simulated.")
+INTERVAL_DIFFERS = Rule(
+    "evaluation-interval-differs",
+    Severity.WARNING,
+    "Conditions are evaluated more or less often than before.",
+)
+
+_USUAL_TICK = timedelta(seconds=30)
+
+
+class _Request(NamedTuple):
+    at: datetime
+    partitions: Sequence[str]
+
+
+class _Difference(NamedTuple):
+    at: datetime
+    asset: str
+    before: _Request | None
+    after: _Request | None
+
+
+def compare_timelines(before: Graph, after: Graph, scenario: Scenario | None) -> tuple[list[Finding], int]:
+    """The findings, and how many requests were compared."""
+    findings, compared = list(_intervals(before, after)), 0
+    for source, given in _trials(before, scenario):
+        port = replace(after, schedules=tuple(_same_schedules(source, after)))
+        shared = _same_world(given, source, port)
+        old, new = simulate(source, shared), simulate(port, _only_for(port, shared))
+        skipped = _skipped(old, new)
+        findings += [finding for finding in _not_compared(old, new) if finding not in findings]
+        keys = [key for key in before.order if key in after.assets and key not in skipped]
+        compared += sum(len(old.requests.get(key, ())) for key in keys)
+        if differences := [found for key in keys if (found := _first_difference(key, old, new))]:
+            return [*findings, _report(differences, old)], compared
+    return findings, compared
+
+
+def _trials(graph: Graph, scenario: Scenario | None) -> Iterator[tuple[Graph, Scenario]]:
+    """A warm and a cold week. Then one with no schedules, whose runs may have left the conditions nothing to do."""
+    if scenario:
+        yield graph, scenario
+        return
+    yield graph, Scenario()
+    yield graph, Scenario(history="cold")
+    if graph.schedules:
+        yield replace(graph, schedules=()), Scenario()
+
+
+def _intervals(before: Graph, after: Graph) -> Iterator[Finding]:
+    was, now = (
+        min((sensor.interval for sensor in graph.sensors if sensor.evaluates_conditions), default=_USUAL_TICK)
+        for graph in (before, after)
+    )
+    if was != now and any(asset.condition for asset in before.assets.values()):
+        yield INTERVAL_DIFFERS.finding(
+            f"Conditions were evaluated every {was.total_seconds():g} s, and are every {now.total_seconds():g} s "
+            "afterwards. The timelines use one interval for both."
+        )
+
+
+def _same_schedules(before: Graph, after: Graph) -> Iterator[Schedule]:
+    """Schedules have their own comparison. Here they must drive both sides alike, however they were ported."""
+    for schedule in before.schedules:
+        with suppress(CronError):
+            crons = tuple(rewrite(cron, before.engine, after.engine) for cron in schedule.crons)
+            yield replace(
+                schedule, crons=crons, assets=tuple(key for key in schedule.assets if key in after.assets)
+            )
+
+
+def _same_world(scenario: Scenario, before: Graph, after: Graph) -> Scenario:
+    """The scenario, with everything that the simulator would guess from a graph guessed from the original."""
+    guesses = dict.fromkeys(unknown_arrivals(after, _only_for(after, scenario)), None)
+    arrivals = {
+        key: () if cron is None else (cron,)
+        for key, cron in (guesses | unknown_arrivals(before, scenario)).items()
+    }
+    arrivals = {key: crons for key, crons in arrivals.items() if key in before.assets}
+    assets = {key: scenario.of(key).model_copy(update={"arrives": crons}) for key, crons in arrivals.items()}
+    pinned = {"start": scenario.start or default_start(), "tick": scenario.tick or _USUAL_TICK}
+    return scenario.model_copy(update={**pinned, "assets": {**scenario.assets, **assets}})
+
+
+def _only_for(graph: Graph, scenario: Scenario) -> Scenario:
+    assets = {key: each for key, each in scenario.assets.items() if key in graph.assets}
+    return scenario.model_copy(update={"assets": assets})
+
+
+def _skipped(old: Timeline, new: Timeline) -> set[str]:
+    return {key for side in (old, new) for each in side.unsimulated for key in (each.asset, *each.dependants)}
+
+
+def _not_compared(old: Timeline, new: Timeline) -> Iterator[Finding]:
+    by_reason: dict[str, list[str]] = {}
+    for each in {each.asset: each for side in (new, old) for each in side.unsimulated}.values():
+        by_reason.setdefault(each.reason, []).append(each.asset)
+    for reason, keys in by_reason.items():
+        message = (
+            f"The timelines of {some(keys)}, and of the automated assets downstream, were not compared. "
+            f"{keys[0]} {reason.partition('. ')[0]}."
+        )
+        asset = old.graph.assets.get(keys[0])
+        yield NOT_COMPARED.finding(message, asset and asset.location, keys[0])
+
+
+def _requests(timeline: Timeline, key: str) -> list[_Request]:
+    runs = (run for run in timeline.runs(key) if run.cause is Cause.CONDITION)
+    by_tick: dict[datetime, list[Sequence[str]]] = {}
+    for run in runs:
+        by_tick.setdefault(run.requested, []).append(run.partitions)
+    return [_Request(at, sorted({key for each in lists for key in each})) for at, lists in by_tick.items()]
+
+
+def _first_difference(key: str, old: Timeline, new: Timeline) -> _Difference | None:
+    is_partitioned = old.graph.assets[key].partitions or new.graph.assets[key].partitions
+    if not is_partitioned and old.seconds(key)[0] == new.seconds(key)[0]:
+        return None
+    for was, now in zip_longest(_requests(old, key), _requests(new, key)):
+        if was != now:
+            at = min(each.at for each in (was, now) if each)
+            return _Difference(at, key, *(each if each and each.at == at else None for each in (was, now)))
+    return None
+
+
+def _report(differences: list[_Difference], old: Timeline) -> Finding:
+    """The earliest difference, at the asset furthest upstream. Those after it may only be its effects."""
+    first = min(differences, key=lambda each: each.at)
+    lines = [
+        f"The first request that differs is for {first.asset}, at {moment(first.at)}.",
+        f"Before: {_describe(first.before)}. Afterwards: {_describe(first.after)}.",
+    ]
+    if others := [each.asset for each in differences if each is not first]:
+        lines.append(f"The requests for {some(others)} differ too.")
+    state = "every asset up to date" if old.scenario.history == "warm" else "nothing materialized"
+    lines.append(f"Simulated from {moment(old.start)}, starting with {state}.")
+    lines += [
+        f"Updates to {key} arrive at {', '.join(map(str, arrives))}."
+        for key in old.graph.parents[first.asset][:3]
+        if (arrives := old.scenario.of(key).arrives)
+    ]
+    return TIMELINE_DIFFERS.finding("\n".join(lines), old.graph.assets[first.asset].location, first.asset)
+
+
+def _describe(request: _Request | None) -> str:
+    if request is None:
+        return "not requested"
+    return f"requested for {some(request.partitions)}" if request.partitions else "requested"

@@ -1,0 +1,154 @@
+"""Comparing jobs, schedules and sensors."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cache
+
+from rivers_dagster.cron import parse
+from rivers_dagster.cron.ticks import timetable
+from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.graph import Graph, Schedule, Sensor
+from rivers_dagster.verification.wording import lost_and_gained, moment, some
+
+JOB_DIFFERS = Rule("job-differs", Severity.ERROR, "A job is missing, or selects other assets.")
+SCHEDULE_DIFFERS = Rule(
+    "schedule-differs", Severity.ERROR, "A schedule is missing or new, or its ticks, assets or status differ."
+)
+CLOCK_CHANGE_DIFFERS = Rule(
+    "schedule-clock-change", Severity.WARNING, "A schedule fires at another moment when the clocks change."
+)
+SENSOR_DIFFERS = Rule(
+    "sensor-differs", Severity.ERROR, "A sensor is missing or new, or its interval, assets or status differ."
+)
+AUTOMATION_STOPS = Rule("automation-stops", Severity.ERROR, "Nothing evaluates a condition any more.")
+AUTOMATION_STARTS = Rule(
+    "automation-starts", Severity.WARNING, "A condition is evaluated that, by default, was not."
+)
+
+_YEAR = 366 * 86400
+_Crons = frozenset[tuple[str, str]]
+"""Expressions with their time zones."""
+
+
+def compare_jobs(before: Graph, after: Graph) -> Iterator[Finding]:
+    """A job that exists only afterwards is no difference: nothing runs because of it."""
+    jobs = {job.name: job for job in after.jobs}
+    for old in before.jobs:
+        if old.name not in jobs:
+            yield JOB_DIFFERS.finding(f"The job {old.name} is missing afterwards.", old.location)
+            continue
+        parts = _parts(old.name, [job.name for job in before.jobs], list(jobs))
+        assets = sorted({key for name in parts for key in jobs[name].assets})
+        if change := lost_and_gained(old.assets, assets):
+            yield JOB_DIFFERS.finding(f"The job {old.name} {change}.", old.location)
+
+
+def compare_schedules(before: Graph, after: Graph) -> Iterator[Finding]:
+    schedules = {schedule.name: schedule for schedule in after.schedules}
+    unmatched = dict(schedules)
+    for old in before.schedules:
+        names = _parts(old.name, [schedule.name for schedule in before.schedules], list(schedules))
+        parts = [unmatched.pop(name) for name in names if name in unmatched]
+        for rule, change in _schedule_changes(old, parts, before.engine, after.engine):
+            yield rule.finding(f"The schedule {old.name} {change}.", old.location)
+    for new in unmatched.values():
+        yield SCHEDULE_DIFFERS.finding(f"The schedule {new.name} exists only afterwards.", new.location)
+
+
+def compare_sensors(before: Graph, after: Graph) -> Iterator[Finding]:
+    old_sensors, new_sensors = (
+        {sensor.name: sensor for sensor in graph.sensors if not sensor.evaluates_conditions}
+        for graph in (before, after)
+    )
+    for old in old_sensors.values():
+        for change in _sensor_changes(old, new_sensors.pop(old.name, None)):
+            yield SENSOR_DIFFERS.finding(f"The sensor {old.name} {change}.", old.location)
+    for new in new_sensors.values():
+        yield SENSOR_DIFFERS.finding(f"The sensor {new.name} exists only afterwards.", new.location)
+
+
+def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:
+    pairs = [(old, after.assets[key]) for key, old in before.assets.items() if key in after.assets]
+    automated = [(old, new) for old, new in pairs if old.condition and new.condition]
+    if stops := [old for old, new in automated if old.evaluated and not new.evaluated]:
+        message = (
+            f"No running sensor evaluates the conditions of {some(asset.key for asset in stops)} afterwards. "
+            "Add an AutomationConditionSensorDefinition with default_status=RUNNING."
+        )
+        yield AUTOMATION_STOPS.finding(message, stops[0].location, stops[0].key)
+    if starts := [old for old, new in automated if new.evaluated and not old.evaluated]:
+        message = (
+            f"The conditions of {some(asset.key for asset in starts)} are evaluated afterwards. Before, their "
+            "sensor was stopped unless someone had started it. The timelines assume that someone had."
+        )
+        yield AUTOMATION_STARTS.finding(message, starts[0].location, starts[0].key)
+
+
+def _parts(name: str, old_names: Sequence[str], new_names: Sequence[str]) -> list[str]:
+    """What became of `name`. rivers takes one cron, and one partitioning, where Dagster takes several."""
+    longer = tuple(old for old in old_names if old.startswith(f"{name}_"))
+    return [
+        new for new in new_names if new == name or (new.startswith(f"{name}_") and not new.startswith(longer))
+    ]
+
+
+def _schedule_changes(
+    old: Schedule, parts: Sequence[Schedule], source: Engine, target: Engine
+) -> Iterator[tuple[Rule, str]]:
+    if not parts:
+        yield SCHEDULE_DIFFERS, "is missing afterwards"
+        return
+    if change := lost_and_gained(old.assets, sorted({key for part in parts for key in part.assets})):
+        yield SCHEDULE_DIFFERS, change
+    if any(part.running != old.running for part in parts):
+        yield SCHEDULE_DIFFERS, _status_change(old.running)
+    was = frozenset((cron, old.timezone) for cron in old.crons)
+    now = frozenset((cron, part.timezone) for part in parts for cron in part.crons)
+    is_alike = _meaning(was, source) == _meaning(now, target)
+    if is_alike and old.timezone == "UTC":
+        return
+    if change := _first_other_tick(was, source, now, target):
+        yield CLOCK_CHANGE_DIFFERS if is_alike else SCHEDULE_DIFFERS, change
+
+
+def _meaning(crons: _Crons, engine: Engine) -> set[object]:
+    return {(parse(cron, engine), timezone) for cron, timezone in crons}
+
+
+@cache
+def _first_other_tick(was: _Crons, source: Engine, now: _Crons, target: Engine) -> str | None:
+    start = time.time()
+    old, new = (
+        {tick for cron, zone in crons for tick in timetable(cron, zone, engine).between(start, start + _YEAR)}
+        for crons, engine in ((was, source), (now, target))
+    )
+    if old == new:
+        return None
+    first = min(old ^ new)
+    side = "before" if first in old else "afterwards"
+    when = moment(datetime.fromtimestamp(first, UTC))
+    return f"fires at {when} only {side}. It was {_spell(was)}, and is {_spell(now)}"
+
+
+def _spell(crons: _Crons) -> str:
+    return " and ".join(f"{cron!r} in {timezone}" for cron, timezone in sorted(crons))
+
+
+def _sensor_changes(old: Sensor, new: Sensor | None) -> Iterator[str]:
+    if new is None:
+        yield "is missing afterwards"
+        return
+    if old.interval != new.interval:
+        was, now = old.interval.total_seconds(), new.interval.total_seconds()
+        yield f"ticked every {was:g} s, and ticks every {now:g} s afterwards"
+    if old.running != new.running:
+        yield _status_change(old.running)
+    if change := lost_and_gained(old.assets, new.assets):
+        yield change
+
+
+def _status_change(was_running: bool) -> str:
+    was, now = ("running", "stopped") if was_running else ("stopped", "running")
+    return f"was {was} by default, and is {now} afterwards"
