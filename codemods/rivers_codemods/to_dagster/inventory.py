@@ -1,0 +1,48 @@
+"""How far each definition was ported: no further than anything that it contains or uses."""
+
+import ast
+from collections.abc import Iterator
+
+from rivers_codemods.to_dagster.porter import Porter
+from rivers_dagster.findings import Definition, Status
+
+
+def inventory(porter: Porter) -> list[Definition]:
+    definitions = {node for _, kind, node in porter.definitions if kind != "condition"}
+    reached = {
+        status: _reached(porter, status, definitions)
+        for status in (Status.MANUAL, Status.BRIDGED, Status.COMPAT)
+    }
+    rows = []
+    for name, kind, node in porter.definitions:
+        status = next((status for status, nodes in reached.items() if node in nodes), Status.NATIVE)
+        rows.append(Definition(name, kind, *porter.index.module_of(node).location(node), status))
+    return rows
+
+
+def _reached(porter: Porter, status: Status, definitions: set[ast.AST]) -> set[ast.AST]:
+    """A job is not `compat` because its assets are, but it cannot load while one of them is `manual`."""
+    pending = [node for node, marked in porter.marks if marked is status]
+    reached: set[ast.AST] = set()
+    while pending:
+        node = pending.pop()
+        if node not in reached:
+            reached.add(node)
+            if status is Status.MANUAL or node not in definitions:
+                pending += _users(porter, node)
+    return reached
+
+
+def _users(porter: Porter, node: ast.AST) -> Iterator[ast.AST]:
+    index = porter.index
+    yield from porter.users.get(node, ())
+    if (parent := index.parent(node)) is not None:
+        yield parent
+    named = (
+        node.targets
+        if isinstance(node, ast.Assign)
+        else [node.target if isinstance(node, ast.AnnAssign) else node]
+    )
+    for each in named:
+        if (binding := index.binding(each)) and binding.node is each:
+            yield from index.uses(binding)

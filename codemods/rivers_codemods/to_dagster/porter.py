@@ -1,0 +1,214 @@
+"""What the rules share while they port one project: its edits, findings and inventory."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from rivers_codemods import comments
+from rivers_codemods.edits import Edits, Imported, Piece
+from rivers_codemods.files.discovery import VENDORED
+from rivers_codemods.index import Binding, Index, Module
+from rivers_codemods.migration import Options
+from rivers_dagster.findings import Finding, Rule, Severity, Status
+
+NOT_PORTED = Rule(
+    "not-ported-to-dagster", Severity.ERROR, "This has no Dagster form that the tool can write."
+)
+OPTION_DROPPED = Rule(
+    "option-has-no-dagster-equal",
+    Severity.WARNING,
+    "An argument was removed, as Dagster has no such setting.",
+)
+RUNS_DIFFERENTLY = Rule("runs-differently-in-dagster", Severity.WARNING, "The same code behaves differently.")
+
+DG = Imported("dagster", alias="dg")
+_HELPERS = Imported("rivers_dagster", "dagster_compat")
+# The packages and modules through which a name may be imported, and the short prefix that rules know it by.
+_HOMES = (
+    (re.compile(r"rivers(?:\.(?:_core|io_handlers|resource)(?:\.[a-z_]+)*)?(?=\.|$)"), "rivers"),
+    (re.compile(rf"(?:rivers_dagster|[\w.]*{VENDORED})\.compat(?=\.|$)"), "compat"),
+    (re.compile(r"rivers_dagster\.in_rivers\.bridge(?=\.|$)"), "bridge"),
+)
+
+Pieces = tuple[Piece, ...]
+
+
+def dg(text: str) -> Pieces:
+    return DG, f".{text}"
+
+
+def fill(template: str, slots: Mapping[str, Piece]) -> Pieces:
+    """The template, with a piece in the place of each slot's name."""
+    parts = re.split(f"({'|'.join(map(re.escape, slots))})", template)
+    return tuple(slots.get(part, part) for part in parts)
+
+
+def short_name(dotted: str | None) -> str | None:
+    """`rivers.X`, `compat.X` or `bridge.X`, or None for a name from anywhere else."""
+    for pattern, prefix in _HOMES:
+        if found := pattern.match(dotted or ""):
+            return prefix + found.string[found.end() :]
+    return None
+
+
+class ContextKind(Enum):
+    ASSET = auto()
+    MULTI_ASSET = auto()
+    SCHEDULE = auto()
+    SENSOR = auto()
+    RUN_STATUS = auto()
+    HOOK = auto()
+    OUTPUT = auto()
+    INPUT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a parameter that holds a rivers context stands for."""
+
+    kind: ContextKind
+    config: ast.expr | None = None
+    """The config class, as the function's own annotation names it."""
+    config_parameter: bool = False
+    name: Pieces = ()
+    """The name of the schedule that is being evaluated."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """One rule. Rules run in order, each over the whole project."""
+
+    name: str
+    summary: str
+    example: str
+    run: Callable[["Porter"], None]
+
+
+@dataclass
+class Facts:
+    """What the repository says about the definitions in it."""
+
+    registries: dict[str, dict[str, ast.expr]] = field(default_factory=lambda: defaultdict(dict))
+    """The entries of `resources`, `partition_defs` and `retries`."""
+    default_retry: ast.expr | None = None
+    assets: set[str] = field(default_factory=set)
+    """The names of the assets. A parameter is an asset before it is a resource."""
+    has_conditions: bool = False
+    has_native_conditions: bool = False
+    has_helper_resources: bool = False
+
+
+class Porter:
+    def __init__(self, texts: Mapping[Path, str], options: Options, read_only: Collection[Path]) -> None:
+        self.index = Index(texts)
+        self.options = options
+        self.modules = {
+            module: Edits(module)
+            for path, module in self.index.modules.items()
+            if path not in read_only and not comments.skips_file(module)
+        }
+        self.facts = Facts()
+        self.contexts: dict[Binding, Context] = {}
+        self.renamed: dict[Path, str] = {}
+        self.findings: dict[Finding, ast.AST] = {}
+        self.definitions: list[tuple[str, str, ast.AST]] = []
+        self.marks: list[tuple[ast.AST, Status]] = []
+        self.users: dict[ast.AST, list[ast.AST]] = defaultdict(list)
+        """Who uses a resource by its key."""
+        self._references: dict[str, list[ast.expr]] = defaultdict(list)
+        self._told: set[Finding] = set()
+        self._done: set[ast.AST] = set()
+        for module in self.index.modules.values():
+            for node, _ in self.index.references(module):
+                if name := self.name_of(node):
+                    self._references[name].append(node)
+        self.is_round_trip = any(name.startswith(("compat.", "bridge.")) for name in self._references)
+        """The project was ported from Dagster, so its code already has Dagster's meaning."""
+
+    def name_of(self, node: ast.AST | None) -> str | None:
+        return short_name(self.index.qualified(node))
+
+    def callee(self, node: ast.AST | None) -> str | None:
+        return self.name_of(node.func) if isinstance(node, ast.Call) else None
+
+    def references(self, *names: str) -> list[ast.expr]:
+        """Each use of these names, in any file. A name that ends in `*` is a prefix."""
+        prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
+        found = (
+            each for name, each in self._references.items() if name in names or name.startswith(prefixes)
+        )
+        return [node for nodes in found for node in nodes]
+
+    def take(self, *names: str) -> Iterator[ast.expr]:
+        """The uses of these names that no rule has dealt with. The caller now has."""
+        return filter(self.claim, self.references(*names))
+
+    def claim(self, node: ast.AST) -> bool:
+        is_open = self.is_open(node)
+        self._done.add(node)
+        return is_open
+
+    def is_open(self, node: ast.AST) -> bool:
+        return node not in self._done and self.index.module_of(node) in self.modules
+
+    def settle(self, node: ast.AST) -> None:
+        """No rule is to touch anything in `node`."""
+        self._done.update(ast.walk(node))
+
+    def edits(self, node: ast.AST) -> Edits:
+        return self.modules[self.index.module_of(node)]
+
+    def replace(self, node: ast.AST, *pieces: Piece) -> None:
+        self.edits(node).replace(node, *pieces)
+
+    def wrap(self, node: ast.AST, *opening: Piece, closing: str = ")") -> None:
+        self.edits(node).wrap(node, opening, [closing])
+
+    def source(self, node: ast.AST) -> str:
+        return " ".join(self.index.module_of(node).source(node).split())
+
+    def helper(self, text: str, at: ast.AST) -> Pieces:
+        self.marks.append((at, Status.COMPAT))
+        return _HELPERS, f".{text}"
+
+    def define(self, name: str, kind: str, node: ast.AST) -> None:
+        self.definitions.append((name, kind, node))
+
+    def report(self, rule: Rule, node: ast.AST, message: str) -> None:
+        self.findings[rule.finding(message, self.index.module_of(node).location(node))] = node
+        if rule.severity is Severity.ERROR:
+            self.marks.append((node, Status.MANUAL))
+
+    def report_once(self, finding: Finding, node: ast.AST, asset: str) -> None:
+        """Report what holds for many assets at the first of them, unless it is an error."""
+        if finding.severity is Severity.ERROR or finding not in self._told:
+            self._told.add(finding)
+            self.report(Rule(finding.rule, finding.severity, ""), node, f"{asset}: {finding.message}")
+
+    def leave(self, node: ast.AST, message: str, at: ast.AST | None = None) -> None:
+        """Keep `node` exactly as it is, and ask a person to port it."""
+        self.settle(node)
+        self.report(NOT_PORTED, at or node, message)
+
+    def bases_of(self, node: ast.AST | None) -> set[str]:
+        """The outside classes that a class, or the name of one, derives from."""
+        found, seen, pending = set(), set(), [node]
+        while pending:
+            current = pending.pop()
+            if isinstance(current, ast.Subscript):
+                pending.append(current.value)
+            elif dotted := self.index.qualified(current):
+                found.add(short_name(dotted) or dotted)
+            elif (binding := self.index.binding(current)) and binding not in seen:
+                seen.add(binding)
+                pending += binding.node.bases if isinstance(binding.node, ast.ClassDef) else ()
+        return found
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        statement = node if isinstance(node, ast.stmt) else self.index.enclosing(node, ast.stmt)
+        assert statement
+        return statement

@@ -1,0 +1,69 @@
+"""`rs.Asset` becomes `dg.asset`."""
+
+import ast
+
+from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster.calls import Call, written_text
+from rivers_codemods.to_dagster.edges import port_inputs
+from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.conditions import attach
+from rivers_codemods.to_dagster.rules.ported_steps import port_step
+from rivers_codemods.to_dagster.signatures import port_parameters
+
+
+def run(porter: Porter) -> None:
+    for reference in porter.take("rivers.Asset"):
+        with Call(porter, reference, ("wraps",), kept=1) as call:
+            if call.call or call.function:
+                _asset(call)
+            else:
+                call.become(*dg("AssetsDefinition"))
+    for reference in porter.take("rivers.SingleAsset", "rivers.MultiAsset", "rivers.GraphAsset"):
+        porter.replace(reference, *dg("AssetsDefinition"))
+
+
+def _asset(call: Call) -> None:
+    porter = call.porter
+    call.become(*dg("asset"))
+    porter.define(call.title(), "asset", call.whole)
+    _name(call)
+    options.tags(porter, call.get("tags"))
+    options.kinds(porter, call.get("kinds"))
+    options.group(call)
+    options.metadata(call)
+    options.step(call)
+    if options.io_handler(call):
+        call.rename("io_handler", "io_manager_def")
+    attach(call)
+    port_inputs(call)
+    port_step(call)
+    port_parameters(call, Context(ContextKind.ASSET))
+    if call.function is None and not porter.is_round_trip and not isinstance(call.get("wraps"), ast.Lambda):
+        message = "The function that this is given cannot be seen from here. Check its context and resources."
+        porter.report(NOT_PORTED, call.node, message)
+
+
+def _name(call: Call) -> None:
+    porter, name = call.porter, call.get("name")
+    if name is None:
+        return
+    if porter.callee(name) in ("compat.key", "compat.AssetKey"):
+        call.rename("name", "key")
+    elif not (options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")):
+        call.rename("name", "key")
+        options.as_key(porter, name)
+
+
+REWRITE = Rewrite(
+    "assets",
+    "`rs.Asset` becomes `dg.asset`. A name with `/` becomes a key with a prefix.",
+    """
+import rivers as rs
+
+@rs.Asset(name="shop/orders", group="sales", tags=["layer=raw"], kinds="table", deps=[rs.AssetDef.dep("feed")])
+def orders(ctx: rs.AssetExecutionContext) -> list[int]:
+    ctx.log.info(f"Building {ctx.asset_name}")
+    return [1, 2]
+""",
+    run,
+)

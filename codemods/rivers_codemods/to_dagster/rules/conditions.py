@@ -1,0 +1,137 @@
+"""Automation conditions. The same names mean other things in Dagster, so none is carried over by its name."""
+
+import ast
+from typing import Any
+
+from rivers_codemods.edits import Imported
+from rivers_codemods.to_dagster.calls import Call
+from rivers_codemods.to_dagster.porter import DG, Porter, Rewrite, dg, fill
+from rivers_dagster.conditions import RiversCondition
+from rivers_dagster.conditions.spelling import source
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.lowering import Lowered, MissingFact, Mode, lower
+from rivers_dagster.lowering.situations import NEEDS_SENSOR
+
+_CLASS = "rivers.AutomationCondition"
+# Control characters stand for the imported names, as the source of a condition has none of its own.
+_NAMES = {"\0": DG, "\1": Imported("datetime", "timedelta")}
+
+
+class _Unknown(Exception):
+    """The expression's value is known only when it runs."""
+
+
+def run(porter: Porter) -> None:
+    """`native` can be written out only if every condition can, as the parts of one may be shared."""
+    references = [each for each in porter.references(f"{_CLASS}*") if porter.is_open(each)]
+    roots = dict.fromkeys(_outermost(porter, each) for each in references if porter.name_of(each) != _CLASS)
+    lowered = {root: _lower(porter, root) for root in roots}
+    is_native = porter.options.conditions == Mode.NATIVE and all(
+        each and each.tree and not each.needs_sensor for each in lowered.values()
+    )
+    porter.facts.has_native_conditions = bool(roots) and is_native
+    for root, result in lowered.items():
+        if result and result.tree and is_native:
+            porter.settle(root)
+            text = source(result.tree, Engine.DAGSTER, "\0.AutomationCondition")
+            is_operand = isinstance(porter.index.parent(root), ast.BinOp | ast.UnaryOp)
+            text = f"({text})" if is_operand and (" & " in text or " | " in text) else text
+            porter.replace(root, *fill(text.replace("(timedelta(", "(\1("), _NAMES))
+    for reference in porter.take(f"{_CLASS}*"):
+        member = (porter.name_of(reference) or "").removeprefix(_CLASS)
+        pieces = dg("AutomationCondition") if is_native else porter.helper("RiversCondition", reference)
+        porter.replace(reference, *pieces, member)
+
+
+def attach(call: Call) -> None:
+    """Port the `automation_condition` of an asset, and say where the result can differ."""
+    porter, value = call.porter, call.get("automation_condition")
+    if value is None:
+        return
+    porter.define(call.title(), "condition", value)
+    if porter.is_round_trip and not any(_is_rivers(porter, each) for each in porter.index.values(value)):
+        return
+    if not porter.facts.has_native_conditions:
+        porter.facts.has_conditions = True
+        mode = ', mode="native")' if porter.options.conditions == Mode.NATIVE else ")"
+        porter.wrap(value, *porter.helper("condition(", value), closing=mode)
+    for finding in result.findings if (result := _lower(porter, value)) else ():
+        if finding.rule != NEEDS_SENSOR.id:
+            porter.report_once(finding, value, call.title())
+
+
+def _is_rivers(porter: Porter, node: ast.AST) -> bool:
+    return any((porter.name_of(each) or "").startswith(_CLASS) for each in ast.walk(node))
+
+
+def _outermost(porter: Porter, node: ast.expr) -> ast.expr:
+    """The whole of the condition that `node` is a part of."""
+    while isinstance(above := porter.index.parent(node), ast.Call | ast.Attribute | ast.BinOp | ast.UnaryOp):
+        is_argument = isinstance(above, ast.Call) and above.func is not node
+        if (is_argument and not _is_condition_method(porter, above)) or _joins_a_variable(porter, above):
+            break
+        node = above
+    return node
+
+
+def _joins_a_variable(porter: Porter, node: ast.AST) -> bool:
+    """The variable is ported where it is set, and both engines have the same operators."""
+    if isinstance(node, ast.BinOp | ast.UnaryOp):
+        return any(
+            porter.index.binding(each) or _joins_a_variable(porter, each)
+            for each in ast.iter_child_nodes(node)
+        )
+    return False
+
+
+def _is_condition_method(porter: Porter, call: Any) -> bool:
+    if (porter.callee(call) or "").startswith(_CLASS):
+        return True
+    return isinstance(call.func, ast.Attribute) and hasattr(RiversCondition, call.func.attr)
+
+
+def _lower(porter: Porter, node: ast.expr) -> Lowered | None:
+    try:
+        condition = _evaluate(porter, node)
+        if isinstance(condition, RiversCondition):
+            return lower(condition.tree, Engine.RIVERS, mode=Mode(porter.options.conditions))
+    except (_Unknown, MissingFact, RiversDagsterError, TypeError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _evaluate(porter: Porter, expression: ast.expr) -> Any:
+    node, *others = porter.index.values(expression)
+    if others or not isinstance(node, ast.expr):
+        raise _Unknown
+    match node:
+        case ast.BinOp(op=ast.BitAnd()):
+            return _evaluate(porter, node.left) & _evaluate(porter, node.right)
+        case ast.BinOp(op=ast.BitOr()):
+            return _evaluate(porter, node.left) | _evaluate(porter, node.right)
+        case ast.UnaryOp(op=ast.Invert()):
+            return ~_evaluate(porter, node.operand)
+        case ast.Call(func=ast.Attribute(value=receiver, attr=method)) if _is_condition_method(porter, node):
+            owner = RiversCondition if porter.callee(node) else _evaluate(porter, receiver)
+            if not hasattr(owner, method) or method.startswith("_") != (method in ("__and__", "__or__")):
+                raise _Unknown
+            keywords = {keyword.arg or "": _evaluate(porter, keyword.value) for keyword in node.keywords}
+            return getattr(owner, method)(*(_evaluate(porter, each) for each in node.args), **keywords)
+    return ast.literal_eval(node)
+
+
+REWRITE = Rewrite(
+    "conditions",
+    "A condition keeps rivers' behaviour, and gets a running sensor. `--conditions native` writes Dagster's own.",
+    """
+import rivers as rs
+
+@rs.Asset(automation_condition=rs.AutomationCondition.on_cron("0 3 * * *"))
+def report() -> int:
+    return 1
+
+repo = rs.CodeRepository(assets=[report])
+""",
+    run,
+)

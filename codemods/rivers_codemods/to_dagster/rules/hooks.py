@@ -1,0 +1,30 @@
+"""Success and failure hooks."""
+
+from rivers_codemods.to_dagster.calls import Call
+from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.ported_steps import remove_marker
+from rivers_codemods.to_dagster.signatures import port_parameters
+
+
+def run(porter: Porter) -> None:
+    for outcome in ("success", "failure"):
+        for reference in porter.take(f"rivers.Hook.{outcome}"):
+            with Call(porter, reference, ("wraps",), kept=1) as call:
+                call.become(*dg(f"{outcome}_hook"))
+                porter.define(call.title(), "hook", call.whole)
+                remove_marker(call, "compat.hook")
+                port_parameters(call, Context(ContextKind.HOOK))
+
+
+REWRITE = Rewrite(
+    "hooks",
+    "Hooks become Dagster's.",
+    """
+import rivers as rs
+
+@rs.Hook.failure
+def page(context: rs.HookContext) -> None:
+    print(context.asset_name, context.error)
+""",
+    run,
+)

@@ -1,0 +1,109 @@
+"""Partitions definitions, with rivers' key formats and its listing of the window that is still open."""
+
+import ast
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from rivers_codemods.edits import literal
+from rivers_codemods.to_dagster.calls import Call, written_text
+from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.schedules import port_cron
+
+
+class _Grid(NamedTuple):
+    name: str
+    fmt: str
+    """rivers' default."""
+    cron: str | None = None
+    length: timedelta | None = None
+
+
+_CLASS = "rivers.PartitionsDefinition"
+_LISTED = {
+    "static_": ("StaticPartitionsDefinition", "keys", "partition_keys"),
+    "multi": ("MultiPartitionsDefinition", "dimensions", "partitions_defs"),
+}
+_WINDOWS = {
+    "daily": _Grid("DailyPartitionsDefinition", "%Y-%m-%d", "0 0 * * *", timedelta(days=1)),
+    "hourly": _Grid("HourlyPartitionsDefinition", "%Y-%m-%dT%H:00", "0 * * * *", timedelta(hours=1)),
+    "time_window": _Grid("TimeWindowPartitionsDefinition", "%Y-%m-%dT%H:%M:%S"),
+}
+
+
+def run(porter: Porter) -> None:
+    for method, (name, parameter, new_parameter) in _LISTED.items():
+        for reference in porter.take(f"{_CLASS}.{method}"):
+            with Call(porter, reference, (parameter,), kept=1) as call:
+                listed = call.get("dimensions")
+                if isinstance(listed, ast.Dict) and len(listed.keys) != 2:
+                    porter.leave(call.node, "Dagster takes exactly two dimensions. Join some into one.")
+                else:
+                    call.become(*dg(name))
+                    call.rename(parameter, new_parameter)
+    for reference in porter.take(f"{_CLASS}.dynamic"):
+        with Call(porter, reference, ("name",)) as call:
+            call.become(*dg("DynamicPartitionsDefinition"))
+    for method, grid in _WINDOWS.items():
+        between = () if grid.cron else ("cron_schedule", "interval_seconds")
+        for reference in porter.take(f"{_CLASS}.{method}"):
+            with Call(porter, reference, ("start", *between, "end", "fmt"), kept=1) as call:
+                _windows(call, grid)
+    for reference in porter.take(_CLASS):
+        porter.replace(reference, *dg("PartitionsDefinition"))
+
+
+def _windows(call: Call, grid: _Grid) -> None:
+    porter, is_native = call.porter, _is_native(call, grid)
+    if not call.get("fmt"):
+        call.remove("fmt")
+        if not (is_native and grid.length == timedelta(days=1)):
+            call.add(f"fmt={literal(grid.fmt)}")
+    if not is_native:
+        call.become(*porter.helper("time_windows", call.node))
+        if grid.cron:
+            call.add(f"cron_schedule={literal(grid.cron)}")
+        return
+    call.become(*dg(grid.name))
+    call.add("end_offset=1")
+    call.remove("interval_seconds")
+    port_cron(porter, call.get("cron_schedule"))
+    if grid.cron:
+        call.rename("start", "start_date")
+        call.rename("end", "end_date")
+
+
+def _is_native(call: Call, grid: _Grid) -> bool:
+    """rivers lists a window that `end` falls inside, and all those before an end in the future."""
+    fmt = written_text(call.get("fmt")) if call.get("fmt") else grid.fmt
+    if call.get("interval_seconds") or fmt is None or re.search("%[^YmdHMS]", fmt):
+        return False
+    end = call.get("end")
+    moment = end and _moment(call.porter, end)
+    is_on_edge = moment and grid.length and not (moment - datetime.min) % grid.length
+    return end is None or bool(moment and is_on_edge and moment < datetime.now())
+
+
+def _moment(porter: Porter, expression: ast.expr) -> datetime | None:
+    node, *others = porter.index.values(expression)
+    if others or not isinstance(node, ast.Call) or porter.index.qualified(node.func) != "datetime.datetime":
+        return None
+    try:
+        return None if node.keywords else datetime(*map(ast.literal_eval, node.args))
+    except (TypeError, ValueError):
+        return None
+
+
+REWRITE = Rewrite(
+    "partitions",
+    "Each definition lists the same keys. `end_offset=1` keeps the window that is still open, as rivers does.",
+    """
+from datetime import datetime
+
+import rivers as rs
+
+hours = rs.PartitionsDefinition.hourly(start=datetime(2026, 1, 1))
+regions = rs.PartitionsDefinition.static_(["eu", "us"])
+""",
+    run,
+)

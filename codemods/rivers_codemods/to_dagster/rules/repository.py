@@ -1,0 +1,155 @@
+"""`CodeRepository` becomes `Definitions`, and the variable `repo` becomes `defs`."""
+
+import ast
+
+from rivers_codemods.index import Binding, Kind
+from rivers_codemods.to_dagster.calls import Call, entries_of, text_of
+from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
+
+_PARAMETERS = ("assets", "tasks", "jobs", "schedules", "sensors", "default_executor", "resources")
+_INSTANCE_SETTINGS = {
+    "run_queue": "Set `concurrency.runs` in dagster.yaml.",
+    "run_backend": "Set `run_launcher` in dagster.yaml.",
+    "pool_limits": "Set each with `dagster instance concurrency set`.",
+}
+_SENSOR = 'AutomationConditionSensorDefinition("automation", target='
+
+
+def gather_facts(porter: Porter) -> None:
+    for reference in porter.references(
+        "rivers.CodeRepository", "compat.repository", "compat.Bundle", "bridge.repository"
+    ):
+        call = porter.index.parent(reference)
+        for keyword in call.keywords if isinstance(call, ast.Call) else ():
+            if keyword.arg in ("resources", "partition_defs", "retries"):
+                porter.facts.registries[keyword.arg] |= entries_of(porter, keyword.value)
+            elif keyword.arg == "default_retry_policy":
+                porter.facts.default_retry = keyword.value
+    if name := text_of(porter, porter.facts.default_retry):
+        porter.facts.default_retry = porter.facts.registries["retries"].get(name)
+    for reference in porter.references("rivers.Asset"):
+        call = porter.index.parent(reference)
+        names = (
+            [each.value for each in call.keywords if each.arg == "name"] if isinstance(call, ast.Call) else []
+        )
+        function = porter.statement_of(reference)
+        porter.facts.assets.add(
+            (text_of(porter, names[0]) if names else getattr(function, "name", None)) or ""
+        )
+
+
+def run(porter: Porter) -> None:
+    for reference in porter.take("rivers.CodeRepository"):
+        with Call(porter, reference, _PARAMETERS, kept=1) as call:
+            call.become(*dg("Definitions"))
+            if call.call:
+                _arguments(call)
+                rename_variable(porter, call.node)
+
+
+def _arguments(call: Call) -> None:
+    porter = call.porter
+    call.rename("default_executor", "executor")
+    for name in ("partition_defs", "retries", "default_retry_policy"):
+        call.remove(name)
+    for name, advice in _INSTANCE_SETTINGS.items():
+        call.drop(name, advice)
+    call.drop("tasks", "Add each to `assets` once it is one.")
+    if (resources := call.get("resources")) and porter.facts.has_helper_resources:
+        porter.wrap(resources, *porter.helper("resources(", resources))
+    if porter.facts.has_conditions:
+        porter.wrap(call.node, *porter.helper("automated(", call.node))
+    elif porter.facts.has_native_conditions:
+        # Dagster's own sensor for conditions starts stopped.
+        sensor = (
+            *dg(_SENSOR),
+            *dg("AssetSelection.all(), default_status="),
+            *dg("DefaultSensorStatus.RUNNING)"),
+        )
+        if sensors := call.get("sensors"):
+            listed = sensors.elts if isinstance(sensors, ast.List) else ()
+            others = [piece for each in listed for piece in (each, ", ")] if listed else ["*", sensors, ", "]
+            porter.replace(sensors, "[", *others, *sensor, "]")
+        else:
+            call.remove("sensors")
+            call.add("sensors=[", *sensor, "]")
+
+
+def rename_variable(porter: Porter, value: ast.AST) -> None:
+    """`value` is what is assigned to the variable, or the function that builds it."""
+    index = porter.index
+    statement = porter.statement_of(value)
+    target = (
+        statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", statement)
+    )
+    binding = index.binding(target)
+    if binding is None or value not in (binding.value, binding.node):
+        return
+    for use in index.uses(binding):
+        _use(porter, use)
+    if binding.name == "repo" and binding.scope.parent is None and "defs" not in binding.scope.names:
+        _rename(porter, binding)
+
+
+def _rename(porter: Porter, binding: Binding) -> None:
+    index, edits = porter.index, porter.edits(binding.node)
+    porter.renamed[binding.module.path] = binding.name
+    if binding.kind is Kind.FUNCTION:
+        start = edits.module.text.index("repo", edits.module.span(binding.node)[0])
+        edits.replace_span((start, start + len("repo")), "defs")
+    else:
+        edits.replace(binding.node, "defs")
+    for use in index.uses(binding):
+        if index.module_of(use) not in porter.modules:
+            continue
+        if isinstance(use, ast.Attribute):
+            porter.edits(use).rename(use, "defs")
+        elif index.local(use) is binding:
+            porter.replace(use, "defs")
+    for module, edits in porter.modules.items():
+        for imported in index.scopes[module].bindings:
+            alias = imported.node
+            if isinstance(alias, ast.alias) and alias.name == "repo" and index.imported(imported) is binding:
+                keeps_name = alias.asname or index.uses(imported)
+                edits.replace(alias, f"defs as {alias.asname or 'repo'}" if keeps_name else "defs")
+                if not keeps_name:
+                    porter.renamed[module.path] = "repo"
+                    _rename_export(porter, imported)
+    _rename_export(porter, binding)
+
+
+def _rename_export(porter: Porter, binding: Binding) -> None:
+    for listing in binding.scope.names.get("__all__", ()):
+        for node in ast.walk(listing.value) if listing.value else ():
+            if isinstance(node, ast.Constant) and node.value == "repo":
+                porter.replace(node, porter.source(node).replace("repo", "defs"))
+
+
+def _use(porter: Porter, use: ast.expr) -> None:
+    attribute = porter.index.parent(use)
+    if not (isinstance(attribute, ast.Attribute) and porter.claim(attribute)) or porter.is_round_trip:
+        return
+    call = porter.index.parent(attribute)
+    is_bare = isinstance(call, ast.Call) and call.func is attribute and not (call.args or call.keywords)
+    if call and is_bare and attribute.attr in ("validate", "resolve"):
+        porter.replace(call, *dg("Definitions.validate_loadable("), use, ")")
+    elif is_bare and attribute.attr == "materialize":
+        porter.edits(use).rename(attribute, "resolve_implicit_global_asset_job_def().execute_in_process")
+    else:
+        message = (
+            f"Dagster's Definitions have no `{attribute.attr}` like rivers'. Run assets with dg.materialize, "
+            "and reach storage through `context.instance`."
+        )
+        porter.report(NOT_PORTED, attribute, message)
+
+
+REWRITE = Rewrite(
+    "repository",
+    "`CodeRepository` becomes `Definitions`, and `repo` becomes `defs`. Settings of the instance are reported.",
+    """
+import rivers as rs
+
+repo = rs.CodeRepository(assets=[], default_executor=rs.Executor.in_process())
+""",
+    run,
+)

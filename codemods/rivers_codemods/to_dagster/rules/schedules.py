@@ -1,0 +1,89 @@
+"""`rs.Schedule` becomes `dg.schedule` or `dg.ScheduleDefinition`."""
+
+import ast
+
+from rivers_codemods.edits import literal
+from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster.calls import Call, text_of, written_text
+from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.jobs import port_target
+from rivers_codemods.to_dagster.rules.ported_steps import remove_marker
+from rivers_codemods.to_dagster.signatures import port_parameters
+from rivers_dagster.cron import CronError, rewrite
+from rivers_dagster.engine import Engine
+
+
+def run(porter: Porter) -> None:
+    for reference in porter.take("rivers.Schedule"):
+        with Call(porter, reference, ("wraps",)) as call:
+            if not call.call:
+                call.become(*dg("ScheduleDefinition"))
+            elif open_trigger(call, "schedule"):
+                _schedule(call)
+    for status in ("Running", "Stopped"):
+        for kind in ("Schedule", "Sensor"):
+            for reference in porter.take(f"rivers.{kind}Status.{status}"):
+                porter.replace(reference, *dg(f"Default{kind}Status.{status.upper()}"))
+
+
+def open_trigger(call: Call, kind: str) -> bool:
+    """What schedules and sensors share. False if the definition has to be left as it is."""
+    porter = call.porter
+    porter.define(call.title(), kind, call.whole)
+    if isinstance(call.function, ast.AsyncFunctionDef):
+        porter.leave(
+            call.whole, f"Dagster cannot evaluate an async {kind}. Call it with asyncio.run from a plain one."
+        )
+        return False
+    options.require_name(call, kind)
+    port_target(call)
+    if mode := call.remove("eval_mode"):
+        porter.settle(mode)
+    call.drop("eval_timeout", "Dagster has one timeout for all ticks: DAGSTER_GRPC_TIMEOUT_SECONDS.")
+    if function := call.remove("wraps") or call.remove("func"):
+        porter.edits(function).wrap(call.node, (), ("(", function, ")"))
+    return True
+
+
+def _schedule(call: Call) -> None:
+    porter, function = call.porter, call.function
+    has_function = function or call.has("wraps") or call.has("func")
+    call.become(*dg("schedule" if has_function else "ScheduleDefinition"))
+    port_cron(porter, call.get("cron_schedule"))
+    call.rename("timezone", "execution_timezone")
+    given, job = call.get("name"), call.get("job_name")
+    name: Pieces = (given,) if given else (literal(function.name),) if function else ()
+    if not given and not has_function and (job_name := written_text(job)):
+        call.add(f"name={literal(f'{job_name}_schedule')}")
+    remove_marker(call, "compat.tick")
+    port_parameters(call, Context(ContextKind.SCHEDULE, name=name))
+
+
+def port_cron(porter: Porter, cron: ast.expr | None) -> None:
+    if cron is None:
+        return
+    if isinstance(cron, ast.Call) and porter.callee(cron) == "compat.rivers_cron":
+        porter.claim(cron.func)
+        porter.replace(cron, cron.args[0])
+    elif (text := text_of(porter, cron)) is None:
+        porter.wrap(cron, *porter.helper("cron(", cron))
+    else:
+        try:
+            if (same := rewrite(text, Engine.RIVERS, Engine.DAGSTER)) != text:
+                porter.replace(cron, literal(same))
+        except CronError as error:
+            porter.report(NOT_PORTED, cron, str(error))
+
+
+REWRITE = Rewrite(
+    "schedules",
+    "A schedule fires at the same times. Its cron is rewritten where the two dialects differ.",
+    """
+import rivers as rs
+
+@rs.Schedule(cron_schedule="0 6 * * *", job_name="nightly", timezone="Europe/Oslo")
+def morning(context: rs.ScheduleEvaluationContext):
+    return rs.RunRequest(tags={"tick": context.scheduled_execution_time})
+""",
+    run,
+)

@@ -1,0 +1,119 @@
+"""`rs.Sensor` becomes `dg.sensor`, and requests become Dagster's."""
+
+import ast
+
+from rivers_codemods.index import Function
+from rivers_codemods.to_dagster.calls import Call, text_of, written_text, written_texts
+from rivers_codemods.to_dagster.porter import (
+    NOT_PORTED,
+    RUNS_DIFFERENTLY,
+    Context,
+    ContextKind,
+    Porter,
+    Rewrite,
+    dg,
+)
+from rivers_codemods.to_dagster.rules.ported_steps import port_sensor_markers
+from rivers_codemods.to_dagster.rules.schedules import open_trigger
+from rivers_codemods.to_dagster.signatures import port_parameters
+from rivers_dagster.engines.rivers.durations import parse_duration
+
+_STATUSES = {"Success": "SUCCESS", "Failure": "FAILURE", "Canceled": "CANCELED"}
+
+
+def run(porter: Porter) -> None:
+    for reference in porter.take("rivers.Sensor"):
+        with Call(porter, reference, ("wraps",)) as call:
+            if not (call.call or call.function):
+                call.become(*dg("SensorDefinition"))
+            elif open_trigger(call, "sensor"):
+                _sensor(call)
+    for method in ("run_failure", "run_status"):
+        for reference in porter.take(f"rivers.Sensor.{method}"):
+            with Call(porter, reference, ("status",) if method == "run_status" else ("wraps",)) as call:
+                if open_trigger(call, "sensor"):
+                    _watcher(call, method)
+    for name, new_name in _STATUSES.items():
+        for reference in porter.take(f"rivers.RunStatus.{name}"):
+            porter.replace(reference, *dg(f"DagsterRunStatus.{new_name}"))
+    _requests(porter)
+
+
+def _sensor(call: Call) -> None:
+    porter = call.porter
+    _interval(call)
+    if call.get("job_name"):
+        call.drop("asset_selection", "A Dagster sensor has a job or a selection, and rivers ran the job.")
+    selection = call.get("asset_selection")
+    if selection and (names := written_texts(selection)) is not None:
+        # In a list, Dagster reads each text as a query, in which a key's parts are joined with / too.
+        if not all(name.replace("/", "").replace("_", "").isalnum() for name in names):
+            porter.wrap(selection, *dg("AssetSelection.assets(*"))
+    if not port_sensor_markers(call):
+        call.become(*dg("sensor"))
+        port_parameters(call, Context(ContextKind.SENSOR))
+
+
+def _watcher(call: Call, method: str) -> None:
+    call.become(*dg(f"{method}_sensor"))
+    call.rename("status", "run_status")
+    _interval(call)
+    if jobs := call.get("monitored_jobs"):
+        call.porter.report(
+            NOT_PORTED, jobs, "Dagster takes the jobs themselves here, not their names. Import them."
+        )
+    port_parameters(call, Context(ContextKind.RUN_STATUS))
+
+
+def _interval(call: Call) -> None:
+    porter, value = call.porter, call.rename("minimum_interval", "minimum_interval_seconds")
+    if value is None:
+        return
+    if duration := parse_duration(text_of(porter, value) or ""):
+        porter.replace(value, str(max(1, round(duration.total_seconds()))))
+    elif isinstance(value, ast.JoinedStr) and list(map(written_text, value.values)) == [None, "s"]:
+        assert isinstance(value.values[0], ast.FormattedValue)
+        porter.replace(value, ast.unparse(value.values[0].value))
+    else:
+        porter.wrap(value, *porter.helper("seconds(", value))
+
+
+def _requests(porter: Porter) -> None:
+    for reference in porter.take("rivers.RunRequest"):
+        with Call(porter, reference, ("run_key", "tags", "partition_key", "job_name"), kept=1) as call:
+            call.become(*dg("RunRequest"))
+            key, function = call.get("run_key"), porter.index.enclosing(reference, Function.__args__)
+            decorators = map(porter.callee, function.decorator_list) if function else ()
+            if key and not porter.is_round_trip and "rivers.Schedule" not in decorators:
+                message = "Dagster launches one run for each run_key of a sensor, ever. rivers launched every request."
+                porter.report(RUNS_DIFFERENTLY, key, message)
+            if (job := call.get("job_name")) and not porter.is_round_trip:
+                message = "Dagster launches only a job that the trigger names. List a sensor's jobs in `jobs=[...]`."
+                porter.report(RUNS_DIFFERENTLY, job, message)
+    for reference in porter.take("rivers.SkipReason"):
+        with Call(porter, reference, ("message",), kept=1) as call:
+            call.become(*dg("SkipReason"))
+            call.rename("message", "skip_message")
+    for reference in porter.take("rivers.SensorResult"):
+        porter.replace(reference, *dg("SensorResult"))
+    for reference in porter.take("rivers.BackfillRequest"):
+        message = (
+            "A Dagster sensor or schedule cannot launch a backfill. Give a dg.RunRequest for each partition."
+        )
+        porter.leave(Call(porter, reference).node, message)
+
+
+REWRITE = Rewrite(
+    "sensors",
+    "A sensor keeps its interval, its cursor and its target.",
+    """
+import rivers as rs
+
+@rs.Sensor(job_name="nightly", minimum_interval="5m", default_status=rs.SensorStatus.Running)
+def new_files(context: rs.SensorEvaluationContext):
+    if context.cursor:
+        return rs.SkipReason("Nothing new")
+    return rs.SensorResult(run_requests=[rs.RunRequest()], cursor="seen")
+""",
+    run,
+)

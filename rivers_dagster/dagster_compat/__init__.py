@@ -1,0 +1,43 @@
+"""What code that was ported to Dagster imports, only where Dagster has no equal. It never imports rivers,
+unless the project keeps one of rivers' own IO handlers."""
+
+from rivers_dagster.conditions import RiversCondition
+from rivers_dagster.dagster_compat.arguments import cron, kinds, outs, seconds, tags, time_windows
+from rivers_dagster.dagster_compat.automation import automated, condition
+from rivers_dagster.dagster_compat.contexts import (
+    add_output_metadata,
+    asset_metadata,
+    asset_name,
+    partition,
+    register_data_version,
+    time_window,
+)
+from rivers_dagster.dagster_compat.functions import keep_defaults, outputs
+from rivers_dagster.dagster_compat.io import IOManager, io_manager
+from rivers_dagster.dagster_compat.settings import Resource, config, config_schema, resources
+
+__all__ = [
+    "IOManager",
+    "Resource",
+    "RiversCondition",
+    "add_output_metadata",
+    "automated",
+    "condition",
+    "config",
+    "config_schema",
+    "cron",
+    "asset_metadata",
+    "asset_name",
+    "io_manager",
+    "keep_defaults",
+    "kinds",
+    "outputs",
+    "outs",
+    "partition",
+    "register_data_version",
+    "resources",
+    "seconds",
+    "tags",
+    "time_window",
+    "time_windows",
+]

@@ -1,0 +1,82 @@
+"""Decorators for functions that rivers calls in ways that Dagster does not."""
+
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any, TypeVar
+
+import dagster as dg
+
+from rivers_dagster.errors import RiversDagsterError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def keep_defaults(function: Function) -> Function:
+    """Hide the parameters that have defaults. rivers leaves them alone, where Dagster loads an asset for each."""
+    signature = inspect.signature(function)
+    needed = [each for each in signature.parameters.values() if each.default is each.empty]
+    function.__signature__ = signature.replace(parameters=needed)  # type: ignore[attr-defined]
+    return function
+
+
+def outputs(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a multi-asset return a dict by asset name, and drop the outputs that the run did not select."""
+
+    @wraps(function)
+    def blocking(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        yield from _selected(function(*args, **kwargs))
+
+    @wraps(function)
+    async def awaiting(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        result = function(*args, **kwargs)
+        for event in _selected(
+            [each async for each in result] if inspect.isasyncgen(result) else await result
+        ):
+            yield event
+
+    is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    wrapper: Any = awaiting if is_async else blocking
+    # The return annotation describes the dict, which Dagster would check against each output.
+    wrapper.__signature__ = inspect.signature(function).replace(return_annotation=inspect.Signature.empty)
+    wrapper.__annotations__ = {
+        name: hint for name, hint in function.__annotations__.items() if name != "return"
+    }
+    return wrapper
+
+
+def _selected(result: Any) -> Iterator[Any]:
+    context = dg.AssetExecutionContext.get()
+    step = context.assets_def
+    names = {key.to_user_string(): name for name, key in step.node_keys_by_output_name.items()}
+    named = result.items() if isinstance(result, Mapping) else ((_name_of(event), event) for event in result)
+    for asset, value in named:
+        if asset not in names:
+            raise RiversDagsterError(
+                f"{context.op_def.name} has no output {asset!r}. It has {', '.join(names)}."
+            )
+        if names[asset] in context.selected_output_names:
+            yield _event(asset, names[asset], value)
+
+
+def _name_of(event: Any) -> str:
+    if isinstance(event, dg.MaterializeResult) and event.asset_key:
+        return event.asset_key.to_user_string()
+    if isinstance(event, dg.Output):
+        return event.output_name
+    raise RiversDagsterError(
+        f"A multi-asset returns a dict by name, or yields named outputs. It gave {type(event)}."
+    )
+
+
+def _event(asset: str, output_name: str, value: Any) -> Any:
+    if not isinstance(value, dg.MaterializeResult | dg.Output):
+        return dg.Output(value, output_name)
+    shared: dict[str, Any] = {
+        "metadata": value.metadata,
+        "data_version": value.data_version,
+        "tags": value.tags,
+    }
+    if isinstance(value, dg.Output):
+        return dg.Output(value.value, output_name, **shared)
+    return dg.MaterializeResult(asset_key=dg.AssetKey.from_user_string(asset), **shared)

@@ -1,0 +1,66 @@
+"""Config classes and resources that stay pydantic models, with the types and sources that Dagster's lack."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import dagster as dg
+from pydantic import BaseModel, ValidationError
+from pydantic_settings import BaseSettings
+
+from rivers_dagster.dagster_compat.io import io_manager
+from rivers_dagster.engines.importing import describe
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.launch.dagster_fields import dagster_type
+from rivers_dagster.launch.forms import overriding
+from rivers_dagster.launch.models import form_of, merged
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Resource(BaseSettings):
+    """A resource whose fields, as those of `rivers.Resource`, may come from the environment."""
+
+    def setup(self) -> None:
+        """Called in each process of a run, before the first step that uses the resource."""
+
+    def teardown(self) -> None:
+        """Called when that process is done with it."""
+
+
+def resources(by_key: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {key: _definition(value) for key, value in (by_key or {}).items()}
+
+
+def config_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """No default is copied into the schema, where it would beat the environment and be shown in the UI."""
+    return dict(dagster_type(form_of(model)).fields)
+
+
+def config(context: dg.AssetExecutionContext, model: type[Model]) -> Model:
+    return _build(model, context.op_execution_context.op_config or {})
+
+
+def _definition(value: Any) -> Any:
+    if not isinstance(value, Resource):
+        return io_manager(value) if hasattr(value, "handle_output") else value
+
+    @dg.resource(config_schema=dagster_type(overriding(form_of(type(value), False))))
+    def started(context: dg.InitResourceContext) -> Iterator[Resource]:
+        changes = context.resource_config
+        resource = _build(type(value), merged(value, changes)) if changes else value
+        resource.setup()
+        try:
+            yield resource
+        finally:
+            resource.teardown()
+
+    return started
+
+
+def _build(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model(**values)
+    except ValidationError as error:
+        message = describe(error)
+    # Raised out here, because Dagster logs an error's context too, and pydantic's quotes secrets.
+    raise RiversDagsterError(message)
