@@ -52,7 +52,8 @@ def _judge_here(token: UUID) -> _Judge:
 class Values(BaseModel):
     """Holds just what a launch set, so that Dagster fills in its own defaults and environment variables."""
 
-    model_config = ConfigDict(extra="allow", hide_input_in_errors=True, defer_build=True)
+    # No defer_build: it looks up the caller's frames, and a thread of rivers' daemon has none.
+    model_config = ConfigDict(extra="allow", hide_input_in_errors=True)
     judge: ClassVar[_Judge]
 
     @classmethod
