@@ -1,5 +1,6 @@
 """What a port is asked to do, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,8 @@ class Options:
     select: tuple[str, ...] = ()
     """Patterns for the definitions to port. Empty means all of them."""
     conditions: str = "exact"
+    progress: Callable[[int, int], None] | None = None
+    """Told how many modules are done, and how many there are."""
 
 
 @dataclass(slots=True)

@@ -2,11 +2,11 @@
 
 from rivers_dagster.compat.assembly import repository
 from rivers_dagster.compat.asset_keys import AssetKey, key, keys
-from rivers_dagster.compat.bundle import Bundle, job_name, lazy
+from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds
 from rivers_dagster.compat.conditions import DagsterCondition, defer
-from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig
+from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.compat.context import AssetContext
-from rivers_dagster.compat.declarations import Dep, In, Spec, deps, kinds, outputs, step, tags
+from rivers_dagster.compat.declarations import Dep, In, Spec, asset_options, deps, kinds, outputs, step, tags
 from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
 from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
 from rivers_dagster.compat.hooks import HookContext, hook
@@ -61,7 +61,7 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.ticks import TickContext, tick
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
-from rivers_dagster.compat.watchers import asset_tick, run_status_tick
+from rivers_dagster.compat.watchers import MaterializationEvent, asset_tick, run_status_tick
 from rivers_dagster.compat.windows import TimeWindow
 from rivers_dagster.engines.rivers.functions import function_of
 
@@ -92,6 +92,7 @@ __all__ = [
     "In",
     "InputContext",
     "LastPartitionMapping",
+    "MaterializationEvent",
     "MetadataValue",
     "MultiPartitionKey",
     "MultiToSingleDimensionPartitionMapping",
@@ -111,6 +112,7 @@ __all__ = [
     "TimeWindow",
     "TimeWindowPartitionMapping",
     "asset_job",
+    "asset_options",
     "asset_tick",
     "daily_partitions",
     "defer",
@@ -140,7 +142,9 @@ __all__ = [
     "resource",
     "retry_policy",
     "rivers_cron",
+    "run_config",
     "run_status_tick",
+    "seconds",
     "static_metadata",
     "static_partitions",
     "step",

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
+from rivers_dagster.compat.jobs import ANY_JOB
 from rivers_dagster.errors import RiversDagsterError
 
-_NAMED_JOBS: dict[str, Any] = {}
+_NAMED_JOBS: dict[str, dict[str, Any]] = {}
 
 
 def is_dagster(thing: object) -> bool:
@@ -14,10 +15,16 @@ def is_dagster(thing: object) -> bool:
     return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
 
 
-def job_name(job: Any) -> str:
-    """The name of a trigger's job. The repository takes the job in with the trigger, as Dagster does."""
-    _NAMED_JOBS[job.name] = job
-    return str(job.name)
+def job_name(*jobs: Any) -> str:
+    """The `job_name` of a trigger. The repository takes the jobs in with the trigger, as Dagster does."""
+    name = jobs[0].name if len(jobs) == 1 else ANY_JOB
+    _NAMED_JOBS.setdefault(name, {}).update({job.name: job for job in jobs})
+    return str(name)
+
+
+def seconds(count: float | None) -> str | None:
+    """A sensor's `minimum_interval`."""
+    return None if count is None else f"{round(count)}s"
 
 
 class Bundle:
@@ -44,8 +51,8 @@ class Bundle:
         self.sensors: list[Any] = joined("sensors", sensors)
         self.jobs: list[Any] = joined("jobs", jobs)
         named = {getattr(trigger, "job_name", None) for trigger in _rivers_only(self.schedules, self.sensors)}
-        missing = named.intersection(_NAMED_JOBS) - {job.name for job in self.jobs}
-        self.jobs += [_NAMED_JOBS[name] for name in sorted(map(str, missing))]
+        implied = {name: job for one in named for name, job in _NAMED_JOBS.get(one or "", {}).items()}
+        self.jobs += [implied[name] for name in sorted(implied.keys() - {job.name for job in self.jobs})]
         self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
         checks = [
             check

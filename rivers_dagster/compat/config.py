@@ -148,10 +148,29 @@ def launch_model(model: type[BaseModel]) -> type[BaseModel]:
 
 def from_run_config(value: Any) -> Any:
     """Dagster's run config spells an environment variable `{"env": name}`."""
-    if isinstance(value, BaseModel):
-        return {name: vars(value)[name] for name in value.model_fields_set if name in vars(value)}
     if isinstance(value, Mapping):
         if value.keys() == {"env"}:
             return EnvVar(value["env"])
         return {name: from_run_config(one) for name, one in value.items()}
     return value
+
+
+def run_config(
+    ops: Mapping[str, Any] | None = None, resources: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """A run config as plain data, from `Config` objects by step and resources by key."""
+
+    def entry(value: Any) -> Any:
+        is_model = isinstance(value, BaseModel)
+        return (
+            {"config": value.model_dump(mode="json", exclude_unset=True, warnings=False)}
+            if is_model
+            else value
+        )
+
+    sections = {"ops": ops or {}, "resources": resources or {}}
+    return {
+        name: {key: entry(one) for key, one in section.items()}
+        for name, section in sections.items()
+        if section
+    }

@@ -8,9 +8,18 @@ import rivers as rs
 
 from rivers_dagster.compat import asset_keys
 from rivers_dagster.compat.carrier import TOKEN, carry
+from rivers_dagster.compat.conditions import defer
+from rivers_dagster.compat.values import static_metadata
 from rivers_dagster.graph.partitions import PartitionMapping
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_RENAMED = {
+    "group_name": "group",
+    "io_manager_key": "io_handler",
+    "retry_policy": "retry",
+    "backfill_policy": "backfill_strategy",
+}
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,21 @@ def kinds(names: Iterable[str] | None, compute_kind: str | None = None) -> list[
     return sorted({*(names or ()), *filter(None, [compute_kind])})
 
 
+def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
+    """The keywords of `rs.Asset` for those of Dagster's `asset`, where the source gives them by `**`."""
+    notes = {name: options.pop(name, None) for name in ("description", "owners", "op_tags")}
+    name = options.pop("key", None) or options.get("name") or function_name
+    options |= {
+        "name": asset_keys.key(name, options.pop("key_prefix", None)),
+        "tags": tags(options.get("tags")),
+        "kinds": kinds(options.get("kinds"), options.pop("compute_kind", None)),
+        "metadata": static_metadata(options.get("metadata"), **notes),
+        "deps": deps(options.get("deps")),
+        "automation_condition": defer(options.get("automation_condition")),
+    }
+    return {_RENAMED.get(name, name): value for name, value in options.items()}
+
+
 @dataclass(frozen=True)
 class StepOptions:
     ins: Mapping[str, In] = field(default_factory=dict)
@@ -113,6 +137,8 @@ class StepOptions:
     internal_deps: Mapping[str, Iterable[Any]] | None = None
     can_subset: bool = False
     pool: str | None = None
+    description: str | None = None
+    op_tags: Mapping[str, Any] | None = None
 
 
 @overload

@@ -154,6 +154,7 @@ def _hints(function: Callable[..., Any]) -> dict[str, Any]:
 def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple[Node, ...]:
     shared, options = _from_rivers(asset), body.options
     edges = _joined(inputs, _edges(deps(options.deps)))
+    notes = {"description": options.description, "op_tags": options.op_tags}
     nodes = []
     for output in asset.output_defs:
         spec = written_metadata(output.metadata)
@@ -171,6 +172,7 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
             group=node.group or shared.group,
             kinds=sorted({*node.kinds, *shared.kinds}),
             io=node.io or shared.io,
+            metadata={**{name: note for name, note in notes.items() if note}, **node.metadata},
             code_version=node.code_version or shared.code_version,
             siblings=tuple(asset_keys.keys(asset)),
             can_subset=options.can_subset,

@@ -136,7 +136,7 @@ class Execution:
         if (model := self.step.body.config) is None:
             return None
         entry = run_config.get("ops", {}).get(AssetKey(self.step.body.name).to_python_identifier(), {})
-        values = from_run_config(entry.get("config", {}) if isinstance(entry, Mapping) else entry)
+        values = from_run_config(entry.get("config", {}))
         launched = self.rivers.config
         return model(**values | {name: vars(launched)[name] for name in launched.model_fields_set})
 

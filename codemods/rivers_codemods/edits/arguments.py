@@ -18,6 +18,7 @@ _COMMENT = re.compile(r"#[^\n]*")
 def rewrite(
     module: Module,
     call: ast.Call,
+    first: str,
     remove: Sequence[ast.AST],
     add: Sequence[str],
     render: Callable[[Span], str],
@@ -40,6 +41,9 @@ def rewrite(
         slots.append(text)
     for position in reversed([number for number, one in enumerate(arguments) if one in remove]):
         parsed = _drop(parsed, position)
+    if first:
+        parsed = _prepend(parsed, cst.Name(f"_slot_{len(slots)}_"))
+        slots.append(first)
     return _SLOT.sub(lambda match: slots[int(match[1])], cst.Module(body=[]).code_for_node(parsed))
 
 
@@ -89,6 +93,18 @@ def _append(call: cst.Call, value: cst.Name) -> cst.Call:
             closing = closing.with_changes(first_line=cst.TrailingWhitespace())
     added = _with_gap(cst.Arg(value), closing, trailing)
     return call.with_changes(args=[*call.args[:-1], _with_gap(last, between, True), added])
+
+
+def _prepend(call: cst.Call, value: cst.Name) -> cst.Call:
+    if not call.args:
+        return call.with_changes(args=[cst.Arg(value)])
+    opening = call.whitespace_before_args
+    between: cst.BaseParenthesizableWhitespace = cst.SimpleWhitespace(" ")
+    if isinstance(opening, cst.ParenthesizedWhitespace):  # a comment stays above its argument
+        between = opening.with_changes(first_line=cst.TrailingWhitespace())
+        opening = opening.with_changes(empty_lines=[])
+    added = _with_gap(cst.Arg(value), between, True)
+    return call.with_changes(args=[added, *call.args], whitespace_before_args=opening)
 
 
 def _drop(call: cst.Call, position: int) -> cst.Call:

@@ -22,8 +22,8 @@ class Imported:
         return f"{self.module}.{self.name}" if self.name else self.module
 
 
-Piece = str | ast.AST | Imported
-"""Text, a node of the module rendered with its own edits, or an imported name."""
+Piece = str | ast.AST | Span | Imported
+"""Text, a node or stretch of the module rendered with its own edits, or an imported name."""
 
 
 class Layer(IntEnum):
@@ -45,6 +45,7 @@ class Splice:
 class ArgumentChange:
     remove: list[ast.AST] = field(default_factory=list)
     add: list[Sequence[Piece]] = field(default_factory=list)
+    first: Sequence[Piece] = ()
 
 
 class Edits:
@@ -82,6 +83,31 @@ class Edits:
             change = self.calls.setdefault(call, ArgumentChange())
             change.remove += removed
             change.add += added
+
+    def prepend_argument(self, call: ast.Call, *pieces: Piece) -> None:
+        self.calls.setdefault(call, ArgumentChange()).first = pieces
+
+    def drop_empty_brackets(self, decorator: ast.Call | None) -> None:
+        """Write a decorator bare if all of its arguments are dropped."""
+        change = self.calls.get(decorator) if decorator else None
+        if (
+            decorator
+            and change
+            and not change.add
+            and not change.first
+            and "#" not in self.module.source(decorator)
+        ):
+            if len(change.remove) == len(decorator.args) + len(decorator.keywords):
+                self.replace(decorator, decorator.func)
+
+    def value_of(self, argument: ast.keyword | ast.expr) -> Piece:
+        """An argument's value, with any brackets around it and the comments in those."""
+        if not isinstance(argument, ast.keyword):
+            return argument
+        start, end = self.module.span(argument)
+        if end == self.module.span(argument.value)[1]:
+            return argument.value
+        return self.module.text.index("(", start), end
 
     def insert_before(self, statement: ast.stmt, *pieces: Piece) -> None:
         """Add a line above a statement and its decorators."""

@@ -52,6 +52,7 @@ class _Renderer:
             merged = self._calls.setdefault(call, ArgumentChange())
             merged.remove += change.remove
             merged.add += change.add
+            merged.first = change.first or merged.first
 
     def run(self) -> str:
         # Insertions come first and in the order made; otherwise an edit comes before those inside it.
@@ -86,6 +87,8 @@ class _Renderer:
     def _piece(self, piece: Piece) -> str:
         if isinstance(piece, str):
             return piece
+        if isinstance(piece, tuple):
+            return self._span(piece)
         return (
             self.imports.spell(piece) if isinstance(piece, Imported) else self._span(self.module.span(piece))
         )
@@ -99,6 +102,7 @@ class _Renderer:
             self._rendered_calls[call] = rewrite(
                 self.module,
                 call,
+                self._pieces(change.first),
                 change.remove,
                 [self._pieces(pieces) for pieces in change.add],
                 lambda span: "" if span in dropped else self._span(span),

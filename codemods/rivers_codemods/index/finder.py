@@ -19,6 +19,7 @@ class Finder:
         self._packages: set[Place] = set()
         self._places: set[Place] = set()
         self._by_name: dict[str, list[Place]] = {}
+        self._under: dict[Place, list[Path]] = {}
         self._found: dict[tuple[str, Place], Place | None] = {}
         for path in paths:
             self._add(path)
@@ -30,6 +31,8 @@ class Finder:
             place = place[:-1]
             self._packages.add(place)
         self.files[place] = path
+        for depth in range(1, len(place) + 1):
+            self._under.setdefault(place[:depth], []).append(path)
         while place and place not in self._places:
             self._places.add(place)
             self._by_name.setdefault(place[-1], []).append(place)
@@ -37,6 +40,10 @@ class Finder:
 
     def child(self, place: Place, name: str) -> Place | None:
         return child if (child := (*place, name)) in self._places else None
+
+    def under(self, place: Place) -> list[Path]:
+        """A module's file, or all the files of a package."""
+        return self._under.get(place, [])
 
     def find(self, importer: Path, dotted: str, level: int = 0) -> Place | None:
         folder = self.folders[importer]

@@ -60,3 +60,9 @@ class Module:
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]
         return text[: len(text) - len(text.lstrip(" \t"))]
+
+    @cached_property
+    def indent_step(self) -> str:
+        """One level of indentation, as this file writes it."""
+        blocks = (getattr(statement, "body", None) for statement in self.tree.body)
+        return next(filter(None, (self.indent(block[0].lineno) for block in blocks if block)), "    ")

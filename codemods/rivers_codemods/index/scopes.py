@@ -63,6 +63,7 @@ class Scopes:
         self.loads: list[tuple[ast.Name, Scope]] = []
         self.bindings: list[Binding] = []
         self.stars: list[Binding] = []
+        self.keywords: list[ast.keyword] = []
         self._parents = parents
         self._stack: list[tuple[Any, Scope]] = [(module.tree, self.top)]
         self._walk()
@@ -200,6 +201,10 @@ class Scopes:
         scope.outer.update(dict.fromkeys(node.names, home or self.top))
         return True
 
+    def _keyword(self, node: ast.keyword, scope: Scope) -> bool:
+        self.keywords.append(node)
+        return False
+
     def _capture(self, node: Any, scope: Scope) -> bool:
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
             self._bind(name, Kind.VARIABLE, node, scope).position = (node.lineno, node.col_offset)
@@ -213,6 +218,7 @@ _VISITORS: dict[type, Any] = {
     **dict.fromkeys((ast.Global, ast.Nonlocal), Scopes._declaration),
     **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Scopes._capture),
     ast.ClassDef: Scopes._class,
+    ast.keyword: Scopes._keyword,
     ast.AnnAssign: Scopes._annotated,
 }
 

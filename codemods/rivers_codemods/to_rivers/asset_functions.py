@@ -1,0 +1,117 @@
+"""An asset's function: its context, its resources, and the `compat.step` that says what rivers cannot."""
+
+import ast
+from collections.abc import Sequence
+
+from rivers_codemods.edits import Piece
+from rivers_codemods.index import Function
+from rivers_codemods.index.flow import own_nodes
+from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_rivers.literals import is_none
+from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, needs_compat
+from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import compat, name_of
+from rivers_dagster.findings import Rule, Severity
+
+ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
+
+_STEP_OPTIONS = {
+    "ins": "ins",
+    "required_resource_keys": "resources",
+    "config_schema": "config_schema",
+    "output_required": "required",
+}
+_LINE_LENGTH = 88
+
+
+def find_function(site: Site) -> tuple[Function, ast.expr | None]:
+    """The function, and the name by which it is passed if it is not decorated."""
+    if site.decorated:
+        return site.require_function(), None
+    call = site.index.parent(site.whole)
+    if isinstance(call, ast.Call) and call.func is site.call and len(call.args) == 1:
+        binding = site.index.binding(call.args[0])
+        if binding and isinstance(binding.node, Function):
+            return binding.node, call.args[0]
+    raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
+
+
+def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
+    """Link the asset to each resource that it is given, so that it stays if one of them does."""
+    resources, unit = site.project.resources, site.unit
+    resources.use(unit, [one.arg for one in parameters(function.args) if one.arg in resources])
+    use_keys(site, arguments.get("required_resource_keys"))
+    use_keys(site, arguments.get("io_manager_key"))
+    returns = function.returns
+    has_value = not is_none(returns) and name_of(site.index, returns) != "MaterializeResult"
+    if has_value and "io_manager_key" not in arguments and "io_manager" in resources:
+        resources.use(unit, ["io_manager"])
+
+
+def use_keys(site: Site, keys: ast.expr | None) -> None:
+    for value in site.index.values(keys) if keys else ():
+        known = site.project.constant(value) if isinstance(value, ast.expr) else ...
+        if known is not None:
+            site.project.resources.use(
+                site.unit, None if known is ... else [known] if isinstance(known, str) else known
+            )
+
+
+def port_context(site: Site, function: Function) -> None:
+    """Annotate a bare context if the function needs more of it than rivers' own has."""
+    first = next(iter(parameters(function.args)), None)
+    if first is None or first.arg not in CONTEXT_NAMES:
+        return
+    if name_of(site.index, first.annotation):
+        _report_postponed(site, function, first)
+    elif needs_compat(site.project, first) and first.annotation is None:
+        site.project.units.of(first).edits.wrap(first, [], [": ", *compat("AssetContext")])
+
+
+def _report_postponed(site: Site, function: Function, context: ast.arg) -> None:
+    module = site.project.units.of(function).module
+    imports = (
+        one for one in module.tree.body[:2] if isinstance(one, ast.ImportFrom) and one.module == "__future__"
+    )
+    if isinstance(context.annotation, ast.Attribute) and any(
+        alias.name == "annotations" for one in imports for alias in one.names
+    ):
+        message = (
+            f"Dagster refuses to define {function.name}, as it cannot read this annotation of `context` under "
+            "`from __future__ import annotations`. The port has no such trouble."
+        )
+        site.project.findings.append(ALREADY_BROKEN.finding(message, module.location(context), function.name))
+
+
+def is_generator(function: Function) -> bool:
+    values = (getattr(statement, "value", None) for statement in own_nodes(function))
+    return any(isinstance(value, ast.Yield | ast.YieldFrom) for value in values)
+
+
+def add_step(
+    site: Site, arguments: Arguments, more: Sequence[tuple[str, str]] = (), is_needed: bool = False
+) -> None:
+    """Move the keywords that describe the function to a `compat.step` on it."""
+    function, passed = find_function(site)
+    if not isinstance(arguments.get("config_schema", ast.Dict()), ast.Dict):
+        if not all(isinstance(one, ast.Dict) for one in site.index.values(arguments["config_schema"])):
+            raise Unsupported("its config_schema is not a dictionary", arguments["config_schema"])
+    moved = [(old, new) for old, new in (*_STEP_OPTIONS.items(), *more) if old in arguments]
+    is_needed = is_needed or any(one.arg == "config" for one in parameters(function.args))
+    if not moved and not is_needed:
+        return
+    module = site.unit.module
+    indent = module.indent(site.whole.lineno)
+    text = ", ".join(f"{new}={module.source(arguments[old])}" for old, new in moved)
+    gap = f"\n{indent}{module.indent_step}" if "\n" in text or len(indent + text) + 14 > _LINE_LENGTH else ""
+    pieces: list[Piece] = list(compat("step"))
+    for number, (old, new) in enumerate(moved):
+        pieces += [f",{gap or ' '}" if number else f"({gap}", f"{new}=", arguments.take(old)]
+    if moved:
+        pieces.append(f",\n{indent})" if gap else ")")
+    if passed:
+        site.edits.wrap(passed, [*pieces, "("])
+    else:
+        line = function.decorator_list[1].lineno if function.decorator_list[1:] else function.lineno
+        site.edits.insert_line(line, "@", *pieces)
+        site.edits.drop_empty_brackets(site.call)

@@ -1,0 +1,32 @@
+"""Every rule, in the order of the docs."""
+
+from rivers_codemods.to_rivers.rules import (
+    assets,
+    conditions,
+    config,
+    contexts,
+    definitions,
+    hooks,
+    io_managers,
+    jobs,
+    keys,
+    loaders,
+    metadata,
+    multi_assets,
+    partitions,
+    resources,
+    results,
+    retries,
+    schedules,
+    sensors,
+    utilities,
+)
+
+RULES = [
+    module.RULE
+    for module in (
+        *(assets, multi_assets, keys, contexts, results, metadata, conditions, partitions, retries, hooks),
+        *(resources, config, io_managers, jobs, schedules, sensors, definitions, loaders, utilities),
+    )
+]
+HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

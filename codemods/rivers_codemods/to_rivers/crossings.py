@@ -1,0 +1,108 @@
+"""The few edits that let code which stays use something that is ported."""
+
+import ast
+from collections.abc import Iterable
+
+from rivers_codemods.edits import Edits, Imported, Piece
+from rivers_codemods.index import Function, Index
+from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
+from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, name_of, symbol_of, things
+from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Edge, Link
+
+_CONVERTIBLE = frozenset({Thing.PARTITIONS, Thing.CONDITION, Thing.KEY})
+FOR_DAGSTER = "rivers_dagster.in_rivers.bridge.for_dagster"
+
+
+class Crossings:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def can_cross(self, edge: Edge, made: set[Thing]) -> bool:
+        """Whether `bridge.for_dagster` can convert what the edge's target gives, once that is ported."""
+        if not isinstance(node := edge.node, ast.expr):
+            return False
+        if edge.link is Link.NAMES:
+            argument = key_argument(self._index, self._whole(node))
+            return not (isinstance(argument, ast.Attribute) and argument.attr == "keys")
+        if not made <= _CONVERTIBLE:
+            return False
+        if node is edge.target.node:
+            keyword = self._index.parent(node)
+            return isinstance(keyword, ast.keyword) and keyword.arg in CONDITION_KEYWORDS
+        whole = self._whole(node)
+        if whole is not node and any(map(self._is_dagsters, ast.walk(whole))):
+            return False
+        kinds = things(self._index, whole)
+        return bool(kinds) and kinds <= _CONVERTIBLE
+
+    def _is_dagsters(self, argument: ast.AST) -> bool:
+        is_value = isinstance(argument, ast.Name) and bool(things(self._index, argument) - {Thing.OTHER})
+        return is_value or symbol_of(self._index, argument) is not None
+
+    def _whole(self, node: ast.expr) -> ast.expr:
+        parent = self._index.parent(node)
+        return parent if isinstance(parent, ast.Call) and parent.func is node else node
+
+    def edit(self, edges: Iterable[Edge]) -> list[Edits]:
+        done: set[ast.AST] = set()
+        batches = []
+        for edge in edges:
+            assert isinstance(edge.node, ast.expr)
+            node, before, after = self._wrapping(edge, edge.node)
+            above = self._index.parent(node) if node else None
+            if (
+                node
+                and node not in done
+                and self._index.qualified(getattr(above, "func", None)) != FOR_DAGSTER
+            ):
+                done.add(node)
+                batches.append(edits := Edits(edge.source.module))
+                if (
+                    isinstance(node, ast.Attribute)
+                    and edge.link is Link.NAMES
+                    and not self._index.target(node)
+                ):
+                    edits.replace(node, *before, node.value, after)
+                else:
+                    edits.wrap(node, before, [after])
+        return batches
+
+    def _wrapping(self, edge: Edge, node: ast.expr) -> tuple[ast.expr | None, list[Piece], str]:
+        call: list[Piece] = [BRIDGE, ".for_dagster("]
+        if edge.link is Link.ANNOTATES:
+            return self._resource_annotation(node), self._resource_param(edge), "]"
+        whole = node if node is edge.target.node else self._whole(node)
+        if edge.link is not Link.NAMES:
+            return whole, call, ")"
+        argument = key_argument(self._index, whole)
+        if isinstance(argument, ast.Starred):
+            return argument.value, call, ")"
+        is_one_of_many = name_of(self._index, self._index.parent(argument or node)) == "AssetSelection"
+        is_single = all(self._is_single(value) for value in self._index.values(whole))
+        if is_one_of_many and argument is whole and not is_single:
+            return argument, ["*", *call, "["], "])"
+        return argument, call, ")"
+
+    def _is_single(self, value: ast.AST) -> bool:
+        maker = value.decorator_list[0] if isinstance(value, Function) and value.decorator_list else value
+        return name_of(self._index, maker) in ("asset", "AssetSpec", "SourceAsset")
+
+    def _resource_annotation(self, node: ast.expr) -> ast.expr | None:
+        """Dagster knows a resource parameter by its annotation, which a ported class no longer satisfies."""
+        parameter = parameter_annotated(self._index, node)
+        function = self._index.enclosing(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        if not (parameter and parameter.annotation and function):
+            return None
+        if any(name_of(self._index, one) == "ResourceParam" for one in ast.walk(parameter.annotation)):
+            return None
+        binding = self._index.binding(function)
+        uses = self._index.uses(binding) if binding else ()
+        is_passed = any(getattr(self._index.parent(use), "func", None) is not use for use in uses)
+        is_decorated = any(symbol_of(self._index, one) for one in function.decorator_list)
+        return node if is_decorated or is_passed else None
+
+    def _resource_param(self, edge: Edge) -> list[Piece]:
+        names = self._index.scopes[edge.source.module].top.names.values()
+        if any(isinstance(one.node, ast.alias) and one.node.name == "dagster" for one, *_ in names):
+            return [Imported("dagster", alias="dg"), ".ResourceParam["]
+        return [Imported("dagster", "ResourceParam"), "["]

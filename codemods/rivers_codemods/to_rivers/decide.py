@@ -1,0 +1,132 @@
+"""Which units are ported. A unit stays if it must, or if it cannot work with one that stays."""
+
+import ast
+from collections import deque
+from collections.abc import Callable, Collection, Iterable
+
+from rivers_codemods.to_rivers.crossings import Crossings
+from rivers_codemods.to_rivers.symbols import Thing
+from rivers_codemods.to_rivers.units import Edge, Link, Obstacle, Unit
+
+UNWANTED = "nothing that is ported uses it"
+
+_BINDING = (Link.NEEDS, Link.ANNOTATES, Link.USES)
+_SERVED = frozenset({Thing.RESOURCE, Thing.KEY})
+"""The bridge gives ported resources to Dagster code."""
+_RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+
+
+def closure(start: Iterable[Unit], following: Callable[[Unit], Iterable[Unit]]) -> set[Unit]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        for unit in following(pending.pop()):
+            if unit not in found:
+                found.add(unit)
+                pending.append(unit)
+    return found
+
+
+def needed(unit: Unit) -> list[Unit]:
+    return [edge.target for edge in unit.edges if edge.link in _BINDING]
+
+
+def contents(unit: Unit) -> list[Unit]:
+    return [edge.target for edge in unit.edges if edge.link in (Link.NEEDS, Link.HOLDS)]
+
+
+def containers(unit: Unit) -> list[Unit]:
+    return [edge.source for edge in unit.users if edge.link in (Link.NEEDS, Link.HOLDS)]
+
+
+class Decision:
+    def __init__(self, units: Collection[Unit], crossings: Crossings) -> None:
+        self._units, self._crossings = units, crossings
+        self._pending: deque[Unit] = deque()
+        self._makers = {
+            thing: closure((unit for unit in units if thing in unit.makes), containers) for thing in Thing
+        }
+        self.crossed: list[Edge] = []
+        """Where code that stays uses something that may be ported, through the bridge."""
+
+    def settle(self, partial: bool) -> None:
+        """`partial` says that only some definitions were selected."""
+        for unit in self._units:
+            if unit.obstacles:
+                self._stay(unit, unit.obstacles[0])
+        self._spread()
+        self._leave_unwanted(partial)
+        ported = (unit for unit in self._units if unit.makes and not unit.stays)
+        changed = closure(ported, lambda unit: (one for one in containers(unit) if not one.stays))
+        self.crossed = [edge for edge in self.crossed if edge.target in changed]
+
+    def _stay(self, unit: Unit, why: Obstacle) -> None:
+        if not unit.stays:
+            unit.stays = why
+            self._pending.append(unit)
+
+    def _spread(self) -> None:
+        while self._pending:
+            unit = self._pending.popleft()
+            assert unit.stays
+            self._tell_users(unit, unit.stays)
+            for edge in unit.edges:
+                self._demand(edge, unit.stays)
+
+    def _tell_users(self, unit: Unit, why: Obstacle) -> None:
+        pending = [unit]
+        while pending:
+            for edge in pending.pop().users:
+                if edge.link in _BINDING:
+                    self._stay(edge.source, why)
+                elif edge.link is Link.HOLDS and not edge.source.mixed:
+                    edge.source.mixed = True
+                    pending.append(edge.source)
+
+    def _demand(self, edge: Edge, why: Obstacle) -> None:
+        """Code that stays needs its target in a form that Dagster takes."""
+        made = {thing for thing, makers in self._makers.items() if edge.target in makers}
+        if edge.link in (Link.ANNOTATES, Link.USES):
+            if made <= _SERVED:
+                self.crossed += [edge] * bool(made and edge.node)
+                return
+        elif not made:
+            return
+        elif self._crossings.can_cross(edge, made):
+            self.crossed.append(edge)
+            return
+        is_shared = why.reason.startswith("it shares")
+        self._stay(
+            edge.target,
+            why if is_shared else Obstacle(f"it shares code with a part where {why.reason}", why.at),
+        )
+
+    def _leave_unwanted(self, partial: bool) -> None:
+        """What only the code that stays has a use for is left as it is too."""
+
+        def is_root(unit: Unit) -> bool:
+            kinds = {entry.kind for entry in unit.entries}
+            is_attached = Thing.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
+            return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
+
+        def wants(unit: Unit) -> list[Unit]:
+            return needed(unit) if unit.assembles else [edge.target for edge in unit.edges]
+
+        gathering = closure((unit for unit in self._units if unit.assembles and not unit.stays), _holders)
+        wanted = gathering | closure(filter(is_root, self._units), wants)
+        changing = closure((unit for unit in self._units if unit.uses_dagster), containers)
+        left = [unit for unit in self._units if unit.stays]
+        used = closure(left, lambda unit: (edge.target for edge in unit.edges if edge.target not in wanted))
+        for unit in self._units:
+            is_whole = unit.uses_dagster or not any(edge.link is Link.HOLDS for edge in unit.edges)
+            if (partial or unit in used) and unit in changing and unit not in wanted and is_whole:
+                self._stay(unit, Obstacle(UNWANTED, unit.module.location(_placed(unit))))
+        self._spread()
+
+
+def _holders(unit: Unit) -> list[Unit]:
+    return [edge.source for edge in unit.users if edge.link is Link.HOLDS]
+
+
+def _placed(unit: Unit) -> ast.AST:
+    return unit.node.pattern if isinstance(unit.node, ast.match_case) else unit.node

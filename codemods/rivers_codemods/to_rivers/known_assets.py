@@ -1,0 +1,57 @@
+"""What the source says about the asset that an expression names."""
+
+import ast
+
+from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
+from rivers_codemods.to_rivers.site import Project
+from rivers_codemods.to_rivers.symbols import name_of
+
+
+def single_asset(project: Project, node: ast.expr) -> Function | None:
+    """The function of the one `@asset` that a name means."""
+    binding = project.index.binding(node)
+    if binding and len(binding.rivals) == 1 and isinstance(function := binding.node, Function):
+        return (
+            function if name_of(project.index, next(iter(function.decorator_list), None)) == "asset" else None
+        )
+    return None
+
+
+def is_ported(project: Project, node: ast.AST | None) -> bool:
+    """For a finisher to ask, once that is decided."""
+    return node is not None and not project.units.of(node).stays
+
+
+def static_key(project: Project, maker: ast.AST, default: str | None) -> str | None:
+    """The key that a call or decorator gives its asset, before any loader's prefix."""
+    if (
+        key := first_argument(maker, "key")
+        if name_of(project.index, maker) != "asset"
+        else keyword(maker, "key")
+    ):
+        return known_key(project, key)
+    name = known_key(project, given) if (given := keyword(maker, "name")) else default
+    if name and (given := keyword(maker, "key_prefix")):
+        prefix = known_key(project, given)
+        return prefix and f"{prefix}/{name}"
+    return name
+
+
+def listed_assets(project: Project, selection: ast.expr) -> list[ast.expr] | None:
+    """The members of a selection that is a plain list, or an `AssetSelection.assets(...)`."""
+    if isinstance(selection, ast.List | ast.Tuple):
+        return selection.elts
+    if isinstance(selection, ast.Call) and not selection.keywords:
+        is_plain = (project.index.qualified(selection.func) or "").endswith("AssetSelection.assets")
+        return selection.args if is_plain else None
+    return None
+
+
+def partitions_of(project: Project, asset: ast.expr) -> ast.AST | None:
+    """The call that makes the partitions of the asset that a name means, or else the expression for them."""
+    binding = project.index.binding(asset)
+    decorators = getattr(binding and binding.node, "decorator_list", None) or [None]
+    given = keyword(decorators[0], "partitions_def")
+    values = project.index.values(given) if given else [None]
+    return values[0] if len(values) == 1 else given

@@ -1,0 +1,173 @@
+"""The whole port: survey the project, decide what can move, and write that."""
+
+import ast
+import gc
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from rivers_codemods import comments
+from rivers_codemods.edits import Edits, apply
+from rivers_codemods.index import Index, Module
+from rivers_codemods.migration import Migration, Options
+from rivers_codemods.to_rivers import inventory, scope, survey
+from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
+from rivers_codemods.to_rivers.crossings import Crossings
+from rivers_codemods.to_rivers.decide import Decision
+from rivers_codemods.to_rivers.links import link_module
+from rivers_codemods.to_rivers.roots import Roots
+from rivers_codemods.to_rivers.site import Project
+from rivers_codemods.to_rivers.symbols import Thing, needs_dagster
+from rivers_codemods.to_rivers.units import Unit, Units
+from rivers_dagster.findings import Finding, Location, Rule, Severity
+
+SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and is left alone.")
+TEST_LEFT = Rule(
+    "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
+)
+STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
+
+
+def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
+    """`read_only` files are read for what they define and use, and neither changed nor reported."""
+    with _without_garbage_collection():
+        return _Port(texts, options, frozenset(read_only)).run()
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """All the trees live to the end, so each collection would walk them for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _Port:
+    def __init__(self, texts: Mapping[Path, str], options: Options, read_only: frozenset[Path]) -> None:
+        self._texts, self._read_only = texts, read_only
+        self._index = index = Index(texts)
+        self._project = Project(index, Units(index), options)
+        self._conditions = AttachedConditions(self._project)
+        self._modules = [module for path, module in index.modules.items() if path not in read_only]
+        self._migration = Migration()
+
+    def run(self) -> Migration:
+        project = self._project
+        outside = self._survey()
+        inside = [unit for unit in project.units if unit not in outside]
+        crossings = Crossings(self._index)
+        decision = Decision(inside, crossings)
+        decision.settle(partial=bool(project.options.select))
+        roots = Roots(project, outside, self._migration)
+        roots.port(self._modules)
+        own = [unit for unit in inside if unit.module.path not in self._read_only]
+        for unit in reversed(own):  # a condition before the asset that it is attached to
+            for finish in unit.finishers if not unit.stays else ():
+                finish()
+        self._report(own, inside, outside)
+        self._write(
+            [*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossings.edit(decision.crossed)]
+        )
+        return self._migration
+
+    def _survey(self) -> set[Unit]:
+        project, index = self._project, self._index
+        broken = {
+            place: self._texts[path] for place, path in index.finder.files.items() if path in index.broken
+        }
+        for module in index.modules.values():
+            link_module(index, project.units, module, broken)
+        outside = scope.outside_units(project)
+        sites = [site for module in index.modules.values() for site in survey.find_sites(project, module)]
+        for site in sites:
+            if site.unit in outside:
+                site.unit.uses_dagster = True
+            else:
+                survey.apply_rule(site)
+        for unit in project.units:
+            if unit not in outside:
+                self._conditions.survey(unit)
+        survey.link_loaders(project)
+        scope.hold_back(project, self._read_only, self._texts)
+        for unit in project.units:
+            unit.users = [edge for edge in unit.users if edge.source not in outside]
+        return outside
+
+    def _report(self, own: list[Unit], inside: list[Unit], outside: set[Unit]) -> None:
+        findings = [
+            SYNTAX_ERROR.finding(
+                f"{error.msg}. The file is left as it is.", Location(str(path), error.lineno or 1)
+            )
+            for path, error in self._index.broken.items()
+        ]
+        findings += self._project.findings
+        for unit in own:
+            findings += inventory.left_behind(unit) if unit.stays else unit.findings
+        findings += [*self._tests_left(outside), *self._unevaluated(own)]
+        modules = {str(path): module for path, module in self._index.modules.items()}
+        hidden = set(map(str, self._read_only))
+        self._migration.findings = sorted(
+            (
+                one
+                for one in dict.fromkeys(findings)
+                if one.file not in hidden
+                and not (one.file in modules and comments.ignores(modules[one.file], one))
+            ),
+            key=lambda one: (one.file or "", one.line or 0),
+        )
+        rows = inventory.definitions(own, inside, self._conditions.manual)
+        self._migration.definitions = sorted(rows, key=lambda one: (one.file, one.line))
+
+    def _tests_left(self, outside: set[Unit]) -> Iterator[Finding]:
+        for module in self._modules:
+            edges = (
+                edge
+                for unit in self._project.units.by_module[module]
+                if unit in outside
+                for edge in unit.edges
+            )
+            edge = next(
+                (one for one in edges if one.node and one.target.makes and not one.target.stays), None
+            )
+            if edge and edge.node:
+                message = (
+                    f"This uses {ast.unparse(edge.node)}, which is ported, and is itself left as it is. Run a ported "
+                    "asset with `repo.materialize`, or call `compat.function_of(asset)`."
+                )
+                yield TEST_LEFT.finding(message, module.location(edge.node))
+
+    def _unevaluated(self, own: list[Unit]) -> Iterator[Finding]:
+        first = next((unit for unit in own if any(one.kind is Thing.CONDITION for one in unit.entries)), None)
+        if first and "AutomationConditionSensorDefinition" not in self._project.sites:
+            message = (
+                "Dagster evaluated conditions only once its default automation sensor was switched on. "
+                "rivers evaluates them as soon as its daemon starts."
+            )
+            yield STARTS.finding(message, first.module.location(first.node))
+
+    def _write(self, batches: list[Edits]) -> None:
+        by_module: dict[Module, list[Edits]] = defaultdict(list)
+        for edits in (*self._markers(), *filter(None, batches)):
+            by_module[edits.module].append(edits)
+        for done, module in enumerate(self._modules, 1):
+            if module in by_module:
+                text = apply(self._index, module, by_module[module], needs_dagster)
+                if text != module.text:
+                    self._migration.texts[module.path] = text
+            if progress := self._project.options.progress:
+                progress(done, len(self._modules))
+
+    def _markers(self) -> Iterator[Edits]:
+        errors = defaultdict(list)
+        for finding in self._migration.findings:
+            if finding.severity is Severity.ERROR:
+                errors[finding.file, finding.line].append(finding)
+        for unit in self._conditions.manual:
+            if statement := self._index.enclosing(unit.node, ast.stmt):
+                comments.mark(edits := Edits(unit.module), statement, errors[unit.module.location(unit.node)])
+                yield edits

@@ -1,0 +1,78 @@
+"""Which code provides the resource of each key."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rivers_codemods.index import Index
+from rivers_codemods.to_rivers.symbols import name_of
+from rivers_codemods.to_rivers.units import ASSEMBLERS, Link, Unit, Units, changed_by, parts_of
+
+
+class ResourceKeys:
+    def __init__(self, index: Index, units: Units) -> None:
+        self._index, self._units = index, units
+        self._providers: dict[str, list[Unit]] = defaultdict(list)
+        self._unknown: list[Unit] = []
+        """Code that provides resources whose keys cannot be told."""
+        self._seen: set[ast.AST] = set()
+        for scopes in index.scopes.values():
+            for keyword in scopes.keywords:
+                if keyword.arg == "resources" and isinstance(call := index.parent(keyword), ast.Call):
+                    maker = name_of(index, call) or ""
+                    if "definitions" in maker.lower() or index.qualified(call.func) in ASSEMBLERS:
+                        self._read(keyword.value)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._providers
+
+    def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
+        """Make a unit depend on the resources with these keys, or on all of them if that is None."""
+        for key in self._providers if keys is None else keys:
+            for provider in self._providers.get(key) or self._unknown:
+                unit.link(provider, Link.USES)
+
+    def _read(self, mapping: ast.expr) -> None:
+        self._read_changes(mapping)
+        for value in self._index.values(mapping):
+            if value in self._seen:
+                continue
+            self._seen.add(value)
+            match value:
+                case ast.Dict():
+                    for key, entry in zip(value.keys, value.values, strict=True):
+                        self._add(key, entry) if key else self._read(entry)
+                case ast.Call(func=ast.Name(id="dict")):
+                    for part in value.args:
+                        self._read(part)
+                    for keyword in value.keywords:
+                        self._add(ast.Constant(keyword.arg), keyword.value) if keyword.arg else self._read(
+                            keyword.value
+                        )
+                case ast.Subscript(value=table) | ast.Call(func=ast.Attribute(value=table, attr="get")):
+                    for choices in self._index.values(table):
+                        for choice in parts_of(choices) or [choices]:
+                            self._read(choice) if isinstance(choice, ast.expr) else None
+                case ast.BinOp():
+                    self._read(value.left)
+                    self._read(value.right)
+                case _:
+                    self._unknown.append(self._units.of(value))
+
+    def _read_changes(self, mapping: ast.expr) -> None:
+        binding = self._index.binding(mapping)
+        for use in self._index.uses(binding) if binding else ():
+            statement = self._index.enclosing(use, ast.stmt)
+            if statement and statement not in self._seen and changed_by(statement) is use:
+                self._seen.add(statement)
+                match statement:
+                    case ast.Assign(targets=[ast.Subscript(slice=key)]):
+                        self._add(key, statement.value)
+                    case ast.AugAssign(value=more) | ast.Expr(value=ast.Call(args=[more])):
+                        self._read(more)
+
+    def _add(self, key: ast.expr, entry: ast.expr) -> None:
+        for name in self._index.values(key):
+            is_known = isinstance(name, ast.Constant) and isinstance(name.value, str)
+            providers = self._providers[getattr(name, "value", "")] if is_known else self._unknown
+            providers += dict.fromkeys(self._units.of(one) for one in (entry, *(parts_of(entry) or ())))

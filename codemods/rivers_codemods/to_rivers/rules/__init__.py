@@ -1,0 +1,1 @@
+"""The rules that port Dagster code to rivers, one to a module."""

@@ -1,0 +1,162 @@
+import ast
+
+from rivers_codemods.edits import Edits, literal
+from rivers_codemods.index import Function
+from rivers_codemods.to_rivers import asset_functions, asset_options
+from rivers_codemods.to_rivers.literals import has_comment, is_text, written_key
+from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.usage import port_methods
+
+RULE = Rewrite(
+    "Assets",
+    "`@asset` becomes `@rs.Asset`, and the key `a/b` the name `a/b`. What describes the function rather than "
+    "the asset moves to `@compat.step`. Keywords given by `**` are translated at import.",
+    """
+    @dg.asset(key_prefix="raw", group_name="sales", kinds={"s3"}, tags={"tier": "gold"})
+    def orders() -> list[dict]:
+        return [{"total": 3}]
+
+
+    @dg.asset(
+        description="Takings",
+        ins={"rows": dg.AssetIn(["raw", "orders"])},
+        deps=["prices"],  # loaded by another team
+    )
+    def revenue(rows: list[dict]) -> int:
+        return sum(row["total"] for row in rows)
+    """,
+)
+
+_SPREADABLE = (
+    "group_name description owners tags kinds compute_kind metadata code_version partitions_def deps "
+    "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix"
+)
+_KEYWORDS = (
+    f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags pool hooks "
+    "auto_materialize_policy non_argument_deps **"
+)
+
+
+@RULE.handles("asset")
+def port_asset(site: Site) -> None:
+    site.unit.makes.add(Thing.ASSET)
+    function, passed = asset_functions.find_function(site)
+    port_asset_methods(site, site.index.parent(site.whole) if passed else function)
+    arguments = site.arguments(keywords=_KEYWORDS)
+    asset_functions.use_resources(site, arguments, function)
+    asset_functions.port_context(site, function)
+    if arguments.spread:
+        _port_spread(site, arguments, function)
+    else:
+        _port_keywords(site, arguments, function)
+    asset_options.report_settings(site, arguments)
+    asset_options.port_hooks(site, arguments)
+    asset_functions.add_step(site, arguments, is_needed=asset_functions.is_generator(function))
+
+
+def _port_keywords(site: Site, arguments: Arguments, function: Function) -> None:
+    site.swap(rs("Asset"), Thing.ASSET)
+    _port_name(site, arguments, function)
+    asset_options.port_shared(site, arguments)
+    asset_options.port_condition(site, arguments)
+    for name in ("deps", "non_argument_deps"):
+        if name in arguments:
+            arguments.rename(name, "deps")
+            asset_options.port_deps(site, arguments[name])
+    arguments.rename("io_manager_key", "io_handler")
+    arguments.rename("retry_policy", "retry")
+    arguments.rename("backfill_policy", "backfill_strategy")
+
+
+def _port_name(site: Site, arguments: Arguments, function: Function) -> None:
+    def spelled(name: str) -> str | None:
+        return (
+            None if has_comment(site.project, arguments[name]) else written_key(site.project, arguments[name])
+        )
+
+    if "key" in arguments:
+        arguments.rename("key", "name")
+        if not is_text(key := arguments["key"]):
+            if text := spelled("key"):
+                site.claim(key)
+                site.edits.replace(key, literal(text))
+            else:
+                site.edits.wrap(key, compat("key("))
+    elif "key_prefix" in arguments:
+        prefix, name = spelled("key_prefix"), spelled("name") if "name" in arguments else function.name
+        given = arguments.take("name") if "name" in arguments else literal(function.name)
+        if prefix and name:
+            arguments.replace("key_prefix", "name", literal(f"{prefix}/{name}"))
+        else:
+            arguments.replace(
+                "key_prefix", "name", *compat("key("), given, ", ", arguments.piece("key_prefix"), ")"
+            )
+
+
+def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
+    """`rs.Asset(**compat.asset_options(...))`, as a keyword given here may have to merge with a spread one."""
+    assert site.call
+    for spread in arguments.spread:
+        for name, value in _spread_entries(site, spread.value):
+            if name not in _SPREADABLE.split():
+                raise Unsupported(f"asset({name}=) is given by **", spread)
+            if name == "io_manager_key":
+                asset_functions.use_keys(site, value)
+    if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():
+        raise Unsupported("a deprecated keyword is used together with **")
+    site.edits.prepend_argument(site.call, literal(function.name))
+    site.edits.replace(site.node, *compat("asset_options"))
+    site.edits.wrap(site.call, rs("Asset(**"))
+
+
+def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
+    entries = []
+    for value in site.index.values(mapping):
+        pairs: list[tuple[object, ast.expr]]
+        if isinstance(value, ast.Dict):
+            pairs = [
+                (key and site.project.constant(key), one)
+                for key, one in zip(value.keys, value.values, strict=True)
+            ]
+        elif isinstance(value, ast.Call) and getattr(value.func, "id", "") == "dict" and not value.args:
+            pairs = [(keyword.arg, keyword.value) for keyword in value.keywords]
+        else:
+            raise Unsupported("the keywords given by ** cannot be told from the source", mapping)
+        for name, one in pairs:
+            entries += [(str(name), one)] if name else _spread_entries(site, one)
+    return entries
+
+
+def port_asset_methods(site: Site, start: ast.AST | None) -> None:
+    def key(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        edits.replace(attribute, *compat("key("), attribute.value, ")")
+        return True
+
+    def keys(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        edits.replace(attribute, "set(", *compat("keys("), attribute.value, "))")
+        return True
+
+    port_methods(site, start or site.whole, "partitions_def", key=key, keys=keys)
+
+
+@RULE.handles("AssetsDefinition")
+def port_type(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("AssetsDefinition is used as more than an annotation")
+    site.swap(rs("Asset"))
+
+
+@RULE.handles("AssetIn")
+def port_input(site: Site) -> None:
+    if not site.is_annotation:
+        arguments = site.arguments("key metadata key_prefix input_manager_key partition_mapping")
+        asset_functions.use_keys(site, arguments.get("input_manager_key"))
+    site.swap(compat("In"))
+
+
+@RULE.handles("AssetDep")
+def port_dep(site: Site) -> None:
+    if not site.is_annotation:
+        site.arguments("asset", "partition_mapping")
+    site.swap(compat("Dep"))

@@ -1,0 +1,99 @@
+import ast
+
+from rivers_codemods.edits import Imported
+from rivers_codemods.to_rivers import triggers
+from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.rules.jobs import check_selection
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Conditions",
+    "The presets of the two engines share names and not behaviour. A condition therefore keeps Dagster's spelling, "
+    "as a `DagsterCondition`, and is lowered at import, when its asset's deps and partitions are known. With "
+    "`--conditions native` it is written with rivers' own presets where the source says enough.",
+    """
+    def nightly(hour):
+        return dg.AutomationCondition.on_cron(f"0 {hour} * * *")
+
+
+    @dg.asset(automation_condition=nightly(3) & ~dg.AutomationCondition.in_progress())
+    def report() -> None: ...
+    """,
+)
+
+STOPPED_CONDITIONS = Rule(
+    "conditions-stopped", Severity.WARNING, "A stopped automation sensor holds its conditions back."
+)
+
+_CONDITION = Imported("rivers_dagster.compat", "DagsterCondition")
+
+
+@RULE.handles("AutomationCondition")
+def port_condition(site: Site) -> None:
+    site.swap([_CONDITION], Thing.CONDITION)
+    if site.member is None and not site.is_annotation:
+        raise Unsupported("AutomationCondition is subclassed, or used as a value")
+    if site.member:
+        _check_chain(site)
+
+
+def _check_chain(site: Site) -> None:
+    pending, seen = [site.whole], set()
+    names = [(site.member or "", site.node)]
+    while pending:
+        for sink in site.project.sinks.of(pending.pop()):
+            if isinstance(sink, ast.Attribute):
+                names.append((sink.attr, sink))
+            following = site.index.parent(sink) if isinstance(sink, ast.Attribute) else sink
+            if (
+                isinstance(sink, ast.Attribute | ast.BinOp | ast.UnaryOp)
+                and isinstance(following, ast.expr)
+                and sink not in seen
+            ):
+                seen.add(sink)
+                pending.append(following)
+    for name, node in names:
+        if not hasattr(DagsterCondition, name):
+            site.project.units.of(node).block(f"AutomationCondition.{name} has no equal in rivers", node)
+
+
+@RULE.handles("AutoMaterializePolicy")
+def port_policy(site: Site) -> None:
+    site.unit.makes.add(Thing.CONDITION)
+    if site.member not in ("eager", "lazy") or isinstance(site.index.parent(site.whole), ast.Attribute):
+        raise Unsupported("this AutoMaterializePolicy has rules of its own")
+    site.unit.makes.add(Thing.OTHER)  # Dagster's own keyword takes only a policy
+    site.edits.replace(site.node, _CONDITION, f".legacy_{site.member}")
+
+
+@RULE.handles("AutomationConditionSensorDefinition")
+def port_sensor(site: Site) -> None:
+    site.swap(compat("ConditionSensor"), Thing.SENSOR)
+    arguments = site.arguments(
+        "name", "target default_status minimum_interval_seconds description use_user_code_server"
+    )
+    check_selection(site, arguments.get("target"))
+    running = triggers.is_running(site)
+    if running is None:
+        status = arguments.piece("default_status")
+        arguments.replace("default_status", "running", status, " == ", *rs("SensorStatus.Running"))
+    elif "default_status" in arguments:
+        site.claim(arguments["default_status"])
+        arguments.replace("default_status", "running", str(running))
+    if running is False:
+        message = "The conditions of this sensor's assets are not evaluated. Add running=True if it was switched on in Dagster."
+        site.report(STOPPED_CONDITIONS, message)
+    for name in arguments.keys() & {"minimum_interval_seconds", "description", "use_user_code_server"}:
+        arguments.take(name)
+    if (
+        "minimum_interval_seconds" in arguments
+        and site.project.constant(arguments["minimum_interval_seconds"]) != 30
+    ):
+        site.report(
+            NOT_ENFORCED,
+            "rivers evaluates all conditions every 30 seconds.",
+            arguments["minimum_interval_seconds"],
+        )

@@ -1,0 +1,68 @@
+import ast
+
+from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import compat, rs
+from rivers_codemods.to_rivers.usage import Allowed, allow, attributes_read
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Contexts",
+    "A context is followed into every helper that it is passed to. If rivers' own has all that is read from it, "
+    "it is annotated as that; if `compat.AssetContext` has, as that. Otherwise the asset stays bridged.",
+    """
+    def folder(context: dg.AssetExecutionContext) -> str:
+        return "/".join(context.asset_key.path)
+
+
+    @dg.asset
+    def report(context: dg.AssetExecutionContext) -> None:
+        context.log.info("Writing")
+
+
+    @dg.asset
+    def export(context) -> None:
+        print(folder(context))
+    """,
+)
+
+DEBUG_LOG = Rule("debug-log", Severity.INFO, "rivers does not keep debug records by default.")
+
+CONTEXT_NAMES = ("context", "_context", "context_", "_")
+DYNAMIC_PARTITIONS = allow(
+    "get_dynamic_partitions add_dynamic_partitions has_dynamic_partition delete_dynamic_partition"
+)
+
+_NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
+_RUN = allow("run_id tags job_name run_config")
+_STEP: dict[str, Allowed | None] = {
+    **allow(
+        f"{' '.join(_NATIVE)} resources op_config job_name run_tags has_tag get_tag add_output_metadata "
+        "add_asset_metadata asset_key selected_asset_keys selected_output_names asset_key_for_output asset_key_for_input "
+        "partition_keys partition_key_range has_partition_key_range partition_time_window "
+        "asset_partition_key_for_output asset_partition_keys_for_output asset_partitions_time_window_for_output "
+        "asset_partition_key_for_input asset_partition_keys_for_input asset_partitions_time_window_for_input",
+        run=_RUN,
+        dagster_run=_RUN,
+        instance=DYNAMIC_PARTITIONS,
+    )
+}
+_STEP["op_execution_context"] = _STEP
+
+
+def needs_compat(project: Project, context: ast.arg) -> bool:
+    return not attributes_read(project, context, _STEP, context.arg) <= _NATIVE
+
+
+@RULE.handles("AssetExecutionContext", "OpExecutionContext")
+def port_context(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    parameter = parameter_annotated(site.index, site.node)
+    is_native = parameter is not None and not needs_compat(site.project, parameter)
+    site.swap(rs("AssetExecutionContext") if is_native else compat("AssetContext"))
+    for sink in site.project.sinks.of(parameter) if parameter and ".debug(" in site.unit.module.text else ():
+        method = site.index.parent(sink)
+        if getattr(method, "attr", "") == "debug" and method and site.project.units.of(method) is site.unit:
+            site.report(DEBUG_LOG, "rivers keeps this record only if RUST_LOG is set to debug.", method)
+            break

@@ -1,0 +1,73 @@
+import ast
+
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.usage import port_methods
+
+RULE = Rewrite(
+    "Definitions",
+    "The `Definitions` that nothing else merges becomes `repo`, a real `rs.CodeRepository`; the others become "
+    "bundles. If any part is left as Dagster code, `bridge.repository` runs it beside the rest.",
+    """
+    @dg.asset
+    def orders() -> None: ...
+
+
+    @dg.asset_check(asset=orders)
+    def has_rows():
+        return dg.AssetCheckResult(passed=True)
+
+
+    sales = dg.Definitions(assets=[orders], asset_checks=[has_rows])
+    defs = dg.Definitions.merge(sales, dg.Definitions(executor=dg.in_process_executor))
+    """,
+)
+
+_ONLY_IN_DAGSTER = frozenset({"asset_checks", "loggers", "metadata", "executor"})
+_EXECUTORS = {"in_process_executor": "Executor.in_process()", "multiprocess_executor": "Executor.parallel()"}
+
+
+@RULE.handles("Definitions")
+def port_definitions(site: Site) -> None:
+    if site.is_annotation:
+        site.swap(compat("Bundle"))
+        return
+    site.unit.makes.add(Thing.DEFINITIONS)
+    if site.member not in (None, "merge") or site.call is None:
+        raise Unsupported(
+            f"this use of Definitions{f'.{site.member}' if site.member else ''} has no equal in rivers"
+        )
+    site.unit.assembles = True
+    port_methods(site, site.call, "assets jobs schedules sensors resources")
+    site.project.bundles[site.call] = site
+    if site.member:
+        return
+    arguments = site.arguments("assets schedules sensors jobs resources", " ".join(_ONLY_IN_DAGSTER))
+    for name in arguments:
+        arguments.rename(name, name)
+    left = _ONLY_IN_DAGSTER.intersection(arguments)
+    if executor := _executor(site, arguments.get("executor")):
+        site.claim(arguments["executor"])
+        arguments.replace("executor", "default_executor", *rs(executor))
+        left -= {"executor"}
+    if left:
+        site.unit.needs_bridge = True
+
+
+def _executor(site: Site, executor: ast.expr | None) -> str | None:
+    written = _EXECUTORS.get(name_of(site.index, executor) or "")
+    if not isinstance(executor, ast.Call):
+        return written
+    config = site.project.constant(executor.args[0]) if executor.args else None
+    if written == "Executor.parallel()" and isinstance(config, dict) and config.keys() == {"max_concurrent"}:
+        return f"Executor.parallel(max_workers={config['max_concurrent']!r})"
+    return None
+
+
+@RULE.handles("definitions")
+def port_lazy(site: Site) -> None:
+    site.swap(compat("lazy"), Thing.DEFINITIONS)
+    function = site.require_function()
+    if function.args.args or site.call:
+        raise Unsupported("it takes a component's context")
+    site.unit.assembles = True

@@ -1,0 +1,80 @@
+import ast
+
+from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.usage import allow, attributes_read
+
+RULE = Rewrite(
+    "IO managers",
+    "An IO manager keeps its methods, and the asset names it by `io_handler=`. An asset that names none reads and "
+    "writes the files of Dagster's default IO manager.",
+    """
+    class Tables(dg.ConfigurableIOManager):
+        def handle_output(self, context: dg.OutputContext, obj):
+            save(context.asset_key.path[-1], obj)
+
+        def load_input(self, context: dg.InputContext):
+            return load(context.asset_key.path[-1])
+
+
+    @dg.asset(io_manager_key="tables")
+    def orders():
+        return [1, 2]
+    """,
+)
+
+_BASES = {
+    "IOManager": "IOManager",
+    "ConfigurableIOManager": "ConfigurableIOManager",
+    "ConfigurableIOManagerFactory": "IOManagerFactory",
+    "UPathIOManager": "PathIOManager",
+}
+_SHARED = allow(
+    "log name asset_key has_asset_key metadata definition_metadata has_asset_partitions has_partition_key "
+    "partition_key asset_partition_key asset_partition_keys asset_partition_key_range asset_partitions_time_window "
+    "get_identifier get_asset_identifier add_output_metadata",
+    dagster_type=allow("typing_type"),
+)
+_CONTEXT = {**_SHARED, "upstream_output": _SHARED}
+_TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
+_PATH_METHODS = frozenset({"_get_path", "_get_path_without_extension", "get_path_for_partition"})
+_NOT_IN_COMPAT = frozenset(
+    {"fs", "storage_options", "load_partitions", "_load_partitions", "_get_paths_for_partitions", "has_output",
+     "get_asset_relative_path", "_load_single_input", "_load_partition_from_path", "make_safe_partition_path",
+     "path_exists"}
+)  # fmt: skip
+
+
+@RULE.handles(*_BASES)
+def port_class(site: Site) -> None:
+    port_base(site, _BASES[site.symbol.name])
+    subclass = subclass_of(site)
+    for method in subclass.body if subclass else ():
+        if isinstance(method, Function) and method.name in _TAKE_CONTEXT and len(method.args.args) > 1:
+            attributes_read(site.project, method.args.args[1], _CONTEXT, "context", _PATH_METHODS)
+    if subclass and site.symbol.name == "UPathIOManager":
+        for node in ast.walk(subclass):
+            is_own = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
+            name = getattr(node, "attr" if is_own else "name", None)
+            if name in _NOT_IN_COMPAT or isinstance(node, ast.AsyncFunctionDef):
+                raise Unsupported(f"UPathIOManager.{name} has no equal in rivers", node)
+
+
+@RULE.handles("InputContext", "OutputContext")
+def port_context(site: Site) -> None:
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, _CONTEXT, parameter.arg, _PATH_METHODS)
+    site.swap(compat(site.symbol.name))
+
+
+@RULE.handles("FilesystemIOManager", "fs_io_manager")
+def port_default(site: Site) -> None:
+    if site.member:
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+    site.swap(
+        compat("FilesystemIOManager()" if site.symbol.name.islower() else "FilesystemIOManager"),
+        Thing.RESOURCE,
+    )

@@ -1,0 +1,139 @@
+import ast
+from pathlib import Path
+
+from rivers_codemods.index import Kind, Module
+from rivers_codemods.index.finder import Place
+from rivers_codemods.to_rivers.decide import closure, contents
+from rivers_codemods.to_rivers.literals import first_argument
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.units import Unit, parts_of
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Loaders",
+    "`load_assets_from_*` and `load_from_defs_folder` become loaders that find both ported and bridged "
+    "definitions, and apply prefixes and groups to both. Components in YAML are still loaded by Dagster.",
+    """
+    import marketing
+
+    defs = dg.Definitions(assets=dg.load_assets_from_modules([marketing], key_prefix="marketing"))
+    """,
+)
+
+CODE_LINKS = Rule("code-links", Severity.INFO, "Links from assets to their source were for Dagster's UI.")
+
+_HELPERS = {
+    "load_assets_from_modules": ("load_assets", "modules"),
+    "load_assets_from_package_module": ("load_package_assets", "package_module"),
+    "load_assets_from_package_name": ("load_package_assets", "package_name"),
+    "load_assets_from_current_module": ("load_module_assets", ""),
+}
+_ASSETS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK})
+_COMPONENT_FILES = ("defs.yaml", "defs.yml", "component.yaml", "component.py")
+
+
+@RULE.handles(*_HELPERS)
+def port_loader(site: Site) -> None:
+    helper, first = _HELPERS[site.symbol.name]
+    site.swap(compat(helper), Thing.ASSET)
+    site.unit.assembles = True
+    given = first_argument(site.call, first)
+    _hold(site, _modules(site, given, "package" in helper) if given else [site.unit.module], _ASSETS)
+    arguments = site.arguments(
+        f"{first} group_name key_prefix", "automation_condition source_key_prefix include_specs"
+    )
+    if first == "package_name":
+        arguments.rename(first, "package_module")
+
+
+@RULE.handles(
+    "load_definitions_from_modules", "load_definitions_from_module", "load_definitions_from_package_module"
+)
+def leave_definitions_loader(site: Site) -> None:
+    first = site.symbol.name.removeprefix("load_definitions_from_")
+    given = first_argument(site.call, first)
+    _hold(site, _modules(site, given, "package" in first) if given else [], frozenset(Thing))
+    raise Unsupported(f"{site.symbol.name} has no equal in rivers")
+
+
+@RULE.handles("load_from_defs_folder", "load_defs")
+def port_folder(site: Site) -> None:
+    site.unit.makes.add(Thing.DEFINITIONS)
+    finder, root = site.index.finder, first_argument(site.call, "defs_root")
+    given = site.index.target(root) if root and site.symbol.name == "load_defs" else None
+    place = given if isinstance(given, tuple) else finder.child(finder.folders[site.unit.module.path], "defs")
+    if place is None or site.call is None:
+        _hold(site, list(site.index.modules.values()), frozenset(Thing))
+        raise Unsupported("its defs folder cannot be found")
+    site.unit.assembles = True
+    site.project.autoloaded.update(modules := _under(site, place))
+    held = _hold(site, modules, frozenset(Thing))
+    call = site.call
+    site.project.bundles[call] = None
+    has_components = any(next(Path(*place).rglob(name), None) for name in _COMPONENT_FILES)
+    site.unit.needs_bridge = has_components
+
+    def finish() -> None:
+        folder = (*compat("load_folder("), root if root and given else 'f"{__package__}.defs"', ")")
+        if has_components or any(unit.stays and unit.entries for unit in closure(held, contents)):
+            site.edits.wrap(call, compat("Bundle("), [", ", *folder, ")"])
+        else:
+            site.edits.replace(call, *folder)
+
+    site.unit.finishers.append(finish)
+
+
+@RULE.handles(
+    "with_source_code_references", "dagster_cloud.metadata.source_code.link_code_references_to_git_if_cloud"
+)
+def drop_code_links(site: Site) -> None:
+    if (assets := first_argument(site.call, "assets_defs")) is None:
+        raise Unsupported("its assets cannot be told from the source")
+    assert site.call
+    for argument in (*site.call.args, *(keyword.value for keyword in site.call.keywords)):
+        if argument is not assets:
+            site.claim(argument)
+    site.edits.replace(site.call, assets)
+    site.report(CODE_LINKS, "This call only added links to Dagster's UI, and is dropped.")
+
+
+def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:
+    """The modules that an argument names. If that cannot be told, any of the project's may be among them."""
+    index, found = site.index, []
+    for value in index.values(given):
+        for member in parts_of(value) or [value]:
+            place = index.target(member)
+            if isinstance(member, ast.Constant) and isinstance(member.value, str):
+                place = index.finder.find(site.unit.module.path, member.value)
+            if isinstance(place, tuple):
+                path = index.finder.files.get(place)
+                found += (
+                    _under(site, place)
+                    if recursive
+                    else [index.modules[path]]
+                    if path in index.modules
+                    else []
+                )
+                site.unit.needs_bridge |= any(one in index.broken for one in site.index.finder.under(place))
+            elif isinstance(place, str):
+                site.unit.needs_bridge = True  # a module from outside the project, which is not ported
+            else:
+                return list(index.modules.values())
+    return found
+
+
+def _under(site: Site, place: Place) -> list[Module]:
+    return [site.index.modules[path] for path in site.index.finder.under(place) if path in site.index.modules]
+
+
+def _hold(site: Site, modules: list[Module], kinds: frozenset[Thing]) -> list[Unit]:
+    """Link the loader to each name in these modules that may be such a definition, once all are surveyed."""
+    project, held = site.project, []
+    for module in modules:
+        for binding, *_ in site.index.scopes[module].top.names.values():
+            target = site.index.imported(binding) if binding.kind is Kind.IMPORT else binding
+            if not isinstance(target, str | tuple | None):
+                held.append(project.units.of(target.node))
+    project.loaded.append((site.unit, held, kinds))
+    return held

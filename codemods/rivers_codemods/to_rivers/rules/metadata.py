@@ -1,0 +1,60 @@
+from rivers_codemods.to_rivers.literals import is_of_type
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+
+RULE = Rewrite(
+    "Metadata values",
+    "A `MetadataValue` becomes rivers' own where the argument is sure to suit it. rivers refuses `None`, a "
+    "`Path`, a `datetime` or a dictionary, so otherwise `compat.MetadataValue` converts it first.",
+    """
+    def describe(rows, path):
+        return {"rows": dg.MetadataValue.int(len(rows)), "path": dg.MetadataValue.path(path)}
+    """,
+)
+
+_NATIVE: dict[str, tuple[str, type | None]] = {
+    "text": ("text", str),
+    "md": ("md", str),
+    "url": ("url", str),
+    "path": ("path", str),
+    "int": ("int", int),
+    "float": ("float_", float),
+    "bool": ("bool_", bool),
+    "timestamp": ("timestamp", float),
+    "json": ("json", None),
+    "table_schema": ("json", None),
+}
+_CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NATIVE} | {
+    "MarkdownMetadataValue": "md"
+}
+
+
+@RULE.handles("MetadataValue", *_CLASSES)
+def port_value(site: Site) -> None:
+    if site.is_annotation:
+        site.swap(rs("MetadataValue"))
+        return
+    kind = _CLASSES.get(site.symbol.name) or site.member
+    if kind == "null":
+        site.swap(rs("MetadataValue"))
+        return
+    if kind not in _NATIVE or site.call is None or len(site.call.args) + len(site.call.keywords) != 1:
+        raise Unsupported(
+            f"this use of {'.'.join((site.symbol.name, *site.symbol.members))} has no equal in rivers"
+        )
+    name, accepted = _NATIVE[kind]
+    is_native = accepted and site.call.args and is_of_type(site.project, site.call.args[0], accepted)
+    site.edits.replace(
+        site.node, *(rs(f"MetadataValue.{name}") if is_native else compat(f"MetadataValue.{kind}"))
+    )
+    for keyword in site.call.keywords:
+        site.edits.replace(keyword, site.edits.value_of(keyword))
+    site.unit.makes.add(Thing.OTHER)
+
+
+@RULE.handles("TableSchema", "TableColumn", "TableColumnConstraints", "TableConstraints")
+def port_table(site: Site) -> None:
+    if site.member:
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+    helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(site.symbol.name)
+    site.swap(compat(helper) if helper and site.call else ["dict"])

@@ -1,0 +1,109 @@
+import ast
+
+from rivers_codemods.edits import Edits, Piece
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.usage import Method, port_methods
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Partitions",
+    "Each becomes a real `rs.PartitionsDefinition`. Time windows go through `compat`, which keeps Dagster's keys, "
+    "time zone and `end_offset`. Mappings keep their names, and are fitted to rivers' at import.",
+    """
+    days = dg.DailyPartitionsDefinition(start_date="2026-01-01", timezone="Europe/Oslo")
+    regions = dg.StaticPartitionsDefinition(["north", "south"])
+    files = dg.DynamicPartitionsDefinition(name="files")
+
+    FIRST_REGION = regions.get_partition_keys()[0]
+    """,
+)
+
+OPEN_WINDOW = Rule("open-window", Severity.INFO, "rivers lists the time window that is still open.")
+
+_CALENDAR = "start_date end_date minute_offset"
+_WINDOWS = {
+    "HourlyPartitionsDefinition": ("hourly_partitions", _CALENDAR),
+    "DailyPartitionsDefinition": ("daily_partitions", f"{_CALENDAR} hour_offset"),
+    "WeeklyPartitionsDefinition": ("weekly_partitions", f"{_CALENDAR} hour_offset day_offset"),
+    "MonthlyPartitionsDefinition": ("monthly_partitions", f"{_CALENDAR} hour_offset day_offset"),
+    "TimeWindowPartitionsDefinition": ("time_window_partitions", "start fmt end"),
+}
+_MAPPINGS = (
+    "TimeWindowPartitionMapping AllPartitionMapping LastPartitionMapping IdentityPartitionMapping "
+    "StaticPartitionMapping SpecificPartitionsPartitionMapping MultiToSingleDimensionPartitionMapping"
+)
+_OTHERS = ("StaticPartitionsDefinition", "DynamicPartitionsDefinition", "MultiPartitionsDefinition")
+
+
+@RULE.handles(*_WINDOWS, *_OTHERS, "PartitionsDefinition")
+def port_partitions(site: Site) -> None:
+    if site.is_annotation:
+        site.swap(rs("PartitionsDefinition"))
+        return
+    site.unit.makes.add(Thing.PARTITIONS)
+    port_methods(site, site.whole, "name", **_METHODS)
+    site.swap(_constructor(site), Thing.PARTITIONS)
+
+
+def _constructor(site: Site) -> tuple[Piece, ...]:
+    name = site.symbol.name
+    if name in _WINDOWS:
+        helper, positional = _WINDOWS[name]
+        site.arguments(positional, "timezone fmt end_offset cron_schedule")
+        message = (
+            "rivers lists the window that is still open too. Conditions pass over it, and a run for it fails."
+        )
+        site.report(OPEN_WINDOW, message)
+        return compat(helper)
+    if name == "DynamicPartitionsDefinition":
+        site.arguments(keywords="name")
+        return rs("PartitionsDefinition.dynamic")
+    if name == "MultiPartitionsDefinition":
+        site.arguments("partitions_defs")
+        return compat("multi_partitions")
+    if name != "StaticPartitionsDefinition":
+        raise Unsupported("PartitionsDefinition is used as more than an annotation")
+    keys = site.project.constant(site.arguments("partition_keys").get("partition_keys"))
+    is_plain = isinstance(keys, list) and keys and all(key and not {",", "|"} & set(str(key)) for key in keys)
+    return (
+        rs("PartitionsDefinition.static_")
+        if is_plain and site.call and site.call.args
+        else compat("static_partitions")
+    )
+
+
+def _function(name: str, keywords: str = "", suffix: str = "") -> Method:
+    """`owner.method(...)` as `compat.name(owner, ...)`."""
+
+    def rewrite(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        if call is None or any(keyword.arg not in keywords.split() for keyword in call.keywords):
+            return False
+        if name == "time_window":
+            edits.wrap(call.args[0], ["["], ["]"])
+        edits.replace(attribute, *compat(name))
+        edits.prepend_argument(call, attribute.value, suffix)
+        return True
+
+    return rewrite
+
+
+_METHODS = {
+    "get_partition_keys": _function("partition_keys", "current_time"),
+    "get_last_partition_key": _function("last_partition_key", "current_time"),
+    "time_window_for_partition_key": _function("time_window"),
+    "build_add_request": _function("AddPartitions", "partition_keys", ".name"),
+    "build_delete_request": _function("DeletePartitions", "partition_keys", ".name"),
+}
+
+
+@RULE.handles(*_MAPPINGS.split(), "MultiPartitionKey", "TimeWindow")
+def port_same_name(site: Site) -> None:
+    if site.member or (site.call is None and not site.is_annotation and site.symbol.name.endswith("Mapping")):
+        raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
+    site.swap(compat(site.symbol.name))
+
+
+@RULE.handles("AddDynamicPartitionsRequest", "DeleteDynamicPartitionsRequest")
+def port_request(site: Site) -> None:
+    site.swap(compat(site.symbol.name.replace("Dynamic", "").removesuffix("Request")))

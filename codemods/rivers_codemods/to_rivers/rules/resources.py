@@ -1,0 +1,135 @@
+import ast
+
+from rivers_codemods.edits import Imported
+from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.asset_functions import use_keys
+from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
+
+RULE = Rewrite(
+    "Resources and environment variables",
+    "`rs.Resource` fills fields from the environment by name and is set up once, so resources extend "
+    "`compat.Resource`, which takes only what it is given and is set up for each step that uses it.",
+    """
+    class Warehouse(dg.ConfigurableResource):
+        user: str = "etl"
+        password: str = dg.EnvVar("WAREHOUSE_PASSWORD")
+
+
+    @dg.asset(required_resource_keys={"cache"})
+    def load(context, warehouse: Warehouse) -> None:
+        context.resources.cache.put(warehouse.user)
+    """,
+)
+
+_CONTEXT = allow("log resource_config resources run_id")
+_LIFECYCLE = (
+    "setup_for_execution",
+    "teardown_after_execution",
+    "yield_for_execution",
+    "create_resource",
+    "create_io_manager",
+)
+_DAGSTER_METHODS = frozenset(
+    {"configure_at_launch", "get_resource_context", "get_resource_definition", "with_replaced_resource_context",
+     "process_config_and_initialize", "process_config_and_initialize_cm", "to_config_schema", "from_resource_context"}
+)  # fmt: skip
+
+
+def subclass_of(site: Site) -> ast.ClassDef | None:
+    parent = site.index.parent(site.node)
+    parent = site.index.parent(parent) if isinstance(parent, ast.Subscript) else parent
+    return parent if isinstance(parent, ast.ClassDef) else None
+
+
+def port_base(site: Site, name: str) -> None:
+    """Swap a resource's base class, if neither the class nor its users need more of Dagster's."""
+    site.swap(compat(name), Thing.RESOURCE)
+    if (subclass := subclass_of(site)) is None:
+        if not site.is_annotation:
+            raise Unsupported(f"{site.symbol.name} is used as more than a base class")
+        return
+    if isinstance(generic := site.index.parent(site.node), ast.Subscript):
+        site.edits.replace(generic, site.node)
+    for method in subclass.body:
+        if isinstance(method, Function) and method.name in _LIFECYCLE and len(method.args.args) > 1:
+            attributes_read(site.project, method.args.args[1], _CONTEXT, "context")
+    binding = site.index.binding(subclass)
+    on_class = [site.index.parent(use) for use in site.index.uses(binding)] if binding else []
+    for node in (*ast.walk(subclass), *on_class):
+        if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
+            raise Unsupported(f"{node.attr} has no equal in rivers", node)
+
+
+@RULE.handles("ConfigurableResource")
+def port_class(site: Site) -> None:
+    port_base(site, "Resource")
+
+
+@RULE.handles("resource", "io_manager")
+def port_function(site: Site) -> None:
+    site.swap(compat("resource"), Thing.RESOURCE)
+    function = site.require_function()
+    port_methods(site, function, "configured")
+    arguments = site.arguments("config_schema", "required_resource_keys description")
+    use_keys(site, arguments.get("required_resource_keys"))
+    if "config_schema" in arguments:
+        if not isinstance(arguments["config_schema"], ast.Dict):
+            raise Unsupported("its config_schema is not a dictionary")
+        arguments.rename("config_schema", "config_schema")
+    for context in function.args.args[:1]:
+        attributes_read(site.project, context, _CONTEXT, context.arg)
+
+
+@RULE.handles("InitResourceContext")
+def port_context(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("InitResourceContext is used as more than an annotation")
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, _CONTEXT, parameter.arg)
+    site.swap(compat("ResourceContext"))
+
+
+@RULE.handles("ResourceParam", "ResourceDependency")
+def port_marker(site: Site) -> None:
+    generic = site.index.parent(site.node)
+    if not isinstance(generic, ast.Subscript):
+        raise Unsupported(f"{site.symbol.name} is used without a type")
+    site.edits.replace(generic, generic.slice)
+    if site.symbol.name == "ResourceDependency":
+        site.unit.makes.add(Thing.RESOURCE)
+
+
+@RULE.handles("ResourceDefinition")
+def port_constant(site: Site) -> None:
+    if site.member not in ("hardcoded_resource", "none_resource") or site.call is None:
+        raise Unsupported("this use of ResourceDefinition has no equal in rivers")
+    is_none = site.member == "none_resource"
+    site.edits.replace(site.call, "None" if is_none else site.arguments("value").piece("value"))
+    site.unit.makes.add(Thing.RESOURCE)
+
+
+@RULE.handles("EnvVar")
+def port_env_var(site: Site) -> None:
+    method = site.index.parent(site.whole)
+    reading = (
+        site.index.parent(method)
+        if isinstance(method, ast.Attribute) and method.attr == "get_value"
+        else None
+    )
+    if site.call and len(site.call.args) == 1 and not site.member and isinstance(reading, ast.Call):
+        site.edits.replace(reading.func, Imported("os"), ".getenv")
+        site.edits.prepend_argument(reading, site.call.args[0])
+        return
+    holder = site.index.parent(site.whole)
+    holder = (
+        site.index.parent(holder)
+        if isinstance(holder, ast.keyword)
+        else site.index.enclosing(site.node, ast.ClassDef)
+    )
+    is_field = isinstance(holder, ast.ClassDef) or (
+        isinstance(holder, ast.Call) and not name_of(site.index, holder)
+    )
+    site.swap(compat("EnvVar"), Thing.RESOURCE if is_field else Thing.OTHER)

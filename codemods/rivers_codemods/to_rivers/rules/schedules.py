@@ -1,0 +1,197 @@
+import ast
+import re
+
+from rivers_codemods.edits import Piece, literal
+from rivers_codemods.index.flow import own_nodes
+from rivers_codemods.to_rivers import triggers
+from rivers_codemods.to_rivers.asset_functions import ALREADY_BROKEN
+from rivers_codemods.to_rivers.known_assets import listed_assets, partitions_of
+from rivers_codemods.to_rivers.literals import first_argument, is_of_type, keyword
+from rivers_codemods.to_rivers.rules.jobs import check_selection
+from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.usage import port_methods
+from rivers_dagster.cron import CronError, rewrite
+from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Schedules",
+    "Each becomes an `rs.Schedule`, with its cron respelled where rivers reads it differently. `@compat.tick` "
+    "calls a schedule's function as Dagster did, and honours run keys and run config.",
+    """
+    refresh = dg.define_asset_job("refresh")
+
+    nightly = dg.ScheduleDefinition(job=refresh, cron_schedule="0 2 * * *", execution_timezone="UTC")
+
+
+    @dg.schedule(job=refresh, cron_schedule="5/15 * * * *", default_status=dg.DefaultScheduleStatus.RUNNING)
+    def often(context: dg.ScheduleEvaluationContext):
+        return dg.RunRequest(run_key=context.scheduled_execution_time.isoformat())
+    """,
+)
+
+MISLEADING_NAME = Rule(
+    "schedule-name", Severity.WARNING, "A schedule fires less or more often than its name says."
+)
+CLOCK_CHANGE = Rule(
+    "schedule-clock-change", Severity.INFO, "The engines may tick differently when clocks change."
+)
+
+_KEYWORDS = "name cron_schedule job job_name target default_status execution_timezone description tags"
+_PERIODS = ("hourly", "daily", "weekly", "monthly")
+
+
+@RULE.handles("ScheduleDefinition")
+def port_definition(site: Site) -> None:
+    site.swap(rs("Schedule"), Thing.SCHEDULE)
+    if site.is_annotation:
+        return
+    port_methods(site, site.whole, "name cron_schedule job_name")
+    arguments = site.arguments("name", f"{_KEYWORDS} run_config")
+    name = _name(site, arguments)
+    if "name" in arguments:
+        arguments.rename("name", "name")
+    else:
+        arguments.add("name=", *name)
+    _report_missing_key(site, arguments)
+    _port_shared(site, arguments, name)
+    carried = [[", ", f"{one}=", arguments.take(one)] for one in ("run_config", "tags") if one in arguments]
+    if carried and site.call:
+        request = [piece for pieces in carried for piece in pieces][1:]
+        site.edits.prepend_argument(
+            site.call, *compat("tick(lambda: "), *compat("RunRequest("), *request, "))"
+        )
+
+
+@RULE.handles("schedule")
+def port_decorator(site: Site) -> None:
+    site.swap(rs("Schedule"), Thing.SCHEDULE)
+    arguments = site.arguments("cron_schedule", f"{_KEYWORDS} required_resource_keys")
+    function = triggers.add_tick(site, arguments, *compat("tick"))
+    port_methods(site, function, "name")
+    for statement in own_nodes(function):
+        values = (
+            site.index.values(statement.value)
+            if isinstance(statement, ast.Return) and statement.value
+            else ()
+        )
+        if any(isinstance(value, ast.Dict) or name_of(site.index, value) == "RunConfig" for value in values):
+            raise Unsupported("it returns a run config in the place of a RunRequest", statement)
+    tags = arguments.get("tags")
+    if tags and not (
+        isinstance(tags, ast.Dict) and all(is_of_type(site.project, one, str) for one in tags.values)
+    ):
+        raise Unsupported("its tags may not all be text", tags)
+    _port_shared(site, arguments, [arguments["name"]] if "name" in arguments else [literal(function.name)])
+
+
+def _name(site: Site, arguments: Arguments) -> list[Piece]:
+    """A schedule without a name is called after its job."""
+    if "name" in arguments:
+        return [arguments["name"]]
+    job = arguments.get("job") or arguments.get("target")
+    if job is None or not triggers.is_job(site, job):
+        raise Unsupported("its name cannot be told from the source")
+    names = [site.project.constant(first_argument(value, "name")) for value in site.index.values(job)]
+    if len(names) == 1 and isinstance(names[0], str):
+        return [literal(f"{names[0]}_schedule")]
+    if isinstance(job, ast.Call) and (name := first_argument(job, "name")) and name_of(site.index, job):
+        return [name, ' + "_schedule"']
+    return [job, '.name + "_schedule"']
+
+
+def _port_shared(site: Site, arguments: Arguments, name: list[Piece]) -> None:
+    _port_cron(site, arguments)
+    arguments.rename("execution_timezone", "timezone")
+    if site.project.constant(zone := arguments.get("execution_timezone")) != "UTC" and zone:
+        site.report(
+            CLOCK_CHANGE,
+            "A tick in an hour that the clocks skip or repeat may move. `audit` lists those.",
+            zone,
+        )
+    if "job" in arguments or ("target" in arguments and triggers.is_job(site, arguments["target"])):
+        triggers.port_job(site, arguments, "job" if "job" in arguments else "target")
+    elif "target" in arguments:
+        check_selection(site, arguments["target"])
+        known = (
+            site.project.constant(name[0])
+            if isinstance(name[0], ast.expr)
+            else ast.literal_eval(str(name[0]))
+        )
+        job_name = [literal(f"{known}_assets")] if isinstance(known, str) else [*name, ' + "_assets"']
+        opening = (*compat("job_name("), *compat("asset_job("), *job_name, ", ")
+        arguments.replace("target", "job_name", *opening, arguments.piece("target"), "))")
+    triggers.report_if_stopped(site)
+
+
+def _port_cron(site: Site, arguments: Arguments) -> None:
+    if "cron_schedule" not in arguments:
+        raise Unsupported("it has no cron_schedule")
+    cron = arguments["cron_schedule"]
+    arguments.rename("cron_schedule", "cron_schedule")
+    if any(isinstance(value, ast.List | ast.Tuple | ast.ListComp) for value in site.index.values(cron)):
+        raise Unsupported("a rivers schedule has only one cron expression", cron)
+    written = site.project.constant(cron)
+    try:
+        respelled = rewrite(written, Engine.DAGSTER, Engine.RIVERS) if isinstance(written, str) else None
+    except CronError as error:
+        raise Unsupported(f"its cron expression is refused: {error}".rstrip("."), cron) from None
+    if respelled != written:
+        if respelled and isinstance(cron, ast.Constant):
+            site.edits.replace(cron, literal(respelled))
+        else:
+            site.edits.wrap(cron, compat("rivers_cron("))
+
+
+def _assets_of(site: Site, target: ast.expr | None) -> list[ast.expr]:
+    for value in site.index.values(target) if target else ():
+        if isinstance(value, ast.Call) and name_of(site.index, value) == "define_asset_job":
+            return _assets_of(site, keyword(value, "selection") or next(iter(value.args[1:]), None))
+        if isinstance(value, ast.expr):
+            return listed_assets(site.project, value) or []
+    return []
+
+
+def _report_missing_key(site: Site, arguments: Arguments) -> None:
+    assets = _assets_of(site, arguments.get("job") or arguments.get("target"))
+    if partitioned := [ast.unparse(one) for one in assets if partitions_of(site.project, one)]:
+        message = (
+            f"This schedule asks for a run without a partition key, but selects the partitioned "
+            f"{', '.join(partitioned)}, which cannot run without one. Give each run a partition_key."
+        )
+        site.project.findings.append(ALREADY_BROKEN.finding(message, site.unit.module.location(site.node)))
+
+
+@RULE.handles("build_schedule_from_partitioned_job")
+def port_partitioned(site: Site) -> None:
+    site.swap(compat("partitioned_schedule"), Thing.SCHEDULE)
+    times = "minute_of_hour hour_of_day day_of_week day_of_month"
+    arguments = site.arguments(
+        f"job description name {times}", "default_status tags cron_schedule execution_timezone"
+    )
+    port_methods(site, site.whole)
+    triggers.report_if_stopped(site)
+    name = site.project.constant(arguments.get("name"))
+    claimed = (
+        set(re.split(r"[\W_]+", name.lower())).intersection(_PERIODS) if isinstance(name, str) else set()
+    )
+    makers = (
+        name_of(site.index, partitions_of(site.project, one)) for one in _assets_of(site, arguments["job"])
+    )
+    actual = {(maker or "").removesuffix("PartitionsDefinition").lower() for maker in makers}.intersection(
+        _PERIODS
+    )
+    if claimed and actual and claimed != actual:
+        message = f"{name} follows its job's partitions, so it fires {actual.pop()}, not {claimed.pop()}. It did in Dagster too."
+        site.project.findings.append(MISLEADING_NAME.finding(message, site.unit.module.location(site.node)))
+
+
+@RULE.handles("DefaultScheduleStatus", "DefaultSensorStatus")
+def port_status(site: Site) -> None:
+    name = site.symbol.name.removeprefix("Default")
+    if site.call or len(site.symbol.members) > 1 or isinstance(site.index.parent(site.node), ast.Subscript):
+        raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
+    site.edits.replace(site.node, *rs(".".join([name, *(member.title() for member in site.symbol.members)])))
+    if not site.is_annotation:
+        site.unit.makes.add(Thing.OTHER)

@@ -1,0 +1,189 @@
+import ast
+
+from rivers_codemods.edits import Piece, literal
+from rivers_codemods.to_rivers import triggers
+from rivers_codemods.to_rivers.known_assets import listed_assets, single_asset, static_key
+from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.literals import has_comment, written_key
+from rivers_codemods.to_rivers.rules.jobs import check_selection
+from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Sensors",
+    "Each becomes an `rs.Sensor` and keeps its body. `@compat.tick` supplies what rivers lacks: run keys that "
+    "launch once, run config, dynamic partition requests and asset events.",
+    """
+    files = dg.DynamicPartitionsDefinition(name="files")
+
+
+    @dg.asset(partitions_def=files)
+    def parsed() -> None: ...
+
+
+    @dg.sensor(asset_selection=[parsed], minimum_interval_seconds=600)
+    def new_files(context: dg.SensorEvaluationContext):
+        return dg.SensorResult(
+            dynamic_partitions_requests=[files.build_add_request(["a.csv"])],
+            run_requests=[dg.RunRequest(run_key="a.csv", partition_key="a.csv")],
+        )
+    """,
+)
+
+TICKS_ON_RESTART = Rule(
+    "sensor-restart", Severity.INFO, "rivers ticks each sensor as soon as its daemon starts."
+)
+
+_KEYWORDS = "name default_status description minimum_interval_seconds required_resource_keys"
+_RUN_CONTEXT = {
+    **triggers.TICK_CONTEXT,
+    **allow(
+        "",
+        dagster_run=allow("run_id job_name tags run_config"),
+        failure_event=allow("message job_name"),
+        dagster_event=allow("message job_name"),
+    ),
+}
+_STATUSES = ("SUCCESS", "FAILURE", "CANCELED", "STARTED")
+_REQUESTS = {
+    "RunRequest": "run_key run_config tags job_name asset_selection partition_key",
+    "SensorResult": "run_requests skip_reason cursor dynamic_partitions_requests asset_events",
+    "AssetMaterialization": "asset_key description metadata partition tags",
+    "AssetObservation": "asset_key description metadata partition tags",
+}
+
+
+@RULE.handles("sensor")
+def port_sensor(site: Site) -> None:
+    site.swap(rs("Sensor"), Thing.SENSOR)
+    arguments = site.arguments("job_name", f"{_KEYWORDS} job jobs asset_selection target tags")
+    tick: tuple[Piece, ...] = compat("tick")
+    name = next((one for one in ("job", "target", "asset_selection") if one in arguments), None)
+    if name and (name == "job" or triggers.is_job(site, arguments[name])):
+        triggers.port_job(site, arguments, name)
+    elif name and (keys := _static_keys(site, arguments[name])):
+        site.claim(arguments[name])
+        arguments.replace(name, "asset_selection", f"[{', '.join(map(literal, keys))}]")
+    elif name:
+        check_selection(site, arguments[name])
+        tick = (*compat("tick(selection="), arguments.piece(name), ")")
+        arguments.replace(name, "job_name", *compat("ANY_JOB"))
+    else:
+        _port_any_job(site, arguments, "jobs")
+    triggers.add_tick(site, arguments, *tick)
+    _port_shared(site, arguments)
+
+
+def _static_keys(site: Site, selection: ast.expr) -> list[str] | None:
+    project, keys = site.project, []
+    for member in listed_assets(project, selection) or ():
+        function = single_asset(project, member)
+        key = static_key(project, function.decorator_list[0], function.name) if function else None
+        keys.append(key or written_key(project, member) or "*")
+    return None if has_comment(project, selection) or any("*" in key or "+" in key for key in keys) else keys
+
+
+def _port_any_job(site: Site, arguments: Arguments, jobs: str) -> None:
+    if jobs in arguments:
+        arguments.replace(jobs, "job_name", *compat("job_name(*"), arguments.piece(jobs), ")")
+    elif "job_name" in arguments:
+        arguments.rename("job_name", "job_name")
+    else:
+        arguments.add("job_name=", *compat("ANY_JOB"))
+
+
+def _port_shared(site: Site, arguments: Arguments) -> None:
+    port_methods(site, site.require_function(), "name")
+    triggers.report_if_stopped(site)
+    if (seconds := arguments.get(name := "minimum_interval_seconds")) is None:
+        return
+    if isinstance(seconds, ast.Constant) and isinstance(seconds.value, int):
+        arguments.replace(name, "minimum_interval", literal(f"{seconds.value}s"))
+    else:
+        arguments.replace(name, "minimum_interval", *compat("seconds("), arguments.piece(name), ")")
+    site.report(
+        TICKS_ON_RESTART, "After a restart of rivers' daemon, this sensor ticks without waiting.", seconds
+    )
+
+
+@RULE.handles("asset_sensor")
+def port_asset_sensor(site: Site) -> None:
+    site.swap(rs("Sensor"), Thing.SENSOR)
+    arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name")
+    triggers.port_job(site, arguments, "job") if "job" in arguments else _port_any_job(
+        site, arguments, "jobs"
+    )
+    function = triggers.add_tick(site, arguments, *compat("asset_tick("), arguments.take("asset_key"), ")")
+    for event in function.args.args[1:2]:
+        attributes_read(site.project, event, allow("run_id timestamp"), event.arg)
+    _port_shared(site, arguments)
+
+
+@RULE.handles("run_status_sensor", "run_failure_sensor")
+def port_run_sensor(site: Site) -> None:
+    site.swap(rs("Sensor"), Thing.SENSOR)
+    is_failure = site.symbol.name == "run_failure_sensor"
+    arguments = site.arguments(
+        "" if is_failure else "run_status", f"{_KEYWORDS} monitored_jobs request_job request_jobs"
+    )
+    status = "FAILURE" if is_failure else getattr(arguments.get("run_status"), "attr", "")
+    if status not in _STATUSES:
+        raise Unsupported("rivers has no such run status")
+    if not is_failure:
+        site.claim(arguments["run_status"])
+        arguments.take("run_status")
+    if "request_job" in arguments:
+        triggers.port_job(site, arguments, "request_job")
+    else:
+        _port_any_job(site, arguments, "request_jobs")
+    watched = [", monitored_jobs=", arguments.take("monitored_jobs")] if "monitored_jobs" in arguments else []
+    triggers.add_tick(
+        site, arguments, *compat(f"run_status_tick({literal(status)}"), *watched, ")", context=_RUN_CONTEXT
+    )
+    _port_shared(site, arguments)
+
+
+@RULE.handles(
+    "SensorEvaluationContext",
+    "ScheduleEvaluationContext",
+    "RunStatusSensorContext",
+    "RunFailureSensorContext",
+)
+def port_context(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, _RUN_CONTEXT, parameter.arg)
+    site.swap(compat("TickContext"))
+
+
+@RULE.handles("SensorDefinition", "EventLogEntry")
+def port_type(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    site.swap(rs("Sensor") if site.symbol.name == "SensorDefinition" else compat("MaterializationEvent"))
+
+
+@RULE.handles(*_REQUESTS)
+def port_request(site: Site) -> None:
+    site.swap(compat(site.symbol.name))
+    if site.call:
+        site.arguments(_REQUESTS[site.symbol.name])
+    is_event = site.symbol.name.startswith("Asset")
+    if is_event and any(entry.kind is Thing.ASSET for entry in site.unit.entries if _holds(site, entry.node)):
+        raise Unsupported(f"an asset reports an {site.symbol.name} of its own")
+
+
+def _holds(site: Site, decorator: ast.AST) -> bool:
+    return site.index.parent(decorator) is site.index.enclosing(
+        site.node, (ast.FunctionDef, ast.AsyncFunctionDef)
+    )
+
+
+@RULE.handles("SkipReason")
+def port_skip(site: Site) -> None:
+    site.swap(rs("SkipReason"))
+    if site.call:
+        site.arguments("skip_message").rename("skip_message", "message") if site.call.keywords else None

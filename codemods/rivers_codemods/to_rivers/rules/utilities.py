@@ -1,0 +1,55 @@
+import ast
+
+from rivers_codemods.edits import Imported, literal
+from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import compat
+
+RULE = Rewrite(
+    "Loggers and other utilities",
+    "These become standard Python, or a logger whose records rivers keeps with the step.",
+    """
+    logger = dg.get_dagster_logger()
+    QUERY = dg.file_relative_path(__file__, "query.sql")
+    """,
+)
+
+_CONSTANTS = {"DEFAULT_DATE_FORMAT": "%Y-%m-%d", "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE": "%Y-%m-%d-%H:%M"}
+
+
+@RULE.handles("get_dagster_logger")
+def port_logger(site: Site) -> None:
+    site.swap(compat("get_logger"), None)
+
+
+@RULE.handles("DagsterLogManager")
+def port_logger_type(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("DagsterLogManager is used as more than an annotation")
+    site.swap([Imported("logging"), ".Logger"])
+
+
+@RULE.handles("file_relative_path")
+def port_path(site: Site) -> None:
+    arguments = site.arguments("dunderfile relative_path")
+    file, relative = arguments.piece("dunderfile"), arguments.piece("relative_path")
+    site.edits.replace(
+        site.whole, "str(", Imported("pathlib", "Path"), "(", file, ").parent.joinpath(", relative, "))"
+    )
+
+
+@RULE.handles("MAX_RUNTIME_SECONDS_TAG")
+def port_timeout(site: Site) -> None:
+    _write_text(site, "dagster/max_runtime")
+    site.report(NOT_ENFORCED, "rivers does not end a run that takes longer than this.")
+
+
+@RULE.handles(*_CONSTANTS)
+def port_constant(site: Site) -> None:
+    _write_text(site, _CONSTANTS[site.symbol.name])
+
+
+def _write_text(site: Site, text: str) -> None:
+    if site.index.enclosing(site.node, ast.JoinedStr):
+        raise Unsupported(f"{site.symbol.name} is used in an f-string")
+    site.swap([literal(text)], None)

@@ -1,0 +1,120 @@
+"""Which units a port may touch: not tests, nor what is skipped, read-only or not selected."""
+
+import ast
+import re
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
+from os.path import commonpath
+from pathlib import Path
+
+from rivers_codemods import comments
+from rivers_codemods.index import Binding, Module
+from rivers_codemods.to_rivers.decide import closure
+from rivers_codemods.to_rivers.inventory import NOT_SELECTED
+from rivers_codemods.to_rivers.literals import keyword
+from rivers_codemods.to_rivers.site import Project
+from rivers_codemods.to_rivers.symbols import Thing
+from rivers_codemods.to_rivers.units import Entry, Obstacle, Unit
+from rivers_dagster.findings import Location
+
+_TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
+_TEST_FOLDER = re.compile(r"tests?|.*_tests")
+_SELECTABLE = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+
+
+def outside_units(project: Project) -> set[Unit]:
+    """Tests, and the code under `if __name__ == "__main__":`. They use a project without being part of it."""
+    index, units = project.index, project.units
+    folders = index.finder.folders
+    depth = len(Path(commonpath([Path(*folder) for folder in folders.values()])).parts) if folders else 0
+    tests = {
+        module
+        for path, module in index.modules.items()
+        if any(map(_TEST_FOLDER.fullmatch, folders[path][depth:]))
+        or (_TEST_FILE.fullmatch(path.stem) and _has_tests(module))
+    }
+    others = [module for module in index.modules.values() if module not in tests]
+    tests -= {
+        target.module
+        for module in others
+        for _, target in index.references(module)
+        if isinstance(target, Binding)
+    }
+    scripts = [units.of(one) for module in others for one in module.tree.body if _is_main(one)]
+    inner = closure(scripts, lambda unit: (edge.target for edge in unit.edges if edge.target.parent is unit))
+    return inner.union(*(units.by_module[module] for module in tests))
+
+
+def _has_tests(module: Module) -> bool:
+    return module.path.stem == "conftest" or "def test" in module.text
+
+
+def _is_main(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
+def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path, str]) -> None:
+    for module, units in project.units.by_module.items():
+        whole = (
+            "is not among the paths to port"
+            if module.path in read_only
+            else "is marked skip-file"
+            if comments.skips_file(module)
+            else None
+        )
+        for unit in units:
+            statement = (
+                unit.node if isinstance(unit.node, ast.stmt) else project.index.enclosing(unit.node, ast.stmt)
+            )
+            if whole and unit.uses_dagster:
+                unit.block(f"{module.path.name} {whole}", unit.node)
+            elif unit.uses_dagster and _is_skipped(project, unit, statement):
+                unit.block("it is marked `rivers-dagster: skip`", unit.node)
+            elif project.options.select and (
+                entries := [one for one in unit.entries if one.kind in _SELECTABLE]
+            ):
+                if not any(_is_selected(project, unit, entry) for entry in entries):
+                    unit.block(NOT_SELECTED, entries[0].node)
+    for path, error in project.index.broken.items():
+        _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
+
+
+def _is_skipped(project: Project, unit: Unit, statement: ast.stmt | None) -> bool:
+    nested = [project.index.enclosing(entry.node, ast.stmt) for entry in unit.entries]
+    return any(one and comments.skips(unit.module, one) for one in (statement, *nested))
+
+
+def _is_selected(project: Project, unit: Unit, entry: Entry) -> bool:
+    holder = project.index.parent(entry.node)
+    group = project.constant(keyword(entry.node, "group_name"))
+    names = [
+        entry.name,
+        getattr(holder, "name", ""),
+        getattr(unit.node, "name", ""),
+        f"kind:{entry.kind}",
+        f"group:{group}",
+    ]
+    path = unit.module.path.absolute()
+    return any(
+        any(fnmatchcase(name, pattern) for name in names if name)
+        or path.match(pattern)
+        or path.is_relative_to(Path(pattern).absolute())
+        for pattern in filter(None, project.options.select)
+    )
+
+
+def _pin_imports(project: Project, at: Location, text: str) -> None:
+    """A file that does not parse stays as it is, so what it imports from the project has to as well."""
+    for found in re.finditer(
+        r"^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]+(\([^)]*\)|.*)", text, re.MULTILINE
+    ):
+        finder = project.index.finder
+        place = finder.find(Path(at.file), found[2], len(found[1]))
+        module = project.index.modules.get(finder.files.get(place or ()) or Path())
+        names = project.index.scopes[module].top.names if module else {}
+        for name in re.findall(r"\w+", found[3]):
+            for binding in names.get(name, ()):
+                target = project.index.imported(binding) if isinstance(binding.node, ast.alias) else binding
+                unit = project.units.of(target.node) if isinstance(target, Binding) else None
+                if unit and unit.makes:
+                    unit.obstacles.append(Obstacle(f"{Path(at.file).name} uses it and does not parse", at))

@@ -1,0 +1,129 @@
+"""Offering each use of Dagster to its rule, and noting what stands in the way of a port."""
+
+import ast
+import sys
+
+from rivers_codemods.index import Function, Module
+from rivers_codemods.to_rivers.catalog import HANDLERS
+from rivers_codemods.to_rivers.crossings import FOR_DAGSTER
+from rivers_codemods.to_rivers.decide import closure, containers
+from rivers_codemods.to_rivers.known_assets import static_key
+from rivers_codemods.to_rivers.literals import first_argument, keyword
+from rivers_codemods.to_rivers.rules.resources import subclass_of
+from rivers_codemods.to_rivers.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import LOADERS, Thing, made_by, name_of, parse_symbol
+from rivers_codemods.to_rivers.units import ASSEMBLERS, Entry, Link, Obstacle
+
+_NOT_LISTED = frozenset({Thing.CONDITION, Thing.DEFINITIONS, Thing.KEY, Thing.SELECTION})
+_CLASSES = {
+    "ConfigurableResource": Thing.RESOURCE,
+    "Config": Thing.CONFIG,
+    **dict.fromkeys(
+        ("IOManager", "ConfigurableIOManager", "ConfigurableIOManagerFactory", "UPathIOManager"),
+        Thing.IO_MANAGER,
+    ),
+}
+
+
+def find_sites(project: Project, module: Module) -> list[Site]:
+    sites = []
+    for node, target in project.index.references(module):
+        if not isinstance(target, str):
+            continue
+        if symbol := parse_symbol(target):
+            sites.append(site := Site(project, project.units.of(node), symbol, node))
+            project.sites.setdefault(symbol.name, []).append(site)
+            site.unit.entries += filter(None, [_entry(site)])
+        elif target == FOR_DAGSTER and isinstance(call := project.index.parent(node), ast.Call):
+            project.units.of(node).edits.replace(call, call.args[0])
+        elif target in ASSEMBLERS:
+            project.has_repository = project.units.of(node).assembles = True
+    return sites
+
+
+def apply_rule(site: Site) -> None:
+    project, unit, name = site.project, site.unit, site.symbol.name
+    if site.node in project.claimed:
+        return
+    unit.uses_dagster = True
+    try:
+        if name not in HANDLERS:
+            raise Unsupported(
+                f"{name} has no equal in rivers" if "." not in name else f"{name} needs Dagster"
+            )
+        if _is_misplaced(site):
+            raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")
+        HANDLERS[name](site)
+    except Unsupported as problem:
+        node = problem.node or site.node
+        unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))
+
+
+def _is_misplaced(site: Site) -> bool:
+    if sys.version_info >= (3, 12) or not site.index.enclosing(site.node, ast.JoinedStr):
+        return False
+    return site.unit.module.source(site.node) != ast.unparse(site.node)
+
+
+def link_loaders(project: Project) -> None:
+    holders = {}
+    for loader, seen, kinds in project.loaded:
+        if kinds not in holders:
+            defining = (
+                unit
+                for unit in project.units
+                if unit.assembles or any(one.kind in kinds for one in unit.entries)
+            )
+            holders[kinds] = closure(defining, containers)
+        for unit in dict.fromkeys(seen):
+            is_factory = isinstance(unit.node, Function | ast.ClassDef) and not unit.node.decorator_list
+            if (
+                unit in holders[kinds]
+                and not is_factory
+                and (Thing.DEFINITIONS in kinds or not unit.assembles)
+            ):
+                loader.link(unit, Link.HOLDS)
+
+
+def _entry(site: Site) -> Entry | None:
+    name = site.symbol.name
+    if name in _CLASSES and (subclass := subclass_of(site)):
+        return Entry(_CLASSES[name], subclass.name, subclass)
+    kind = made_by(name)
+    if (
+        kind is None
+        or kind in _NOT_LISTED
+        or name in LOADERS
+        or site.member
+        or not (site.call or site.decorated)
+    ):
+        return None
+    around = site.index.enclosing(site.whole, ast.Call)
+    if kind in (Thing.EXTERNAL_ASSET, Thing.PARTITIONS) and made_by(name_of(site.index, around)) not in (
+        None,
+        Thing.DEFINITIONS,
+    ):
+        return None
+    return Entry(kind, definition_name(site, kind), site.whole)
+
+
+def definition_name(site: Site, kind: Thing) -> str:
+    """The name that the definition has when it runs, or else the one that it has in the source."""
+    project, holder = site.project, site.index.parent(site.whole)
+    written = getattr(holder, "name", None) if site.decorated else None
+    if kind in (Thing.ASSET, Thing.EXTERNAL_ASSET):
+        known = static_key(project, site.whole, written)
+    elif kind is Thing.JOB or site.symbol.name in (
+        "ScheduleDefinition",
+        "AutomationConditionSensorDefinition",
+    ):
+        known = project.constant(first_argument(site.call, "name"))
+    else:
+        known = project.constant(keyword(site.call, "name")) if kind is not Thing.PARTITIONS else None
+    if isinstance(known, str):
+        return known
+    match holder:
+        case ast.Assign(targets=[ast.Name(id=variable)]) | ast.AnnAssign(target=ast.Name(id=variable)):
+            return variable
+    function = site.index.enclosing(site.whole, (ast.FunctionDef, ast.AsyncFunctionDef))
+    return written or (function.name if function else site.symbol.name)

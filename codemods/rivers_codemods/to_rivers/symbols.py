@@ -1,0 +1,156 @@
+"""Dagster's names, and what kind of thing each one makes."""
+
+import ast
+from enum import StrEnum, auto
+from functools import cache
+from typing import NamedTuple
+
+from rivers_codemods.edits import Imported, Piece
+from rivers_codemods.index import Function, Index
+
+RS = Imported("rivers", alias="rs")
+COMPAT = Imported("rivers_dagster", "compat")
+BRIDGE = Imported("rivers_dagster.in_rivers", "bridge")
+
+
+def rs(text: str) -> tuple[Piece, ...]:
+    return RS, f".{text}"
+
+
+def compat(text: str) -> tuple[Piece, ...]:
+    return COMPAT, f".{text}"
+
+
+class Thing(StrEnum):
+    """What a value is. The names of definitions are also their `kind` in the inventory."""
+
+    ASSET = auto()
+    EXTERNAL_ASSET = auto()
+    CHECK = auto()
+    CONDITION = auto()
+    PARTITIONS = auto()
+    JOB = auto()
+    SCHEDULE = auto()
+    SENSOR = auto()
+    OP = auto()
+    GRAPH = auto()
+    HOOK = auto()
+    RESOURCE = auto()
+    IO_MANAGER = auto()
+    CONFIG = auto()
+    DEFINITIONS = auto()
+    KEY = auto()
+    SELECTION = auto()
+    OTHER = auto()
+
+
+_MAKERS = {
+    Thing.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
+    "multi_observable_source_asset",
+    Thing.EXTERNAL_ASSET: "AssetSpec SourceAsset",
+    Thing.CHECK: "asset_check multi_asset_check",
+    Thing.CONDITION: "AutomationCondition AutoMaterializePolicy",
+    Thing.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
+    "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
+    "DynamicPartitionsDefinition MultiPartitionsDefinition",
+    Thing.JOB: "define_asset_job job",
+    Thing.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job",
+    Thing.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
+    "run_failure_sensor AutomationConditionSensorDefinition",
+    Thing.OP: "op",
+    Thing.GRAPH: "graph",
+    Thing.HOOK: "success_hook failure_hook",
+    Thing.RESOURCE: "resource",
+    Thing.IO_MANAGER: "io_manager",
+    Thing.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
+    "load_definitions_from_module load_definitions_from_package_module",
+    Thing.KEY: "AssetKey",
+    Thing.SELECTION: "AssetSelection",
+}
+MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split()}
+LOADERS = frozenset(
+    f"load_assets_from_{source}" for source in ("modules", "package_module", "package_name", "current_module")
+)
+
+
+class Symbol(NamedTuple):
+    name: str
+    """`AssetKey`, wherever in `dagster` it is imported from. An integration's is its whole dotted name."""
+    members: tuple[str, ...] = ()
+
+
+def needs_dagster(dotted: str) -> bool:
+    """Dagster, its integrations, and packages that are named after it."""
+    top = dotted.partition(".")[0]
+    return "dagster" in top and top != "rivers_dagster"
+
+
+@cache
+def parse_symbol(dotted: str) -> Symbol | None:
+    if not needs_dagster(dotted):
+        return None
+    top, *parts = dotted.split(".")
+    if top != "dagster" or not parts:
+        return Symbol(dotted)
+    start = 0
+    if parts[0].startswith("_") or parts[0] in ("components", "preview", "core"):
+        start = next((number for number, part in enumerate(parts) if part[0].isupper()), len(parts) - 1)
+    return Symbol(parts[start], tuple(parts[start + 1 :]))
+
+
+def symbol_of(index: Index, node: ast.AST | None) -> Symbol | None:
+    """The Dagster name that a node is, or calls."""
+    dotted = index.qualified(node.func if isinstance(node, ast.Call) else node)
+    return parse_symbol(dotted) if dotted else None
+
+
+def name_of(index: Index, node: ast.AST | None) -> str | None:
+    symbol = symbol_of(index, node)
+    return symbol.name if symbol else None
+
+
+def made_by(name: str | None) -> Thing | None:
+    is_integration = name and "." in name and name.endswith("_assets")
+    return Thing.ASSET if is_integration or name in LOADERS else MAKES.get(name or "")
+
+
+def things(index: Index, node: ast.expr) -> set[Thing]:
+    """What an expression may be or hold. Constants count for nothing."""
+    found: set[Thing] = set()
+    pending, seen = [node], set[ast.AST]()
+    while pending and len(seen) < 200:
+        for value in index.values(pending.pop()):
+            if value not in seen:
+                seen.add(value)
+                thing, parts = _look_into(index, value)
+                found.update(filter(None, [thing]))
+                pending += parts
+    return found
+
+
+def _look_into(index: Index, value: ast.AST) -> tuple[Thing | None, list[ast.expr]]:
+    match value:
+        case ast.Constant() | ast.JoinedStr():
+            return None, []
+        case ast.List() | ast.Tuple() | ast.Set():
+            return None, value.elts
+        case ast.Dict():
+            return None, value.values
+        case ast.BinOp():
+            return None, [value.left, value.right]
+        case ast.UnaryOp():
+            return None, [value.operand]
+        case ast.Starred() | ast.Subscript() | ast.DictComp():
+            return None, [value.value]
+        case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+            return None, [value.elt]
+        case ast.Call(func=ast.Call() as decorator):
+            return made_by(name_of(index, decorator)) or Thing.OTHER, []
+        case ast.Call(func=ast.Attribute(value=owner) as method) if not index.target(method):
+            chained = things(index, owner) & {Thing.CONDITION, Thing.SELECTION, Thing.KEY}
+            return (None, [owner]) if chained else (Thing.OTHER, [])
+        case ast.Call():
+            return made_by(name_of(index, value)) or Thing.OTHER, []
+    if isinstance(value, Function) and value.decorator_list:
+        return made_by(name_of(index, value.decorator_list[0])) or Thing.OTHER, []
+    return Thing.OTHER, []

@@ -1,0 +1,72 @@
+"""Checking that all which the project does with a value still works once the value is ported."""
+
+import ast
+from collections.abc import Callable, Collection, Mapping
+
+from rivers_codemods.edits import Edits
+from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing
+from rivers_codemods.to_rivers.units import Link
+
+Allowed = Mapping[str, "Allowed | None"]
+"""Attributes by name, each with those that may be read from it in turn, or None for any."""
+Method = Callable[[Edits, ast.Attribute, ast.Call | None], bool]
+"""Rewrites one use of an attribute, and says whether it could."""
+
+
+def allow(names: str, **nested: Allowed) -> Allowed:
+    return {**dict.fromkeys(names.split()), **nested}
+
+
+def attributes_read(
+    project: Project, start: ast.AST, allowed: Allowed, what: str, inherited: Collection[str] = ()
+) -> set[str]:
+    """For a value that only the project's own code may be given, such as a context.
+
+    `inherited` names the methods of a ported base class that may be given it too.
+    """
+    names = set()
+    for sink in project.sinks.of(start):
+        if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
+            continue
+        if not isinstance(sink, ast.Attribute):
+            raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
+        if sink.attr not in allowed:
+            raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
+        if (inner := allowed[sink.attr]) is not None:
+            attributes_read(project, sink, inner, f"{what}.{sink.attr}")
+        names.add(sink.attr)
+    return names
+
+
+def _calls_base(call: ast.AST | None, inherited: Collection[str]) -> bool:
+    match call:
+        case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="super")))):
+            return True
+        case ast.Call(func=ast.Attribute(attr=method)):
+            return method in inherited
+    return False
+
+
+def port_methods(site: Site, start: ast.AST, kept: str = "", **methods: Method) -> None:
+    """Rewrite the attributes read from what a site makes. One that cannot be keeps its user as Dagster code."""
+    project, index = site.project, site.index
+    for sink in project.sinks.of(start):
+        user = project.units.of(sink)
+        if isinstance(sink, ast.Call) and isinstance(start, Function) and start in index.values(sink.func):
+            user.block(f"{start.name} is called directly", sink)
+        if not isinstance(sink, ast.Attribute) or sink.attr in kept.split():
+            continue
+        if (owner := index.binding(sink.value)) is None or owner.kind is Kind.PARAMETER:
+            user.link(site.unit, Link.NEEDS)  # it has the value without naming it
+        if sink in project.claimed:
+            continue
+        project.claimed.add(sink)
+        parent = index.parent(sink)
+        call = parent if isinstance(parent, ast.Call) and parent.func is sink else None
+        user.uses_dagster = True
+        if sink.attr in methods and methods[sink.attr](user.edits, sink, call):
+            user.makes.add(Thing.KEY if sink.attr.startswith("key") else Thing.OTHER)
+        else:
+            user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)
