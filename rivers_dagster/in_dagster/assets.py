@@ -95,7 +95,9 @@ def _output(layout: Layout, session: Session, context: Any, output: str, events:
         # rivers ran the partitions in several batches, and Dagster keeps one data version for all.
         metadata, version = {}, sha256(repr(versions).encode()).hexdigest()
         for event in events:
-            context.add_asset_metadata(event.metadata, layout.keys[last.name], event.partition)
+            dg.AssetExecutionContext(context).add_asset_metadata(
+                event.metadata, layout.keys[last.name], event.partition
+            )
     data_version = dg.DataVersion(version) if version else None
     # For `output_for_node` in tests. A value that is not in memory would have to be loaded again.
     scheme, partition = layout.schemes.get(last.name), None

@@ -50,4 +50,6 @@ class RiversComponent(dg.Component, dg.Resolvable):
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
         with chdir(context.project_root):
             reference = resolve(self.target)
-        return to_dagster(reference, translate=self.get_asset_spec, conditions=self.conditions)
+        defs = to_dagster(reference, translate=self.get_asset_spec, conditions=self.conditions)
+        # The project's executor runs its other assets too, so it is not this component's to choose.
+        return dg.Definitions(defs.assets, defs.schedules, defs.sensors, defs.jobs, defs.resources)

@@ -6,6 +6,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.in_dagster.assets import assets
 from rivers_dagster.in_dagster.automation import condition_sensors, mirror_sensors, needs_code_server
 from rivers_dagster.in_dagster.differences import report
@@ -19,21 +20,33 @@ from rivers_dagster.lowering import Mode, lower_graph, summarize
 
 
 def to_dagster(
-    target: Target, *, translate: Translate | None = None, conditions: Mode | str = Mode.EXACT
+    target: Target,
+    *,
+    translate: Translate | None = None,
+    conditions: Mode | str = Mode.EXACT,
+    executor: dg.ExecutorDefinition | None = None,
 ) -> dg.Definitions:
     """A rivers repository as Dagster definitions. No resource is set up until a step or a tick needs it.
 
     `translate` returns the `AssetSpec` to use for each `RiversAsset`. `conditions` is "exact" to keep the
     behaviour of rivers' automation conditions, or "native" for Dagster's presets of the same names.
+    `executor` runs every job, in place of the like of its rivers executor.
     What will act otherwise than in rivers is a `DifferenceWarning`.
     """
-    return definitions(describe(load(target, expect=Engine.RIVERS).value), translate, Mode(conditions))
+    if conditions not in tuple(Mode):
+        raise RiversDagsterError(f"conditions={conditions!r} is neither 'exact' nor 'native'.")
+    repository = describe(load(target, expect=Engine.RIVERS).value)
+    return definitions(repository, Mode(conditions), translate, executor)
 
 
 def definitions(
-    repository: Repository, translate: Translate | None, mode: Mode, has_run_queue: bool = False
+    repository: Repository,
+    mode: Mode,
+    translate: Translate | None = None,
+    executor: dg.ExecutorDefinition | None = None,
+    has_run_queue: bool = False,
 ) -> dg.Definitions:
-    layout = Layout(repository)
+    layout = Layout(repository, executor)
     lowered = lower_graph(layout.graph, mode)
     specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
     manager = io_manager(layout)
@@ -51,5 +64,5 @@ def definitions(
         schedules=[each for each in everything if isinstance(each, dg.ScheduleDefinition)],
         sensors=[each for each in everything if isinstance(each, dg.SensorDefinition)],
         resources=layout.launchpad.resources(),
-        executor=layout.launchpad.executor(repository.executor),
+        executor=layout.executor(None),
     )

@@ -47,7 +47,7 @@ def prepare(reference: Reference, home: Path, port: int, mode: Mode) -> dict[str
     is_ours = not settings.exists() or settings.read_bytes().startswith(_GENERATED.encode())
     # A folder that DAGSTER_HOME names may serve other projects, whose settings are not ours to choose.
     is_ours = is_ours and home != Path(os.environ.get("DAGSTER_HOME", "")).expanduser().absolute()
-    definitions(repository, None, mode, has_run_queue=is_ours)
+    definitions(repository, mode, has_run_queue=is_ours)
     if not home.exists():
         home.mkdir(parents=True)
         (home / ".gitignore").write_text("*\n")
@@ -105,4 +105,4 @@ def defs() -> dg.Definitions:
     fields, mode = json.loads(os.environ[_TARGET_VARIABLE])
     reference = Reference(**fields | {name: Path(fields[name]) for name in ("root", "workdir")})
     with warnings.catch_warnings(action="ignore", category=DifferenceWarning):
-        return definitions(describe(load(reference, expect=Engine.RIVERS).value), None, Mode(mode))
+        return definitions(describe(load(reference, expect=Engine.RIVERS).value), Mode(mode))

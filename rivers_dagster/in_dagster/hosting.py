@@ -48,7 +48,10 @@ class _Relay(logging.Handler):
         # The logger is `code-repo.<kind>.<name>`, and other steps may be running in other threads.
         if record.name.split(".", 2)[-1].startswith(self._names):
             level = min(max(record.levelno // 10 * 10, logging.DEBUG), logging.CRITICAL)
-            self._log.log(level, self._scrub(self.format(record)))
+            text = self._scrub(self.format(record))
+            self._log.log(level, text)
+            # rivers' own handler comes next, and prints the record into the step's compute log.
+            record.msg, record.args, record.exc_info, record.exc_text = text, None, None, None
 
 
 class _Storage:

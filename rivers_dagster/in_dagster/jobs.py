@@ -44,8 +44,7 @@ def executed(layout: Layout, job: Job) -> list[str]:
 
 def _asset_job(layout: Layout, name: str, job: Job) -> LenientAssetJob:
     selection = dg.AssetSelection.assets(*(layout.keys[node] for node in executed(layout, job)))
-    executor = layout.launchpad.executor(job.executor) if job.executor else None
-    return LenientAssetJob(name, selection, executor_def=executor)
+    return LenientAssetJob(name, selection, executor_def=layout.executor(job) if job.executor else None)
 
 
 def _action_op(layout: Layout, manager_key: str, node: Node, verb: str) -> dg.OpDefinition:
@@ -92,7 +91,7 @@ def _action_job(
         name,
         description=f"Runs the action {job.action!r} on {', '.join(job.nodes)}.",
         resource_defs={**layout.launchpad.resources(), manager[0]: manager[1]},
-        executor_def=layout.launchpad.executor(job.executor or layout.repository.executor),
+        executor_def=layout.executor(job),
         partitions_def=next((each.definition for each in layout.schemes_of(keyed)), None),
     )
 

@@ -15,14 +15,25 @@ from rivers_dagster.launch.launchpad import Launchpad
 from rivers_dagster.launch.names import dagster_names
 
 
+# Dagster merges two Definitions only if their executors are the same object.
+_executors: dict[str, dg.ExecutorDefinition] = {}
+
+
 class Layout:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, executor: dg.ExecutorDefinition | None = None) -> None:
+        self._executor = executor
         self.repository = repository
         self.graph = to_graph(repository)
         self.launchpad = Launchpad(repository)
         self.findings: list[Finding] = []
         self.keys = {name: dg.AssetKey(name.split("/")) for name in repository.nodes}
         """Each node's asset key, which a translation may replace."""
+
+    def executor(self, job: Job | None) -> dg.ExecutorDefinition:
+        defined = (job and job.executor) or self.repository.executor
+        if repr(defined) not in _executors:
+            _executors[repr(defined)] = self.launchpad.executor(defined)
+        return self._executor or _executors[repr(defined)]
 
     @cached_property
     def identity(self) -> str:

@@ -162,14 +162,16 @@ class _Writer:
         if case not in self.mappings:
             with disable_dagster_warnings():
                 self.mappings[case] = dagster_mapping(dep.mapping, own, theirs)
-        if self.mappings[case] is None:
+        mapping = self.mappings[case]
+        if mapping is None:
+            mapping = dg.AllPartitionMapping()
             message = (
                 f"Dagster has no {dep.mapping.kind} mapping between the partitions of {node.name} and "
                 f"{dep.key}. The right partition is loaded, but automation and backfills take each "
                 f"partition of {node.name} to depend on all of {dep.key}."
             )
             self.layout.findings.append(WIDER_MAPPING.finding(message, step.location, node.name))
-        return dg.AssetDep(key, partition_mapping=self.mappings[case] or dg.AllPartitionMapping())
+        return dg.AssetDep(key, partition_mapping=mapping)
 
 
 def _description(step: Step) -> str | None:

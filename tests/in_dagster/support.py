@@ -1,6 +1,7 @@
 """What the tests of this folder share."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 import dagster as dg
 
@@ -10,12 +11,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def job_of(target, name, executor=None):
-    defs = to_dagster(target)
-    if executor == "dask":
-        from dagster_dask import dask_executor
-
-        return defs.resolve_job_def(name).with_executor_def(dask_executor)
-    return defs.resolve_job_def(name)
+    """`executor` is the import path of one, as in `dagster_dask:dask_executor`."""
+    return to_dagster(target, executor=executor and resolve_name(executor)).resolve_job_def(name)
 
 
 def reconstructable(target, name, executor=None):

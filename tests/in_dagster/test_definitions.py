@@ -39,7 +39,11 @@ def test_an_asset_keeps_its_description():
 
     defs = to_dagster(rs.CodeRepository([orders, Refunds]))
     spec = spec_of(defs, "orders")
-    assert (spec.description, spec.group_name, spec.code_version) == ("All orders.\n\nOne row each.", "sales", "3")
+    assert (spec.description, spec.group_name, spec.code_version) == (
+        "All orders.\n\nOne row each.",
+        "sales",
+        "3",
+    )
     assert (spec.kinds, spec.tags["pii"], spec.metadata) == ({"sql"}, "", {"owner": "ops"})
     assert spec_of(defs, "refunds").description == "Money paid back."
     assert [dep.asset_key for dep in spec_of(defs, "refunds").deps] == [spec.key]
@@ -54,12 +58,19 @@ def test_any_name_is_its_own_key():
 
 def test_what_dagster_refuses_is_respelled_and_kept_in_metadata():
     kinds = [f"kind {n}" for n in range(12)]
-    assets = [asset("a", group="my group", tags=["team:x", "team=x"], kinds=kinds), asset("b", group="my_group")]
+    assets = [
+        asset("a", group="my group", tags=["team:x", "team=x"], kinds=kinds),
+        asset("b", group="my_group"),
+    ]
     defs = to_dagster(rs.CodeRepository(assets))
     spec = spec_of(defs, "a")
     assert spec.group_name != spec_of(defs, "b").group_name == "my_group"
     assert (len(spec.kinds), len(spec.tags)) == (10, 12)
-    assert spec.metadata == {"rivers/group": "my group", "rivers/tags": ["team:x", "team=x"], "rivers/kinds": kinds}
+    assert spec.metadata == {
+        "rivers/group": "my group",
+        "rivers/tags": ["team:x", "team=x"],
+        "rivers/kinds": kinds,
+    }
 
 
 def test_a_job_may_have_its_assets_name_and_mix_partitions():
@@ -84,7 +95,9 @@ def test_a_translated_key_is_followed_everywhere():
         materialize(defs, "old/child", instance=instance)
         cursor = dg.evaluate_automation_conditions(defs, instance).cursor
         materialize(defs, "old/parent", instance=instance)
-        assert dg.evaluate_automation_conditions(defs, instance, cursor=cursor).get_num_requested(child.key) == 1
+        assert (
+            dg.evaluate_automation_conditions(defs, instance, cursor=cursor).get_num_requested(child.key) == 1
+        )
 
 
 def test_two_assets_translated_to_one_key_are_an_error():
@@ -107,7 +120,9 @@ def test_what_rivers_refuses_is_a_clear_error():
 
 
 def test_settings_that_dagster_keeps_elsewhere_are_reported():
-    repo = rs.CodeRepository([asset("a")], run_queue=rs.RunQueueConfig(3), default_executor=rs.Executor.kubernetes())
+    repo = rs.CodeRepository(
+        [asset("a")], run_queue=rs.RunQueueConfig(3), default_executor=rs.Executor.kubernetes()
+    )
     with pytest.warns(DifferenceWarning) as caught:
         defs = to_dagster(repo)
     kubernetes, queue = (str(each.message) for each in caught)

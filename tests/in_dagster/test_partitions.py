@@ -22,7 +22,10 @@ DAYS = Partitions.daily(START, END)
 DEFINITIONS = {
     "daily": (DAYS, dg.TimeWindowPartitionsDefinition),
     "open": (Partitions.daily(RECENT), dg.TimeWindowPartitionsDefinition),
-    "off the grid": (Partitions.daily(START.replace(hour=5), END.replace(hour=1)), dg.TimeWindowPartitionsDefinition),
+    "off the grid": (
+        Partitions.daily(START.replace(hour=5), END.replace(hour=1)),
+        dg.TimeWindowPartitionsDefinition,
+    ),
     "future end": (Partitions.daily(RECENT, RECENT + timedelta(days=30)), dg.TimeWindowPartitionsDefinition),
     "future start": (
         Partitions.daily(RECENT + timedelta(days=10), RECENT + timedelta(days=13)),
@@ -31,17 +34,32 @@ DEFINITIONS = {
     "hourly": (Partitions.hourly(START, END), dg.TimeWindowPartitionsDefinition),
     "shorthand": (Partitions.daily(START, END, "%F"), dg.TimeWindowPartitionsDefinition),
     "monthly": (Partitions.time_window(START, "0 0 1 * *", fmt="%Y-%m"), dg.TimeWindowPartitionsDefinition),
-    "six hours": (Partitions.time_window(START.replace(hour=1), None, 21600, END), dg.TimeWindowPartitionsDefinition),
+    "six hours": (
+        Partitions.time_window(START.replace(hour=1), None, 21600, END),
+        dg.TimeWindowPartitionsDefinition,
+    ),
     "a week": (Partitions.time_window(START.replace(day=3), None, 604800), dg.TimeWindowPartitionsDefinition),
     "seven hours": (Partitions.time_window(START, None, 25200, END), dg.StaticPartitionsDefinition),
     "seconds": (Partitions.time_window(START, "30 0 0 * * *", end=END), dg.StaticPartitionsDefinition),
-    "open three days": (Partitions.time_window(RECENT - timedelta(9), None, 259200), dg.DynamicPartitionsDefinition),
-    "awkward keys": (Partitions.static_(["a...b", "a....", "tab\t", "50%", "%41", "é"]), dg.StaticPartitionsDefinition),
-    "two": (Partitions.multi({"z": Partitions.static_(["[a]", "b=c"]), "day": DAYS}), dg.MultiPartitionsDefinition),
+    "open three days": (
+        Partitions.time_window(RECENT - timedelta(9), None, 259200),
+        dg.DynamicPartitionsDefinition,
+    ),
+    "awkward keys": (
+        Partitions.static_(["a...b", "a....", "tab\t", "50%", "%41", "é"]),
+        dg.StaticPartitionsDefinition,
+    ),
+    "two": (
+        Partitions.multi({"z": Partitions.static_(["[a]", "b=c"]), "day": DAYS}),
+        dg.MultiPartitionsDefinition,
+    ),
     "one": (Partitions.multi({"only": AB}), dg.StaticPartitionsDefinition),
     "three": (Partitions.multi({"c": AB, "b": XY, "a": DAYS}), dg.StaticPartitionsDefinition),
     "two times": (Partitions.multi({"a": DAYS, "b": DAYS}), dg.StaticPartitionsDefinition),
-    "open three": (Partitions.multi({"c": AB, "b": XY, "a": Partitions.daily(RECENT)}), dg.DynamicPartitionsDefinition),
+    "open three": (
+        Partitions.multi({"c": AB, "b": XY, "a": Partitions.daily(RECENT)}),
+        dg.DynamicPartitionsDefinition,
+    ),
 }
 
 
@@ -76,20 +94,25 @@ EDGES = {
     "day before": (DAYS, DAYS, Mapping.time_window(-1)),
     "interval before": (SEVENS, SEVENS, Mapping.time_window(-1)),
     "static, falling back": (Partitions.static_(["x", "b"]), AB, Mapping.static_({"a": "x"})),
-    "specific": (XY, AB, Mapping.specific_partitions(["y"])),
     "subset": (Partitions.static_(["a"]), AB, Mapping.subset()),
     "subset of days": (Partitions.daily(START.replace(day=2), END), DAYS, Mapping.subset()),
     "to a dimension": (DAYS, GRID, Mapping.multi_to_single("day")),
     "from a dimension": (GRID, AB, Mapping.multi_to_single("letter")),
     "from a dimension, shifted": (GRID, DAYS, Mapping.multi_to_single("day", Mapping.time_window(-1))),
-    "by dimension": (GRID, GRID, Mapping.multi({"day": Mapping.time_window(-1), "letter": Mapping.identity()})),
+    "by dimension": (
+        GRID,
+        GRID,
+        Mapping.multi({"day": Mapping.time_window(-1), "letter": Mapping.identity()}),
+    ),
     "from three dimensions": (CUBE, XY, Mapping.multi_to_single("axis")),
     "to three dimensions": (XY, CUBE, Mapping.multi_to_single("axis")),
     "days to three dimensions": (DAYS, CUBE, Mapping.multi_to_single("day")),
     "three by dimension": (
         CUBE,
         CUBE,
-        Mapping.multi({"day": Mapping.time_window(-1), "letter": Mapping.identity(), "axis": Mapping.identity()}),
+        Mapping.multi(
+            {"day": Mapping.time_window(-1), "letter": Mapping.identity(), "axis": Mapping.identity()}
+        ),
     ),
 }
 
@@ -116,7 +139,7 @@ def edge(theirs, ours, mapping):
 def test_dagster_depends_on_what_rivers_loads(name):
     theirs, ours, mapping = EDGES[name]
     repo = edge(theirs, ours, mapping)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         graph = to_dagster(repo).resolve_asset_graph()
     is_wider = any("wider-mapping" in str(each.message) for each in caught)
     assert is_wider == (name in ("from a dimension, shifted", "days to three dimensions"))
@@ -130,7 +153,7 @@ def test_dagster_depends_on_what_rivers_loads(name):
             own.dagster_key(key), dg.AssetKey("parent"), dg.AssetKey("child")
         )
         depended = {str(dep.rivers_key(each)) for each in found.partitions_subset.get_partition_keys()}
-        assert depended >= loaded if is_wider else depended == loaded
+        assert loaded == (depended & loaded if is_wider else depended)
         compared += 1
     assert compared > 1
 
@@ -147,3 +170,12 @@ def test_an_unpartitioned_dep_can_be_for_some_keys_only():
         defs = to_dagster(rs.CodeRepository([parent, child]))
     results = [materialize(defs, partition_key=key) for key in ("2024-01-01", "2024-01-02")]
     assert [result.output_for_node("child") for result in results] == [None, "loaded"]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "keys"), [(Mapping.specific_partitions(["y"]), {"y"}), (Mapping.all_partitions(), {"x", "y"})]
+)
+def test_an_unpartitioned_asset_depends_on_some_or_all_keys(mapping, keys):
+    graph = to_dagster(edge(XY, None, mapping)).resolve_asset_graph()
+    found = graph.get_parent_partition_keys_for_child(None, dg.AssetKey("parent"), dg.AssetKey("child"))
+    assert set(found.partitions_subset.get_partition_keys()) == keys

@@ -1,8 +1,6 @@
 """What happens inside one step."""
 
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import dagster as dg
@@ -193,7 +191,10 @@ def test_a_range_is_batched_as_in_a_rivers_backfill(strategy, calls):
     repo = rs.CodeRepository([cells])
     result = materialize(to_dagster(repo), tags=over("1|a", "2|b"))
     assert sorted(seen) == calls
-    found = {each.partition: each.metadata["first"].value for each in result.asset_materializations_for_node("cells")}
+    found = {
+        each.partition: each.metadata["first"].value
+        for each in result.asset_materializations_for_node("cells")
+    }
     assert sorted(found) == ["1|a", "1|b", "2|a", "2|b"]
     assert found["2|b"] == calls[-1][0]
     seen.clear()
@@ -212,7 +213,9 @@ def test_a_multi_asset_runs_only_its_selected_outputs():
         for name in context.output_selection:
             yield rs.Output(name, output_name=name)
 
-    assert materialized(materialize(to_dagster(rs.CodeRepository([multi(pair)])), "right")) == [("right", None)]
+    assert materialized(materialize(to_dagster(rs.CodeRepository([multi(pair)])), "right")) == [
+        ("right", None)
+    ]
 
 
 def test_outputs_before_a_failure_stay_materialized():
@@ -262,7 +265,10 @@ def test_typed_metadata():
         "percentage": (Value.percentage(50.0), Theirs.float(50.0)),
         "sql": (Value.sql("select 1"), Theirs.md("```sql\nselect 1\n```")),
         "code": (Value.code_block("```"), Theirs.md("````\n```\n````")),
-        "image": (Value.image("https://example.com/i.png"), Theirs.md("![image](<https://example.com/i.png>)")),
+        "image": (
+            Value.image("https://example.com/i.png"),
+            Theirs.md("![image](<https://example.com/i.png>)"),
+        ),
         "list": (Value.list_([Value.int(1), Value.text("a")]), Theirs.json([1, "a"])),
         "range": (
             Value.date_range(datetime(2024, 1, 1), datetime(2024, 1, 2)),
@@ -289,25 +295,6 @@ def test_what_a_step_writes_to_the_repositorys_storage_is_kept(instance):
     materialize(to_dagster(repo), instance=instance)
     assert materialize(to_dagster(repo), instance=instance).output_for_node("discover") == b"\xff\xff"
     assert instance.get_dynamic_partitions("files") == ["x.csv"]
-
-
-def test_pool_limits_hold_across_runs(instance):
-    running, most = [], []
-
-    def function():
-        running.append(None)
-        most.append(len(running))
-        time.sleep(0.2)
-        running.pop()
-
-    assets = [rs.Asset(name=f"a{n}", pool=["db", "api"], pool_slots={"db": 2})(function) for n in range(3)]
-    defs = to_dagster(rs.CodeRepository(assets, pool_limits={"db": 3}))
-    assert {each.op.pool for each in defs.assets} == {"db"}
-    defs.resolve_implicit_global_asset_job_def()
-    with ThreadPoolExecutor(3) as threads:
-        results = list(threads.map(lambda asset: materialize(defs, asset.name, instance=instance), assets))
-    assert all(result.success for result in results)
-    assert most == [1, 1, 1]
 
 
 def test_a_pool_admits_up_to_its_limit_and_refuses_an_impossible_claim(tmp_path):

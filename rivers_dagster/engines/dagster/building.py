@@ -75,7 +75,9 @@ class LenientAssetJob(UnresolvedAssetJobDefinition):
     def resolve(self, asset_graph: Any, default_executor_def: Any = None, resource_defs: Any = None) -> Any:
         job = build_asset_job(
             graph_name(self.name),
-            asset_graph=get_asset_graph_for_job(asset_graph, self.selection),
+            asset_graph=get_asset_graph_for_job(
+                asset_graph, self.selection, allow_different_partitions_defs=True
+            ),
             executor_def=self.executor_def or default_executor_def,
             resource_defs=resource_defs,
             allow_different_partitions_defs=True,

@@ -14,7 +14,7 @@ _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%
 
 
 def write_windows(windows: TimeWindows) -> dg.TimeWindowPartitionsDefinition | None:
-    """None if no cron of Dagster's has the same grid, or if Python cannot read the keys back."""
+    """None if Dagster has no cron for the grid, cannot read the keys back, or would list none of them yet."""
     fmt = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), windows.fmt)
     cron = _cron(windows)
     if cron is None:
@@ -26,7 +26,10 @@ def write_windows(windows: TimeWindows) -> dg.TimeWindowPartitionsDefinition | N
         return None
     # rivers lists a window once it has begun, and every window before an end, even one in the future. The
     # offset is part of the definition's identity, so it is counted from the start and not from today.
-    is_ahead = end is not None and end > datetime.now(UTC).timestamp()
+    now = datetime.now(UTC).timestamp()
+    is_ahead = end is not None and end > now
+    if is_ahead and start > now:
+        return None
     return dg.TimeWindowPartitionsDefinition(
         start=_moment(start),
         end=_moment(end) if end else None,

@@ -5,24 +5,24 @@ Left alone, that would resolve the repository on a throwaway store, and the keys
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import rivers as rs
 
-_loan: ContextVar[tuple[object, object]] = ContextVar("loan", default=(None, None))
+# Not a context variable, as those do not reach the thread on which rivers runs async steps.
+_loans: list[tuple[object, object]] = []
 
 
 @contextmanager
 def storage_lent(repo: rs.CodeRepository, storage: object) -> Iterator[None]:
     """Inside the block, `repo.storage` is `storage`."""
     _install()
-    token = _loan.set((repo, storage))
+    _loans.append((repo, storage))
     try:
         yield
     finally:
-        _loan.reset(token)
+        _loans.remove((repo, storage))
 
 
 @cache
@@ -30,7 +30,7 @@ def _install() -> None:
     original = vars(rs.CodeRepository)["storage"]
 
     def storage(self: rs.CodeRepository) -> Any:
-        borrower, lent = _loan.get()
-        return lent if self is borrower else original.__get__(self)
+        lent = [each for borrower, each in tuple(_loans) if borrower is self]
+        return lent[-1] if lent else original.__get__(self)
 
     rs.CodeRepository.storage = property(storage, doc=original.__doc__)  # type: ignore[assignment,method-assign]
