@@ -34,6 +34,7 @@ from rivers_dagster.compat.mappings import (
     StaticPartitionMapping,
     TimeWindowPartitionMapping,
 )
+from rivers_dagster.compat.partition_tools import cron_schedule, partitions_base
 from rivers_dagster.compat.partitions import (
     MultiPartitionKey,
     daily_partitions,
@@ -114,6 +115,7 @@ __all__ = [
     "asset_job",
     "asset_options",
     "asset_tick",
+    "cron_schedule",
     "daily_partitions",
     "defer",
     "deps",
@@ -138,6 +140,7 @@ __all__ = [
     "outputs",
     "partition_keys",
     "partitioned_schedule",
+    "partitions_base",
     "repository",
     "resource",
     "retry_policy",

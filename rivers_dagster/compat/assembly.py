@@ -19,7 +19,7 @@ from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.resources import Pool, survives_transport
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.store import DEFAULT_MANAGER, LoadForeign, Store
-from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.compat.triggers import Automation, ConditionSensor
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping
@@ -39,8 +39,10 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
         project.nodes, bundle.jobs, bundle.schedules, bundle.sensors, project.resources.open
     )
     catalog = automation.catalog
+    sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
+    stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
     lowered = rivers_conditions(
-        project.graph(automation.evaluated), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
+        project.graph(stopped), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
     )
     assets = project.build(conditions=lowered, actions=automation.actions)
     return automation.repository(assets, project.rivers_resources, **bundle.extra)
@@ -104,12 +106,13 @@ class Project:
                     )
         return declared.renamed(renames, own=False) if renames else declared
 
-    def graph(self, evaluated: frozenset[str]) -> Graph:
+    def graph(self, stopped: frozenset[str]) -> Graph:
+        """Without the conditions of the `stopped` assets."""
         return Graph(
-            Engine.DAGSTER, {key: self._described(node, evaluated) for key, node in self.nodes.items()}
+            Engine.DAGSTER, {key: self._described(node, key in stopped) for key, node in self.nodes.items()}
         )
 
-    def _described(self, node: Node, evaluated: frozenset[str]) -> Asset:
+    def _described(self, node: Node, is_stopped: bool) -> Asset:
         def dep(edge: Edge) -> Dep:
             upstream = self.nodes[edge.key].partitions
             written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
@@ -122,8 +125,8 @@ class Project:
             tuple(map(dep, node.deps)),
             AssetKind.EXTERNAL if node.external else AssetKind.MATERIALIZABLE,
             node.partitions,
-            node.condition,
-            node.key in evaluated,
+            None if is_stopped else node.condition,
+            True,
             frozenset(node.siblings),
             node.can_subset,
             node.code_version,

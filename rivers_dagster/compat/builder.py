@@ -47,7 +47,13 @@ class Builder:
         own = {node.key for node in declared.nodes}
         deps = {edge.key for node in declared.nodes for edge in node.deps} - own
         is_multi = isinstance(declared.source, rs.MultiAsset)
-        return Step(declared.body, declared.nodes, is_multi, sorted(self._unsure.intersection(deps)))
+        return Step(
+            declared.body,
+            declared.nodes,
+            is_multi,
+            declared.source.retry is not None,
+            sorted(self._unsure.intersection(deps)),
+        )
 
     def asset(self, declared: Declared) -> Any:
         source, first = declared.source, declared.nodes[0]
@@ -72,7 +78,12 @@ class Builder:
         }
         if step.is_multi:
             pool = declared.body.options.pool
-            outputs = [rs.AssetDef(**self._output(node), pool=pool) for node in declared.nodes]
+            # rivers follows a mapping only if it is on a dep of the whole multi-asset.
+            mapped = {
+                edge.key: self._dep(node, edge) for node in declared.nodes for edge in self._mapped(node)
+            }
+            shared["deps"] = list(mapped.values())
+            outputs = [rs.AssetDef(**self._output(node, mapped), pool=pool) for node in declared.nodes]
             partitions = self._definition(first.partitions)
             return rs.Asset.from_multi(
                 function, outputs, name=source.name, partitions_def=partitions, **shared
@@ -83,7 +94,16 @@ class Builder:
             options |= {"pool": [name for name, _ in source.pool], "pool_slots": dict(source.pool)}
         return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)
 
-    def _output(self, node: Node) -> dict[str, Any]:
+    def _mapped(self, node: Node) -> list[Edge]:
+        """The deps on other steps whose partitions are not simply the asset's own."""
+        return [
+            edge
+            for edge in node.deps
+            if edge.key not in node.siblings
+            and (edge.mapping or self._store.node(edge.key).partitions not in (None, node.partitions))
+        ]
+
+    def _output(self, node: Node, declared_elsewhere: Collection[str] = ()) -> dict[str, Any]:
         is_native = self._store.is_native(node.key)
         if node.io and not is_native:
             self._store.pool.require(node.io, node.key)
@@ -96,7 +116,11 @@ class Builder:
             "metadata": as_text(node.metadata),
             "io_handler": node.io if is_native else self._handler,
             "partitions_def": self._definition(node.partitions),
-            "deps": [self._dep(node, edge) for edge in node.deps if edge.key != node.key],
+            "deps": [
+                self._dep(node, edge)
+                for edge in node.deps
+                if edge.key != node.key and edge.key not in declared_elsewhere
+            ],
             "actions": self._actions(node.key),
         }
 

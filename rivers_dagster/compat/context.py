@@ -68,6 +68,7 @@ class AssetContext:
     instance: Host
     """For the methods on dynamic partitions."""
     resources: SimpleNamespace
+    retry_number: int = 0
     config: Any = None
     op_config: Any = None
     added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -92,6 +93,12 @@ class AssetContext:
     @property
     def job_name(self) -> str:
         return self.run.job_name
+
+    @property
+    def op(self) -> SimpleNamespace:
+        return SimpleNamespace(name=AssetKey(self.rivers.asset_name).to_python_identifier())
+
+    op_def = op
 
     @property
     def run_tags(self) -> Mapping[str, str]:

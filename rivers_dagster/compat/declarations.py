@@ -132,6 +132,8 @@ class StepOptions:
     ins: Mapping[str, In] = field(default_factory=dict)
     resources: Collection[str] = ()
     config_schema: Any = None
+    schema: Any = None
+    """A pandera schema or model, which the value must satisfy."""
     required: bool = True
     deps: Iterable[Any] = ()
     internal_deps: Mapping[str, Iterable[Any]] | None = None

@@ -54,7 +54,7 @@ class PathIOManager(IOManager):
     def load_input(self, context: InputContext) -> Any:
         """One value or, for several partitions, a dictionary of them by key."""
         if not context.has_asset_partitions:
-            return self.load_from_path(context=context, path=self._get_path(context))
+            return self._load_single_input(self._get_path(context), context)
         values = {key: self._load_partition(context, key) for key in context.asset_partition_keys}
         if len(values) <= 1:
             return next(iter(values.values()), None)
@@ -71,7 +71,13 @@ class PathIOManager(IOManager):
         asset_path = self._get_path_without_extension(context)
         return self._with_extension(self.get_path_for_partition(context, asset_path, partition))
 
-    # Subclasses written for Dagster call and override the next three.
+    # Subclasses written for Dagster call and override the rest.
+
+    def _load_single_input(self, path: Any, context: InputContext) -> Any:
+        return self.load_from_path(context=context, path=path)
+
+    def _get_paths_for_partitions(self, context: IOContext) -> dict[str, Any]:
+        return {key: self._partition_path(context, key) for key in context.asset_partition_keys}
 
     def _get_path(self, context: IOContext) -> Any:
         return self._with_extension(self._get_path_without_extension(context))

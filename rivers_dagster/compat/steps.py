@@ -15,6 +15,7 @@ import rivers as rs
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.config import from_run_config, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
+from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.failures import Failure, FinalFailure, RetryRequested
 from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.mappings import upstream_keys
@@ -22,7 +23,7 @@ from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.store import Store
-from rivers_dagster.compat.type_checks import check_type
+from rivers_dagster.compat.type_checks import check_schema, check_type
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 
@@ -34,6 +35,7 @@ class Step:
     body: Body
     nodes: Sequence[Node]
     is_multi: bool
+    has_policy: bool
     may_halt: Sequence[str]
     """The deps that can be skipped or fail without rivers holding this step back."""
 
@@ -78,9 +80,10 @@ class Execution:
     def _with_requested_retries(self) -> Iterator[Result]:
         if self.own.partitions:
             require_keys(self.own.partitions, self.own.keys)
-        for attempt in count():
+        earlier = self.host.ask(_count_attempt, self.run_id, self.own.asset) if self.step.has_policy else 0
+        for attempt in count(earlier):
             try:
-                yield from self._attempt()
+                yield from self._attempt(attempt)
                 return
             except RetryRequested as request:
                 if attempt >= request.max_retries:
@@ -91,9 +94,9 @@ class Execution:
                     raise
                 raise FinalFailure(str(failure)) from failure
 
-    def _attempt(self) -> Iterator[Result]:
+    def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
-        with self._context() as context:
+        with self._context(number) as context:
             arguments = {name: getattr(context.resources, name) for name in body.resources}
             arguments |= self._load_inputs(context)
             parameters = inspect.signature(body.function).parameters
@@ -108,7 +111,7 @@ class Execution:
             raise FinalFailure(f"{body.name} did not produce {', '.join(missing)}")
 
     @contextmanager
-    def _context(self) -> Iterator[AssetContext]:
+    def _context(self, attempt: int) -> Iterator[AssetContext]:
         body, run = self.step.body, self.host.run(self.run_id)
         view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run.run_config)
         config = self._config(run.run_config)
@@ -127,6 +130,7 @@ class Execution:
                 view,
                 self.host,
                 resources,
+                attempt,
                 config,
                 schema_values(config),
             )
@@ -195,6 +199,8 @@ class Execution:
         has_value = isinstance(item, rs.Output)
         if has_value:
             check_type(item.value, node.hint, f"The value of {node.key}")
+            if (schema := self.step.body.options.schema) is not None:
+                check_schema(item.value, schema, f"The value of {node.key}")
         if self.awaited.pop(node.key, None) is None:
             if has_value and not self.store.is_native(
                 node.key
@@ -212,6 +218,14 @@ class Execution:
 
     def _output_name(self, key: str) -> str | None:
         return key if self.step.is_multi else None
+
+
+def _count_attempt(host: Host, run_id: str, key: str) -> int:
+    """How often rivers has tried the step before, which its context does not say."""
+    name = f"{PREFIX}/attempts/{run_id}/{key}"
+    earlier = int(host.storage.kv_get(name) or 0)
+    host.storage.kv_set(name, str(earlier + 1).encode())
+    return earlier
 
 
 def _is_results(returned: Any) -> bool:

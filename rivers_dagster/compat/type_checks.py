@@ -15,6 +15,13 @@ def check_type(value: object, hint: Any, what: str) -> None:
         raise FinalFailure(f"{what} should be of type {getattr(hint, '__name__', hint)}: got {value!r:.200}")
 
 
+def check_schema(value: object, schema: Any, what: str) -> None:
+    try:
+        schema.validate(value, lazy=True)
+    except Exception as error:
+        raise FinalFailure(f"{what} does not fit its schema: {error}") from error
+
+
 def _fits(value: Any, hint: Any) -> bool:
     if hint is None or hint is type(None):
         return value is None

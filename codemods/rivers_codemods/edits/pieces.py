@@ -66,6 +66,10 @@ class Edits:
     def wrap(self, node: ast.AST, before: Iterable[Piece], after: Iterable[Piece] = (")",)) -> None:
         self.splices.append(Splice(self.module.span(node), (*before, node, *after), Layer.WRAP))
 
+    def override(self, node: ast.AST, *pieces: Piece) -> None:
+        """Replace a node whatever other edits it has."""
+        self.splices.append(Splice(self.module.span(node), pieces, Layer.WRAP))
+
     def rename(self, node: ast.keyword | ast.arg | ast.Attribute, name: str) -> None:
         """Change a keyword's, parameter's or attribute's name alone."""
         start, end = self.module.span(node)

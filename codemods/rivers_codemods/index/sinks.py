@@ -74,6 +74,10 @@ class Sinks:
                 return [(parent, depth)]
             case ast.Starred() | ast.Subscript() if depth:
                 return [(parent, depth - 1)] if parent.value is node else []
+            case ast.Dict() if node not in parent.values:
+                return []
+            case ast.DictComp() if node is not parent.value:
+                return []
             case ast.List() | ast.Tuple() | ast.Set() | ast.Dict() | ast.DictComp():
                 return [(parent, depth + 1)]
             case ast.Compare() | ast.If() | ast.Expr() | ast.Delete() | ast.FormattedValue() | ast.Assert():

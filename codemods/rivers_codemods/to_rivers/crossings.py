@@ -1,21 +1,24 @@
 """The few edits that let code which stays use something that is ported."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rivers_codemods.edits import Edits, Imported, Piece
-from rivers_codemods.index import Function, Index
+from rivers_codemods.index import Binding, Function, Index
 from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
 from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, name_of, symbol_of, things
 from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Edge, Link
 
-_CONVERTIBLE = frozenset({Thing.PARTITIONS, Thing.CONDITION, Thing.KEY})
+_CONVERTIBLE = frozenset(
+    {Thing.PARTITIONS, Thing.CONDITION, Thing.KEY, Thing.ENV_VAR, Thing.RESULT, Thing.METADATA}
+)
 FOR_DAGSTER = "rivers_dagster.in_rivers.bridge.for_dagster"
 
 
 class Crossings:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, roots: Collection[Binding]) -> None:
         self._index = index
+        self._roots = {root for root in roots if root.value}
 
     def can_cross(self, edge: Edge, made: set[Thing]) -> bool:
         """Whether `bridge.for_dagster` can convert what the edge's target gives, once that is ported."""
@@ -24,6 +27,8 @@ class Crossings:
         if edge.link is Link.NAMES:
             argument = key_argument(self._index, self._whole(node))
             return not (isinstance(argument, ast.Attribute) and argument.attr == "keys")
+        if self._index.binding(node) in self._roots:
+            return self._index.enclosing(node, (ast.FunctionDef, ast.AsyncFunctionDef)) is not None
         if not made <= _CONVERTIBLE:
             return False
         if node is edge.target.node:
@@ -32,6 +37,8 @@ class Crossings:
         whole = self._whole(node)
         if whole is not node and any(map(self._is_dagsters, ast.walk(whole))):
             return False
+        if all(isinstance(value, ast.Dict) for value in self._index.values(whole)):
+            return True
         kinds = things(self._index, whole)
         return bool(kinds) and kinds <= _CONVERTIBLE
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from rivers_codemods.to_rivers.crossings import Crossings
 from rivers_codemods.to_rivers.symbols import Thing
@@ -11,7 +11,7 @@ from rivers_codemods.to_rivers.units import Edge, Link, Obstacle, Unit
 UNWANTED = "nothing that is ported uses it"
 
 _BINDING = (Link.NEEDS, Link.ANNOTATES, Link.USES)
-_SERVED = frozenset({Thing.RESOURCE, Thing.KEY})
+_SERVED = frozenset({Thing.RESOURCE, Thing.KEY, Thing.ENV_VAR})
 """The bridge gives ported resources to Dagster code."""
 _RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
 
@@ -85,32 +85,42 @@ class Decision:
 
     def _demand(self, edge: Edge, why: Obstacle) -> None:
         """Code that stays needs its target in a form that Dagster takes."""
-        made = {thing for thing, makers in self._makers.items() if edge.target in makers}
-        if edge.link in (Link.ANNOTATES, Link.USES):
-            if made <= _SERVED:
-                self.crossed += [edge] * bool(made and edge.node)
-                return
-        elif not made:
+        if not (made := self._made_by(edge.target)):
             return
-        elif self._crossings.can_cross(edge, made):
-            self.crossed.append(edge)
-            return
-        is_shared = why.reason.startswith("it shares")
-        self._stay(
-            edge.target,
-            why if is_shared else Obstacle(f"it shares code with a part where {why.reason}", why.at),
+        if self._can_share(edge, made):
+            self.crossed += [edge] * (edge.node is not None)
+        elif why.is_shared or not edge.node or edge.node is edge.target.node:
+            self._stay(edge.target, why)
+        else:
+            reason = f"`{ast.unparse(edge.node)}` is also used by code that stays, where {why.reason}"
+            self._stay(edge.target, Obstacle(reason, why.at, is_shared=True))
+
+    def _made_by(self, unit: Unit) -> set[Thing]:
+        return {thing for thing, makers in self._makers.items() if unit in makers}
+
+    def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
+        return (
+            made <= _SERVED
+            if edge.link in (Link.ANNOTATES, Link.USES)
+            else self._crossings.can_cross(edge, made)
         )
 
     def _leave_unwanted(self, partial: bool) -> None:
-        """What only the code that stays has a use for is left as it is too."""
+        """What only the code that stays has a use for is left as it is too, where that holds nothing back."""
 
         def is_root(unit: Unit) -> bool:
             kinds = {entry.kind for entry in unit.entries}
             is_attached = Thing.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
             return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
 
-        def wants(unit: Unit) -> list[Unit]:
-            return needed(unit) if unit.assembles else [edge.target for edge in unit.edges]
+        def wants(unit: Unit) -> Iterator[Unit]:
+            yield from needed(unit) if unit.assembles else (edge.target for edge in unit.edges)
+            if made := self._made_by(unit):
+                yield from (
+                    one.source
+                    for one in unit.users
+                    if not (one.source.stays or one.link is Link.HOLDS or self._can_share(one, made))
+                )
 
         gathering = closure((unit for unit in self._units if unit.assembles and not unit.stays), _holders)
         wanted = gathering | closure(filter(is_root, self._units), wants)
@@ -120,13 +130,9 @@ class Decision:
         for unit in self._units:
             is_whole = unit.uses_dagster or not any(edge.link is Link.HOLDS for edge in unit.edges)
             if (partial or unit in used) and unit in changing and unit not in wanted and is_whole:
-                self._stay(unit, Obstacle(UNWANTED, unit.module.location(_placed(unit))))
+                self._stay(unit, Obstacle(UNWANTED, unit.module.location(unit.node)))
         self._spread()
 
 
 def _holders(unit: Unit) -> list[Unit]:
     return [edge.source for edge in unit.users if edge.link is Link.HOLDS]
-
-
-def _placed(unit: Unit) -> ast.AST:
-    return unit.node.pattern if isinstance(unit.node, ast.match_case) else unit.node

@@ -63,7 +63,7 @@ def left_behind(unit: Unit) -> Iterator[Finding]:
             else finding
         )
     said = {why.reason} if entries else set()
-    for reason, at in unit.obstacles:
+    for reason, at, _ in unit.obstacles:
         if reason not in said and reason != NOT_SELECTED:
             said.add(reason)
             yield LEFT.finding(f"This is left as it is, because {reason}.", at)

@@ -99,7 +99,10 @@ def key_argument(index: Index, node: ast.AST) -> ast.expr | None:
         return None
     if isinstance(parent, ast.keyword):
         return node if parent.arg in _KEY_KEYWORDS else None
-    is_taken = (
-        isinstance(parent, ast.Call) and parent.func is not node and name_of(index, parent) in _KEY_TAKERS
-    )
+    is_taken = isinstance(parent, ast.Call) and parent.func is not node and _takes_keys(index, parent)
     return node if is_taken else None
+
+
+def _takes_keys(index: Index, call: ast.Call) -> bool:
+    is_ported = (index.qualified(call.func) or "").startswith("rivers_dagster.compat.")
+    return is_ported or name_of(index, call) in _KEY_TAKERS

@@ -16,9 +16,9 @@ from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
 from rivers_codemods.to_rivers.crossings import Crossings
 from rivers_codemods.to_rivers.decide import Decision
 from rivers_codemods.to_rivers.links import link_module
-from rivers_codemods.to_rivers.roots import Roots
+from rivers_codemods.to_rivers.roots import Roots, find_roots
 from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import Thing, needs_dagster
+from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
 from rivers_dagster.findings import Finding, Location, Rule, Severity
 
@@ -26,7 +26,6 @@ SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and 
 TEST_LEFT = Rule(
     "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
 )
-STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
 
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
@@ -58,13 +57,17 @@ class _Port:
 
     def run(self) -> Migration:
         project = self._project
-        outside = self._survey()
+        self._survey()
+        outside = project.outside
         inside = [unit for unit in project.units if unit not in outside]
-        crossings = Crossings(self._index)
+        found = find_roots(project)
+        crossings = Crossings(self._index, found)
         decision = Decision(inside, crossings)
         decision.settle(partial=bool(project.options.select))
-        roots = Roots(project, outside, self._migration)
-        roots.port(self._modules)
+        for edge in decision.crossed:
+            edge.target.needs_bridge |= edge.target.assembles
+        roots = Roots(project, self._migration)
+        roots.port(found, self._modules)
         own = [unit for unit in inside if unit.module.path not in self._read_only]
         for unit in reversed(own):  # a condition before the asset that it is attached to
             for finish in unit.finishers if not unit.stays else ():
@@ -75,14 +78,14 @@ class _Port:
         )
         return self._migration
 
-    def _survey(self) -> set[Unit]:
+    def _survey(self) -> None:
         project, index = self._project, self._index
         broken = {
             place: self._texts[path] for place, path in index.finder.files.items() if path in index.broken
         }
         for module in index.modules.values():
             link_module(index, project.units, module, broken)
-        outside = scope.outside_units(project)
+        outside = project.outside = scope.outside_units(project)
         sites = [site for module in index.modules.values() for site in survey.find_sites(project, module)]
         for site in sites:
             if site.unit in outside:
@@ -96,7 +99,6 @@ class _Port:
         scope.hold_back(project, self._read_only, self._texts)
         for unit in project.units:
             unit.users = [edge for edge in unit.users if edge.source not in outside]
-        return outside
 
     def _report(self, own: list[Unit], inside: list[Unit], outside: set[Unit]) -> None:
         findings = [
@@ -108,7 +110,7 @@ class _Port:
         findings += self._project.findings
         for unit in own:
             findings += inventory.left_behind(unit) if unit.stays else unit.findings
-        findings += [*self._tests_left(outside), *self._unevaluated(own)]
+        findings += self._tests_left(outside)
         modules = {str(path): module for path, module in self._index.modules.items()}
         hidden = set(map(str, self._read_only))
         self._migration.findings = sorted(
@@ -140,15 +142,6 @@ class _Port:
                     "asset with `repo.materialize`, or call `compat.function_of(asset)`."
                 )
                 yield TEST_LEFT.finding(message, module.location(edge.node))
-
-    def _unevaluated(self, own: list[Unit]) -> Iterator[Finding]:
-        first = next((unit for unit in own if any(one.kind is Thing.CONDITION for one in unit.entries)), None)
-        if first and "AutomationConditionSensorDefinition" not in self._project.sites:
-            message = (
-                "Dagster evaluated conditions only once its default automation sensor was switched on. "
-                "rivers evaluates them as soon as its daemon starts."
-            )
-            yield STARTS.finding(message, first.module.location(first.node))
 
     def _write(self, batches: list[Edits]) -> None:
         by_module: dict[Module, list[Edits]] = defaultdict(list)

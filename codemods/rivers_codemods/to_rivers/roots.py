@@ -2,210 +2,130 @@
 
 import ast
 
-from rivers_codemods.edits import Edits, Imported, Piece
-from rivers_codemods.index import Binding, Function, Kind, Module
-from rivers_codemods.index.scopes import parameters
+from rivers_codemods.edits import Edits, Piece
+from rivers_codemods.index import Binding, Function, Module
 from rivers_codemods.migration import Migration
 from rivers_codemods.to_rivers.decide import closure, containers
-from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
+from rivers_codemods.to_rivers.loose import loose_definitions
+from rivers_codemods.to_rivers.renaming import rename_to_repo
 from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import BRIDGE, COMPAT, Thing, compat, name_of, things
-from rivers_codemods.to_rivers.units import Link, Unit
+from rivers_codemods.to_rivers.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
+from rivers_codemods.to_rivers.units import Unit
 from rivers_dagster.findings import Rule, Severity
 
-NO_REPOSITORY = Rule("no-repository", Severity.WARNING, "Ported assets are in no repository.")
 PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
+STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
 
-_LISTED = {
-    Thing.ASSET: "assets",
-    Thing.EXTERNAL_ASSET: "assets",
-    Thing.JOB: "jobs",
-    Thing.SCHEDULE: "schedules",
-    Thing.SENSOR: "sensors",
-    Thing.CHECK: "asset_checks",
-}
+
+def find_roots(project: Project) -> list[Binding]:
+    """The definitions that no others take in."""
+    index, units, outside = project.index, project.units, project.outside
+
+    def is_definitions(binding: Binding) -> bool:
+        if isinstance(binding.node, Function):
+            return name_of(index, next(iter(binding.node.decorator_list), None)) in (
+                "definitions",
+                "repository",
+            )
+        return isinstance(binding.value, ast.Call) and Thing.DEFINITIONS in things(index, binding.value)
+
+    def only_looks(use: ast.expr) -> bool:
+        is_later = index.enclosing(use, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Expr)) is not None
+        return units.of(use) in outside or (is_later and isinstance(index.parent(use), ast.Attribute))
+
+    gathering = closure((unit for unit in units if Thing.DEFINITIONS in unit.makes), containers)
+    return [
+        binding
+        for module in dict.fromkeys(unit.module for unit in units if unit in gathering)
+        if module not in project.autoloaded
+        for bindings in index.scopes[module].top.names.values()
+        for binding in bindings
+        if units.of(binding.node) not in outside
+        and is_definitions(binding)
+        and all(map(only_looks, index.uses(binding)))
+    ]
 
 
 class Roots:
-    def __init__(self, project: Project, outside: set[Unit], migration: Migration) -> None:
-        """`outside` are the units of tests and scripts, whose use of the definitions does not count."""
-        self._project, self._index, self._outside, self._migration = (
-            project,
-            project.index,
-            outside,
-            migration,
-        )
+    def __init__(self, project: Project, migration: Migration) -> None:
+        self._project, self._index, self._outside = project, project.index, project.outside
+        self._migration = migration
         self._bridged = closure((unit for unit in project.units if unit.needs_bridge), containers)
+        conditions = (
+            unit for unit in project.units if any(one.kind is Thing.CONDITION for one in unit.entries)
+        )
+        has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
+        self._unwatched = None if has_sensor else next(conditions, None)
         self.edits: list[Edits] = []
         """Those that apply whether or not their unit is ported."""
 
-    def port(self, modules: list[Module]) -> None:
-        roots = [binding for module in modules for binding in self._roots_in(module)]
+    def port(self, roots: list[Binding], modules: list[Module]) -> None:
+        project = self._project
         for binding in roots:
-            self._port_root(binding)
+            if binding.module in modules:
+                self._port_root(binding)
         direct = {binding.value for binding in roots}
-        for call, site in self._project.bundles.items():
-            if site and (call not in direct):
+        for call, site in project.bundles.items():
+            if site and call not in direct:
                 site.edits.replace(site.node, *compat("Bundle"))
-        has_any = any(site.unit not in self._outside for site in self._project.sites.get("Definitions", ()))
-        if not (roots or has_any or self._project.bundles or self._project.has_repository):
-            self._gather_loose(modules)
-
-    def _roots_in(self, module: Module) -> list[Binding]:
-        if module in self._project.autoloaded or "dagster" not in module.text.lower() + "dagster" * (
-            "defs" in module.text
+        if not (roots or project.bundles or project.has_repository) and (
+            loose := loose_definitions(project, modules)
         ):
-            return []
-        names = self._index.scopes[module].top.names
-        return [one for bindings in names.values() for one in bindings if self._is_root(one)]
-
-    def _is_root(self, binding: Binding) -> bool:
-        if binding.kind is Kind.FUNCTION:
-            first = next(iter(getattr(binding.node, "decorator_list", ())), None)
-            is_definitions = name_of(self._index, first) in ("definitions", "repository")
-        else:
-            is_definitions = isinstance(binding.value, ast.Call) and Thing.DEFINITIONS in things(
-                self._index, binding.value
+            self._append(loose.module, *self._call(loose.is_mixed, loose.arguments))
+        if unit := self._unwatched:
+            message = (
+                "Dagster evaluated conditions only once its default automation sensor was switched on. "
+                "The port evaluates them as soon as rivers' daemon starts."
             )
-        if not is_definitions or self._project.units.of(binding.node) in self._outside:
-            return False
-        users = (self._project.units.of(use) for use in self._index.uses(binding))
-        return not any(user not in self._outside and self._merges(user) for user in users)
+            project.findings.append(STARTS.finding(message, unit.module.location(unit.node)))
 
-    def _merges(self, user: Unit) -> bool:
-        """Whether a use hands the definitions on, where another might only look at them."""
-        return not isinstance(user.node, ast.Expr | ast.Assert) and not any(
-            isinstance(getattr(user.node, "value", None), kind) for kind in (ast.Attribute,)
+    def _is_mixed(self, unit: Unit) -> bool:
+        return unit.mixed or unit in self._bridged
+
+    def _options(self, is_mixed: bool) -> list[str]:
+        mode = self._project.options.conditions
+        options = [f'conditions="{mode}"'] if mode != "exact" else []
+        return (
+            [*options, 'start=["default_automation_condition_sensor"]']
+            if is_mixed and self._unwatched
+            else options
         )
 
-    def _assembler(self, unit: Unit) -> tuple[Piece, ...]:
-        return BRIDGE if unit.mixed or unit in self._bridged else COMPAT, ".repository"
-
-    def _options(self) -> list[str]:
-        mode = self._project.options.conditions
-        return [f'conditions="{mode}"'] if mode != "exact" else []
+    def _call(self, is_mixed: bool, *arguments: Piece) -> list[Piece]:
+        options = "".join(f", {option}" for option in self._options(is_mixed))
+        return [BRIDGE if is_mixed else COMPAT, ".repository(", *arguments, f"{options})"]
 
     def _port_root(self, binding: Binding) -> None:
-        unit, module, value = self._project.units.of(binding.node), binding.module, binding.value
-        is_free = "repo" not in self._index.scopes[module].top.names
-        if unit.stays or value is None:
+        unit, value = self._project.units.of(binding.node), binding.value
+        is_free = "repo" not in self._index.scopes[binding.module].top.names
+        is_mixed = self._is_mixed(unit)
+        if unit.stays or not isinstance(value, ast.Call):
             if is_free and binding is binding.rivals[-1]:
-                self._append_repo(binding, unit)
-            return
-        assert isinstance(value, ast.Call)
-        if site := self._project.bundles.get(value):
-            unit.edits.replace(site.node, *self._assembler(unit))
-            unit.edits.arguments(value, add=self._options())
-        else:
-            unit.finishers.append(
-                lambda: unit.edits.wrap(
-                    value, [*self._assembler(unit), "("], [*(f", {one}" for one in self._options()), ")"]
+                self._migration.renamed[binding.module.path] = binding.name
+                name = binding.name
+                self._append(
+                    binding.module,
+                    *(self._call(True, name) if unit.stays else self._call(is_mixed, f"{name}()")),
                 )
-            )
-        if isinstance(statement := self._index.parent(binding.node), ast.AnnAssign):
-            unit.edits.wrap(statement.annotation, [], [])
-            unit.edits.splices[-1].pieces = (Imported("rivers", alias="rs"), ".CodeRepository")
-        message = "rivers waits for a whole level of steps before it starts the next, and may run several steps in one process."
-        unit.findings.append(PROCESSES.finding(message, module.location(value)))
-        if is_free:
-            self._rename(binding)
-
-    def _append_repo(self, binding: Binding, unit: Unit) -> None:
-        self._migration.renamed[binding.module.path] = binding.name
-        if unit.stays:
-            self._append(binding.module, Imported("rivers_dagster", "from_dagster"), f"({binding.name})")
+            return
+        if site := self._project.bundles.get(value):
+            unit.edits.replace(site.node, BRIDGE if is_mixed else COMPAT, ".repository")
+            unit.edits.arguments(value, add=self._options(is_mixed))
         else:
-            self._append(
-                binding.module,
-                *self._assembler(unit),
-                f"({', '.join([f'{binding.name}()', *self._options()])})",
-            )
+            *opening, _, closing = self._call(is_mixed, value)
+            unit.finishers.append(lambda: unit.edits.wrap(value, opening, [closing]))
+        if isinstance(statement := self._index.parent(binding.node), ast.AnnAssign):
+            unit.edits.override(statement.annotation, *rs("CodeRepository"))
+        message = (
+            "rivers finishes a level of steps before it starts the next, and may run several in one process."
+        )
+        unit.findings.append(PROCESSES.finding(message, binding.module.location(value)))
+        if is_free:
+            self.edits += rename_to_repo(self._index, binding, self._migration.renamed)
 
     def _append(self, module: Module, *value: Piece) -> None:
         """Add `repo = value` at the end, but above any `if __name__ == "__main__":`."""
         last = [one for one in module.tree.body if self._project.units.of(one) not in self._outside][-1]
         position = module.offset((last.end_lineno or 0) + 1)
         self.edits.append(edits := Edits(module))
-        edits.replace_span(
-            (position, position), "\n\n" if hasattr(last, "body") else "", "repo = ", *value, "\n"
-        )
-
-    def _rename(self, binding: Binding) -> None:
-        self._migration.renamed[binding.module.path] = old = binding.name
-        self._project.units.of(binding.node).edits.replace(binding.node, "repo")
-        if binding is not binding.rivals[-1]:
-            return
-        for module, scopes in self._index.scopes.items():
-            if old not in module.text:
-                continue
-            self.edits.append(edits := Edits(module))
-            imports = [
-                one
-                for one in scopes.bindings
-                if one.kind is Kind.IMPORT and self._index.imported(one) is binding
-            ]
-            renamed = [one for one in imports if isinstance(one.node, ast.alias) and one.node.name == old]
-            for one in renamed:
-                is_exported = one.name == old and not self._index.uses(one) and "repo" not in scopes.top.names
-                edits.replace(one.node, "repo" if is_exported else f"repo as {one.name}")
-                if is_exported:
-                    self._migration.renamed[module.path] = old
-            for node, target in self._index.references(module):
-                if target is binding and isinstance(node, ast.Attribute):
-                    edits.rename(node, "repo")
-                elif target is binding and module is binding.module:
-                    edits.replace(node, "repo")
-            if self._migration.renamed.get(module.path) == old:
-                listed = (
-                    node
-                    for one in scopes.top.names.get("__all__", ())
-                    if one.value
-                    for node in ast.walk(one.value)
-                )
-                for node in listed:
-                    if isinstance(node, ast.Constant) and node.value == old:
-                        edits.replace(node, module.source(node).replace(old, "repo"))
-
-    def _gather_loose(self, modules: list[Module]) -> None:
-        """Dagster loads a module of bare assets as it is. rivers needs a repository."""
-        units = self._project.units
-        ported = [
-            unit
-            for module in modules
-            for unit in units.by_module[module]
-            if Thing.ASSET in unit.makes and unit.entries and not unit.stays
-        ]
-        if not ported:
-            return
-        module = ported[0].module
-        lists: dict[str, list[str]] = {}
-        names = self._index.scopes[module].top.names
-        for name, (*_, binding) in names.items():
-            unit = units.of(binding.node)
-            for entry in unit.entries:
-                if entry.kind in _LISTED and (
-                    entry.node is binding.value or self._index.parent(entry.node) is binding.node
-                ):
-                    lists.setdefault(_LISTED[entry.kind], []).append(name)
-        known = {*CONTEXT_NAMES, "config", *lists.get("assets", ())}
-        is_whole = all(
-            unit.module is module
-            and isinstance(unit.node, Function)
-            and {one.arg for one in parameters(unit.node.args)} <= known
-            and "_key"
-            not in module.source(
-                unit.node.decorator_list[0] if unit.node.decorator_list else unit.node
-            ).replace("key_prefix", "")
-            for unit in ported
-        )
-        if not is_whole or "repo" in names or "assets" not in lists:
-            message = "No Definitions were found. Ported assets must be given to `compat.repository(assets=[...])` to run."
-            ported[0].findings.append(
-                NO_REPOSITORY.finding(message, ported[0].module.location(ported[0].node))
-            )
-            return
-        is_mixed = any(unit.stays and unit.entries for unit in units.by_module[module])
-        listed = [f"{name}=[{', '.join(members)}]" for name, members in lists.items()]
-        self._append(
-            module, BRIDGE if is_mixed else COMPAT, f".repository({', '.join([*listed, *self._options()])})"
-        )
+        edits.replace_span((position, position), "\n\n" * hasattr(last, "body"), "repo = ", *value, "\n")

@@ -39,6 +39,8 @@ class Project:
     loaded: list[tuple[Unit, list[Unit], frozenset[Thing]]] = field(default_factory=list)
     """Each loader, the units that it looks at, and the kinds that it takes from them."""
     autoloaded: set[Module] = field(default_factory=set)
+    outside: set[Unit] = field(default_factory=set)
+    """Tests and scripts, which use the project without being part of it."""
     has_repository: bool = False
     """An earlier port made one."""
     sites: dict[str, list["Site"]] = field(default_factory=dict)
@@ -52,13 +54,13 @@ class Project:
     def resources(self) -> ResourceKeys:
         return ResourceKeys(self.index, self.units)
 
-    def constant(self, node: ast.expr | None) -> Any:
+    def constant(self, node: ast.expr | None, depth: int = 0) -> Any:
         """The one literal value that an expression has, or `...` if that cannot be told."""
         values = self.index.values(node) if node else []
-        if len(values) != 1 or not isinstance(value := values[0], ast.expr):
+        if depth > 3 or len(values) != 1 or not isinstance(value := values[0], ast.expr):
             return ...
         if isinstance(value, ast.List | ast.Tuple | ast.Set):
-            items = [self.constant(item) for item in value.elts if item is not node]
+            items = [self.constant(item, depth + 1) for item in value.elts]
             return ... if ... in items else items
         try:
             return ast.literal_eval(value)

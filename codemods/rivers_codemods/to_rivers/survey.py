@@ -5,16 +5,26 @@ import sys
 
 from rivers_codemods.index import Function, Module
 from rivers_codemods.to_rivers.catalog import HANDLERS
-from rivers_codemods.to_rivers.crossings import FOR_DAGSTER
+from rivers_codemods.to_rivers import earlier_port
 from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.known_assets import static_key
 from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import LOADERS, Thing, made_by, name_of, parse_symbol
-from rivers_codemods.to_rivers.units import ASSEMBLERS, Entry, Link, Obstacle
+from rivers_codemods.to_rivers.units import Entry, Link, Obstacle
 
-_NOT_LISTED = frozenset({Thing.CONDITION, Thing.DEFINITIONS, Thing.KEY, Thing.SELECTION})
+_NOT_LISTED = frozenset(
+    {
+        Thing.CONDITION,
+        Thing.DEFINITIONS,
+        Thing.KEY,
+        Thing.SELECTION,
+        Thing.ENV_VAR,
+        Thing.RESULT,
+        Thing.METADATA,
+    }
+)
 _CLASSES = {
     "ConfigurableResource": Thing.RESOURCE,
     "Config": Thing.CONFIG,
@@ -34,10 +44,8 @@ def find_sites(project: Project, module: Module) -> list[Site]:
             sites.append(site := Site(project, project.units.of(node), symbol, node))
             project.sites.setdefault(symbol.name, []).append(site)
             site.unit.entries += filter(None, [_entry(site)])
-        elif target == FOR_DAGSTER and isinstance(call := project.index.parent(node), ast.Call):
-            project.units.of(node).edits.replace(call, call.args[0])
-        elif target in ASSEMBLERS:
-            project.has_repository = project.units.of(node).assembles = True
+        elif target.startswith("rivers_dagster."):
+            earlier_port.note(project, node, target)
     return sites
 
 
@@ -47,6 +55,8 @@ def apply_rule(site: Site) -> None:
         return
     unit.uses_dagster = True
     try:
+        if name == "repository":
+            unit.makes.add(Thing.DEFINITIONS)
         if name not in HANDLERS:
             raise Unsupported(
                 f"{name} has no equal in rivers" if "." not in name else f"{name} needs Dagster"

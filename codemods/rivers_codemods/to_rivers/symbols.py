@@ -41,6 +41,9 @@ class Thing(StrEnum):
     DEFINITIONS = auto()
     KEY = auto()
     SELECTION = auto()
+    ENV_VAR = auto()
+    RESULT = auto()
+    METADATA = auto()
     OTHER = auto()
 
 
@@ -65,12 +68,22 @@ _MAKERS = {
     Thing.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
     "load_definitions_from_module load_definitions_from_package_module",
     Thing.KEY: "AssetKey",
+    Thing.ENV_VAR: "EnvVar",
+    Thing.RESULT: "Output MaterializeResult",
+    Thing.METADATA: "MetadataValue",
     Thing.SELECTION: "AssetSelection",
 }
 MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split()}
 LOADERS = frozenset(
     f"load_assets_from_{source}" for source in ("modules", "package_module", "package_name", "current_module")
 )
+
+
+_CHAINED = frozenset(
+    "since since_last_handled newly_true with_label allow ignore without replace with_prefix values "
+    "upstream downstream roots sinks required_multi_asset_neighbors without_checks".split()
+)
+"""Methods that give the same kind of thing as they are called on."""
 
 
 class Symbol(NamedTuple):
@@ -80,9 +93,9 @@ class Symbol(NamedTuple):
 
 
 def needs_dagster(dotted: str) -> bool:
-    """Dagster, its integrations, and packages that are named after it."""
-    top = dotted.partition(".")[0]
-    return "dagster" in top and top != "rivers_dagster"
+    """Dagster, its integrations, and the packages or modules that are named after it."""
+    top, *parts = dotted.split(".")
+    return top != "rivers_dagster" and ("dagster" in top or "dagster" in parts[:-1])
 
 
 @cache
@@ -147,8 +160,12 @@ def _look_into(index: Index, value: ast.AST) -> tuple[Thing | None, list[ast.exp
         case ast.Call(func=ast.Call() as decorator):
             return made_by(name_of(index, decorator)) or Thing.OTHER, []
         case ast.Call(func=ast.Attribute(value=owner) as method) if not index.target(method):
-            chained = things(index, owner) & {Thing.CONDITION, Thing.SELECTION, Thing.KEY}
-            return (None, [owner]) if chained else (Thing.OTHER, [])
+            return (None, [owner]) if method.attr in _CHAINED else (Thing.OTHER, [])
+        case ast.Call() if (callee := index.binding(value.func)) and isinstance(callee.node, ast.ClassDef):
+            is_partitions = any(
+                made_by(name_of(index, base)) is Thing.PARTITIONS for base in callee.node.bases
+            )
+            return Thing.PARTITIONS if is_partitions else Thing.OTHER, []
         case ast.Call():
             return made_by(name_of(index, value)) or Thing.OTHER, []
     if isinstance(value, Function) and value.decorator_list:

@@ -17,7 +17,7 @@ ASSEMBLERS = (
     "rivers_dagster.compat.repository",
     "rivers_dagster.in_rivers.bridge.repository",
 )
-_BLOCKS = (ast.If, ast.Try, ast.With, ast.For, ast.Match, ast.match_case, ast.ExceptHandler)
+_BLOCKS = (ast.If, ast.Try, ast.With, ast.For, ast.ExceptHandler)
 _MUTATORS = ("append", "extend", "update", "insert", "add")
 
 
@@ -44,6 +44,7 @@ class Edge(NamedTuple):
 class Obstacle(NamedTuple):
     reason: str
     at: Location
+    is_shared: bool = False
 
 
 class Entry(NamedTuple):
@@ -143,7 +144,7 @@ class Units:
     ) -> None:
         self._add(node, module, link)
         if isinstance(node, _BLOCKS) or (node in assemblers and isinstance(node, Function)):
-            for name in ("body", "handlers", "cases", "orelse", "finalbody"):
+            for name in ("body", "handlers", "orelse", "finalbody"):
                 for inner in getattr(node, name, ()):
                     self._statement(inner, module, assemblers, Link.HOLDS)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return) and node.value:

@@ -67,6 +67,6 @@ def port_methods(site: Site, start: ast.AST, kept: str = "", **methods: Method) 
         call = parent if isinstance(parent, ast.Call) and parent.func is sink else None
         user.uses_dagster = True
         if sink.attr in methods and methods[sink.attr](user.edits, sink, call):
-            user.makes.add(Thing.KEY if sink.attr.startswith("key") else Thing.OTHER)
+            user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
         else:
             user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)

@@ -5,7 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.to_rivers import asset_functions, asset_options
 from rivers_codemods.to_rivers.literals import has_comment, is_text, written_key
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
@@ -32,9 +32,10 @@ _SPREADABLE = (
     "group_name description owners tags kinds compute_kind metadata code_version partitions_def deps "
     "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix"
 )
+_PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
 _KEYWORDS = (
     f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags pool hooks "
-    "auto_materialize_policy non_argument_deps **"
+    "auto_materialize_policy non_argument_deps dagster_type **"
 )
 
 
@@ -52,7 +53,11 @@ def port_asset(site: Site) -> None:
         _port_keywords(site, arguments, function)
     asset_options.report_settings(site, arguments)
     asset_options.port_hooks(site, arguments)
-    asset_functions.add_step(site, arguments, is_needed=asset_functions.is_generator(function))
+    for value in site.index.values(arguments["dagster_type"]) if "dagster_type" in arguments else ():
+        if name_of(site.index, value) != _PANDERA:
+            raise Unsupported("asset(dagster_type=) has no equal in rivers", arguments["dagster_type"])
+    is_generator = asset_functions.is_generator(function)
+    asset_functions.add_step(site, arguments, [("dagster_type", "schema")], is_needed=is_generator)
 
 
 def _port_keywords(site: Site, arguments: Arguments, function: Function) -> None:
@@ -145,6 +150,12 @@ def port_type(site: Site) -> None:
     if not site.is_annotation:
         raise Unsupported("AssetsDefinition is used as more than an annotation")
     site.swap(rs("Asset"))
+
+
+@RULE.handles(_PANDERA)
+def port_schema(site: Site) -> None:
+    site.edits.replace(site.whole, site.arguments("schema").piece("schema"))
+    site.unit.makes.add(Thing.OTHER)
 
 
 @RULE.handles("AssetIn")

@@ -37,11 +37,13 @@ _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config")
 _STEP: dict[str, Allowed | None] = {
     **allow(
-        f"{' '.join(_NATIVE)} resources op_config job_name run_tags has_tag get_tag add_output_metadata "
+        f"{' '.join(_NATIVE)} resources retry_number op_config job_name run_tags has_tag get_tag add_output_metadata "
         "add_asset_metadata asset_key selected_asset_keys selected_output_names asset_key_for_output asset_key_for_input "
         "partition_keys partition_key_range has_partition_key_range partition_time_window "
         "asset_partition_key_for_output asset_partition_keys_for_output asset_partitions_time_window_for_output "
         "asset_partition_key_for_input asset_partition_keys_for_input asset_partitions_time_window_for_input",
+        op=allow("name"),
+        op_def=allow("name"),
         run=_RUN,
         dagster_run=_RUN,
         instance=DYNAMIC_PARTITIONS,

@@ -23,6 +23,7 @@ RULE = Rewrite(
     """,
 )
 
+_LISTS = "assets schedules sensors jobs resources"
 _ONLY_IN_DAGSTER = frozenset({"asset_checks", "loggers", "metadata", "executor"})
 _EXECUTORS = {"in_process_executor": "Executor.in_process()", "multiprocess_executor": "Executor.parallel()"}
 
@@ -38,11 +39,17 @@ def port_definitions(site: Site) -> None:
             f"this use of Definitions{f'.{site.member}' if site.member else ''} has no equal in rivers"
         )
     site.unit.assembles = True
-    port_methods(site, site.call, "assets jobs schedules sensors resources")
+    port_methods(site, site.call, _LISTS)
+    for sink in site.project.sinks.of(site.call):
+        if isinstance(sink, ast.Attribute) and site.index.enclosing(
+            sink, (ast.FunctionDef, ast.AsyncFunctionDef)
+        ):
+            if site.project.units.of(sink).parent is None:
+                site.project.units.of(sink).block("it looks into the definitions while it runs", sink)
     site.project.bundles[site.call] = site
     if site.member:
         return
-    arguments = site.arguments("assets schedules sensors jobs resources", " ".join(_ONLY_IN_DAGSTER))
+    arguments = site.arguments(_LISTS, " ".join(_ONLY_IN_DAGSTER))
     for name in arguments:
         arguments.rename(name, name)
     left = _ONLY_IN_DAGSTER.intersection(arguments)

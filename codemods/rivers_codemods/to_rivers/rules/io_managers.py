@@ -40,10 +40,18 @@ _SHARED = allow(
 )
 _CONTEXT = {**_SHARED, "upstream_output": _SHARED}
 _TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
-_PATH_METHODS = frozenset({"_get_path", "_get_path_without_extension", "get_path_for_partition"})
+_PATH_METHODS = frozenset(
+    {
+        "_get_path",
+        "_get_path_without_extension",
+        "get_path_for_partition",
+        "_get_paths_for_partitions",
+        "_load_single_input",
+    }
+)
 _NOT_IN_COMPAT = frozenset(
-    {"fs", "storage_options", "load_partitions", "_load_partitions", "_get_paths_for_partitions", "has_output",
-     "get_asset_relative_path", "_load_single_input", "_load_partition_from_path", "make_safe_partition_path",
+    {"fs", "storage_options", "load_partitions", "_load_partitions", "has_output",
+     "get_asset_relative_path", "_load_partition_from_path", "make_safe_partition_path",
      "path_exists"}
 )  # fmt: skip
 

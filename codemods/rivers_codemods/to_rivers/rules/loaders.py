@@ -7,7 +7,7 @@ from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.units import Unit, parts_of
+from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -81,7 +81,10 @@ def port_folder(site: Site) -> None:
         else:
             site.edits.replace(call, *folder)
 
-    site.unit.finishers.append(finish)
+    if site.index.qualified(getattr(site.index.parent(call), "func", None)) not in ASSEMBLERS:
+        site.unit.finishers.append(finish)
+    else:
+        site.unit.needs_bridge = True  # an earlier port has put a loader beside it
 
 
 @RULE.handles(

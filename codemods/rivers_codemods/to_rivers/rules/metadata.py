@@ -1,3 +1,5 @@
+import ast
+
 from rivers_codemods.to_rivers.literals import is_of_type
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
@@ -49,7 +51,16 @@ def port_value(site: Site) -> None:
     )
     for keyword in site.call.keywords:
         site.edits.replace(keyword, site.edits.value_of(keyword))
-    site.unit.makes.add(Thing.OTHER)
+    site.unit.makes.update(_made(site))
+
+
+def _made(site: Site) -> list[Thing]:
+    """The bridge converts what an IO manager adds, and what is returned, but not what a context is given."""
+    function = site.index.enclosing(site.node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    if function and function.name in ("handle_output", "dump_to_path", "get_metadata"):
+        return []
+    is_added = function and "_metadata(" in site.unit.module.source(function)
+    return [Thing.OTHER if is_added else Thing.METADATA]
 
 
 @RULE.handles("TableSchema", "TableColumn", "TableColumnConstraints", "TableConstraints")

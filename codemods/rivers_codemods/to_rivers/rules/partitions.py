@@ -1,6 +1,8 @@
 import ast
 
 from rivers_codemods.edits import Edits, Piece
+from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
 from rivers_codemods.to_rivers.usage import Method, port_methods
@@ -42,8 +44,27 @@ def port_partitions(site: Site) -> None:
         site.swap(rs("PartitionsDefinition"))
         return
     site.unit.makes.add(Thing.PARTITIONS)
-    port_methods(site, site.whole, "name", **_METHODS)
+    if subclass := subclass_of(site):
+        _port_subclass(site, subclass)
+        return
+    port_methods(site, site.whole, "name", **METHODS)
     site.swap(_constructor(site), Thing.PARTITIONS)
+
+
+def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
+    """A subclass that only chooses its base's arguments can give rivers' own definition when it is called."""
+    binding, name = site.index.binding(subclass), site.symbol.name
+    helper = _WINDOWS[name][0] if name in _WINDOWS else "static_partitions" * name.startswith("Static")
+    methods = [one.name for one in subclass.body if isinstance(one, Function)]
+    if not helper or binding is None or methods != ["__init__"] or len(subclass.bases) > 1:
+        raise Unsupported(f"{subclass.name} is a {name} with methods of its own")
+    for use in site.index.uses(binding):
+        user = Site(site.project, site.project.units.of(use), site.symbol, use)
+        if user.call:
+            port_methods(site, user.call, "name", **METHODS)
+        elif not user.is_annotation:
+            raise Unsupported(f"{subclass.name} is used without being called", use)
+    site.swap([*compat("partitions_base("), *compat(f"{helper})")], Thing.PARTITIONS)
 
 
 def _constructor(site: Site) -> tuple[Piece, ...]:
@@ -88,10 +109,11 @@ def _function(name: str, keywords: str = "", suffix: str = "") -> Method:
     return rewrite
 
 
-_METHODS = {
+METHODS = {
     "get_partition_keys": _function("partition_keys", "current_time"),
     "get_last_partition_key": _function("last_partition_key", "current_time"),
     "time_window_for_partition_key": _function("time_window"),
+    "get_cron_schedule": _function("cron_schedule", "minute_of_hour hour_of_day day_of_week day_of_month"),
     "build_add_request": _function("AddPartitions", "partition_keys", ".name"),
     "build_delete_request": _function("DeletePartitions", "partition_keys", ".name"),
 }

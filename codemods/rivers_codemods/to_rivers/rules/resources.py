@@ -5,7 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.asset_functions import use_keys
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
 
 RULE = Rewrite(
@@ -123,13 +123,4 @@ def port_env_var(site: Site) -> None:
         site.edits.replace(reading.func, Imported("os"), ".getenv")
         site.edits.prepend_argument(reading, site.call.args[0])
         return
-    holder = site.index.parent(site.whole)
-    holder = (
-        site.index.parent(holder)
-        if isinstance(holder, ast.keyword)
-        else site.index.enclosing(site.node, ast.ClassDef)
-    )
-    is_field = isinstance(holder, ast.ClassDef) or (
-        isinstance(holder, ast.Call) and not name_of(site.index, holder)
-    )
-    site.swap(compat("EnvVar"), Thing.RESOURCE if is_field else Thing.OTHER)
+    site.swap(compat("EnvVar"), Thing.ENV_VAR)

@@ -1,0 +1,44 @@
+"""What projects build on top of their partitions definitions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.partitions import describe
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph.partitions import TimeWindows
+
+
+def cron_schedule(
+    partitions: rs.PartitionsDefinition,
+    minute_of_hour: int | None = None,
+    hour_of_day: int | None = None,
+    day_of_week: int | None = None,
+    day_of_month: int | None = None,
+) -> str:
+    """The cron expression of time windows, with these fields in the place of its own."""
+    windows = describe(partitions)
+    if not isinstance(windows, TimeWindows) or windows.cron is None:
+        raise RiversDagsterError("Only time windows on a cron schedule have a cron expression.")
+    given = (minute_of_hour, hour_of_day, day_of_month, None, day_of_week)
+    if all(field is None for field in given):
+        return windows.cron
+    return " ".join(
+        old if new is None else str(new) for old, new in zip(windows.cron.split(), given, strict=True)
+    )
+
+
+class _GivesDefinition(type):
+    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+        return super().__call__(*arguments, **options).definition
+
+
+def partitions_base(build: Callable[..., rs.PartitionsDefinition]) -> Any:
+    """A base class, as rivers' definitions cannot be one. Calling a subclass gives what `build` makes."""
+
+    class Base(metaclass=_GivesDefinition):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            self.definition = build(*arguments, **options)
+
+    return Base
