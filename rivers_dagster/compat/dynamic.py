@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
@@ -24,7 +25,8 @@ def unescape(key: str) -> str:
 
 def get_keys(storage: rs.Storage, name: str) -> list[str]:
     """In the order in which they were added. Keys that rivers added by itself come last."""
-    present = dict.fromkeys(map(unescape, storage.get_dynamic_partitions(name)))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that there are none yet
+        present = dict.fromkeys(map(unescape, storage.get_dynamic_partitions(name)))
     order = json.loads(storage.kv_get(f"{PREFIX}/dynamic-order/{name}") or "[]")
     return list(dict.fromkeys(key for key in order if key in present) | present)
 

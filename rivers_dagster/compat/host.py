@@ -1,5 +1,6 @@
 """What steps and triggers need from the repository that they run in, and rivers does not hand them."""
 
+import json
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import rivers as rs
 from rivers_dagster.compat import dynamic
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.ledger import Ledger, Order
+from rivers_dagster.compat.partitions import key_texts
 from rivers_dagster.compat.requests import AssetEvent
 from rivers_dagster.compat.selection import Catalog
 from rivers_dagster.errors import RiversDagsterError
@@ -48,14 +50,13 @@ class Run:
 
 
 class Host:
-    """Lives in the process that resolved the repository. Results are picklable, so that workers can ask too."""
+    """Lives in the process that resolved the repository. Results are picklable: workers ask too."""
 
     def __init__(self, catalog: Catalog, jobs: Mapping[str, JobPlan]) -> None:
         self.catalog = catalog
         self.jobs = jobs
         self.bound: rs.CodeRepository | None = None
         self.reports: dict[str, AssetEvent] = {}
-        self._orders: dict[str, Order] = {}
         self._lock = threading.Lock()
         self._runs = lru_cache(maxsize=256)(self._read_run)
 
@@ -78,9 +79,7 @@ class Host:
         if record.launched_by.kind not in ("sensor", "schedule"):
             return None
         with self._lock:
-            if record.run_id not in self._orders:
-                self._orders = Ledger(self.storage).orders_beside(record)
-            return self._orders.get(record.run_id)
+            return Ledger(self.storage).order_of(record)
 
     def run(self, run_id: str | None) -> Run:
         return self._runs(run_id or "")[0]
@@ -97,9 +96,25 @@ class Host:
             return self.run(parent), frozenset(record.node_names)
         order = self.order(record) or Order((None, None), record.job_name)
         job = self.jobs.get(order.job_name or "", JobPlan(()))
-        tags = {**job.tags, **dict(record.tags), **order.tags}
+        added = json.loads(self.storage.kv_get(f"{PREFIX}/tags/{run_id}") or "{}")
+        tags = {**job.tags, **self._partition_tag(record, order), **dict(record.tags), **order.tags, **added}
         run = Run(run_id, order.job_name, tags, order.run_config or job.run_config or {})
         return run, frozenset(record.node_names)
+
+    def _partition_tag(self, record: rs.RunRecord, order: Order) -> dict[str, str]:
+        key = rs.PartitionKey.from_json(order.partition_key) if order.partition_key else record.partition_key
+        nodes = (self.catalog.nodes.get(name) for name in order.assets or record.node_names)
+        partitions = key and next((node.partitions for node in nodes if node and node.partitions), None)
+        texts = key_texts(partitions, [key]) if key and partitions else []
+        return {"dagster/partition": str(texts[0])} if len(texts) == 1 else {}
+
+    def add_run_tags(self, run_id: str, new_tags: Mapping[str, str]) -> None:
+        """rivers cannot change a run's tags, so only `run` shows these."""
+        with self._lock:
+            stored = f"{PREFIX}/tags/{run_id}"
+            tags = {**json.loads(self.storage.kv_get(stored) or "{}"), **new_tags}
+            self.storage.kv_set(stored, json.dumps(tags).encode())
+            self._runs.cache_clear()
 
     def halt(self, run_id: str, outputs: Mapping[str, Halt]) -> None:
         for key, reason in outputs.items():

@@ -78,7 +78,7 @@ def stages(catalog: Catalog, keys: Iterable[str]) -> list[list[str]]:
     return [groups[place] for place in sorted(groups)]
 
 
-def _launch(context: rs.ActionContext[Any], rivers_dagster: Runtime) -> None:
+def _launch(context: rs.ActionContext, rivers_dagster: Runtime) -> None:  # type: ignore[type-arg]
     host = rivers_dagster.host
     record = host.storage.get_run(context.run_id)
     assert record is not None

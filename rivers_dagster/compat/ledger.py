@@ -58,24 +58,27 @@ class Ledger:
     def _entry(self, trigger: str, at: int) -> Any:
         return json.loads(self.storage.kv_get(f"{PREFIX}/requests/{trigger}/{at}") or "")
 
-    def orders_beside(self, run: rs.RunRecord) -> dict[str, Order]:
-        """By run id, the orders of the tick that launched `run`."""
+    def order_of(self, run: rs.RunRecord) -> Order | None:
+        if stored := self.storage.kv_get(f"{PREFIX}/order/{run.run_id}"):
+            return _order(json.loads(stored))
         trigger = _trigger(run)
         at, until = self._latest(trigger), None
         while at > run.start_time:
             at, until = self._entry(trigger, at)["previous"], at
-        return self._launched(trigger, at, until) if at else {}
+        return self._match(trigger, at, until).get(run.run_id) if at else None
 
-    def _launched(self, trigger: str, at: int, until: int | None) -> dict[str, Order]:
+    def _match(self, trigger: str, at: int, until: int | None) -> dict[str, Order]:
+        """Give each run that an entry has launched so far its order."""
         waiting: dict[tuple[str | None, str | None], deque[Order]] = defaultdict(deque)
-        for fields in self._entry(trigger, at)["orders"]:
-            order = Order(**{**fields, "launches": tuple(fields["launches"])})
+        for order in map(_order, self._entry(trigger, at)["orders"]):
             waiting[order.launches].append(order)
         found = {}
-        for run in runs_since(self.storage, at):
+        for run in runs_since(self.storage, at) if waiting else ():
             queue = waiting[run.job_name, run.partition_key and str(run.partition_key)]
             if queue and _trigger(run) == trigger and (until is None or run.start_time < until):
-                found[run.run_id] = queue.popleft()
+                found[run.run_id] = order = queue.popleft()
+                if not self.storage.kv_get(key := f"{PREFIX}/order/{run.run_id}"):
+                    self.storage.kv_set(key, json.dumps(asdict(order)).encode())
         return found
 
     def settle(self, sensor: str) -> None:
@@ -83,16 +86,26 @@ class Ledger:
         trigger = f"sensor/{sensor}"
         at = self._latest(trigger)
         if at and self._entry(trigger, at)["orders"]:
-            keys = (order.run_key for order in self._launched(trigger, at, None).values())
-            self.use_run_keys(sensor, filter(None, keys))
+            if keys := [order.run_key for order in self._match(trigger, at, None).values() if order.run_key]:
+                self.use_run_keys(sensor, keys)
+                self.storage.kv_set(f"{PREFIX}/last-run-key/{sensor}", json.dumps(keys[-1]).encode())
             self.write(trigger, ())
 
     def use_run_keys(self, sensor: str, keys: Iterable[str]) -> None:
         for key in keys:
             self.storage.kv_set(_run_key(sensor, key), b"1")
 
+    def last_run_key(self, sensor: str) -> str | None:
+        self.settle(sensor)
+        key: str | None = json.loads(self.storage.kv_get(f"{PREFIX}/last-run-key/{sensor}") or "null")
+        return key
+
     def is_used(self, sensor: str, key: str) -> bool:
         return self.storage.kv_get(_run_key(sensor, key)) is not None
+
+
+def _order(fields: Mapping[str, Any]) -> Order:
+    return Order(**{**fields, "launches": tuple(fields["launches"])})
 
 
 def _trigger(run: rs.RunRecord) -> str:

@@ -1,4 +1,4 @@
-"""Dagster's partition mappings: the nearest one that rivers accepts, and the keys that each really selects."""
+"""Dagster's partition mappings: the nearest one that rivers accepts, and the keys that each selects."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -89,7 +89,7 @@ def _shared_dimension(one: Partitions, other: Partitions) -> str | None:
 def edge_mapping(
     down: AnyPartitions | None, up: AnyPartitions | None, written: PartitionMapping | None
 ) -> rs.PartitionMapping | None:
-    """The mapping to declare to rivers. Where it has no equal, the edge covers all of the dep's partitions."""
+    """The mapping to declare to rivers. Where it has no equal, the edge covers all the dep's partitions."""
     if up is None:
         return None
     return equal_mapping(down, up, written) or rs.PartitionMapping.all_partitions()

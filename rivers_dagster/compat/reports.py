@@ -9,6 +9,7 @@ from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.partitions import rivers_key
 from rivers_dagster.compat.requests import AssetEvent, AssetMaterialization
 from rivers_dagster.compat.runtime import Runtime
+from rivers_dagster.compat.values import metadata as typed
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 _TAG = "rivers-dagster/report"
@@ -33,14 +34,14 @@ def report(host: Host, key: str, event: AssetEvent) -> None:
 def _take(host: Host, run_id: str, key: str) -> tuple[bool, dict[str, Any], str | None]:
     """Whether the event is an update, its metadata and its data version."""
     event = host.reports.get(host.run(run_id).tags.get(_TAG, ""), AssetMaterialization(key))
-    metadata = dict(event.metadata or {}) | ({"description": event.description} if event.description else {})
+    metadata = typed(event.metadata) | ({"description": event.description} if event.description else {})
     if isinstance(event, AssetMaterialization):
         return True, metadata, event.data_version
     is_new = event.data_version not in (None, host.data_version(key))
     return is_new and host.catalog.nodes[key].external, metadata | {OBSERVED: True}, event.data_version
 
 
-def _report(context: rs.ActionContext[Any], rivers_dagster: Runtime) -> rs.ActionResult:
+def _report(context: rs.ActionContext, rivers_dagster: Runtime) -> rs.ActionResult:  # type: ignore[type-arg]
     updated, metadata, version = rivers_dagster.host.ask(_take, context.run_id, context.asset_name)
     if updated:
         return rs.ActionResult.materialized(metadata, version or uuid4().hex)

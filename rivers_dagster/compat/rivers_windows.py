@@ -1,8 +1,6 @@
 """The rivers time windows that stand for Dagster's."""
 
-import re
 from datetime import datetime, timedelta
-from functools import lru_cache
 
 import rivers as rs
 
@@ -11,17 +9,10 @@ from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import TimeWindows
+from rivers_dagster.lowering.clocks import keeps_format, shown_cron
 
 _PLAIN_FORMAT = "%Y-%m-%dT%H:%M"
-_SHARED_DIRECTIVES = frozenset("YymbBdaAHMS")
 _YEARS_AHEAD = 3
-
-
-@lru_cache(maxsize=1024)
-def keeps_format(windows: TimeWindows) -> bool:
-    """False for formats that rivers refuses or reads otherwise, such as week numbers and offsets."""
-    directives = set(re.findall("%(.)", windows.fmt))
-    return directives <= _SHARED_DIRECTIVES and not set(",|") & set(windows.fmt)
 
 
 def to_rivers(windows: TimeWindows) -> rs.PartitionsDefinition:
@@ -34,23 +25,11 @@ def to_rivers(windows: TimeWindows) -> rs.PartitionsDefinition:
     end = None if dagster.end is None else as_shown(dagster.end)
     if end is None and _outruns_host_clock(windows):
         end = datetime(datetime.now().year + _YEARS_AHEAD, 1, 1)
-    cron = _as_shown(rewrite(dagster.cron, Engine.DAGSTER, Engine.RIVERS), fmt)
+    cron = shown_cron(rewrite(dagster.cron, Engine.DAGSTER, Engine.RIVERS), fmt)
     try:
         return rs.PartitionsDefinition.time_window(as_shown(dagster.first), cron, end=end, fmt=fmt)
     except rs.exceptions.PartitionDefinitionError as error:
         raise RiversDagsterError(f"rivers cannot hold the partitions {dagster.cron!r}: {error}") from None
-
-
-def _as_shown(cron: str, fmt: str) -> str:
-    """rivers wants a key to give its window's start, so offsets that the format hides are left out."""
-    if len(fields := cron.split()) != 5:
-        return cron
-    minute, hour, day, month, weekday = fields
-    shown = set(re.findall("%(.)", fmt))
-    if "d" not in shown:
-        day, weekday = "1", "*"
-    minute, hour = (minute if "M" in shown else "0"), (hour if "H" in shown else "0")
-    return " ".join((minute, hour, day, month if shown & set("mbB") else "1", weekday))
 
 
 def _outruns_host_clock(windows: TimeWindows) -> bool:

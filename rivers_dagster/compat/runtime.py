@@ -37,6 +37,10 @@ class Runtime(rs.Resource):
         runtime._owned = _hosts[runtime.rivers_dagster_host] = host
         return runtime
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy that asks the process which made this one."""
+        return partial(Runtime.model_construct, **self.model_dump()), ()
+
     @property
     def host(self) -> Host:
         return _hosts.get(self.rivers_dagster_host) or cast(Host, _Remote(self))

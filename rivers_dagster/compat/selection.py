@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
+from rivers_dagster.compat import asset_keys
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 Keys = frozenset[str]
@@ -68,15 +69,17 @@ def reach(edges: Mapping[str, Iterable[str]], start: Iterable[str], depth: int |
 @dataclass(frozen=True)
 class Selection:
     resolve: Callable[[Catalog], Keys]
+    named: Keys | None = None
+    """Set if the selection is just these keys."""
 
     @staticmethod
     def of(value: object) -> "Selection":
-        """From all that Dagster takes for a selection: one, a string, or a list of assets, keys or strings."""
+        """From what Dagster takes for one: a selection, a string, or a list of assets, keys or strings."""
         if value is None:
             return Selection.all()
         if isinstance(value, Selection):
             return value
-        if isinstance(value, str):
+        if isinstance(value, str) and not isinstance(value, asset_keys.AssetKey):
             return Selection.from_string(value)
         if not isinstance(value, list | tuple | set | frozenset):
             return Selection.assets(value)
@@ -99,16 +102,15 @@ class Selection:
 
     @staticmethod
     def assets(*assets: object) -> "Selection":
-        from rivers_dagster.compat.keys import keys
+        found = frozenset(str(key) for each in assets for key in asset_keys.keys(each))
 
         def resolve(catalog: Catalog) -> Keys:
-            found = frozenset(key for each in assets for key in keys(each))
-            for key in found - catalog.nodes.keys():
+            for key in (key for key in found if key not in catalog.nodes):
                 hint = did_you_mean(key, catalog.nodes)
                 raise RiversDagsterError(f"A selection names the asset {key!r}, which is not defined.{hint}")
             return found
 
-        return Selection(resolve)
+        return Selection(resolve, found)
 
     keys = assets
 

@@ -12,6 +12,7 @@ from typing import Any, overload
 import rivers as rs
 
 from rivers_dagster.compat.host import Host
+from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.compat.requests import RunRequest, SensorResult
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.errors import RiversDagsterError
@@ -51,6 +52,10 @@ class TickContext:
     @property
     def last_completion_time(self) -> float | None:
         return self.last_tick_completion_time
+
+    @property
+    def last_run_key(self) -> str | None:
+        return Ledger(self.instance.storage).last_run_key(self.name)
 
     def update_cursor(self, cursor: str | None) -> None:
         self.cursor = cursor

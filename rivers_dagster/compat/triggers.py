@@ -1,6 +1,6 @@
 """Jobs, schedules and sensors, joined to the assets of one repository."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -39,7 +39,9 @@ class Automation:
         schedules: Iterable[rs.Schedule | partitioned_schedule] = (),
         sensors: Iterable[rs.Sensor | ConditionSensor] = (),
         open_resources: OpenResources = lambda names: nullcontext({}),
+        actionless: Collection[str] = (),
     ) -> None:
+        """`actionless` are the keys of rivers' own external assets, which can have no actions."""
         self.catalog = Catalog(nodes)
         self.open_resources = open_resources
         self.schedules = list(schedules)
@@ -51,6 +53,8 @@ class Automation:
         self.jobs = {job.name: job for job in (*implied, *jobs)}
         plans = {name: job.plan(self.catalog) for name, job in self.jobs.items() if isinstance(job, AssetJob)}
         self.host = Host(self.catalog, plans)
+        self.runtime = Runtime.of(self.host)
+        self.actionless = actionless
         # A job that runs an action needs an asset to run it on. The action leaves that asset alone.
         self.anchors = {
             name: self._anchor(plan.assets)
@@ -62,8 +66,8 @@ class Automation:
 
     def _anchor(self, assets: Sequence[str]) -> str:
         nodes = self.catalog.nodes
-        partitioned = (key for key in assets if nodes[key].partitions is not None)
-        return next(partitioned, None) or min(nodes, default=ANY_JOB)
+        partitioned = (key for key in assets if nodes[key].partitions and key not in self.actionless)
+        return next(partitioned, None) or min(nodes.keys() - self.actionless, default=ANY_JOB)
 
     def actions(self, key: str) -> list[rs.AssetAction]:
         """The actions that the asset must be built with."""
@@ -73,8 +77,8 @@ class Automation:
     def repository(
         self, assets: Sequence[Any], resources: Mapping[str, Any] | None = None, **options: Any
     ) -> rs.CodeRepository:
-        if self.anchors and not assets:
-            assets = [rs.Asset(name=ANY_JOB, actions=[LAUNCH])(_nothing)]
+        if ANY_JOB in self.anchors.values():
+            assets = [*assets, rs.Asset(name=ANY_JOB, actions=[LAUNCH])(_nothing)]
         # Dagster queues runs, ten at a time. Without a queue, rivers starts all that a tick requests at once.
         options.setdefault("run_queue", rs.RunQueueConfig(max_concurrent_runs=10))
         self.host.bound = rs.CodeRepository(
@@ -82,7 +86,7 @@ class Automation:
             jobs=[self._job(name) for name in {**self.jobs, **self.anchors}],
             schedules=list(map(self._schedule, self.schedules)),
             sensors=list(map(self._sensor, self.sensors)),
-            resources={**(resources or {}), RESOURCE: Runtime.of(self.host)},
+            resources={**(resources or {}), RESOURCE: self.runtime},
             **options,
         )
         return self.host.bound

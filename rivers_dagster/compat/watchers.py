@@ -42,7 +42,7 @@ class MaterializationEvent:
 
 
 def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
-    """Dagster's `@asset_sensor`: the function is called with the latest materialization since the last call."""
+    """Dagster's `@asset_sensor`: the function gets the latest materialization since its last call."""
 
     def decorate(function: Callable[..., Any]) -> Tick:
         def evaluate(context: TickContext) -> SensorResult:

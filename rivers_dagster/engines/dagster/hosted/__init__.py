@@ -1,0 +1,1 @@
+"""Dagster's machinery for steps and ticks, run inside a rivers repository."""

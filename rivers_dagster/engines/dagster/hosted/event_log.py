@@ -1,0 +1,183 @@
+"""Dagster's event log storage, answered from rivers' history."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import dagster as dg
+from dagster._core.event_api import EventLogCursor, EventRecordsResult
+from dagster._core.storage.event_log.base import AssetEntry, AssetRecord, EventLogConnection, EventLogStorage
+
+from rivers_dagster.compat.host import Host
+from rivers_dagster.engines.dagster.hosted import events
+from rivers_dagster.engines.dagster.hosted.events import Query, Type
+from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
+from rivers_dagster.engines.dagster.hosted.runs import failure_records
+
+_ASSET_EVENTS = (Type.ASSET_MATERIALIZATION, Type.ASSET_OBSERVATION)
+
+
+def _query(key: dg.AssetKey, kind: dg.DagsterEventType, source: Any, after: Any, before: Any) -> Query:
+    """`source` is either kind of Dagster's filters."""
+    after = max(getattr(after, "id", after) or 0, int((source.after_timestamp or 0) * 1e9))
+    ends = [getattr(before, "id", before), source.before_timestamp and int(source.before_timestamp * 1e9)]
+    partitions = [str(each) for each in source.asset_partitions or ()]
+    before = min(filter(None, ends), default=None)
+    return Query(key.to_user_string(), kind, partitions, after, before, source.storage_ids)
+
+
+@refusing_the_rest
+class HostedEventLog(EventLogStorage):
+    """Serves one step, or one tick."""
+
+    def __init__(self, host: Host, run_id: str = "") -> None:
+        super().__init__()
+        self.host = host
+        self.run_id = run_id
+        self.emitted: list[dg.EventLogRecord] = []
+        """The asset events of this step, which rivers has yet to hear of."""
+        self.reads_partition_versions = True
+
+    @property
+    def is_persistent(self) -> bool:
+        return False
+
+    def store_event(self, event: dg.EventLogEntry) -> None:
+        if asset_event := event.asset_materialization or event.asset_observation:
+            if event.run_id:
+                self.emitted.append(events.as_record(asset_event, self.run_id, time.time_ns()))
+            else:
+                self.host.ask(events.record_outside_run, asset_event)
+
+    def _find(self, query: Query, limit: int | None, ascending: bool = False) -> list[dg.EventLogRecord]:
+        own = list(filter(query.accepts, self.emitted))
+        if not ascending and limit is not None and len(own) >= limit:
+            return own[::-1][:limit]
+        stored = self.host.ask(events.find, self.run_id, query, limit, ascending)
+        return (stored + own if ascending else own[::-1] + stored)[:limit]
+
+    def _last(self, key: dg.AssetKey) -> dg.EventLogRecord | None:
+        return next(iter(self._find(Query(key.to_user_string()), 1)), None)
+
+    def _fetch(
+        self, kind: dg.DagsterEventType, source: Any, limit: int, cursor: str | None, ascending: bool
+    ) -> EventRecordsResult:
+        source = dg.AssetRecordsFilter(source) if isinstance(source, dg.AssetKey) else source
+        query = _query(source.asset_key, kind, source, source.after_storage_id, source.before_storage_id)
+        if cursor and (last := EventLogCursor.parse(cursor).storage_id()) >= 0:
+            query = replace(query, after=last) if ascending else replace(query, before=last)
+        records = self._find(query, limit, ascending)
+        if records or not cursor:
+            cursor = EventLogCursor.from_storage_id(records[-1].storage_id if records else -1).to_string()
+        return EventRecordsResult(records, cursor, len(records) == limit)
+
+    def fetch_materializations(
+        self, records_filter: Any, limit: int, cursor: str | None = None, ascending: bool = False
+    ) -> EventRecordsResult:
+        return self._fetch(Type.ASSET_MATERIALIZATION, records_filter, limit, cursor, ascending)
+
+    def fetch_observations(
+        self, records_filter: Any, limit: int, cursor: str | None = None, ascending: bool = False
+    ) -> EventRecordsResult:
+        return self._fetch(Type.ASSET_OBSERVATION, records_filter, limit, cursor, ascending)
+
+    def get_event_records(
+        self, event_records_filter: dg.EventRecordsFilter, limit: int | None = None, ascending: bool = False
+    ) -> Sequence[dg.EventLogRecord]:
+        wanted = event_records_filter
+        if wanted.event_type not in _ASSET_EVENTS:
+            refuse(f"{wanted.event_type.value} events")
+        found = []
+        for key in [wanted.asset_key] if wanted.asset_key else self.all_asset_keys():
+            query = _query(key, wanted.event_type, wanted, wanted.after_cursor, wanted.before_cursor)
+            found += self._find(query, limit, ascending)
+        return sorted(found, key=lambda record: record.storage_id, reverse=not ascending)[:limit]
+
+    def get_records_for_run(
+        self,
+        run_id: str,
+        cursor: str | None = None,
+        of_type: Any = None,
+        limit: int | None = None,
+        ascending: bool = True,
+    ) -> EventLogConnection:
+        kinds = {of_type} if isinstance(of_type, Type) else set(of_type or ())
+        if cursor or not kinds or not kinds <= {*_ASSET_EVENTS, Type.STEP_FAILURE}:
+            refuse("a run's log, other than its asset events and step failures")
+        found = self.host.ask(events.events_of_run, run_id) + self.host.ask(failure_records, run_id)
+        found = [record for record in found if record.event_type in kinds][:: 1 if ascending else -1]
+        return EventLogConnection(found[:limit], EventLogCursor.from_storage_id(-1).to_string(), False)
+
+    def get_asset_records(self, asset_keys: Sequence[dg.AssetKey] | None = None) -> Sequence[AssetRecord]:
+        records = []
+        for key in self.all_asset_keys() if asset_keys is None else asset_keys:
+            if last := self._last(key):
+                entry = AssetEntry(asset_key=key, last_materialization_record=last, last_run_id=last.run_id)
+                records.append(AssetRecord(storage_id=last.storage_id, asset_entry=entry))
+        return records
+
+    def get_latest_materialization_events(
+        self, asset_keys: Iterable[dg.AssetKey]
+    ) -> Mapping[dg.AssetKey, dg.EventLogEntry | None]:
+        return {key: last.event_log_entry for key in asset_keys if (last := self._last(key))}
+
+    def all_asset_keys(self) -> Sequence[dg.AssetKey]:
+        return list(map(dg.AssetKey.from_user_string, self.host.ask(events.keys_with_events)))
+
+    def has_asset_key(self, asset_key: dg.AssetKey) -> bool:
+        return any(self._find(Query(asset_key.to_user_string(), kind), 1) for kind in _ASSET_EVENTS)
+
+    def get_materialized_partitions(
+        self, asset_key: dg.AssetKey, before_cursor: int | None = None, after_cursor: int | None = None
+    ) -> set[str]:
+        key = asset_key.to_user_string()
+        if before_cursor is None and after_cursor is None:
+            return self.host.ask(events.materialized_partitions, self.run_id, key)
+        return set(self._by_partition(Query(key, after=after_cursor or 0, before=before_cursor)))
+
+    def _by_partition(self, query: Query) -> dict[str, dg.EventLogRecord]:
+        records = self._find(query, 1 if len(query.partitions or ()) == 1 else None)
+        return {record.partition_key: record for record in reversed(records) if record.partition_key}
+
+    def get_latest_storage_id_by_partition(
+        self,
+        asset_key: dg.AssetKey,
+        event_type: dg.DagsterEventType,
+        partitions: set[str] | None = None,
+        after_cursor: int | None = None,
+    ) -> Mapping[str, int]:
+        query = Query(asset_key.to_user_string(), event_type, sorted(partitions or ()), after_cursor or 0)
+        return {partition: record.storage_id for partition, record in self._by_partition(query).items()}
+
+    def get_latest_tags_by_partition(
+        self,
+        asset_key: dg.AssetKey,
+        event_type: dg.DagsterEventType,
+        tag_keys: Sequence[str],
+        asset_partitions: Sequence[str] | None = None,
+        before_cursor: int | None = None,
+        after_cursor: int | None = None,
+    ) -> Mapping[str, Mapping[str, str]]:
+        if not self.reads_partition_versions or asset_partitions == []:
+            return {}
+        partitions = list(map(str, asset_partitions or ()))
+        query = Query(asset_key.to_user_string(), event_type, partitions, after_cursor or 0, before_cursor)
+        tags = {key: record.asset_event.tags or {} for key, record in self._by_partition(query).items()}
+        return {
+            key: {n: own[n] for n in tag_keys if n in own}
+            for key, own in tags.items()
+            if own.keys() & tag_keys
+        }
+
+    def get_dynamic_partitions(self, partitions_def_name: str) -> Sequence[str]:
+        return self.host.get_dynamic_partitions(partitions_def_name)
+
+    def has_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> bool:
+        return self.host.has_dynamic_partition(partitions_def_name, str(partition_key))
+
+    def add_dynamic_partitions(self, partitions_def_name: str, partition_keys: Sequence[str]) -> None:
+        self.host.add_dynamic_partitions(partitions_def_name, list(partition_keys))
+
+    def delete_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> None:
+        self.host.delete_dynamic_partition(partitions_def_name, partition_key)

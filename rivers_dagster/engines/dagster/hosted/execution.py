@@ -1,0 +1,103 @@
+"""Running a job in this process, with none of the snapshots and bookkeeping of a Dagster run."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import dagster as dg
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import create_execution_plan, execute_plan_iterator
+from dagster._core.execution.retries import RetryMode
+from dagster._core.log_manager import LOG_RECORD_EVENT_ATTR, LOG_RECORD_METADATA_ATTR
+from dagster._utils.error import SerializableErrorInfo
+
+from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
+from rivers_dagster.engines.dagster.hosted.jobs import QUIET, Setting
+from rivers_dagster.engines.importing import is_user_file
+
+Log = Callable[[int, str], None]
+
+_WORTH_LOGGING = ("STEP_UP_FOR_RETRY", "STEP_SKIPPED", "HOOK_ERRORED", "STEP_EXPECTATION_RESULT")
+
+
+@dataclass
+class Outcome:
+    events: list[dg.EventLogRecord] = field(default_factory=list)
+    checks: list[Any] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """By the name of the op or graph. What failed before any op ran has an empty name."""
+
+
+class _Job(InMemoryJob):
+    def __init__(self, job: dg.JobDefinition, repository: dg.RepositoryDefinition) -> None:
+        super().__init__(job)
+        self._repository = repository
+
+    def get_repository_definition(self) -> Any:
+        return self._repository
+
+
+class _Relay(logging.Handler):
+    def __init__(self, log: Log) -> None:
+        super().__init__()
+        self.log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event = getattr(record, LOG_RECORD_EVENT_ATTR, None)
+        if event is None:
+            message = getattr(record, LOG_RECORD_METADATA_ATTR)["orig_message"]
+            trace = logging.Formatter().formatException(record.exc_info) if record.exc_info else None
+            self.log(record.levelno, f"{message}\n{trace}" if trace else message)
+        elif event.event_type_value in _WORTH_LOGGING:
+            error = getattr(event.event_specific_data, "error", None)
+            self.log(
+                logging.WARNING if error else logging.INFO, f"{event.message or ''} {explain(error)}".strip()
+            )
+
+
+def explain(error: SerializableErrorInfo | None) -> str:
+    """The user's own exception, with the frames of their code, and without Dagster's wrapping."""
+    if error is None:
+        return ""
+    while error.cause and (error.cls_name or "").startswith(("Dagster", "RetryRequested", "HookExecution")):
+        error = error.cause
+    frames = [frame for frame in error.stack if is_user_file(frame.strip().removeprefix('File "'))]
+    cause = f"\nCaused by {explain(error.cause)}" if error.cause else ""
+    return f"{error.message.strip()}\n{''.join(frames)}".strip() + cause
+
+
+def execute(
+    job: dg.JobDefinition,
+    setting: Setting,
+    repository: dg.RepositoryDefinition,
+    instance: HostedInstance,
+    run: dg.DagsterRun,
+    log: Log,
+) -> Outcome:
+    instance.handlers = [_Relay(log)]
+    run_config = _narrowed(run.run_config, job, setting)
+    runnable = _Job(job, repository)
+    outcome = Outcome(instance.history.emitted)
+    try:
+        plan = create_execution_plan(runnable, run_config)
+        for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
+            if event.is_step_failure:
+                node = (event.step_key or "").split(".")[0].split("[")[0]
+                outcome.failures.setdefault(node, explain(event.step_failure_data.error))
+            elif event.event_type is dg.DagsterEventType.ASSET_CHECK_EVALUATION:
+                outcome.checks.append(event.event_specific_data)
+    except dg.DagsterError as error:
+        cause = getattr(error, "user_exception", None)
+        outcome.failures[""] = f"{error}\n{type(cause).__name__}: {cause}" if cause else str(error)
+    return outcome
+
+
+def _narrowed(run_config: Mapping[str, Any], job: dg.JobDefinition, setting: Setting) -> dict[str, Any]:
+    """A run's config is for all of its steps, and Dagster refuses what this job does not hold."""
+    known = {"ops": job.graph.node_dict, "resources": job.resource_defs, "loggers": setting.loggers}
+    given = {part: run_config.get(part) or {} for part in known}
+    narrowed = {part: {n: value for n, value in given[part].items() if n in known[part]} for part in known}
+    narrowed["loggers"] = {name: value for name, value in narrowed["loggers"].items() if name != "console"}
+    narrowed["loggers"][QUIET] = {}
+    return narrowed | ({"inputs": run_config["inputs"]} if "inputs" in run_config else {})

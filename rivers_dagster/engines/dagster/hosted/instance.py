@@ -1,0 +1,66 @@
+"""The Dagster instance that steps and ticks see. It stores nothing of its own."""
+
+import logging
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster._core.instance import InstanceRef, InstanceType
+from dagster._core.launcher.sync_in_memory_run_launcher import SyncInMemoryRunLauncher
+from dagster._core.run_coordinator import DefaultRunCoordinator
+from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
+from dagster._core.storage.root import LocalArtifactStorage
+
+from rivers_dagster.compat.files import storage_folder
+from rivers_dagster.compat.host import Host
+from rivers_dagster.engines.dagster.hosted.event_log import HostedEventLog
+from rivers_dagster.engines.dagster.hosted.runs import HostedRuns
+
+
+@lru_cache(maxsize=8)
+def instance_ref(home: str | None) -> InstanceRef:
+    """The settings in that Dagster home. No database of it is ever opened."""
+    return InstanceRef.from_dir(str(Path(home or ".rivers-dagster").expanduser().absolute()))
+
+
+class _Artifacts(LocalArtifactStorage):
+    """Where Dagster's default IO manager has been keeping values."""
+
+    def __init__(self) -> None:
+        super().__init__("")
+
+    @property
+    def storage_dir(self) -> str:
+        home = os.environ.get("DAGSTER_HOME")
+        if home and not os.environ.get("RIVERS_DAGSTER_STORAGE"):
+            return instance_ref(home).local_artifact_storage.storage_dir
+        return str(storage_folder())
+
+    @property
+    def base_dir(self) -> str:
+        return str(Path(self.storage_dir).parent)
+
+
+class HostedInstance(dg.DagsterInstance):
+    def __init__(self, host: Host, run_id: str = "") -> None:
+        self.history = HostedEventLog(host, run_id)  # type: ignore[abstract]
+        self.handlers: list[logging.Handler] = []
+        home = os.environ.get("DAGSTER_HOME")
+        settings: dict[str, Any] = {"telemetry": {"enabled": False}}
+        if home and (logs := instance_ref(home).settings.get("python_logs")):
+            settings["python_logs"] = logs
+        super().__init__(
+            instance_type=InstanceType.EPHEMERAL,
+            local_artifact_storage=_Artifacts(),
+            run_storage=HostedRuns(host),  # type: ignore[abstract]
+            event_storage=self.history,
+            run_coordinator=DefaultRunCoordinator(),
+            compute_log_manager=NoOpComputeLogManager(),
+            run_launcher=SyncInMemoryRunLauncher(),
+            settings=settings,
+        )
+
+    def get_handlers(self) -> list[logging.Handler]:
+        return [*super().get_handlers(), *self.handlers]

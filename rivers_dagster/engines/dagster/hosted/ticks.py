@@ -1,0 +1,169 @@
+"""Ticks of Dagster's own sensors and schedules."""
+
+import inspect
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+from dagster._core.definitions.resource_annotation import get_resource_args
+from dagster._core.definitions.sensor_definition import get_context_param_name
+from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS, JobFailureData
+from dagster._core.execution.resources_init import get_transitive_required_resource_keys
+
+from rivers_dagster.compat import requests
+from rivers_dagster.compat.host import Run
+from rivers_dagster.compat.ticks import TickContext, merge
+from rivers_dagster.compat.watchers import failure_message, watch_runs
+from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
+from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB, as_run_record, failure_records
+from rivers_dagster.engines.dagster.hosted.values import as_request, check_metadata
+from rivers_dagster.errors import RiversDagsterError
+
+CHECKS_TAG = "rivers-dagster/checks"
+"""On a run that asks for only some of its assets' checks."""
+
+
+class Ticker:
+    def __init__(self, repository: dg.RepositoryDefinition) -> None:
+        self.repository = repository
+
+    def _resources(self, trigger: Any) -> Mapping[str, Any]:
+        every = self.repository.get_top_level_resources()
+        needed = get_transitive_required_resource_keys(trigger.required_resource_keys, every)
+        return {key: every[key] for key in needed}
+
+    def _equip(self, context: Any, tick: TickContext) -> Any:
+        context._instance, context._logger = HostedInstance(tick.instance), tick.log
+        return context
+
+    def schedule(self, schedule: dg.ScheduleDefinition, tick: TickContext) -> requests.SensorResult:
+        context = dg.ScheduleEvaluationContext(
+            instance_ref(os.environ.get("DAGSTER_HOME")),
+            tick.scheduled_execution_time,
+            schedule_name=schedule.name,
+            resources=self._resources(schedule),
+            repository_def=self.repository,
+        )
+        with self._equip(context, tick):
+            data = schedule.evaluate_tick(context)
+        return requests.SensorResult(self._requests(data.run_requests, schedule.job_name), data.skip_message)
+
+    def sensor(self, sensor: dg.SensorDefinition, tick: TickContext) -> requests.SensorResult:
+        context = dg.SensorEvaluationContext(
+            instance_ref(os.environ.get("DAGSTER_HOME")),
+            tick.last_tick_completion_time,
+            tick.last_run_key,
+            tick.cursor,
+            repository_def=self.repository,
+            sensor_name=sensor.name,
+            resources=self._resources(sensor),
+        )
+        with self._equip(context, tick):
+            if isinstance(sensor, dg.RunStatusSensorDefinition):
+                return self._watch(sensor, context, tick)
+            data = sensor.evaluate_tick(context)
+        tick.update_cursor(data.cursor)
+        return self._result(sensor, data.run_requests, data.skip_message, data)
+
+    def _result(self, sensor: Any, runs: Any, reason: str | None, source: Any) -> requests.SensorResult:
+        changes = [
+            (
+                requests.AddPartitions
+                if isinstance(each, dg.AddDynamicPartitionsRequest)
+                else requests.DeletePartitions
+            )(each.partitions_def_name, each.partition_keys)
+            for each in source.dynamic_partitions_requests or ()
+        ]
+        events = [as_request(as_asset_event(each)) for each in source.asset_events or ()]
+        job = sensor.targets[0].job_name if len(sensor.targets) == 1 else None
+        return requests.SensorResult(self._requests(runs, job), reason, None, changes, events)
+
+    def _requests(self, runs: Iterable[dg.RunRequest] | None, job: str | None) -> list[requests.RunRequest]:
+        return [self._request(run, run.job_name or job or ASSET_JOB) for run in runs or ()]
+
+    def _request(self, run: dg.RunRequest, job: str) -> requests.RunRequest:
+        only_checks = run.asset_selection == [] and run.asset_check_keys
+        if run.stale_assets_only or run.requires_backfill_daemon() or only_checks:
+            raise RiversDagsterError(
+                "rivers cannot launch a request for stale assets only, for checks only, or for a backfill. "
+                "Request the assets and partitions by name."
+            )
+        selection, tags = run.asset_selection or None, dict(run.tags)
+        if run.run_config:
+            target = self.repository.get_job(job)
+            target = target.get_subset(asset_selection=set(selection)) if selection else target
+            dg.validate_run_config(target, run.run_config)
+        if run.asset_check_keys is not None:
+            graph = self.repository.asset_graph
+            usual = {check for key in selection or () for check in graph.get(key).check_keys}
+            if set(run.asset_check_keys) != usual:
+                tags[CHECKS_TAG] = json.dumps(sorted(key.to_user_string() for key in run.asset_check_keys))
+        name, key = None if job == ASSET_JOB else job, run.partition_key and str(run.partition_key)
+        return requests.RunRequest(run.run_key, run.run_config, tags, name, selection, partition_key=key)
+
+    def _watch(
+        self, sensor: Any, context: dg.SensorEvaluationContext, tick: TickContext
+    ) -> requests.SensorResult:
+        function, status = sensor._run_status_sensor_fn, sensor._run_status
+        kind = next(kind for kind, each in EVENT_TYPE_TO_PIPELINE_RUN_STATUS.items() if each is status)
+
+        def react(tick: TickContext, run: Run, record: rs.RunRecord) -> requests.SensorResult:
+            host = tick.instance
+            dagster_run = as_run_record(host, record).dagster_run
+            data = message = None
+            if status is dg.DagsterRunStatus.FAILURE:
+                first = next(
+                    (each.event_log_entry.dagster_event for each in failure_records(host, run.id)), None
+                )
+                data, message = (
+                    JobFailureData(None, first_step_failure_event=first),
+                    failure_message(host, record),
+                )
+            event = dg.DagsterEvent(
+                kind.value, dagster_run.job_name, event_specific_data=data, message=message
+            )
+            arguments = {
+                each.name: getattr(context.resources, each.name) for each in get_resource_args(function)
+            }
+            with dg.RunStatusSensorContext(
+                sensor.name,
+                dagster_run,
+                event,
+                context.instance,
+                resource_defs=context.resource_defs,
+                logger=tick.log,
+                partition_key=run.tags.get("dagster/partition"),
+                repository_def=self.repository,
+            ) as given:
+                name = get_context_param_name(function)
+                returned = function(**arguments, **({name: given} if name else {}))
+                items = (
+                    list(returned) if inspect.isgenerator(returned) or type(returned) is list else [returned]
+                )
+            return merge(self._reaction(sensor, context, item) for item in items)
+
+        # A selector for a whole code location has no job's name, and then every run counts.
+        names = [
+            getattr(job, "job_name", None) or getattr(job, "name", None) for job in sensor._monitored_jobs
+        ]
+        watches_all = sensor._monitor_all_code_locations or not all(names)
+        return watch_runs(tick, status.name, [] if watches_all else names, react)
+
+    def _reaction(
+        self, sensor: Any, context: dg.SensorEvaluationContext, item: object
+    ) -> requests.SensorResult:
+        if not isinstance(item, dg.SensorResult):
+            item = dg.SensorResult([item] if isinstance(item, dg.RunRequest) else None)
+        changes = item.dynamic_partitions_requests or []
+        runs = sensor.resolve_run_requests(item.run_requests or [], context, None, changes)
+        return self._result(sensor, runs, None, item)
+
+
+def as_asset_event(event: Any) -> Any:
+    """A sensor may also report the result of a check."""
+    if isinstance(event, dg.AssetMaterialization | dg.AssetObservation):
+        return event
+    return dg.AssetObservation(event.asset_key, metadata=check_metadata(event))

@@ -1,0 +1,93 @@
+"""Dagster's events and metadata as rivers stores them."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+from dagster._serdes import pack_value
+
+from rivers_dagster.compat import requests
+from rivers_dagster.compat.values import MetadataValue
+
+AssetEvent = dg.AssetMaterialization | dg.AssetObservation
+
+DATA_VERSION = "dagster/data_version"
+"""The tag of a Dagster event. Also in a rivers event's metadata, if it had to be given another version."""
+SKIPPED = "rivers-dagster/skipped"
+"""In the metadata of the observation that stands for an output which was not produced."""
+
+_TYPED: dict[type, Any] = {
+    dg.TextMetadataValue: MetadataValue.text,
+    dg.MarkdownMetadataValue: MetadataValue.md,
+    dg.UrlMetadataValue: MetadataValue.url,
+    dg.PathMetadataValue: MetadataValue.path,
+    dg.NotebookMetadataValue: MetadataValue.path,
+    dg.JsonMetadataValue: MetadataValue.json,
+    dg.TimestampMetadataValue: MetadataValue.timestamp,
+    dg.IntMetadataValue: MetadataValue.int,
+    dg.FloatMetadataValue: MetadataValue.float,
+    dg.BoolMetadataValue: MetadataValue.bool,
+}
+
+
+def rivers_metadata(entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _value(value) for name, value in entries.items()}
+
+
+def _value(value: dg.MetadataValue[Any]) -> rs.MetadataValue:
+    if type(value) not in _TYPED:
+        data = plain(value)
+        return rs.MetadataValue.null() if data is None else MetadataValue.json(data)
+    try:
+        typed: rs.MetadataValue = _TYPED[type(value)](value.value)
+    except (ValueError, rs.exceptions.InvalidMetadataError):
+        # rivers checks a URL, where Dagster takes any text.
+        return MetadataValue.text(str(value.value))
+    return typed
+
+
+def plain(value: Any) -> Any:
+    """What a metadata value holds, as JSON data."""
+    data = value.value if isinstance(value, dg.MetadataValue) else value
+    if isinstance(data, str | int | float | None):
+        return data
+    if isinstance(value, dg.JsonMetadataValue) or not isinstance(value, dg.MetadataValue):
+        return json.loads(json.dumps(data, default=str))
+    return _without_classes(pack_value(data))
+
+
+def _without_classes(packed: Any) -> Any:
+    if isinstance(packed, dict):
+        return {key: _without_classes(each) for key, each in packed.items() if key != "__class__"}
+    return list(map(_without_classes, packed)) if isinstance(packed, list) else packed
+
+
+def definition_metadata(entries: Mapping[str, Any]) -> dict[str, str]:
+    """rivers takes only text here. Dagster's own objects, such as a dbt manifest, are left out."""
+    shown = {
+        name: plain(value)
+        for name, value in entries.items()
+        if isinstance(value, (str, int, float, list, dict, *_TYPED)) and not name.startswith("dagster")
+    }
+    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in shown.items()}
+
+
+def as_request(event: AssetEvent) -> requests.AssetEvent:
+    is_update = isinstance(event, dg.AssetMaterialization)
+    kind = requests.AssetMaterialization if is_update else requests.AssetObservation
+    partition = event.partition and str(event.partition)
+    key, metadata = event.asset_key.to_user_string(), rivers_metadata(event.metadata)
+    return kind(key, event.description, metadata, partition, dict(event.tags or {}))
+
+
+def check_metadata(evaluation: Any) -> dict[str, dg.MetadataValue[Any]]:
+    """A check's result, as an entry in the metadata of its asset."""
+    result = {
+        "passed": evaluation.passed,
+        "severity": evaluation.severity.value,
+        "description": evaluation.description,
+        "metadata": {name: plain(value) for name, value in evaluation.metadata.items()},
+    }
+    return {f"check/{evaluation.check_name}": dg.MetadataValue.json(result)}

@@ -1,0 +1,185 @@
+"""Putting a project's assets, jobs and triggers together as one repository."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat.conditions import rivers_conditions
+from rivers_dagster.compat.jobs import AssetJob, text_tags
+from rivers_dagster.compat.nodes import Edge, Node
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.conditions import ConditionError
+from rivers_dagster.engines.dagster.graph import read
+from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs, executor_workers
+from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
+from rivers_dagster.engines.dagster.hosted.ticks import Ticker
+from rivers_dagster.engines.dagster.partitions import read_partitions
+from rivers_dagster.findings import Finding
+from rivers_dagster.graph import Asset, AssetKind, Graph
+from rivers_dagster.in_rivers import differences, triggers
+from rivers_dagster.in_rivers.assets import AssetBuilder
+from rivers_dagster.in_rivers.model import Kind, Step
+from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.switches import Switches
+from rivers_dagster.in_rivers.units import split_into_steps
+
+
+@dataclass
+class Ported:
+    """The part of a project that is rivers' already. Dagster's definitions hold a stand-in for each asset."""
+
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    jobs: list[Any] = field(default_factory=list)
+    schedules: list[Any] = field(default_factory=list)
+    sensors: list[Any] = field(default_factory=list)
+
+    def complete(self, graph: Graph, nodes: Mapping[str, Node]) -> Graph:
+        """The graph, with what the stand-ins leave out."""
+        return graph
+
+    def automation(self, nodes: Mapping[str, Node], *triggers: list[Any], actionless: set[str]) -> Automation:
+        return Automation(nodes, *triggers, actionless=actionless)
+
+    def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
+        """Its assets and resources."""
+        return [], {}
+
+
+class Assembly:
+    def __init__(self, project: Project, switches: Switches, ported: Ported | None = None) -> None:
+        self.project, self.switches, self.ported = project, switches, ported or Ported()
+        graph = read(project.defs)
+        self.jobs = list(declared_jobs(project.defs, project.repository))
+        self.nodes = {key: self._node(asset) for key, asset in graph.assets.items()}
+        self.graph = self._switched(self.ported.complete(graph, self.nodes))
+        self.nodes |= self.ported.nodes
+        self.job_steps = {job.name: step for job in self.jobs if (step := self._job_step(job))}
+        self.nodes |= {s.keys[0]: Node(s.keys[0], partitions=s.partitions) for s in self.job_steps.values()}
+
+    def _node(self, asset: Asset) -> Node:
+        node = self.project.repository.asset_graph.get(dg.AssetKey.from_user_string(asset.key))
+        return Node(
+            asset.key,
+            tuple(Edge(dep.key) for dep in asset.deps),
+            asset.partitions,
+            group=asset.group,
+            tags=node.tags,
+            kinds=node.kinds,
+            owners=node.owners,
+            metadata=node.metadata,
+            siblings=asset.siblings,
+            external=asset.kind is AssetKind.EXTERNAL,
+        )
+
+    def _switched(self, graph: Graph) -> Graph:
+        names = (each.name for each in (*graph.schedules, *graph.sensors))
+        self.switches.require_known([*names, *graph.assets])
+        is_on = self.switches.is_on
+        return replace(
+            graph,
+            schedules=tuple(
+                replace(each, running=is_on(each.name, each.running)) for each in graph.schedules
+            ),
+            sensors=tuple(replace(each, running=is_on(each.name, each.running)) for each in graph.sensors),
+        )
+
+    def _job_step(self, job: DeclaredJob) -> Step | None:
+        """A rivers job holds only assets, so one asset stands for the work of a job that is none's."""
+        if job.ops:
+            name = f"{job.name}_job" if job.name in self.graph.assets else job.name
+            partitions = job.ops.partitions_def and read_partitions(job.ops.partitions_def)
+            resources = tuple(self.project.dialog.resource_keys(name))
+            return Step(Kind.OPS, (name,), partitions, job.name, resources=resources)
+        if any(check.asset_key not in job.assets for check in job.checks):
+            return Step(Kind.CHECKS, (f"{job.name}_checks",), job=job.name)
+        return None
+
+    def repository(self, mode: str, options: Mapping[str, Any]) -> rs.CodeRepository:
+        automation = self._automation()
+        graph, unevaluated = self._evaluated(automation.evaluated)
+        graph = split_into_steps(graph, self.ported.nodes.keys())
+        try:
+            conditions = rivers_conditions(
+                graph, lambda some: Selection.of(some).resolve(automation.catalog), mode
+            )
+        except ConditionError as error:
+            raise ConditionError(
+                f"{error}\nTo go on without an asset's condition, name it in `stop`."
+            ) from None
+        builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes.keys())
+        assets, resources = self.ported.build(builder)
+        assets += builder.assets()
+        assets += [
+            builder.job(self.job_steps[j.name], j.description) for j in self.jobs if j.name in self.job_steps
+        ]
+        differences.warn(self._differences(graph, unevaluated))
+        settings = {"default_executor": self._executor(self.project.defs.executor), **options}
+        return automation.repository(assets, self.project.dialog.resources() | resources, **settings)
+
+    def _automation(self) -> Automation:
+        ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
+        schedules = [each for schedule in graph.schedules for each in triggers.schedules(ticker, schedule)]
+        sensors = [
+            triggers.sensor(ticker, each, [key for key in each.assets if not self.nodes[key].external])
+            for each in graph.sensors
+            if not each.evaluates_conditions
+        ]
+        is_active = bool(sensors or ported.sensors or self.job_steps)
+        return ported.automation(
+            self.nodes,
+            [*map(self._job, self.jobs), *ported.jobs],
+            [*schedules, *ported.schedules],
+            [*sensors, *ported.sensors],
+            actionless={key for key, asset in graph.assets.items() if self._is_external(asset, is_active)},
+        )
+
+    def _is_external(self, asset: Asset, is_active: bool) -> bool:
+        """rivers' external assets take no reported events, deps or checks, so many must be ordinary ones."""
+        if asset.key in self.ported.nodes or asset.kind is AssetKind.MATERIALIZABLE:
+            return False
+        if asset.kind is AssetKind.OBSERVABLE:
+            return not asset.deps
+        is_read = any(self.graph.assets[child].condition for child in self.graph.children[asset.key])
+        return not (is_active or is_read or asset.deps or asset.condition or asset.key in self.project.checks)
+
+    def _job(self, job: DeclaredJob) -> AssetJob:
+        keys = [key.to_user_string() for key in job.assets]
+        keys += self.job_steps[job.name].keys if job.name in self.job_steps else ()
+        executor = self._executor(job.executor) if job.executor else None
+        return AssetJob(job.name, Selection.assets(*keys), text_tags(job.tags), executor=executor)
+
+    def _executor(self, executor: object) -> rs.Executor | None:
+        workers = executor_workers(executor)
+        if workers == 1 or keeps_values_in_memory(self.project.defs):
+            return rs.Executor.in_process()
+        return rs.Executor.parallel(workers) if workers else None
+
+    def _evaluated(self, by_ported: frozenset[str]) -> tuple[Graph, list[str]]:
+        """The graph without the conditions that nothing evaluates, and those that nobody chose to stop."""
+        sensors = [each for each in self.graph.sensors if each.evaluates_conditions]
+        running = by_ported.union(key for each in sensors if each.running for key in each.assets)
+        chosen = self.switches.stop.union(
+            k for each in sensors if each.name in self.switches.stop for k in each.assets
+        )
+        written = (key for key, asset in self.graph.assets.items() if asset.condition)
+        off = {key for key in written if not self.switches.is_on(key, key in running)}
+        assets = {
+            key: replace(asset, condition=None if key in off else asset.condition, evaluated=True)
+            for key, asset in self.graph.assets.items()
+        }
+        return replace(self.graph, assets=assets), sorted(off - chosen)
+
+    def _differences(self, graph: Graph, unevaluated: list[str]) -> Iterator[Finding]:
+        off, defs = set(unevaluated), self.project.defs
+        sensors = [
+            each.name for each in graph.sensors if each.evaluates_conditions and off & set(each.assets)
+        ]
+        yield from differences.stopped_conditions(unevaluated, sensors)
+        yield from differences.widened_mappings(graph)
+        yield from differences.unevaluated(self.project.repository, defs.jobs or ())
+        yield from differences.clock_changes(each for each in graph.schedules if each.running)
+        yield from differences.other_executors([defs.executor, *(job.executor for job in self.jobs)])

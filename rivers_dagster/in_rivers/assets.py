@@ -1,0 +1,179 @@
+"""The rivers assets that stand for Dagster's, and for the jobs that hold no assets."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat.declarations import tags
+from rivers_dagster.compat.mappings import edge_mapping
+from rivers_dagster.compat.partitions import rivers_partitions
+from rivers_dagster.compat.reports import REPORT
+from rivers_dagster.compat.selection import reach
+from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.conditions import Op
+from rivers_dagster.engines.dagster.hosted.values import definition_metadata
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Partitions
+from rivers_dagster.in_rivers.functions import Runner, step_function
+from rivers_dagster.in_rivers.model import Kind, Step
+from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.units import mapped_deps
+from rivers_dagster.in_rivers.values import KeptByDagster, Loader, handler
+
+
+@dataclass
+class AssetBuilder:
+    project: Project
+    graph: Graph
+    automation: Automation
+    conditions: Mapping[str, rs.AutomationCondition]
+    ported: Collection[str]
+
+    def __post_init__(self) -> None:
+        self.nodes = self.project.repository.asset_graph
+        self.definitions: dict[int, rs.PartitionsDefinition] = {}
+
+    @cached_property
+    def handler(self) -> KeptByDagster:
+        return handler(Loader(self.project, self.automation.runtime))
+
+    @cached_property
+    def unsure(self) -> frozenset[str]:
+        """The assets that can fail or be skipped without rivers holding their children back."""
+        found = [
+            key for key, asset in self.graph.assets.items() if key in self.ported or self._is_unsure(asset)
+        ]
+        return reach(self.graph.children, found).union(found)
+
+    def _is_unsure(self, asset: Asset) -> bool:
+        node = self._node(asset.key)
+        if asset.siblings or node.check_keys:
+            return True
+        if asset.kind is AssetKind.EXTERNAL:
+            return False
+        definition = node.assets_def
+        if not isinstance(definition.node_def, dg.OpDefinition):
+            return True
+        return not all(output.is_required for output in definition.node_def.output_defs)
+
+    def _node(self, key: str) -> Any:
+        return self.nodes.get(dg.AssetKey.from_user_string(key))
+
+    def _is_watched(self, key: str) -> bool:
+        """Unless some condition reads the data version itself, which must then stay true."""
+        readers = (self.graph.assets[each].condition for each in (key, *self.graph.children[key]))
+        return key in self.conditions and not any(
+            node.op is Op.DATA_VERSION_CHANGED for tree in set(readers) if tree for node in tree.walk()
+        )
+
+    def assets(self) -> Iterator[Any]:
+        firsts = {asset.siblings or key: asset for key, asset in reversed(list(self.graph.assets.items()))}
+        for asset in sorted(firsts.values(), key=lambda asset: asset.key):
+            if asset.key in self.ported:
+                continue
+            if asset.key in self.automation.actionless:
+                yield self._external(asset)
+            else:
+                yield self._computed([self.graph.assets[key] for key in sorted(asset.siblings)] or [asset])
+
+    def _function(self, assets: list[Asset], is_multi: bool) -> Any:
+        first, keys = assets[0], tuple(asset.key for asset in assets)
+        is_computed = first.kind is not AssetKind.EXTERNAL
+        # rivers gives no resources to the function of an external asset.
+        takes_resources = first.kind is AssetKind.MATERIALIZABLE
+        step = Step(
+            Kind.ASSETS if is_computed else Kind.ELSEWHERE,
+            keys,
+            self._partitions_of(assets),
+            unsure={
+                key: deps
+                for key in keys
+                if (deps := [p for p in self.graph.parents[key] if p in self.unsure])
+            },
+            watched=frozenset(filter(self._is_watched, keys)),
+            resources=tuple(self.project.dialog.resource_keys(first.key)) if takes_resources else (),
+        )
+        config = self.project.dialog.config_class(first.key) if is_computed else None
+        return step_function(Runner(step, self.project, self.automation.runtime), config, is_multi)
+
+    def _partitions_of(self, assets: list[Asset]) -> Partitions | None:
+        return next((asset.partitions for asset in assets if asset.partitions), None)
+
+    def _definition(self, partitions: Partitions | None) -> rs.PartitionsDefinition | None:
+        if partitions and id(partitions) not in self.definitions:
+            self.definitions[id(partitions)] = rivers_partitions(partitions)
+        return self.definitions.get(id(partitions))
+
+    def _shown(self, asset: Asset) -> dict[str, Any]:
+        node = self._node(asset.key)
+        notes = {"description": node.description, "owners": ", ".join(node.owners)}
+        own_tags = {name: value for name, value in node.tags.items() if not name.startswith("dagster/kind/")}
+        return {
+            "name": asset.key,
+            "tags": tags(own_tags),
+            "kinds": sorted(node.kinds),
+            "group": asset.group,
+            "metadata": definition_metadata(node.metadata) | {n: note for n, note in notes.items() if note},
+            "io_handler": self.handler,
+            "partitions_def": self._definition(asset.partitions),
+        }
+
+    def _external(self, asset: Asset) -> Any:
+        observe = self._function([asset], is_multi=False) if asset.kind is AssetKind.OBSERVABLE else None
+        condition = self.conditions.get(asset.key)
+        return rs.Asset.external(observe, automation_condition=condition, **self._shown(asset))
+
+    def _dep(self, asset: Asset, dep: Dep) -> rs.DepDef:
+        partitions = self.graph.assets[dep.key].partitions
+        return rs.AssetDef.dep(dep.key, edge_mapping(asset.partitions, partitions, dep.mapping))
+
+    def _output(self, asset: Asset, shared: Collection[str] = ()) -> dict[str, Any]:
+        deps = (self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared)
+        pools = getattr(self._node(asset.key), "pools", None)
+        return self._shown(asset) | {
+            "code_version": asset.code_version,
+            "deps": list(deps),
+            "pool": sorted(pools) if pools else None,
+            "actions": self.actions(asset.key),
+        }
+
+    def actions(self, key: str) -> list[rs.AssetAction]:
+        """Any step can report an event for any asset."""
+        return [*(action for action in self.automation.actions(key) if action is not REPORT), REPORT]
+
+    def _computed(self, assets: list[Asset]) -> Any:
+        first = assets[0]
+        condition = self.conditions.get(first.key)
+        # Only a multi-asset can record its output and still fail, as an asset with a failed check does.
+        if len(assets) > 1 or first.key in self.project.checks or self._node(first.key).check_keys:
+            # rivers' conditions follow a mapping only if it is on a dep of the whole multi-asset.
+            shared = {dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(a)}
+            return rs.Asset.from_multi(
+                self._function(assets, is_multi=True),
+                [rs.AssetDef(**self._output(asset, shared)) for asset in assets],
+                name=first.key if len(assets) == 1 else f"{first.key}+{len(assets) - 1}",
+                partitions_def=self._definition(self._partitions_of(assets)),
+                deps=list(shared.values()),
+                automation_condition=condition,
+            )
+        policy = self._node(first.key).backfill_policy
+        is_one_run = first.partitions and policy and policy.max_partitions_per_run is None
+        strategy = rs.BackfillStrategy.single_run() if is_one_run else None
+        build = rs.Asset(automation_condition=condition, backfill_strategy=strategy, **self._output(first))
+        return build(self._function(assets, is_multi=False))
+
+    def job(self, step: Step, description: str | None) -> Any:
+        (name,), dialog = step.keys, self.project.dialog
+        config = dialog.config_class(name) if step.kind is Kind.OPS else None
+        return rs.Asset(
+            name=name,
+            kinds=["job"],
+            group="jobs",
+            metadata={"description": description} if description else None,
+            io_handler=self.handler,
+            partitions_def=self._definition(step.partitions),
+            actions=self.actions(name),
+        )(step_function(Runner(step, self.project, self.automation.runtime), config, is_multi=False))

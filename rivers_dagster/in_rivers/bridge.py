@@ -1,0 +1,172 @@
+"""One repository from a project that is part rivers and part Dagster.
+
+A ported project's definitions module calls `repository` with both kinds. Deps and loaded values cross in
+either direction, and a job, schedule, sensor or check of either kind may name assets of both.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat import assembly as native
+from rivers_dagster.compat.asset_keys import AssetKey, keys
+from rivers_dagster.compat.bundle import Bundle, is_dagster
+from rivers_dagster.compat.declarations import Spec
+from rivers_dagster.compat.loading import Placed
+from rivers_dagster.compat.mappings import mapping_in_force
+from rivers_dagster.compat.nodes import Node
+from rivers_dagster.compat.partitions import MultiPartitionKey, describe
+from rivers_dagster.compat.resources import get_logger
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.conditions.edit import resolve_selections
+from rivers_dagster.engines.dagster import conditions as dagster_conditions
+from rivers_dagster.engines.dagster.discovery import as_definitions
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping
+from rivers_dagster.in_rivers import stand_ins
+from rivers_dagster.in_rivers.assembly import Assembly, Ported
+from rivers_dagster.in_rivers.assets import AssetBuilder
+from rivers_dagster.in_rivers.functions import Runner
+from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed
+from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.switches import Switches
+from rivers_dagster.in_rivers.values import Loader
+
+_DAGSTER_OPTIONS = ("asset_checks", "executor", "loggers", "metadata")
+_PORTED_ASSETS = rs.Asset | Spec | Placed
+
+
+def repository(
+    *parts: Any,
+    start: Collection[str] = (),
+    stop: Collection[str] = (),
+    conditions: str = "exact",
+    **definitions: Any,
+) -> rs.CodeRepository:
+    """Takes what `dagster.Definitions` or `compat.repository` takes, and the options of `from_dagster`."""
+    bundle = Bundle(*parts, **definitions)
+    options = {name: bundle.extra.pop(name) for name in _DAGSTER_OPTIONS if name in bundle.extra}
+    left_over = [*map(as_definitions, bundle.parts), _left_over(bundle, options)]
+    theirs = {key for each in left_over for key in each.resources or ()}
+    ported = native.Project(bundle, theirs)
+    resources: dict[str, Any] = {
+        key: stand_ins.resource(ported.resources, key) for key in bundle.resources if key not in theirs
+    }
+    resources[stand_ins.PORTED_VALUES] = stand_ins.PortedValues(ported)
+    standing_in = dg.Definitions(assets=list(stand_ins.assets(ported.nodes)), resources=resources)
+    project = Project(dg.Definitions.merge(*left_over, standing_in))
+    triggers = (
+        [each for each in some if not is_dagster(each)]
+        for some in (bundle.jobs, bundle.schedules, bundle.sensors)
+    )
+    assembly = Assembly(project, Switches(start, stop), _Ported(ported.nodes, *triggers, project=ported))
+    built = assembly.repository(conditions, bundle.extra)
+    project.roots.append(built)
+    return built
+
+
+def _left_over(bundle: Bundle, options: Mapping[str, Any]) -> dg.Definitions:
+    lists = {
+        name: list(filter(is_dagster, getattr(bundle, name)))
+        for name in ("assets", "jobs", "schedules", "sensors")
+    }
+    resources = {key: value for key, value in bundle.resources.items() if is_dagster(value)}
+    return dg.Definitions(**lists, resources=resources, **options)
+
+
+@dataclass(kw_only=True)
+class _Ported(Ported):
+    project: native.Project
+
+    def complete(self, graph: Graph, nodes: Mapping[str, Node]) -> Graph:
+        self.project.resolve(nodes)
+        self.nodes = self.project.nodes
+        completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
+        return replace(graph, assets={**graph.assets, **completed})
+
+    def automation(self, nodes: Mapping[str, Node], *triggers: list[Any], actionless: set[str]) -> Automation:
+        return Automation(nodes, *triggers, open_resources=self.project.resources.open, actionless=actionless)
+
+    def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
+        load = Loader(builder.project, builder.automation.runtime)
+        assets = self.project.build(builder.conditions, builder.actions, load, partial(_checks, builder))
+        return assets, self.project.rivers_resources
+
+
+def _completed(asset: Asset, node: Node, graph: Graph) -> Asset:
+    deps = []
+    for edge in node.deps:
+        partitions = graph.assets[edge.key].partitions
+        written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
+        deps.append(
+            Dep(edge.key, partitions and mapping_in_force(node.partitions, partitions, written), edge.loads)
+        )
+    return replace(
+        asset,
+        deps=tuple(deps),
+        condition=node.condition,
+        siblings=frozenset(node.siblings),
+        can_subset=node.can_subset,
+        code_version=node.code_version,
+    )
+
+
+def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
+    """Dagster's checks on a ported asset run once it has succeeded."""
+    if key not in builder.project.checks:
+        return []
+    runtime, partitions = builder.automation.runtime, builder.graph.assets[key].partitions
+    runner = Runner(Step(Kind.ELSEWHERE, (key,), partitions), builder.project, runtime)
+
+    def dagster_checks(context: rs.HookContext) -> None:  # type: ignore[type-arg]
+        if context.asset_name == key:
+            partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
+            call = Call(context.run_id, [key], [partition] if partition else ())
+            if errors := runner.perform(call, get_logger("checks")).errors:
+                raise StepFailed("\n".join(errors))
+
+    return [rs.Hook.success(dagster_checks)]
+
+
+def for_dagster(thing: Any) -> Any:
+    """What Dagster code needs in the place of a ported asset, key, partitions definition or condition.
+
+    Collections are converted item by item. Anything else is returned as it is.
+    """
+    if isinstance(thing, AssetKey):
+        return dg.AssetKey(thing.path)
+    if isinstance(thing, MultiPartitionKey):
+        return dg.MultiPartitionKey(thing.keys_by_dimension)
+    if isinstance(thing, _PORTED_ASSETS):
+        found = [for_dagster(key) for key in keys(thing)]
+        return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
+    if isinstance(thing, rs.PartitionsDefinition):
+        return stand_ins.dagster_partitions(describe(thing))
+    if isinstance(thing, DagsterCondition):
+        return dagster_conditions.write(resolve_selections(thing.tree, _named_keys))
+    if type(thing) in (list, tuple, set, frozenset):
+        return type(thing)(_spliced(thing))
+    if type(thing) is dict:
+        return {for_dagster(key): for_dagster(value) for key, value in thing.items()}
+    return thing
+
+
+def _spliced(things: Iterable[Any]) -> Iterable[Any]:
+    for thing in things:
+        converted = for_dagster(thing)
+        yield from converted if isinstance(thing, _PORTED_ASSETS) and type(converted) is list else [converted]
+
+
+def _named_keys(selection: object) -> Iterable[str]:
+    if not isinstance(selection, Selection) or selection.named is None:
+        raise RiversDagsterError(
+            "A condition that Dagster code uses can allow or ignore only assets that it names. "
+            "Write this one with dagster.AutomationCondition."
+        )
+    return selection.named

@@ -1,0 +1,109 @@
+"""What will not run on rivers as it did on Dagster. Building the repository warns of each."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+
+import dagster as dg
+
+from rivers_dagster.compat.mappings import equal_mapping
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.lowering.crons import differs_at_clock_changes
+
+STOPPED = Rule("conditions-stopped", Severity.WARNING, "No running sensor evaluates an asset's condition.")
+WIDER_MAPPING = Rule(
+    "mapping-widened", Severity.WARNING, "A condition looks at every partition of a dep, not the mapped ones."
+)
+CHECK_CONDITION = Rule(
+    "check-condition", Severity.WARNING, "rivers evaluates no condition on a check or a job."
+)
+CLOCK_CHANGE = Rule(
+    "schedule-clock-change", Severity.WARNING, "A schedule ticks otherwise as the clocks change."
+)
+OTHER_EXECUTOR = Rule(
+    "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
+)
+
+_NAMES_SHOWN = 5
+
+
+class DiffersOnRivers(UserWarning):
+    """`finding` says what differs."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return f"{self.finding.rule}: {self.finding.message}"
+
+
+def warn(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        warnings.warn(DiffersOnRivers(finding), stacklevel=4)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
+def stopped_conditions(keys: Sequence[str], sensors: Sequence[str]) -> Iterator[Finding]:
+    if keys:
+        yield STOPPED.finding(
+            f"The conditions of {_listed(keys)} will not run: no sensor that starts by itself has them. "
+            f"If that sensor was switched on in Dagster, pass start={list(sensors or keys)!r}. "
+            "Pass the same as `stop` to leave it off without this warning."
+        )
+
+
+def widened_mappings(graph: Graph) -> Iterator[Finding]:
+    edges = [
+        f"{dep.key} -> {asset.key}"
+        for asset in graph.assets.values()
+        if asset.condition
+        for dep in asset.deps
+        if (partitions := graph.assets[dep.key].partitions)
+        and (dep.key == asset.key or not equal_mapping(asset.partitions, partitions, dep.mapping))
+    ]
+    if edges:
+        yield WIDER_MAPPING.finding(
+            f"rivers has no partition mapping like that of {_listed(edges)}. Values load as in Dagster, "
+            "but the condition looks at all partitions of the dep, or at none if the dep is the asset itself."
+        )
+
+
+def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> Iterator[Finding]:
+    graph = repository.asset_graph
+    names = [key.to_user_string() for key in graph.asset_check_keys if graph.get(key).automation_condition]
+    names += (getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None))
+    if names:
+        yield CHECK_CONDITION.finding(
+            f"The conditions of {_listed(sorted(names))} will not run. A check runs whenever its asset does; "
+            "to run a check or a job at other times, give it a schedule."
+        )
+
+
+def clock_changes(schedules: Iterable[Schedule]) -> Iterator[Finding]:
+    gates = (
+        (each.name, Condition(Op.CRON_TICK_PASSED, cron=cron, timezone=each.timezone))
+        for each in schedules
+        for cron in each.crons
+    )
+    names = sorted({name for name, gate in gates if differs_at_clock_changes(gate, Engine.DAGSTER)})
+    if names:
+        yield CLOCK_CHANGE.finding(
+            f"When the clocks change, rivers ticks at other times than Dagster for {_listed(names)}. "
+            "`rivers-dagster audit` shows when."
+        )
+
+
+def other_executors(executors: Iterable[object]) -> Iterator[Finding]:
+    names = {getattr(each, "name", type(each).__name__) for each in executors if each is not None}
+    if others := sorted(names - {"in_process", "multiprocess", "multi_or_in_process_executor"}):
+        yield OTHER_EXECUTOR.finding(
+            f"Steps will run on this machine, not on the executor {_listed(others)}. "
+            "Pass `default_executor` to choose a rivers one."
+        )

@@ -1,0 +1,110 @@
+"""Dagster objects that stand for ported ones, so that what is still Dagster's can use them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat.assembly import Project
+from rivers_dagster.compat.asset_keys import AssetKey
+from rivers_dagster.compat.nodes import Node
+from rivers_dagster.compat.resources import Pool
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+
+PORTED_VALUES = "rivers_dagster_ported"
+"""The IO manager through which Dagster's assets read ported ones."""
+
+
+def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[Any]:
+    match partitions:
+        case StaticKeys(keys):
+            return dg.StaticPartitionsDefinition(list(keys))
+        case DynamicKeys(name):
+            return dg.DynamicPartitionsDefinition(name=name)
+        case MultiKeys(dimensions):
+            return dg.MultiPartitionsDefinition({name: dagster_partitions(part) for name, part in dimensions})
+        case TimeWindows(cron=None):
+            raise RiversDagsterError("Dagster has no partitions by interval. Give these a `cron_schedule`.")
+    return dg.TimeWindowPartitionsDefinition(
+        start=partitions.start,
+        end=partitions.end,
+        fmt=partitions.fmt,
+        cron_schedule=partitions.cron,
+        timezone=partitions.timezone,
+        end_offset=partitions.end_offset,
+    )
+
+
+def assets(nodes: Mapping[str, Node]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
+    """They have what a selection or a mapping reads. None of them is ever run."""
+    partitions = {node.partitions: None for node in nodes.values()}
+    written = {each: each and dagster_partitions(each) for each in partitions}
+    for key, node in nodes.items():
+        spec = dg.AssetSpec(
+            dg.AssetKey.from_user_string(str(key)),
+            deps=[dg.AssetKey.from_user_string(str(edge.key)) for edge in node.deps if edge.key != key],
+            group_name=node.group,
+            tags=node.tags,
+            kinds=set(sorted(node.kinds)[:3]),
+            owners=list(node.owners),
+            partitions_def=written[node.partitions],
+        ).with_io_manager_key(PORTED_VALUES)
+        name = AssetKey(key).to_python_identifier()
+        yield spec if node.external else dg.multi_asset(name=name, specs=[spec])(_never_run)
+
+
+def _never_run() -> None:
+    raise RiversDagsterError("rivers runs this asset itself.")
+
+
+class PortedValues(dg.IOManager):
+    def __init__(self, ported: Project) -> None:
+        self.ported = ported
+
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        _never_run()
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        keys = context.asset_partition_keys if context.has_asset_partitions else None
+        key, hint = context.asset_key.to_user_string(), context.dagster_type.typing_type
+        return self.ported.load(key, keys, context.op_def.name, hint)
+
+
+def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
+    """Whether a function makes an IO manager shows only once it has run, so each is declared as one."""
+
+    def provide(context: dg.InitResourceContext) -> Iterator[Any]:
+        run = context.run
+        configs = run.run_config.get("resources") if run else None
+        with pool.open([key], run and run.run_id, configs) as opened:
+            is_manager = hasattr(opened[key], "handle_output") and hasattr(opened[key], "load_input")
+            yield _PortedManager(opened[key]) if is_manager else opened[key]
+
+    return dg.IOManagerDefinition(provide)
+
+
+class _Delegate:
+    def __init__(self, inner: Any) -> None:
+        self._inner = inner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+
+class _PortedManager(_Delegate, dg.IOManager):
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        self._inner.handle_output(_OutputContext(context), obj)
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        return self._inner.load_input(context)
+
+
+class _OutputContext(_Delegate):
+    def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
+        plain = {
+            n: each.raw_value() if isinstance(each, rs.MetadataValue) else each
+            for n, each in metadata.items()
+        }
+        self._inner.add_output_metadata(plain)

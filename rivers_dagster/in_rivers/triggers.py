@@ -1,0 +1,59 @@
+"""Dagster's schedules and sensors as rivers' own."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat.jobs import ANY_JOB
+from rivers_dagster.compat.requests import SensorResult
+from rivers_dagster.compat.schedules import rivers_cron
+from rivers_dagster.compat.ticks import Tick, TickContext
+from rivers_dagster.cron.ticks import timetable
+from rivers_dagster.engine import Engine
+from rivers_dagster.engines.dagster.hosted.ticks import Ticker
+from rivers_dagster.graph import Schedule, Sensor
+
+
+def schedules(ticker: Ticker, described: Schedule) -> Iterator[rs.Schedule]:
+    """rivers has one cron for each schedule, so a second one makes `<name>_2`."""
+    source = ticker.repository.get_schedule_def(described.name)
+
+    def evaluate(earlier: tuple[str, ...], context: TickContext) -> SensorResult:
+        assert context.scheduled_execution_time
+        moment = int(context.scheduled_execution_time.timestamp())
+        if any(
+            timetable(cron, described.timezone, Engine.DAGSTER).latest(moment) == moment for cron in earlier
+        ):
+            return SensorResult(skip_reason="Another cron of this schedule has the same tick")
+        return ticker.schedule(source, context)
+
+    for index, cron in enumerate(described.crons):
+        yield rs.Schedule(
+            Tick(evaluate, evaluate=partial(evaluate, described.crons[:index])),
+            name=f"{described.name}_{index + 1}" if index else described.name,
+            cron_schedule=rivers_cron(cron),
+            job_name=described.job,
+            default_status=rs.ScheduleStatus.Running if described.running else rs.ScheduleStatus.Stopped,
+            timezone=described.timezone,
+            description=source.description,
+        )
+
+
+def sensor(ticker: Ticker, described: Sensor, selectable: list[str]) -> rs.Sensor:
+    """`selectable` are the sensor's assets that a run can hold."""
+    source: dg.SensorDefinition = ticker.repository.get_sensor_def(described.name)
+    selects = source.asset_selection is not None and bool(selectable)
+    job = (
+        source.targets[0].job_name if len(source.targets) == 1 and source.asset_selection is None else ANY_JOB
+    )
+    return rs.Sensor(
+        Tick(ticker.sensor, evaluate=partial(ticker.sensor, source)),
+        name=described.name,
+        job_name=None if selects else job,
+        asset_selection=selectable if selects else None,
+        minimum_interval=f"{int(described.interval.total_seconds())}s",
+        default_status=rs.SensorStatus.Running if described.running else rs.SensorStatus.Stopped,
+        description=source.description,
+    )
