@@ -5,6 +5,7 @@ A rule's node carries the rule's name, so that a translation can say that it is 
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from rivers_dagster.conditions.builder import tag_leaf
@@ -75,6 +76,7 @@ def rule(name: str, **arguments: object) -> Condition:
     return replace(tree, name=name, label=name)
 
 
+@lru_cache(maxsize=4096)
 def is_policy(tree: Condition) -> bool:
     return any(node.name in RULES for node in tree.walk())
 

@@ -25,7 +25,7 @@ def negation(scope: Scope, node: Condition) -> Condition:
 
 
 def initial_evaluation(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT, *[situations.ALWAYS_INITIAL] * is_always_initial(scope))
+    scope.note(*[situations.ALWAYS_INITIAL] * is_always_initial(scope))
     return node
 
 

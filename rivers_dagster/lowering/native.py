@@ -60,7 +60,7 @@ def preset(scope: Scope, node: Condition) -> Condition | None:
     tree = edit_dep_operators(
         tree, lambda each: replace(filters, op=each.op, children=each.children, label=each.label)
     )
-    scope.note(*_WINDOWED.get(found.name, ()))
+    scope.note(*_WINDOWED.get(found.name, ()), *[situations.TREE_EDIT] * (found.name in _WINDOWED))
     guarded = _guarded(scope, tree)
     if found.name not in _WINDOWED or not (
         time_dimension(scope.subject.partitions) or scope.root.kind is None
@@ -113,7 +113,6 @@ def latch(scope: Scope, node: Condition) -> Condition:
         scope.note(situations.NATIVE_HANDLED)
         builder = RiversCondition if source is Engine.DAGSTER else DagsterCondition
         return builder(scope.lower(node.children[0])).since_last_handled().tree
-    scope.note(situations.TREE_EDIT)
     if node.op is Op.SINCE and all(map(stamp, node.children)):
         scope.note(situations.NATIVE_LATCH)
     return node.with_children(map(scope.lower, node.children))

@@ -61,17 +61,24 @@ def source_of(body: Condition, marker: Condition) -> Condition | None:
         return None
 
 
-def _digest(body: Condition) -> str:
-    return sha256(json.dumps(_encode(unlabelled(body))).encode()).hexdigest()[:12]
+@lru_cache(maxsize=4096)
+def _digest(node: Condition) -> str:
+    """Without the labels, most of which rivers drops."""
+    parts = [_fields(node) | {"label": None}, *map(_digest, node.children)]
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
+@lru_cache(maxsize=4096)
 def _encode(node: Condition) -> dict[str, Any]:
+    return _fields(node) | ({"of": [_encode(child) for child in node.children]} if node.children else {})
+
+
+def _fields(node: Condition) -> dict[str, Any]:
     fields = {
         "op": node.op.value,
         **{name: getattr(node, name) for name in (*_TEXTS, "keys", "tag_keys", "tag_values")},
         "lookback": node.lookback and node.lookback.total_seconds(),
         "ignore": sorted(node.ignore),
-        "of": [_encode(child) for child in node.children],
     }
     written = {name: value for name, value in fields.items() if value}
     return written if node.allow is None else written | {"allow": sorted(node.allow)}

@@ -1,6 +1,6 @@
 """Where a node stands: the asset that it is evaluated on, and what the lowering has found so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
@@ -29,6 +29,11 @@ class Subject:
     watched: bool = False
     """It has a condition, so rivers records its data version on every tick."""
     is_dep: bool = True
+
+    @property
+    def traits(self) -> Hashable:
+        """All but the name. Partitions go by identity, as hashing static ones walks all their keys."""
+        return self.kind, id(self.partitions), self.mapping, self.watched, self.is_dep, self.key is None
 
     @property
     def is_external(self) -> bool:
@@ -82,6 +87,12 @@ class Work:
     """Assets whose data version the tree reads."""
     uses_names: bool = False
     """The result depends on which assets these are, and not only on what they are like."""
+
+    def absorb(self, other: "Work") -> None:
+        self.situations |= other.situations
+        self.errors |= other.errors
+        self.watched |= other.watched
+        self.uses_names |= other.uses_names
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """Lowering one condition: the walk over the table, and the finishing of its result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op, legacy
@@ -11,10 +12,24 @@ from rivers_dagster.conditions.names import dagster_name, rivers_name
 from rivers_dagster.conditions.spelling import describe, preset_of
 from rivers_dagster.conditions.tree import DEP_OPS, MAX_DEPTH, RIVERS_MAX_DEPTH, check_depth
 from rivers_dagster.engine import Engine
+from rivers_dagster.findings import Rule
 from rivers_dagster.lowering import latches, native, origin, situations, windows
 from rivers_dagster.lowering.result import Lowered, Mode
 from rivers_dagster.lowering.scope import Facts, MissingFact, Scope, Work
 from rivers_dagster.lowering.table import TABLE
+
+# The nodes that look back at the previous tick.
+_REMEMBER = latches.LATCHES | {
+    Op.SINCE_LAST_HANDLED,
+    Op.NEWLY_UPDATED,
+    Op.NEWLY_REQUESTED,
+    Op.CODE_VERSION_CHANGED,
+    Op.DATA_VERSION_CHANGED,
+    Op.INITIAL_EVALUATION,
+    Op.CRON_TICK_PASSED,
+    Op.ANY_NEW_RUN_HAS_TAGS,
+    Op.ALL_NEW_RUNS_HAVE_TAGS,
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class Lowerer:
     downstream: Callable[[str], tuple[Condition, ...]] | None = None
     restores: bool = True
     """Give back the source of an earlier translation, in place of lowering it again."""
+    alike: dict[Hashable, tuple[Condition, tuple[Rule, ...], bool]] = field(default_factory=dict)
 
     def lower(self, tree: Condition, facts: Facts) -> tuple[Lowered, Work]:
         """Raises `MissingFact`. Any other trouble is in the result."""
@@ -65,8 +81,8 @@ class Lowerer:
     def _body(self, tree: Condition, work: Work) -> Condition:
         scope = Scope(work, work.facts.root)
         body = scope.lower(tree)
-        has_cron = any(node.cron for node in body.walk())
-        if not has_cron and (self.source is Engine.RIVERS or self.mode is Mode.NATIVE):
+        may_idle = self.source is Engine.RIVERS or self.mode is Mode.NATIVE
+        if may_idle and not any(node.cron for node in body.walk()):
             scope.note(situations.IDLE_TICK)
         to_rivers = self.source is Engine.DAGSTER
         body = _for_rivers(scope, tree, body) if to_rivers else self._for_dagster(scope, body)
@@ -82,16 +98,37 @@ class Lowerer:
         return body
 
     def _step(self, scope: Scope, node: Condition) -> Condition:
-        if scope.parent is None or node.op not in DEP_OPS:
+        if scope.parent is None:
             return self._node(scope, node)
+        if node.op not in DEP_OPS:
+            return self._on_alike_dep(scope, node) if scope.parent.parent is None else self._node(scope, node)
         place, nested = (node, scope.subject.key, scope.by_partition), scope.work.nested
+        scope.work.uses_names = True
         if place not in nested:
             nested[place] = self._node(scope, node)
         return nested[place]
 
+    def _on_alike_dep(self, scope: Scope, node: Condition) -> Condition:
+        """What a node becomes on a dep is shared among all the deps that are alike."""
+        work, key = scope.work, scope.subject.key
+        likeness = (node, scope.subject.traits, scope.root.traits, scope.on_root, work.borrows_crons)
+        if likeness not in self.alike:
+            own = replace(work, situations={}, errors={}, watched=set(), uses_names=False)
+            lowered = self._node(replace(scope, work=own), node)
+            if own.uses_names or own.errors:
+                work.absorb(own)
+                return lowered
+            self.alike[likeness] = lowered, tuple(own.situations), bool(own.watched)
+        lowered, noted, watches = self.alike[likeness]
+        scope.note(*noted)
+        work.watched.update([key] if watches and key else [])
+        return lowered
+
     def _node(self, scope: Scope, node: Condition) -> Condition:
         if scope.subject.partitions:
             scope.note(situations.BACKFILL)
+        if node.op in _REMEMBER:
+            scope.note(situations.TREE_EDIT)
         for name in self.names_of(node) if self.replacements else ():
             if name in self.replacements:
                 return self.replacements[name]
@@ -155,8 +192,9 @@ def _for_rivers(scope: Scope, tree: Condition, body: Condition) -> Condition:
     return body if any(listed in node.children for node in _conjuncts(body)) else all_of(body, listed)
 
 
+@lru_cache(maxsize=4096)
 def _borrows(tree: Condition) -> bool:
-    return any(map(borrowed_leaf, tree.walk()))
+    return borrowed_leaf(tree) is not None or any(map(_borrows, tree.children))
 
 
 def _conjuncts(node: Condition) -> list[Condition]:

@@ -43,8 +43,8 @@ RESTART = Rule(
 TREE_EDIT = Rule(
     "condition-edited",
     _INFO,
-    "When a condition is edited, rivers clears its latches and initial_evaluation() is true again. "
-    "Dagster keeps both.",
+    "When a condition is edited, rivers starts afresh: it clears the latches, misses what happened since "
+    "the last tick, and makes initial_evaluation() true again. Dagster carries on.",
 )
 IDLE_TICK = Rule(
     "condition-idle-tick",
@@ -92,8 +92,8 @@ BACKFILL = Rule(
 DEP_PARTITION_RUNNING = Rule(
     "condition-dep-partition-running",
     _WARNING,
-    "rivers learns which partitions of a dep are running only when another of that dep's runs ends, so it "
-    "may not wait for a running one. Dagster always knows.",
+    "rivers does not see that a partition of a dep is running, unless a backfill runs it. If another dep "
+    "triggers the asset meanwhile, it runs without waiting, and Dagster would wait.",
 )
 LAST_PARTITION_RUN = Rule(
     "condition-last-partition-run",
@@ -176,8 +176,9 @@ EVALUATION_ORDER = Rule(
 UNWATCHED_DEP = Rule(
     "condition-unwatched-dep",
     _INFO,
-    "rivers tracks the data version only of an asset that has a condition. Without one on an observed dep, "
-    "a second change can be missed. from_dagster and migrate give such deps one that never fires.",
+    "If a dep has no condition, rivers counts a change of its data version until the asset is requested, "
+    "and not for one tick. So on_cron accepts an observation from before the boundary. from_dagster and "
+    "migrate avoid this: they give such deps a condition that never fires.",
 )
 MULTI_ASSET = Rule(
     "condition-multi-asset",

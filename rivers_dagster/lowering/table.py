@@ -39,7 +39,7 @@ TABLE: Mapping[Op, Row] = {
     Op.ON_ASSETS: Row(to_rivers.on_assets, to_dagster.on_assets, native.on_assets),
     Op.ANY_DOWNSTREAM: Row(to_rivers.any_downstream, common.unsupported, to_rivers.any_downstream),
     Op.MISSING: Row(to_rivers.missing, to_dagster.missing),
-    Op.RUN_IN_PROGRESS: Row(to_rivers.run_in_progress, to_dagster.run_in_progress),
+    Op.RUN_IN_PROGRESS: Row(to_rivers.run_in_progress, to_dagster.borrowed),
     Op.BACKFILL_IN_PROGRESS: _all(common.same),
     Op.EXECUTION_FAILED: Row(to_rivers.execution_failed, to_dagster.borrowed),
     Op.NEWLY_UPDATED: Row(to_rivers.newly_updated, to_dagster.newly_updated),

@@ -32,7 +32,7 @@ def _may_gain_partitions(scope: Scope) -> bool:
 
 
 def latch(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT, *[situations.NEW_PARTITION] * _may_gain_partitions(scope))
+    scope.note(*[situations.NEW_PARTITION] * _may_gain_partitions(scope))
     children = [scope.lower(child) for child in node.children]
     if node.op is Op.SINCE and all(map(stamp, children)):
         # An AND has no timestamp, so the reset wins a tie, as in rivers.
@@ -83,12 +83,6 @@ def will_be_requested(scope: Scope, node: Condition) -> Condition:
     return node if _alike(scope) and scope.shares_run else borrow(node)
 
 
-def run_in_progress(scope: Scope, node: Condition) -> Condition:
-    if scope.parent and scope.by_partition:
-        scope.note(situations.DEP_PARTITION_RUNNING)
-    return borrow(node)
-
-
 def borrowed(scope: Scope, node: Condition) -> Condition:
     return borrow(node)
 
@@ -104,7 +98,6 @@ def data_version_changed(scope: Scope, node: Condition) -> Condition:
 
 
 def initial_evaluation(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT)
     may_misfire = is_always_initial(scope) or not (_known(scope) and (scope.root.kind or scope.on_root))
     return borrow(node) if may_misfire else node
 

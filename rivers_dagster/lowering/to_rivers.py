@@ -24,12 +24,10 @@ _BECAME_NEWER = UPDATED.newly_true()
 
 
 def newly_true(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT)
     return node.with_children([windows.as_keys(scope, scope.lower(node.children[0]))])
 
 
 def since(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.TREE_EDIT)
     trigger, reset = node.children
     if _trigger_wins(scope, trigger, reset):
         tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
@@ -101,16 +99,23 @@ def missing(scope: Scope, node: Condition) -> Condition:
     return MISSING & ~seen.since(NEVER)
 
 
+def _version_leaf(scope: Scope) -> Condition:
+    """True for one tick. Of an asset with no condition, it holds until the root is requested."""
+    if scope.subject.watched and scope.subject.key and not scope.on_root:
+        scope.work.watched.add(scope.subject.key)
+    return VERSION_CHANGED
+
+
 def _version_pulse(scope: Scope) -> Condition:
-    """True for one tick. Of an asset with no condition, rivers' leaf holds until the root is requested."""
-    if scope.on_root:
-        return VERSION_CHANGED
-    if scope.subject.watched:
-        scope.work.watched.update(filter(None, [scope.subject.key]))
-        return VERSION_CHANGED
-    if scope.subject.kind is not AssetKind.MATERIALIZABLE:
-        scope.note(situations.UNWATCHED_DEP)
-    return VERSION_CHANGED.newly_true() | (VERSION_CHANGED & _BECAME_NEWER)
+    if scope.on_root or scope.subject.watched:
+        return _version_leaf(scope)
+    kind = scope.subject.kind
+    if kind in (AssetKind.MATERIALIZABLE, AssetKind.EXTERNAL):
+        return VERSION_CHANGED.newly_true()
+    # An observation has no other sign, and an edge would miss all but the first. Early is better than never.
+    scope.note(situations.UNWATCHED_DEP)
+    held = VERSION_CHANGED & UPDATED
+    return held if kind is AssetKind.OBSERVABLE else VERSION_CHANGED.newly_true() | (held & MISSING)
 
 
 def newly_updated(scope: Scope, node: Condition) -> Condition:
@@ -128,13 +133,15 @@ def newly_updated(scope: Scope, node: Condition) -> Condition:
         mapping = scope.subject.mapping
         # Through an offset, a dep also becomes newer when the root gains the partition that reads it.
         shifted = mapping and mapping.kind is MappingKind.TIME_WINDOW and mapping.start_offset
-        ended, signs = RUN_ENDED, all_of(_BECAME_NEWER, _version_pulse(scope) if shifted else ALWAYS)
+        ended, signs = RUN_ENDED, all_of(_BECAME_NEWER, _version_leaf(scope) if shifted else ALWAYS)
     elif kind is None:
         # Only an observed asset can be updated and still missing, and only its data version counts.
         ended, signs = RUN_ENDED & ~MISSING, any_of(_version_pulse(scope), _BECAME_NEWER & ~MISSING)
     else:
         ended, signs = RUN_ENDED, any_of(_version_pulse(scope), _BECAME_NEWER)
-    return all_of(ended | all_of(signs, ~RUNNING), ~INITIAL)
+    # A sign from the middle of a run waits for its end, which has no pulse if the run is cancelled.
+    waited = (~signs.since(ended | ~RUNNING)).newly_true()
+    return all_of(ended | all_of(signs, ~RUNNING) | waited, ~INITIAL)
 
 
 def data_version_changed(scope: Scope, node: Condition) -> Condition:
@@ -146,12 +153,11 @@ def data_version_changed(scope: Scope, node: Condition) -> Condition:
         scope.note(situations.PARTITION_VERSION)
     if scope.parent and not scope.subject.watched:
         scope.note(situations.UNWATCHED_DEP)
-    version = _version_pulse(scope) if scope.subject.watched else VERSION_CHANGED
-    return all_of(newly_updated(scope, UPDATED), version)
+    return all_of(newly_updated(scope, UPDATED), _version_leaf(scope))
 
 
 def code_version_changed(scope: Scope, node: Condition) -> Condition:
-    scope.note(situations.CODE_VERSION, situations.TREE_EDIT)
+    scope.note(situations.CODE_VERSION)
     return node.newly_true() & ~INITIAL
 
 

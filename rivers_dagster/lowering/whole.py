@@ -147,9 +147,8 @@ class _GraphLowerer:
                     continue
                 body, work = self.lowerer.body(output.condition, replace(facts, deps=outside, by_name=True))
                 bodies.append(body)
-                total.situations |= work.situations
-                total.errors |= work.errors
-                self.watched |= work.watched
+                total.absorb(work)
+        self.watched |= total.watched
         return self.lowerer.finish(any_of(*bodies), None, total)
 
     def _follows_sibling(self, output: Asset) -> bool:

@@ -98,7 +98,8 @@ class _Evaluation:
         return updated and self.context.candidate_subset.compute_difference(updated)
 
     def run_in_progress(self) -> Subset | bool:
-        return self.of(self.history.running.get(self.key, ()))
+        """rivers does not see which partitions of a dep are running."""
+        return not (self.hops and self.by_partition) and self.of(self.history.running.get(self.key, ()))
 
     def execution_failed(self) -> Subset | bool:
         failed, self.cursor = self.history.failures(self.key, self.context.cursor)

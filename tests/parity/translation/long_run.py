@@ -8,6 +8,7 @@ import os
 import random
 import sys
 from collections import Counter
+from contextlib import suppress
 
 from rivers_dagster.conditions.spelling import describe
 from rivers_dagster.engine import Engine
@@ -19,17 +20,24 @@ def case_of(engine, seed):
     return random_case(random.Random(f"{engine}/{seed}"), engine, (*FAMILIES, *[None] * 5)[seed * 2 % 9])
 
 
+def play(engine, seed):
+    case = case_of(engine, seed)
+    pairs = case.compare()
+    for pair in pairs:
+        if pair.is_fault:
+            tree = case.graph.assets[pair.asset].condition
+            print(f"FAULT seed {seed}: {tree and describe(tree, engine)}\n  {pair}", flush=True)
+    return pairs
+
+
 def run(engine, wanted, seed):
+    """Ctrl-C ends the run early, with the pairs so far."""
     pairs = []
-    while len(pairs) < wanted:
-        case = case_of(engine, seed)
-        for pair in case.compare():
-            pairs.append(pair)
-            if pair.is_fault:
-                tree = case.graph.assets[pair.asset].condition
-                print(f"FAULT seed {seed}: {tree and describe(tree, engine)}\n  {pair}", flush=True)
-        seed += 1
-        print(f"{engine}: {len(pairs)} pairs", file=sys.stderr, flush=True)
+    with suppress(KeyboardInterrupt):
+        while len(pairs) < wanted:
+            pairs += play(engine, seed)
+            print(f"{engine} seed {seed}: {len(pairs)} pairs", file=sys.stderr, flush=True)
+            seed += 1
     return pairs
 
 
