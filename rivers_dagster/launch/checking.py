@@ -1,6 +1,7 @@
 """Checking a value against its form: names, types, choices and required fields."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,6 +38,8 @@ def check(form: Form, value: Any, path: Path) -> Iterator[Problem]:
     """`value` is plain JSON."""
     if form.takes_env and isinstance(value, dict):
         yield from check(ENV_REFERENCE, value, path)
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Problem(INVALID, path, "A launch document is JSON, which has no infinity and no NaN.")
     elif not _is_of_kind(form, value):
         yield Problem(INVALID, path, _wrong_kind(form, value))
     elif form.kind is Kind.UNION:

@@ -1,6 +1,8 @@
 """The form that a config value must have, free of either engine, read from and written as JSON Schema."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
@@ -96,10 +98,18 @@ def read_form(schema: Mapping[str, Any]) -> Form:
     form = reader.form(schema)
     for name, each in reader.fields:
         if each.default is not NO_DEFAULT and (
-            each.secret or each.form.holds_secret() or not is_public(name, each.default)
+            each.secret
+            or each.form.holds_secret()
+            or not (_is_json(each.default) and is_public(name, each.default))
         ):
             each.default = NO_DEFAULT
     return form
+
+
+def _is_json(value: Any) -> bool:
+    with suppress(ValueError):
+        return bool(json.dumps(value, allow_nan=False))
+    return False
 
 
 class _Reader:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, get_type_hints
 
 from pydantic import AliasChoices, AliasPath, BaseModel, PydanticUserError, ValidationError
 from pydantic.fields import FieldInfo
@@ -23,7 +23,7 @@ from rivers_dagster.launch.forms import Form, Kind, loosened, overriding, read_f
 from rivers_dagster.launch.prefill import defaults, shown_values
 from rivers_dagster.launch.problems import INVALID, MISSING, Path, Problem
 from rivers_dagster.launch.scrubbing import Scrubber
-from rivers_dagster.launch.secrets import MASK, is_secret_field, is_secret_name
+from rivers_dagster.launch.secrets import MASK, is_secret_field, is_secret_name, names_secret_type
 
 
 @cache
@@ -43,6 +43,12 @@ class _Generator(GenerateJsonSchema):
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
         return {}
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        return _with_secrets_marked(super().dataclass_schema(schema), schema["cls"])
+
+    def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> JsonSchemaValue:
+        return _with_secrets_marked(super().typed_dict_schema(schema), schema.get("cls"))
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         result = super().model_schema(schema)
@@ -68,6 +74,15 @@ class _Generator(GenerateJsonSchema):
             if key not in spellings:
                 del properties[key]
         return result
+
+
+def _with_secrets_marked(result: JsonSchemaValue, record: type | None) -> JsonSchemaValue:
+    """pydantic marks a `SecretStr`, but not a `Secret[T]`."""
+    with suppress(NameError):
+        for name, annotation in get_type_hints(record).items() if record else ():
+            if names_secret_type(annotation) and name in result.get("properties", ()):
+                result["properties"][name]["writeOnly"] = True
+    return result
 
 
 def _spellings(model: type[BaseModel], name: str, field: FieldInfo) -> dict[str, bool]:
@@ -165,7 +180,7 @@ def refusals(
     environment = environment_of(model)
     scrubber = Scrubber([current, *secrets_of(model, values, environment)], [environment, given_to(current)])
     if not isinstance(error, ValidationError):
-        reason = scrubber.error_text(f"{type(error).__name__}: {error}")
+        reason = scrubber.error_text(f"{type(error).__name__}: {error}").partition("\n")[0]
         yield Problem(INVALID, path, f"{model.__name__} could not be built. {reason}")
         return
     found: dict[Path, Problem] = {}

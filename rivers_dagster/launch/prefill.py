@@ -3,14 +3,21 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rivers_dagster.launch.checking import option_for
+from rivers_dagster.launch.checking import check, option_for
 from rivers_dagster.launch.forms import NO_DEFAULT, Form, Kind
 from rivers_dagster.launch.problems import Path
 from rivers_dagster.launch.secrets import is_public
 
 
 def defaults(form: Form) -> dict[str, Any]:
-    return {name: each.default for name, each in form.fields.items() if each.default is not NO_DEFAULT}
+    return {
+        name: each.default for name, each in form.fields.items() if _can_be_typed(each.form, each.default)
+    }
+
+
+def _can_be_typed(form: Form, value: Any) -> bool:
+    """pydantic does not check a default, so `rows: int = None` has one that a launch may not repeat."""
+    return value is not NO_DEFAULT and not any(check(form, value, ()))
 
 
 def shown_values(form: Form, current: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,7 +28,7 @@ def shown_values(form: Form, current: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: current[name]
         for name, each in form.fields.items()
-        if name in current
+        if _can_be_typed(each.form, current.get(name, NO_DEFAULT))
         and not (each.secret or each.form.holds_secret())
         and is_public(name, current[name])
         and (current[name] == each.default or not _has_free_text(each.form, current[name]))

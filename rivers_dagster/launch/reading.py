@@ -20,6 +20,12 @@ SYNTAX = Rule("launch-syntax", Severity.ERROR, "The document is not valid JSON o
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
 _TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep."
+_USUAL_CAUSES = {
+    "```": "a Markdown fence",
+    "\xa0": "a no-break space",
+    "\u201c": "a curly quote",
+    "\t": "a tab",
+}
 
 
 class Unreadable(Exception):
@@ -67,16 +73,21 @@ class Text:
             self._refuse_repeats()
             value = _Loader("").construct_document(self._root) if self._root else None
         except json.JSONDecodeError as error:
-            raise Unreadable(f"Not valid JSON: {error.msg}.", error.lineno, error.colno) from None
+            raise self._invalid(f"JSON: {error.msg}", error.lineno, error.colno) from None
         except yaml.MarkedYAMLError as error:
             # The parser's own text quotes the line, which may hold a secret.
             reason = re.sub(r" ?'[^']{2,}'", "", " ".join(filter(None, [error.context, error.problem])))
-            raise Unreadable(f"Not valid YAML: {reason}.", *_position(error.problem_mark)) from None
+            raise self._invalid(f"YAML: {reason}", *_position(error.problem_mark)) from None
         except (yaml.YAMLError, ValueError):
             raise Unreadable("It holds a control character or a malformed number.") from None
         except RecursionError:
             raise Unreadable(_TOO_DEEP) from None
         return {} if value is None else value
+
+    def _invalid(self, reason: str, line: int, column: int) -> Unreadable:
+        there = "".join(self.text.split("\n")[line - 1 : line])
+        cause = next((f" This line has {name}." for mark, name in _USUAL_CAUSES.items() if mark in there), "")
+        return Unreadable(f"Not valid {reason}.{cause}", line, column)
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = dict(pairs)

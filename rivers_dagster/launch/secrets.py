@@ -46,14 +46,14 @@ def is_secret_field(field: FieldInfo) -> bool:
     """Whether a field is declared to hold a secret, by its type or by a mark."""
     marks = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
     marked = marks.get("writeOnly") or marks.get("dagster__is_secret") or marks.get("format") == "password"
-    return bool(marked) or _names_secret_type(field.annotation)
+    return bool(marked) or names_secret_type(field.annotation)
 
 
-def _names_secret_type(annotation: Any) -> bool:
+def names_secret_type(annotation: Any) -> bool:
     origin = get_origin(annotation) or annotation
     if isinstance(origin, type) and issubclass(origin, SECRET_TYPES):
         return True
-    return any(map(_names_secret_type, get_args(annotation)))
+    return any(map(names_secret_type, get_args(annotation)))
 
 
 def leaves(value: object, secret: bool = False, depth: int = 32) -> Iterator[tuple[str, bool]]:

@@ -1,6 +1,7 @@
 """A rivers repository with a marker in each place where a secret can be. It needs the PLANTED_ variables."""
 
 import os
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import rivers as rs
@@ -18,6 +19,14 @@ class Login(BaseModel):
     word: SecretStr = SecretStr(marker("nested-default"))
 
 
+IN_DATACLASS = marker("dataclass")
+
+
+@dataclass
+class Pair:
+    word: Secret[str] = IN_DATACLASS
+
+
 class Defaults(BaseModel):
     rows: int = Field(10, gt=0, description="Rows at most.")
     typed: SecretStr = SecretStr(marker("typed"))
@@ -29,6 +38,7 @@ class Defaults(BaseModel):
     listed: list[SecretStr] = [marker("listed")]
     mapped: dict[str, list[Login]] = {"a": [{"word": marker("deep")}]}
     nested: Login = Login(word=marker("nested"))
+    pair: Pair = Pair()
     loose: Any = {"inner": [SecretStr(marker("any"))], "password": marker("any-by-name")}
     write_only: str = Field(marker("write-only"), json_schema_extra={"writeOnly": True})
     formatted: str = Field(marker("format"), json_schema_extra={"format": "password"})

@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings
 
 from rivers_dagster import launch_to_run_config, run_config_to_launch, to_dagster
 from rivers_dagster.launch import LaunchDocument, LaunchError, LaunchWarning
+from rivers_dagster.launch.conversion import surface_of
+from rivers_dagster.launch.editing import template
 from rivers_dagster.launch.names import dagster_names
 from tests.launch.launching import repository, run, with_config
 
@@ -87,6 +89,7 @@ def orders(**values):
         (orders(limt=1), "assets.orders.config.limt: Unknown field. Did you mean 'limit'?"),
         (orders(limit="5"), "assets.orders.config.limit: Expected an integer, got a string."),
         (orders(limit=True), "assets.orders.config.limit: Expected an integer, got true or false."),
+        (orders(limit=float("inf")), "JSON, which has no infinity"),
         (orders(limit=0), "assets.orders.config.limit: Input should be greater than 0."),
         (orders(table="T"), "assets.orders.config.table: must be lowercase."),
         (orders(table=1), "assets.orders.config.table: Expected a string, got an integer. Put it in quotes."),
@@ -273,3 +276,16 @@ def test_names_never_collide():
     assert (names["a__b"], names["a_b"]) == ("a__b", "a_b")
     for name in names.values():
         dg.op(name=name)(lambda: None)
+
+
+def test_a_template_holds_only_defaults_that_a_launch_may_repeat():
+    class Odd(BaseModel):
+        model_config = ConfigDict(arbitrary_types_allowed=True)
+        rows: int = None
+        top: float = float("inf")
+        client: object = object()
+        kept: int = 1
+
+    assert template(surface_of(repository(with_config("a", Odd, []))))["assets"] == {
+        "a": {"config": {"kept": 1}}
+    }

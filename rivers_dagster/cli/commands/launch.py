@@ -172,4 +172,4 @@ def _load(
 def _write(value: Any, syntax: Syntax) -> None:
     from rivers_dagster.launch.writing import as_json, as_yaml
 
-    print((as_json if syntax is Syntax.JSON else as_yaml)(value), end="")
+    typer.echo((as_json if syntax is Syntax.JSON else as_yaml)(value).encode(), nl=False)

@@ -48,6 +48,7 @@ class InstanceState:
     def __init__(self, instance: dg.DagsterInstance) -> None:
         self._instance = instance
         self._log = instance.event_log_storage
+        self._last_runs: dict[dg.AssetKey, str | None] = {}
 
     @cached_property
     def keys(self) -> Mapping[str, dg.AssetKey]:
@@ -64,6 +65,7 @@ class InstanceState:
         for page in _pages([self.keys[name] for name in names if name in self.keys]):
             for record in self._instance.get_asset_records(page):
                 key, latest = record.asset_entry.asset_key, record.asset_entry.last_materialization_record
+                self._last_runs[key] = record.asset_entry.last_run_id
                 events = [_event(latest)] if latest else []
                 if not events or key.to_user_string() in external:
                     observed = self._instance.fetch_observations(key, limit=1).records
@@ -93,6 +95,9 @@ class InstanceState:
 
     def failure(self, name: str, latest: Event | None) -> int | None:
         """The id of an unpartitioned asset's newest attempt, if that failed."""
+        # This spares a query for nearly every asset: no run has touched it since the one that made it.
+        if latest and self._last_runs.get(self.keys[name]) == latest.run_id:
+            return None
         planned = self._instance.get_latest_planned_materialization_info(self.keys[name])
         if planned and planned.storage_id > (latest.id if latest else 0) and self._failed({planned.run_id}):
             return planned.storage_id

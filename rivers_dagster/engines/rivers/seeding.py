@@ -3,7 +3,9 @@
 import json
 import os
 import time
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import rivers as rs
@@ -18,11 +20,13 @@ def code_location() -> str:
     return os.environ.get("RIVERS_CODE_LOCATION_ID") or "default"
 
 
-def dev_storage_path() -> Path:
-    """The folder that `rivers dev` would use here, by its default or the project's settings."""
+def dev_storage_path() -> Path | None:
+    """The folder that `rivers dev` would use here. None if it could not read the project's settings."""
     from rivers.cli.config import RiversConfig
 
-    return Path(RiversConfig().storage.path)
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        return Path(RiversConfig().storage.path).resolve()
+    return None
 
 
 def key_of_all(keys: Sequence[rs.PartitionKey]) -> rs.PartitionKey:

@@ -11,7 +11,7 @@ from rivers_dagster.errors import RiversDagsterError
 
 def open_embedded(path: Path, create: bool) -> rs.Storage | None:
     """None if there is no store yet and none is to be made."""
-    if path.resolve() == dev_storage_path().resolve() or path.resolve().parts[-2:] == (".rivers", "storage"):
+    if path.resolve() == dev_storage_path() or path.resolve().parts[-2:] == (".rivers", "storage"):
         raise RiversDagsterError(
             f"`rivers dev` uses {path} and deletes it when it exits. Choose another folder, or an endpoint."
         )
@@ -23,10 +23,9 @@ def open_embedded(path: Path, create: bool) -> rs.Storage | None:
     try:
         return rs.Storage.embedded(str(path))
     except rs.exceptions.StorageError as error:
-        advice = (
-            "\nOnly one process can have it open. Stop the other." if "lock" in str(error).lower() else ""
-        )
-        raise RiversDagsterError(f"The store in {path} cannot be opened: {error}{advice}") from None
+        raise RiversDagsterError(
+            f"The store in {path} cannot be opened: {error}.\nOnly one process can have it open at a time."
+        ) from None
 
 
 def _is_unused(path: Path) -> bool:
@@ -38,5 +37,5 @@ def connect(endpoint: str) -> rs.Storage:
     try:
         return rs.Storage.connect(endpoint)
     except rs.exceptions.StorageError as error:
-        message = f"rivers cannot connect to {endpoint}: {error}"
+        message = f"rivers cannot connect to {endpoint}: {error}. An endpoint looks like ws://host:8000."
         raise RiversDagsterError(re.sub(r"://[^/\s]*@", "://", message)) from None
