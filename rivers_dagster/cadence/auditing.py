@@ -78,7 +78,7 @@ def examine(
     surveys = {each: survey(graph, given, each) for each in engines}
 
     def resurvey(changed: Graph) -> Survey:
-        after = survey(changed, given, graph.engine)
+        after = survey(changed, given, graph.engine, surveys[graph.engine])
         return replace(after, problems=[each for each in after.problems if not suppressions.covers(each)])
 
     found = [(each, problem) for each, result in surveys.items() for problem in result.problems]
@@ -170,6 +170,8 @@ def _fix_text(graph: Graph, problem: Problem, remedy: Remedy, fix: Fix) -> str:
     requested, pace = study.runs(key).requested, study.slotted(key)
     if pace and requested:
         lines.append(f"{key} then runs at {pace.show(requested)}.")
+    if revealed := fix.revealed.get(key):
+        lines.append(f"That leaves {revealed.rule.id}: {revealed.lines[0]}")
     return "\n".join(lines)
 
 

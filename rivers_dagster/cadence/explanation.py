@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from typing import NamedTuple
 
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import count, listed, moment
@@ -22,6 +23,8 @@ from rivers_dagster.simulation.scenario import MAX_DAYS, read_moment
 
 _EXACT = "%H:%M:%S"
 _DEPS_SHOWN = 6
+_LINE = 90
+_NODES_IN_A_LINE = 40
 _PER_ASSET = (*DEP_OPS, Op.ON_ASSETS)
 _OPERATORS = {
     Op.AND: "all of",
@@ -59,6 +62,13 @@ class Account:
     assumptions: list[str]
 
 
+class _Block(NamedTuple):
+    sentence: str
+    parents: list[str]
+    needs_each: bool
+    """Each of `parents` is enough to hold the asset back, where otherwise any one could release it."""
+
+
 def account(graph: Graph, key: str, when: str, scenario: Scenario, engine: Engine) -> Account:
     """Explain the first evaluation at or after `when`."""
     if key not in graph.assets:
@@ -76,8 +86,9 @@ def account(graph: Graph, key: str, when: str, scenario: Scenario, engine: Engin
     now, root = result.at.timestamp(), _without_marker(result.root)
     blocks = [] if root.true else list(_blocks(root, engine))
     reasons = [] if result.evaluated else ["rivers skips this tick, as nothing has changed since the last."]
-    reasons += [sentence for sentence, _ in blocks]
-    parents = list(dict.fromkeys(parent for _, names in blocks for parent in names))
+    reasons += [block.sentence for block in blocks]
+    decisive = [block for block in blocks if block.needs_each] or blocks
+    parents = list(dict.fromkeys(parent for block in decisive for parent in block.parents))
     reasons += [_runs_around(study, each, now) for each in (*parents[:_DEPS_SHOWN], key)]
     requested = root.true and result.evaluated
     tree = _node(root, engine)
@@ -123,13 +134,12 @@ def _without_marker(root: Value) -> Value:
 
 
 def _name(value: Value, engine: Engine) -> str:
+    """The node as it is written, if that is short."""
     condition = value.condition
-    if not condition.children or preset_of(condition, engine):
-        return (
-            describe(condition, engine)
-            if condition.children or condition.op not in _OPERATORS
-            else "constant"
-        )
+    if condition.size <= _NODES_IN_A_LINE or preset_of(condition, engine):
+        text = describe(condition, engine)
+        if len(text) <= _LINE or not condition.children:
+            return text
     operator = _OPERATORS.get(condition.op, condition.name or condition.op.value)
     return f"{condition.label} ({operator})" if condition.label else operator
 
@@ -139,15 +149,14 @@ def _node(value: Value, engine: Engine) -> Node:
     return Node(_name(value, engine), value.true, value.asset, len(value.partitions), children)
 
 
-def _blocks(value: Value, engine: Engine) -> Iterator[tuple[str, list[str]]]:
+def _blocks(value: Value, engine: Engine) -> Iterator[_Block]:
     """The smallest parts that make a false condition false, each with the parents at fault."""
     condition = value.condition
     if condition.op in (Op.AND, Op.OR) and (false := [child for child in value.children if not child.true]):
         for child in false:
             yield from _blocks(child, engine)
         return
-    text = describe(condition, engine)
-    text = text if len(text) <= 100 else _name(value, engine)
+    text = _name(value, engine)
     negated = condition.op is Op.NOT
     inner = value.children[0] if negated else value
     while inner.condition.op in (Op.SINCE, Op.SINCE_LAST_HANDLED) and not negated:
@@ -155,7 +164,11 @@ def _blocks(value: Value, engine: Engine) -> Iterator[tuple[str, list[str]]]:
     parents = [
         each.asset for each in inner.children if inner.condition.op in _PER_ASSET and each.true == negated
     ]
-    yield f"{text} is false{f', because of {listed(parents)}' if parents else ''}.", parents
+    needs_each = bool(parents) and (negated or inner.condition.op is Op.ALL_DEPS)
+    because = (
+        f", because of {listed(parents)}" if needs_each else f" for {listed(parents)}" if parents else ""
+    )
+    yield _Block(f"{text} is false{because}.", parents, needs_each)
 
 
 def _runs_around(study: Study, key: str, now: float) -> str:
@@ -173,8 +186,9 @@ def _runs_around(study: Study, key: str, now: float) -> str:
 
 def as_text(told: Account) -> str:
     verdict = "is requested" if told.requested else "is not requested"
+    when = moment(told.at.timestamp(), clock=f"{_EXACT} UTC")
     lines = [
-        f"At {moment(told.at.timestamp(), clock=f'{_EXACT} UTC')}, on {told.engine.display}, {told.asset} {verdict}.",
+        f"At {when}, on {told.engine.display}, {told.asset} {verdict}.",
         "",
         *_lines(told.tree, told.asset, ""),
         "",

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rivers_dagster.cadence.problem import Problem, Remedy, merged
+from rivers_dagster.cadence.rules import TIMING_RULES, slot_before_upstream
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.survey import Survey
+from rivers_dagster.conditions import Condition
 from rivers_dagster.graph import Graph
 
 _ROUNDS = 5
@@ -20,6 +22,8 @@ class Fix:
     by_problem: dict[Key, Remedy] = field(default_factory=dict)
     """For each problem that goes away, the changes that concern it."""
     after: Survey | None = None
+    revealed: dict[str, Problem] = field(default_factory=dict)
+    """By asset, a lesser problem that the one now gone had hidden."""
 
 
 def find_fix(graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]) -> Fix:
@@ -51,7 +55,9 @@ class _Search:
         whole = merged(self.chosen.values())
         left = {problem.key for problem in remaining}
         solved = {key: self.concerning(key, whole) for key in self.before if key not in left}
-        return Fix(whole, solved, after)
+        return Fix(
+            whole, solved, after, {each.asset: each for each in remaining if each.key not in self.before}
+        )
 
     def simulate(self) -> tuple[Survey | None, list[Problem]]:
         if not self.chosen:
@@ -64,17 +70,23 @@ class _Search:
     def propose(self, problems: Iterable[Problem]) -> bool:
         """Move each problem on to its next remedy. One that a remedy caused gets a remedy of its own."""
         changed = False
+        edits: dict[str, Condition] = {}
         for problem in problems:
             untried = self.untried.setdefault(problem.key, filter(None, problem.remedies()))
             changed |= self.chosen.pop(problem.key, None) is not None
-            if remedy := next(untried, None):
+            remedy = next(untried, Remedy())
+            if any(edits.get(key, new) != new for key, new in remedy.conditions.items()):
+                # It can start afresh next round, from the condition that the other remedy leaves.
+                del self.untried[problem.key]
+            elif remedy:
                 self.chosen[problem.key] = remedy
+                edits.update(remedy.conditions)
                 changed = True
         return changed
 
     def withdraw(self, after: Survey, remaining: Sequence[Problem]) -> bool:
         """Drop the remedies that did not help, and those at or above an asset that is now worse off."""
-        worse = {problem.asset for problem in remaining if problem.key not in self.before}
+        worse = {problem.asset for problem in remaining if self.is_new(problem)}
         whole = merged(self.chosen.values())
         worse.update(key for key in whole.conditions if _is_wasteful(after.trials[0].study, key))
         suspects = self.reach(worse)
@@ -90,6 +102,13 @@ class _Search:
         for key in dropped or (list(self.chosen) if worse else []):
             self.chosen.pop(key, None)
         return bool(dropped or worse)
+
+    def is_new(self, problem: Problem) -> bool:
+        """Two slots in the wrong order were so all along, if a worse problem of timing hid that."""
+        was_hidden = problem.rule is slot_before_upstream.RULE and any(
+            (rule, problem.asset) in self.before for rule in TIMING_RULES
+        )
+        return problem.key not in self.before and not was_hidden
 
     def reach(self, keys: set[str]) -> set[str]:
         """`keys`, the assets above them, and their readers."""

@@ -11,7 +11,7 @@ from rivers_dagster.cadence.problem import Remedy
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.conditions import Condition, DagsterCondition, Op, RiversCondition
 from rivers_dagster.conditions.edit import edit_dep_operators, filtered, unlabelled
-from rivers_dagster.conditions.spelling import BUILDERS, preset_of
+from rivers_dagster.conditions.spelling import preset_of
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph.partitions import time_dimension
 
@@ -33,6 +33,10 @@ def condition_of(study: Study, key: str) -> Condition:
     return condition
 
 
+def builder_for(engine: Engine) -> type[DagsterCondition] | type[RiversCondition]:
+    return DagsterCondition if engine is Engine.DAGSTER else RiversCondition
+
+
 def not_running(engine: Engine) -> Condition:
     return ~(DagsterCondition.in_progress() if engine is Engine.DAGSTER else RiversCondition.in_flight()).tree
 
@@ -48,7 +52,7 @@ def _gate(old: Condition, engine: Engine, windowed: bool, slots: tuple[Slot, ...
     if old.op is Op.OR:
         branches = [_gate(branch, engine, windowed, slots) for branch in old.children]
         return reduce(or_, filter(None, branches)) if all(branches) else None
-    builder, intent = BUILDERS[engine], intent_of(old)
+    builder, intent = builder_for(engine), intent_of(old)
     eager = {unlabelled(term) for term in operands(builder.eager().tree)} if slots else set()
     windows, guards = [], []
     for term in operands(old):
@@ -112,7 +116,7 @@ def ignoring(study: Study, key: str, parents: Collection[str]) -> Condition | No
 
 
 def without(condition: Condition, *ops: Op) -> Condition | None:
-    """Drop the top-level terms that are one of these dep operators, and leave presets whole if they can be."""
+    """Drop the top-level terms that are one of these dep operators, leaving presets whole where possible."""
     if condition.op is not Op.AND:
         return None if condition.op in ops else condition
     kept = [term for child in condition.children if (term := without(child, *ops))]

@@ -54,14 +54,17 @@ class Survey:
     problems: list[Problem] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    slow: dict[str, float] = field(default_factory=dict)
+    """The assets that the shown time is too short to judge, with the period that makes it so."""
     longer: dict[str, Study] = field(default_factory=dict)
-    """For each asset too slow to judge in the shown time, the simulation that judged it."""
+    """For each of those, the simulation that judged it."""
 
 
-def survey(graph: Graph, scenario: Scenario, engine: Engine) -> Survey:
+def survey(graph: Graph, scenario: Scenario, engine: Engine, before: Survey | None = None) -> Survey:
+    """`before` is the survey of the graph without a fix. What it took a longer look at gets one again."""
     result = _try_arrivals(graph, scenario, engine)
     shown = result.study
-    slow = _too_slow_to_judge(shown)
+    slow = result.slow = _too_slow_to_judge(shown) | (before.slow if before else {})
     result.problems += not_simulated.report(shown)
     _judge(result, [key for key in graph.order if key not in slow or "days" in scenario.model_fields_set])
     if slow and "days" not in scenario.model_fields_set:
@@ -78,7 +81,7 @@ def _try_arrivals(graph: Graph, scenario: Scenario, engine: Engine) -> Survey:
     unknown = shown.unknown
     if not unknown:
         return Survey(shown, [Trial(shown, "")])
-    trials = []
+    trials: list[Trial] = []
     for cron, guess in ARRIVALS.items():
         if all(assumed == cron for assumed in unknown.values()):
             trials.insert(0, Trial(shown, guess))
@@ -163,7 +166,7 @@ def _look_further(result: Survey, graph: Graph, scenario: Scenario, slow: Mappin
     result.doubts += longer.doubts
     result.longer = dict.fromkeys(slow, longer.trials[0].study)
     result.notes.append(
-        f"{listed(list(slow))} wait on slow crons, so {count(days, 'day')} were simulated for them."
+        f"{count(days, 'day')} were simulated for what has or awaits a slow cron: {listed(list(slow))}."
     )
     if unjudged := [key for key in slow if not longer.study.visits(key)]:
         result.notes.append(f"Even that is too short to judge {listed(unjudged)}. Set `start` and `days`.")

@@ -8,13 +8,15 @@ from rich.cells import cell_len, set_cell_size
 from rivers_dagster.cadence.auditing import Audit
 from rivers_dagster.cadence.lanes import Clock, first_study, in_reading_order
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import DAY, HOUR, count, length, listed, moment
+from rivers_dagster.cadence.wording import DAY, HOUR, WEEK, count, length, listed, moment
 from rivers_dagster.findings import Severity
 from rivers_dagster.findings.formats import printable
 
 _LANES = 40
 _CELLS = 48
 _NAME_WIDTH = 40
+_RARE = {1: " weekly", 4: " monthly"}
+"""By the number of weeks from slot to slot."""
 
 
 def timeline(audit: Audit, selected: Collection[str] | None = None) -> str:
@@ -26,13 +28,17 @@ def timeline(audit: Audit, selected: Collection[str] | None = None) -> str:
     scale = "".join(f"{hour:02}".ljust(_CELLS // 8) for hour in range(0, 24, 3))
     rows = [["", "asset", *["engine"] * both, "intended", "real", "runs", scale]]
     for key in (key for key in in_reading_order(study) if key in shown):
-        for number, each in enumerate(audit.studies.values()):
-            name = ["!" * (key in flagged), _shortened(printable(key))] if number == 0 else ["", ""]
-            rows.append([*name, *[each.engine.display] * both, *_lane(each, key, clock)])
+        lanes = {engine.display: _lane(each, key, clock) for engine, each in audit.studies.items()}
+        first, *others = lanes.values()
+        name = ["!" * (key in flagged), _shortened(printable(key))]
+        for engine, lane in ({"both": first} if others == [first] else lanes).items():
+            rows.append([*name, *[engine] * both, *lane])
+            name = ["", ""]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     engines = listed([engine.display for engine in audit.studies])
+    span = f"{length(study.end - study.start)} from {moment(study.start)}"
     lines = [
-        f"{length(study.end - study.start)} on {engines} from {moment(study.start)}, by time of day in {clock.name}",
+        f"{span}, on {engines}, by time of day in {clock.name}",
         "",
         *("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows),
         "",
@@ -64,7 +70,13 @@ def _lane(study: Study, key: str, clock: Clock) -> list[str]:
     slots = clock.wall(pace.beats or pace.upcoming[:1]) if pace else []
     slot_cells, run_cells = ({each % DAY * _CELLS // DAY for each in marks} for marks in (slots, runs))
     strip = "".join(".|o@"[(cell in slot_cells) + 2 * (cell in run_cells)] for cell in range(_CELLS))
-    intended = _brief(slots) if pace else "follows" if study.follows(key) else ""
+    intended = (
+        _brief(slots) + _RARE.get(round(pace.period / WEEK), "")
+        if pace
+        else "follows"
+        if study.follows(key)
+        else ""
+    )
     return [intended, _brief(runs) or "none", f"{len(runs):>4,}", strip]
 
 

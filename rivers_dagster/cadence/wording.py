@@ -45,7 +45,7 @@ def times(moments: Sequence[float], timezone: str = "UTC", period: float = DAY) 
         minutes = sorted({clock[2:] for clock in clocks})
         if len(minutes) <= _SHOWN + 1 and len(clocks) == 24 * len(minutes):
             return f"{listed(minutes)} each hour{_suffix(timezone)}"
-        return f"{len(clocks):,} times from {min(clocks)} to {max(clocks)}{_suffix(timezone)}"
+        return f"{len(clocks):,} different times from {min(clocks)} to {max(clocks)}{_suffix(timezone)}"
     text = listed(sorted(clocks)) + _suffix(timezone)
     if period >= 4 * WEEK and len({time.day for time in local}) == 1:
         return f"{text} on day {local[0].day} of the month"

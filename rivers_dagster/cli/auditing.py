@@ -60,7 +60,7 @@ def run(request: Request) -> NoReturn:
     if request.html:
         from rivers_dagster.cadence.page import page
 
-        request.html.write_text(page(audit, request.target), "utf-8", "replace")
+        request.html.write_text(page(audit, str(reference)), "utf-8", "replace")
         say(f"Wrote {request.html}")
     if edited:
         _say_what_was_left(edited, audit)

@@ -195,10 +195,11 @@ def test_one_expression_that_serves_a_healthy_asset_too_is_left_with_the_reason(
     path = project(
         """
         import dagster as dg
+        from dagster import AutomationCondition as C
 
         rows = [("a", [], 2), ("b", ["a"], 4)]
         defs = dg.Definitions(assets=[
-            dg.asset(name=name, deps=deps, automation_condition=dg.AutomationCondition.on_cron(f"0 {hour} * * *"))(lambda: None)
+            dg.asset(name=name, deps=deps, automation_condition=C.on_cron(f"0 {hour} * * *"))(lambda: None)
             for name, deps, hour in rows
         ])
         """,
@@ -210,7 +211,7 @@ def test_one_expression_that_serves_a_healthy_asset_too_is_left_with_the_reason(
 
     assert (result.exit_code, path.read_bytes()) == (1, before)
     assert (
-        "b was not edited: the expression at pipeline.py:5 gives both its condition and that of a"
+        "b was not edited: the expression at pipeline.py:6 gives both its condition and that of a"
         in result.stderr
     )
 
@@ -221,12 +222,13 @@ def test_the_outputs_of_a_multi_asset_and_a_table_of_options(project):
         import dagster
         from dagster import AssetSpec
 
+        on_cron = dagster.AutomationCondition.on_cron
         common = {"automation_condition": dagster.AutomationCondition.on_cron("0 5 * * *")}
 
         @dagster.multi_asset(
             specs=[
                 AssetSpec("a", automation_condition=dagster.AutomationCondition.on_cron("0 2 * * *")),
-                AssetSpec("b", deps=["a"], automation_condition=dagster.AutomationCondition.on_cron("0 4 * * *")),
+                AssetSpec("b", deps=["a"], automation_condition=on_cron("0 4 * * *")),
             ],
             can_subset=True,
         )
@@ -250,11 +252,11 @@ def test_a_name_that_the_fix_needs_is_imported(project):
         """
         from dagster import AutomationCondition, Definitions, asset
 
-        @asset(deps=['raw/it"s'], automation_condition=AutomationCondition.on_cron("0 3 * * *"))
+        @asset(deps=[["raw", "feed"]], automation_condition=AutomationCondition.on_cron("0 3 * * *"))
         def a(): ...
 
         defs = Definitions(assets=[a])
-        """.replace("'raw/it\"s'", '["raw", "feed"]'),
+        """,
         "",
     )
 
@@ -349,7 +351,8 @@ def test_an_edit_that_does_not_give_what_was_simulated_is_not_written(project):
         a = dg.asset(name="a", automation_condition=dg.AutomationCondition.on_cron("0 3 * * *"))(lambda: None)
         b = dg.asset(name="b", deps=["a"])(lambda: None)
         nightly = dg.ScheduleDefinition(name="nightly", target=[b], cron_schedule="0 2 * * *")
-        c = dg.asset(name="c", automation_condition=dg.AutomationCondition.on_cron(nightly.cron_schedule))(lambda: None)
+        with_it = dg.AutomationCondition.on_cron(nightly.cron_schedule)
+        c = dg.asset(name="c", automation_condition=with_it)(lambda: None)
         defs = dg.Definitions(assets=[a, b, c], schedules=[nightly])
         """,
         "",

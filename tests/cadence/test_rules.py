@@ -93,11 +93,11 @@ def test_a_fix_keeps_a_partitioned_asset_to_its_latest_window():
     ("target", "effect"),
     [
         (pair(D.on_cron(at(6)), D.on_cron(at(5))), "It waits for a, and so runs at 06:00."),
-        (pair(D.on_cron(at(6)), gate(at(5))), "runs at 05:00 on data that is 23 hours old."),
-        (pair(R.on_cron(at(6)), R.on_cron(at(5)), "rivers"), "runs at 05:00 on data that is 23 hours old."),
+        (pair(D.on_cron(at(6)), gate(at(5))), "runs at 05:00 on data of a that is 23 hours old."),
+        (pair(R.on_cron(at(6)), R.on_cron(at(5)), "rivers"), "It waits for a, and so runs at 06:00."),
         (
             scheduled(pair(None, None), x=(at(6), "a"), y=(at(5), "b")),
-            "runs at 05:00 on data that is 23 hours old.",
+            "runs at 05:00 on data of a that is 23 hours old.",
         ),
     ],
     ids=["waits", "gate", "rivers", "schedules"],
@@ -310,3 +310,10 @@ def test_bad_options_are_refused(options, message):
 
 def test_an_empty_project_is_healthy():
     assert audit(graph("dagster")) == []
+
+
+def test_a_fix_below_a_monthly_parent_is_checked_over_months():
+    (finding,) = audit(pair(D.on_cron("@monthly"), waiting(at(6))), scenario())
+
+    assert finding.rule == "stagger-collapsed"
+    assert finding.message.endswith("b then runs at 06:00.")

@@ -1,4 +1,4 @@
-"""Turn the source of one condition into that of another, keeping what the author wrote where it still applies."""
+"""Turn the source of one condition into that of another, keeping the parts that still apply."""
 
 import ast
 import io

@@ -104,7 +104,7 @@ class _Planner:
         return rewrite_for(self.nodes[site], site.path, old, new, dialect(self.graph, key), self.origins)
 
     def is_used_elsewhere(self, node: ast.expr) -> bool:
-        """Whether a file that the target does not import may use the variable or function that holds `node`."""
+        """Whether a file that the target does not import may use the variable or function around `node`."""
         statement = self.index.enclosing(node, ast.stmt)
         function = self.index.enclosing(node, ast.FunctionDef)
         names: Iterable[str] = ()

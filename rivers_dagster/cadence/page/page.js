@@ -78,15 +78,19 @@ function drawTrack(lane, number, grid) {
   const svg = shape("svg", { viewBox: `0 0 ${WIDTH} ${LANE}`, preserveAspectRatio: "none", role: "img" });
   svg.setAttribute("aria-label", `${data.engines[number]}: ${data.texts[track.real]}`);
   svg.append(shape("path", { class: "grid", d: grid }));
-  for (const [name, top, height] of [["slots", 2, 26], ["runs", 9, 8], ["fixed", 23, 2]]) {
+  for (const [name, top, height] of [["slots", 2, 26], ["runs", 7, 8], ["fixed", 21, 3]]) {
     if (track[name] === undefined) continue;
     const boxes = marks(track[name], top, height);
     if (boxes.length > 100) svg.classList.add("dense");
     svg.append(shape("path", { class: name, d: boxes.join("") }));
   }
   const others = data.engines.filter((engine) => engine !== data.engines[number]);
-  const own = lane.findings.filter((each) => !others.some((other) => each.message.startsWith(`On ${other},`)));
-  return tone(element("div", { className: "track", title: data.texts[track.real] }, svg), own);
+  const own = lane.findings.filter(
+    (each) => each.rule !== "engines-differ" && !others.some((other) => each.message.startsWith(`On ${other},`)),
+  );
+  const real = data.texts[track.real];
+  const caption = element("span", {}, state.folded && real.length <= 15 && !real.includes("each") ? real : "");
+  return tone(element("div", { className: "track", title: real }, caption, svg), own);
 }
 
 // Only the lanes in sight are in the document, so scrolling costs the same at any size.
@@ -207,7 +211,7 @@ function showView() {
 // A drag across a track zooms in. Anything shorter is a click on its lane.
 function press(down) {
   const lane = lanes.get(down.target.closest(".lane")?.dataset.asset);
-  const box = down.target.closest(".track")?.getBoundingClientRect();
+  const box = down.target.closest("svg")?.getBoundingClientRect();
   if (!box || down.button) return;
   const { top, height } = byId("scroller").getBoundingClientRect();
   const band = document.body.appendChild(element("div", { id: "band" }));

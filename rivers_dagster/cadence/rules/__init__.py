@@ -1,4 +1,4 @@
-"""The audit's rules, one to a file. Each has a `RULE`, and most have `check(study, key) -> Problem | None`."""
+"""The audit's rules, one to a file. Each has a `RULE`, and most have `check(study, key)`."""
 
 from collections.abc import Iterable, Iterator
 

@@ -8,7 +8,6 @@ from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import moment
 from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.conditions.spelling import BUILDERS
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph.partitions import time_dimension
@@ -17,7 +16,7 @@ RULE = Rule("cold-start", Severity.ERROR, "A missing asset stays missing, though
 
 _CAUSES = {
     Engine.DAGSTER: "Dagster takes whatever is missing on its first evaluation as already handled.",
-    Engine.RIVERS: "rivers gives a missing asset one chance, on its first evaluation, when a parent was missing.",
+    Engine.RIVERS: "rivers tries only on its first evaluation, and a parent was still missing then.",
 }
 
 
@@ -54,7 +53,7 @@ def _parents_ready(study: Study, key: str) -> float | None:
 
 
 def _also_when_missing(study: Study, key: str) -> Remedy:
-    builder = BUILDERS[study.dialect(key)]
+    builder = remedies.builder_for(study.dialect(key))
     windowed = time_dimension(study.graph.assets[key].partitions) is not None
     terms = [
         *[Condition(Op.IN_LATEST_TIME_WINDOW)] * windowed,

@@ -7,6 +7,7 @@ from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import DAY, MINUTE, count, moment, times
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.simulation import Run
 
 RULE = Rule("engines-differ", Severity.WARNING, "The same spelling runs differently on the two engines.")
 
@@ -57,18 +58,15 @@ def _partitions(one: Study, other: Study, key: str) -> tuple[str, ...]:
     if not asset.condition or not time_dimension(asset.partitions):
         return ()
     for ours, theirs in zip(one.timeline.runs(key), other.timeline.runs(key), strict=False):
-        spans = [(len(run.partitions), *run.partitions[-1:]) for run in (ours, theirs)]
-        if spans[0] != spans[1]:
-            asked = [
-                f"{study.engine.display} requests {_span(*span)}"
-                for study, span in zip((one, other), spans, strict=True)
-            ]
+        if _span(ours) != _span(theirs):
             return (
                 f"{key} is built for different partitions.",
-                f"At {moment(ours.requested.timestamp())}, {' and '.join(asked)}.",
+                f"At {moment(ours.requested.timestamp())}, {one.engine.display} requests {_span(ours)} "
+                f"and {other.engine.display} requests {_span(theirs)}.",
             )
     return ()
 
 
-def _span(number: int, last: str = "nothing") -> str:
-    return f"{count(number, 'partition')} up to {last}" if number > 1 else last
+def _span(run: Run) -> str:
+    number = len(run.partitions)
+    return count(number, "partition") if number != 1 else run.partitions[0]

@@ -49,7 +49,7 @@ def _deaf_follower(study: Study, key: str) -> Problem | None:
         if study.graph.assets[each].kind is not AssetKind.MATERIALIZABLE
     ]
     if externals and study.dialect(key) is Engine.RIVERS:
-        cause = f"rivers counts {listed(externals)} as missing even once observed, and the condition waits for that."
+        cause = f"rivers counts {listed(externals)} as missing even once observed, which blocks it."
         return Problem(RULE, key, (what, cause), lambda: [_despite_missing(study, key)], _EXPLAIN)
     idle = [parent for parent in study.graph.parents[key] if parent in study.silences]
     cause = (

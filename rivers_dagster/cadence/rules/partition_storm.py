@@ -33,8 +33,8 @@ def check(study: Study, key: str) -> Problem | None:
     if study.dialect(key) is Engine.RIVERS:
         cause += " rivers' presets cover all of history, where Dagster's cover the latest window."
     lines = (
-        f"{key} is requested for {count(len(last.partitions), 'partition')} at once, from {last.partitions[0]} "
-        f"to {last.partitions[-1]}, at {moment(last.requested.timestamp())} "
+        f"{key} is requested for {count(len(last.partitions), 'partition')} at once, "
+        f"from {last.partitions[0]} to {last.partitions[-1]}, at {moment(last.requested.timestamp())} "
         f"({len(storms):,} of {count(len(runs), 'request')}).",
         cause,
     )

@@ -26,12 +26,13 @@ def _overlapping(study: Study, key: str) -> Problem | None:
     if not clashes:
         return None
     first, pace = clashes[0], study.slotted(key)
+    early = runs.finished[first - 1] - runs.started[first]
     due = f" and {study.describe(key)}" if pace else ""
     lines = (
         f"{key} takes {length(study.takes(key))}{due}, so {len(clashes):,} of its "
         f"{count(len(runs.started), 'run')} start before the previous one has finished.",
-        f"The first starts at {moment(runs.started[first])}, {length(runs.finished[first - 1] - runs.started[first])} "
-        "too soon. Nothing holds a run back while another is in progress.",
+        f"The first starts at {moment(runs.started[first])}, {length(early)} too soon. "
+        "Nothing holds a run back while another is in progress.",
     )
     condition = study.condition(key)
     guarded = condition and condition & remedies.not_running(study.dialect(key))

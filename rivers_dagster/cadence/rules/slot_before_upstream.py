@@ -25,28 +25,38 @@ def check(study: Study, key: str) -> Problem | None:
             # Outside data comes when it comes. Only a near miss, or a long wait, is worth a word.
             is_long = lead > pace.period / 8
             if above.driver is not Driver.ARRIVAL or is_long == waits:
-                ahead.append((lead, pacer, parent))
+                ahead.append((lead, len(study.runs(pacer).requested), pacer, parent))
     if not ahead:
         return None
 
-    lead, pacer, parent = max(ahead)
+    lead, _, pacer, parent = max(ahead)
     runs, upstream = study.runs(key), study.runs(parent)
     real = pace.show([runs.requested[visit.run] for visit in served if visit.run is not None])
     what = f"{key} {study.describe(key)}, {length(lead)} before {pacer} {study.describe(pacer)}."
     if waits:
         effect = f"It waits for {parent}, and so runs at {real}."
     else:
-        effect = f"So it runs at {real} on data that is {length(pace.period - lead)} old."
-    earlier = next((visit.slot for visit in reversed(served) if upstream.first_from(visit.slot + lead)), slot)
-    landing = upstream.first_from(earlier + lead - study.takes(pacer))
+        effect = f"So it runs at {real} on data of {parent} that is {length(pace.period - lead)} old."
+    if followed := _followed(study, key, pace, slot):
+        advice = (
+            f"Its slot seems chosen to follow {followed}. Move it after that of {pacer} if it needs both."
+        )
+        return Problem(RULE, key, (what, effect), advice=advice)
+    earlier = served[len(served) // 2 - 1].slot
+    landing = upstream.first_from(earlier + lead)
     ready = earlier + lead if landing is None else upstream.finished[landing]
-    return Problem(
-        RULE,
-        key,
-        (what, effect),
-        lambda: [restagger(study, key, earlier, ready)],
-        f"Give it a slot after that of {pacer}.",
-    )
+    advice = f"Give it a slot after that of {pacer}."
+    return Problem(RULE, key, (what, effect), lambda: [restagger(study, key, earlier, ready)], advice)
+
+
+def _followed(study: Study, key: str, pace: Pace, slot: float) -> str | None:
+    """An upstream asset whose slot is shortly before this one, which makes this one part of a timetable."""
+    gaps = [
+        (slot - above.latest(slot), pacer)
+        for pacer, _ in study.pacers(key)
+        if (above := study.slotted(pacer)) and above.is_like(pace)
+    ]
+    return next((pacer for gap, pacer in sorted(gaps) if gap <= pace.period / 8), None)
 
 
 def lead_of(pace: Pace, above: Pace, slot: float) -> float | None:

@@ -32,8 +32,9 @@ def check(study: Study, key: str) -> Problem | None:
 
     runs = study.runs(key).requested
     real = f", at {pace.show(runs)}" if runs else ""
-    what = f"{key} {study.describe(key)} but runs for {len(visits) - len(missed):,} of {count(len(visits), 'slot')}"
-    cause = f"It waits until every parent has updated, and {_rate(study, slow)}."
+    served = f"{len(visits) - len(missed):,} of {count(len(visits), 'slot')}"
+    what = f"{key} {study.describe(key)} but runs for {served}{real}."
+    cause = f"It waits until every parent has updated, and {_rate(study, slow, pace.period)}."
 
     def candidates() -> Iterator[Remedy]:
         others = [pacer for pacer, parent in study.pacers(key) if parent not in slow]
@@ -41,7 +42,7 @@ def check(study: Study, key: str) -> Problem | None:
             yield remedies.change(study, key, remedies.ignoring(study, key, slow))
         yield remedies.gates(study, key)
 
-    return Problem(RULE, key, (f"{what}{real}.", cause), tuple if minor else candidates, minor=minor)
+    return Problem(RULE, key, (what, cause), tuple if minor else candidates, minor=minor)
 
 
 def _updates(study: Study, parent: str, visit: Visit) -> bool:
@@ -58,11 +59,14 @@ def _is_slow(study: Study, parent: str, visits: list[Visit]) -> bool:
     return any(not _updates(study, parent, visit) for visit in visits[1:])
 
 
-def _rate(study: Study, slow: list[str]) -> str:
-    days, number = length(study.end - study.start), len(study.runs(slow[0]).requested)
-    if len(slow) > 1:
-        most = max(len(study.runs(parent).requested) for parent in slow)
-        return f"{listed(slow)} update at most {count(most, 'time')} in {days}"
-    source = study.silences[slow[0]].source if not number else slow[0]
-    when = f" ({source} {study.describe(source)})" if study.paces[source] else ""
-    return f"{slow[0]} updates {count(number, 'time')} in {days}{when}"
+def _rate(study: Study, slow: list[str], period: float) -> str:
+    days, many = length(study.end - study.start), len(slow) > 1
+    most = max(len(study.runs(parent).requested) for parent in slow)
+    if most:
+        how = f"{'update at most' if many else 'updates'} {count(most, 'time')}"
+    else:
+        how = f"{'do' if many else 'does'} not update"
+    source = slow[0] if most else study.silences[slow[0]].source
+    pace = study.paces[source]
+    why = f" ({source} {study.describe(source)})" if pace and pace.period > 1.5 * period else ""
+    return f"{listed(slow)} {how} in {days}{why}"

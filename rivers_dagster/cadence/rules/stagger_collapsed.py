@@ -35,7 +35,8 @@ def check(study: Study, key: str) -> Problem | None:
         f"{key} {study.describe(key)} but runs at {pace.show(requested)}, "
         f"{'together with' if together else 'right after'} {parent} ({len(late):,} of {slots})."
     )
-    cause = f"Its condition waits for an update after the slot, and the next one comes {length(typical.delay)} later."
+    delay = length(typical.delay)
+    cause = f"Its condition waits for an update after the slot, and the next one comes {delay} later."
     return Problem(RULE, key, (what, cause), lambda: [remedies.gates(study, key)])
 
 

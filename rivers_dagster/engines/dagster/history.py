@@ -18,7 +18,7 @@ class Past:
     updates: list[float]
     """POSIX seconds of the latest materializations and changed observations, oldest first."""
     lengths: list[float]
-    """How long the last few materializations took, from the start of their run or the end of their parents."""
+    """How long the last few materializations took, from their run's start or their parents' end."""
 
 
 def read_history(instance: dg.DagsterInstance, graph: Graph, arriving: Collection[str]) -> dict[str, Past]:
