@@ -36,6 +36,8 @@ def random_case(engine, seed):
     rng = random.Random(seed)
     partitions = _PARTITIONS[seed % len(_PARTITIONS)]
     shape = {"observed": rng.random() < 0.3, "multi": rng.random() < 0.3, "hops": rng.choice([1, 1, 2])}
+    if seed % 4 == 3:
+        partitions, shape["wide"] = rng.choice([None, "mixed", "mixed", "multi"]), True
     graph = generators.random_graph(rng, engine, SIZE, partitions=partitions, **shape)
     trace = generators.random_trace(rng, graph).replace("restart", "reload", 1)
     versioned = [each for each in graph.assets.values() if each.code_version and not each.siblings]

@@ -2,37 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Generic, NamedTuple, Protocol
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Generic, NamedTuple
 
 from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.simulation.model.alarms import Alarm
-from rivers_dagster.simulation.model.records import Latches, R, Record, Tags
+from rivers_dagster.simulation.model.fan_in import MANY, FanIn, Visit
+from rivers_dagster.simulation.model.records import R, Record, Tags
+from rivers_dagster.simulation.model.scope import Surroundings
 from rivers_dagster.simulation.partitions.links import Link
 
 Evaluate = Callable[[R, int], int]
 """Takes the asset that a node is evaluated on, and the partitions in question. Returns the true ones."""
-
-
-class Scope(Generic[R]):
-    """The evaluation that is under way."""
-
-    __slots__ = ("new", "now", "old", "root", "unsettled")
-    now: float
-    root: R
-    old: Latches
-    new: Latches
-    unsettled: bool
-    """Something was true that will not be on the next tick, so that one cannot be passed over."""
-
-
-class Surroundings(Protocol[R]):
-    scope: Scope[R]
-    last_tick: float
-
-    def alarm(self, node: Condition) -> Alarm: ...
-
-    def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]: ...
 
 
 class Noted(NamedTuple):
@@ -52,6 +33,9 @@ class Compiler(ABC, Generic[R]):
         self.surroundings = surroundings
         self.scope = surroundings.scope
         self.notes = notes
+        self.hops = 0
+        """How many dep operators and selections are above the node being compiled."""
+        self.may_skip_deps = notes is None
 
     def compile(self, node: Condition) -> Evaluate[R]:
         evaluate, notes = self.build(node), self.notes
@@ -74,16 +58,51 @@ class Compiler(ABC, Generic[R]):
 
     def is_needed(self, node: Condition) -> bool:
         """Whether a node must be evaluated even when its value cannot matter."""
-        return self.notes is not None or any(each.op in _REMEMBERING for each in node.walk())
+        return self.notes is not None or _holds(node, _REMEMBERING)
+
+    def below_hop(self, node: Condition) -> Evaluate[R]:
+        self.hops += 1
+        operand = self.compile(node.children[0])
+        self.hops -= 1
+        return operand
+
+    def fold(self, node: Condition, visit: Visit[R]) -> Evaluate[R]:
+        """The intersection or the union of the values on the assets that `node` looks at."""
+        targets, wants_all = self.targets(node), node.op is Op.ALL_DEPS
+        may_skip = self.may_skip_deps and not self.hops and not _holds(node.children[0], HOPS)
+        fan_ins: dict[R, FanIn[R]] = {}
+
+        def evaluate(asset: R, among: int) -> int:
+            value, deps = -wants_all, targets(asset)
+            if len(deps) < MANY or not may_skip:
+                for dep, link in deps:
+                    found = visit(asset, dep, link, among)
+                    value = value & found if wants_all else value | found
+                return value
+            if asset not in fan_ins:
+                fan_ins[asset] = FanIn(asset, deps, visit, self.scope)
+            for found in fan_ins[asset].values(among):
+                value = value & found if wants_all else value | found
+            return value
+
+        return evaluate
 
     def targets(self, node: Condition) -> Callable[[R], Sequence[tuple[R, Link]]]:
         """The assets that a dep operator or a selection looks at."""
         if node.op is Op.ON_ASSETS:
             return cache(lambda asset: self.surroundings.selected(asset, node.keys))
+        if node.allow is None and not node.ignore:
+            return attrgetter("deps")
         return cache(lambda asset: [dep for dep in asset.deps if heeds(node, dep[0].key)])
 
 
 _REMEMBERING = frozenset({Op.NEWLY_TRUE, Op.SINCE, Op.CODE_VERSION_CHANGED})
+HOPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS})
+
+
+@lru_cache(maxsize=4096)
+def _holds(node: Condition, ops: frozenset[Op]) -> bool:
+    return node.op in ops or any(_holds(child, ops) for child in node.children)
 
 
 def heeds(operator: Condition, key: str) -> bool:

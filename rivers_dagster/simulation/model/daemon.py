@@ -1,7 +1,7 @@
 """The part of a daemon that is the same for both engines: which assets a tick has to evaluate.
 
 An evaluation is passed over when it is sure to repeat the last one: nothing that the tree looks at has changed,
-and the last one requested nothing, moved no latch and saw no pulse. That is why a month takes milliseconds.
+and the last one requested nothing and saw no pulse. That is why a month takes milliseconds.
 """
 
 from abc import ABC, abstractmethod
@@ -16,8 +16,9 @@ from rivers_dagster.conditions.tree import DEP_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.simulation.model.alarms import Alarm, Alarms
-from rivers_dagster.simulation.model.compiler import Compiler, Evaluate, Noted, Scope, heeds
+from rivers_dagster.simulation.model.compiler import HOPS, Evaluate, Noted, heeds
 from rivers_dagster.simulation.model.records import Flight, R, Tags, step_order
+from rivers_dagster.simulation.model.scope import Scope
 from rivers_dagster.simulation.partitions.catalog import Catalog
 from rivers_dagster.simulation.partitions.links import Link, union
 from rivers_dagster.simulation.partitions.spaces import Space
@@ -67,7 +68,8 @@ class Daemon(ABC, Generic[R]):
             record = self.records[key] = self._record(
                 asset, self.catalog.space(asset.partitions), known.get(key)
             )
-            record.asset, record.rank, record.watchers, record.condition = asset, rank, [], None
+            record.asset, record.rank, record.condition = asset, rank, None
+            record.watchers, record.followers, record.changed_deps = [], set(), {}
             self._by_space[record.space].append(record)
         self._ranked = list(self.records.values())
         for record in self._ranked:
@@ -94,7 +96,7 @@ class Daemon(ABC, Generic[R]):
 
     def _program(self, tree: Condition, noted: bool) -> _Program[R]:
         tree = tree if noted else self._simplified(tree)
-        evaluate = self._compiler(self._noting if noted else None).compile(tree)
+        evaluate = self._compile(tree, self._noting if noted else None)
         alarms = {self.alarm(node) for node in tree.walk() if node.op is Op.CRON_TICK_PASSED}
         return _Program(evaluate, alarms, _hops(tree))
 
@@ -150,7 +152,17 @@ class Daemon(ABC, Generic[R]):
         return self._stamp
 
     def wake(self, changed: Iterable[R]) -> None:
-        self._awake.update([watcher.rank for asset in changed for watcher in asset.watchers])
+        awake = self._awake
+        for asset in changed:
+            self._mark(asset)
+            for watcher in asset.watchers:
+                awake.add(watcher.rank)
+
+    def _mark(self, changed: R) -> None:
+        changed.changed_at = self.scope.change = self.scope.change + 1
+        for follower in changed.followers:
+            follower.changed_deps.pop(changed, None)
+            follower.changed_deps[changed] = None
 
     def advance(self, now: float) -> set[Space]:
         """List the partitions that have come to exist."""
@@ -172,6 +184,8 @@ class Daemon(ABC, Generic[R]):
         self.advance(now)
         for alarm in self._alarms.ring(self.last_tick, now):
             self._awake |= alarm.sleepers
+            for rank in alarm.sleepers:
+                self._mark(self._ranked[rank])
         self._awake.update(self.records[key].rank for key in self._noted)
         requests = self._tick()
         self.last_tick = now
@@ -195,12 +209,14 @@ class Daemon(ABC, Generic[R]):
         return requested.watchers
 
     def _evaluate(self, record: R, among: int) -> int:
-        """The record's new latches are left in the scope, for the caller to keep."""
+        """The latches that were evaluated are left in the scope, for the caller to keep."""
         scope = self.scope
-        scope.root, scope.old, scope.new, scope.unsettled = record, record.latches, {}, record.initial
+        scope.root, scope.old, scope.new, scope.unsettled = record, record.latches, {}, False
         assert record.condition
         value = record.condition(record, among)
-        if value or scope.unsettled or scope.new != scope.old:
+        if value or record.initial or record.previously_requested:
+            self._mark(record)
+        if value or record.initial or scope.unsettled:
             self._awake.add(record.rank)
         if self._noting:
             self.notes[record.key] = self._noting.pop()
@@ -230,7 +246,7 @@ class Daemon(ABC, Generic[R]):
     def _record(self, asset: Asset, space: Space, known: R | None) -> R: ...
 
     @abstractmethod
-    def _compiler(self, notes: list[Noted] | None) -> Compiler[R]: ...
+    def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[R]: ...
 
     @abstractmethod
     def _tick(self) -> dict[R, int]: ...
@@ -248,7 +264,7 @@ class Daemon(ABC, Generic[R]):
 def _hops(node: Condition) -> set[Condition]:
     """The nearest operators that move to other assets, each cut down to the same of its own."""
     below = {hop for child in node.children for hop in _hops(child)}
-    if node.op not in (*DEP_OPS, Op.ON_ASSETS):
+    if node.op not in HOPS:
         return below
     op = Op.ANY_DEPS if node.op in DEP_OPS else node.op
     return {Condition(op, tuple(below), keys=node.keys, allow=node.allow, ignore=node.ignore)}

@@ -27,6 +27,11 @@ class Record:
         self.deps: list[tuple[Self, Link]] = []
         self.watchers: list[Self] = []
         """The assets whose conditions look at this one."""
+        self.followers: set[Self] = set()
+        """Those of them that look again only at deps that have changed."""
+        self.changed_deps: dict[Self, None] = {}
+        """Of a follower, the latest last."""
+        self.changed_at = 0
         self.condition: Callable[[Self, int], int] | None = None
         self.latches: Latches = {}
         self.initial = True

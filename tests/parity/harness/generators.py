@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from itertools import permutations
 
 from rivers_dagster.conditions import Condition, DagsterCondition, Op, RiversCondition
 from rivers_dagster.engine import Engine
@@ -31,6 +32,7 @@ PARTITIONS = {
     "dynamic": DynamicKeys("keys"),
     "multi": MultiKeys((("hour", hourly(WINDOWS[0])), ("key", StaticKeys(KEYS[:2])))),
 }
+_TWO_HOURS = replace(hourly("2026-01-04T20:00"), cron="0 */2 * * *")
 
 _PLAIN = (
     Op.MISSING,
@@ -98,12 +100,13 @@ def random_preset(rng, engine):
 
 
 def random_graph(
-    rng, engine, size=8, *, partitions=None, presets=0.3, observed=False, multi=False, **options
+    rng, engine, size=8, *, partitions=None, presets=0.3, observed=False, multi=False, wide=False, **options
 ):
     """Sources `a` and `b`, and `size` assets `n0`, `n1`... with conditions, of which a share are `presets`.
 
-    `partitions` is a key of `PARTITIONS`; some assets stay unpartitioned even so. `observed` adds the
-    observable source `x`, and `multi` makes a multi-asset of the last two. Other options are `random_tree`'s.
+    `partitions` is a key of `PARTITIONS`, or "mixed"; some assets stay unpartitioned even so. `observed` adds
+    the observable source `x`, `multi` makes a multi-asset of the last two, and `wide` gives every other asset
+    five deps more, with more kinds of mapping. Other options are `random_tree`'s.
     """
     engine = Engine(engine)
     family = _family(partitions, engine)
@@ -114,8 +117,10 @@ def random_graph(
     for number in range(size):
         own = rng.choice(family)
         nearby = sources + (rng.sample(assets, 2) if number > size / 2 else [])
-        parents = {parent.key: parent for parent in rng.sample(nearby, rng.choice([1, 2, 2]))}
-        deps = {key: _mapping(rng, engine, own, parent.partitions) for key, parent in parents.items()}
+        chosen = rng.sample(nearby, rng.choice([1, 2, 2]))
+        chosen += rng.sample(assets, min(len(assets), 5)) if wide and number % 2 else []
+        parents = {parent.key: parent for parent in chosen}
+        deps = {key: _mapping(rng, engine, own, parent.partitions, wide) for key, parent in parents.items()}
         if rng.random() < presets:
             tree = random_preset(rng, engine)
         else:
@@ -132,6 +137,9 @@ def _family(partitions, engine):
     """Partitions that can depend on each other, the main one first."""
     if partitions is None:
         return [None]
+    if partitions == "mixed":
+        kinds = [PARTITIONS["time"], PARTITIONS["multi"], StaticKeys(KEYS[:2]), None]
+        return [_as_read(each, engine) for each in kinds] + [_TWO_HOURS] * (engine is Engine.DAGSTER)
     main = PARTITIONS[partitions]
     return [_as_read(main, engine)] * 3 + [None]
 
@@ -143,7 +151,14 @@ def _as_read(partitions, engine):
     return replace(partitions, end_offset=1) if is_open else partitions
 
 
-def _mapping(rng, engine, own, parent):
+def _mapping(rng, engine, own, parent, wide):
+    if own and parent and own != parent:
+        is_dimension = any(
+            isinstance(a, MultiKeys) and b in dict(a.dimensions).values()
+            for a, b in permutations((own, parent))
+        )
+        are_windows = isinstance(own, TimeWindows) and isinstance(parent, TimeWindows)
+        return None if is_dimension or are_windows else PartitionMapping(MappingKind.ALL)
     if parent is None or rng.random() < 0.6:
         return None
     choices = [PartitionMapping(MappingKind.ALL)]
@@ -153,7 +168,11 @@ def _mapping(rng, engine, own, parent):
         choices += [PartitionMapping(MappingKind.TIME_WINDOW, -1, -1, allow_absent=True)] * 2
         if engine is Engine.DAGSTER:
             choices += [PartitionMapping(MappingKind.TIME_WINDOW, -1, 0), PartitionMapping(MappingKind.LAST)]
-    if isinstance(own, StaticKeys):
+    if isinstance(own, MultiKeys):
+        earlier = PartitionMapping(MappingKind.TIME_WINDOW, -1, -1, allow_absent=True)
+        dimensions = (("hour", "hour", earlier), ("key", "key", PartitionMapping(MappingKind.IDENTITY)))
+        choices += [PartitionMapping(MappingKind.MULTI, dimensions=dimensions)] * wide
+    if own == PARTITIONS["static"]:
         choices.append(PartitionMapping(MappingKind.STATIC, pairs=(("p", "q"), ("q", "q"), ("r", "p"))))
     return rng.choice(choices)
 
@@ -234,6 +253,8 @@ class _TraceWriter:
     def partitions(self, key):
         """Keys that both engines list by now."""
         match self.graph.assets[key].partitions:
+            case windows if windows == _TWO_HOURS:
+                return "2026-01-04T20:00", "2026-01-04T22:00"
             case TimeWindows():
                 return WINDOWS[: self.closed]
             case MultiKeys():

@@ -2,14 +2,29 @@
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.names import dagster_name
+from rivers_dagster.lowering.latches import shares_memory
 from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
 from rivers_dagster.simulation.model.dagster.leaves import Leaves
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
 from rivers_dagster.simulation.model.dagster.timing import later, timer
-from rivers_dagster.simulation.partitions.links import SAME
+from rivers_dagster.simulation.partitions.links import SAME, Link
 
 
 class DagsterCompiler(Compiler[DagsterRecord]):
+    def compile_root(self, tree: Condition) -> Evaluate[DagsterRecord]:
+        """Latches that share a slot can unsettle each other, so they are all evaluated until none moves."""
+        if not shares_memory(tree):
+            return self.compile(tree)
+        self.may_skip_deps = False
+        root, scope = self.compile(tree), self.scope
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            value = root(asset, among)
+            scope.unsettled |= scope.new != scope.old
+            return value
+
+        return evaluate
+
     def build(self, node: Condition) -> Evaluate[DagsterRecord]:
         match node.op:
             case Op.AND:
@@ -66,7 +81,9 @@ class DagsterCompiler(Compiler[DagsterRecord]):
             new.pop(slot, None)
             value = operand(asset, asset.space.listed)
             new.setdefault(slot, value)
-            return value and among & value & ~scope.old.get(slot, 0)
+            if value := value and value & ~scope.old.get(slot, 0):
+                scope.unsettled = True
+            return among & value
 
         return evaluate
 
@@ -91,23 +108,16 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         return evaluate
 
     def _over_assets(self, node: Condition) -> Evaluate[DagsterRecord]:
-        operand, targets = self.compile(node.children[0]), self.targets(node)
-        is_needed, wants_all = self.is_needed(node), node.op is Op.ALL_DEPS
-        is_bounded = node.op is not Op.ON_ASSETS
+        operand, is_needed = self.below_hop(node), self.is_needed(node)
 
-        def evaluate(asset: DagsterRecord, among: int) -> int:
-            value = among if wants_all else 0
-            for dep, link in targets(asset):
-                if link is SAME:
-                    found = operand(dep, among)
-                elif (wanted := link.up(among) & dep.space.listed) or is_needed:
-                    found = link.down(operand(dep, wanted)) & asset.space.listed
-                else:
-                    found = 0
-                value = value & found if wants_all else value | found
-            return value & among if is_bounded else value
+        def visit(asset: DagsterRecord, dep: DagsterRecord, link: Link, among: int) -> int:
+            if link is SAME:
+                return operand(dep, among)
+            wanted = link.up(among) & dep.space.listed
+            return link.down(operand(dep, wanted)) & asset.space.listed if wanted or is_needed else 0
 
-        return evaluate
+        fold = self.fold(node, visit)
+        return fold if node.op is Op.ON_ASSETS else lambda asset, among: among & fold(asset, among)
 
 
 def _latch_name(node: Condition) -> str:

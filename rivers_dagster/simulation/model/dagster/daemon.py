@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.compiler import Compiler, Noted
+from rivers_dagster.simulation.model.compiler import Evaluate, Noted
 from rivers_dagster.simulation.model.daemon import Daemon, Launch
 from rivers_dagster.simulation.model.dagster.compiler import DagsterCompiler
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
@@ -23,6 +24,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 
     def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
         super().load(graph, noted)
+        self._is_new = True
         sensors = {
             key: each.name for each in graph.sensors if each.evaluates_conditions for key in each.assets
         }
@@ -33,8 +35,8 @@ class DagsterDaemon(Daemon[DagsterRecord]):
     def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
         return known if known and known.space is space else DagsterRecord(asset, space)
 
-    def _compiler(self, notes: list[Noted] | None) -> Compiler[DagsterRecord]:
-        return DagsterCompiler(self, notes)
+    def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[DagsterRecord]:
+        return DagsterCompiler(self, notes).compile_root(tree)
 
     def _order(self, graph: Graph) -> Sequence[str]:
         levels: dict[str, int] = {}
@@ -62,19 +64,23 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         results, requests = {}, {}
         for record in self._in_order(self._awake):
             value = self._evaluate(record, record.space.listed)
-            record.latches, record.initial = self.scope.new, False
+            if self._is_new:
+                record.latches = {}  # those that the new tree lacks are lost
+            record.latches.update(self.scope.new)
+            record.initial = False
             if value or record.previously_requested:
                 results[record] = value
             for output in self._run_together(record) if value else ():
                 shared = value if output.space is record.space else self._for_sibling(record, output, value)
                 requests[output] = output.requested = output.requested | shared
+                self._mark(output)
         for record, value in results.items():
             record.previously_requested = value
         for record in requests:
             record.requested = 0
         for record in self._updated:
             record.forget_updates()
-        self._updated = []
+        self._updated, self._is_new = [], False
         return requests
 
     def _run_together(self, record: DagsterRecord) -> Sequence[DagsterRecord]:

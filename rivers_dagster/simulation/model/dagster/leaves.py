@@ -4,8 +4,9 @@ from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.graph import AssetKind, MappingKind
-from rivers_dagster.simulation.model.compiler import Evaluate, Surroundings, tag_filter
+from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
+from rivers_dagster.simulation.model.scope import Surroundings
 from rivers_dagster.simulation.partitions.links import union
 
 _SAME_RUN = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
@@ -94,7 +95,7 @@ class Leaves:
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
             version = scope.new[node.op, asset] = asset.asset.code_version
-            return 0 if scope.old.get((node.op, asset)) in (None, version) else among
+            return 0 if scope.old.get((node.op, asset)) in (None, version) else self._pulse(among)
 
         return evaluate
 

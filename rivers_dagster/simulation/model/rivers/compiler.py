@@ -4,11 +4,10 @@ from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
 from rivers_dagster.simulation.model.rivers.leaves import ALL, WHOLE, Leaves
 from rivers_dagster.simulation.model.rivers.record import RiversRecord
-from rivers_dagster.simulation.partitions.links import SAME
+from rivers_dagster.simulation.partitions.links import SAME, Link
 
 
 class RiversCompiler(Compiler[RiversRecord]):
-    _hops = 0
     _latches = 0
 
     def build(self, node: Condition) -> Evaluate[RiversRecord]:
@@ -28,7 +27,7 @@ class RiversCompiler(Compiler[RiversRecord]):
                 return self._since_last_handled(node)
             case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
                 return self._over_assets(node)
-        leaf: Evaluate[RiversRecord] = getattr(Leaves(self.surroundings, self._hops > 0), node.op)(node)
+        leaf: Evaluate[RiversRecord] = getattr(Leaves(self.surroundings, self.hops > 0), node.op)(node)
         return leaf
 
     def shown(self, asset: RiversRecord, value: int, among: int) -> int:
@@ -67,7 +66,9 @@ class RiversCompiler(Compiler[RiversRecord]):
 
         def evaluate(asset: RiversRecord, among: int) -> int:
             value = scope.new[number, asset] = operand(asset, among)
-            return value and _without(value, scope.old.get((number, asset), 0), among)
+            if value := value and _without(value, scope.old.get((number, asset), 0), among):
+                scope.unsettled = True
+            return value
 
         return evaluate
 
@@ -97,26 +98,17 @@ class RiversCompiler(Compiler[RiversRecord]):
 
     def _over_assets(self, node: Condition) -> Evaluate[RiversRecord]:
         """Only the first step from a partitioned asset sees the other's partitions."""
-        is_first = not self._hops
-        self._hops += 1
-        operand = self.compile(node.children[0])
-        self._hops -= 1
-        targets, is_needed, wants_all = self.targets(node), self.is_needed(node), node.op is Op.ALL_DEPS
-        undecided = ALL if wants_all else 0
+        operand, is_first = self.below_hop(node), not self.hops
 
-        def evaluate(asset: RiversRecord, among: int) -> int:
-            value = undecided
-            for dep, link in targets(asset):
-                if among == WHOLE or not (is_first and dep.by_partition):
-                    found = operand(dep, WHOLE)
-                elif (found := operand(dep, dep.space.listed)) > 0 and link is not SAME:
-                    found = ALL if link.coarse else link.down(found)
-                value = value & found if wants_all else value | found
-                if value == ~undecided and not is_needed:
-                    break
-            return value
+        def visit(asset: RiversRecord, dep: RiversRecord, link: Link, among: int) -> int:
+            if among == WHOLE or not (is_first and dep.by_partition):
+                return operand(dep, WHOLE)
+            found = operand(dep, dep.space.listed)
+            if found in (0, ALL) or link is SAME:
+                return found
+            return ALL if link.coarse else link.down(found)
 
-        return evaluate
+        return self.fold(node, visit)
 
 
 def _without(bits: int, unwanted: int, among: int) -> int:

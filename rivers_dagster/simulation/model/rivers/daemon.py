@@ -7,7 +7,7 @@ from functools import cache
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.compiler import Compiler, Noted
+from rivers_dagster.simulation.model.compiler import Evaluate, Noted
 from rivers_dagster.simulation.model.daemon import Daemon, Launch
 from rivers_dagster.simulation.model.records import Flight
 from rivers_dagster.simulation.model.rivers.compiler import RiversCompiler
@@ -61,8 +61,8 @@ class RiversDaemon(Daemon[RiversRecord]):
             known.latches, known.initial, known.previously_requested = {}, True, 0
         return known
 
-    def _compiler(self, notes: list[Noted] | None) -> Compiler[RiversRecord]:
-        return RiversCompiler(self, notes)
+    def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[RiversRecord]:
+        return RiversCompiler(self, notes).compile(tree)
 
     def _simplified(self, tree: Condition) -> Condition:
         return pruned(tree)
@@ -117,7 +117,8 @@ class RiversDaemon(Daemon[RiversRecord]):
         results = []
         due = self._awake if self._was_full else self._awake & self._timed
         for record in self._in_order(due, None if self._was_full else self._timed):
-            record.requested = self._evaluate(record, _among(record)) if record.space.listed else 0
+            value = self._evaluate(record, _among(record))
+            record.requested = value if record.space.listed else max(value, 0)
             results.append((record, self.scope.new))
         self._note_skipped()
         requests = {}
@@ -126,7 +127,7 @@ class RiversDaemon(Daemon[RiversRecord]):
             if record.requested and not bits:
                 self.changed = True  # it asked for partitions that do not exist, and must ask again
             else:
-                record.latches = latches
+                record.latches.update(latches)
                 self._commit(record, bits)
             if bits:
                 requests[record] = bits

@@ -7,9 +7,10 @@ that also covers partitions yet to come, and that is -1 here, as is plain truth.
 from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.simulation.model.compiler import Evaluate, Surroundings, tag_filter
+from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
 from rivers_dagster.simulation.model.rivers.history import Backlog
 from rivers_dagster.simulation.model.rivers.record import RiversRecord, RunKind
+from rivers_dagster.simulation.model.scope import Surroundings
 from rivers_dagster.simulation.partitions.links import union
 
 WHOLE = ALL = -1

@@ -1,0 +1,34 @@
+"""What a compiled tree can see besides the asset that it is given."""
+
+from collections.abc import Sequence
+from typing import Generic, Protocol
+
+from rivers_dagster.conditions import Condition
+from rivers_dagster.simulation.model.alarms import Alarm
+from rivers_dagster.simulation.model.records import Latches, R
+from rivers_dagster.simulation.partitions.links import Link
+
+
+class Scope(Generic[R]):
+    """The evaluation that is under way."""
+
+    __slots__ = ("change", "new", "now", "old", "root", "unsettled")
+    now: float
+    root: R
+    old: Latches
+    new: Latches
+    unsettled: bool
+    """Something was true that will not be on the next tick, so that one cannot be passed over."""
+
+    def __init__(self) -> None:
+        self.change = 0
+        """Numbers the changes to assets."""
+
+
+class Surroundings(Protocol[R]):
+    scope: Scope[R]
+    last_tick: float
+
+    def alarm(self, node: Condition) -> Alarm: ...
+
+    def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]: ...
