@@ -38,6 +38,7 @@ def assets(
             {output: specs[node.name] for output, node in outputs.items()},
             partial(_compute, layout, manager[0], step, outputs),
             io_manager=manager,
+            resource_keys=layout.launchpad.resources(step),
             observes=step.kind is StepKind.EXTERNAL,
             backfill_policy=backfill_policy(step.backfill) if is_partitioned else None,
             name=layout.launchpad.op_name(first),

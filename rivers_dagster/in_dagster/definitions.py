@@ -13,6 +13,7 @@ from rivers_dagster.in_dagster.differences import report
 from rivers_dagster.in_dagster.io_manager import io_manager
 from rivers_dagster.in_dagster.jobs import jobs
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.ported import unwrapped
 from rivers_dagster.in_dagster.settings import unapplied
 from rivers_dagster.in_dagster.specs import Translate, asset_specs
 from rivers_dagster.in_dagster.triggers import triggers
@@ -46,7 +47,7 @@ def definitions(
     executor: dg.ExecutorDefinition | None = None,
     has_run_queue: bool = False,
 ) -> dg.Definitions:
-    layout = Layout(repository, executor)
+    layout = Layout(unwrapped(repository), executor)
     lowered = lower_graph(layout.graph, mode)
     specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
     manager = io_manager(layout)
@@ -57,7 +58,9 @@ def definitions(
         *condition_sensors(layout, automated, needs_code_server(specs)),
         *mirror_sensors(layout),
     ]
-    report([*summarize(lowered), *layout.findings, *unapplied(repository, layout.graph, has_run_queue)])
+    report(
+        [*summarize(lowered), *layout.findings, *unapplied(layout.repository, layout.graph, has_run_queue)]
+    )
     return dg.Definitions(
         assets=list(assets(layout, specs, manager)),
         jobs=list(by_name.values()),

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.rivers.repository import parameters
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.in_dagster.hosting import hosted
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.ported import PortedStorage
 from rivers_dagster.in_dagster.requests import Requests, Trigger
 from rivers_dagster.launch.rivers_surface import config_class
 
@@ -34,20 +36,29 @@ class Evaluator:
         self._lock = threading.Lock()
         self._closes_at_exit = False
 
-    def call(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Any:
-        """`make_context` builds rivers' context from the function's config class."""
+    def call(
+        self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]
+    ) -> tuple[Any, list[Order]]:
+        """The function's result and, for a ported one, its run requests in full.
+
+        `make_context` builds rivers' context from the function's config class.
+        """
         function = trigger.evaluation_fn
         if function is None:
-            return rs.RunRequest()
+            return rs.RunRequest(), []
         scrubber = self._layout.launchpad.scrubber([trigger.name])
+        hosting = hosted(
+            self._layout, self._session, lambda: context.instance, context.log, [trigger.name], scrubber.text
+        )
         try:
             resources = self._resources(parameters(function))
             takes_context = len(inspect.signature(function).parameters) > len(resources)
             arguments = [make_context(config_class(function))] if takes_context else []
-            with hosted(self._session, lambda: context.instance, context.log, [trigger.name], scrubber.text):
+            with hosting as storage:
                 result = function(*arguments, **resources)
                 result = asyncio.run(result) if inspect.iscoroutine(result) else result
-                return list(result) if inspect.isgenerator(result) else result
+                result = list(result) if inspect.isgenerator(result) else result
+            return result, storage.orders if isinstance(storage, PortedStorage) else []
         except Exception as error:
             clean = scrubber.error(error)
         raise clean
@@ -61,17 +72,17 @@ class Evaluator:
             return self._session.resources(keys)
 
     def tick(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Tick:
-        result = self.call(trigger, context, make_context)
+        result, orders = self.call(trigger, context, make_context)
         skip, cursor = None, None
         if isinstance(result, rs.SensorResult):
             result, skip, cursor = result.run_requests, result.skip_reason, result.cursor
         requests = Requests(self._layout, trigger, lambda: context.instance)
-        converted = []
+        converted = list(map(requests.convert_order, orders))
         for item in result if isinstance(result, list | tuple) else [result]:
             if isinstance(item, rs.SkipReason):
                 skip = item
             elif isinstance(item, rs.RunRequest | rs.BackfillRequest):
-                converted += requests.convert(item)
+                converted += [] if orders and isinstance(item, rs.RunRequest) else requests.convert(item)
             elif item is not None:
                 raise RiversDagsterError(
                     f"{trigger.name} returned a {type(item).__name__}. Return run requests or a SkipReason."

@@ -10,7 +10,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.building import LenientAssetJob, graph_name
-from rivers_dagster.engines.rivers.model import Job, Node, StepKind
+from rivers_dagster.engines.rivers.model import Job, Node
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.running import Event, asset_event, run_step
 
@@ -35,15 +35,8 @@ def runs_assets(layout: Layout, job: Job) -> bool:
     return not any(job.action in layout.repository.nodes[name].actions for name in job.nodes)
 
 
-def executed(layout: Layout, job: Job) -> list[str]:
-    """The nodes that a run of the job has a step for."""
-    if job.action:
-        return list(job.nodes)
-    return [name for name in job.nodes if layout.repository.step_of(name).kind is not StepKind.EXTERNAL]
-
-
 def _asset_job(layout: Layout, name: str, job: Job) -> LenientAssetJob:
-    selection = dg.AssetSelection.assets(*(layout.keys[node] for node in executed(layout, job)))
+    selection = dg.AssetSelection.assets(*(layout.keys[node] for node in layout.executed(job)))
     return LenientAssetJob(name, selection, executor_def=layout.executor(job) if job.executor else None)
 
 

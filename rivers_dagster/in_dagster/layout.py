@@ -8,7 +8,7 @@ import dagster as dg
 
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
 from rivers_dagster.engines.rivers.graph import to_graph
-from rivers_dagster.engines.rivers.model import Job, Repository
+from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
 from rivers_dagster.findings import Finding
 from rivers_dagster.in_dagster.partitions import Scheme, scheme
 from rivers_dagster.launch.launchpad import Launchpad
@@ -62,6 +62,11 @@ class Layout:
     def schemes_of(self, names: Iterable[str]) -> list[Scheme]:
         found = (self.schemes.get(name) for name in names)
         return list({id(each): each for each in found if each}.values())
+
+    def executed(self, job: Job) -> list[str]:
+        """The nodes that a run of the job has a step for."""
+        is_external = {name: self.repository.step_of(name).kind is StepKind.EXTERNAL for name in job.nodes}
+        return [name for name in job.nodes if job.action or not is_external[name]]
 
     @cached_property
     def job_names(self) -> Mapping[str, str]:

@@ -1,6 +1,7 @@
 """What a rivers schedule or sensor asks for, as Dagster's run requests."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from types import CodeType
@@ -9,14 +10,15 @@ from typing import Any, NamedTuple
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
 from rivers_dagster.engines.importing import is_user_file
 from rivers_dagster.engines.rivers.partitions import selected_keys
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.in_dagster.batches import BATCH_TAG, PARTITION_TAG, RANGE_TAGS, batches
-from rivers_dagster.in_dagster.jobs import executed
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import Scheme, add_mirrored_keys
+from rivers_dagster.in_dagster.ported import CONFIG_TAG
 
 Trigger = rs.Schedule | rs.Sensor
 
@@ -85,35 +87,49 @@ class Requests:
         self._instance = instance
 
     def convert(self, request: rs.RunRequest | rs.BackfillRequest) -> list[dg.RunRequest]:
-        tags = {**(self._trigger.tags or {}), **(request.tags or {})}
-        if "rivers/priority" in tags:
-            tags.setdefault("dagster/priority", tags["rivers/priority"])
-        return (
-            [self._run(request, tags)]
-            if isinstance(request, rs.RunRequest)
-            else self._backfill(request, tags)
+        if isinstance(request, rs.BackfillRequest):
+            return self._backfill(request, self._tags(request.tags))
+        name = request.job_name or self._trigger.job_name
+        return [self._run(name, None, request.partition_key, request.run_key, self._tags(request.tags))]
+
+    def convert_order(self, order: Order) -> dg.RunRequest:
+        """A request of a ported trigger."""
+        key = rs.PartitionKey.from_json(order.partition_key) if order.partition_key else order.launches[1]
+        config = {CONFIG_TAG: json.dumps(order.run_config)} if order.run_config else {}
+        return self._run(
+            order.job_name, order.assets, key, order.run_key, self._tags({**order.tags, **config})
         )
 
-    def _run(self, request: rs.RunRequest, tags: Mapping[str, str]) -> dg.RunRequest:
-        layout, name = self._layout, request.job_name or self._trigger.job_name
-        if name is None:
-            nodes = list(getattr(self._trigger, "asset_selection", None) or ())
-        elif name in layout.repository.jobs:
-            nodes = executed(layout, layout.repository.jobs[name])
-        else:
-            raise RiversDagsterError(f"There is no job {name!r}.{did_you_mean(name, layout.repository.jobs)}")
-        key, schemes = request.partition_key, layout.schemes_of(nodes)
+    def _tags(self, requested: Mapping[str, str] | None) -> dict[str, str]:
+        tags = {**(self._trigger.tags or {}), **(requested or {})}
+        if "rivers/priority" in tags:
+            tags.setdefault("dagster/priority", tags["rivers/priority"])
+        return tags
+
+    def _run(
+        self,
+        job_name: str | None,
+        assets: Sequence[str] | None,
+        key: rs.PartitionKey | str | None,
+        run_key: str | None,
+        tags: dict[str, str],
+    ) -> dg.RunRequest:
+        layout, jobs = self._layout, self._layout.repository.jobs
+        if job_name is None:
+            assets = assets or getattr(self._trigger, "asset_selection", None) or ()
+        elif job_name not in jobs:
+            raise RiversDagsterError(f"There is no job {job_name!r}.{did_you_mean(job_name, jobs)}")
+        schemes = layout.schemes_of(layout.executed(jobs[str(job_name)]) if assets is None else assets)
         if key is not None and schemes:
             parsed = _parsed(key, schemes[0])
             self._check(schemes, [parsed])
-            key = schemes[0].dagster_key(parsed)
-            tags = {**tags, PARTITION_TAG: key}
+            tags[PARTITION_TAG] = schemes[0].dagster_key(parsed)
         return dg.RunRequest(
-            request.run_key,
+            run_key,
             tags=tags,
-            job_name=ALL_ASSETS_JOB if name is None else layout.job_names[name],
-            asset_selection=[layout.keys[node] for node in nodes] if name is None else None,
-            partition_key=key if schemes else None,
+            job_name=ALL_ASSETS_JOB if job_name is None else layout.job_names[job_name],
+            asset_selection=None if assets is None else [layout.keys[name] for name in assets],
+            partition_key=tags.get(PARTITION_TAG),
         )
 
     def _backfill(self, request: rs.BackfillRequest, tags: Mapping[str, str]) -> list[dg.RunRequest]:

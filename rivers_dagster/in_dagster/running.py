@@ -69,7 +69,7 @@ def run_step(
     run_id = context.run.run_id
     with (
         claimed(folder(instance, "pools"), *_slots(layout, nodes, action), context.log.info),
-        hosted(session, lambda: instance, context.log, [step.name, *selection], scrubber.text),
+        hosted(layout, session, lambda: instance, context.log, [step.name, *selection], scrubber.text),
         on_interrupt(lambda: session.storage.request_cancellation(run_id)),
     ):
         for batch in batches(keys, whole or step.backfill) if keys else [[]]:

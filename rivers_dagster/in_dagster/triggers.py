@@ -15,12 +15,14 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB, RoamingSensor
 from rivers_dagster.engines.rivers.graph import interval
 from rivers_dagster.engines.rivers.repository import location
+from rivers_dagster.engines.rivers.run_status import run_status_context
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.in_dagster.evaluating import Evaluator, Tick
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.ported import host_of
 from rivers_dagster.in_dagster.requests import Trigger, reach
-from rivers_dagster.in_dagster.run_status import run_status_sensor
+from rivers_dagster.in_dagster.runs import STATUSES, Run
 
 SCHEDULE_AS_SENSOR = Rule(
     "schedule-as-sensor", Severity.WARNING, "A schedule does more than Dagster's can, so it runs as a sensor."
@@ -45,7 +47,7 @@ def triggers(
         if sensor.monitored_status is None:
             yield _sensor(layout, evaluator, sensor, jobs, options)
         else:
-            yield run_status_sensor(layout, evaluator, sensor, options)
+            yield _run_status_sensor(layout, evaluator, sensor, options)
 
 
 def _options(layout: Layout, kind: str, trigger: Trigger) -> dict[str, Any]:
@@ -64,7 +66,9 @@ def _sensor_status(is_running: bool) -> dg.DefaultSensorStatus:
 def _job_names(layout: Layout, trigger: Trigger) -> list[str]:
     """The Dagster jobs that the trigger may launch, its own first."""
     found = reach(layout, trigger)
-    names = [layout.job_names[trigger.job_name] if trigger.job_name else ALL_ASSETS_JOB]
+    names = [layout.job_names.get(trigger.job_name or "", ALL_ASSETS_JOB)]
+    if host_of(layout.repository):  # A port wraps the function, whose code is then out of sight.
+        return list(dict.fromkeys([*names, *layout.jobs, ALL_ASSETS_JOB]))
     names += sorted(layout.job_names[name] for name in found.jobs)
     if found.backfills:
         names += [ALL_ASSETS_JOB, *layout.action_jobs]
@@ -100,12 +104,26 @@ def _sensor(
             context.update_cursor("")  # Dagster takes an empty cursor in a result for none at all.
         return _result(tick, _within(tick, sensor, job_names), tick.cursor)
 
-    if job_names == [ALL_ASSETS_JOB] and not reach(layout, sensor).backfills:
+    if job_names == [ALL_ASSETS_JOB] and sensor.asset_selection and not reach(layout, sensor).backfills:
         selection = dg.AssetSelection.assets(*(layout.keys[name] for name in sensor.asset_selection or ()))
         return dg.SensorDefinition(evaluation_fn=evaluate, asset_selection=selection, **options)
     if len(job_names) == 1 and job_names[0] in jobs:
         return dg.SensorDefinition(evaluation_fn=evaluate, job=jobs[job_names[0]], **options)
     return RoamingSensor(job_names, evaluation_fn=evaluate, **options)
+
+
+def _run_status_sensor(
+    layout: Layout, evaluator: Evaluator, sensor: rs.Sensor, options: Mapping[str, Any]
+) -> dg.SensorDefinition:
+    status = next(name for name in STATUSES if getattr(rs.RunStatus, name) == sensor.monitored_status)
+
+    def react(context: dg.RunStatusSensorContext) -> None:
+        run = Run(layout, context.instance, context.dagster_run)
+        if run.nodes and (sensor.monitored_jobs is None or run.job_name in sensor.monitored_jobs):
+            event = run.event(status, context.dagster_event.message)
+            evaluator.call(sensor, context, lambda config: run_status_context(sensor.name, config, event))
+
+    return dg.RunStatusSensorDefinition(run_status=STATUSES[status], run_status_sensor_fn=react, **options)
 
 
 def _schedule(

@@ -36,3 +36,8 @@ def materialized(result):
 
 def spec_of(defs, name):
     return defs.resolve_asset_graph().get(dg.AssetKey(name.split("/"))).to_asset_spec()
+
+
+def problems(result):
+    errors = (getattr(event.event_specific_data, "error", None) for event in result.all_events)
+    return "\n".join(error.to_string() for error in errors if error)

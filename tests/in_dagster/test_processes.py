@@ -10,7 +10,7 @@ import pytest
 
 from rivers_dagster import to_dagster
 from tests.in_dagster.dev_server import PATIENCE, wait_for
-from tests.in_dagster.support import ROOT, reconstructable
+from tests.in_dagster.support import ROOT, problems, reconstructable
 
 HEADER = """
 import os, time
@@ -57,7 +57,7 @@ def test_pool_limits_hold_across_processes(tmp_path, instance):
     )
     assert {each.op.pool for each in to_dagster(target).assets} == {"api"}
     with dg.execute_job(reconstructable(target, "all"), instance) as result:
-        assert result.success
+        assert result.success, problems(result)
     assert journal(tmp_path) == ["setup", "in", "out"] * 2
 
 
@@ -90,7 +90,7 @@ def test_a_graph_fans_out_over_rivers_own_workers(tmp_path, instance):
         """,
     )
     with dg.execute_job(reconstructable(target, "all"), instance) as result:
-        assert result.success
+        assert result.success, problems(result)
     pids = to_dagster(target).load_asset_value("workers", instance=instance)
     assert len(pids) == 2
     assert int(*journal(tmp_path)) not in pids
@@ -184,6 +184,6 @@ def test_dask_workers_share_values_through_the_instance(tmp_path, instance):
         execution = {"config": {"cluster": {"existing": {"address": cluster.scheduler_address}}}}
         job = reconstructable(target, "all", "dagster_dask:dask_executor")
         with dg.execute_job(job, instance, run_config={"execution": execution}) as result:
-            assert result.success
+            assert result.success, problems(result)
     assert set(map(int, journal(tmp_path))) <= workers
     assert to_dagster(target).load_asset_value("total", instance=instance) == 18

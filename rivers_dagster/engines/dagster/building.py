@@ -37,6 +37,7 @@ def assets_definition(
     compute: Callable[[Any, Any], Iterator[Any]],
     *,
     io_manager: tuple[str, dg.IOManagerDefinition],
+    resource_keys: Iterable[str],
     observes: bool,
     backfill_policy: dg.BackfillPolicy | None,
     **op_options: Any,
@@ -53,7 +54,7 @@ def assets_definition(
         compute,
         ins={name: dg.In(dg.Nothing) for name in inputs},
         outs={name: dg.Out(is_required=False, io_manager_key=manager_key) for name in specs},
-        required_resource_keys={manager_key},
+        required_resource_keys={manager_key, *resource_keys},
         **op_options,
     )
     with disable_dagster_warnings():

@@ -6,6 +6,7 @@ import rivers as rs
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers import conditions
+from rivers_dagster.engines.rivers.assembled import with_planned_jobs
 from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
@@ -28,7 +29,7 @@ def to_graph(repository: Repository) -> Graph:
     assets = (
         _asset(repository, step, node, partitions) for step in repository.steps for node in step.outputs
     )
-    return Graph(
+    graph = Graph(
         Engine.RIVERS,
         {asset.key: asset for asset in sorted(assets, key=lambda asset: asset.key)},
         tuple(
@@ -38,6 +39,7 @@ def to_graph(repository: Repository) -> Graph:
         tuple(_schedule(repository, schedule) for schedule in repository.schedules),
         tuple(_sensor(repository, sensor) for sensor in repository.sensors),
     )
+    return with_planned_jobs(graph, repository)
 
 
 def interval(sensor: rs.Sensor) -> timedelta:
