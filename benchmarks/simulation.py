@@ -55,7 +55,7 @@ def dagster_tick() -> float:
 
 
 def copies(graph: Graph, count: int) -> Graph:
-    """Copies side by side, each with schedules and sensors of its own. The automation sensor is shared."""
+    """Copies side by side. Their code versions differ, or the simulator would let one stand for the others."""
 
     def keys(names, number):
         return tuple(f"{name}_{number}" for name in names)
@@ -65,6 +65,7 @@ def copies(graph: Graph, count: int) -> Graph:
             asset,
             key=f"{asset.key}_{number}",
             deps=tuple(replace(dep, key=f"{dep.key}_{number}") for dep in asset.deps),
+            code_version=str(number),
             siblings=frozenset(keys(asset.siblings, number)),
         )
         for number in range(count)

@@ -54,8 +54,9 @@ def untriggered(graph: Graph, scenario: Scenario) -> Iterator[Asset]:
     watched = {key for tree in trees if tree for node in tree.walk() for key in node.keys}
     watched.update(parent for key in automated for parent in graph.parents[key])
     scheduled = {key for schedule in graph.schedules for key in schedule.assets}
+    wholes = {asset.siblings for key in automated if not (asset := graph.assets[key]).can_subset}
     for key, asset in graph.assets.items():
-        runs_with_sibling = not asset.can_subset and not automated.isdisjoint(asset.siblings)
+        runs_with_sibling = asset.siblings and asset.siblings in wholes
         is_known = key in automated or key in scheduled or scenario.of(key).arrives is not None
         if key in watched and not is_known and not runs_with_sibling:
             yield asset

@@ -1,16 +1,17 @@
 """Carry out runs: when each step starts and ends, and which fail."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from heapq import heappop, heappush
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 from math import inf
+from operator import attrgetter
 from typing import Any, Generic
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.simulation.arrivals import Times
 from rivers_dagster.simulation.model.daemon import Daemon
-from rivers_dagster.simulation.model.records import Flight, R, Tags, levels, upstream_within
+from rivers_dagster.simulation.model.records import Flight, R, Tags
 from rivers_dagster.simulation.partitions.spaces import positions
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.timeline import Cause, RunLog
@@ -50,7 +51,7 @@ class Runs(Generic[R]):
         self._failures = {
             records[key]: Times(own.fails, own.timezone).within(plan.start - 86400, plan.end)[::-1]
             for key, own in plan.scenario.assets.items()
-            if own.fails
+            if own.fails and key in records
         }
 
     def arrive(self, at: float, record: R, bits: int, tags: Tags) -> None:
@@ -63,41 +64,32 @@ class Runs(Generic[R]):
     def launch(self, at: float, parts: Mapping[R, int], cause: Cause, tags: Tags) -> None:
         flight = self._daemon.start(parts, tags, requested=cause is Cause.CONDITION)
         landings: dict[float, list[R]] = defaultdict(list)
-        for record, started, finished, failed in self._steps(at, parts):
-            self.logs[record].add((at, started, finished), cause, failed, parts[record])
-            landings[finished] += () if failed else (record,)
+        for outputs, started, finished, failed in self._timed_steps(at, parts):
+            landings[finished] += () if failed else outputs
+            for record in outputs:
+                self.logs[record].add((at, started, finished), cause, failed, parts[record])
         end = max(landings)
         for finished, records in landings.items():
             self._agenda.add(finished, self._finish, flight, records, finished == end)
 
-    def _steps(self, at: float, parts: Mapping[R, int]) -> Iterator[tuple[R, float, float, bool]]:
+    def _timed_steps(self, at: float, run: Collection[R]) -> Iterator[tuple[list[R], float, float, bool]]:
         """Dagster starts a step when its parents are done, and rivers when the whole level before it is."""
-        records = self._daemon.records
-        level = levels(parts, records)
-        ends: dict[R, float] = {}
-        level_ends = defaultdict(lambda: at)
-        failed: set[R] = set()
-        for record in sorted(level, key=level.__getitem__) if self._by_level else level:
-            if record in ends:
-                continue
-            parents = [parent for parent in upstream_within(record, parts, records) if parent in ends]
-            started = (
-                level_ends[level[record] - 1]
-                if self._by_level
-                else max(map(ends.__getitem__, parents), default=at)
-            )
-            siblings = record.asset.siblings
-            outputs = (
-                [records[key] for key in sorted(siblings) if records[key] in parts] if siblings else [record]
-            )
+        ends: dict[int, float] = {}
+        level_ends = {-1: at}
+        failed: set[int] = set()
+        for level, number, outputs, parents in _steps(run):
+            if self._by_level:
+                started = level_ends[level - 1]
+            else:
+                started = max(map(ends.__getitem__, parents)) if parents else at
             is_blocked = not failed.isdisjoint(parents)
-            finished = started if is_blocked else started + max(map(self._takes.__getitem__, outputs))
+            finished = ends[number] = (
+                started if is_blocked else started + max(map(self._takes.__getitem__, outputs))
+            )
             if is_blocked or (self._failures and sum(self._fails(each, started) for each in outputs)):
-                failed.update(outputs)
-            level_ends[level[record]] = max(level_ends[level[record]], finished)
-            for output in outputs:
-                ends[output] = finished
-                yield output, started, finished, output in failed
+                failed.add(number)
+            level_ends[level] = max(level_ends.get(level, at), finished)
+            yield outputs, started, finished, number in failed
 
     def _fails(self, record: R, started: float) -> bool:
         coming, fails = self._failures.get(record), False
@@ -131,6 +123,18 @@ class Runs(Generic[R]):
             finished, self._finish, self._daemon.start({record: bits}), [] if fails else [record], True
         )
         self._agenda.add(finished, self._next_batch, backfill, batches)
+
+
+def _steps(run: Collection[R]) -> list[tuple[int, int, list[R], set[int]]]:
+    """Each step's level, number and outputs, and the numbers of the steps that it waits for. By level."""
+    levels: dict[int, int] = {}
+    steps = []
+    for number, group in groupby(sorted(run, key=attrgetter("step", "rank")), attrgetter("step")):
+        outputs = list(group)
+        parents = {dep.step for each in outputs for dep, _ in each.deps if dep in run and dep.step != number}
+        levels[number] = max(map(levels.__getitem__, parents)) + 1 if parents else 0
+        steps.append((levels[number], number, outputs, parents))
+    return sorted(steps)
 
 
 def _batches(bits: int) -> list[int]:

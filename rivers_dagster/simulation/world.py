@@ -6,6 +6,7 @@ from typing import Any, Generic
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import DynamicKeys
+from rivers_dagster.simulation.merging import merged, stand_ins
 from rivers_dagster.simulation.model.daemon import Daemon
 from rivers_dagster.simulation.model.dagster.daemon import DagsterDaemon
 from rivers_dagster.simulation.model.records import R, Tags
@@ -26,18 +27,21 @@ class World(Generic[R]):
     def __init__(self, plan: Plan, noted: Collection[str] = ()) -> None:
         self._plan, self._agenda = plan, Agenda()
         self.daemon: Daemon[R] = new_daemon(plan.engine, plan.catalog)
-        self.daemon.load(plan.loadable, noted)
+        self._stand_in = stand_ins(plan, noted)
+        self.daemon.load(merged(plan.loadable, self._stand_in), noted)
         self._runs = Runs(plan, self.daemon, self._agenda)
         self._next_tick = 0
         self._evaluated = 0
         self._write_history()
-        records = self.daemon.records
         for times, keys in plan.arrivals:
-            self._repeat(iter(times), self._arrive, [records[key] for key in keys], plan.start)
+            self._repeat(iter(times), self._arrive, self._records(keys), plan.start)
         for schedule, ticks in plan.schedules:
             tags = (("dagster/schedule_name", schedule.name),) if plan.engine is Engine.DAGSTER else ()
             times = ticks.within(plan.start, plan.end) if ticks else []
-            self._repeat(iter(times), self._run_schedule, [records[key] for key in schedule.assets], tags)
+            self._repeat(iter(times), self._run_schedule, self._records(schedule.assets), tags)
+
+    def _records(self, keys: Sequence[str]) -> list[R]:
+        return [self.daemon.records[key] for key in keys if self._stand_in[key] == key]
 
     def _write_history(self) -> None:
         plan, daemon = self._plan, self.daemon
@@ -97,4 +101,5 @@ class World(Generic[R]):
         plan = self._plan
         self.run(ceil((plan.end - plan.start) / plan.tick))
         self._agenda.carry_out(plan.end)
-        return Timeline(plan, {record.key: log for record, log in self._runs.logs.items()}, self._evaluated)
+        logs = {key: self._runs.logs[self.daemon.records[other]] for key, other in self._stand_in.items()}
+        return Timeline(plan, logs, self._evaluated)

@@ -58,7 +58,7 @@ class Compiler(ABC, Generic[R]):
 
     def is_needed(self, node: Condition) -> bool:
         """Whether a node must be evaluated even when its value cannot matter."""
-        return self.notes is not None or _holds(node, _REMEMBERING)
+        return self.notes is not None or holds(node, _REMEMBERING)
 
     def below_hop(self, node: Condition) -> Evaluate[R]:
         self.hops += 1
@@ -69,7 +69,7 @@ class Compiler(ABC, Generic[R]):
     def fold(self, node: Condition, visit: Visit[R]) -> Evaluate[R]:
         """The intersection or the union of the values on the assets that `node` looks at."""
         targets, wants_all = self.targets(node), node.op is Op.ALL_DEPS
-        may_skip = self.may_skip_deps and not self.hops and not _holds(node.children[0], HOPS)
+        may_skip = self.may_skip_deps and not self.hops and not holds(node.children[0], HOPS)
         fan_ins: dict[R, FanIn[R]] = {}
 
         def evaluate(asset: R, among: int) -> int:
@@ -101,8 +101,8 @@ HOPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS})
 
 
 @lru_cache(maxsize=4096)
-def _holds(node: Condition, ops: frozenset[Op]) -> bool:
-    return node.op in ops or any(_holds(child, ops) for child in node.children)
+def holds(node: Condition, ops: frozenset[Op]) -> bool:
+    return node.op in ops or any(holds(child, ops) for child in node.children)
 
 
 def heeds(operator: Condition, key: str) -> bool:

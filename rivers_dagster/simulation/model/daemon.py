@@ -17,8 +17,9 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.simulation.model.alarms import Alarm, Alarms
 from rivers_dagster.simulation.model.compiler import HOPS, Evaluate, Noted, heeds
-from rivers_dagster.simulation.model.records import Flight, R, Tags, step_order
+from rivers_dagster.simulation.model.records import Flight, R, Tags
 from rivers_dagster.simulation.model.scope import Scope
+from rivers_dagster.simulation.model.steps import step_numbers
 from rivers_dagster.simulation.partitions.catalog import Catalog
 from rivers_dagster.simulation.partitions.links import Link, union
 from rivers_dagster.simulation.partitions.spaces import Space
@@ -51,6 +52,8 @@ class Daemon(ABC, Generic[R]):
         self._ranked: list[R] = []
         self._alarms = Alarms(self.engine)
         self._awake: set[int] = set()
+        self._queued: set[int] = set()
+        self._queue: list[int] = []
         self._noted: Collection[str] = ()
         self._noting: list[Noted] = []
         self._stamp = -inf
@@ -75,8 +78,8 @@ class Daemon(ABC, Generic[R]):
         for record in self._ranked:
             deps = [(self.records[dep.key], dep.mapping) for dep in record.asset.deps]
             record.deps = [(dep, self.catalog.link(how, record.space, dep.space)) for dep, how in deps]
-        for rank, key in enumerate(step_order(graph)):
-            self.records[key].step_rank = rank
+        for key, number in step_numbers(graph).items():
+            self.records[key].step = number
         self._attach_conditions()
 
     def _attach_conditions(self) -> None:
@@ -191,22 +194,19 @@ class Daemon(ABC, Generic[R]):
         self.last_tick = now
         return requests
 
-    def _in_order(self, ranks: set[int], eligible: Collection[int] | None = None) -> Iterator[R]:
-        """The assets to evaluate. One that is requested brings in those after it that look at it."""
-        queue = sorted(ranks)
+    def _in_order(self, ranks: set[int]) -> Iterator[R]:
+        """The assets with these ranks, and those that `_alert` adds on the way."""
+        self._queued, self._queue = ranks, sorted(ranks)
         self._awake = self._awake - ranks
-        while queue:
-            record = self._ranked[heappop(queue)]
-            yield record
-            if record.requested:
-                for watcher in self._audience(record):
-                    rank = watcher.rank
-                    if rank > record.rank and rank not in ranks and (eligible is None or rank in eligible):
-                        ranks.add(rank)
-                        heappush(queue, rank)
+        while self._queue:
+            yield self._ranked[heappop(self._queue)]
 
-    def _audience(self, requested: R) -> Iterable[R]:
-        return requested.watchers
+    def _alert(self, requested: R, after: int) -> None:
+        """Have this tick evaluate the assets that look at a requested one, if their turn is yet to come."""
+        for watcher in requested.watchers:
+            if watcher.rank > after and watcher.rank not in self._queued and self.evaluated(watcher):
+                self._queued.add(watcher.rank)
+                heappush(self._queue, watcher.rank)
 
     def _evaluate(self, record: R, among: int) -> int:
         """The latches that were evaluated are left in the scope, for the caller to keep."""
@@ -223,7 +223,7 @@ class Daemon(ABC, Generic[R]):
         return value
 
     def evaluated(self, record: R) -> bool:
-        """Whether the real daemon would have evaluated the asset on the last tick."""
+        """Whether the real daemon evaluates the asset on the latest tick."""
         return True
 
     def _is_restless(self) -> bool:

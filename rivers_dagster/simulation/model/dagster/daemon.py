@@ -1,7 +1,7 @@
 """Dagster's automation sensor, which evaluates every asset on every tick."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
@@ -28,9 +28,16 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         sensors = {
             key: each.name for each in graph.sensors if each.evaluates_conditions for key in each.assets
         }
+        wholes: dict[frozenset[str], list[DagsterRecord]] = defaultdict(list)
         for record in self._ranked:
-            automated = (each.key for each in (record, *self._run_together(record)) if each.condition)
-            record.sensor = sensors.get(next(automated, ""), "")
+            record.sensor = sensors.get(record.key, "")
+            asset = record.asset
+            record.runs_with = wholes[asset.siblings] if asset.siblings and not asset.can_subset else []
+            record.runs_with.append(record)
+        for outputs in wholes.values():
+            sensor = next((each.sensor for each in outputs if each.condition), "")
+            for output in outputs:
+                output.sensor = sensor
 
     def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
         return known if known and known.space is space else DagsterRecord(asset, space)
@@ -70,10 +77,12 @@ class DagsterDaemon(Daemon[DagsterRecord]):
             record.initial = False
             if value or record.previously_requested:
                 results[record] = value
-            for output in self._run_together(record) if value else ():
-                shared = value if output.space is record.space else self._for_sibling(record, output, value)
-                requests[output] = output.requested = output.requested | shared
-                self._mark(output)
+            if value and value & ~record.requested:
+                for output in record.runs_with:
+                    shared = self._for_sibling(record, output, value)
+                    requests[output] = output.requested = output.requested | shared
+                    self._mark(output)
+                    self._alert(output, record.rank)
         for record, value in results.items():
             record.previously_requested = value
         for record in requests:
@@ -83,19 +92,10 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         self._updated, self._is_new = [], False
         return requests
 
-    def _run_together(self, record: DagsterRecord) -> Sequence[DagsterRecord]:
-        asset = record.asset
-        return (
-            [self.records[key] for key in asset.siblings]
-            if asset.siblings and not asset.can_subset
-            else [record]
-        )
-
     def _for_sibling(self, record: DagsterRecord, sibling: DagsterRecord, bits: int) -> int:
+        if sibling.space is record.space:
+            return bits
         return self._link_to_stranger(record, sibling).up(bits) & sibling.space.listed
-
-    def _audience(self, requested: DagsterRecord) -> Iterable[DagsterRecord]:
-        return [watcher for output in self._run_together(requested) for watcher in output.watchers]
 
     def launches(self, requests: Mapping[DagsterRecord, int]) -> list[Launch[DagsterRecord]]:
         """A run for each partition, of all the assets that want it. Like runs are one launch."""

@@ -20,6 +20,8 @@ class DagsterRecord(Record):
         self.observed = asset.kind is AssetKind.OBSERVABLE
         self.sensor = ""
         """The automation sensor that evaluates it. One knows nothing of another's requests."""
+        self.runs_with: list[DagsterRecord] = []
+        """Itself, and the other outputs of a multi-asset that cannot be subset."""
         self.running = 0
         self.failed = 0
         self.updates: list[Update] = []

@@ -116,10 +116,12 @@ class RiversDaemon(Daemon[RiversRecord]):
         self._refresh()
         results = []
         due = self._awake if self._was_full else self._awake & self._timed
-        for record in self._in_order(due, None if self._was_full else self._timed):
+        for record in self._in_order(due):
             value = self._evaluate(record, _among(record))
             record.requested = value if record.space.listed else max(value, 0)
             results.append((record, self.scope.new))
+            if record.requested:
+                self._alert(record, record.rank)
         self._note_skipped()
         requests = {}
         for record, latches in results:

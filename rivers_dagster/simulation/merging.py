@@ -1,0 +1,97 @@
+"""Large projects are mostly assets that must behave alike. One of each kind is simulated, and stands for the rest."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import replace
+
+from rivers_dagster.conditions import Condition
+from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.simulation.model.compiler import HOPS, holds
+from rivers_dagster.simulation.plan import Plan
+
+
+def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
+    """For each asset, the first that has its definition and scenario, and deps of the same kinds.
+
+    The assets in `apart` and their deps stand for themselves alone.
+    """
+    graph = plan.loadable
+    trees = {asset.condition for asset in graph.assets.values() if asset.condition}
+    hops = {tree: [node for node in tree.walk() if node.op in HOPS] for tree in trees}
+    if any(holds(hop.children[0], HOPS) for each in hops.values() for hop in each):
+        return {key: key for key in graph.order}  # two paths to one asset are not like paths to two
+    alone = {*apart, *(parent for key in apart for parent in graph.parents[key]), *_singled_out(graph, hops)}
+    triggers = _triggers(plan)
+    firsts: dict[Hashable, str] = {}
+    found: dict[str, str] = {}
+    for key in graph.order:
+        asset = graph.assets[key]
+        kind = (
+            key
+            if key in alone
+            else (
+                _traits(asset, plan),
+                tuple(triggers[key]),
+                frozenset((found.get(dep.key), dep.mapping) for dep in asset.deps),
+            )
+        )
+        found[key] = firsts.setdefault(kind, key)
+    return found
+
+
+def merged(graph: Graph, stand_in: Mapping[str, str]) -> Graph:
+    def kept(asset: Asset) -> Asset:
+        deps = {stand_in[dep.key]: dep for dep in asset.deps}
+        return replace(
+            asset, deps=tuple(dep if dep.key == key else replace(dep, key=key) for key, dep in deps.items())
+        )
+
+    return replace(
+        graph, assets={key: kept(each) for key, each in graph.assets.items() if stand_in[key] == key}
+    )
+
+
+def _singled_out(graph: Graph, hops: Mapping[Condition, list[Condition]]) -> Iterator[str]:
+    """The assets that are named by a condition or tied to a particular other asset."""
+    for hop in (hop for each in hops.values() for hop in each):
+        yield from (*hop.keys, *hop.ignore, *(hop.allow or ()))
+    for key, asset in graph.assets.items():
+        if asset.siblings or (asset.condition and any(hop.keys for hop in hops[asset.condition])):
+            yield key
+        if len({dep.mapping for dep in asset.deps} - {None}) > 1:
+            yield from graph.parents[key]
+
+
+def _traits(asset: Asset, plan: Plan) -> Hashable:
+    graph, own = plan.loadable, plan.scenario.of(asset.key)
+    below = (graph.assets[child] for child in graph.children[asset.key])
+    is_followed = asset.partitions and any(child.partitions and child.condition for child in below)
+    definition = (
+        asset.condition,
+        plan.catalog.space(asset.partitions),
+        asset.kind,
+        asset.code_version,
+        is_followed,
+    )
+    return (
+        definition,
+        plan.starts_built(asset.key),
+        own.takes,
+        own.fails,
+        own.timezone,
+        tuple(own.tags.items()),
+    )
+
+
+def _triggers(plan: Plan) -> Mapping[str, list[int]]:
+    """The numbers of the arrivals, the schedules and the automation sensors that each asset is in."""
+    groups = (
+        *(keys for _, keys in plan.arrivals),
+        *(schedule.assets for schedule, _ in plan.schedules),
+        *(sensor.assets for sensor in plan.loadable.sensors if sensor.evaluates_conditions),
+    )
+    found = defaultdict(list)
+    for number, keys in enumerate(groups):
+        for key in keys:
+            found[key].append(number)
+    return found
