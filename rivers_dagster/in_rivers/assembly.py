@@ -71,6 +71,7 @@ class Assembly:
             kinds=node.kinds,
             owners=node.owners,
             metadata=node.metadata,
+            code_version=asset.code_version,
             siblings=asset.siblings,
             external=asset.kind is AssetKind.EXTERNAL,
         )
@@ -110,7 +111,7 @@ class Assembly:
             raise ConditionError(
                 f"{error}\nTo go on without an asset's condition, name it in `stop`."
             ) from None
-        builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes.keys())
+        builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes)
         assets, resources = self.ported.build(builder)
         assets += builder.assets()
         assets += [

@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.compat.declarations import tags
 from rivers_dagster.compat.mappings import edge_mapping
+from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.partitions import rivers_partitions
 from rivers_dagster.compat.reports import REPORT
 from rivers_dagster.compat.selection import reach
@@ -23,6 +24,9 @@ from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.units import mapped_deps
 from rivers_dagster.in_rivers.values import KeptByDagster, Loader, handler
 
+# A parallel worker cannot return the observation of an asset with one output, and a skip is one too.
+_STAYS_IN_PROCESS = {"rivers/executor": "in_process"}
+
 
 @dataclass
 class AssetBuilder:
@@ -30,10 +34,11 @@ class AssetBuilder:
     graph: Graph
     automation: Automation
     conditions: Mapping[str, rs.AutomationCondition]
-    ported: Collection[str]
+    ported: Mapping[str, Node]
 
     def __post_init__(self) -> None:
         self.nodes = self.project.repository.asset_graph
+        self.optional: dict[int, bool] = {}
         self.definitions: dict[int, rs.PartitionsDefinition] = {}
 
     @cached_property
@@ -41,23 +46,28 @@ class AssetBuilder:
         return handler(Loader(self.project, self.automation.runtime))
 
     @cached_property
-    def unsure(self) -> frozenset[str]:
-        """The assets that can fail or be skipped without rivers holding their children back."""
-        found = [
-            key for key, asset in self.graph.assets.items() if key in self.ported or self._is_unsure(asset)
-        ]
+    def skippable(self) -> frozenset[str]:
+        """The assets that a run may end without, and not fail."""
+        found = [key for key in self.graph.assets if self._is_optional(key)]
         return reach(self.graph.children, found).union(found)
 
-    def _is_unsure(self, asset: Asset) -> bool:
-        node = self._node(asset.key)
-        if asset.siblings or node.check_keys:
-            return True
-        if asset.kind is AssetKind.EXTERNAL:
-            return False
-        definition = node.assets_def
-        if not isinstance(definition.node_def, dg.OpDefinition):
-            return True
-        return not all(output.is_required for output in definition.node_def.output_defs)
+    @cached_property
+    def unsure(self) -> frozenset[str]:
+        """The assets that can fail or be skipped without rivers holding their children back."""
+        found = [key for key, asset in self.graph.assets.items() if asset.siblings or self._is_checked(key)]
+        return reach(self.graph.children, found).union(found, self.skippable)
+
+    def _is_optional(self, key: str) -> bool:
+        if node := self.ported.get(key):
+            return not node.required
+        definition = self._node(key).assets_def
+        if definition.is_executable and id(definition) not in self.optional:
+            outputs = (output for op in definition.node_def.iterate_op_defs() for output in op.output_defs)
+            self.optional[id(definition)] = not all(output.is_required for output in outputs)
+        return self.optional.get(id(definition), False)
+
+    def _is_checked(self, key: str) -> bool:
+        return key in self.project.checks or bool(self._node(key).check_keys)
 
     def _node(self, key: str) -> Any:
         return self.nodes.get(dg.AssetKey.from_user_string(key))
@@ -123,8 +133,9 @@ class AssetBuilder:
 
     def _external(self, asset: Asset) -> Any:
         observe = self._function([asset], is_multi=False) if asset.kind is AssetKind.OBSERVABLE else None
-        condition = self.conditions.get(asset.key)
-        return rs.Asset.external(observe, automation_condition=condition, **self._shown(asset))
+        shown = self._shown(asset)
+        shown["metadata"] |= _STAYS_IN_PROCESS if observe else {}
+        return rs.Asset.external(observe, automation_condition=self.conditions.get(asset.key), **shown)
 
     def _dep(self, asset: Asset, dep: Dep) -> rs.DepDef:
         partitions = self.graph.assets[dep.key].partitions
@@ -146,34 +157,42 @@ class AssetBuilder:
 
     def _computed(self, assets: list[Asset]) -> Any:
         first = assets[0]
-        condition = self.conditions.get(first.key)
-        # Only a multi-asset can record its output and still fail, as an asset with a failed check does.
-        if len(assets) > 1 or first.key in self.project.checks or self._node(first.key).check_keys:
-            # rivers' conditions follow a mapping only if it is on a dep of the whole multi-asset.
-            shared = {dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(a)}
-            return rs.Asset.from_multi(
-                self._function(assets, is_multi=True),
-                [rs.AssetDef(**self._output(asset, shared)) for asset in assets],
-                name=first.key if len(assets) == 1 else f"{first.key}+{len(assets) - 1}",
-                partitions_def=self._definition(self._partitions_of(assets)),
-                deps=list(shared.values()),
-                automation_condition=condition,
-            )
         policy = self._node(first.key).backfill_policy
-        is_one_run = first.partitions and policy and policy.max_partitions_per_run is None
-        strategy = rs.BackfillStrategy.single_run() if is_one_run else None
-        build = rs.Asset(automation_condition=condition, backfill_strategy=strategy, **self._output(first))
+        is_one_run = bool(first.partitions and policy and policy.max_partitions_per_run is None)
+        may_skip = first.key in self.skippable or first.kind is not AssetKind.MATERIALIZABLE
+        # Only a multi-asset can record its output and still fail, as an asset with a failed check does.
+        # Only a single one can have a backfill strategy.
+        if len(assets) > 1 or self._is_checked(first.key) or (may_skip and not is_one_run):
+            return self._multi(assets)
+        options = self._output(first)
+        options["metadata"] |= _STAYS_IN_PROCESS if may_skip else {}
+        options["backfill_strategy"] = rs.BackfillStrategy.single_run() if is_one_run else None
+        build = rs.Asset(automation_condition=self.conditions.get(first.key), **options)
         return build(self._function(assets, is_multi=False))
 
+    def _multi(self, assets: list[Asset]) -> Any:
+        key = assets[0].key
+        # rivers' conditions follow a mapping only if it is on a dep of the whole multi-asset.
+        shared = {dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(a)}
+        return rs.Asset.from_multi(
+            self._function(assets, is_multi=True),
+            [rs.AssetDef(**self._output(asset, shared)) for asset in assets],
+            name=key if len(assets) == 1 else f"{key}+{len(assets) - 1}",
+            partitions_def=self._definition(self._partitions_of(assets)),
+            deps=list(shared.values()),
+            automation_condition=self.conditions.get(key),
+        )
+
     def job(self, step: Step, description: str | None) -> Any:
-        (name,), dialog = step.keys, self.project.dialog
-        config = dialog.config_class(name) if step.kind is Kind.OPS else None
-        return rs.Asset(
-            name=name,
+        (name,) = step.keys
+        config = self.project.dialog.config_class(name) if step.kind is Kind.OPS else None
+        function = step_function(Runner(step, self.project, self.automation.runtime), config, is_multi=True)
+        output = rs.AssetDef(
+            name,
             kinds=["job"],
             group="jobs",
             metadata={"description": description} if description else None,
             io_handler=self.handler,
-            partitions_def=self._definition(step.partitions),
             actions=self.actions(name),
-        )(step_function(Runner(step, self.project, self.automation.runtime), config, is_multi=False))
+        )
+        return rs.Asset.from_multi(function, [output], name, partitions_def=self._definition(step.partitions))

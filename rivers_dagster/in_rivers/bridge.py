@@ -4,7 +4,7 @@ A ported project's definitions module calls `repository` with both kinds. Deps a
 either direction, and a job, schedule, sensor or check of either kind may name assets of both.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,33 +13,26 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat import assembly as native
-from rivers_dagster.compat.asset_keys import AssetKey, keys
 from rivers_dagster.compat.bundle import Bundle, is_dagster
-from rivers_dagster.compat.declarations import Spec
-from rivers_dagster.compat.loading import Placed
 from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.partitions import MultiPartitionKey, describe
 from rivers_dagster.compat.resources import get_logger
-from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.triggers import Automation
-from rivers_dagster.conditions import DagsterCondition
-from rivers_dagster.conditions.edit import resolve_selections
-from rivers_dagster.engines.dagster import conditions as dagster_conditions
 from rivers_dagster.engines.dagster.discovery import as_definitions
-from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
+from rivers_dagster.in_rivers.crossing import for_dagster
 from rivers_dagster.in_rivers.functions import Runner
 from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.switches import Switches
 from rivers_dagster.in_rivers.values import Loader
 
+__all__ = ["for_dagster", "repository"]
+
 _DAGSTER_OPTIONS = ("asset_checks", "executor", "loggers", "metadata")
-_PORTED_ASSETS = rs.Asset | Spec | Placed
 
 
 def repository(
@@ -128,45 +121,7 @@ def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
         if context.asset_name == key:
             partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
             call = Call(context.run_id, [key], [partition] if partition else ())
-            if errors := runner.perform(call, get_logger("checks")).errors:
+            if errors := runner.perform(call, get_logger).errors:
                 raise StepFailed("\n".join(errors))
 
     return [rs.Hook.success(dagster_checks)]
-
-
-def for_dagster(thing: Any) -> Any:
-    """What Dagster code needs in the place of a ported asset, key, partitions definition or condition.
-
-    Collections are converted item by item. Anything else is returned as it is.
-    """
-    if isinstance(thing, AssetKey):
-        return dg.AssetKey(thing.path)
-    if isinstance(thing, MultiPartitionKey):
-        return dg.MultiPartitionKey(thing.keys_by_dimension)
-    if isinstance(thing, _PORTED_ASSETS):
-        found = [for_dagster(key) for key in keys(thing)]
-        return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
-    if isinstance(thing, rs.PartitionsDefinition):
-        return stand_ins.dagster_partitions(describe(thing))
-    if isinstance(thing, DagsterCondition):
-        return dagster_conditions.write(resolve_selections(thing.tree, _named_keys))
-    if type(thing) in (list, tuple, set, frozenset):
-        return type(thing)(_spliced(thing))
-    if type(thing) is dict:
-        return {for_dagster(key): for_dagster(value) for key, value in thing.items()}
-    return thing
-
-
-def _spliced(things: Iterable[Any]) -> Iterable[Any]:
-    for thing in things:
-        converted = for_dagster(thing)
-        yield from converted if isinstance(thing, _PORTED_ASSETS) and type(converted) is list else [converted]
-
-
-def _named_keys(selection: object) -> Iterable[str]:
-    if not isinstance(selection, Selection) or selection.named is None:
-        raise RiversDagsterError(
-            "A condition that Dagster code uses can allow or ignore only assets that it names. "
-            "Write this one with dagster.AutomationCondition."
-        )
-    return selection.named

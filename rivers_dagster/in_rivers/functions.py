@@ -25,11 +25,13 @@ class Runner:
     project: Project | Address
     runtime: Runtime
 
-    def perform(self, call: Call, logger: logging.Logger) -> Result:
+    def perform(self, call: Call, logger: Callable[[], logging.Logger]) -> Result:
+        """The logger is made only if needed, as Dagster walks all of the process's loggers for each step."""
+
         def log(level: int, message: str) -> None:
             # rivers keeps no debug records, and `RUST_LOG` can make it drop the rest. It keeps stderr.
             if level > logging.DEBUG and "RUST_LOG" not in os.environ:
-                logger.log(level, "%s", message)
+                logger().log(level, "%s", message)
             else:
                 print(f"{logging.getLevelName(level)} {self.step.keys[0]}: {message}", file=sys.stderr)
 
@@ -46,8 +48,10 @@ class Runner:
         partitions = key_texts(step.partitions, partition.keys) if step.partitions and partition else ()
         stand_ins = dict(zip(step.resources, map(_portable, resources), strict=True))
         config = None if context.config is None else _portable(context.config)
-        call = Call(context.run_id or "", context.output_selection or step.keys, partitions, config, stand_ins)
-        result = self.perform(call, context.log)
+        call = Call(
+            context.run_id or "", context.output_selection or step.keys, partitions, config, stand_ins
+        )
+        result = self.perform(call, lambda: context.log)
         for key, error in result.failed_partitions.items():
             assert step.partitions
             context.mark_partition_failed(rivers_key(step.partitions, key), error)

@@ -25,14 +25,9 @@ class Performance:
         self.project, self.host, self.step, self.call, self.log = project, host, step, call, log
         self.graph = project.repository.asset_graph
         self.run = host.run(call.run_id)
-        self.setting = project.jobs.setting(step.job or self._asset_job())
+        self.setting = project.jobs.setting(step.job or self.run.job_name)
         self.checks = Checks(project, host, call.run_id, self.run, self.setting)
         self.collector = Collector(host, step, call, log)
-
-    def _asset_job(self) -> str | None:
-        name, repository = self.run.job_name, self.project.repository
-        is_ops = name and repository.has_job(name) and not repository.get_job(name).asset_layer.asset_keys
-        return None if is_ops else name
 
     def result(self) -> Result:
         if self.step.kind is Kind.ASSETS:

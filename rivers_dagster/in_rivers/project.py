@@ -85,13 +85,17 @@ def known(token: str) -> Project:
     return _by_token[token]
 
 
+def holding(root: object) -> Project | None:
+    """The project that was built from these definitions, or into this repository."""
+    return next((each for each in list(_by_token.values()) if any(root is own for own in each.roots)), None)
+
+
 @lru_cache(maxsize=4)
 def _imported(home: Reference, token: str) -> Project | None:
     with suppress(RiversDagsterError):
         loaded = load(home, expect=None if home.attribute else Engine.DAGSTER)
-        for project in list(_by_token.values()):
-            if any(root is loaded.value for root in project.roots):
-                return project
+        if project := holding(loaded.value):
+            return project
         return Project(loaded.value, home) if loaded.engine is Engine.DAGSTER else None
     return None
 

@@ -1,5 +1,6 @@
 """Dagster objects that stand for ported ones, so that what is still Dagster's can use them."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -35,6 +36,26 @@ def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[Any]:
         timezone=partitions.timezone,
         end_offset=partitions.end_offset,
     )
+
+
+def dagster_value(value: Any) -> Any:
+    """A rivers metadata value as Dagster's. Any other value stays as it is."""
+    kinds, theirs = rs.MetadataValue, dg.MetadataValue
+    match value:
+        case kinds.Url():
+            return theirs.url(value.value)
+        case kinds.Path():
+            return theirs.path(value.value)
+        case kinds.Markdown():
+            return theirs.md(value.value)
+        case kinds.Timestamp():
+            return theirs.timestamp(value.value)
+        case kinds.Json():
+            return json.loads(value.value)
+        case kinds():
+            raw = value.raw_value()
+            return raw if isinstance(raw, str | int | float | None) else str(raw)
+    return value
 
 
 def assets(nodes: Mapping[str, Node]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
@@ -103,8 +124,5 @@ class _PortedManager(_Delegate, dg.IOManager):
 
 class _OutputContext(_Delegate):
     def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
-        plain = {
-            n: each.raw_value() if isinstance(each, rs.MetadataValue) else each
-            for n, each in metadata.items()
-        }
+        plain = {n: dagster_value(each) for n, each in metadata.items()}
         self._inner.add_output_metadata(plain)

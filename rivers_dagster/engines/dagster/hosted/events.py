@@ -67,7 +67,7 @@ def _read(host: Host, stored: rs.StoredEvent | None) -> dg.EventLogRecord | None
         return None
     metadata = dagster_metadata((pair for pair in stored.metadata if pair[0] != OBSERVED), str)
     version = metadata.pop(DATA_VERSION).value if DATA_VERSION in metadata else stored.data_version
-    tags = {DATA_VERSION: version, "dagster/code_version": stored.code_version}
+    tags = {DATA_VERSION: version, "dagster/code_version": _code_version(host, stored)}
     tags |= {f"dagster/input_data_version/{key}": seen for key, seen in stored.input_data_versions}
     partitions = host.catalog.nodes[stored.asset_key].partitions
     partition = key_text(partitions, stored.partition_key) if partitions and stored.partition_key else None
@@ -75,6 +75,15 @@ def _read(host: Host, stored: rs.StoredEvent | None) -> dg.EventLogRecord | None
     key, tags = dg.AssetKey.from_user_string(stored.asset_key), {n: tag for n, tag in tags.items() if tag}
     event = kind(key, metadata=metadata, partition=partition and str(partition), tags=tags)
     return as_record(event, stored.run_id, stored.timestamp)
+
+
+def _code_version(host: Host, stored: rs.StoredEvent) -> str | None:
+    """rivers keeps it only for an asset's latest materialization."""
+    key = stored.asset_key or ""
+    record = host.storage.get_asset_record(key) if host.catalog.nodes[key].code_version else None
+    return (
+        record.last_materialization_code_version if record and record.last_run_id == stored.run_id else None
+    )
 
 
 @lru_cache(maxsize=64)

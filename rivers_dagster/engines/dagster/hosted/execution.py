@@ -1,6 +1,7 @@
 """Running a job in this process, with none of the snapshots and bookkeeping of a Dagster run."""
 
 import logging
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from rivers_dagster.engines.importing import is_user_file
 
 Log = Callable[[int, str], None]
 
+_step_threads: set[int] = set()
 _WORTH_LOGGING = ("STEP_UP_FOR_RETRY", "STEP_SKIPPED", "HOOK_ERRORED", "STEP_EXPECTATION_RESULT")
 
 
@@ -42,6 +44,11 @@ class _Relay(logging.Handler):
     def __init__(self, log: Log) -> None:
         super().__init__()
         self.log = log
+        self.thread = threading.get_ident()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        """`get_dagster_logger` sends each message to every step that is running in this process."""
+        return record.thread == self.thread or record.thread not in _step_threads
 
     def emit(self, record: logging.LogRecord) -> None:
         event = getattr(record, LOG_RECORD_EVENT_ATTR, None)
@@ -79,6 +86,7 @@ def execute(
     run_config = _narrowed(run.run_config, job, setting)
     runnable = _Job(job, repository)
     outcome = Outcome(instance.history.emitted)
+    _step_threads.add(threading.get_ident())
     try:
         plan = create_execution_plan(runnable, run_config)
         for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
@@ -90,6 +98,8 @@ def execute(
     except dg.DagsterError as error:
         cause = getattr(error, "user_exception", None)
         outcome.failures[""] = f"{error}\n{type(cause).__name__}: {cause}" if cause else str(error)
+    finally:
+        _step_threads.discard(threading.get_ident())
     return outcome
 
 

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from dagster._core.instance import InstanceRef, InstanceType
+from dagster._core.instance.types import _EventListenerLogHandler
 from dagster._core.launcher.sync_in_memory_run_launcher import SyncInMemoryRunLauncher
 from dagster._core.run_coordinator import DefaultRunCoordinator
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
@@ -17,6 +19,9 @@ from rivers_dagster.compat.files import storage_folder
 from rivers_dagster.compat.host import Host
 from rivers_dagster.engines.dagster.hosted.event_log import HostedEventLog
 from rivers_dagster.engines.dagster.hosted.runs import HostedRuns
+
+_configuring = threading.Lock()
+_configured: dict[str, list[logging.Handler]] = {}
 
 
 @lru_cache(maxsize=8)
@@ -51,6 +56,7 @@ class HostedInstance(dg.DagsterInstance):
         settings: dict[str, Any] = {"telemetry": {"enabled": False}}
         if home and (logs := instance_ref(home).settings.get("python_logs")):
             settings["python_logs"] = logs
+        self.log_config = settings.get("python_logs", {}).get("dagster_handler_config")
         super().__init__(
             instance_type=InstanceType.EPHEMERAL,
             local_artifact_storage=_Artifacts(),
@@ -63,4 +69,8 @@ class HostedInstance(dg.DagsterInstance):
         )
 
     def get_handlers(self) -> list[logging.Handler]:
-        return [*super().get_handlers(), *self.handlers]
+        """Dagster would configure `logging` anew for each step, which deadlocks runs on other threads."""
+        with _configuring:
+            if self.log_config and repr(self.log_config) not in _configured:
+                _configured[repr(self.log_config)] = super().get_handlers()[1:]
+        return [_EventListenerLogHandler(self), *_configured.get(repr(self.log_config), ()), *self.handlers]

@@ -83,9 +83,7 @@ class JobMaker:
     def __init__(self, repository: dg.RepositoryDefinition, loggers: Mapping[str, Any] | None) -> None:
         self.repository = repository
         self.graph = repository.asset_graph
-        self.default = Setting(
-            ASSET_JOB, repository.get_top_level_resources(), loggers or {}
-        )
+        self.default = Setting(ASSET_JOB, repository.get_top_level_resources(), loggers or {})
         self.setting = lru_cache(maxsize=None)(self._setting)
         self.asset_job = lru_cache(maxsize=256)(self._asset_job)
         self.op_job = lru_cache(maxsize=256)(self._op_job)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -26,6 +27,15 @@ CHECKS_TAG = "rivers-dagster/checks"
 """On a run that asks for only some of its assets' checks."""
 
 
+class _TickLogger(logging.Logger):
+    def __init__(self, parent: logging.Logger) -> None:
+        super().__init__(parent.name)
+        self.parent = parent
+
+    def has_captured_logs(self) -> bool:
+        return False
+
+
 class Ticker:
     def __init__(self, repository: dg.RepositoryDefinition) -> None:
         self.repository = repository
@@ -36,7 +46,7 @@ class Ticker:
         return {key: every[key] for key in needed}
 
     def _equip(self, context: Any, tick: TickContext) -> Any:
-        context._instance, context._logger = HostedInstance(tick.instance), tick.log
+        context._instance, context._logger = HostedInstance(tick.instance), _TickLogger(tick.log)
         return context
 
     def schedule(self, schedule: dg.ScheduleDefinition, tick: TickContext) -> requests.SensorResult:

@@ -1,0 +1,79 @@
+"""What code that is still Dagster's needs in the place of a ported thing."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import dagster as dg
+import rivers as rs
+
+from rivers_dagster.compat.asset_keys import AssetKey, keys
+from rivers_dagster.compat.config import EnvVar
+from rivers_dagster.compat.declarations import Spec
+from rivers_dagster.compat.loading import Placed
+from rivers_dagster.compat.partitions import MultiPartitionKey, describe
+from rivers_dagster.compat.selection import Selection
+from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.conditions.edit import resolve_selections
+from rivers_dagster.engines.dagster import conditions
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.in_rivers.project import holding
+from rivers_dagster.in_rivers.stand_ins import dagster_partitions, dagster_value
+
+_ASSETS = rs.Asset | Spec | Placed
+
+
+def for_dagster(thing: Any) -> Any:
+    """Dagster's form of a ported asset, key, partitions definition, condition, result or repository.
+
+    Collections are converted item by item. Anything else is returned as it is.
+    """
+    match thing:
+        case AssetKey():
+            return dg.AssetKey(thing.path)
+        case MultiPartitionKey():
+            return dg.MultiPartitionKey(thing.keys_by_dimension)
+        case EnvVar():
+            return (dg.EnvVar.int if thing.startswith("${env:int:") else dg.EnvVar)(thing.env_var_name)
+        case rs.Asset() | Spec() | Placed():
+            found = [for_dagster(key) for key in keys(thing)]
+            return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
+        case rs.PartitionsDefinition():
+            return dagster_partitions(describe(thing))
+        case DagsterCondition():
+            return conditions.write(resolve_selections(thing.tree, _named_keys))
+        case rs.Output() | rs.Materialization():
+            return _result(thing)
+        case rs.CodeRepository() if project := holding(thing):
+            return project.defs
+    if type(thing) in (list, tuple, set, frozenset):
+        return type(thing)(_spliced(thing))
+    if type(thing) is dict:
+        return {for_dagster(key): for_dagster(value) for key, value in thing.items()}
+    return dagster_value(thing)
+
+
+def _spliced(things: Iterable[Any]) -> Iterator[Any]:
+    for thing in things:
+        converted = for_dagster(thing)
+        yield from converted if isinstance(thing, _ASSETS) and type(converted) is list else [converted]
+
+
+def _result(result: rs.Output | rs.Materialization) -> Any:
+    details: dict[str, Any] = {
+        "metadata": for_dagster(result.metadata),
+        "data_version": dg.DataVersion(result.data_version) if result.data_version else None,
+        "tags": {name: value for name, _, value in (tag.partition("=") for tag in result.tags or ())},
+    }
+    name = result.output_name
+    if isinstance(result, rs.Output):
+        return dg.Output(result.value, name or "result", **details)
+    return dg.MaterializeResult(asset_key=dg.AssetKey.from_user_string(name) if name else None, **details)
+
+
+def _named_keys(selection: object) -> Iterable[str]:
+    if not isinstance(selection, Selection) or selection.named is None:
+        raise RiversDagsterError(
+            "A condition that Dagster code uses can allow or ignore only assets that it names. "
+            "Write this one with dagster.AutomationCondition."
+        )
+    return selection.named
