@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -21,6 +22,11 @@ PROJECT_FILE_STALE = Rule(
 )
 
 VARIABLES = {Engine.RIVERS: "repo", Engine.DAGSTER: "defs"}
+_LOCATIONS = {
+    "python_file": "relative_path",
+    "python_module": "module_name",
+    "python_package": "package_name",
+}
 # A table with the lines that follow it, and the blank line before it.
 _TABLE = r"(?:^\n)?^\[{}\][ \t]*(?:#.*)?\n(?:(?![ \t]*\[)[^\n]+\n)*"
 
@@ -39,35 +45,40 @@ def update_project_files(
             if real.suffix == ".toml":
                 updates = list(_update_toml(source, old_names, to))
             else:
-                updates = [source.change(_update_workspace(source.text, set(old_names.values()), to))]
+                updates = [source.change(_update_workspace(source.text, old_names, to))]
             updates = [change for change in updates if change.after != change.before]
             if real in editable:
                 changes += updates
             elif updates and (real.suffix != ".toml" or to is Engine.DAGSTER):
                 message = (
-                    f"This file is outside the ported paths and was left alone. The definitions are now called "
+                    "This file is outside the ported paths and was left alone. The definitions are now "
                     f"`{VARIABLES[to]}` and belong to {to.display}. Update it, or port its whole folder."
                 )
                 findings.append(PROJECT_FILE_STALE.finding(message, Location(str(real), 1)))
     return changes, findings
 
 
-def _update_workspace(text: str, old_names: set[str], to: Engine) -> str:
-    for node in reversed(list(_attributes(yaml.compose(text)))):
-        if node.value in old_names:
+def _update_workspace(text: str, old_names: Mapping[Path, str], to: Engine) -> str:
+    for place, node in reversed(list(_attributes(yaml.compose(text)))):
+        if any(node.value == name and _ends_with(path, place) for path, name in old_names.items()):
             start, end = node.start_mark.index, node.end_mark.index
             text = text[:start] + text[start:end].replace(node.value, VARIABLES[to]) + text[end:]
     return text
 
 
-def _attributes(document: yaml.Node | None) -> Iterator[yaml.Node]:
-    for entries in _values(document, "load_from"):
-        for entry in entries.value if isinstance(entries, yaml.SequenceNode) else ():
-            for kind in ("python_file", "python_module", "python_package"):
-                for options in _values(entry, kind):
-                    yield from (
-                        node for node in _values(options, "attribute") if isinstance(node, yaml.ScalarNode)
-                    )
+def _attributes(document: yaml.Node | None) -> Iterator[tuple[list[str], yaml.Node]]:
+    """Each `attribute`, with the parts of the name of its file or module."""
+    entries = (entry for listed in _values(document, "load_from") for entry in listed.value)
+    for entry, (kind, field) in product(entries, _LOCATIONS.items()):
+        for options in _values(entry, kind):
+            for place, attribute in zip(_values(options, field), _values(options, "attribute"), strict=False):
+                name = str(place.value).removesuffix(".py" if kind == "python_file" else "")
+                yield [part for part in re.split(r"[./\\]", name) if part not in ("", "__init__")], attribute
+
+
+def _ends_with(module: Path, parts: list[str]) -> bool:
+    place = module.parent if module.stem == "__init__" else module.with_suffix("")
+    return list(place.parts[-len(parts) :]) == parts
 
 
 def _values(node: yaml.Node | None, key: str) -> list[yaml.Node]:
@@ -92,6 +103,8 @@ def _update_toml(source: Source, old_names: Mapping[Path, str], to: Engine) -> I
         return
     table = "tool.rivers.module" if is_pyproject else "module"
     text = re.sub(_TABLE.format(re.escape(table)), "", text, flags=re.MULTILINE)
+    # The table may be written inline, and then stays.
+    text = re.sub(r"""(\brepo_var\s*=\s*["'])repo\b""", r"\1defs", text)
     tools = tomllib.loads(text.removeprefix("\ufeff")).get("tool", {})
     if is_pyproject and not {"dagster", "dg"} & tools.keys():
         yield _with_table(source, text, "tool.dagster", f"module_name = {module}")

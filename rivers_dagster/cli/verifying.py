@@ -23,7 +23,6 @@ from rivers_dagster.findings.formats import Format, printable, render
 from rivers_dagster.simulation import read_scenario
 from rivers_dagster.verification import Side, Verification, verify
 from rivers_dagster.verification.locating import locate
-from rivers_dagster.verification.timelines import NOT_COMPARED
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class Outcome:
         return [
             {
                 "target": each.name,
-                "same": not _errors(each),
+                "same": not _count(each, Severity.ERROR),
                 "compared": each.compared,
                 "imports_dagster": each.imports_dagster,
             }
@@ -150,8 +149,8 @@ def _from_here(finding: Finding) -> Finding:
     return finding
 
 
-def _errors(verification: Verification) -> int:
-    return sum(finding.severity is Severity.ERROR for finding in verification.findings)
+def _count(verification: Verification, severity: Severity) -> int:
+    return sum(finding.severity is severity for finding in verification.findings)
 
 
 def _verdict(verification: Verification) -> str:
@@ -159,10 +158,8 @@ def _verdict(verification: Verification) -> str:
         return f"{verification.name} is not verified: its port does not load."
     *most, last = (counted(number, plural) for plural, number in verification.compared.items())
     compared = f"{', '.join(most)} and {last}"
-    if errors := _errors(verification):
+    if errors := _count(verification, Severity.ERROR):
         return f"{verification.name} is not verified: {counted(errors, 'differences')} in {compared}."
-    gaps = any(finding.rule == NOT_COMPARED.id for finding in verification.findings)
-    return (
-        f"Verified {verification.name}: {compared} are the same."
-        + gaps * " Some timelines were not compared."
-    )
+    warnings = _count(verification, Severity.WARNING)
+    ending = f", but for {counted(warnings, 'warnings')}." if warnings else "."
+    return f"Verified {verification.name}: {compared} are the same{ending}"

@@ -68,7 +68,7 @@ def compare(
 
 
 def _compare_definitions(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
-    yield from compare_assets(before.graph, after.graph)
+    yield from compare_assets(before, after)
     yield from compare_partitions(before, after)
     for comparison in (compare_jobs, compare_schedules, compare_sensors, compare_automation):
         yield from comparison(before.graph, after.graph)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph, MappingKind, MultiKeys, PartitionMapping, Partitions
+from rivers_dagster.verification.snapshot import Snapshot
 from rivers_dagster.verification.wording import lost_and_gained
 
 ASSET_DIFFERS = Rule("asset-differs", Severity.ERROR, "An asset is missing, new, or no longer computed.")
@@ -13,19 +14,26 @@ EDGE_DIFFERS = Rule(
 )
 
 
-def compare_assets(before: Graph, after: Graph) -> Iterator[Finding]:
-    for key, old in before.assets.items():
-        new = after.assets.get(key)
+def compare_assets(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
+    old_assets, new_assets = before.graph.assets, after.graph.assets
+    for key, old in old_assets.items():
+        new = new_assets.get(key)
         if new is None:
             yield ASSET_DIFFERS.finding(f"{key} is missing afterwards.", old.location, key)
             continue
-        if old.kind is not AssetKind.EXTERNAL and new.kind is not old.kind:
-            message = f"{key} was {old.kind}, and is {new.kind} afterwards."
-            yield ASSET_DIFFERS.finding(message, old.location, key)
-        for message in _edges(old, new, before):
+        was, now = _kind(old, before), _kind(new, after)
+        # A port by hand has to make an external asset an ordinary one too, and nothing marks it.
+        if was not in (now, AssetKind.EXTERNAL):
+            yield ASSET_DIFFERS.finding(f"{key} was {was}, and is {now} afterwards.", old.location, key)
+        for message in _edges(old, new, before.graph):
             yield EDGE_DIFFERS.finding(message, old.location, key)
-    for key in sorted(after.assets.keys() - before.assets.keys()):
-        yield ASSET_DIFFERS.finding(f"{key} exists only afterwards.", after.assets[key].location, key)
+    for key in sorted(new_assets.keys() - old_assets.keys()):
+        yield ASSET_DIFFERS.finding(f"{key} exists only afterwards.", new_assets[key].location, key)
+
+
+def _kind(asset: Asset, side: Snapshot) -> AssetKind:
+    is_stand_in = asset.key in side.stand_ins and asset.kind is AssetKind.MATERIALIZABLE
+    return AssetKind.EXTERNAL if is_stand_in else asset.kind
 
 
 def _edges(old: Asset, new: Asset, before: Graph) -> Iterator[str]:

@@ -3,7 +3,10 @@
 import os
 import pickle
 import sys
+from enum import Enum
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.importing import describe
@@ -22,14 +25,20 @@ def _load(side: Side) -> Snapshot:
 
 
 def snapshot_of(loaded: Loaded) -> Snapshot:
+    if loaded.engine is Engine.DAGSTER:
+        graph = read_graph(loaded)
+        return Snapshot(graph, _window_keys(loaded, graph), imports_dagster=True)
+    from rivers_dagster.engines.rivers import assembled, repository
+    from rivers_dagster.engines.rivers.graph import to_graph
+
     imports_dagster = "dagster" in sys.modules
-    if loaded.engine is Engine.RIVERS:
-        try:
-            loaded.value.validate()
-        except Exception as error:
-            raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
-    graph = read_graph(loaded)
-    return Snapshot(graph, _window_keys(loaded, graph), imports_dagster)
+    try:
+        loaded.value.validate()
+    except Exception as error:
+        raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
+    description = repository.describe(loaded.value)
+    graph = to_graph(description)
+    return Snapshot(graph, _window_keys(loaded, graph), imports_dagster, assembled.stand_ins(description))
 
 
 def _window_keys(loaded: Loaded, graph: Graph) -> dict[TimeWindows, list[str]]:
@@ -65,13 +74,22 @@ def _dagster_keys(loaded: Loaded, asset: str, dimension: str | None) -> list[str
     return list(definition.get_partition_keys())
 
 
+class _Pickler(pickle.Pickler):
+    """Keys may be instances of the project's own subclasses of str, which the other process cannot import."""
+
+    def reducer_override(self, value: object) -> Any:
+        is_ours = isinstance(value, Enum) and type(value).__module__.startswith("rivers_dagster.")
+        return (str, (str.__str__(value),)) if isinstance(value, str) and not is_ours else NotImplemented
+
+
 def _main(folder: Path) -> None:
     result: Snapshot | Failure
     try:
         result = _load(pickle.loads((folder / "side").read_bytes()))
     except RiversDagsterError as error:
         result = Failure(str(error))
-    (folder / "result").write_bytes(pickle.dumps(result))
+    _Pickler(pickled := BytesIO()).dump(result)
+    (folder / "result").write_bytes(pickled.getvalue())
     # A thread that the project started on import would keep the process alive.
     os._exit(0)
 

@@ -27,6 +27,8 @@ class Snapshot:
     keys: Mapping[TimeWindows, Sequence[str]]
     """As the engine itself lists them."""
     imports_dagster: bool
+    stand_ins: frozenset[str] = frozenset()
+    """Assets of a port to rivers that stand for external ones."""
 
 
 @dataclass(frozen=True, slots=True)

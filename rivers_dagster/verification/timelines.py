@@ -15,6 +15,9 @@ from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.wording import moment, some
 
 TIMELINE_DIFFERS = Rule("timeline-differs", Severity.ERROR, "A condition asks for a run on one side only.")
+WAITS_FOR_RUN = Rule(
+    "timeline-shifts", Severity.WARNING, "Requests differ only while a run of several steps is under way."
+)
 NOT_COMPARED = Rule("timeline-not-compared", Severity.WARNING, "An asset's condition cannot be simulated.")
 INTERVAL_DIFFERS = Rule(
     "evaluation-interval-differs",
@@ -23,6 +26,11 @@ INTERVAL_DIFFERS = Rule(
 )
 
 _USUAL_TICK = timedelta(seconds=30)
+_INSTANT = timedelta(milliseconds=1)
+_MID_RUN = (
+    "Dagster sees an asset as done when its step ends, and rivers when its whole run does. "
+    "With runs that end between two evaluations, every request is the same."
+)
 
 
 class _Request(NamedTuple):
@@ -37,20 +45,66 @@ class _Difference(NamedTuple):
     after: _Request | None
 
 
+class _Trial:
+    """Both graphs, simulated in one world."""
+
+    def __init__(self, before: Graph, after: Graph, scenario: Scenario) -> None:
+        after = replace(after, schedules=tuple(_same_schedules(before, after)))
+        shared = _same_world(scenario, before, after)
+        self.old, self.new = simulate(before, shared), simulate(after, _only_for(after, shared))
+        skipped = _skipped(self.old, self.new)
+        keys = [key for key in before.order if key in after.assets and key not in skipped]
+        self.compared = sum(len(self.old.requests.get(key, ())) for key in keys)
+        found = (_first_difference(key, self.old, self.new) for key in keys)
+        self.differences = sorted(filter(None, found), key=lambda each: each.at)
+        """The earliest first, and of those the one furthest upstream. Later ones may only be its effects."""
+
+
 def compare_timelines(before: Graph, after: Graph, scenario: Scenario | None) -> tuple[list[Finding], int]:
     """The findings, and how many requests were compared."""
     findings, compared = list(_intervals(before, after)), 0
     for source, given in _trials(before, scenario):
-        port = replace(after, schedules=tuple(_same_schedules(source, after)))
-        shared = _same_world(given, source, port)
-        old, new = simulate(source, shared), simulate(port, _only_for(port, shared))
-        skipped = _skipped(old, new)
-        findings += [finding for finding in _not_compared(old, new) if finding not in findings]
-        keys = [key for key in before.order if key in after.assets and key not in skipped]
-        compared += sum(len(old.requests.get(key, ())) for key in keys)
-        if differences := [found for key in keys if (found := _first_difference(key, old, new))]:
-            return [*findings, _report(differences, old)], compared
+        trial = _Trial(source, after, given)
+        findings += [finding for finding in _not_compared(trial.old, trial.new) if finding not in findings]
+        if trial.differences and source.engine is not after.engine and _is_mid_run(trial):
+            shifted, trial = trial, _Trial(source, after, _instant(given))
+            if not trial.differences and not any(each.rule == WAITS_FOR_RUN.id for each in findings):
+                findings.append(_report(WAITS_FOR_RUN, shifted, _MID_RUN))
+        compared += trial.compared
+        if trial.differences:
+            return [*findings, _report(TIMELINE_DIFFERS, trial)], compared
     return findings, compared
+
+
+def _is_mid_run(trial: _Trial) -> bool:
+    """Whether the first difference falls between the end of a dep's step and the end of that step's run."""
+    first, graph = trial.differences[0], trial.old.graph
+    for timeline in (trial.old, trial.new):
+        tick = timeline.scenario.tick or _USUAL_TICK
+        steps = (
+            run
+            for key in (first.asset, *graph.parents[first.asset])
+            if key in timeline.graph.assets
+            for run in timeline.runs(key)
+        )
+        done = {
+            run.requested: run.finished
+            for run in steps
+            if run.finished <= first.at and run.cause is not Cause.ARRIVAL
+        }
+        for key in timeline.graph.assets:
+            if any(
+                done.get(run.requested, run.finished) < run.finished > first.at - tick
+                for run in timeline.runs(key)
+            ):
+                return True
+    return False
+
+
+def _instant(scenario: Scenario) -> Scenario:
+    """Runs so short that no evaluation falls inside one."""
+    assets = {key: each.model_copy(update={"takes": None}) for key, each in scenario.assets.items()}
+    return scenario.model_copy(update={"takes": _INSTANT, "assets": assets})
 
 
 def _trials(graph: Graph, scenario: Scenario | None) -> Iterator[tuple[Graph, Scenario]]:
@@ -140,15 +194,14 @@ def _first_difference(key: str, old: Timeline, new: Timeline) -> _Difference | N
     return None
 
 
-def _report(differences: list[_Difference], old: Timeline) -> Finding:
-    """The earliest difference, at the asset furthest upstream. Those after it may only be its effects."""
-    first = min(differences, key=lambda each: each.at)
+def _report(rule: Rule, trial: _Trial, *cause: str) -> Finding:
+    (first, *others), old = trial.differences, trial.old
     lines = [
         f"The first request that differs is for {first.asset}, at {moment(first.at)}.",
         f"Before: {_describe(first.before)}. Afterwards: {_describe(first.after)}.",
     ]
-    if others := [each.asset for each in differences if each is not first]:
-        lines.append(f"The requests for {some(others)} differ too.")
+    if others:
+        lines.append(f"The requests for {some(each.asset for each in others)} differ too.")
     state = "every asset up to date" if old.scenario.history == "warm" else "nothing materialized"
     lines.append(f"Simulated from {moment(old.start)}, starting with {state}.")
     lines += [
@@ -156,7 +209,7 @@ def _report(differences: list[_Difference], old: Timeline) -> Finding:
         for key in old.graph.parents[first.asset][:3]
         if (arrives := old.scenario.of(key).arrives)
     ]
-    return TIMELINE_DIFFERS.finding("\n".join(lines), old.graph.assets[first.asset].location, first.asset)
+    return rule.finding("\n".join([*lines, *cause]), old.graph.assets[first.asset].location, first.asset)
 
 
 def _describe(request: _Request | None) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
@@ -63,10 +64,16 @@ def compare_sensors(before: Graph, after: Graph) -> Iterator[Finding]:
         for graph in (before, after)
     )
     for old in old_sensors.values():
-        for change in _sensor_changes(old, new_sensors.pop(old.name, None)):
+        new = new_sensors.pop(old.name, None)
+        # On rivers, only a ported sensor has no target. It chooses its assets as it runs.
+        if new and any(
+            graph.engine is Engine.RIVERS and not each.assets for graph, each in ((before, old), (after, new))
+        ):
+            new = replace(new, assets=old.assets)
+        for change in _sensor_changes(old, new):
             yield SENSOR_DIFFERS.finding(f"The sensor {old.name} {change}.", old.location)
-    for new in new_sensors.values():
-        yield SENSOR_DIFFERS.finding(f"The sensor {new.name} exists only afterwards.", new.location)
+    for added in new_sensors.values():
+        yield SENSOR_DIFFERS.finding(f"The sensor {added.name} exists only afterwards.", added.location)
 
 
 def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:

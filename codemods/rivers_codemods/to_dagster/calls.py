@@ -25,17 +25,29 @@ class Call:
     """Use it in a `with` block. On the way out, the arguments are renamed, dropped and added."""
 
     def __init__(
-        self, porter: Porter, reference: ast.expr, positional: Sequence[str] = (), kept: int = 0
+        self,
+        porter: Porter,
+        reference: ast.expr,
+        positional: Sequence[str] = (),
+        kept: int = 0,
+        is_opaque: bool = False,
     ) -> None:
-        """The first `kept` positional arguments stay so. Any others become keywords."""
+        """The first `kept` positional arguments stay so. Any others become keywords.
+
+        With `is_opaque`, the arguments are not read.
+        """
         self.porter = porter
         self.reference = reference
         parent = porter.index.parent(reference)
         self.call = parent if isinstance(parent, ast.Call) and parent.func is reference else None
         self.node: ast.expr = self.call or reference
         self._kept = positional[:kept]
-        self._added: list[Sequence[Piece]] = []
-        self._arguments = {each.name: each for each in self._read(self.call, positional)} if self.call else {}
+        self.added: list[Sequence[Piece]] = []
+        self._arguments = (
+            {each.name: each for each in self._read(self.call, positional)}
+            if self.call and not is_opaque
+            else {}
+        )
 
     def __enter__(self) -> "Call":
         return self
@@ -45,9 +57,9 @@ class Call:
             if each.holder is self.call or self.porter.claim(each.node):
                 self._write(each)
         if self.call:
-            self.porter.edits(self.call).arguments(self.call, add=self._added)
-        elif self._added:
-            pieces = [piece for added in self._added for piece in (", ", *added)][1:]
+            self.porter.edits(self.call).arguments(self.call, add=self.added)
+        elif self.added:
+            pieces = [piece for added in self.added for piece in (", ", *added)][1:]
             self.porter.edits(self.reference).wrap(self.reference, (), ("(", *pieces, ")"))
 
     def get(self, name: str) -> ast.expr | None:
@@ -83,7 +95,7 @@ class Call:
             )
 
     def add(self, *pieces: Piece) -> None:
-        self._added.append(pieces)
+        self.added.append(pieces)
 
     @property
     def function(self) -> Function | None:

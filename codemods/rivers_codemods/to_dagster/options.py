@@ -4,8 +4,9 @@ import ast
 import re
 
 from rivers_codemods.edits import literal
+from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call, rebracket, text_of, written_text, written_texts
-from rivers_codemods.to_dagster.porter import NOT_PORTED, OPTION_DROPPED, Pieces, Porter, dg
+from rivers_codemods.to_dagster.porter import NOT_PORTED, OPTION_DROPPED, Porter, dg
 
 _TAG_KEY = re.compile(r"([\w.-]{1,63}/)?[\w.-]{1,63}", re.ASCII)
 _KEY = re.compile(r"[\w.-]+(/[\w.-]+)*", re.ASCII)
@@ -13,7 +14,7 @@ NAME = re.compile(r"\w+", re.ASCII)
 """What Dagster accepts for an op, a job, a schedule or a sensor."""
 
 
-def as_key(porter: Porter, name: ast.expr) -> None:
+def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
     """Turn a rivers name into what Dagster takes for an asset key."""
     text = text_of(porter, name)
     if text is not None and not _KEY.fullmatch(text):
@@ -21,12 +22,23 @@ def as_key(porter: Porter, name: ast.expr) -> None:
         porter.report(NOT_PORTED, name, message)
     elif text and "/" in text and written_text(name):
         porter.replace(name, *dg(f"AssetKey([{', '.join(map(literal, text.split('/')))}])"))
+    elif isinstance(name, ast.Attribute) and name.attr == "name" and is_asset(porter, name.value):
+        porter.replace(name, name.value, *([] if takes_asset else [".key"]))
+    elif isinstance(name, ast.Call) and porter.callee(name) == "compat.key" and len(name.args) == 1:
+        _unwrap(porter, name, "compat.key")
     elif not is_plain(porter, name):
         porter.wrap(name, *dg("AssetKey.from_user_string("))
 
 
+def is_asset(porter: Porter, node: ast.expr) -> bool:
+    values = porter.index.values(node)
+    return all(isinstance(each, Function) or porter.callee(each) == "compat.Spec" for each in values)
+
+
 def is_plain(porter: Porter, name: ast.expr) -> bool:
     """Whether a name is known to have no prefix. A template is taken at its word: Dagster refuses a stray /."""
+    if porter.is_round_trip:
+        return "/" not in (text_of(porter, name) or "")
     values = porter.index.values(name)
     parts = [
         part for value in values for part in (value.values if isinstance(value, ast.JoinedStr) else [value])
@@ -62,29 +74,21 @@ def tags(porter: Porter, value: ast.expr | None) -> None:
         porter.replace(element, f"{literal(name)}: {literal(rest)}")
 
 
-def kinds(porter: Porter, value: ast.expr | None) -> None:
+def kinds(call: Call) -> None:
+    porter, value = call.porter, call.get("kinds")
     if value is None:
         return
-    if isinstance(value, ast.Call) and porter.callee(value) == "compat.kinds":
+    if isinstance(value, ast.List) and value.elts:
+        rebracket(porter, value)
+    elif isinstance(value, ast.Call) and porter.callee(value) == "compat.kinds":
         porter.claim(value.func)
-        sets: list[Pieces] = [
-            ("{*(", each, " or ())}") for each in value.args[:1] if ast.unparse(each) != "None"
-        ]
-        sets += [
-            ("{", each, "}") for each in (*value.args[1:], *(keyword.value for keyword in value.keywords))
-        ]
-        porter.replace(
-            value,
-            *(
-                [piece for each in sets for piece in (" | ", *each)][1:]
-                if len(sets) > 1 or not value.args
-                else sets[0]
-            ),
-        )
+        porter.replace(value, value.args[0])
+        for compute_kind in value.args[1:]:
+            call.add("compute_kind=", compute_kind)
+    elif porter.is_round_trip:
+        call.rename("kinds", "compute_kind")
     elif written_text(value) is not None:
         porter.wrap(value, "{", closing="}")
-    elif isinstance(value, ast.List) and value.elts:
-        rebracket(porter, value)
     else:
         porter.wrap(value, *porter.helper("kinds(", value))
 
@@ -111,6 +115,10 @@ def metadata(call: Call) -> None:
             porter.replace(value, value.args[0])
         else:
             call.remove("metadata")
+    elif isinstance(value, ast.Dict) and porter.is_round_trip:
+        if list(map(written_text, value.keys)) == ["description"]:
+            call.rename("metadata", "description")
+            porter.replace(value, value.values[0])
     elif isinstance(value, ast.Dict):
         for key in filter(None, value.keys):
             if (written_text(key) or "").endswith(("rivers/executor", "rivers/node/executor")):

@@ -11,7 +11,7 @@ from pathlib import Path
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, Piece
 from rivers_codemods.files.discovery import VENDORED
-from rivers_codemods.index import Binding, Index, Module
+from rivers_codemods.index import Binding, Index
 from rivers_codemods.migration import Options
 from rivers_dagster.findings import Finding, Rule, Severity, Status
 

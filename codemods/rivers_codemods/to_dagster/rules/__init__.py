@@ -12,6 +12,7 @@ from rivers_codemods.to_dagster.rules import (
     multi_assets,
     partitions,
     policies,
+    ported_names,
     repository,
     resources,
     results,
@@ -36,6 +37,7 @@ _IN_ORDER = (
     partitions,
     policies,
     results,
+    ported_names,
     contexts,
     leftovers,
 )

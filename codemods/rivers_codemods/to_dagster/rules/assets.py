@@ -13,6 +13,8 @@ from rivers_codemods.to_dagster.signatures import port_parameters
 
 def run(porter: Porter) -> None:
     for reference in porter.take("rivers.Asset"):
+        if _port_spread(porter, reference):
+            continue
         with Call(porter, reference, ("wraps",), kept=1) as call:
             if call.call or call.function:
                 _asset(call)
@@ -22,13 +24,31 @@ def run(porter: Porter) -> None:
         porter.replace(reference, *dg("AssetsDefinition"))
 
 
+def _port_spread(porter: Porter, reference: ast.expr) -> bool:
+    """In a port, `rs.Asset(**compat.asset_options(name, ...))` holds Dagster's own keywords."""
+    outer = porter.index.parent(reference)
+    inner = outer.keywords[0].value if isinstance(outer, ast.Call) and outer.keywords else None
+    if not (outer and isinstance(inner, ast.Call) and porter.callee(inner) == "compat.asset_options"):
+        return False
+    porter.claim(inner.func)
+    porter.replace(outer, inner)
+    porter.replace(inner.func, *dg("asset"))
+    porter.edits(inner).arguments(inner, remove=inner.args[:1])
+    call = Call(porter, reference, is_opaque=True)
+    porter.define(call.title(), "asset", call.whole)
+    port_step(call)
+    port_parameters(call, Context(ContextKind.ASSET))
+    porter.edits(inner).arguments(inner, add=call.added)
+    return True
+
+
 def _asset(call: Call) -> None:
     porter = call.porter
     call.become(*dg("asset"))
     porter.define(call.title(), "asset", call.whole)
     _name(call)
     options.tags(porter, call.get("tags"))
-    options.kinds(porter, call.get("kinds"))
+    options.kinds(call)
     options.group(call)
     options.metadata(call)
     options.step(call)
@@ -47,9 +67,11 @@ def _name(call: Call) -> None:
     porter, name = call.porter, call.get("name")
     if name is None:
         return
-    if porter.callee(name) in ("compat.key", "compat.AssetKey"):
-        call.rename("name", "key")
-    elif not (options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")):
+    if isinstance(name, ast.Call) and porter.callee(name) == "compat.key" and len(name.args) == 2:
+        porter.claim(name.func)
+        porter.replace(name, name.args[0])
+        call.add("key_prefix=", name.args[1])
+    elif porter.callee(name) == "compat.key" or not (options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")):
         call.rename("name", "key")
         options.as_key(porter, name)
 

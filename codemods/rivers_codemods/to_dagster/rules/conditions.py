@@ -51,6 +51,7 @@ def attach(call: Call) -> None:
         return
     porter.define(call.title(), "condition", value)
     if porter.is_round_trip and not any(_is_rivers(porter, each) for each in porter.index.values(value)):
+        porter.facts.has_native_conditions |= not porter.references("rivers.AutomationCondition*")
         return
     if not porter.facts.has_native_conditions:
         porter.facts.has_conditions = True

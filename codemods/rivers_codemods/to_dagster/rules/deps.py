@@ -38,7 +38,7 @@ def _dep(call: Call) -> None:
     if name is None:
         porter.leave(call.node, "Call AssetDef.dep with the name of an asset, and port again.")
         return
-    as_key(porter, name)
+    as_key(porter, name, takes_asset=True)
     if call.get("partition_mapping"):
         call.become(*dg("AssetDep"))
     else:

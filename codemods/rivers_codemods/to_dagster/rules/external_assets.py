@@ -36,7 +36,7 @@ def _external(call: Call) -> None:
             call.rename("io_handler", "io_manager_def")
     else:
         call.become(*dg("AssetSpec"))
-        options.kinds(porter, call.get("kinds"))
+        options.kinds(call)
         if key := call.remove("io_handler"):
             porter.edits(key).wrap(call.node, (), (".with_io_manager_key(", key, ")"))
     port_parameters(call, Context(ContextKind.ASSET))

@@ -44,7 +44,7 @@ def _multi_asset(call: Call) -> None:
     porter.define(call.title(), "asset", call.whole)
     options.require_name(call, "op")
     options.tags(porter, call.get("tags"))
-    options.kinds(porter, call.get("kinds"))
+    options.kinds(call)
     options.group(call)
     options.step(call)
     attach(call)
@@ -55,8 +55,10 @@ def _multi_asset(call: Call) -> None:
         porter.edits(wrapped).wrap(call.node, (), ("(", wrapped, ")"))
     if port_outputs(call):
         return
-    call.add("can_subset=True")
     _outputs(call, inputs)
+    if porter.is_round_trip:
+        return
+    call.add("can_subset=True")
     if function and porter.claim(function):
         decorate(porter, function, "outputs")
     elif not function:
@@ -106,9 +108,11 @@ def _output(call: Call, name: str | None = None) -> None:
     call.become(*([f"{literal(name)}: "] if name else []), *dg("AssetOut"))
     if not call.call:
         return
-    call.add("is_required=False")
+    if not porter.is_round_trip:
+        call.add("is_required=False")
+    options.metadata(call)
     options.tags(porter, call.get("tags"))
-    options.kinds(porter, call.get("kinds"))
+    options.kinds(call)
     options.group(call)
     call.rename("type_hint", "dagster_type")
     for pooling in ("pool", "pool_slots"):
@@ -127,7 +131,7 @@ def _by_key(call: Call) -> None:
 
 def _share(call: Call, outputs: list[Call]) -> None:
     for name, new_name in _SHARED.items():
-        if name == "group" and not any(output.get(name) for output in outputs):
+        if call.porter.is_round_trip or (name == "group" and not any(output.get(name) for output in outputs)):
             continue
         value = call.remove(name) if outputs else call.get(name)
         if value and not outputs:

@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, dg
+from rivers_codemods.to_dagster.porter import Context, ContextKind, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 _STEP_OPTIONS = {
@@ -81,9 +81,8 @@ def port_sensor_markers(call: Call) -> bool:
         else:
             call.become(*dg("run_status_sensor"))
             call.add("run_status=", *dg(f"DagsterRunStatus.{status.value!s}"))
-        if job and not porter.callee(job) and not isinstance(job, ast.Attribute):
-            porter.report(NOT_PORTED, job, "Dagster takes the job itself here, as `request_job`.")
-        call.rename("job_name", "request_job")
+        is_several = isinstance(job, ast.Call) and isinstance(job.args[0], ast.Starred)
+        call.rename("job_name", "request_jobs" if is_several else "request_job")
         for keyword in marker.call.keywords if marker.call else ():
             call.add(keyword)
         port_parameters(call, Context(ContextKind.RUN_STATUS))

@@ -2,6 +2,7 @@
 
 import ast
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.index import Binding, Kind
 from rivers_codemods.to_dagster.calls import Call, entries_of, text_of
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
@@ -45,6 +46,52 @@ def run(porter: Porter) -> None:
             if call.call:
                 _arguments(call)
                 rename_variable(porter, call.node)
+    for reference in porter.take("compat.repository", "bridge.repository", "compat.Bundle"):
+        with Call(porter, reference) as call:
+            _assembly(call, is_root=porter.name_of(reference) != "compat.Bundle")
+    for reference in porter.take("compat.load_folder"):
+        call = Call(porter, reference, ("package",))
+        if isinstance(package := call.get("package"), ast.JoinedStr):
+            here = Imported("pathlib", "Path"), "(__file__).parent)"
+            porter.replace(call.node, *dg("load_from_defs_folder(path_within_project="), *here)
+        elif package:
+            call.become(Imported("dagster.components", "load_defs"))
+
+
+def _assembly(call: Call, is_root: bool) -> None:
+    """What a port wrote for `Definitions` and `Definitions.merge`."""
+    porter, parts = call.porter, call.call.args if call.call else []
+    call.remove("conditions")
+    call.remove("start")
+    statement = porter.statement_of(call.node)
+    first = parts[0].func if parts and isinstance(parts[0], ast.Call) else next(iter(parts), None)
+    if (
+        is_root
+        and len(parts) == 1
+        and (binding := porter.index.binding(first))
+        and binding.module is porter.index.module_of(statement)
+    ):
+        # The port added this statement to give the definitions above it a second name.
+        module = binding.module
+        start = len(module.text[: module.offset(statement.lineno)].rstrip("\n")) + 1
+        porter.edits(statement).replace_span((start, module.offset((statement.end_lineno or 0) + 1)))
+        porter.renamed[module.path] = "repo"
+        return
+    if len(parts) == 2 and porter.callee(parts[1]) == "compat.load_folder":
+        # Dagster's loader now finds all that is in the folder.
+        porter.settle(parts[1])
+        porter.replace(call.node, parts[0])
+    elif len(parts) == 1 and not isinstance(parts[0], ast.Starred):
+        porter.replace(call.node, parts[0])
+    else:
+        call.become(*dg("Definitions.merge" if parts else "Definitions"))
+        call.rename("default_executor", "executor")
+        for name in ("pool_limits", "run_queue"):
+            call.drop(name, _INSTANCE_SETTINGS[name])
+    if is_root and call.call:
+        if not porter.references("compat.ConditionSensor"):
+            _add_automation(call, can_add_arguments=not parts)
+        rename_variable(porter, call.node)
 
 
 def _arguments(call: Call) -> None:
@@ -57,16 +104,24 @@ def _arguments(call: Call) -> None:
     call.drop("tasks", "Add each to `assets` once it is one.")
     if (resources := call.get("resources")) and porter.facts.has_helper_resources:
         porter.wrap(resources, *porter.helper("resources(", resources))
+    _add_automation(call)
+
+
+def _add_automation(call: Call, can_add_arguments: bool = True) -> None:
+    """rivers evaluates every condition. Dagster's own sensor for them starts stopped."""
+    porter = call.porter
     if porter.facts.has_conditions:
         porter.wrap(call.node, *porter.helper("automated(", call.node))
     elif porter.facts.has_native_conditions:
-        # Dagster's own sensor for conditions starts stopped.
         sensor = (
             *dg(_SENSOR),
             *dg("AssetSelection.all(), default_status="),
             *dg("DefaultSensorStatus.RUNNING)"),
         )
-        if sensors := call.get("sensors"):
+        if not can_add_arguments:
+            closing = (", ", *dg("Definitions(sensors=["), *sensor, "]))")
+            porter.edits(call.node).wrap(call.node, dg("Definitions.merge("), closing)
+        elif sensors := call.get("sensors"):
             listed = sensors.elts if isinstance(sensors, ast.List) else ()
             others = [piece for each in listed for piece in (each, ", ")] if listed else ["*", sensors, ", "]
             porter.replace(sensors, "[", *others, *sensor, "]")
@@ -127,7 +182,7 @@ def _rename_export(porter: Porter, binding: Binding) -> None:
 
 def _use(porter: Porter, use: ast.expr) -> None:
     attribute = porter.index.parent(use)
-    if not (isinstance(attribute, ast.Attribute) and porter.claim(attribute)) or porter.is_round_trip:
+    if not (isinstance(attribute, ast.Attribute) and porter.claim(attribute)):
         return
     call = porter.index.parent(attribute)
     is_bare = isinstance(call, ast.Call) and call.func is attribute and not (call.args or call.keywords)

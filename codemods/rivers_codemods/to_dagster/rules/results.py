@@ -10,7 +10,7 @@ from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 _RESULTS = {"Output": "Output", "Materialization": "MaterializeResult", "Observation": "ObserveResult"}
 _VALUES = {
     **{name: name for name in ("text", "int", "url", "path", "md", "null")},
-    **{"bool_": "bool", "bytes": "int", "data_version": "text"},
+    "bool_": "bool", "bytes": "int", "data_version": "text",
     **dict.fromkeys(("float_", "duration", "percentage"), "float"),
     "timestamp": "timestamp",
 }
@@ -33,7 +33,7 @@ def _result(call: Call, name: str) -> None:
     porter = call.porter
     if name == "Output" and call.call and not call.has("value"):
         call.add("value=None")
-    if name != "Output" and (asset := call.rename("output_name", "asset_key")) and not porter.callee(asset):
+    if name != "Output" and (asset := call.rename("output_name", "asset_key")):
         options.as_key(porter, asset)
     if version := call.get("data_version"):
         porter.wrap(version, *dg("DataVersion("))

@@ -69,6 +69,8 @@ def _interval(call: Call) -> None:
     porter, value = call.porter, call.rename("minimum_interval", "minimum_interval_seconds")
     if value is None:
         return
+    if porter.callee(value) == "compat.seconds":
+        return
     if duration := parse_duration(text_of(porter, value) or ""):
         porter.replace(value, str(max(1, round(duration.total_seconds()))))
     elif isinstance(value, ast.JoinedStr) and list(map(written_text, value.values)) == [None, "s"]:

@@ -1,0 +1,172 @@
+"""The helpers that a port from Dagster uses. Each takes Dagster's own arguments, so most are only renamed."""
+
+import ast
+
+from rivers_codemods.to_dagster.calls import Call, written_text
+from rivers_codemods.to_dagster.options import as_key, is_asset
+from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
+
+_SAME = """
+    AllPartitionMapping AssetKey AssetMaterialization AssetObservation Config ConfigurableIOManager EnvVar Failure
+    Field FilesystemIOManager HookContext IOManager IdentityPartitionMapping InputContext LastPartitionMapping
+    MetadataValue MultiPartitionKey MultiToSingleDimensionPartitionMapping OutputContext PermissiveConfig
+    RetryRequested RunRequest SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
+    TimeWindowPartitionMapping
+"""
+_RENAMED = {
+    **{name: name for name in _SAME.split()},
+    **{
+        f"{each}_partitions": f"{each.title()}PartitionsDefinition"
+        for each in ("hourly", "daily", "weekly", "monthly", "static", "multi")
+    },
+    "time_window_partitions": "TimeWindowPartitionsDefinition",
+    "AddPartitions": "AddDynamicPartitionsRequest",
+    "AssetContext": "AssetExecutionContext",
+    "DagsterCondition": "AutomationCondition",
+    "DeletePartitions": "DeleteDynamicPartitionsRequest",
+    "Dep": "AssetDep",
+    "IOManagerFactory": "ConfigurableIOManagerFactory",
+    "In": "AssetIn",
+    "MaterializationEvent": "EventLogEntry",
+    "PathIOManager": "UPathIOManager",
+    "Resource": "ConfigurableResource",
+    "ResourceContext": "InitResourceContext",
+    "Selection": "AssetSelection",
+    "get_logger": "get_dagster_logger",
+    "load_assets": "load_assets_from_modules",
+    "load_module_assets": "load_assets_from_current_module",
+    "load_package_assets": "load_assets_from_package_module",
+    "lazy": "definitions",
+    "resource": "resource",
+    "run_config": "RunConfig",
+    "table_column": "TableColumn",
+    "table_schema": "TableSchema",
+}
+_DEFINITIONS = {
+    "asset_job": ("define_asset_job", "job"),
+    "partitioned_schedule": ("build_schedule_from_partitioned_job", "schedule"),
+    "ConditionSensor": ("AutomationConditionSensorDefinition", "sensor"),
+    "Spec": ("AssetSpec", "asset"),
+}
+# These only changed the form of their first argument.
+_WRAPPERS = ("defer", "deps", "metadata", "tags", "seconds", "rivers_cron", "function_of", "keys")
+_METHODS = {"partition_keys": "get_partition_keys", "last_partition_key": "get_last_partition_key"}
+
+
+def run(porter: Porter) -> None:
+    for kind in ("eager", "lazy"):
+        for reference in porter.take(f"compat.DagsterCondition.legacy_{kind}"):
+            porter.replace(
+                Call(porter, reference).node, *dg(f"AutoMaterializePolicy.{kind}().to_automation_condition()")
+            )
+    for name, new_name in _RENAMED.items():
+        for reference in porter.take(f"compat.{name}", f"compat.{name}.*"):
+            porter.replace(
+                reference, *dg(new_name), (porter.name_of(reference) or "").removeprefix(f"compat.{name}")
+            )
+    for name, (new_name, kind) in _DEFINITIONS.items():
+        for reference in porter.take(f"compat.{name}"):
+            with Call(porter, reference) as call:
+                _definition(call, new_name, kind)
+    for reference in porter.references(
+        *(f"compat.{name}" for name in (*_WRAPPERS, *_METHODS, "time_window"))
+    ):
+        node = Call(porter, reference).node
+        if isinstance(node, ast.Call) and node.args and porter.is_open(reference):
+            _unwrap(porter, node)
+    for reference in porter.take("bridge.for_dagster"):
+        call = Call(porter, reference, ("thing",))
+        porter.replace(call.node, call.get("thing") or "")
+    for reference in porter.take("compat.AssetJob"):
+        porter.replace(reference, "object")
+    for reference in porter.take("compat.TickContext"):
+        porter.replace(reference, *dg(_tick_context(porter, reference)))
+    for reference in porter.take("compat.retry_policy"):
+        _retry_policy(porter, reference)
+    for reference in porter.take("compat.key"):
+        _key(Call(porter, reference, ("thing", "prefix")))
+
+
+def _definition(call: Call, name: str, kind: str) -> None:
+    porter = call.porter
+    call.become(*dg("SourceAsset" if call.remove("is_source") else name))
+    if call.call:
+        given = call.get("key") or next(iter(call.call.args), None)
+        porter.define(written_text(given) or call.title(), kind, call.node)
+    if kind == "sensor" and porter.facts.has_conditions:
+        # Conditions that keep rivers' meaning have leaves that only the project's own process can load.
+        call.add("use_user_code_server=True")
+    if running := call.rename("running", "default_status"):
+        if isinstance(running, ast.Constant):
+            porter.replace(running, *dg(f"DefaultSensorStatus.{'RUNNING' if running.value else 'STOPPED'}"))
+        else:
+            status = (*dg("DefaultSensorStatus.RUNNING if "),)
+            porter.edits(running).wrap(running, status, (" else ", *dg("DefaultSensorStatus.STOPPED")))
+
+
+def _unwrap(porter: Porter, call: ast.Call) -> None:
+    name, (first, *rest) = (porter.callee(call) or "").removeprefix("compat."), call.args
+    edits = porter.edits(call)
+    if name in _METHODS:
+        porter.replace(call.func, first, f".{_METHODS[name]}")
+        edits.arguments(call, remove=[first])
+    elif name == "time_window":
+        if not (rest and isinstance(rest[0], ast.List) and len(rest[0].elts) == 1):
+            return
+        porter.replace(call, first, ".time_window_for_partition_key(", rest[0].elts[0], ")")
+    elif name == "keys":
+        porter.replace(call, first, ".keys")
+    elif first.lineno == call.lineno:
+        for member in first.elts if name == "deps" and isinstance(first, ast.List) else ():
+            if written_text(member):
+                as_key(porter, member)
+        porter.replace(call, first)
+    else:
+        # The brackets stay, as they hold the lines together.
+        porter.replace(call.func)
+    porter.claim(call.func)
+
+
+def _tick_context(porter: Porter, reference: ast.expr) -> str:
+    function = porter.index.enclosing(reference, ast.FunctionDef)
+    used = {porter.callee(each) for each in function.decorator_list} if function else set()
+    if "compat.run_status_tick" in used:
+        return "RunStatusSensorContext"
+    return "ScheduleEvaluationContext" if "rivers.Schedule" in used else "SensorEvaluationContext"
+
+
+def _retry_policy(porter: Porter, reference: ast.expr) -> None:
+    with Call(porter, reference, ("max_retries", "delay", "backoff", "jitter"), kept=4) as call:
+        call.become(*dg("RetryPolicy"))
+        for name in ("backoff", "jitter"):
+            if (value := call.get(name)) and (text := written_text(value)):
+                porter.replace(value, *dg(f"{name.title()}.{text.upper()}"))
+            elif value:
+                porter.wrap(value, *dg(f"{name.title()}["), closing=".upper()]")
+
+
+def _key(call: Call) -> None:
+    """`compat.key` takes an asset too, where Dagster has the attribute."""
+    porter, thing, prefix = call.porter, call.get("thing"), call.get("prefix")
+    if thing is None:
+        return
+    pieces = (thing, ".key") if is_asset(porter, thing) else (*dg("AssetKey.from_coercible("), thing, ")")
+    porter.replace(call.node, *pieces, *((".with_prefix(", prefix, ")") if prefix else ()))
+
+
+REWRITE = Rewrite(
+    "round-trip",
+    "What a port to rivers wrote with `compat` becomes plain Dagster code again.",
+    """
+import rivers as rs
+from rivers_dagster import compat
+
+@rs.Asset(partitions_def=compat.daily_partitions("2026-01-01"), deps=compat.deps(["feed"]))
+@compat.step(resources={"warehouse"})
+def orders(context: compat.AssetContext) -> None:
+    context.resources.warehouse.load(context.partition_key)
+
+repo = compat.repository(assets=[orders], resources={"warehouse": None})
+""",
+    run,
+)

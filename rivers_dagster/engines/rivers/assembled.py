@@ -1,0 +1,44 @@
+"""What a repository that was ported or adapted from Dagster knows of its jobs, and rivers does not.
+
+A job that one rivers run cannot do, as when only some of its assets are partitioned, is an action there.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from rivers_dagster.compat.jobs import ANY_JOB
+from rivers_dagster.compat.runtime import RESOURCE
+from rivers_dagster.engines.rivers.model import Repository
+from rivers_dagster.graph import Graph
+
+
+def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
+    """The graph, in which each job and its triggers have the assets that the job really runs."""
+    host = _host(repository)
+    if host is None:
+        return graph
+    planned = {name: tuple(plan.assets) for name, plan in host.jobs.items()}
+    targets = {sensor.name: planned.get(sensor.job_name) for sensor in repository.sensors}
+    return replace(
+        graph,
+        jobs=tuple(
+            replace(job, assets=planned.get(job.name, job.assets))
+            for job in graph.jobs
+            if job.name != ANY_JOB
+        ),
+        schedules=tuple(replace(each, assets=planned.get(each.job, each.assets)) for each in graph.schedules),
+        sensors=tuple(replace(each, assets=targets[each.name] or each.assets) for each in graph.sensors),
+    )
+
+
+def stand_ins(repository: Repository) -> frozenset[str]:
+    """The assets that were external in Dagster. They are ordinary ones here, so that they can have events."""
+    host = _host(repository)
+    return (
+        frozenset(key for key, node in host.catalog.nodes.items() if node.external) if host else frozenset()
+    )
+
+
+def _host(repository: Repository) -> Any:
+    # Found by its key and not its class, as a vendored copy of compat has classes of its own.
+    return getattr(repository.resources.get(RESOURCE), "host", None)

@@ -1,0 +1,135 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from rivers_codemods import to_rivers
+from rivers_dagster.verification.locating import locate
+from tests.cli.test_migrate import ASSETS, PROJECT
+from tests.commands import invoke, migrate
+from tests.trees import make_tree, read_tree
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "omicidx"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_tree(tmp_path / "project", PROJECT)
+    return Path("project")
+
+
+def spoil(monkeypatch, old, new):
+    """Make the port write something wrong."""
+    port = to_rivers.port
+
+    def faulty(*arguments):
+        migration = port(*arguments)
+        migration.texts = {path: text.replace(old, new) for path, text in migration.texts.items()}
+        return migration
+
+    monkeypatch.setattr(to_rivers, "port", faulty)
+
+
+def test_the_example_goes_to_rivers_and_back_and_verifies_against_its_original(tmp_path):
+    there = migrate(EXAMPLE, "--out", tmp_path / "rivers", "--verify")
+    assert there["verified"][0]["compared"]["assets"] == 35 and not there["verified"][0]["imports_dagster"]
+    back = migrate(tmp_path / "rivers", "--to", "dagster", "--out", tmp_path / "dagster")
+    assert {each["status"] for each in back["definitions"]} == {"native"}
+    report = json.loads(invoke("verify", EXAMPLE, tmp_path / "dagster", "--format", "json").stdout)
+    assert report["findings"] == [] and report["verified"][0]["compared"]["simulated requests"] > 0
+    returned = read_tree(tmp_path / "dagster")
+    assert returned["pyproject.toml"] == (EXAMPLE / "pyproject.toml").read_bytes()
+    assert not [name for name, raw in returned.items() if name.endswith(".py") and b"import rivers" in raw]
+
+
+def test_verifying_a_diff_leaves_nothing_in_the_project(project, monkeypatch):
+    # As an editable install would, this puts the original where the port's imports could find it.
+    monkeypatch.setenv("PYTHONPATH", str(project.resolve()))
+    make_tree(project, {"shop/__init__.py": "print('noise')"})
+    before = read_tree(project)
+    result = invoke("migrate", project / "shop", "--diff", "--verify")
+    assert "Verified shop.definitions: 2 assets, 1 edge" in result.stderr
+    assert result.stdout.startswith("--- a/project/") and "noise" not in result.output
+    assert read_tree(project) == before
+
+
+def test_a_port_that_differs_is_an_error(project, monkeypatch):
+    spoil(monkeypatch, ".eager()", '.on_cron("0 3 * * *")')
+    report = migrate(project, "--verify", status=1)
+    (error,) = [each for each in report["findings"] if each["severity"] == "error"]
+    assert (error["rule"], error["asset"], error["file"]) == (
+        "timeline-differs",
+        "clean",
+        "project/shop/assets.py",
+    )
+
+
+def test_a_port_that_does_not_load_is_not_written(project, monkeypatch):
+    spoil(monkeypatch, "assets=[raw, clean]", "assets=[raw, absent]")
+    before = read_tree(project)
+    text = invoke("migrate", project, "--write", "--verify", status=1).stdout
+    assert "port-does-not-load" in text and "NameError" in text and "No file was written" in text
+    assert read_tree(project) == before
+
+
+def test_a_package_that_was_ported_under_another_name_is_still_verified(project):
+    invoke("migrate", project / "shop", "--out", "ported")
+    assert invoke("verify", project / "shop", "ported").stdout.splitlines()[-1].startswith("Verified")
+    path = Path("ported/assets.py")
+    path.write_text(
+        path.read_text().replace("def raw", "def rough").replace("raw", "rough") + "raw = rough\n"
+    )
+    assert "raw is missing afterwards" in invoke("verify", project / "shop", "ported", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"shop/assets.py": f"{ASSETS}raise KeyError('TOKEN')"}, "assets.py:10\nKeyError: 'TOKEN'"),
+        (
+            {"shop/assets.py": "import os\nprint('giving up', flush=True)\nos._exit(7)"},
+            "status 7.\ngiving up",
+        ),
+        (
+            {"pyproject.toml": "", "shop/definitions.py": "", "shop/assets.py": ""},
+            "No module in project builds",
+        ),
+    ],
+)
+def test_an_original_that_cannot_be_loaded_stops_everything(project, files, words):
+    before = read_tree(make_tree(project, files))
+    assert words in invoke("migrate", project, "--write", "--verify", status=2).stderr
+    assert read_tree(project) == before
+
+
+DEFS = "import dagster as dg\ndefs = dg.Definitions()\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "modules"),
+    [
+        ({"a.py": DEFS, "b.py": "x = 1"}, ".", ["a"]),
+        ({"src/p/__init__.py": "", "src/p/main.py": DEFS, "tests/test_p.py": DEFS}, ".", ["p.main"]),
+        ({"p/__init__.py": DEFS, "p/part/__init__.py": "", "p/part/definitions.py": DEFS}, ".", ["p"]),
+        ({"all.py": f"import part\n{DEFS}", "part.py": DEFS}, ".", ["all"]),
+        ({"east/definitions.py": DEFS, "west/definitions.py": DEFS}, ".", ["definitions", "definitions"]),
+        ({"a.py": "from dagster import definitions\n@definitions\ndef defs(): ...\n"}, ".", ["a"]),
+        ({"a.py": "import rivers as rs\nif True:\n    lake: object = rs.CodeRepository([])\n"}, ".", ["a"]),
+        ({"a.py": "from build import build\ndefs = build()\n", "build.py": "def build(): ..."}, ".", ["a"]),
+        ({"workspace.yaml": "load_from:\n- python_file: b.py", "a.py": DEFS, "b.py": DEFS}, ".", ["b"]),
+        ({"workspace.yaml": "load_from:\n- grpc_server: {port: 1}", "a.py": DEFS}, ".", ["a"]),
+        (PROJECT, "shop", ["shop.definitions"]),
+        (PROJECT, "shop/assets.py", ["shop.definitions"]),
+        (
+            {f"one/{name}": text for name, text in PROJECT.items()} | {"two/a.py": DEFS},
+            ".",
+            ["shop.definitions", "a"],
+        ),
+        ({"a.py": "def defs(): ...\nx = (\n"}, ".", []),
+    ],
+)
+def test_definitions_are_found_without_being_named(tmp_path, files, given, modules):
+    path = make_tree(tmp_path, files) / given
+    sources = {file: file.read_bytes() for file in ([path] if path.is_file() else path.rglob("*.py"))}
+    assert [reference.module for reference in locate(path, sources)] == modules
