@@ -27,7 +27,9 @@ def random_project(engine, seed):
             asset,
             key=f"{asset.key}'",
             deps=tuple(
-                replace(dep, key=dep.key + mark) for dep in asset.deps for mark in rng.choice([[""], ["'"], ["", "'"]])
+                replace(dep, key=dep.key + mark)
+                for dep in asset.deps
+                for mark in rng.choice([[""], ["'"], ["", "'"]])
             ),
         )
         for asset in singles

@@ -235,7 +235,7 @@ class Daemon(ABC, Generic[R]):
     def _simplified(self, tree: Condition) -> Condition:
         return tree
 
-    def restart(self) -> None:  # noqa: B027 - a restart need not change anything
+    def restart(self) -> None:
         """The daemon's process is replaced."""
 
     @abstractmethod
