@@ -166,7 +166,10 @@ class Launchpad:
 
     @cached_property
     def _trigger_classes(self) -> Mapping[str, Any]:
-        triggers = (*self._repository.schedules, *self._repository.sensors)
+        triggers: tuple[rs.Schedule | rs.Sensor, ...] = (
+            *self._repository.schedules,
+            *self._repository.sensors,
+        )
         return {each.name: config_class(each.evaluation_fn) for each in triggers}
 
 

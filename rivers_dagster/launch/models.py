@@ -121,9 +121,9 @@ def secrets_of(model: type[BaseModel], *given: Mapping[str, Any]) -> Iterator[ob
         is_secret = is_secret_field(field)
         # A factory is called only where it gives a secret, and one that fails gives none.
         with suppress(Exception):
-            default = field.get_default(
-                call_default_factory=is_secret or is_secret_name(name), validated_data={}
-            )
+            default = field.default
+            if is_secret or is_secret_name(name):
+                default = field.get_default(call_default_factory=True, validated_data={})
             yield {"secret": [default]} if is_secret else {name: default}
     for values in given:
         yield values

@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin
 import rivers as rs
 from pydantic import BaseModel
 
+from rivers_dagster.compat.runtime import Runtime
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.launch.checking import check, suggest, with_whole_numbers
@@ -67,7 +68,7 @@ class RiversSurface(Surface):
         self.resources = {
             key: ModelConfig(type(resource), resource)
             for key, resource in repository.resources.items()
-            if isinstance(resource, BaseModel) and not isinstance(resource, rs.BaseIOHandler)
+            if isinstance(resource, BaseModel) and not isinstance(resource, rs.BaseIOHandler | Runtime)
         }
         self.fixed_resources = repository.resources.keys() - self.resources.keys()
         self.resource_names = dagster_names(self.resources, taken=("io_manager", EXTERNALS))

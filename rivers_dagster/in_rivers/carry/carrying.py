@@ -9,6 +9,7 @@ from rivers_dagster.compat.dynamic import add_keys, get_keys
 from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.project import Project
@@ -97,6 +98,14 @@ class Carry:
         return events + counts["dynamic_partitions"] + counts["sensor_cursors"] + counts["run_keys"]
 
     def write(self, storage: rs.Storage, advance: Callable[[int], None] = lambda _: None) -> None:
+        try:
+            self._write(storage, advance)
+        except (rs.exceptions.StorageError, rs.exceptions.ExecutionError) as error:
+            raise RiversDagsterError(
+                f"rivers stopped taking the state: {error}\nWhat is written is kept. Run this again."
+            ) from error
+
+    def _write(self, storage: rs.Storage, advance: Callable[[int], None]) -> None:
         for name, keys in self._dynamic.items():
             # Each call reads and writes the order of all the keys, so these batches are large.
             for batch in batches(keys, 10_000):

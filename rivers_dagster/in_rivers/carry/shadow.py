@@ -117,7 +117,9 @@ def interrupted_runs(storage: rs.Storage) -> list[rs.RunRecord]:
 
 def _result(write: Write, context: Any) -> rs.Materialization:
     if write.version:
-        return rs.Materialization(data_version=write.version, metadata=write.event and _metadata(write.event))
+        return rs.Materialization(
+            data_version=write.version, metadata=_metadata(write.event) if write.event else None
+        )
     if not write.keys:
         raise RiversDagsterError(_FAILED)
     for key in context.partition.keys:

@@ -107,7 +107,9 @@ class Planner:
                 RIVERS_IS_AHEAD.finding("rivers has built it since Dagster did.", asset=state.name)
             )
             absent = self._absent(state, list(state.partitions))
-            writes = [Write(state.name, keys, own.last_data_version) for keys in batches(absent)]
+            writes = [
+                Write(state.name, keys, own.last_data_version or OLDER_VERSION) for keys in batches(absent)
+            ]
         else:
             through = saved.get("through", 0) if saved.get("upstream") == state.upstream else 0
             writes = [
