@@ -131,7 +131,7 @@ def _translate(
         name: _read(each, source.other, f"The replacement for {name!r}")
         for name, each in (replacements or {}).items()
     }
-    lowerer = Lowerer(source, _mode(mode), substitutes, Downstream(facts.graph) if facts.graph else None)
+    lowerer = Lowerer(source, Mode(mode), substitutes, Downstream(facts.graph) if facts.graph else None)
     names = {name for node in tree.walk() for name in lowerer.names_of(node)} if substitutes else set()
     if unused := sorted(substitutes.keys() - names):
         raise ConditionError(
@@ -174,12 +174,6 @@ def _with_assumptions(result: Lowered, tree: Condition, source: Engine, facts: F
         situations.MULTI_ASSET: asset and asset.siblings and (to_rivers or not asset.can_subset),
     }
     return result.also(*(rule for rule, applies in holds.items() if applies))
-
-
-def _mode(value: str) -> Mode:
-    if value not in list(Mode):
-        raise ConditionError(f"mode must be 'exact' or 'native', not {value!r}.")
-    return Mode(value)
 
 
 def _engine_of(condition: object, what: str) -> Engine:

@@ -13,5 +13,5 @@ LATEST = Condition(Op.IN_LATEST_TIME_WINDOW)
 
 RUN_ENDED = Condition(Op.ANY_NEW_RUN_HAS_TAGS)
 """An empty tag filter: in rivers, true for one tick for each partition that a finished run materialized."""
-EACH_PARTITION = MISSING | ~MISSING
-"""True, as a list of keys. rivers' plain true also covers the partitions that appear later."""
+APPEARED = MISSING.newly_true()
+"""After the first tick: the partitions that have just been added."""

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from typing import NoReturn
 
-from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.findings import Finding, Location, Rule
 from rivers_dagster.lowering.situations import NEEDS_SENSOR, UNSUPPORTED
 
@@ -16,6 +17,10 @@ class Mode(StrEnum):
     """Keep the source engine's behaviour."""
     NATIVE = auto()
     """Write the target's own presets, with guards against the harmful differences."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ConditionError(f"The mode for conditions must be 'exact' or 'native', not {value!r}.")
 
 
 class Fidelity(StrEnum):

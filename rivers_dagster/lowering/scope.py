@@ -141,6 +141,13 @@ class Scope:
         one_to_one = subject.mapping is None or subject.mapping.kind in _ONE_TO_ONE
         return not subject.is_external and subject.partitions == self.root.partitions and one_to_one
 
+    @property
+    def maps_partly(self) -> bool:
+        """Some of the root's partitions may read no partition of the subject."""
+        mapping = self.subject.mapping or _IDENTITY
+        sparse = mapping.kind in (MappingKind.STATIC, MappingKind.SUBSET)
+        return self.by_partition and (sparse or mapping.start_offset != 0)
+
     def deps(self, operator: Condition) -> tuple[list["Scope"], bool]:
         """A scope for each dep that a dep operator looks at, and whether those are all of the deps."""
         known = self._deps()
@@ -148,19 +155,25 @@ class Scope:
             raise MissingFact(
                 "The selection in allow() or ignore() needs the asset graph. Pass definitions=."
             )
-        if operator.allow is None and not operator.ignore:
-            subjects = (
-                [Subject(partitions=self.subject.partitions)] if known is None else list(known.values())
-            )
-            whole = not (self.work.facts.by_name and self.parent is None)
-        elif known is None:
-            raise MissingFact("allow() and ignore() depend on the asset's deps. Pass deps= or definitions=.")
-        else:
-            self.work.uses_names = True
-            allowed = [dep for dep in known.values() if operator.allow is None or dep.key in operator.allow]
-            subjects = [dep for dep in allowed if dep.key not in operator.ignore]
-            whole = len(subjects) == len(known) and not self.work.facts.by_name
-        return [self._enter(subject) for subject in subjects], whole
+        by_name = self.work.facts.by_name and self.parent is None
+        is_filtered = operator.allow is not None or bool(operator.ignore)
+        if known is None:
+            if is_filtered:
+                raise MissingFact(
+                    "allow() and ignore() depend on the asset's deps. Pass deps= or definitions=."
+                )
+            return [self._enter(Subject(partitions=self.subject.partitions))], True
+        self.work.uses_names |= is_filtered
+        chosen = {
+            key: dep
+            for key, dep in known.items()
+            if key not in operator.ignore and (operator.allow is None or key in operator.allow)
+        }
+        # rivers has no edge from an asset to itself.
+        if chosen.pop(self.subject.key, None):
+            self.note(situations.SELF_DEPENDENCY)
+        every_dep = len(chosen) == len(known) - (self.subject.key in known)
+        return [self._enter(dep) for dep in chosen.values()], every_dep and not by_name
 
     def at(self, key: str) -> "Scope":
         """The scope of one asset that the condition names."""
@@ -182,7 +195,7 @@ class Scope:
         ignored = self.work.facts.is_output and not is_identity(subject.mapping)
         if scope.by_partition and (ignored or not _maps_alike(subject, self.subject, self.work.source)):
             self.note(situations.PARTITION_MAPPING)
-        elif scope.by_partition and self.work.source is Engine.RIVERS and _leaves_some_out(subject.mapping):
+        elif scope.maps_partly and self.work.source is Engine.RIVERS:
             self.note(situations.UNMAPPED_PARTITION)
         return scope
 
@@ -210,12 +223,6 @@ def _maps_alike(dep: Subject, asset: Subject, source: Engine) -> bool:
 def is_identity(mapping: PartitionMapping | None) -> bool:
     return mapping is None or (
         mapping.kind in _ONE_TO_ONE and not (mapping.start_offset or mapping.end_offset)
-    )
-
-
-def _leaves_some_out(mapping: PartitionMapping | None) -> bool:
-    return bool(
-        mapping and (mapping.start_offset or mapping.kind in (MappingKind.STATIC, MappingKind.SUBSET))
     )
 
 

@@ -86,9 +86,8 @@ class Lowerer:
             scope.note(situations.IDLE_TICK)
         to_rivers = self.source is Engine.DAGSTER
         body = _for_rivers(scope, tree, body) if to_rivers else self._for_dagster(scope, body)
-        check_depth(
-            body.depth, (RIVERS_MAX_DEPTH if to_rivers else MAX_DEPTH) - 1
-        )  # The marker adds a level.
+        # The marker adds a level.
+        check_depth(body.depth, (RIVERS_MAX_DEPTH if to_rivers else MAX_DEPTH) - 1)
         return body
 
     def _for_dagster(self, scope: Scope, body: Condition) -> Condition:
@@ -199,8 +198,6 @@ def _borrows(tree: Condition) -> bool:
 
 def _conjuncts(node: Condition) -> list[Condition]:
     """The ANDs that must all hold for `node` to."""
-    return (
-        [node, *(inner for child in node.children for inner in _conjuncts(child))]
-        if node.op is Op.AND
-        else []
-    )
+    if node.op is not Op.AND:
+        return []
+    return [node, *(inner for child in node.children for inner in _conjuncts(child))]

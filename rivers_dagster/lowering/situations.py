@@ -123,8 +123,15 @@ PARTITION_MAPPING = Rule(
     "condition-partition-mapping",
     _WARNING,
     "The engines map this asset's partitions to a dep's in different ways, so a change in the dep can reach "
-    "other partitions. rivers' conditions follow one offset on one grid: no range, last partition, "
-    "self-dependency, or mapping on one output of a multi-asset.",
+    "other partitions. rivers' conditions follow one offset on one grid: no range, no last partition, and "
+    "no mapping on one output of a multi-asset.",
+)
+SELF_DEPENDENCY = Rule(
+    "condition-self-dependency",
+    _WARNING,
+    "The asset depends on its own earlier partitions, which a rivers condition cannot look at. The "
+    "translation neither waits for them nor follows their updates. If a partition must not run before the "
+    "one it reads, check that in the asset's function.",
 )
 UNMAPPED_PARTITION = Rule(
     "condition-unmapped-partition",

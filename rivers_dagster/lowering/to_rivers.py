@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
-from rivers_dagster.graph import AssetKind, MappingKind
+from rivers_dagster.graph import AssetKind, StaticKeys
 from rivers_dagster.lowering import situations, windows
 from rivers_dagster.lowering.common import check_tags, over_deps
 from rivers_dagster.lowering.latches import shares_memory, stamp, stamped_now
 from rivers_dagster.lowering.leaves import (
+    APPEARED,
     IN_BACKFILL,
     INITIAL,
     MISSING,
@@ -23,8 +24,20 @@ _BECAME_NEWER = UPDATED.newly_true()
 """On a dep: it has just become newer than the root. Blind to a second update, but it survives a restart."""
 
 
+def _holds_for_later_partitions(scope: Scope) -> bool:
+    """Unless a mask makes keys of it, rivers stores "all partitions" as such, which covers those to come."""
+    grows = scope.by_partition and not isinstance(scope.subject.partitions, StaticKeys)
+    if not grows or windows.listed(scope) != ALWAYS:
+        return False
+    scope.note(situations.NEW_PARTITION)
+    return True
+
+
 def newly_true(scope: Scope, node: Condition) -> Condition:
-    return node.with_children([windows.as_keys(scope, scope.lower(node.children[0]))])
+    operand = all_of(scope.lower(node.children[0]), windows.listed(scope))
+    if operand != MISSING and _holds_for_later_partitions(scope):
+        return operand.newly_true() | (operand & APPEARED)
+    return operand.newly_true()
 
 
 def since(scope: Scope, node: Condition) -> Condition:
@@ -32,7 +45,8 @@ def since(scope: Scope, node: Condition) -> Condition:
     if _trigger_wins(scope, trigger, reset):
         tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
         reset = Condition(Op.AND, (reset, ~tie))
-    return node.with_children([windows.as_keys(scope, scope.lower(trigger)), scope.lower(reset)])
+    trigger, reset = all_of(scope.lower(trigger), windows.listed(scope)), scope.lower(reset)
+    return trigger.since(reset | (APPEARED & ~trigger) if _holds_for_later_partitions(scope) else reset)
 
 
 def _trigger_wins(scope: Scope, trigger: Condition, reset: Condition) -> bool:
@@ -58,7 +72,12 @@ def on_dep(scope: Scope, operand: Condition) -> Condition:
         scope.note(situations.WHOLE_ASSET)
     subject, lowered = scope.subject, scope.lower(operand)
     same_keys = subject.partitions == scope.root.partitions and is_identity(subject.mapping)
-    return lowered if same_keys else windows.as_keys(scope, lowered)
+    if same_keys:
+        return lowered
+    listed = windows.listed(scope)
+    if listed == ALWAYS and scope.maps_partly:
+        scope.note(situations.UNMAPPED_PARTITION)
+    return all_of(lowered, listed)
 
 
 def deps(scope: Scope, node: Condition) -> Condition:
@@ -130,11 +149,10 @@ def newly_updated(scope: Scope, node: Condition) -> Condition:
         return all_of(any_of(_version_pulse(scope), _BECAME_NEWER), ~INITIAL)
     # rivers forgets a finished run's tags when it restarts. The other signs of an update stand in.
     if scope.by_partition:
-        mapping = scope.subject.mapping
         # Through an offset, a dep also becomes newer when the root gains the partition that reads it.
-        shifted = mapping and mapping.kind is MappingKind.TIME_WINDOW and mapping.start_offset
-        ended, signs = RUN_ENDED, all_of(_BECAME_NEWER, _version_leaf(scope) if shifted else ALWAYS)
-    elif kind is None:
+        really = ALWAYS if is_identity(scope.subject.mapping) else _version_leaf(scope)
+        return all_of(RUN_ENDED | all_of(_BECAME_NEWER, really), ~INITIAL)
+    if kind is None:
         # Only an observed asset can be updated and still missing, and only its data version counts.
         ended, signs = RUN_ENDED & ~MISSING, any_of(_version_pulse(scope), _BECAME_NEWER & ~MISSING)
     else:
@@ -181,7 +199,7 @@ def will_be_requested(scope: Scope, node: Condition) -> Condition:
         scope.note(situations.EVALUATION_ORDER)
     if scope.subject.kind is None and not scope.by_partition:
         # Dagster does not count a requested observation.
-        return node & ~(MISSING & ~missing(scope, MISSING))
+        return node & ~(MISSING & UPDATED.since(NEVER))
     return node
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from rivers_dagster.conditions import NEVER, Condition, Op
+from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
 from rivers_dagster.conditions.edit import any_of
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
@@ -73,7 +73,11 @@ class _GraphLowerer:
         }
         for outputs in dict.fromkeys(assets[key].siblings for key in results):
             if len(outputs) > 1:
-                results.update(self.multi_asset([assets[key] for key in sorted(outputs)], results))
+                try:
+                    results |= self.multi_asset([assets[key] for key in sorted(outputs)], results)
+                except ConditionError as error:
+                    message = f"The outputs of this multi-asset cannot share one condition. {error}"
+                    results |= dict.fromkeys(sorted(outputs), Lowered(None, errors=(message,)))
         for key in sorted(self.watched - results.keys()):
             if self.graph.engine is Engine.DAGSTER and key not in results:
                 results.update(dict.fromkeys(sorted(assets[key].siblings) or [key], Lowered(INERT)))
@@ -168,6 +172,8 @@ class _GraphLowerer:
         general = [replace(dep, kind=None) if len(kinds) > 1 else dep for dep in deps.values()]
         if len(layouts) > 1:
             general = [replace(dep, partitions=first.partitions, mapping=None) for dep in general]
+        if any(node.op is Op.ANY_DOWNSTREAM for node in first.condition.walk()):
+            return _cannot_share(outputs, "have different conditions downstream")
         root = replace(facts.root, key=None)
         body, work = self.lowerer.body(first.condition, replace(facts, root=root, deps=tuple(general)))
         if _named(body) - _named(first.condition):

@@ -10,7 +10,7 @@ from rivers_dagster.graph import DynamicKeys, MappingKind, MultiKeys, StaticKeys
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.clocks import boundaries, lag, widths
-from rivers_dagster.lowering.leaves import EACH_PARTITION, INITIAL, LATEST
+from rivers_dagster.lowering.leaves import APPEARED, INITIAL, LATEST, MISSING
 from rivers_dagster.lowering.scope import Scope
 
 
@@ -23,12 +23,6 @@ def listed(scope: Scope) -> Condition:
     if hidden is None:
         scope.note(situations.WINDOW_EDGE)
     return negated(hidden or NEVER)
-
-
-def as_keys(scope: Scope, node: Condition) -> Condition:
-    """What a latch may remember or a mapping may carry: the partitions that Dagster lists at that moment."""
-    mask = listed(scope)
-    return all_of(node, EACH_PARTITION if scope.by_partition and mask == ALWAYS else mask)
 
 
 def in_latest_time_window(scope: Scope, node: Condition) -> Condition:
@@ -107,6 +101,6 @@ def _learned(scope: Scope, windows: TimeWindows, count: int) -> Condition | None
     # A new static key looks like a new window too. Naming the keys makes that an edit, which starts afresh.
     static = repr([part.keys for _, part in dimensions if isinstance(part, StaticKeys)])
     keys = Condition(Op.LAST_RUN_HAS_TAGS, tag_keys=(sha256(static.encode()).hexdigest()[:12],))
-    appeared = (EACH_PARTITION | keys if several else EACH_PARTITION).newly_true()
+    appeared = (MISSING | keys).newly_true() if several else APPEARED
     is_open = until_next_boundary(appeared) if several else LATEST
     return is_open if count == 1 else is_open | until_next_boundary((~is_open).newly_true() & ~appeared)

@@ -70,7 +70,9 @@ def _support(engine):
         named = sorted(_short(rule) for rule in result.situations if rule is not situations.IDLE_TICK)
         verdict = "unsupported" if result.errors else "exact except " + ", ".join(named) if named else "exact"
         custom = result.tree and any(map(borrowed_leaf, result.tree.walk()))
-        groups.setdefault((bool(result.errors), len(named), verdict, bool(custom)), []).append(f"`{method}`")
+        groups.setdefault((bool(result.errors), len(verdict), verdict, bool(custom)), []).append(
+            f"`{method}`"
+        )
     rows = [
         [", ".join(names), verdict, "yes" * custom] for (*_, verdict, custom), names in sorted(groups.items())
     ]

@@ -126,9 +126,10 @@ def test_a_translation_that_is_too_deep_is_an_error(source, leaf, depth):
     assert "levels deep" in lower(leaf.tree, Engine(source)).errors[0]
 
 
-def test_a_self_dependency_is_reported():
-    result = dagster(asset("a", "a", D.eager(), partitions=daily()))["a"]
-    assert situations.PARTITION_MAPPING in result.situations
+def test_a_self_dependency_that_is_ignored_needs_no_finding():
+    result = dagster(asset("a"), asset("b", "a b", D.eager().ignore("b"), partitions=daily()))["b"]
+    assert situations.SELF_DEPENDENCY not in result.situations
+    assert all(node.op is not Op.ON_ASSETS for node in result.tree.walk())
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ class _Evaluation:
 
     def missing(self) -> Subset | bool:
         latest = self.history.latest(self.key)
-        if latest is None or self.view.asset_graph.get(self.key).is_observable:
+        if latest is None or latest.asset_materialization is None:
             return True
         updated = self.by_partition and self.of(self.history.updates(self.key))
         return updated and self.context.candidate_subset.compute_difference(updated)

@@ -27,7 +27,7 @@ class Case:
         )
 
 
-def random_case(rng, engine, partitions=None, size=20, ticks=20):
+def random_case(rng, engine, partitions=None, size=24, ticks=15):
     """Half of the traces keep clear of overlaps, ties and restarts, so that those can excuse nothing."""
     engine, wild = Engine(engine), rng.random() < 0.5
     multi = rng.random() < 0.25
@@ -35,7 +35,7 @@ def random_case(rng, engine, partitions=None, size=20, ticks=20):
     graph = _translatable(generators.random_graph(rng, engine, size, partitions=partitions, **options))
     trace = generators.random_trace(rng, graph, ticks, overlap=wild, ties=wild, restarts=wild)
     # Finishing "the runs with n3" would let one asset's mismatch change what happens to all the others.
-    trace = re.sub(r"\b[dn] n\d+", "d", trace)
+    trace = re.sub(r"\b[dn] n\d+", "d", _in_few_runs(trace))
     reloads = []
     if "restart" in trace and rng.random() < 0.7:
         trace = trace.replace("restart", "reload", 1)
@@ -58,11 +58,26 @@ def _translatable(graph):
 
 
 def _guarded(asset):
-    """On partitions, guard against backfills as the presets do, or rivers asks for queued ones again."""
+    """On partitions, guard as the presets do. Unguarded, a level starts hundreds of runs."""
     tree, running = asset.condition, Condition(Op.RUN_IN_PROGRESS)
-    if tree and asset.partitions and tree.op is Op.AND and tree.children[-1] == ~running:
-        return tree.with_children([*tree.children[:-1], ~(running | Condition(Op.BACKFILL_IN_PROGRESS))])
-    return tree
+    if not tree or not asset.partitions or tree.label:
+        return tree
+    kept = tree.children[:-1] if tree.op is Op.AND and tree.children[-1] == ~running else (tree,)
+    return Condition(Op.AND, (*kept, ~(running | Condition(Op.BACKFILL_IN_PROGRESS))))
+
+
+def _in_few_runs(trace):
+    """Make the history of the assets with conditions in one run for each partition, which is far quicker."""
+    history, _, rest = f"; {trace}".partition("; t;")
+    steps, runs = [], {}
+    for step in filter(None, history.split("; ")):
+        if found := re.fullmatch(r"m (n\d+)(.*)", step):
+            runs.setdefault(found[2], []).append(found[1])
+        else:
+            steps.append(step)
+    return "; ".join(
+        [*steps, *(f"m {','.join(keys)}{partition}" for partition, keys in runs.items()), f"t;{rest}"]
+    )
 
 
 def _changed(rng, graph):

@@ -150,6 +150,7 @@ DETECTORS = {
     situations.PARTITION_MAPPING: lambda e: True,
     situations.UNMAPPED_PARTITION: lambda e: True,
     situations.ALWAYS_INITIAL: lambda e: True,
+    situations.SELF_DEPENDENCY: lambda e: True,
     situations.SHARED_LATCH: lambda e: True,
     situations.MULTI_ASSET: lambda e: True,
 }

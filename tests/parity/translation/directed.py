@@ -252,6 +252,17 @@ DAGSTER = {
         [asset("a", "", D.on_cron(HOURLY), partitions=daily(end=datetime(2100, 1, 1)))],
         f"t; t@01:00:20; d; t; {MIDNIGHT}",
     ),
+    "a dep's new partition is not an update": (
+        [
+            asset("a", partitions=DynamicKeys("keys")),
+            asset("b", {"a": PartitionMapping(MappingKind.ALL)}, D.any_deps_updated(), partitions=KEYS),
+        ],
+        "add keys p; t; add keys q; t; m a #q; t",
+    ),
+    "a latch does not hold for a later partition": (
+        child(D.on_cron(HOURLY), DynamicKeys("keys")),
+        "add keys p; m a,b #p; t; t@01:00:20; add keys q; t; m a #p; m a #q; t",
+    ),
     "a legacy policy": (
         [asset("a"), asset("b", "a", D.legacy_eager())],
         "t; m a; t; d; t; m a; t; d; m a; t",

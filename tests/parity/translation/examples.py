@@ -16,10 +16,8 @@ from rivers_dagster.graph import (
 )
 from rivers_dagster.lowering import situations
 from tests.parity.harness import asset, daily, graph
+from tests.parity.translation.directed import DAY_BEFORE, HOURLY, KEYS
 from tests.parity.translation.pairs import compare
-
-HOURLY = "0 * * * *"
-KEYS = StaticKeys(("p", "q"))
 
 
 @dataclass(frozen=True)
@@ -163,7 +161,7 @@ EXAMPLES = [
         below(
             R.any_deps_match(R.initial_evaluation()),
             daily("2026-01-04", 1),
-            {"a": PartitionMapping(MappingKind.TIME_WINDOW, -1, -1, allow_absent=True)},
+            {"a": DAY_BEFORE},
         ),
         "t",
         "b#2026-01-04,b#2026-01-05",
@@ -184,6 +182,14 @@ EXAMPLES = [
         "m a,b #2026-01-04; t; m a #2026-01-03; t",
         ". .",
         ". b#2026-01-04",
+    ),
+    Example(
+        situations.SELF_DEPENDENCY,
+        "daily; each day reads its own day before",
+        graph("dagster", asset("b", {"b": DAY_BEFORE}, D.eager(), partitions=daily())),
+        "m b #2026-01-04; t; t@2026-01-06T00:01; d !b; t@2026-01-07T00:01",
+        ". b#2026-01-05 .",
+        ". b#2026-01-05 b#2026-01-06",
     ),
     Example(
         situations.LEARNED_WINDOW,

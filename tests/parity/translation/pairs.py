@@ -40,12 +40,13 @@ def spelled(ticks):
 
 
 def translated(graph, lowered):
-    """The graph as it is ported. A mapping that rivers lacks becomes one that reads all partitions."""
+    """The graph as ported: a mapping that rivers lacks reads all partitions, and a self-dependency goes."""
 
     def ported(asset):
         deps = (
             asset.deps if graph.engine is Engine.RIVERS else tuple(_on_rivers(asset, d) for d in asset.deps)
         )
+        deps = tuple(dep for dep in deps if dep.key != asset.key)
         result = lowered.get(asset.key)
         assert result is None or result.tree, result.errors
         return replace(asset, deps=deps, condition=result and result.tree)
