@@ -6,7 +6,18 @@ from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds
 from rivers_dagster.compat.conditions import DagsterCondition, defer
 from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.compat.context import AssetContext
-from rivers_dagster.compat.declarations import Dep, In, Spec, asset_options, deps, kinds, outputs, step, tags
+from rivers_dagster.compat.declarations import (
+    Dep,
+    In,
+    Spec,
+    asset_options,
+    deps,
+    io_manager,
+    kinds,
+    outputs,
+    step,
+    tags,
+)
 from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
 from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
 from rivers_dagster.compat.hooks import HookContext, hook
@@ -123,6 +134,7 @@ __all__ = [
     "get_logger",
     "hook",
     "hourly_partitions",
+    "io_manager",
     "job_name",
     "key",
     "keys",

@@ -57,6 +57,13 @@ class Project:
         names = {*self.resources.definitions, *resource_keys}
         self._set([_read(asset, names) for asset in bundle.assets if not is_dagster(asset)])
         self.foreign: Mapping[str, Node] = {}
+        named = {DEFAULT_MANAGER, *(node.io for node in self.nodes.values() if isinstance(node.io, str))}
+        for key, value in bundle.resources.items():
+            if isinstance(value, rs.BaseIOHandler) and key not in named:
+                raise RiversDagsterError(
+                    f"No asset is seen to use the IO handler {key!r}. rivers hides a key that is given as text, "
+                    f"so write io_handler=compat.io_manager({key!r})."
+                )
 
     def _set(self, declared: Sequence[Declared]) -> None:
         self.declared = declared
@@ -116,9 +123,8 @@ class Project:
         def dep(edge: Edge) -> Dep:
             upstream = self.nodes[edge.key].partitions
             written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
-            return Dep(
-                edge.key, upstream and mapping_in_force(node.partitions, upstream, written), edge.loads
-            )
+            mapping = mapping_in_force(node.partitions, upstream, written) if upstream else None
+            return Dep(edge.key, mapping, edge.loads)
 
         return Asset(
             node.key,

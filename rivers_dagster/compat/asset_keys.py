@@ -49,7 +49,7 @@ def keys(thing: Any) -> list[AssetKey]:
         return [AssetKey(thing.name)]
     if isinstance(thing, str):
         return [AssetKey(thing)]
-    if isinstance(thing, list | tuple) and all(isinstance(part, str) for part in thing):
+    if type(thing) in (list, tuple) and all(isinstance(part, str) for part in thing):
         return [AssetKey(thing)]
     for attribute in ("asset_key", "keys", "key", "path"):
         if (found := getattr(thing, attribute, None)) is not None and not callable(found):

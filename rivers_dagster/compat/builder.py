@@ -12,7 +12,7 @@ from rivers_dagster.compat.nodes import Declared, Edge, Node
 from rivers_dagster.compat.partitions import rivers_partitions
 from rivers_dagster.compat.selection import Catalog, reach
 from rivers_dagster.compat.steps import Step
-from rivers_dagster.compat.store import Store
+from rivers_dagster.compat.store import DEFAULT_MANAGER, Store
 from rivers_dagster.compat.values import as_text
 from rivers_dagster.compat.work import Handler, LoadedByStep, StepFunction, Work, current_home
 from rivers_dagster.graph import Partitions
@@ -114,7 +114,7 @@ class Builder:
             "group": node.group,
             "code_version": node.code_version,
             "metadata": as_text(node.metadata),
-            "io_handler": node.io if is_native else self._handler,
+            "io_handler": node.io or DEFAULT_MANAGER if is_native else self._handler,
             "partitions_def": self._definition(node.partitions),
             "deps": [
                 self._dep(node, edge)

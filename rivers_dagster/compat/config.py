@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import EnumType
 from functools import cached_property
 from typing import Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, create_model, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, field_validator, model_validator
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -73,7 +74,10 @@ class Config(BaseModel):
 
     @field_validator("*", mode="wrap")
     @classmethod
-    def _keep_for_later(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+    def _keep_for_later(cls, value: Any, validate: Callable[[Any], Any], info: ValidationInfo) -> Any:
+        kind = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(kind, EnumType) and isinstance(value, str):  # run config names a member by its name
+            value = kind.__members__.get(value, value)
         if name := getattr(value, "env_var_name", None):  # Dagster's own, from code that is not ported
             return EnvVar.int(name) if isinstance(value, int) or ":int:" in value else EnvVar(name)
         is_later = isinstance(value, ReadLater) or (isinstance(value, str) and _MARKER.fullmatch(value))

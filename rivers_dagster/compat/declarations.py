@@ -10,13 +10,13 @@ from rivers_dagster.compat import asset_keys
 from rivers_dagster.compat.carrier import TOKEN, carry
 from rivers_dagster.compat.conditions import defer
 from rivers_dagster.compat.values import static_metadata
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RENAMED = {
     "group_name": "group",
-    "io_manager_key": "io_handler",
     "retry_policy": "retry",
     "backfill_policy": "backfill_strategy",
 }
@@ -104,6 +104,28 @@ def outputs(specs: Iterable[Spec] | Mapping[str, Spec]) -> list[rs.AssetDef]:
     return [rs.AssetDef(spec.key, metadata={TOKEN: carry(spec)}) for spec in specs]
 
 
+class ManagerKey(rs.BaseIOHandler):
+    """Stands for an IO manager until assembly. A plain key would do for rivers, but cannot be read back."""
+
+    rivers_dagster_key: str
+
+    def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
+        self._refuse()
+
+    def load_input(self, context: rs.InputContext) -> Any:
+        self._refuse()
+
+    def _refuse(self) -> None:
+        raise RiversDagsterError(
+            f"Only `compat.repository` can find the IO manager {self.rivers_dagster_key!r}."
+        )
+
+
+def io_manager(key: str | None) -> ManagerKey | None:
+    """The `io_handler` for the IO manager that has this resource key."""
+    return ManagerKey(rivers_dagster_key=key) if key else None
+
+
 def tags(entries: Mapping[str, object] | None) -> list[str]:
     return [f"{name}={value}" if value != "" else name for name, value in (entries or {}).items()]
 
@@ -121,6 +143,7 @@ def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
         "tags": tags(options.get("tags")),
         "kinds": kinds(options.get("kinds"), options.pop("compute_kind", None)),
         "metadata": static_metadata(options.get("metadata"), **notes),
+        "io_handler": io_manager(options.pop("io_manager_key", None)),
         "deps": deps(options.get("deps")),
         "automation_condition": defer(options.get("automation_condition")),
     }

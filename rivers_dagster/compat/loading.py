@@ -79,7 +79,9 @@ def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
 def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
     """Every ported definition at the top of these modules."""
     members = _members(modules)
-    lists = {name: [one for one in members if isinstance(one, kind)] for name, kind in _KINDS.items()}
+    lists: dict[str, Any] = {
+        name: [one for one in members if isinstance(one, kind)] for name, kind in _KINDS.items()
+    }
     return Bundle(Bundle(**lists), **more)
 
 

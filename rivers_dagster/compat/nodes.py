@@ -13,11 +13,11 @@ from rivers_dagster.compat import asset_keys
 from rivers_dagster.compat.carrier import carried
 from rivers_dagster.compat.conditions import deferred
 from rivers_dagster.compat.config import Config, schema_model
-from rivers_dagster.compat.declarations import In, Spec, StepOptions, deps
+from rivers_dagster.compat.declarations import In, ManagerKey, Spec, StepOptions, deps
 from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.values import written_metadata
 from rivers_dagster.conditions import Condition
-from rivers_dagster.engines.rivers.functions import function_of
+from rivers_dagster.engines.rivers.functions import function_of, handler_of
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 
@@ -141,7 +141,7 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
 def _hints(function: Callable[..., Any]) -> dict[str, Any]:
     """Postponed annotations are resolved one by one, as some may name what only a type checker imports."""
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
-    hints = {}
+    hints: dict[str, Any] = {}
     for name, hint in getattr(function, "__annotations__", {}).items():
         try:
             holder = type("Holder", (), {"__annotations__": {name: hint}})
@@ -185,6 +185,7 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
 
 def _from_rivers(asset: Any) -> Node:
     metadata = written_metadata(asset.metadata)
+    handler = handler_of(asset)
     condition = deferred(getattr(asset, "automation_condition", None))
     return Node(
         asset.name,
@@ -196,7 +197,7 @@ def _from_rivers(asset: Any) -> Node:
         owners=metadata.get("owners", ()) if isinstance(metadata.get("owners"), list) else (),
         metadata=metadata,
         code_version=asset.code_version,
-        io=getattr(asset, "io_handler", None),
+        io=handler.rivers_dagster_key if isinstance(handler, ManagerKey) else handler,
     )
 
 

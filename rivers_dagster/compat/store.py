@@ -30,7 +30,7 @@ class Store:
 
     def is_native(self, key: str) -> bool:
         """Whether the asset has a rivers handler, which rivers calls by itself."""
-        handler = self.nodes[key].io if key in self.nodes else None
+        handler = self.nodes[key].io or DEFAULT_MANAGER if key in self.nodes else None
         handler = self.pool.definitions.get(handler) if isinstance(handler, str) else handler
         return isinstance(handler, rs.BaseIOHandler)
 

@@ -31,10 +31,13 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin is Any or origin is rs.Output or not isinstance(origin, type):
         return True
     try:
-        if not isinstance(value, origin):
-            return False
+        is_instance = isinstance(value, origin)
     except TypeError:  # a protocol or a TypedDict
         return True
+    return is_instance and _elements_fit(value, origin, arguments)
+
+
+def _elements_fit(value: Any, origin: type, arguments: tuple[Any, ...]) -> bool:
     if origin is dict and arguments:
         return _all_fit(value, arguments[0]) and _all_fit(value.values(), arguments[1])
     if origin is tuple and arguments and ... not in arguments:

@@ -102,11 +102,11 @@ def test_edits_to_one_node_nest_in_whatever_order_they_were_made():
         ("from dagster import *\nasset\n", "import rivers as rs\nrs.Asset\n"),
         (
             "from __future__ import annotations\ndef f():\n    import dagster\n    dagster.asset\n",
-            "from __future__ import annotations\n\nimport rivers as rs\ndef f():\n    rs.Asset\n",
+            "from __future__ import annotations\ndef f():\n    import rivers as rs\n    rs.Asset\n",
         ),
         (
             "try:\n    from dagster import asset\nexcept ImportError:\n    asset = None\nasset\n",
-            "import rivers as rs\n\ntry:\n    pass\nexcept ImportError:\n    asset = None\nrs.Asset\n",
+            "try:\n    import rivers as rs\nexcept ImportError:\n    asset = None\nrs.Asset\n",
         ),
         (
             "from dagster import asset\nasset\nfor asset in []:\n    asset\n",

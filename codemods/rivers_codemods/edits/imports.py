@@ -5,9 +5,10 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate, takewhile
 
 from rivers_codemods.edits.pieces import Edits, Imported
-from rivers_codemods.index import Binding, Index, Kind, Module
+from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.module import Span
 
 Statement = ast.Import | ast.ImportFrom
@@ -25,9 +26,11 @@ class Imports:
         self._names: dict[Imported, str] = {}
         self._missing: list[Imported] = []
         self._reused: set[Binding] = set()
+        self._positions: set[int] = set()
 
-    def spell(self, wanted: Imported) -> str:
-        """The name by which this module has, or will have, what is wanted."""
+    def spell(self, wanted: Imported, position: int) -> str:
+        """The name by which this module has, or will have, what is wanted at a position in its text."""
+        self._positions.add(position)
         if wanted not in self._names:
             self._names[wanted] = self._existing(wanted) or self._new(wanted)
         return self._names[wanted]
@@ -61,7 +64,7 @@ class Imports:
         statements = list(dict.fromkeys(map(self._statement, unused)))
         aliases = {binding.node for binding in unused}
         emptied = [one for one in statements if aliases.issuperset(one.names)]
-        anchor = self._anchor(prune)
+        anchor = self._engine_import(prune) or self._nested(emptied) or self._last_leading()
         lines = self._add(edits, anchor, anchor in emptied)
         for statement in statements:
             if statement in emptied:
@@ -86,13 +89,15 @@ class Imports:
         return found
 
     def _unused(self, copied: list[Span], prune: Callable[[str], bool]) -> list[Binding]:
+        reached = list(accumulate((end for _, end in copied), max))  # some text is copied twice
+
         def is_kept(use: ast.AST) -> bool:
             start = self._module.span(use)[0]
             before = bisect_right(copied, (start, sys.maxsize))
             in_fstring = self._index.enclosing(use, ast.JoinedStr)
             if in_fstring and self._module.source(use) != getattr(use, "id", ""):
                 return True  # Python 3.11 can misplace a name in an f-string
-            return before > 0 and start < copied[before - 1][1]
+            return before > 0 and start < reached[before - 1]
 
         unused = []
         for binding in self._scopes.bindings:
@@ -111,22 +116,51 @@ class Imports:
         lists = [one.value for one in self._scopes.top.names.get("__all__", ()) if one.value]
         return any(getattr(node, "value", None) == binding.name for one in lists for node in ast.walk(one))
 
-    def _anchor(self, prune: Callable[[str], bool]) -> Statement | None:
-        """The import beside which new ones go: the engine's, if the module has it at the top."""
-        leading = self._leading()
-        for statement in leading:
-            source = statement.module if isinstance(statement, ast.ImportFrom) else statement.names[0].name
-            if source and not getattr(statement, "level", 0) and prune(source):
+    def _engine_import(self, prune: Callable[[str], bool]) -> Statement | None:
+        for statement in self._leading():
+            if prune(_source_of(statement)):
                 return statement
-        body = self._module.tree.body
-        run = [
-            one for number, one in enumerate(leading) if body.index(one) - body.index(leading[0]) == number
-        ]
-        return run[-1] if run and body.index(run[0]) <= 1 else None
+        return None
+
+    def _nested(self, emptied: list[Statement]) -> Statement | None:
+        """An import in a function, `try` or `if` whose place the new ones can take, as they serve the same code."""
+        for statement in emptied:
+            around = self._index.parent(statement)
+            if isinstance(around, ast.Try) and self._index.parent(around) is self._module.tree:
+                return statement
+            bindings = filter(None, map(self._index.binding, statement.names))
+            uses = {self._module.span(use)[0] for binding in bindings for use in self._index.uses(binding)}
+            if isinstance(around, ast.If) and self._positions <= uses:
+                return statement
+            start, end = (
+                self._module.span(statement)[1],
+                self._module.span(around)[1] if isinstance(around, Function) else 0,
+            )
+            if all(start <= position < end for position in self._positions):
+                return statement
+        return None
+
+    def _last_leading(self) -> Statement | None:
+        body = self._module.tree.body[ast.get_docstring(self._module.tree) is not None :]
+        return next(
+            reversed(
+                [
+                    one
+                    for one in takewhile(lambda one: isinstance(one, Statement), body)
+                    if isinstance(one, Statement)
+                ]
+            ),
+            None,
+        )
 
     def _add(self, edits: Edits, anchor: Statement | None, replaces: bool) -> list[str]:
         """Insert the new imports, or return them if they are to take the anchor's place."""
         lines = self._new_lines()
+        if standard := self._last_standard():  # the standard library's go with their own kind
+            own_kind = [line for line in lines if _is_standard(line.split()[1])]
+            lines = [line for line in lines if line not in own_kind]
+            self._insert(edits, (standard.end_lineno or 0) + 1, "".join(f"{line}\n" for line in own_kind))
+        lines.sort(key=lambda line: not _is_standard(line.split()[1]))
         if anchor and (note := _LINTER_NOTE.search(self._module.lines[anchor.lineno - 1])):
             lines = [f"{line}  {note[0]}" for line in lines]
         if replaces or not lines:
@@ -134,14 +168,22 @@ class Imports:
         text = "".join(f"{line}\n" for line in lines)
         body = self._module.tree.body
         if anchor:
-            line = (anchor.end_lineno or 0) + 1
-            text = f"\n{text}" if getattr(anchor, "module", None) == "__future__" else text
+            gap = "\n" * (anchor is standard or getattr(anchor, "module", None) == "__future__")
+            self._insert(edits, (anchor.end_lineno or 0) + 1, gap + text)
         elif ast.get_docstring(self._module.tree) is not None:
-            line, text = (body[0].end_lineno or 0) + 1, f"\n{text}"
+            self._insert(edits, (body[0].end_lineno or 0) + 1, f"\n{text}")
         else:
-            line, text = self._module.first_line(body[0]), f"{text}\n"
-        edits.replace_span((self._module.offset(line),) * 2, text)
+            self._insert(edits, self._module.first_line(body[0]), f"{text}\n")
         return []
+
+    def _insert(self, edits: Edits, line: int, text: str) -> None:
+        if text:
+            edits.replace_span((self._module.offset(line), self._module.offset(line)), text)
+
+    def _last_standard(self) -> Statement | None:
+        last = self._last_leading()
+        first_run = [one for one in self._leading() if last and one.lineno <= last.lineno]
+        return next((one for one in reversed(first_run) if _is_standard(_source_of(one))), None)
 
     def _new_lines(self) -> list[str]:
         plain, members = [], dict[str, list[str]]()
@@ -153,8 +195,7 @@ class Imports:
             else:
                 plain.append(f"import {spelled}")
         listed = [f"from {module} import {', '.join(names)}" for module, names in sorted(members.items())]
-        is_standard = lambda line: line.split()[1].partition(".")[0] in sys.stdlib_module_names  # noqa: E731
-        return sorted([*plain, *listed], key=is_standard, reverse=True)
+        return [*plain, *listed]
 
     def _drop_statement(
         self, edits: Edits, statement: Statement, emptied: Collection[Statement], lines: list[str]
@@ -211,3 +252,13 @@ class Imports:
                 edits.replace_span((before.start(), end))
             else:
                 edits.replace_span((start, after))
+
+
+def _source_of(statement: Statement) -> str:
+    if isinstance(statement, ast.Import):
+        return statement.names[0].name
+    return "" if statement.level else statement.module or ""
+
+
+def _is_standard(module: str) -> bool:
+    return module != "__future__" and module.partition(".")[0] in sys.stdlib_module_names

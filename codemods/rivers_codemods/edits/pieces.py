@@ -70,6 +70,11 @@ class Edits:
         """Replace a node whatever other edits it has."""
         self.splices.append(Splice(self.module.span(node), pieces, Layer.WRAP))
 
+    def forget(self, node: ast.AST) -> None:
+        """Take back the edits inside a node that is no longer written."""
+        start, end = self.module.span(node)
+        self.splices = [one for one in self.splices if not start <= one.span[0] <= one.span[1] <= end]
+
     def rename(self, node: ast.keyword | ast.arg | ast.Attribute, name: str) -> None:
         """Change a keyword's, parameter's or attribute's name alone."""
         start, end = self.module.span(node)
@@ -94,15 +99,11 @@ class Edits:
     def drop_empty_brackets(self, decorator: ast.Call | None) -> None:
         """Write a decorator bare if all of its arguments are dropped."""
         change = self.calls.get(decorator) if decorator else None
-        if (
-            decorator
-            and change
-            and not change.add
-            and not change.first
-            and "#" not in self.module.source(decorator)
-        ):
-            if len(change.remove) == len(decorator.args) + len(decorator.keywords):
-                self.replace(decorator, decorator.func)
+        if decorator is None or change is None or change.add or change.first:
+            return
+        is_empty = len(change.remove) == len(decorator.args) + len(decorator.keywords)
+        if is_empty and "#" not in self.module.source(decorator):
+            self.replace(decorator, decorator.func)
 
     def value_of(self, argument: ast.keyword | ast.expr) -> Piece:
         """An argument's value, with any brackets around it and the comments in those."""

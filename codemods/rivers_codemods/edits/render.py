@@ -42,6 +42,7 @@ class _Renderer:
         self._calls: dict[ast.Call, ArgumentChange] = {}
         self._rendered_calls: dict[ast.Call, str] = {}
         self._active: set[int] = set()
+        self._position = 0
 
     def add(self, edits: Edits) -> None:
         for splice in edits.splices:
@@ -69,6 +70,7 @@ class _Renderer:
             if position <= edit.start and edit.end <= end and number not in self._active and not on_edge:
                 parts.append(self._copy(position, edit.start))
                 self._active.add(number)
+                self._position = edit.start
                 parts.append(edit.text())
                 self._active.remove(number)
                 position = edit.end
@@ -90,7 +92,9 @@ class _Renderer:
         if isinstance(piece, tuple):
             return self._span(piece)
         return (
-            self.imports.spell(piece) if isinstance(piece, Imported) else self._span(self.module.span(piece))
+            self.imports.spell(piece, self._position)
+            if isinstance(piece, Imported)
+            else self._span(self.module.span(piece))
         )
 
     def _call(self, call: ast.Call) -> str:

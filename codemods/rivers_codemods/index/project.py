@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from rivers_codemods.index.finder import Finder, Place
 from rivers_codemods.index.flow import possible_values
 from rivers_codemods.index.module import Module
-from rivers_codemods.index.scopes import Binding, Kind, Scopes, look_up, preferred
+from rivers_codemods.index.scopes import Binding, Function, Kind, Scopes, look_up, preferred
 
 Node = TypeVar("Node", bound=ast.AST)
 Target = Binding | str | Place
@@ -55,6 +55,12 @@ class Index:
         """The nearest node of this kind above `node`."""
         above = self._parents.get(node)
         while above is not None and not isinstance(above, kind):
+            above = self._parents.get(above)
+        return above
+
+    def function_around(self, node: ast.AST) -> Function | None:
+        above = self._parents.get(node)
+        while above is not None and not isinstance(above, Function):
             above = self._parents.get(above)
         return above
 

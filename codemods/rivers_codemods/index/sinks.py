@@ -61,7 +61,7 @@ class Sinks:
             case ast.For() | ast.comprehension():
                 return self._assigned(parent.target, depth - 1)
             case ast.Return():
-                function = self._index.enclosing(parent, (ast.FunctionDef, ast.AsyncFunctionDef))
+                function = self._index.function_around(parent)
                 calls = (
                     (self._index.parent(use), use) for use, _ in self._uses(self._index.binding(function), 0)
                 )

@@ -7,7 +7,7 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.literals import is_none
+from rivers_codemods.to_rivers.literals import is_none, keyword
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, name_of
@@ -40,12 +40,35 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
     """Link the asset to each resource that it is given, so that it stays if one of them does."""
     resources, unit = site.project.resources, site.unit
     resources.use(unit, [one.arg for one in parameters(function.args) if one.arg in resources])
+    for parameter in parameters(function.args):
+        if (
+            parameter.arg in resources
+            and parameter.arg not in (*CONTEXT_NAMES, "config")
+            and not _is_resource_type(site, parameter.annotation)
+        ):
+            raise Unsupported(f"its input {parameter.arg} has the name of a resource", parameter)
     use_keys(site, arguments.get("required_resource_keys"))
     use_keys(site, arguments.get("io_manager_key"))
-    returns = function.returns
-    has_value = not is_none(returns) and name_of(site.index, returns) != "MaterializeResult"
-    if has_value and "io_manager_key" not in arguments and "io_manager" in resources:
+    if "io_manager_key" not in arguments and "io_manager" in resources and _has_value(site, function):
         resources.use(unit, ["io_manager"])
+
+
+def _is_resource_type(site: Site, annotation: ast.expr | None) -> bool:
+    """Dagster loads a parameter with no annotation, or with a built-in one, from an asset."""
+    named = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return named is not None and (isinstance(named, ast.Constant) or site.index.target(named) is not None)
+
+
+def _has_value(site: Site, function: Function) -> bool:
+    """Whether an IO manager is called. Dagster calls it with a bare function's None too."""
+    if function.returns:
+        return not is_none(function.returns) and name_of(site.index, function.returns) != "MaterializeResult"
+    nodes = (one.value if isinstance(one, ast.Expr) else one for one in own_nodes(function))
+    given = [one.value for one in nodes if isinstance(one, ast.Return | ast.Yield | ast.YieldFrom)]
+    results = [value for one in given for value in (site.index.values(one) if one else [function])]
+    return not results or any(
+        name_of(site.index, one) != "MaterializeResult" or keyword(one, "value") for one in results
+    )
 
 
 def use_keys(site: Site, keys: ast.expr | None) -> None:
@@ -93,9 +116,9 @@ def add_step(
 ) -> None:
     """Move the keywords that describe the function to a `compat.step` on it."""
     function, passed = find_function(site)
-    if not isinstance(arguments.get("config_schema", ast.Dict()), ast.Dict):
-        if not all(isinstance(one, ast.Dict) for one in site.index.values(arguments["config_schema"])):
-            raise Unsupported("its config_schema is not a dictionary", arguments["config_schema"])
+    schema = arguments.get("config_schema")
+    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
+        raise Unsupported("its config_schema is not a dictionary", schema)
     moved = [(old, new) for old, new in (*_STEP_OPTIONS.items(), *more) if old in arguments]
     is_needed = is_needed or any(one.arg == "config" for one in parameters(function.args))
     if not moved and not is_needed:

@@ -2,6 +2,7 @@
 
 from rivers_codemods.to_rivers.rules import (
     assets,
+    checks,
     conditions,
     config,
     contexts,
@@ -25,7 +26,19 @@ from rivers_codemods.to_rivers.rules import (
 RULES = [
     module.RULE
     for module in (
-        *(assets, multi_assets, keys, contexts, results, metadata, conditions, partitions, retries, hooks),
+        *(
+            assets,
+            multi_assets,
+            keys,
+            contexts,
+            results,
+            metadata,
+            conditions,
+            partitions,
+            retries,
+            hooks,
+            checks,
+        ),
         *(resources, config, io_managers, jobs, schedules, sensors, definitions, loaders, utilities),
     )
 ]

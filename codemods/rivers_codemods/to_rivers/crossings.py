@@ -28,7 +28,7 @@ class Crossings:
             argument = key_argument(self._index, self._whole(node))
             return not (isinstance(argument, ast.Attribute) and argument.attr == "keys")
         if self._index.binding(node) in self._roots:
-            return self._index.enclosing(node, (ast.FunctionDef, ast.AsyncFunctionDef)) is not None
+            return self._index.function_around(node) is not None
         if not made <= _CONVERTIBLE:
             return False
         if node is edge.target.node:
@@ -97,7 +97,7 @@ class Crossings:
     def _resource_annotation(self, node: ast.expr) -> ast.expr | None:
         """Dagster knows a resource parameter by its annotation, which a ported class no longer satisfies."""
         parameter = parameter_annotated(self._index, node)
-        function = self._index.enclosing(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        function = self._index.function_around(node)
         if not (parameter and parameter.annotation and function):
             return None
         if any(name_of(self._index, one) == "ResourceParam" for one in ast.walk(parameter.annotation)):

@@ -8,12 +8,14 @@ from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import name_of
 
 
-def single_asset(project: Project, node: ast.expr) -> Function | None:
+def single_asset(project: Project, node: ast.expr, decorator: str = "asset") -> Function | None:
     """The function of the one `@asset` that a name means."""
     binding = project.index.binding(node)
     if binding and len(binding.rivals) == 1 and isinstance(function := binding.node, Function):
         return (
-            function if name_of(project.index, next(iter(function.decorator_list), None)) == "asset" else None
+            function
+            if name_of(project.index, next(iter(function.decorator_list), None)) == decorator
+            else None
         )
     return None
 
@@ -53,5 +55,5 @@ def partitions_of(project: Project, asset: ast.expr) -> ast.AST | None:
     binding = project.index.binding(asset)
     decorators = getattr(binding and binding.node, "decorator_list", None) or [None]
     given = keyword(decorators[0], "partitions_def")
-    values = project.index.values(given) if given else [None]
+    values = project.index.values(given) if given else []
     return values[0] if len(values) == 1 else given

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, apply
-from rivers_codemods.index import Index, Module
+from rivers_codemods.index import Index, Kind, Module
 from rivers_codemods.migration import Migration, Options
 from rivers_codemods.to_rivers import inventory, scope, survey
 from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
@@ -147,6 +147,11 @@ class _Port:
         by_module: dict[Module, list[Edits]] = defaultdict(list)
         for edits in (*self._markers(), *filter(None, batches)):
             by_module[edits.module].append(edits)
+        units = self._project.units
+        if by_module and not any(
+            unit.uses_dagster and (unit.stays or unit in self._project.outside) for unit in units
+        ):
+            self._drop_every_import(by_module)
         for done, module in enumerate(self._modules, 1):
             if module in by_module:
                 text = apply(self._index, module, by_module[module], needs_dagster)
@@ -154,6 +159,15 @@ class _Port:
                     self._migration.texts[module.path] = text
             if progress := self._project.options.progress:
                 progress(done, len(self._modules))
+
+    def _drop_every_import(self, by_module: dict[Module, list[Edits]]) -> None:
+        """With nothing of Dagster's left, an import that was unused or only passed on must go too."""
+        for module in self._modules:
+            for binding in self._index.scopes[module].bindings:
+                target = self._index.imported(binding) if binding.kind is Kind.IMPORT else None
+                if isinstance(target, str) and needs_dagster(target) and not comments.skips_file(module):
+                    self._index.reexported.discard(binding)
+                    by_module.setdefault(module, [])
 
     def _markers(self) -> Iterator[Edits]:
         errors = defaultdict(list)

@@ -41,23 +41,27 @@ class ResourceKeys:
             match value:
                 case ast.Dict():
                     for key, entry in zip(value.keys, value.values, strict=True):
-                        self._add(key, entry) if key else self._read(entry)
+                        self._add(key, entry)
                 case ast.Call(func=ast.Name(id="dict")):
                     for part in value.args:
                         self._read(part)
                     for keyword in value.keywords:
-                        self._add(ast.Constant(keyword.arg), keyword.value) if keyword.arg else self._read(
-                            keyword.value
-                        )
+                        self._add(ast.Constant(keyword.arg) if keyword.arg else None, keyword.value)
                 case ast.Subscript(value=table) | ast.Call(func=ast.Attribute(value=table, attr="get")):
                     for choices in self._index.values(table):
-                        for choice in parts_of(choices) or [choices]:
-                            self._read(choice) if isinstance(choice, ast.expr) else None
+                        self._read_each(choices)
                 case ast.BinOp():
                     self._read(value.left)
                     self._read(value.right)
                 case _:
                     self._unknown.append(self._units.of(value))
+
+    def _read_each(self, table: ast.AST) -> None:
+        """A table of mappings, such as one for each environment."""
+        if (choices := parts_of(table)) is None:
+            self._unknown.append(self._units.of(table))
+        for choice in choices or ():
+            self._read(choice)
 
     def _read_changes(self, mapping: ast.expr) -> None:
         binding = self._index.binding(mapping)
@@ -71,7 +75,10 @@ class ResourceKeys:
                     case ast.AugAssign(value=more) | ast.Expr(value=ast.Call(args=[more])):
                         self._read(more)
 
-    def _add(self, key: ast.expr, entry: ast.expr) -> None:
+    def _add(self, key: ast.expr | None, entry: ast.expr) -> None:
+        if key is None:
+            self._read(entry)
+            return
         for name in self._index.values(key):
             is_known = isinstance(name, ast.Constant) and isinstance(name.value, str)
             providers = self._providers[getattr(name, "value", "")] if is_known else self._unknown

@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.edits import Edits, Piece
-from rivers_codemods.index import Binding, Function, Module
+from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
 from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.loose import loose_definitions
@@ -23,10 +23,7 @@ def find_roots(project: Project) -> list[Binding]:
 
     def is_definitions(binding: Binding) -> bool:
         if isinstance(binding.node, Function):
-            return name_of(index, next(iter(binding.node.decorator_list), None)) in (
-                "definitions",
-                "repository",
-            )
+            return _gives_definitions(index, binding.node)
         return isinstance(binding.value, ast.Call) and Thing.DEFINITIONS in things(index, binding.value)
 
     def only_looks(use: ast.expr) -> bool:
@@ -44,6 +41,14 @@ def find_roots(project: Project) -> list[Binding]:
         and is_definitions(binding)
         and all(map(only_looks, index.uses(binding)))
     ]
+
+
+def _gives_definitions(index: Index, function: Function) -> bool:
+    if function.decorator_list:
+        return name_of(index, function.decorator_list[0]) in ("definitions", "repository")
+    last = function.body[-1]
+    returned = last.value if isinstance(last, ast.Return) and not function.args.args else None
+    return returned is not None and Thing.DEFINITIONS in things(index, returned)
 
 
 class Roots:

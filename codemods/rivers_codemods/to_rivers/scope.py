@@ -70,11 +70,8 @@ def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path
                 unit.block(f"{module.path.name} {whole}", unit.node)
             elif unit.uses_dagster and _is_skipped(project, unit, statement):
                 unit.block("it is marked `rivers-dagster: skip`", unit.node)
-            elif project.options.select and (
-                entries := [one for one in unit.entries if one.kind in _SELECTABLE]
-            ):
-                if not any(_is_selected(project, unit, entry) for entry in entries):
-                    unit.block(NOT_SELECTED, entries[0].node)
+            elif project.options.select and _is_passed_over(project, unit):
+                unit.block(NOT_SELECTED, unit.entries[0].node)
     for path, error in project.index.broken.items():
         _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
 
@@ -82,6 +79,11 @@ def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path
 def _is_skipped(project: Project, unit: Unit, statement: ast.stmt | None) -> bool:
     nested = [project.index.enclosing(entry.node, ast.stmt) for entry in unit.entries]
     return any(one and comments.skips(unit.module, one) for one in (statement, *nested))
+
+
+def _is_passed_over(project: Project, unit: Unit) -> bool:
+    entries = [entry for entry in unit.entries if entry.kind in _SELECTABLE]
+    return bool(entries) and not any(_is_selected(project, unit, entry) for entry in entries)
 
 
 def _is_selected(project: Project, unit: Unit, entry: Entry) -> bool:

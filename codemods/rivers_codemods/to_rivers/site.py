@@ -54,6 +54,15 @@ class Project:
     def resources(self) -> ResourceKeys:
         return ResourceKeys(self.index, self.units)
 
+    @cached_property
+    def assets_by_name(self) -> dict[str, set[Unit]]:
+        found: dict[str, set[Unit]] = {}
+        for unit in self.units:
+            for entry in unit.entries:
+                if entry.kind is Thing.ASSET:
+                    found.setdefault(entry.name, set()).add(unit)
+        return found
+
     def constant(self, node: ast.expr | None, depth: int = 0) -> Any:
         """The one literal value that an expression has, or `...` if that cannot be told."""
         values = self.index.values(node) if node else []

@@ -4,8 +4,8 @@ import ast
 import sys
 
 from rivers_codemods.index import Function, Module
-from rivers_codemods.to_rivers.catalog import HANDLERS
 from rivers_codemods.to_rivers import earlier_port
+from rivers_codemods.to_rivers.catalog import HANDLERS
 from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.known_assets import static_key
 from rivers_codemods.to_rivers.literals import first_argument, keyword
@@ -135,5 +135,5 @@ def definition_name(site: Site, kind: Thing) -> str:
     match holder:
         case ast.Assign(targets=[ast.Name(id=variable)]) | ast.AnnAssign(target=ast.Name(id=variable)):
             return variable
-    function = site.index.enclosing(site.whole, (ast.FunctionDef, ast.AsyncFunctionDef))
+    function = site.index.function_around(site.whole)
     return written or (function.name if function else site.symbol.name)

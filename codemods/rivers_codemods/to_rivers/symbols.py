@@ -80,8 +80,24 @@ LOADERS = frozenset(
 
 
 _CHAINED = frozenset(
-    "since since_last_handled newly_true with_label allow ignore without replace with_prefix values "
-    "upstream downstream roots sinks required_multi_asset_neighbors without_checks".split()
+    [
+        "since",
+        "since_last_handled",
+        "newly_true",
+        "with_label",
+        "allow",
+        "ignore",
+        "without",
+        "replace",
+        "with_prefix",
+        "values",
+        "upstream",
+        "downstream",
+        "roots",
+        "sinks",
+        "required_multi_asset_neighbors",
+        "without_checks",
+    ]
 )
 """Methods that give the same kind of thing as they are called on."""
 

@@ -19,6 +19,11 @@ def allow(names: str, **nested: Allowed) -> Allowed:
     return {**dict.fromkeys(names.split()), **nested}
 
 
+_GOES_ANYWHERE = ""
+KEY_ATTRIBUTES = "path parts to_user_string to_python_identifier has_prefix with_prefix"
+KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
+
+
 def attributes_read(
     project: Project, start: ast.AST, allowed: Allowed, what: str, inherited: Collection[str] = ()
 ) -> set[str]:
@@ -31,6 +36,8 @@ def attributes_read(
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
         if not isinstance(sink, ast.Attribute):
+            if _GOES_ANYWHERE in allowed and not isinstance(sink, ast.Subscript):
+                continue
             raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)

@@ -69,7 +69,10 @@ def _port_keywords(site: Site, arguments: Arguments, function: Function) -> None
         if name in arguments:
             arguments.rename(name, "deps")
             asset_options.port_deps(site, arguments[name])
-    arguments.rename("io_manager_key", "io_handler")
+    if "io_manager_key" in arguments:
+        arguments.replace(
+            "io_manager_key", "io_handler", *compat("io_manager("), arguments.piece("io_manager_key"), ")"
+        )
     arguments.rename("retry_policy", "retry")
     arguments.rename("backfill_policy", "backfill_strategy")
 

@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, rs
-from rivers_codemods.to_rivers.usage import Allowed, allow, attributes_read
+from rivers_codemods.to_rivers.usage import KEY, Allowed, allow, attributes_read
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -38,10 +38,11 @@ _RUN = allow("run_id tags job_name run_config")
 _STEP: dict[str, Allowed | None] = {
     **allow(
         f"{' '.join(_NATIVE)} resources retry_number op_config job_name run_tags has_tag get_tag add_output_metadata "
-        "add_asset_metadata asset_key selected_asset_keys selected_output_names asset_key_for_output asset_key_for_input "
+        "add_asset_metadata selected_asset_keys selected_output_names asset_key_for_output asset_key_for_input "
         "partition_keys partition_key_range has_partition_key_range partition_time_window "
         "asset_partition_key_for_output asset_partition_keys_for_output asset_partitions_time_window_for_output "
         "asset_partition_key_for_input asset_partition_keys_for_input asset_partitions_time_window_for_input",
+        asset_key=KEY,
         op=allow("name"),
         op_def=allow("name"),
         run=_RUN,

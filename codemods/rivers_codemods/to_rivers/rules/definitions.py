@@ -13,12 +13,7 @@ RULE = Rewrite(
     def orders() -> None: ...
 
 
-    @dg.asset_check(asset=orders)
-    def has_rows():
-        return dg.AssetCheckResult(passed=True)
-
-
-    sales = dg.Definitions(assets=[orders], asset_checks=[has_rows])
+    sales = dg.Definitions(assets=[orders])
     defs = dg.Definitions.merge(sales, dg.Definitions(executor=dg.in_process_executor))
     """,
 )
@@ -41,11 +36,9 @@ def port_definitions(site: Site) -> None:
     site.unit.assembles = True
     port_methods(site, site.call, _LISTS)
     for sink in site.project.sinks.of(site.call):
-        if isinstance(sink, ast.Attribute) and site.index.enclosing(
-            sink, (ast.FunctionDef, ast.AsyncFunctionDef)
-        ):
-            if site.project.units.of(sink).parent is None:
-                site.project.units.of(sink).block("it looks into the definitions while it runs", sink)
+        user = site.project.units.of(sink)
+        if isinstance(sink, ast.Attribute) and site.index.function_around(sink) and user.parent is None:
+            user.block("it looks into the definitions while it runs", sink)
     site.project.bundles[site.call] = site
     if site.member:
         return

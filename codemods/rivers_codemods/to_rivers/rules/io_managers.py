@@ -5,11 +5,11 @@ from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import allow, attributes_read
+from rivers_codemods.to_rivers.usage import KEY, allow, attributes_read
 
 RULE = Rewrite(
     "IO managers",
-    "An IO manager keeps its methods, and the asset names it by `io_handler=`. An asset that names none reads and "
+    "An IO manager keeps its methods, and the asset names it by its key in `io_handler=`. An asset that names none reads and "
     "writes the files of Dagster's default IO manager.",
     """
     class Tables(dg.ConfigurableIOManager):
@@ -33,9 +33,10 @@ _BASES = {
     "UPathIOManager": "PathIOManager",
 }
 _SHARED = allow(
-    "log name asset_key has_asset_key metadata definition_metadata has_asset_partitions has_partition_key "
+    "log name has_asset_key metadata definition_metadata has_asset_partitions has_partition_key "
     "partition_key asset_partition_key asset_partition_keys asset_partition_key_range asset_partitions_time_window "
     "get_identifier get_asset_identifier add_output_metadata",
+    asset_key=KEY,
     dagster_type=allow("typing_type"),
 )
 _CONTEXT = {**_SHARED, "upstream_output": _SHARED}

@@ -1,17 +1,16 @@
 import ast
 import re
 
-from rivers_codemods.edits import Piece
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.known_assets import is_ported, listed_assets, partitions_of, single_asset
-from rivers_codemods.to_rivers.literals import has_comment
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import LOADERS, Thing, compat, rs
+from rivers_codemods.to_rivers.literals import first_argument, keyword
+from rivers_codemods.to_rivers.site import Arguments, Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import LOADERS, Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
     "Jobs and selections",
-    "A job over a plain list of ported, unpartitioned assets becomes an `rs.Job`. Any other becomes "
+    "A job over a plain list of ported assets with the same partitions becomes an `rs.Job`. Any other becomes "
     "one at import, once its selection can be resolved. Jobs made of ops stay bridged.",
     """
     @dg.asset(group_name="sales")
@@ -25,6 +24,7 @@ RULE = Rewrite(
 
 _CONSTRUCTORS = "all assets keys groups key_prefixes tag kind owner from_string"
 _METHODS = "upstream downstream roots sinks required_multi_asset_neighbors without_checks"
+_SAME_KEYS = [f"{kind}PartitionsDefinition" for kind in ("Daily", "Weekly", "Monthly", "Static", "Dynamic")]
 _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 
 
@@ -32,6 +32,10 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 def port_job(site: Site) -> None:
     site.unit.makes.add(Thing.JOB)
     port_methods(site, site.whole, "name")
+    for name in ("hooks", "op_retry_policy", "executor_def"):
+        if given := keyword(site.call, name):
+            message = f"This job stays as it is, and its {name} will not apply to those of its assets that are ported."
+            site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments("name selection config description tags run_tags", "partitions_def")
     check_selection(site, arguments.get("selection"))
     if isinstance(config := arguments.get("config"), ast.Dict):
@@ -42,28 +46,55 @@ def port_job(site: Site) -> None:
 
 
 def _finish(site: Site, arguments: Arguments) -> None:
+    if not _fits_rivers(site, arguments):
+        site.swap(compat("asset_job"))
+        return
+    site.swap(rs("Job"))
+    arguments.rename("selection", "assets")
+    if isinstance(selection := arguments["selection"], ast.Call):
+        start, end = site.unit.module.span(selection)
+        site.edits.replace(selection, "[", (site.unit.module.text.index("(", start) + 1, end - 1), "]")
+        site.edits.forget(selection.func)
+    if "partitions_def" in arguments:
+        arguments.take("partitions_def")
+    arguments.add("allow_incomplete_deps=True")
+
+
+def _fits_rivers(site: Site, arguments: Arguments) -> bool:
+    """Whether the job is a plain list of ported assets whose partition keys both engines spell alike."""
     project, selection = site.project, arguments.get("selection")
     members = listed_assets(project, selection) if selection else None
-    is_plain = arguments.keys() == {"name", "selection"} and not project.sites.keys() & {
-        *LOADERS,
-        "build_schedule_from_partitioned_job",
-    }
-    if not (selection and members and is_plain) or (
-        isinstance(selection, ast.Call) and has_comment(project, selection)
+    if not members or arguments.keys() - {"name", "selection", "partitions_def"}:
+        return False
+    if any(
+        len(one.call.args) > 2 or keyword(one.call, "key_prefix")
+        for name in LOADERS
+        for one in project.sites.get(name, ())
+        if one.call
     ):
-        site.swap(compat("asset_job"))
-    elif all(
-        is_ported(project, single_asset(project, one)) and not partitions_of(project, one) for one in members
+        return False
+    if not all(
+        is_ported(project, single_asset(project, one) or single_asset(project, one, "multi_asset"))
+        for one in members
     ):
-        site.swap(rs("Job"))
-        arguments.rename("selection", "assets")
-        if isinstance(selection, ast.Call):
-            start, end = site.unit.module.span(selection)
-            inside: Piece = (site.unit.module.text.index("(", start) + 1, end - 1)
-            site.edits.replace(selection, "[", inside, "]")
-        arguments.add("allow_incomplete_deps=True")
-    else:
-        site.swap(compat("asset_job"))
+        return False
+    partitions, *others = {partitions_of(project, one) for one in members}
+    is_plain = (
+        name_of(site.index, partitions) in _SAME_KEYS
+        and not keyword(partitions, "timezone")
+        and not keyword(partitions, "fmt")
+    )
+    return (
+        not others and (partitions is None or is_plain) and site.call not in _scheduled_by_partition(project)
+    )
+
+
+def _scheduled_by_partition(project: Project) -> list[ast.AST]:
+    jobs = (
+        first_argument(site.call, "job")
+        for site in project.sites.get("build_schedule_from_partitioned_job", ())
+    )
+    return [value for job in jobs if job for value in project.index.values(job)]
 
 
 def check_selection(site: Site, selection: ast.expr | None) -> None:

@@ -1,6 +1,6 @@
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, port_methods
 
 RULE = Rewrite(
     "Asset keys",
@@ -16,8 +16,6 @@ RULE = Rewrite(
     """,
 )
 
-_ATTRIBUTES = "path parts to_user_string to_python_identifier has_prefix with_prefix"
-
 
 @RULE.handles("AssetKey")
 def port_key(site: Site) -> None:
@@ -25,4 +23,4 @@ def port_key(site: Site) -> None:
     if site.member not in (None, "from_user_string"):
         raise Unsupported(f"AssetKey.{site.member} has no equal in rivers")
     if site.call:
-        port_methods(site, site.call, _ATTRIBUTES)
+        port_methods(site, site.call, KEY_ATTRIBUTES)

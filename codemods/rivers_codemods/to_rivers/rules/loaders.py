@@ -1,4 +1,5 @@
 import ast
+from collections.abc import Sequence
 from pathlib import Path
 
 from rivers_codemods.index import Kind, Module
@@ -105,7 +106,8 @@ def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:
     """The modules that an argument names. If that cannot be told, any of the project's may be among them."""
     index, found = site.index, []
     for value in index.values(given):
-        for member in parts_of(value) or [value]:
+        members: Sequence[ast.AST] = parts_of(value) or ()
+        for member in members or [value]:
             place = index.target(member)
             if isinstance(member, ast.Constant) and isinstance(member.value, str):
                 place = index.finder.find(site.unit.module.path, member.value)

@@ -1,5 +1,3 @@
-import ast
-
 from rivers_codemods.to_rivers.literals import is_of_type
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
@@ -56,7 +54,7 @@ def port_value(site: Site) -> None:
 
 def _made(site: Site) -> list[Thing]:
     """The bridge converts what an IO manager adds, and what is returned, but not what a context is given."""
-    function = site.index.enclosing(site.node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    function = site.index.function_around(site.node)
     if function and function.name in ("handle_output", "dump_to_path", "get_metadata"):
         return []
     is_added = function and "_metadata(" in site.unit.module.source(function)

@@ -113,5 +113,11 @@ def port_spec(site: Site) -> None:
         port_methods(site, site.call, _SPEC_ATTRIBUTES)
         arguments = site.arguments("" if site.symbol.name == "AssetOut" else "key", _SPEC)
         asset_functions.use_keys(site, arguments.get("io_manager_key"))
+        is_output = (
+            site.symbol.name == "AssetOut"
+            or name_of(site.index, site.index.enclosing(site.call, ast.Call)) == "multi_asset"
+        )
+        if not is_output and "io_manager_key" not in arguments and "io_manager" in site.project.resources:
+            site.project.resources.use(site.unit, ["io_manager"])
         if site.symbol.name == "SourceAsset":
             arguments.add("is_source=True")

@@ -59,7 +59,7 @@ def port_result(site: Site) -> None:
 
 
 def _annotates_value(site: Site) -> bool:
-    function = site.index.enclosing(site.node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    function = site.index.function_around(site.node)
     if not site.is_annotation or function is None:
         return False
     returned = (one.value for one in own_nodes(function) if isinstance(one, ast.Return) and one.value)

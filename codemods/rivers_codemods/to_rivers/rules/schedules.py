@@ -119,7 +119,9 @@ def _port_shared(site: Site, arguments: Arguments, name: list[Piece]) -> None:
             if isinstance(name[0], ast.expr)
             else ast.literal_eval(str(name[0]))
         )
-        job_name = [literal(f"{known}_assets")] if isinstance(known, str) else [*name, ' + "_assets"']
+        job_name: list[Piece] = (
+            [literal(f"{known}_assets")] if isinstance(known, str) else [*name, ' + "_assets"']
+        )
         opening = (*compat("job_name("), *compat("asset_job("), *job_name, ", ")
         arguments.replace("target", "job_name", *opening, arguments.piece("target"), "))")
     triggers.report_if_stopped(site)

@@ -112,9 +112,10 @@ def _port_shared(site: Site, arguments: Arguments) -> None:
 def port_asset_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), Thing.SENSOR)
     arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name")
-    triggers.port_job(site, arguments, "job") if "job" in arguments else _port_any_job(
-        site, arguments, "jobs"
-    )
+    if "job" in arguments:
+        triggers.port_job(site, arguments, "job")
+    else:
+        _port_any_job(site, arguments, "jobs")
     function = triggers.add_tick(site, arguments, *compat("asset_tick("), arguments.take("asset_key"), ")")
     for event in function.args.args[1:2]:
         attributes_read(site.project, event, allow("run_id timestamp"), event.arg)
@@ -177,13 +178,11 @@ def port_request(site: Site) -> None:
 
 
 def _holds(site: Site, decorator: ast.AST) -> bool:
-    return site.index.parent(decorator) is site.index.enclosing(
-        site.node, (ast.FunctionDef, ast.AsyncFunctionDef)
-    )
+    return site.index.parent(decorator) is site.index.function_around(site.node)
 
 
 @RULE.handles("SkipReason")
 def port_skip(site: Site) -> None:
     site.swap(rs("SkipReason"))
-    if site.call:
-        site.arguments("skip_message").rename("skip_message", "message") if site.call.keywords else None
+    if site.call and site.call.keywords:
+        site.arguments("skip_message").rename("skip_message", "message")

@@ -1,0 +1,92 @@
+"""The condition that an expression gives, worked out from the source."""
+
+import ast
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from rivers_codemods.index import Index
+from rivers_codemods.to_rivers.literals import is_none
+from rivers_codemods.to_rivers.symbols import name_of
+from rivers_dagster.conditions import Condition, DagsterCondition
+from rivers_dagster.errors import RiversDagsterError
+
+_SOME_CRON = "0 0 * * *"
+_TAKES_CRON = ("on_cron", "cron_tick_passed", "all_deps_updated_since_cron")
+_MOST_STEPS = 2000
+
+
+class Evaluated(NamedTuple):
+    tree: Condition
+    is_spelled_out: bool
+    """The expression holds all of it. Otherwise `tree` is one of its possible values, or has a stand-in cron."""
+
+
+def evaluate(index: Index, node: ast.expr) -> Evaluated | None:
+    evaluator = _Evaluator(index)
+    try:
+        return Evaluated(evaluator.value(node).tree, evaluator.is_spelled_out)
+    except (_Unknown, RiversDagsterError, TypeError, AttributeError, ValueError, RecursionError):
+        return None
+
+
+class _Unknown(Exception):
+    """The source alone does not say."""
+
+
+class _Evaluator:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._steps = 0
+        self.is_spelled_out = True
+
+    def value(self, node: ast.AST) -> Any:
+        self._steps += 1
+        match node:
+            case ast.BinOp(op=ast.BitAnd()):
+                return self.value(node.left) & self.value(node.right)
+            case ast.BinOp(op=ast.BitOr()):
+                return self.value(node.left) | self.value(node.right)
+            case ast.UnaryOp(op=ast.Invert()):
+                return ~self.value(node.operand)
+            case ast.Constant():
+                return node.value
+            case ast.Call() if self._index.qualified(node.func) == "datetime.timedelta":
+                self.is_spelled_out = False
+                return self._call(timedelta, node)
+            case ast.Call(func=ast.Attribute(attr=name) as method) if not self._index.binding(method):
+                if name.startswith("_"):
+                    raise _Unknown
+                if name_of(self._index, method) == "AutomationCondition":
+                    return self._call(getattr(DagsterCondition, name), node)
+                if not isinstance(owner := self.value(method.value), DagsterCondition):
+                    raise _Unknown
+                if name in ("allow", "ignore"):
+                    self.is_spelled_out = False
+                    return owner
+                return self._call(getattr(owner, name), node)
+        self.is_spelled_out = False
+        values = (
+            [one for one in self._index.values(node) if not is_none(one)]
+            if isinstance(node, ast.expr)
+            else []
+        )
+        if not values or node in values or self._steps > _MOST_STEPS:
+            raise _Unknown
+        return self.value(values[0])
+
+    def _call(self, function: Callable[..., Any], call: ast.Call) -> Any:
+        takes_cron = getattr(call.func, "attr", "") in _TAKES_CRON
+        positional = [self._argument(one, takes_cron and not number) for number, one in enumerate(call.args)]
+        named = {
+            one.arg or "": self._argument(one.value, one.arg == "cron_schedule") for one in call.keywords
+        }
+        return function(*positional, **named)
+
+    def _argument(self, node: ast.expr, is_cron: bool) -> Any:
+        try:
+            return self.value(node)
+        except _Unknown:
+            if is_cron:
+                return _SOME_CRON
+            raise
