@@ -55,7 +55,7 @@ def dagster_tick() -> float:
 
 
 def copies(graph: Graph, count: int) -> Graph:
-    """Copies side by side. Their code versions differ, or the simulator would let one stand for the others."""
+    """Copies side by side. Their code versions differ, or the simulator would merge them."""
 
     def keys(names, number):
         return tuple(f"{name}_{number}" for name in names)

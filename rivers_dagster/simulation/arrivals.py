@@ -36,7 +36,7 @@ class Times(NamedTuple):
 
 
 def unknown_arrivals(graph: Graph, scenario: Scenario) -> dict[str, str]:
-    """The assets that a condition looks at and that nothing is known to update, with the cron assumed for each.
+    """The cron assumed for each asset that a condition looks at and that nothing is known to update.
 
     An external asset is among them only if a sensor could report its updates.
     """

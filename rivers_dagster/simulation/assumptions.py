@@ -81,7 +81,7 @@ def _partitions(plan: Plan) -> Iterator[str]:
         if any(time_dimension(asset.partitions) for asset in assets.values()):
             yield "The clock of rivers' host, which its time partitions follow, is set to UTC."
         if any(asset.partitions and can_request(asset.condition) for asset in assets.values()):
-            yield "rivers runs the partitions of a backfill one after another, as it does without a run queue."
+            yield "rivers runs a backfill's partitions one after another, as it does without a run queue."
 
 
 def _conditions(plan: Plan) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Large projects are mostly assets that must behave alike. One of each kind is simulated, and stands for the rest."""
+"""Large projects are mostly assets that must behave alike. One of each kind stands for the rest."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping

@@ -21,7 +21,7 @@ _USUAL_TICK = timedelta(seconds=30)
 
 
 def default_start(day: datetime | None = None) -> datetime:
-    """Just after midnight, as a tick exactly on a cron's boundary is a rare case that Dagster counts twice."""
+    """Just after midnight, as Dagster counts a cron's tick twice if an evaluation falls exactly on it."""
     return (day or datetime.now(UTC)).replace(hour=0, minute=0, second=10, microsecond=0)
 
 
@@ -106,5 +106,6 @@ def _check_assets(graph: Graph, scenario: Scenario) -> None:
     for key in scenario.assets:
         if key not in graph.assets:
             raise RiversDagsterError(
-                f"The scenario names the asset {key!r}, which the definitions lack.{did_you_mean(key, graph.assets)}"
+                f"The scenario names the asset {key!r}, which the definitions lack."
+                + did_you_mean(key, graph.assets)
             )

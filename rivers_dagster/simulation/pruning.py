@@ -9,6 +9,8 @@ _FALSE_WITH_FIRST = (Op.ANY_DEPS, Op.ON_ASSETS, Op.NEWLY_TRUE, Op.SINCE, Op.SINC
 
 @lru_cache(maxsize=4096)
 def pruned(node: Condition) -> Condition:
+    if node.op is Op.OPAQUE:
+        return node
     children = [pruned(child) for child in node.children]
     if node.op is Op.OR:
         kept = [child for child in children if child != NEVER]

@@ -4,10 +4,12 @@ This is what a port by search and replace gives: each preset becomes the other e
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
-from rivers_dagster.conditions import Condition, DagsterCondition, Op
+from rivers_dagster.conditions import ALWAYS, Condition, DagsterCondition, Op
+from rivers_dagster.conditions.borrowed import borrowed_leaf
 from rivers_dagster.conditions.edit import all_of, edit_dep_operators
 from rivers_dagster.conditions.spelling import Preset, dep_filter, is_since_last_handled, preset_of
 from rivers_dagster.cron import CronError, parse, rewrite
@@ -61,6 +63,8 @@ def _root(tree: Condition, source: Engine) -> Condition | None:
 
 
 def _node(node: Condition, source: Engine) -> Condition:
+    if leaf := borrowed_leaf(node):
+        return leaf.with_children([ALWAYS]) if leaf.op is Op.SINCE_LAST_HANDLED else leaf
     if same_name := _preset(node, source):
         return same_name
     if node.op is Op.AND:
@@ -102,9 +106,9 @@ def _preset(node: Condition, source: Engine) -> Condition | None:
 
 def _cron(cron: str, source: Engine) -> str:
     """The same text if the other engine takes it, or if nothing there has the same ticks."""
-    for attempt in (lambda: parse(cron, source.other) and cron, lambda: rewrite(cron, source, source.other)):
-        try:
-            return attempt()
-        except CronError:
-            continue
+    with suppress(CronError):
+        parse(cron, source.other)
+        return cron
+    with suppress(CronError):
+        return rewrite(cron, source, source.other)
     return cron

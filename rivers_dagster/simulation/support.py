@@ -51,7 +51,11 @@ def simulable(graph: Graph, catalog: Catalog) -> tuple[Graph, tuple[Unsimulated,
 
 
 def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, Unsupported) else f"has a cron that cannot be used. {error}"
+    return (
+        str(error)
+        if isinstance(error, Unsupported)
+        else f"has a cron that cannot be used. {str(error).rstrip('.')}"
+    )
 
 
 def _expanded(node: Condition, below: tuple[Condition, ...]) -> Condition:
@@ -60,23 +64,21 @@ def _expanded(node: Condition, below: tuple[Condition, ...]) -> Condition:
     return node.with_children(_expanded(child, below) for child in node.children)
 
 
-def _fault(tree: Condition, graph: Graph) -> str | None:
-    for node in tree.walk():
-        if borrowed_leaf(node):
-            return "has a condition that was translated from rivers. Simulate it with the engine 'rivers'"
-        if node.op is Op.OPAQUE:
-            return f"has the condition {node.label or node.name}, whose value the definitions do not give"
-        if node.pending or node.through_virtual:
-            return "has a condition that looks through virtual assets, or at a selection that is not known"
-        if graph.engine is Engine.DAGSTER and (unknown := set(node.keys) - graph.assets.keys()):
-            return (
-                f"has a condition on {min(unknown)!r}, which is no asset, so Dagster's evaluation would fail"
-            )
+def _fault(node: Condition, graph: Graph) -> str | None:
+    if borrowed_leaf(node):
+        return None
+    if node.op is Op.OPAQUE:
+        return f"has the condition {node.label or node.name}, whose value the definitions do not give"
+    if node.pending or node.through_virtual:
+        return "has a condition that looks through virtual assets, or at a selection that is not known"
+    if graph.engine is Engine.DAGSTER and (unknown := [key for key in node.keys if key not in graph.assets]):
+        return f"has a condition on {unknown[0]!r}, which is no asset, so Dagster's evaluation would fail"
+    if node.cron:
         try:
-            node.cron and timetable(node.cron, node.timezone, graph.engine)
+            timetable(node.cron, node.timezone, graph.engine)
         except CronError as error:
             return _reason(error)
-    return None
+    return next(filter(None, (_fault(child, graph) for child in node.children)), None)
 
 
 def _mapping_fault(asset: Asset, assets: dict[str, Asset], catalog: Catalog) -> str | None:

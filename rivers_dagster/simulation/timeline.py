@@ -141,10 +141,13 @@ class Timeline:
         """Whatever their cause, in the order of their requests."""
         log = self._log(asset)
         bits = log.partitions or [0] * len(log.outcomes)
-        rows = zip(*(map(moment, each) for each in self.seconds(asset)), log.outcomes, bits, strict=True)
+        times = zip(*(map(moment, each) for each in self.seconds(asset)), strict=True)
+        outcomes = (_OUTCOMES[code] for code in log.outcomes)
         return [
-            Run(asset, requested, started, finished, *_OUTCOMES[code], PartitionKeys(log.space, own))
-            for requested, started, finished, code, own in rows
+            Run(asset, requested, started, finished, cause, failed, PartitionKeys(log.space, own))
+            for (requested, started, finished), (cause, failed), own in zip(
+                times, outcomes, bits, strict=True
+            )
         ]
 
     def seconds(self, asset: str) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:

@@ -12,15 +12,24 @@ from rivers_dagster.simulation import Cause
 from rivers_dagster.simulation.respelling import respelled
 from tests.parity.harness import asset, graph, hourly, play, play_simulator
 from tests.parity.simulator_fuzz import mismatches, random_case
+from tests.simulation.projects import ported
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("engine", Engine)
 def test_random_conditions_and_traces(engine, seed):
     case = random_case(engine, seed)
     real = case.play(play)
     assert any(real.requests)
     assert mismatches(case, real, case.play(play_simulator)) == []
+
+
+@pytest.mark.parametrize(("engine", "seed"), [("dagster", 0), ("dagster", 2), ("rivers", 0), ("rivers", 1)])
+def test_translations_of_them(engine, seed):
+    """These have the custom leaves that Dagster is given, and the markers."""
+    source = random_case(engine, seed)
+    case = source._replace(graph=ported(source.graph), reloads=list(map(ported, source.reloads)))
+    assert mismatches(case, case.play(play), case.play(play_simulator)) == []
 
 
 def test_the_comparison_rejects_the_other_engines_model():

@@ -1,6 +1,9 @@
 """Small projects that several tests share."""
 
+from dataclasses import replace
+
 from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.lowering import lower_graph
 from tests.parity.harness import asset, graph
 
 START = "2026-01-05T00:00:10Z"
@@ -22,3 +25,9 @@ def scenario(days=3, history="warm", **assets):
 
 def clock(moments):
     return [f"{moment:%d %H:%M:%S}" for moment in moments]
+
+
+def ported(source):
+    trees = {key: each.tree for key, each in lower_graph(source).items()}
+    assets = {key: replace(each, condition=trees.get(key)) for key, each in source.assets.items()}
+    return replace(source, engine=source.engine.other, assets=assets)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from rivers_dagster import simulate
@@ -7,18 +5,11 @@ from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
 from rivers_dagster.conditions.edit import unlabelled
 from rivers_dagster.conditions.spelling import describe
-from rivers_dagster.lowering import lower_graph
 from rivers_dagster.simulation.respelling import respelled
 from tests.parity.harness import asset, graph
-from tests.simulation.projects import cascade, scenario
+from tests.simulation.projects import cascade, ported, scenario
 
 HOURLY = scenario(raw={"arrives": "30 * * * *"})
-
-
-def ported(source):
-    trees = {key: each.tree for key, each in lower_graph(source).items()}
-    assets = {key: replace(each, condition=trees.get(key)) for key, each in source.assets.items()}
-    return replace(source, engine=source.engine.other, assets=assets)
 
 
 def slots(timeline):
@@ -60,6 +51,11 @@ def test_a_port_runs_as_its_source_did_on_as_few_ticks():
     before, after = simulate(cascade(), HOURLY), simulate(ported(cascade()), HOURLY)
     assert {key: after.requests[key] for key in "abc"} == before.requests
     assert after.evaluated_ticks < 2 * before.evaluated_ticks
+
+
+def test_a_translation_to_dagster_keeps_rivers_slots():
+    timeline = simulate(ported(cascade("rivers", R)), HOURLY)
+    assert (timeline.engine, slots(timeline)) == ("dagster", ["03:00", "04:00", "05:00"])
 
 
 def test_a_port_on_its_old_engine_is_its_source():

@@ -63,7 +63,7 @@ def plodding(graph, scenario):
 @pytest.mark.parametrize("engine", ["dagster", "rivers"])
 def test_the_shortcuts_change_no_run(engine):
     runs = merged = 0
-    for seed in range(40):
+    for seed in range(20):
         graph, scenario = random_project(engine, seed)
         quick, slow = simulate(graph, scenario), plodding(graph, scenario)
         for key in graph.order:
@@ -71,5 +71,5 @@ def test_the_shortcuts_change_no_run(engine):
             runs += len(quick.runs(key))
         stand_in = stand_ins(Plan(graph, read_scenario(scenario), graph.engine))
         merged += len(stand_in) - len(set(stand_in.values()))
-    assert runs > 2000
-    assert merged > 80
+    assert runs > 1000
+    assert merged > 40

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -48,8 +49,12 @@ def test_a_real_rivers_repository():
 
 
 def test_simulating_dagster_leaves_rivers_and_its_log_handler_out():
-    code = "import sys, rivers_dagster; rivers_dagster.simulate('examples/omicidx'); print('rivers' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+    example = Path(__file__).parents[2] / "examples/omicidx"
+    code = "import sys, rivers_dagster; rivers_dagster.simulate(sys.argv[1]); print('rivers' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", code, example], capture_output=True, text=True).stdout
+        == "False\n"
+    )
 
 
 def test_the_cascade_collapses_on_dagster():
@@ -150,7 +155,7 @@ def test_on_cron_asks_for_one_day_on_dagster_and_for_all_on_rivers():
 def test_what_an_arrival_fills():
     kinds = {"hours": hourly(), "keys": StaticKeys(("p", "q")), "files": DynamicKeys("files")}
     project = graph("dagster", *(asset(key, partitions=each) for key, each in kinds.items()))
-    timeline = simulate(project, scenario(0.2, **dict.fromkeys(kinds, {"arrives": "30 0,2 * * *"})))
+    timeline = simulate(project, scenario(0.2, **{key: {"arrives": "30 0,2 * * *"} for key in kinds}))
     assert {key: [list(run.partitions) for run in timeline.runs(key)] for key in kinds} == {
         "hours": [["2026-01-04T23:00"], ["2026-01-05T00:00", "2026-01-05T01:00"]],
         "keys": [["p", "q"], ["p", "q"]],

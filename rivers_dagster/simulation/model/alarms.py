@@ -20,16 +20,16 @@ class Alarm:
 
 
 class Alarms:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._alarms: dict[tuple[str, str | None], Alarm] = {}
+    def __init__(self) -> None:
+        self._alarms: dict[tuple[str, str | None, Engine], Alarm] = {}
         self._queue: list[tuple[float, int, Alarm]] = []
 
-    def get(self, cron: str, timezone: str | None) -> Alarm:
-        if (cron, timezone) not in self._alarms:
-            alarm = self._alarms[cron, timezone] = Alarm(timetable(cron, timezone, self._engine))
-            heappush(self._queue, (-inf, len(self._alarms), alarm))
-        return self._alarms[cron, timezone]
+    def get(self, cron: str, timezone: str | None, engine: Engine) -> Alarm:
+        key = cron, timezone, engine
+        if key not in self._alarms:
+            self._alarms[key] = Alarm(timetable(*key))
+            heappush(self._queue, (-inf, len(self._alarms), self._alarms[key]))
+        return self._alarms[key]
 
     @property
     def due(self) -> float:
@@ -37,12 +37,11 @@ class Alarms:
 
     def ring(self, previous: float, now: float) -> Iterator[Alarm]:
         """The alarms with a tick between two evaluations. Dagster counts one that falls on either."""
-        inclusive = self._engine is Engine.DAGSTER
         due = []
         while self._queue and self._queue[0][0] <= now:
             due.append(heappop(self._queue))
         for _, number, alarm in due:
-            passed = alarm.ticks.latest(now)
+            passed, inclusive = alarm.ticks.latest(now), alarm.ticks.engine is Engine.DAGSTER
             if passed is not None and (passed > previous or (inclusive and passed == previous)):
                 alarm.rang, alarm.passed = now, passed
                 yield alarm

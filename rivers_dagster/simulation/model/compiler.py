@@ -96,7 +96,7 @@ class Compiler(ABC, Generic[R]):
         return cache(lambda asset: [dep for dep in asset.deps if heeds(node, dep[0].key)])
 
 
-_REMEMBERING = frozenset({Op.NEWLY_TRUE, Op.SINCE, Op.CODE_VERSION_CHANGED})
+_REMEMBERING = frozenset({Op.NEWLY_TRUE, Op.SINCE, Op.CODE_VERSION_CHANGED, Op.OPAQUE})
 HOPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS})
 
 

@@ -1,7 +1,7 @@
 """The part of a daemon that is the same for both engines: which assets a tick has to evaluate.
 
-An evaluation is passed over when it is sure to repeat the last one: nothing that the tree looks at has changed,
-and the last one requested nothing and saw no pulse. That is why a month takes milliseconds.
+An evaluation is passed over when it is sure to repeat the last one: nothing that the tree looks at has
+changed, and the last one requested nothing and saw no pulse. That is why a month takes milliseconds.
 """
 
 from abc import ABC, abstractmethod
@@ -50,7 +50,8 @@ class Daemon(ABC, Generic[R]):
         """The node values of each noted asset, as of its last evaluation."""
         self.last_tick = inf
         self._ranked: list[R] = []
-        self._alarms = Alarms(self.engine)
+        self._alarms = Alarms()
+        self._alarms_used: set[Alarm] = set()
         self._awake: set[int] = set()
         self._queued: set[int] = set()
         self._queue: list[int] = []
@@ -83,7 +84,7 @@ class Daemon(ABC, Generic[R]):
         self._attach_conditions()
 
     def _attach_conditions(self) -> None:
-        self._alarms = Alarms(self.engine)
+        self._alarms = Alarms()
         programs: dict[tuple[Condition, bool], _Program[R]] = {}
         self._awake = set()
         for record in self._ranked:
@@ -99,9 +100,9 @@ class Daemon(ABC, Generic[R]):
 
     def _program(self, tree: Condition, noted: bool) -> _Program[R]:
         tree = tree if noted else self._simplified(tree)
+        self._alarms_used = set()
         evaluate = self._compile(tree, self._noting if noted else None)
-        alarms = {self.alarm(node) for node in tree.walk() if node.op is Op.CRON_TICK_PASSED}
-        return _Program(evaluate, alarms, _hops(tree))
+        return _Program(evaluate, self._alarms_used, _hops(tree))
 
     def _reach(self, assets: Collection[R], hops: Collection[Condition]) -> Iterator[R]:
         for hop in hops:
@@ -112,9 +113,12 @@ class Daemon(ABC, Generic[R]):
             yield from selected | deps
             yield from self._reach(selected | deps, hop.children)
 
-    def alarm(self, node: Condition) -> Alarm:
+    def alarm(self, node: Condition, engine: Engine) -> Alarm:
+        """For the tree that is being compiled."""
         assert node.cron
-        return self._alarms.get(node.cron, node.timezone)
+        alarm = self._alarms.get(node.cron, node.timezone, engine)
+        self._alarms_used.add(alarm)
+        return alarm
 
     def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]:
         links = dict(asset.deps)

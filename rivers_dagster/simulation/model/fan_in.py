@@ -10,7 +10,7 @@ from rivers_dagster.simulation.partitions.links import Link
 MANY = 4
 
 Visit = Callable[[R, R, Link, int], int]
-"""The operand's value on one dep, in the asset's partitions. Takes the asset, the dep, their link, and those."""
+"""The operand's value on one dep. Takes the asset, the dep, their link, and the partitions in question."""
 
 
 class FanIn(Generic[R]):

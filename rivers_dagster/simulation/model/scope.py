@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Generic, Protocol
 
 from rivers_dagster.conditions import Condition
+from rivers_dagster.engine import Engine
 from rivers_dagster.simulation.model.alarms import Alarm
 from rivers_dagster.simulation.model.records import Latches, R
 from rivers_dagster.simulation.partitions.links import Link
@@ -29,6 +30,6 @@ class Surroundings(Protocol[R]):
     scope: Scope[R]
     last_tick: float
 
-    def alarm(self, node: Condition) -> Alarm: ...
+    def alarm(self, node: Condition, engine: Engine) -> Alarm: ...
 
     def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]: ...

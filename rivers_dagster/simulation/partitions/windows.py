@@ -11,7 +11,7 @@ from rivers_dagster.cron import CronError, parse, zone
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import TimeWindows
-from rivers_dagster.lowering.windows import widths
+from rivers_dagster.lowering.clocks import widths
 from rivers_dagster.simulation.partitions.spaces import Space, Unsupported, check_size, stretches
 
 # Windows past the simulated time, for end offsets and for mappings that look ahead.

@@ -70,13 +70,16 @@ ROWS = [
     Row("newly_updated in a run that no tick has seen yet", on_dep(updated), "m a,b; t; s a,b; n a; t; t",
         ". . {p}", ". {p} ."),
 
-    Row("newly_requested and will_be_requested", requests, "t; t; t", "a{will} {was} .", "a{will} {was} .", busy=True),
-    Row("newly_requested waits for rivers' next evaluation", signalled, "t; t; t; d; t", "a zz zz b", "a b . ."),
+    Row("newly_requested and will_be_requested", requests, "t; t; t",
+        "a{will} {was} .", "a{will} {was} .", busy=True),
+    Row("newly_requested waits for rivers' next evaluation", signalled, "t; t; t; d; t",
+        "a zz zz b", "a b . ."),
     Row("will_be_requested on an observable dep",
         observed(lambda C: C.any_deps_match(C.will_be_requested()), lambda C: C.cron_tick_passed(HOURLY)),
         "t; t@01:00:20", ". b,x", ". x"),
 
-    Row("missing on an observed dep", observed(lambda C: C.eager()), "m b; t; o x; t; d; t", ". . zz", ". b ."),
+    Row("missing on an observed dep", observed(lambda C: C.eager()), "m b; t; o x; t; d; t",
+        ". . zz", ". b ."),
     Row("an observation of the same version", observed(lambda C: C.any_deps_updated()),
         "o x =1; m b; t; o x =1; t", ". b", ". ."),
 

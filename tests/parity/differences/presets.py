@@ -68,7 +68,8 @@ ROWS = [
         "t; @00:59:50; m a; t@01:00:20; t", ". a .", ". . ."),
     Row("on_cron after a manual run just after the boundary", alone(on_cron),
         "t; @01:00:05; m a; t@01:00:20; t", ". a .", ". . ."),
-    Row("on_cron after a failure", alone(on_cron), "t; t@01:00:20; d !a; t; t@02:00:20", ". a . a", ". a . a"),
+    Row("on_cron after a failure", alone(on_cron), "t; t@01:00:20; d !a; t; t@02:00:20",
+        ". a . a", ". a . a"),
     Row("on_cron after an outage", alone(on_cron), "t; restart; t@05:10; d; t", ". a .", ". a ."),
 
     Row("a gate whose dep updates before the slot, then after it", below(gate),

@@ -3,14 +3,22 @@
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.names import dagster_name
 from rivers_dagster.lowering.latches import shares_memory
-from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
+from rivers_dagster.simulation.model.compiler import Compiler, Evaluate, Noted
+from rivers_dagster.simulation.model.dagster.borrowed import Mirror
 from rivers_dagster.simulation.model.dagster.leaves import Leaves
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
 from rivers_dagster.simulation.model.dagster.timing import later, timer
+from rivers_dagster.simulation.model.scope import Surroundings
 from rivers_dagster.simulation.partitions.links import SAME, Link
 
 
 class DagsterCompiler(Compiler[DagsterRecord]):
+    def __init__(
+        self, surroundings: Surroundings[DagsterRecord], notes: list[Noted] | None, mirror: Mirror
+    ) -> None:
+        super().__init__(surroundings, notes)
+        self._mirror = mirror
+
     def compile_root(self, tree: Condition) -> Evaluate[DagsterRecord]:
         """Latches that share a slot can unsettle each other, so they are all evaluated until none moves."""
         if not shares_memory(tree):
@@ -40,6 +48,8 @@ class DagsterCompiler(Compiler[DagsterRecord]):
                 return self._since(node)
             case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
                 return self._over_assets(node)
+            case Op.OPAQUE:
+                return self._mirror.compile(node.children[0], self.hops)
         leaf: Evaluate[DagsterRecord] = getattr(Leaves(self.surroundings), node.op)(node)
         return leaf
 
@@ -121,7 +131,7 @@ class DagsterCompiler(Compiler[DagsterRecord]):
 
 
 def _latch_name(node: Condition) -> str:
-    """Dagster files a latch under the names of its direct children, so that latches of one shape share a slot.
+    """Dagster files a latch under the names of its direct children, so latches of one shape share a slot.
 
     Of those that do, the last in the tree is kept, counting parents before their children.
     """

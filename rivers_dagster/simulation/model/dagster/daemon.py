@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions.borrowed import borrowed_leaf
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.simulation.model.compiler import Evaluate, Noted
 from rivers_dagster.simulation.model.daemon import Daemon, Launch
+from rivers_dagster.simulation.model.dagster.borrowed import Mirror
 from rivers_dagster.simulation.model.dagster.compiler import DagsterCompiler
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
 from rivers_dagster.simulation.model.records import Flight
@@ -21,10 +23,16 @@ class DagsterDaemon(Daemon[DagsterRecord]):
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
         self._updated: list[DagsterRecord] = []
+        self._mirror = Mirror(self)
+        self._borrows = False
+        """Some tree has a leaf of rivers', so the mirror must be kept up to date."""
 
     def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
         super().load(graph, noted)
         self._is_new = True
+        trees = {asset.condition for asset in graph.assets.values() if asset.condition}
+        self._borrows = any(borrowed_leaf(node) for tree in trees for node in tree.walk())
+        self._mirror.load(self._ranked if self._borrows else ())
         sensors = {
             key: each.name for each in graph.sensors if each.evaluates_conditions for key in each.assets
         }
@@ -43,7 +51,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         return known if known and known.space is space else DagsterRecord(asset, space)
 
     def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[DagsterRecord]:
-        return DagsterCompiler(self, notes).compile_root(tree)
+        return DagsterCompiler(self, notes, self._mirror).compile_root(tree)
 
     def _order(self, graph: Graph) -> Sequence[str]:
         levels: dict[str, int] = {}
@@ -54,15 +62,21 @@ class DagsterDaemon(Daemon[DagsterRecord]):
     def _started(self, flight: Flight[DagsterRecord], requested: bool) -> None:
         for asset, bits in flight.parts.items():
             asset.plan(flight, bits)
+        if self._borrows:
+            self._mirror.start(flight)
 
     def _landed(
         self, flight: Flight[DagsterRecord], asset: DagsterRecord, stamp: float, version: str | None
     ) -> None:
         asset.land(flight, stamp, version)
         self._updated.append(asset)
+        if self._borrows:
+            self._mirror.land(flight, asset, stamp, version)
 
     def _ended(self, flight: Flight[DagsterRecord], stamp: float) -> None:
-        self.wake([asset for asset in flight.parts if asset.end(flight)])
+        self.wake([asset for asset in flight.parts if asset.end(flight) or self._borrows])
+        if self._borrows:
+            self._mirror.end(flight, stamp)
 
     def _is_restless(self) -> bool:
         return bool(self._awake or self._updated)
@@ -89,6 +103,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
             record.requested = 0
         for record in self._updated:
             record.forget_updates()
+        self._mirror.forget_updates(self._updated if self._borrows else ())
         self._updated, self._is_new = [], False
         return requests
 
@@ -114,7 +129,8 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 def _disjoint(wanted: Mapping[int, list[DagsterRecord]]) -> dict[int, list[DagsterRecord]]:
     groups: dict[int, list[DagsterRecord]] = {}
     for bits, records in wanted.items():
-        split, rest = {}, bits
+        split: dict[int, list[DagsterRecord]] = {}
+        rest = bits
         for known, others in groups.items():
             split |= {known & bits: others + records, known & ~bits: others}
             rest &= ~known

@@ -3,6 +3,7 @@
 from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
 from rivers_dagster.graph import AssetKind, MappingKind
 from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
@@ -61,7 +62,7 @@ class Leaves:
         return lambda asset, among: asset.changed and self._pulse(asset.changed & asset.space.listed)
 
     def cron_tick_passed(self, node: Condition) -> Evaluate[DagsterRecord]:
-        alarm, scope = self.surroundings.alarm(node), self.scope
+        alarm, scope = self.surroundings.alarm(node, Engine.DAGSTER), self.scope
         return lambda asset, among: self._pulse(among) if alarm.rang == scope.now else 0
 
     def _pulse(self, bits: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
 from rivers_dagster.simulation.model.compiler import Compiler
 from rivers_dagster.simulation.model.dagster.record import DagsterRecord
 from rivers_dagster.simulation.partitions.links import union
@@ -19,7 +20,7 @@ def timer(node: Condition, compiler: Compiler[DagsterRecord]) -> Timer | None:
     scope, surroundings = compiler.scope, compiler.surroundings
     match node.op:
         case Op.CRON_TICK_PASSED:
-            alarm = surroundings.alarm(node)
+            alarm = surroundings.alarm(node, Engine.DAGSTER)
             return lambda asset, among: [(alarm.passed, among)] if alarm.rang == scope.now else []
         case Op.NEWLY_REQUESTED:
             return lambda asset, among: (
@@ -27,19 +28,22 @@ def timer(node: Condition, compiler: Compiler[DagsterRecord]) -> Timer | None:
             )
         case Op.NEWLY_UPDATED:
             return lambda asset, among: _updates(asset, scope.now)
-        case Op.SINCE if inner := timer(node.children[0], compiler):
-            return lambda asset, among: inner(asset, asset.space.listed)
-        case Op.ANY_DEPS | Op.ON_ASSETS if len(node.keys) < 2 and (
-            inner := timer(node.children[0], compiler)
-        ):
-            targets = compiler.targets(node)
-            return lambda asset, among: [
-                (stamp, link.down(bits))
-                for dep, link in targets(asset)
-                if (wanted := link.up(among) & dep.space.listed) or node.children[0].op is Op.SINCE
-                for stamp, bits in inner(dep, wanted)
-            ]
+        case Op.SINCE | Op.ANY_DEPS | Op.ON_ASSETS if len(node.keys) < 2:
+            inner = timer(node.children[0], compiler)
+            return inner and _passed_on(inner, node, compiler)
     return None
+
+
+def _passed_on(inner: Timer, node: Condition, compiler: Compiler[DagsterRecord]) -> Timer:
+    if node.op is Op.SINCE:
+        return lambda asset, among: inner(asset, asset.space.listed)
+    targets = compiler.targets(node)
+    return lambda asset, among: [
+        (stamp, link.down(bits))
+        for dep, link in targets(asset)
+        if (wanted := link.up(among) & dep.space.listed) or node.children[0].op is Op.SINCE
+        for stamp, bits in inner(dep, wanted)
+    ]
 
 
 def _updates(asset: DagsterRecord, now: float) -> Timing:

@@ -1,4 +1,4 @@
-"""rivers' daemon. While its storage is unchanged it evaluates only assets with a cron, and those below them."""
+"""rivers' daemon. While nothing changes it evaluates only assets with a cron, and those below them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -14,7 +14,6 @@ from rivers_dagster.simulation.model.rivers.compiler import RiversCompiler
 from rivers_dagster.simulation.model.rivers.leaves import WHOLE
 from rivers_dagster.simulation.model.rivers.record import RiversRecord
 from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.links import union
 from rivers_dagster.simulation.partitions.spaces import Space
 from rivers_dagster.simulation.pruning import pruned
 
@@ -77,9 +76,8 @@ class RiversDaemon(Daemon[RiversRecord]):
         self.changed = True
 
     def _started(self, flight: Flight[RiversRecord], requested: bool) -> None:
-        for asset, bits in flight.parts.items():
-            asset.live[flight] = bits
-            asset.running |= bits
+        for asset in flight.parts:
+            asset.start(flight)
         if not requested:
             self.changed = True
             self._unseen.add(flight)
@@ -97,8 +95,9 @@ class RiversDaemon(Daemon[RiversRecord]):
     def _ended(self, flight: Flight[RiversRecord], stamp: float) -> None:
         for asset in flight.parts:
             self._read(asset)
-            asset.end(flight, stamp)
-            asset.running = union(asset.live.values())
+            asset.stop(flight, stamp)
+            if asset in flight.landed:
+                asset.credit(flight)
         self._half_done.discard(flight)
         self._ended_assets.update(flight.parts)
         self.wake(flight.parts)

@@ -1,12 +1,13 @@
 """rivers' leaves.
 
-A leaf is given the asset's listed partitions, or `WHOLE` if the asset is taken as one. rivers has a value "all"
-that also covers partitions yet to come, and that is -1 here, as is plain truth.
+A leaf is given the asset's listed partitions, or `WHOLE` if the asset is taken as one. rivers has a value
+"all" that also covers partitions yet to come, and that is -1 here, as is plain truth.
 """
 
 from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.engine import Engine
 from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
 from rivers_dagster.simulation.model.rivers.history import Backlog
 from rivers_dagster.simulation.model.rivers.record import RiversRecord, RunKind
@@ -58,7 +59,7 @@ class Leaves:
         return lambda asset, among: -(asset.asset.code_version not in (None, asset.built_with))
 
     def cron_tick_passed(self, node: Condition) -> Evaluate[RiversRecord]:
-        alarm, scope = self.surroundings.alarm(node), self.scope
+        alarm, scope = self.surroundings.alarm(node, Engine.RIVERS), self.scope
         return lambda asset, among: (
             self._pulse(ALL) if alarm.rang == scope.now and not scope.root.initial else 0
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rivers_dagster.graph import Asset, AssetKind
 from rivers_dagster.simulation.model.records import Flight, Record, Tags
 from rivers_dagster.simulation.model.rivers.history import History
+from rivers_dagster.simulation.partitions.links import union
 from rivers_dagster.simulation.partitions.spaces import Space
 
 
@@ -44,6 +45,10 @@ class RiversRecord(Record):
         self.baselines: dict[RiversRecord, tuple[object, float]] = {}
         """The version and the time of each dep without a condition, as of the last request."""
 
+    def start(self, flight: Flight["RiversRecord"]) -> None:
+        self.live[flight] = flight.parts[self]
+        self.running |= flight.parts[self]
+
     def land(self, flight: Flight["RiversRecord"], stamp: float, version: str | None) -> None:
         bits = flight.parts[self]
         self.updated_at, self.version = stamp, version or stamp
@@ -57,17 +62,22 @@ class RiversRecord(Record):
             self.attempts.add(stamp, bits)
             self.failed &= ~bits
 
-    def end(self, flight: Flight["RiversRecord"], stamp: float) -> None:
+    def stop(self, flight: Flight["RiversRecord"], stamp: float) -> None:
         bits = self.live.pop(flight)
+        self.running = union(self.live.values())
         if self in flight.landed:
-            self.failed_at = 0
-            self.note_run(flight)
-            self.new_runs.append((flight.tags, bits))
-        elif self.by_partition:
+            return
+        if self.by_partition:
             self.failed |= bits
             self.attempts.add(stamp, bits)
         else:
             self.failed_at = stamp
+
+    def credit(self, flight: Flight["RiversRecord"]) -> None:
+        """The daemon takes note of a successful step only when its whole run has ended."""
+        self.failed_at = 0
+        self.note_run(flight)
+        self.new_runs.append((flight.tags, flight.parts[self]))
 
     def note_run(self, flight: Flight["RiversRecord"]) -> None:
         bits = flight.parts[self] if self.by_partition else -1
