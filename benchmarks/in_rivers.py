@@ -1,7 +1,6 @@
 """`from_dagster` against Dagster's own executors, on small assets in layers of ten."""
 
 import argparse
-import logging
 import os
 import resource
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import dagster as dg
+import loky
 import rivers as rs
 
 from rivers_dagster import from_dagster
@@ -46,10 +46,19 @@ def measure(action: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, cpu() - used
 
 
-def on_rivers(size: int, selected: int) -> tuple[float, float]:
+def on_rivers(size: int) -> tuple[float, float]:
     repo = from_dagster(definitions(size), default_executor=rs.Executor.in_process())
     repo.resolve(rs.Storage.embedded(tempfile.mkdtemp(dir=os.environ["DAGSTER_HOME"])))
-    return measure(lambda: repo.materialize([f"a{number}" for number in range(selected)]))
+    return measure(repo.materialize)
+
+
+def in_parallel(size: int) -> tuple[float, float]:
+    """From cold: the workers start, import the definitions and end within the measurement."""
+    module = Path(os.environ["DAGSTER_HOME"], "layers.py")
+    module.write_text(f"from benchmarks.in_rivers import definitions\ndefs = definitions({size})\n")
+    repo = from_dagster(module)
+    repo.resolve(rs.Storage.embedded(tempfile.mkdtemp(dir=module.parent)))
+    return measure(lambda: (repo.materialize(), loky.get_reusable_executor().shutdown()))
 
 
 def in_process(size: int) -> tuple[float, float]:
@@ -81,18 +90,21 @@ def main() -> None:
     )
     options = parser.parse_args()
     size, sample = options.assets, options.sample or options.assets
-    logging.disable(logging.DEBUG)
-    on_rivers(WIDTH, WIDTH), in_process(WIDTH)
-    ours, theirs, large = on_rivers(size, size), in_process(size), on_rivers(10 * size, 10 * size)
+    on_rivers(WIDTH)
+    in_process(WIDTH)
+    ours, theirs, large = on_rivers(size), in_process(size), on_rivers(10 * size)
     show(f"from_dagster, {size} assets, embedded storage", ours, size)
     show(f"from_dagster, {10 * size} assets", large, 10 * size)
     show("Dagster in process, nothing stored", theirs, size)
     compare("from_dagster / Dagster in process", ours, theirs, "at most 2")
     compare("A step among ten times the assets", (large[0] / 10, large[1] / 10), ours, "about 1")
+    parallel = in_parallel(size)
+    show("from_dagster, rivers' default parallel executor", parallel, size)
     default = multiprocess(sample)
     show(f"Dagster's default executor, {sample} assets", default, sample)
     scaled = (default[0] * size / sample, default[1] * size / sample)
     compare("Dagster's default executor / from_dagster", scaled, ours, "at least 20")
+    compare("Dagster's default executor / from_dagster in parallel", scaled, parallel, "at least 20")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ class JobPlan:
     assets: tuple[str, ...]
     tags: Mapping[str, str] = field(default_factory=dict)
     run_config: Mapping[str, Any] | None = None
+    retry: rs.RetryPolicy | None = None
 
 
 @dataclass(frozen=True)

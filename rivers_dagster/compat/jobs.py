@@ -31,10 +31,11 @@ class AssetJob:
     tags: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, Any] | None = None
     executor: rs.Executor | None = None
+    retry: rs.RetryPolicy | None = None
 
     def plan(self, catalog: Catalog) -> JobPlan:
         keys = sorted(key for key in self.selection.resolve(catalog) if not catalog.nodes[key].external)
-        return JobPlan(tuple(keys), self.tags, self.config)
+        return JobPlan(tuple(keys), self.tags, self.config, self.retry)
 
 
 def asset_job(
@@ -45,9 +46,11 @@ def asset_job(
     tags: Mapping[str, Any] | None = None,
     run_tags: Mapping[str, Any] | None = None,
     partitions_def: AnyPartitions | None = None,
+    op_retry_policy: rs.RetryPolicy | None = None,
 ) -> AssetJob:
     """Dagster's `define_asset_job`. A rivers job has no description, and its assets give its partitions."""
-    return AssetJob(name, Selection.of(selection), text_tags(tags if run_tags is None else run_tags), config)
+    launched_with = text_tags(tags if run_tags is None else run_tags)
+    return AssetJob(name, Selection.of(selection), launched_with, config, retry=op_retry_policy)
 
 
 def text_tags(tags: Mapping[str, Any] | None) -> dict[str, str]:
@@ -107,6 +110,7 @@ def _run_stages(
     children = {name: chosen.intersection(host.catalog.children[name]) for name in chosen}
     failures: dict[str, str] = {}
     parent = dict(tags)[PARENT_TAG]
+    retry = host.jobs.get(host.run(parent).job_name or "", JobPlan(())).retry
     for stage in stages(host.catalog, sorted(chosen)):
         if host.storage.is_cancelled(parent):
             break
@@ -118,7 +122,8 @@ def _run_stages(
         if partitioned and key is None:
             failures |= dict.fromkeys(ready, "The asset is partitioned, and the run has no partition key.")
             continue
-        result = host.repository.materialize(ready, key if partitioned else None, tags, raise_on_error=False)
+        own_key = key if partitioned else None
+        result = host.repository.materialize(ready, own_key, tags, raise_on_error=False, retry=retry)
         failures |= result.failed_assets
     return failures
 

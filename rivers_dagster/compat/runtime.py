@@ -5,6 +5,7 @@ socket. They prove themselves with the key that `multiprocessing` gives to child
 """
 
 import os
+import pickle
 import threading
 from contextlib import suppress
 from functools import cache, partial
@@ -15,20 +16,23 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import rivers as rs
+from pydantic import Field
 
 from rivers_dagster.compat.host import Host
+from rivers_dagster.errors import RiversDagsterError
 
 RESOURCE = "rivers_dagster"
 """The name under which every assembled repository holds its `Runtime`."""
 
+_NOT_SHOWN: dict[str, Any] = {"writeOnly": True}
 _hosts: WeakValueDictionary[str, Host] = WeakValueDictionary()
 _asking = threading.Lock()
 
 
 class Runtime(rs.Resource):
     # The long names keep rivers from filling these from the environment by accident.
-    rivers_dagster_host: str
-    rivers_dagster_socket: str = ""
+    rivers_dagster_host: str = Field(json_schema_extra=_NOT_SHOWN)
+    rivers_dagster_socket: str = Field("", json_schema_extra=_NOT_SHOWN)
     _owned: Host | None = None
 
     @classmethod
@@ -66,9 +70,9 @@ class _Remote:
         with _asking:
             connection = _connect(self._runtime.rivers_dagster_socket, os.getpid())
             connection.send((self._runtime.rivers_dagster_host, method, args, kwargs))
-            failed, answer = connection.recv()
-        if failed:
-            raise answer
+            error, answer = connection.recv()
+        if error:
+            raise RiversDagsterError(error)
         return answer
 
 
@@ -93,8 +97,11 @@ def _accept(listener: Listener) -> None:
 def _answer(connection: "Connection[Any, Any]") -> None:
     with connection, suppress(EOFError, ConnectionError):
         while True:
-            host, method, args, kwargs = connection.recv()
+            question = connection.recv_bytes()
             try:
-                connection.send((False, getattr(_hosts[host], method)(*args, **kwargs)))
+                host, method, args, kwargs = pickle.loads(question)
+                answer = pickle.dumps((None, getattr(_hosts[host], method)(*args, **kwargs)))
             except Exception as error:
-                connection.send((True, error))
+                # As text, since an exception may not survive pickling.
+                answer = pickle.dumps((f"{type(error).__name__}: {error}", None))
+            connection.send_bytes(answer)

@@ -7,7 +7,14 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import combinations, last_partition_key, partition_keys
+from rivers_dagster.compat.partition_tools import cron_schedule
+from rivers_dagster.compat.partitions import (
+    AnyPartitions,
+    combinations,
+    describe,
+    last_partition_key,
+    partition_keys,
+)
 from rivers_dagster.compat.requests import RunRequest
 from rivers_dagster.compat.ticks import Tick, TickContext
 from rivers_dagster.cron import rewrite
@@ -37,14 +44,18 @@ class partitioned_schedule:
     tags: Mapping[str, str] | None = None
     cron_schedule: str | None = None
     execution_timezone: str | None = None
+    partitions_def: AnyPartitions | None = None
+    """Needed for a plain `rs.Job`, which does not show its assets."""
 
     def schedule(self, partitions: Partitions | None) -> rs.Schedule:
+        partitions = describe(self.partitions_def) if self.partitions_def else partitions
         windows = time_dimension(partitions)
-        cron = self._cron(windows.cron) if windows and windows.cron else self.cron_schedule
+        moments = (self.minute_of_hour, self.hour_of_day, self.day_of_week, self.day_of_month)
+        cron = cron_schedule(windows, *moments) if windows else self.cron_schedule
         if partitions is None or cron is None:
             raise RiversDagsterError(
-                f"A schedule follows the partitions of {self.job.name!r}. Define that job with `asset_job`, "
-                "over time-partitioned assets, or over static ones and with a `cron_schedule` here."
+                f"A schedule follows the partitions of {self.job.name!r}. Give it `partitions_def`, and "
+                "also a `cron_schedule` if those are not time windows."
             )
 
         def requests(context: TickContext) -> list[RunRequest]:
@@ -59,14 +70,6 @@ class partitioned_schedule:
             default_status=self.default_status,
             timezone=windows.timezone if windows else self.execution_timezone,
             description=self.description,
-        )
-
-    def _cron(self, cron: str) -> str:
-        given = (self.minute_of_hour, self.hour_of_day, self.day_of_month, None, self.day_of_week)
-        if all(value is None for value in given):
-            return cron
-        return " ".join(
-            old if new is None else str(new) for old, new in zip(cron.split(), given, strict=True)
         )
 
 

@@ -98,7 +98,7 @@ class Automation:
         if not isinstance(job, AssetJob):
             return job
         assets = list(map(_named, self.host.jobs[name].assets))
-        return rs.Job(name, assets, job.executor, allow_incomplete_deps=True)
+        return rs.Job(name, assets, job.executor, allow_incomplete_deps=True, retry=job.retry)
 
     def _evaluate(self, tick: Tick, name: str, **known: Any) -> tuple[SensorResult, str | None]:
         with Resources(self.open_resources) as resources:

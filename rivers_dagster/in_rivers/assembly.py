@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.conditions import rivers_conditions
@@ -15,6 +14,7 @@ from rivers_dagster.compat.triggers import Automation
 from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs, executor_workers
+from rivers_dagster.engines.dagster.hosted.limits import instance_limits
 from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.engines.dagster.partitions import read_partitions
@@ -53,6 +53,7 @@ class Assembly:
     def __init__(self, project: Project, switches: Switches, ported: Ported | None = None) -> None:
         self.project, self.switches, self.ported = project, switches, ported or Ported()
         graph = read(project.defs)
+        self.limits = instance_limits()
         self.jobs = list(declared_jobs(project.defs, project.repository))
         self.nodes = {key: self._node(asset) for key, asset in graph.assets.items()}
         self.graph = self._switched(self.ported.complete(graph, self.nodes))
@@ -61,7 +62,7 @@ class Assembly:
         self.nodes |= {s.keys[0]: Node(s.keys[0], partitions=s.partitions) for s in self.job_steps.values()}
 
     def _node(self, asset: Asset) -> Node:
-        node = self.project.repository.asset_graph.get(dg.AssetKey.from_user_string(asset.key))
+        node = self.project.node(asset.key)
         return Node(
             asset.key,
             tuple(Edge(dep.key) for dep in asset.deps),
@@ -118,8 +119,21 @@ class Assembly:
             builder.job(self.job_steps[j.name], j.description) for j in self.jobs if j.name in self.job_steps
         ]
         differences.warn(self._differences(graph, unevaluated))
-        settings = {"default_executor": self._executor(self.project.defs.executor), **options}
+        settings = {
+            "default_executor": self._executor(self.project.defs.executor),
+            **self._limits(),
+            **options,
+        }
         return automation.repository(assets, self.project.dialog.resources() | resources, **settings)
+
+    def _limits(self) -> dict[str, Any]:
+        limits, found = self.limits, dict[str, Any]()
+        if limits.runs is not None:
+            found["run_queue"] = rs.RunQueueConfig(max_concurrent_runs=limits.runs)
+        if limits.per_pool is not None:
+            nodes = self.project.repository.asset_graph.asset_nodes
+            found["pool_limits"] = {pool: limits.per_pool for node in nodes for pool in node.pools or ()}
+        return found
 
     def _automation(self) -> Automation:
         ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
@@ -180,6 +194,7 @@ class Assembly:
             each.name for each in graph.sensors if each.evaluates_conditions and off & set(each.assets)
         ]
         yield from differences.stopped_conditions(unevaluated, sensors)
+        yield from differences.settings_left_out(self.limits.left_out)
         yield from differences.widened_mappings(graph)
         yield from differences.unevaluated(self.project.repository, defs.jobs or ())
         yield from differences.clock_changes(each for each in graph.schedules if each.running)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.declarations import tags
@@ -37,7 +36,6 @@ class AssetBuilder:
     ported: Mapping[str, Node]
 
     def __post_init__(self) -> None:
-        self.nodes = self.project.repository.asset_graph
         self.optional: dict[int, bool] = {}
         self.definitions: dict[int, rs.PartitionsDefinition] = {}
 
@@ -60,17 +58,14 @@ class AssetBuilder:
     def _is_optional(self, key: str) -> bool:
         if node := self.ported.get(key):
             return not node.required
-        definition = self._node(key).assets_def
+        definition = self.project.node(key).assets_def
         if definition.is_executable and id(definition) not in self.optional:
             outputs = (output for op in definition.node_def.iterate_op_defs() for output in op.output_defs)
             self.optional[id(definition)] = not all(output.is_required for output in outputs)
         return self.optional.get(id(definition), False)
 
     def _is_checked(self, key: str) -> bool:
-        return key in self.project.checks or bool(self._node(key).check_keys)
-
-    def _node(self, key: str) -> Any:
-        return self.nodes.get(dg.AssetKey.from_user_string(key))
+        return key in self.project.checks or bool(self.project.node(key).check_keys)
 
     def _is_watched(self, key: str) -> bool:
         """Unless some condition reads the data version itself, which must then stay true."""
@@ -118,7 +113,7 @@ class AssetBuilder:
         return self.definitions.get(id(partitions))
 
     def _shown(self, asset: Asset) -> dict[str, Any]:
-        node = self._node(asset.key)
+        node = self.project.node(asset.key)
         notes = {"description": node.description, "owners": ", ".join(node.owners)}
         own_tags = {name: value for name, value in node.tags.items() if not name.startswith("dagster/kind/")}
         return {
@@ -143,7 +138,7 @@ class AssetBuilder:
 
     def _output(self, asset: Asset, shared: Collection[str] = ()) -> dict[str, Any]:
         deps = (self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared)
-        pools = getattr(self._node(asset.key), "pools", None)
+        pools = self.project.node(asset.key).pools
         return self._shown(asset) | {
             "code_version": asset.code_version,
             "deps": list(deps),
@@ -157,7 +152,7 @@ class AssetBuilder:
 
     def _computed(self, assets: list[Asset]) -> Any:
         first = assets[0]
-        policy = self._node(first.key).backfill_policy
+        policy = self.project.node(first.key).backfill_policy
         is_one_run = bool(first.partitions and policy and policy.max_partitions_per_run is None)
         may_skip = first.key in self.skippable or first.kind is not AssetKind.MATERIALIZABLE
         # Only a multi-asset can record its output and still fail, as an asset with a failed check does.

@@ -25,6 +25,7 @@ CLOCK_CHANGE = Rule(
 OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
+SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of the instance.")
 
 _NAMES_SHOWN = 5
 
@@ -97,6 +98,13 @@ def clock_changes(schedules: Iterable[Schedule]) -> Iterator[Finding]:
         yield CLOCK_CHANGE.finding(
             f"When the clocks change, rivers ticks at other times than Dagster for {_listed(names)}. "
             "`rivers-dagster audit` shows when."
+        )
+
+
+def settings_left_out(names: Sequence[str]) -> Iterator[Finding]:
+    if names:
+        yield SETTING.finding(
+            f"rivers does not follow {_listed(names)} in dagster.yaml. Use pools and retry policies instead."
         )
 
 

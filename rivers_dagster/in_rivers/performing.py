@@ -46,8 +46,8 @@ class Performance:
         if halt := deps and self.host.halted(self.call.run_id, deps):
             self.collector.halted(halt, UPSTREAM_FAILED)
             return
-        keys = frozenset(map(dg.AssetKey.from_user_string, self.call.keys))
-        nodes = [self.graph.get(key) for key in keys]
+        nodes = list(map(self.project.node, self.call.keys))
+        keys = frozenset(node.key for node in nodes)
         definition = nodes[0].assets_def
         inline = definition.check_keys.intersection(check for node in nodes for check in node.check_keys)
         own = Part(definition, keys, self.checks.wanted(inline))
@@ -111,8 +111,7 @@ class Performance:
         return execute(job, setting, self.project.repository, instance, run, self.log)
 
     def _partitions_def(self) -> Any:
-        keys = map(dg.AssetKey.from_user_string, self.step.keys)
-        return next(filter(None, (self.graph.get(key).partitions_def for key in keys)), None)
+        return next(filter(None, (self.project.node(key).partitions_def for key in self.step.keys)), None)
 
     def _run_config(self, base: Any) -> Any:
         if self.call.config is None and not self.call.resources:

@@ -39,6 +39,14 @@ class Project:
         _by_token[self.token] = self
 
     @cached_property
+    def keys(self) -> dict[str, dg.AssetKey]:
+        """By rivers' name, which does not say whether a `/` is within a part of the key or between two."""
+        return {key.to_user_string(): key for key in self.repository.asset_graph.get_all_asset_keys()}
+
+    def node(self, name: str) -> Any:
+        return self.repository.asset_graph.get(self.keys[name])
+
+    @cached_property
     def jobs(self) -> JobMaker:
         return JobMaker(self.repository, self.defs.loggers)
 

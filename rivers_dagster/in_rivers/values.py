@@ -38,7 +38,7 @@ def _load_for_worker(host: Host, token: str, key: str, partitions: Sequence[str]
 
 def _load(host: Host, project: Project, name: str, partitions: Sequence[str] | None, hint: Any) -> Any:
     """As the input of an asset, so that the IO manager gets the contexts that it expects."""
-    key, taken = dg.AssetKey.from_user_string(name), []
+    key, taken = project.keys[name], []
     definition = project.repository.asset_graph.get(key).partitions_def
     mapping = (
         None if partitions is None else dg.SpecificPartitionsPartitionMapping(list(map(str, partitions)))

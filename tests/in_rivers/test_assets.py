@@ -143,7 +143,13 @@ def python_between_outputs():
 
 
 def externals():
-    return [dg.AssetSpec("declared"), dg.AssetSpec("below", deps=["a"]), child("a", "declared", "unknown")]
+    url = dg.AssetKey(["s3://bucket/file"])
+    return [
+        child("from_url", url),
+        dg.AssetSpec("declared"),
+        dg.AssetSpec("below", deps=["a"]),
+        child("a", "declared", "unknown"),
+    ]
 
 
 @both_executors

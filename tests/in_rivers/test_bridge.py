@@ -67,7 +67,10 @@ repo = bridge.repository(
     dg.Definitions([beside], resources={"upper": Upper()}),
     assets=[ported_day, bridged_day, bridged_all, ported_all],
     asset_checks=[filled],
-    jobs=[compat.asset_job("days", [ported_day, bridged_day]), dg.define_asset_job("rest", ["ported_all", "bridged_all", "beside"])],
+    jobs=[
+        compat.asset_job("days", [ported_day, bridged_day]),
+        dg.define_asset_job("rest", ["ported_all", "bridged_all", "beside"]),
+    ],
     resources={"factor": Factor(by=2), "files": compat.FilesystemIOManager()},
     default_executor=EXECUTOR,
 )
@@ -103,7 +106,8 @@ def test_a_skip_or_a_blocking_check_holds_back_ported_children():
         lambda: dg.AssetCheckResult(passed=False)
     )
     children = [
-        rs.Asset(name=f"{name}_child", deps=compat.deps(name))(lambda: None) for name in ("never", "checked")
+        rs.Asset(name=f"{name}_child", deps=compat.deps([name]))(lambda: None)
+        for name in ("never", "checked")
     ]
     repo = bridge.repository(
         assets=[never, checked, *children], asset_checks=[check], default_executor=EXECUTORS["in_process"]
@@ -117,7 +121,7 @@ def test_conditions_cascade_across_the_bridge():
     middle = dg.asset(
         name="middle", deps=bridge.for_dagster([source]), automation_condition=bridge.for_dagster(eager)
     )(lambda: None)
-    last = rs.Asset(name="last", deps=compat.deps(middle), automation_condition=compat.defer(eager))(
+    last = rs.Asset(name="last", deps=compat.deps([middle]), automation_condition=compat.defer(eager))(
         lambda: None
     )
     beat = dg.sensor(name="beat", minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)(

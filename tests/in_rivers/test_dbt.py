@@ -11,7 +11,8 @@ PROJECT = {
     "profiles.yml": "shop:\n  target: dev\n  outputs:\n    dev:\n      type: duckdb\n"
     "      path: \"{{ env_var('SHOP_DB') }}\"\n",
     "models/staged.sql": "select * from {{ source('raw', 'orders') }}",
-    "models/total.sql": "{{ config(materialized='table') }} select sum(doubled) as n from {{ source('raw', 'scores') }}",
+    "models/total.sql": "{{ config(materialized='table') }}\n"
+    "select sum(doubled) as n from {{ source('raw', 'scores') }}",
     "models/schema.yml": """
 sources:
   - name: raw

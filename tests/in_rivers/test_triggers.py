@@ -177,7 +177,8 @@ def test_asset_sensors_see_each_new_materialization():
             repo.materialize(["source"], key(day))
             tick = repo.evaluate_sensor(name, cursor)
             assert [each.tags["saw"] for each in tick.run_requests] == [f"{day} 5"]
-            assert repo.evaluate_sensor(name, cursor := tick.cursor).run_requests == []
+            cursor = tick.cursor
+            assert repo.evaluate_sensor(name, cursor).run_requests == []
 
 
 def test_run_status_sensors_react_and_request_runs():
@@ -296,3 +297,23 @@ def test_a_condition_that_rivers_cannot_evaluate_is_an_error():
     with pytest.raises(RiversDagsterError, match="name it in `stop`"):
         from_dagster(defs)
     assert with_conditions(on_rivers(defs, stop=["a"])) == []
+
+
+def test_a_condition_requests_only_the_last_closed_window_of_a_subsettable_multi_asset():
+    conditions = dg.AutomationCondition
+    latest = conditions.in_latest_time_window() & conditions.missing() & ~conditions.in_progress()
+    specs = [
+        dg.AssetSpec("automated", partitions_def=DAILY, automation_condition=latest, skippable=True),
+        dg.AssetSpec("by_hand", partitions_def=DAILY, skippable=True),
+    ]
+
+    @dg.multi_asset(specs=specs, can_subset=True)
+    def models(context):
+        yield from (dg.MaterializeResult(asset_key=each) for each in context.selected_asset_keys)
+
+    beat = dg.sensor(name="beat", **QUICK)(lambda: None)
+    repo = on_rivers(dg.Definitions([models], sensors=[AUTOMATION, beat]))
+    with daemon(repo):
+        wait_for(lambda: repo.storage.get_latest_materialization("automated") and is_idle(repo))
+    runs = [(run.node_names, str(run.partition_key)) for run in repo.storage.get_runs()]
+    assert runs == [(["automated"], DAILY.get_last_partition_key())]

@@ -19,7 +19,7 @@ from rivers_dagster.engines.importing import is_user_file
 
 Log = Callable[[int, str], None]
 
-_step_threads: set[int] = set()
+_logs_by_thread: dict[int | None, Log] = {}
 _WORTH_LOGGING = ("STEP_UP_FOR_RETRY", "STEP_SKIPPED", "HOOK_ERRORED", "STEP_EXPECTATION_RESULT")
 
 
@@ -44,23 +44,18 @@ class _Relay(logging.Handler):
     def __init__(self, log: Log) -> None:
         super().__init__()
         self.log = log
-        self.thread = threading.get_ident()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        """`get_dagster_logger` sends each message to every step that is running in this process."""
-        return record.thread == self.thread or record.thread not in _step_threads
 
     def emit(self, record: logging.LogRecord) -> None:
+        # A message to `get_dagster_logger` comes to just one of the steps that are running in this process.
+        log = _logs_by_thread.get(record.thread, self.log)
         event = getattr(record, LOG_RECORD_EVENT_ATTR, None)
         if event is None:
             message = getattr(record, LOG_RECORD_METADATA_ATTR)["orig_message"]
             trace = logging.Formatter().formatException(record.exc_info) if record.exc_info else None
-            self.log(record.levelno, f"{message}\n{trace}" if trace else message)
+            log(record.levelno, f"{message}\n{trace}" if trace else message)
         elif event.event_type_value in _WORTH_LOGGING:
             error = getattr(event.event_specific_data, "error", None)
-            self.log(
-                logging.WARNING if error else logging.INFO, f"{event.message or ''} {explain(error)}".strip()
-            )
+            log(logging.WARNING if error else logging.INFO, f"{event.message or ''} {explain(error)}".strip())
 
 
 def explain(error: SerializableErrorInfo | None) -> str:
@@ -86,7 +81,7 @@ def execute(
     run_config = _narrowed(run.run_config, job, setting)
     runnable = _Job(job, repository)
     outcome = Outcome(instance.history.emitted)
-    _step_threads.add(threading.get_ident())
+    _logs_by_thread[threading.get_ident()] = log
     try:
         plan = create_execution_plan(runnable, run_config)
         for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
@@ -99,7 +94,7 @@ def execute(
         cause = getattr(error, "user_exception", None)
         outcome.failures[""] = f"{error}\n{type(cause).__name__}: {cause}" if cause else str(error)
     finally:
-        _step_threads.discard(threading.get_ident())
+        _logs_by_thread.pop(threading.get_ident(), None)
     return outcome
 
 

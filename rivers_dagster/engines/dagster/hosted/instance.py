@@ -30,6 +30,11 @@ def instance_ref(home: str | None) -> InstanceRef:
     return InstanceRef.from_dir(str(Path(home or ".rivers-dagster").expanduser().absolute()))
 
 
+@lru_cache(maxsize=8)
+def _storage_dir(home: str) -> str:
+    return instance_ref(home).local_artifact_storage.storage_dir
+
+
 class _Artifacts(LocalArtifactStorage):
     """Where Dagster's default IO manager has been keeping values."""
 
@@ -40,7 +45,7 @@ class _Artifacts(LocalArtifactStorage):
     def storage_dir(self) -> str:
         home = os.environ.get("DAGSTER_HOME")
         if home and not os.environ.get("RIVERS_DAGSTER_STORAGE"):
-            return instance_ref(home).local_artifact_storage.storage_dir
+            return _storage_dir(home)
         return str(storage_folder())
 
     @property
