@@ -50,12 +50,11 @@ def _member(form: Form, enclosing: tuple[Form, ...]) -> Any:
 
 
 def _field(field: Field, enclosing: tuple[Form, ...]) -> dg.Field:
-    return dg.Field(
-        dagster_type(field.form, enclosing, field.secret),
-        is_required=field.required,
-        description=_description(field),
-        is_secret=field.secret or any(each.secret for each in (field.form, *field.form.options)),
-    )
+    is_secret = field.secret or any(each.secret for each in (field.form, *field.form.options))
+    # The first releases of Dagster 1.12 cannot mask a field in the UI.
+    masking: dict[str, Any] = {"is_secret": is_secret} if hasattr(dg.Field, "is_secret") else {}
+    kind = dagster_type(field.form, enclosing, field.secret)
+    return dg.Field(kind, is_required=field.required, description=_description(field), **masking)
 
 
 def _choice(choices: Sequence[Any]) -> Any:

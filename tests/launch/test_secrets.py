@@ -120,7 +120,13 @@ def dagster_definitions():
         password: str
         pool_size: int = 10
 
-    @dg.asset(config_schema={"word": dg.Field(str, default_value="MARKER-field", is_secret=True)})
+    masking = {"is_secret": True} if hasattr(dg.Field, "is_secret") else {}
+
+    @dg.asset(
+        config_schema={
+            "word" if masking else "password": dg.Field(str, default_value="MARKER-field", **masking)
+        }
+    )
     def classic():
         pass
 

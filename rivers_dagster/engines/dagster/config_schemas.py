@@ -51,7 +51,7 @@ class ConfigSchema:
             schema["description"] = field.description
         if field.default_provided:
             schema["default"] = self.to_document(field.default_value, field.config_type)
-        if field.is_secret:
+        if getattr(field, "is_secret", False):
             schema["writeOnly"] = True
         return schema
 

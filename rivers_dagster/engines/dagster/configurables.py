@@ -107,7 +107,11 @@ class Configurables:
             if each.is_executable
             for keys in [tuple(sorted(each.keys))]
         ]
-        op_jobs = (job for job in self._jobs if isinstance(job, dg.JobDefinition) and not job.is_asset_job)
+        op_jobs = (
+            job
+            for job in self._jobs
+            if isinstance(job, dg.JobDefinition) and not job.asset_layer.selected_asset_keys
+        )
         taken = {*self.external, *(name for step in found for name in step.names)}
         return found + [
             Step(
