@@ -33,8 +33,8 @@ def condition_sensors(
             continue
         if len(group) > MOST_ASSETS:
             message = (
-                f"{len(group)} connected assets have conditions, and a Dagster sensor evaluates {MOST_ASSETS}. "
-                f"From {group[MOST_ASSETS]} on, an asset may follow its parent in a later run, not the same one."
+                f"{len(group)} connected assets have conditions, and a sensor takes {MOST_ASSETS}. "
+                f"From {group[MOST_ASSETS]} on, an asset may follow its parent in a later run."
             )
             layout.findings.append(SPLIT_CASCADE.finding(message))
         for start in range(0, len(group), MOST_ASSETS):

@@ -75,7 +75,7 @@ class Evaluator:
         result, orders = self.call(trigger, context, make_context)
         skip, cursor = None, None
         if isinstance(result, rs.SensorResult):
-            result, skip, cursor = result.run_requests, result.skip_reason, result.cursor
+            skip, cursor, result = result.skip_reason, result.cursor, result.run_requests
         requests = Requests(self._layout, trigger, lambda: context.instance)
         converted = list(map(requests.convert_order, orders))
         for item in result if isinstance(result, list | tuple) else [result]:

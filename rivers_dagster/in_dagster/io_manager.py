@@ -48,4 +48,6 @@ def io_manager(layout: Layout) -> tuple[str, dg.IOManagerDefinition]:
             yield RiversIOManager(layout, session)
 
     description = "Stores and loads values with each rivers asset's own IO handler."
-    return f"rivers_{layout.identity}", dg.IOManagerDefinition(open_session, description=description)
+    # Dagster takes a generator here, as for any resource, though its annotation does not say so.
+    definition = dg.IOManagerDefinition(open_session, description=description)  # type: ignore[arg-type]
+    return f"rivers_{layout.identity}", definition

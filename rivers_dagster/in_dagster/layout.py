@@ -14,7 +14,6 @@ from rivers_dagster.in_dagster.partitions import Scheme, scheme
 from rivers_dagster.launch.launchpad import Launchpad
 from rivers_dagster.launch.names import dagster_names
 
-
 # Dagster merges two Definitions only if their executors are the same object.
 _executors: dict[str, dg.ExecutorDefinition] = {}
 

@@ -1,4 +1,4 @@
-"""Partition mappings for Dagster. They decide lineage, automation and backfill order; rivers loads the inputs."""
+"""Dagster's partition mappings. They decide automation and backfill order, while rivers loads the inputs."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -38,7 +38,7 @@ def reach(layout: Layout, trigger: Trigger) -> Reach:
     jobs = layout.repository.jobs.keys()
     named = (jobs & words or jobs) if "job_name" in words else ()
     return Reach(
-        frozenset(named) - {trigger.job_name},
+        frozenset(name for name in named if name != trigger.job_name),
         "BackfillRequest" in words,
         frozenset(layout.repository.nodes.keys() & words),
     )
@@ -62,13 +62,16 @@ def _words(value: object, seen: set[int]) -> Iterator[str]:
         inner = list(value)
     elif isinstance(value, CodeType):
         inner = [*value.co_names, *value.co_consts]
-    elif inspect.isfunction(value) or inspect.ismethod(value):
+    elif callable(value) and not isinstance(value, type):
         function = inspect.unwrap(value)
-        if inspect.isroutine(function) and is_user_file(function.__code__.co_filename):
-            names = set(_words(function.__code__, set()))
+        code = getattr(function, "__code__", None)
+        if isinstance(code, CodeType) and is_user_file(code.co_filename):
+            names = set(_words(code, set()))
             yield from names
             outer = function.__globals__
             inner = [*(outer[name] for name in names & outer.keys()), *_captured(function)]
+        elif inspect.isfunction(function):  # A library's wrapper, perhaps around the user's function.
+            inner = list(filter(callable, _captured(function)))
     for each in inner:
         yield from _words(each, seen)
 
@@ -76,7 +79,7 @@ def _words(value: object, seen: set[int]) -> Iterator[str]:
 def _captured(function: Callable[..., Any]) -> list[object]:
     try:
         return list(inspect.getclosurevars(function).nonlocals.values())
-    except ValueError:  # The enclosing function has yet to assign one of them.
+    except (ValueError, TypeError):  # One is not assigned yet, or this only looks like a function.
         return []
 
 

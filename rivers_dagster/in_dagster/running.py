@@ -7,13 +7,13 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.engines.rivers.model import Node, Step
 from rivers_dagster.engines.rivers.slices import Session, Slice
 from rivers_dagster.in_dagster.batches import BATCH_TAG, batches, bundle, keys_of_run, members
 from rivers_dagster.in_dagster.hosting import folder, hosted
 from rivers_dagster.in_dagster.interrupts import on_interrupt
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.in_dagster.partitions import Scheme
 from rivers_dagster.in_dagster.pools import claimed
 
@@ -83,7 +83,7 @@ def run_step(
 
 
 def _takes_keys(node: Node, action: str | None) -> bool:
-    if action not in node.actions:
+    if action is None or action not in node.actions:
         return action is None
     return bool(node.actions[action].definition.partitioning != rs.ActionPartitioning.Keyless)
 
@@ -108,7 +108,9 @@ def _slots(
             slots[pool] = max(count, slots.get(pool, 0))
         if any(each.definition.exclusive for each in node.actions.values()):
             pool = f"asset {layout.keys[node.name].to_user_string()}"
-            is_exclusive = action in node.actions and node.actions[action].definition.exclusive
+            is_exclusive = any(
+                verb == action and each.definition.exclusive for verb, each in node.actions.items()
+            )
             slots[pool], limits[pool] = _ASSET_SLOTS if is_exclusive else 1, _ASSET_SLOTS
     return slots, limits
 

@@ -23,15 +23,15 @@ def unapplied(repository: Repository, graph: Graph, has_run_queue: bool) -> Iter
     on_kubernetes = repository.run_backend is not None and repository.run_backend.is_kubernetes()
     if on_kubernetes or any(isinstance(each, rs.Executor.Kubernetes) for each in executors):
         yield NOT_APPLIED.finding(
-            "rivers' Kubernetes executor and run backend are not used. Steps run where Dagster's executor puts "
-            "them: choose dagster-k8s's to keep them in pods."
+            "rivers' Kubernetes executor and run backend are not used. To keep steps in pods, give "
+            "to_dagster the executor of dagster-k8s."
         )
     if repository.run_queue is not None and not has_run_queue:
         yield NOT_APPLIED.finding(
             "run_queue is a setting of the Dagster instance. Put this in dagster.yaml: "
             f"concurrency: {{'runs': {run_queue_settings(repository.run_queue)}}}"
         )
-    triggers = (*repository.schedules, *repository.sensors)
+    triggers: tuple[rs.Schedule | rs.Sensor, ...] = (*repository.schedules, *repository.sensors)
     if timed := [each.name for each in triggers if each.eval_timeout]:
         yield NOT_APPLIED.finding(
             f"eval_timeout of {', '.join(timed)} is not applied. Dagster allows every tick 60 seconds, or "

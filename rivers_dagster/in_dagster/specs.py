@@ -118,6 +118,19 @@ def _label(text: str) -> str:
     return f"{re.sub('[^A-Za-z0-9_.-]', '_', text)[:54]}_{sha256(ascii(text).encode()).hexdigest()[:8]}"
 
 
+def _tags(written: Iterable[str]) -> dict[str, str]:
+    """rivers' tags are plain words. One written as `key=value` or `key:value` becomes such a tag."""
+    written = list(written)
+    tags: dict[str, str] = {}
+    for tag in written:
+        pair = re.fullmatch(r"([^=:]+)[=:]([A-Za-z0-9_.-]{1,63})", tag)
+        if pair and is_valid_tag_key(pair[1]) and pair[1] not in (*tags, *written):
+            tags[pair[1]] = pair[2]
+        else:
+            tags[tag if is_valid_tag_key(tag) else _label(tag)] = ""
+    return tags
+
+
 class _Writer:
     def __init__(self, layout: Layout, trees: Mapping[str, Condition]) -> None:
         self.layout = layout
@@ -128,12 +141,15 @@ class _Writer:
     def spec(self, step: Step, node: Node) -> dg.AssetSpec:
         scheme, tree = self.layout.schemes.get(node.name), self.trees.get(node.name)
         written_kinds = node.kinds or _TASK_KINDS.get(step.kind, ())
-        tags = [tag if is_valid_tag_key(tag) else _label(tag) for tag in node.tags]
+        tags = _tags(node.tags)
         kinds = [kind if is_valid_tag_key(f"kind/{kind}") else _label(kind) for kind in written_kinds]
         group = self.groups.get(node.group or "")
         # Whatever had to be respelled or left out stays readable as it was written.
         originals = {
-            "rivers/tags": (list(node.tags), tags),
+            "rivers/tags": (
+                list(node.tags),
+                [f"{key}={value}" if value else key for key, value in tags.items()],
+            ),
             "rivers/kinds": (list(written_kinds), kinds[:_MOST_KINDS]),
             "rivers/group": (node.group, group),
         }
@@ -143,12 +159,12 @@ class _Writer:
         return dg.AssetSpec(
             self.layout.keys[node.name],
             deps=[self.dep(step, node, dep) for dep in self.layout.graph.assets[node.name].deps],
-            description=_description(step),
+            description=node.metadata.get("description") or _description(step),
             metadata={**public_metadata(node.metadata), **metadata},
             group_name=group,
             code_version=node.code_version,
             automation_condition=None if tree is None else conditions.write(tree),
-            tags=dict.fromkeys(tags, ""),
+            tags=tags,
             kinds=set(kinds[:_MOST_KINDS]),
             partitions_def=scheme.definition if scheme else None,
         )
@@ -176,6 +192,6 @@ class _Writer:
 
 def _description(step: Step) -> str | None:
     owner = getattr(step.function, "__self__", None)
-    documented = (step.function, owner if isinstance(owner, type) else None)
+    documented = (step.function and inspect.unwrap(step.function), owner if isinstance(owner, type) else None)
     texts = (each.__doc__ for each in documented if inspect.isroutine(each) or inspect.isclass(each))
     return next(map(inspect.cleandoc, filter(None, texts)), None)

@@ -20,7 +20,6 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.in_dagster.evaluating import Evaluator, Tick
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.ported import host_of
 from rivers_dagster.in_dagster.requests import Trigger, reach
 from rivers_dagster.in_dagster.runs import STATUSES, Run
 
@@ -67,8 +66,6 @@ def _job_names(layout: Layout, trigger: Trigger) -> list[str]:
     """The Dagster jobs that the trigger may launch, its own first."""
     found = reach(layout, trigger)
     names = [layout.job_names.get(trigger.job_name or "", ALL_ASSETS_JOB)]
-    if host_of(layout.repository):  # A port wraps the function, whose code is then out of sight.
-        return list(dict.fromkeys([*names, *layout.jobs, ALL_ASSETS_JOB]))
     names += sorted(layout.job_names[name] for name in found.jobs)
     if found.backfills:
         names += [ALL_ASSETS_JOB, *layout.action_jobs]
@@ -79,8 +76,8 @@ def _within(tick: Tick, trigger: Trigger, job_names: Collection[str]) -> list[dg
     for request in tick.requests:
         if request.job_name not in job_names:
             raise RiversDagsterError(
-                f"{trigger.name} asks for a run outside its own job, and Dagster must know of that in advance. "
-                "Build the request in the function itself: RunRequest(job_name='...') or BackfillRequest(...)."
+                f"{trigger.name} asks for a run outside its own job, which Dagster must know in advance. "
+                "Build the request in its function: RunRequest(job_name='...') or BackfillRequest(...)."
             )
     return tick.requests
 
@@ -181,7 +178,9 @@ def _cron_schedule(
                 else request
                 for number, request in enumerate(requests)
             ]
-        yield from requests or [dg.SkipReason(tick.skip)]
+        yield from requests
+        if not requests:
+            yield dg.SkipReason(tick.skip)
 
     is_running = schedule.default_status == rs.ScheduleStatus.Running
     return dg.ScheduleDefinition(
@@ -208,7 +207,7 @@ def _cron_sensor(
     ticks = timetable(schedule.cron_schedule, schedule.timezone, Engine.RIVERS)
 
     def follow(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """The cursor is the time up to which ticks are dealt with. As in rivers, missed ones are not made up."""
+        """The cursor is the time up to which ticks are dealt with. Of missed ones, only the last fires."""
         now = time()
         started = max(float(context.cursor or now), context.last_sensor_start_time or 0)
         due = ticks.latest(now)

@@ -66,7 +66,7 @@ unobserved = rs.Asset.external(name="unobserved", io_handler="feeds", metadata={
 @rs.Asset(group="raw", kinds="python", tags=["core"], code_version="1", hooks=[announce], pool="api")
 def numbers(context: rs.AssetExecutionContext[Limit], feed: int, unobserved: int):
     """The numbers that everything starts from."""
-    rows = list(range(context.config.rows)) + [feed, unobserved]
+    rows = [*range(context.config.rows), feed, unobserved]
     return rs.Output(rows, metadata={"count": len(rows)}, data_version="v-numbers")
 
 

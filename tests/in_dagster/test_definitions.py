@@ -65,7 +65,7 @@ def test_what_dagster_refuses_is_respelled_and_kept_in_metadata():
     defs = to_dagster(rs.CodeRepository(assets))
     spec = spec_of(defs, "a")
     assert spec.group_name != spec_of(defs, "b").group_name == "my_group"
-    assert (len(spec.kinds), len(spec.tags)) == (10, 12)
+    assert (len(spec.kinds), len(spec.tags), spec.tags["team"]) == (10, 12, "x")
     assert spec.metadata == {
         "rivers/group": "my group",
         "rivers/tags": ["team:x", "team=x"],
@@ -117,6 +117,11 @@ def test_two_repositories_share_a_code_location():
 def test_what_rivers_refuses_is_a_clear_error():
     with pytest.raises(RiversDagsterError, match=r"rivers refuses this repository\.\n.*nowhere"):
         to_dagster(rs.CodeRepository([rs.Asset(name="lost")(lambda nowhere: 1)]))
+
+
+def test_an_asset_with_no_function_is_a_clear_error():
+    with pytest.raises(RiversDagsterError, match="rivers refuses this repository"):
+        to_dagster(rs.CodeRepository([rs.Asset(name="undecorated")]))
 
 
 def test_settings_that_dagster_keeps_elsewhere_are_reported():

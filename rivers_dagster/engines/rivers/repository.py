@@ -30,7 +30,9 @@ def describe(repo: rs.CodeRepository) -> Repository:
     record_from_now_on()
     try:
         repo.validate()
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in rivers, as at an asset with no function, is no Exception.
         raise RiversDagsterError(f"rivers refuses this repository.\n{describe_error(error)}") from error
     given = record_of(repo).arguments
     reader = _Reader(given)

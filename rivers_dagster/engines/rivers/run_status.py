@@ -18,7 +18,7 @@ def stored_key(key: rs.PartitionKey | None) -> object:
 
 
 def run_status_context(sensor_name: str, config: type | None, event: Mapping[str, Any]) -> Any:
-    """`event` holds `run`, `step_failures` and `launch_error`, with the fields of rivers' classes for them."""
+    """`event` holds `run`, `step_failures` and `launch_error`, with the fields of rivers' classes."""
     contexts: list[Any] = []
 
     def receive(context: Any) -> None:

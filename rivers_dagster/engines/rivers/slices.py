@@ -171,7 +171,7 @@ class Slice:
 
 @contextmanager
 def _without_catalog() -> Iterator[None]:
-    """rivers' own step pods set this, to skip registering every asset: a cost in the square of their number."""
+    """rivers' own step pods set this, to skip registering every asset, which takes quadratic time."""
     name = "RIVERS_RUN_ID"
     if name in os.environ:
         yield
