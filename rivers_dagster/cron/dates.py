@@ -1,38 +1,43 @@
-"""The days of a month on which a cron fires."""
+"""The days of a month on which a cron fires.
+
+This is not left to croniter: ported code runs without it, and it combines day rules as neither engine does.
+"""
 
 from calendar import monthrange
-from datetime import datetime, timedelta
 from functools import lru_cache
 
-from croniter import croniter
-
 from rivers_dagster.cron.model import LAST, Days
+
+_SUNDAY, _SATURDAY = 0, 6
 
 
 @lru_cache(maxsize=16384)
 def days_in(days: Days, year: int, month: int) -> tuple[int, ...]:
     if month not in days.months or (days.years and year not in days.years):
         return ()
-    length = monthrange(year, month)[1]
+    monday_based, length = monthrange(year, month)
+    weekdays = {date: (monday_based + date) % 7 for date in range(1, length + 1)}
     if not days.by_date and not days.by_weekday:
-        return tuple(range(1, length + 1))
-    by_date = {length if date == LAST else date for date in days.dates if date <= length}
-    for date in days.near_dates:
-        if date <= length:
-            by_date |= _matches(f"{length if date == LAST else date}W * *", year, month)
-    weekdays = [
-        *map(str, days.weekdays),
-        *(f"L{day}" if n == LAST else f"{day}#{n}" for day, n in days.nth_weekdays),
-    ]
-    by_weekday = {day for weekday in weekdays for day in _matches(f"* * {weekday}", year, month)}
+        return tuple(weekdays)
+    dates, near = (
+        {length if date == LAST else date for date in named if date <= length}
+        for named in (days.dates, days.near_dates)
+    )
+    by_date = dates | {_nearest_working_day(date, weekdays[date], length) for date in near}
+    by_weekday = {
+        date
+        for date, weekday in weekdays.items()
+        if weekday in days.weekdays
+        or (weekday, (date + 6) // 7) in days.nth_weekdays
+        or ((weekday, LAST) in days.nth_weekdays and date + 7 > length)
+    }
     return tuple(sorted(by_date & by_weekday if days.needs_both else by_date | by_weekday))
 
 
-@lru_cache(maxsize=4096)
-def _matches(day_fields: str, year: int, month: int) -> frozenset[int]:
-    """Croniter gets one rule at a time, as it combines them as neither engine does."""
-    dates = croniter(f"0 0 {day_fields}", datetime(year, month, 1) - timedelta(hours=1))
-    found = set()
-    while (date := dates.get_next(datetime)).month == month:
-        found.add(date.day)
-    return frozenset(found)
+def _nearest_working_day(date: int, weekday: int, length: int) -> int:
+    """It never leaves the month."""
+    if weekday == _SATURDAY:
+        return date - 1 if date > 1 else date + 2
+    if weekday == _SUNDAY:
+        return date + 1 if date < length else date - 2
+    return date

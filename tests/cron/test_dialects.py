@@ -177,6 +177,11 @@ def test_a_bad_time_zone_is_refused_with_a_hint(name, hint):
         zone(name)
 
 
-def test_rewriting_needs_only_the_standard_library():
-    code = "import sys, rivers_dagster.cron; print({'croniter', 'dagster', 'rivers'} & set(sys.modules))"
+def test_crons_need_only_the_standard_library():
+    code = "import sys, rivers_dagster.cron.ticks; print({'croniter', 'dagster', 'rivers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("day", ["1W", "2W", "15W", "29W", "30W", "31W", "LW"])
+def test_the_nearest_working_day_stays_in_its_month(day):
+    assert our_ticks(f"0 0 {day} * *", RIVERS) == real_ticks(f"0 0 {day} * *", RIVERS)
