@@ -116,6 +116,15 @@ class Study:
                     visits.append(Visit(slot, until, None, until - slot))
         return self._visits[key]
 
+    def updates_for(self, parent: str, visit: Visit) -> bool:
+        """Whether `parent` runs, or ends a run, between a child's slot and its next."""
+        runs = self.runs(parent)
+        after = runs.first_from(visit.slot)
+        if after is not None and runs.requested[after] < visit.until:
+            return True
+        before = (len(runs.finished) if after is None else after) - 1
+        return before >= 0 and runs.finished[before] >= visit.slot
+
     def is_late(self, key: str) -> bool:
         """Whether most of the asset's runs come well after their slot."""
         delays = [visit.delay for visit in self.visits(key) if visit.run is not None]
@@ -153,7 +162,14 @@ class Study:
             return max((above[parent] for parent in heeded), key=lambda silence: silence.ends)
         pace = self.paces[key]
         grows = self.intent(key).fills_missing and self.graph.assets[key].partitions is not None
-        return Silence(key, ends=not self.visits(key) if pace else grows)
+        if not pace:
+            return Silence(key, ends=grows)
+        # A slot says something of the condition only if the parents gave it the chance to be true.
+        awaited = self.awaited(key)
+        chances = [
+            visit for visit in self.visits(key) if all(self.updates_for(each, visit) for each in awaited)
+        ]
+        return Silence(key, ends=len(chances) < (2 if self.heeded(key) else 1))
 
     @cached_property
     def schedules(self) -> Mapping[str, list[Schedule]]:

@@ -32,7 +32,7 @@ ARRIVALS = {
     "43 13 * * *": "once a day at 13:43",
 }
 _BRISK = timedelta(seconds=5)
-_LONGEST_DAYS = 100
+_LONGEST_PERIOD = 31 * DAY
 
 
 class Doubt(NamedTuple):
@@ -66,13 +66,13 @@ def survey(graph: Graph, scenario: Scenario, engine: Engine, before: Survey | No
     shown = result.study
     slow = result.slow = _too_slow_to_judge(shown) | (before.slow if before else {})
     result.problems += not_simulated.report(shown)
-    _judge(result, [key for key in graph.order if key not in slow or "days" in scenario.model_fields_set])
-    if slow and "days" not in scenario.model_fields_set:
-        _look_further(result, graph, scenario, slow)
-    elif unjudged := [key for key in slow if len(shown.visits(key)) < 2]:
-        result.notes.append(
-            f"The scenario is too short to judge the slots of {listed(unjudged)}. Raise `days`."
-        )
+    may_extend = "days" not in scenario.model_fields_set
+    further = {key: period for key, period in slow.items() if may_extend and period <= _LONGEST_PERIOD}
+    _judge(result, [key for key in graph.order if key not in further])
+    if further:
+        _look_further(result, graph, scenario, further)
+    if unjudged := [key for key in slow if key not in further and len(shown.visits(key)) < 2]:
+        result.notes.append(f"The time is too short to judge the slots of {listed(unjudged)} (start, days).")
     return result
 
 
@@ -153,7 +153,7 @@ def _too_slow_to_judge(study: Study) -> dict[str, float]:
 
 
 def _look_further(result: Survey, graph: Graph, scenario: Scenario, slow: Mapping[str, float]) -> None:
-    days = min(math.ceil(2.3 * max(slow.values()) / DAY) + 7, _LONGEST_DAYS)
+    days = math.ceil(2.3 * max(slow.values()) / DAY) + 7
     part = upstream_of(graph, slow)
     assets = {key: each for key, each in scenario.assets.items() if key in part.assets}
     longer = _try_arrivals(
@@ -168,8 +168,6 @@ def _look_further(result: Survey, graph: Graph, scenario: Scenario, slow: Mappin
     result.notes.append(
         f"{count(days, 'day')} were simulated for what has or awaits a slow cron: {listed(list(slow))}."
     )
-    if unjudged := [key for key in slow if not longer.study.visits(key)]:
-        result.notes.append(f"Even that is too short to judge {listed(unjudged)}. Set `start` and `days`.")
 
 
 def upstream_of(graph: Graph, keys: Collection[str]) -> Graph:

@@ -35,7 +35,7 @@ def check(study: Study, key: str) -> Problem | None:
     losses = [loss for parent in watched for loss in _losses(study, key, parent)]
     if not losses:
         return None
-    worst, runs = max(losses), study.runs(key)
+    worst, runs = max(losses, key=lambda loss: round(loss.stale_for / study.grace)), study.runs(key)
     ended = runs.finished[worst.run]
     if _failed(study, key, worst.run) and worst.at > ended + study.tick:
         cause = "Its previous run had failed, and its condition stays off until someone runs it successfully."

@@ -6,7 +6,7 @@ from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import count, listed
+from rivers_dagster.cadence.wording import listed
 from rivers_dagster.conditions import Op, RiversCondition
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
@@ -29,7 +29,7 @@ def check(study: Study, key: str) -> Problem | None:
     if pace is None:
         cause = f"No date matches {listed([repr(slot.cron) for slot in intent.slots])}."
         return Problem(RULE, key, (f"{key} never runs.", cause), advice="Correct the cron's day or month.")
-    what = f"{key} {study.describe(key)} but never runs ({count(len(study.visits(key)), 'slot')} passed)."
+    what = f"{key} {study.describe(key)} but never runs."
     if silence.source == key:
         return _blocked_by_itself(study, key, what)
     silent = [parent for parent in study.heeded(key) if parent in study.silences]

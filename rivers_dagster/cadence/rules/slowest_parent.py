@@ -19,7 +19,7 @@ def check(study: Study, key: str) -> Problem | None:
     silence = study.silences.get(key)
     if silence and not silence.ends:
         return None
-    idle = {visit: [each for each in awaited if not _updates(study, each, visit)] for visit in missed}
+    idle = {visit: [each for each in awaited if not study.updates_for(each, visit)] for visit in missed}
     held = {visit: parents for visit, parents in idle.items() if 0 < len(parents) < len(awaited)}
     # If no parent has anything new, a skipped slot loses nothing. It can still be a surprise.
     minor = not held
@@ -45,18 +45,9 @@ def check(study: Study, key: str) -> Problem | None:
     return Problem(RULE, key, (what, cause), tuple if minor else candidates, minor=minor)
 
 
-def _updates(study: Study, parent: str, visit: Visit) -> bool:
-    runs = study.runs(parent)
-    after = runs.first_from(visit.slot)
-    if after is not None and runs.requested[after] < visit.until:
-        return True
-    before = (len(runs.finished) if after is None else after) - 1
-    return before >= 0 and runs.finished[before] >= visit.slot
-
-
 def _is_slow(study: Study, parent: str, visits: list[Visit]) -> bool:
     """A parent may miss the first slot while the cascade above it starts up."""
-    return any(not _updates(study, parent, visit) for visit in visits[1:])
+    return any(not study.updates_for(parent, visit) for visit in visits[1:])
 
 
 def _rate(study: Study, slow: list[str], period: float) -> str:
