@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from rivers_dagster.conditions import Op
 from rivers_dagster.engine import Engine
@@ -35,7 +35,8 @@ def _defaults(plan: Plan) -> Iterator[str]:
     if given.tick is None:
         yield f"Conditions are evaluated every {_length(timedelta(seconds=plan.tick))} (tick)."
     if "history" not in given.model_fields_set:
-        yield "Every asset starts materialized and up to date (history)."
+        others = " other" * any(each.history for each in given.assets.values())
+        yield f"Every{others} asset starts materialized and up to date (history)."
     if "takes" not in given.model_fields_set:
         others = " other" * any(each.takes is not None for each in given.assets.values())
         yield f"Every{others} asset takes {_length(scenario.takes)} to run (takes)."
@@ -51,6 +52,13 @@ def _arrivals(plan: Plan) -> Iterator[str]:
         yield f'Updates to {_names(keys)} arrive at "{cron}", as the definitions do not say when (arrives).'
     if silent := [asset.key for asset in untriggered(plan.source, plan.given) if asset.key not in assumed]:
         yield f"No update to {_names(silent)} arrives, as no sensor could report one (arrives)."
+    if outside := [key for key, own in plan.given.assets.items() if _all_outside(own.arrives or (), plan)]:
+        yield f"No update to {_names(outside)} arrives, as the moments given are outside the simulated days."
+
+
+def _all_outside(entries: Collection[str | datetime], plan: Plan) -> bool:
+    moments = [each.timestamp() for each in entries if isinstance(each, datetime)]
+    return 0 < len(moments) == len(entries) and not any(plan.start <= each < plan.end for each in moments)
 
 
 def _triggers(plan: Plan) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Runs(Generic[R]):
         self.logs = {record: RunLog(record.space) for record in records.values()}
         self._takes = {record: plan.takes(key) for key, record in records.items()}
         self._failures = {
-            records[key]: Times(own.fails, own.timezone).within(plan.start - 86400, plan.end)[::-1]
+            records[key]: Times(own.fails, own.timezone).within(plan.start - plan.tick, plan.end)[::-1]
             for key, own in plan.scenario.assets.items()
             if own.fails and key in records
         }

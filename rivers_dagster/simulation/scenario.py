@@ -152,17 +152,21 @@ def _read_file(path: Path) -> Mapping[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise RiversDagsterError(f"The scenario {path} is larger than {MAX_BYTES // 10**6} MB.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise RiversDagsterError(f"The scenario {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise RiversDagsterError(f"The scenario {path} is not UTF-8. Save it with that encoding.") from None
+    try:
+        return tomllib.loads(text)
     except RecursionError:
         raise RiversDagsterError(f"The scenario {path} is nested too deeply.") from None
     except ValueError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
         raise RiversDagsterError(
-            f"The scenario {path} is not valid TOML: {error}. "
-            'Text needs straight quotes, as in tick = "30s", and so does a key with a slash: [assets."a/b"].'
+            f"The scenario {path} is not valid TOML: {error}, in {line[:80]!a}. Use plain spaces, and put "
+            'straight quotes around text and around a key with a slash: tick = "30s", [assets."a/b"].'
         ) from None
 
 

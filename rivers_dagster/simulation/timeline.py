@@ -10,6 +10,7 @@ from typing import NamedTuple, overload
 from rivers_dagster.cron import zone
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.simulation.assumptions import assumptions
+from rivers_dagster.simulation.partitions.packed import PackedSets
 from rivers_dagster.simulation.partitions.spaces import Space
 from rivers_dagster.simulation.plan import Plan
 
@@ -76,7 +77,7 @@ class RunLog:
         self.space = space
         self.times = array("d")
         self.outcomes = bytearray()
-        self.partitions: list[int] = []
+        self.partitions = PackedSets()
 
     def add(self, times: tuple[float, float, float], cause: Cause, failed: bool, bits: int) -> None:
         self.times.extend(times)
@@ -140,7 +141,7 @@ class Timeline:
     def runs(self, asset: str) -> list[Run]:
         """Whatever their cause, in the order of their requests."""
         log = self._log(asset)
-        bits = log.partitions or [0] * len(log.outcomes)
+        bits = log.partitions.starting(0) if log.partitions else [0] * len(log.outcomes)
         times = zip(*(map(moment, each) for each in self.seconds(asset)), strict=True)
         outcomes = (_OUTCOMES[code] for code in log.outcomes)
         return [

@@ -1,6 +1,7 @@
 """The event loop: a daemon, and the arrivals, schedules and runs around it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from math import ceil
 from typing import Any, Generic
 
@@ -12,6 +13,7 @@ from rivers_dagster.simulation.model.dagster.daemon import DagsterDaemon
 from rivers_dagster.simulation.model.records import R, Tags
 from rivers_dagster.simulation.model.rivers.daemon import RiversDaemon
 from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.simulation.partitions.spaces import Unsupported
 from rivers_dagster.simulation.plan import EARLIER, Plan, dynamic_key
 from rivers_dagster.simulation.runs import Agenda, Runs
 from rivers_dagster.simulation.timeline import Cause, Timeline
@@ -46,7 +48,8 @@ class World(Generic[R]):
     def _write_history(self) -> None:
         plan, daemon = self._plan, self.daemon
         for name in plan.dynamic_keys:
-            plan.catalog.set_keys(name, [EARLIER], exist=True)
+            with suppress(Unsupported):  # its assets have been named as such
+                plan.catalog.set_keys(name, [EARLIER], exist=True)
         daemon.advance(plan.start)
         for key, record in daemon.records.items():
             if plan.starts_built(key) and record.space.listed:

@@ -70,6 +70,7 @@ def test_no_arrivals_is_not_unknown_arrivals(never):
         ('[assets.a.b]\ntakes = "1m"', 'write [assets."a/b"]'),
         ("[assets.a/b]", "is not valid TOML"),
         ("tick = 30s", "line 1"),
+        ("days = 1\ntick =\xa0'1m'\n", "in \"tick =\\xa0'1m'\". Use plain spaces"),
         ("tick = 30", 'tick: 30 is not a length of time. Give it with a unit, as in "30s"'),
         ('tick = "0.1s"', "at least one second"),
         ('takes = "-1m"', "not a length of time"),

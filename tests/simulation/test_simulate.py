@@ -181,6 +181,11 @@ def test_unknown_arrivals_are_guessed_from_sensors_and_stated():
     assert "outside" in unknown_arrivals(reporting, Scenario())
 
 
+def test_moments_outside_the_simulated_days_are_pointed_out():
+    stated = simulate(cascade(), scenario(raw={"arrives": "2025-01-05T03:30:00Z"})).assumptions
+    assert any("raw arrives, as the moments given are outside" in each for each in stated)
+
+
 def test_what_is_given_is_not_called_an_assumption():
     given = scenario(raw=HALF_PAST) | {"tick": "1m", "takes": "2m"}
     assert simulate(cascade(), given).assumptions == (

@@ -6,7 +6,7 @@ import pytest
 from rivers_dagster import RiversDagsterError, simulate
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
-from rivers_dagster.graph import MappingKind, PartitionMapping
+from rivers_dagster.graph import DynamicKeys, MappingKind, PartitionMapping
 from tests.parity.harness import asset, daily, graph, hourly
 from tests.simulation.projects import scenario
 
@@ -64,3 +64,10 @@ def test_a_cron_with_seconds_has_no_spelling_in_dagster():
     project = graph("rivers", asset("a", "", R.on_cron("30 0 3 * * *")))
     assert simulate(project, scenario(1)).times("a") == ["03:00"]
     assert [each.asset for each in simulate(project, scenario(1), "dagster").unsimulated] == ["a"]
+
+
+@pytest.mark.parametrize("partitions", [DynamicKeys("files"), replace(hourly(), cron="* * * * *")])
+def test_too_many_new_partitions(partitions):
+    project = graph("dagster", asset("a", partitions=partitions), asset("b", "a", D.on_cron("@yearly")))
+    (found,) = simulate(project, scenario(70, a={"arrives": "* * * * *"})).unsimulated
+    assert found == ("a", "gains more than 100,000 partitions in the simulated days", ("b",))

@@ -35,7 +35,7 @@ class Catalog:
     def _build(self, partitions: Partitions | None) -> Space:
         match partitions:
             case TimeWindows():
-                return Windows(partitions, self._engine, self._end)
+                return Windows(partitions, self._engine, self._now, self._end)
             case StaticKeys(keys):
                 return Keys(keys, dynamic=False)
             case DynamicKeys(name):

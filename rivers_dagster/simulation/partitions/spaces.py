@@ -8,6 +8,7 @@ from functools import cached_property
 from rivers_dagster.errors import RiversDagsterError
 
 MAX_PARTITIONS = 2_000_000
+MAX_NEW_PARTITIONS = 100_000
 
 Box = Mapping[str | None, int]
 """A set of bits in each dimension, standing for their product. The name of a lone dimension is None."""
@@ -20,6 +21,12 @@ class Unsupported(RiversDagsterError):
 def check_size(size: int) -> None:
     if size > MAX_PARTITIONS:
         raise Unsupported(f"has more than {MAX_PARTITIONS:,} partitions")
+
+
+def check_growth(count: int) -> None:
+    """Each new partition is an event, and makes every set longer."""
+    if count > MAX_NEW_PARTITIONS:
+        raise Unsupported(f"gains more than {MAX_NEW_PARTITIONS:,} partitions in the simulated days")
 
 
 def stretches(bits: int) -> list[tuple[int, int]]:
@@ -86,6 +93,7 @@ class Keys(Space):
     partitioned = True
 
     def __init__(self, keys: Sequence[str], *, dynamic: bool) -> None:
+        check_growth(len(keys) if dynamic else 0)
         self._keys = keys
         self._dynamic = dynamic
         self.size = len(keys)

@@ -12,7 +12,13 @@ from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import TimeWindows
 from rivers_dagster.lowering.clocks import widths
-from rivers_dagster.simulation.partitions.spaces import Space, Unsupported, check_size, stretches
+from rivers_dagster.simulation.partitions.spaces import (
+    Space,
+    Unsupported,
+    check_growth,
+    check_size,
+    stretches,
+)
 
 # Windows past the simulated time, for end offsets and for mappings that look ahead.
 _SPARE = 3
@@ -21,7 +27,7 @@ _SPARE = 3
 class Windows(Space):
     partitioned = True
 
-    def __init__(self, windows: TimeWindows, engine: Engine, until: float) -> None:
+    def __init__(self, windows: TimeWindows, engine: Engine, since: float, until: float) -> None:
         self._arrival_offset = min(windows.end_offset, 1)
         if engine is Engine.RIVERS:
             # rivers' keys follow the host's clock, which is taken to be UTC.
@@ -31,6 +37,7 @@ class Windows(Space):
         self._edges = self._list_edges(until)
         self.size = len(self._edges) - 1
         self._count_by_end = self._count_before_end()
+        check_growth(self._count_at(until, 0) - self._count_at(since, 0))
         self._included = ~self._excluded()
         self.due: float = 0
         """When `listed` next changes."""

@@ -53,6 +53,8 @@ ROWS = [
     Row("a lookback of one window", lookback(1), "t", "{p#260104#260105}", "{p#260104}"),
     Row("the latest window of static keys", watching(None, KEYS, lambda C: C.in_latest_time_window()),
         "t", None, "{p#p#q}"),
+    Row("the latest window of a dep with static keys",
+        watching(KEYS, KEYS, lambda C: C.any_deps_match(C.in_latest_time_window())), "t", ".", "{p#p#q}"),
     Row("the latest window of no partitions", watching(None, None, lambda C: C.in_latest_time_window()),
         "t", None, "{p}"),
 

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from heapq import merge
 
 from rivers_dagster.simulation.partitions.links import Link, union
+from rivers_dagster.simulation.partitions.packed import PackedSets
 
 
 class History:
@@ -14,7 +15,7 @@ class History:
 
     def __init__(self) -> None:
         self.stamps = array("d")
-        self.sets: list[int] = []
+        self.sets = PackedSets()
         self._first = -1
         """No entry before this one is still the latest for any partition."""
         self._front = 0
@@ -35,16 +36,17 @@ class History:
         return self.stamps[self._first]
 
     def _unsurpassed(self, number: int) -> int:
-        bits = self.sets[number]
-        for later in range(number + 1, len(self.sets)):
-            if not (bits := bits & ~self.sets[later]):
+        sets = self.sets.starting(number)
+        bits = next(sets)
+        for later in sets:
+            if not (bits := bits & ~later):
                 break
         return bits
 
     def since(self, number: int, is_own: bool) -> list[tuple[float, bool, int]]:
         return [
             (stamp, is_own, bits)
-            for stamp, bits in zip(self.stamps[number:], self.sets[number:], strict=True)
+            for stamp, bits in zip(self.stamps[number:], self.sets.starting(number), strict=True)
         ]
 
 
@@ -70,7 +72,7 @@ class Backlog:
         if floor != self._floor:
             self._floor, self._above_floor = floor, 0
             self._updates_read = bisect_right(self._updates.stamps, floor)
-        self._above_floor |= union(self._updates.sets[self._updates_read :])
+        self._above_floor |= union(self._updates.sets.starting(self._updates_read))
         self._updates_read = len(self._updates.sets)
         return self._above_floor
 

@@ -13,6 +13,7 @@ from rivers_dagster.simulation.model.rivers.history import Backlog
 from rivers_dagster.simulation.model.rivers.record import RiversRecord, RunKind
 from rivers_dagster.simulation.model.scope import Surroundings
 from rivers_dagster.simulation.partitions.links import union
+from rivers_dagster.simulation.partitions.windows import Windows
 
 WHOLE = ALL = -1
 
@@ -48,8 +49,15 @@ class Leaves:
         )
 
     def in_latest_time_window(self, node: Condition) -> Evaluate[RiversRecord]:
-        lookback = node.lookback
-        return lambda asset, among: ALL if among == WHOLE else asset.space.latest(lookback)
+        """rivers refuses it on an asset without plain time partitions. It is then taken as Dagster's."""
+        lookback, on_dep = node.lookback, self.on_dep
+
+        def evaluate(asset: RiversRecord, among: int) -> int:
+            if among == WHOLE:
+                return ALL
+            return 0 if on_dep and not isinstance(asset.space, Windows) else asset.space.latest(lookback)
+
+        return evaluate
 
     def initial_evaluation(self, node: Condition) -> Evaluate[RiversRecord]:
         scope = self.scope
