@@ -9,6 +9,7 @@ import rivers as rs
 from rivers_dagster.compat.conditions import rivers_conditions
 from rivers_dagster.compat.jobs import AssetJob, text_tags
 from rivers_dagster.compat.nodes import Edge, Node
+from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.triggers import Automation
 from rivers_dagster.conditions import ConditionError
@@ -41,8 +42,9 @@ class Ported:
         """The graph, with what the stand-ins leave out."""
         return graph
 
-    def automation(self, nodes: Mapping[str, Node], *triggers: list[Any], actionless: set[str]) -> Automation:
-        return Automation(nodes, *triggers, actionless=actionless)
+    @property
+    def resources(self) -> Pool:
+        return Pool({})
 
     def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
         """Its assets and resources."""
@@ -78,7 +80,7 @@ class Assembly:
         )
 
     def _switched(self, graph: Graph) -> Graph:
-        names = (each.name for each in (*graph.schedules, *graph.sensors))
+        names = [each.name for each in graph.schedules] + [each.name for each in graph.sensors]
         self.switches.require_known([*names, *graph.assets])
         is_on = self.switches.is_on
         return replace(
@@ -93,7 +95,7 @@ class Assembly:
         """A rivers job holds only assets, so one asset stands for the work of a job that is none's."""
         if job.ops:
             name = f"{job.name}_job" if job.name in self.graph.assets else job.name
-            partitions = job.ops.partitions_def and read_partitions(job.ops.partitions_def)
+            partitions = read_partitions(job.ops.partitions_def) if job.ops.partitions_def else None
             resources = tuple(self.project.dialog.resource_keys(name))
             return Step(Kind.OPS, (name,), partitions, job.name, resources=resources)
         if any(check.asset_key not in job.assets for check in job.checks):
@@ -144,11 +146,12 @@ class Assembly:
             if not each.evaluates_conditions
         ]
         is_active = bool(sensors or ported.sensors or self.job_steps)
-        return ported.automation(
+        return Automation(
             self.nodes,
             [*map(self._job, self.jobs), *ported.jobs],
             [*schedules, *ported.schedules],
             [*sensors, *ported.sensors],
+            ported.resources.open,
             actionless={key for key, asset in graph.assets.items() if self._is_external(asset, is_active)},
         )
 

@@ -16,8 +16,7 @@ from rivers_dagster.compat import assembly as native
 from rivers_dagster.compat.bundle import Bundle, is_dagster
 from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.resources import get_logger
-from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.compat.resources import Pool, get_logger
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping
 from rivers_dagster.in_rivers import stand_ins
@@ -65,7 +64,7 @@ def repository(
 
 
 def _left_over(bundle: Bundle, options: Mapping[str, Any]) -> dg.Definitions:
-    lists = {
+    lists: dict[str, Any] = {
         name: list(filter(is_dagster, getattr(bundle, name)))
         for name in ("assets", "jobs", "schedules", "sensors")
     }
@@ -83,8 +82,9 @@ class _Ported(Ported):
         completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
         return replace(graph, assets={**graph.assets, **completed})
 
-    def automation(self, nodes: Mapping[str, Node], *triggers: list[Any], actionless: set[str]) -> Automation:
-        return Automation(nodes, *triggers, open_resources=self.project.resources.open, actionless=actionless)
+    @property
+    def resources(self) -> Pool:
+        return self.project.resources
 
     def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
         load = Loader(builder.project, builder.automation.runtime)
@@ -97,9 +97,8 @@ def _completed(asset: Asset, node: Node, graph: Graph) -> Asset:
     for edge in node.deps:
         partitions = graph.assets[edge.key].partitions
         written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
-        deps.append(
-            Dep(edge.key, partitions and mapping_in_force(node.partitions, partitions, written), edge.loads)
-        )
+        mapping = mapping_in_force(node.partitions, partitions, written) if partitions else None
+        deps.append(Dep(edge.key, mapping, edge.loads))
     return replace(
         asset,
         deps=tuple(deps),

@@ -36,7 +36,8 @@ class Checks:
     def around(self, keys: Collection[str]) -> tuple[list[CheckGroup], list[CheckGroup]]:
         """The checks that can run in one job with `keys`, and those that also wait for other steps."""
         groups = {id(group): group for key in keys for group in self.project.checks.get(key, ())}
-        alone, shared = [], []
+        alone: list[CheckGroup] = []
+        shared: list[CheckGroup] = []
         for group in (group for group in groups.values() if self.wanted(group.part.checks)):
             in_run = group.reads if len(group.reads) == 1 else self.host.in_run(self.run_id, group.reads)
             if in_run & group.targets:

@@ -79,11 +79,12 @@ def widened_mappings(graph: Graph) -> Iterator[Finding]:
 def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> Iterator[Finding]:
     graph = repository.asset_graph
     names = [key.to_user_string() for key in graph.asset_check_keys if graph.get(key).automation_condition]
+    names += (node.key.to_user_string() for node in graph.asset_nodes if node.auto_observe_interval_minutes)
     names += (getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None))
     if names:
         yield CHECK_CONDITION.finding(
             f"The conditions of {_listed(sorted(names))} will not run. A check runs whenever its asset does; "
-            "to run a check or a job at other times, give it a schedule."
+            "to run a check, a job or an observation at other times, give it a schedule."
         )
 
 

@@ -9,7 +9,7 @@ import dagster as dg
 
 from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.reports import report
-from rivers_dagster.engines.dagster.hosted.events import remember
+from rivers_dagster.engines.dagster.hosted.events import event_of, remember
 from rivers_dagster.engines.dagster.hosted.execution import Log, Outcome
 from rivers_dagster.engines.dagster.hosted.jobs import Part
 from rivers_dagster.engines.dagster.hosted.values import (
@@ -57,7 +57,7 @@ class Collector:
         self._take_checks(outcome, parts[1:], own)
 
     def add_checks(self, outcome: Outcome, parts: Sequence[Part]) -> None:
-        self.elsewhere += [record.asset_event for record in outcome.events]
+        self.elsewhere += [event_of(record) for record in outcome.events]
         self._take_checks(outcome, parts, set())
 
     def done(self, outcome: Outcome, batch: Sequence[str]) -> None:
@@ -81,7 +81,7 @@ class Collector:
     def _take_events(self, outcome: Outcome, batch: Sequence[str], is_observed: bool) -> bool:
         selected, partitions, found = set(self.call.keys), set(batch), False
         for record in outcome.events:
-            event = record.asset_event
+            event = event_of(record)
             key, is_update = event.asset_key.to_user_string(), record.asset_materialization is not None
             is_here = not partitions or event.partition is None or event.partition in partitions
             if key not in selected or is_update == is_observed or not is_here:

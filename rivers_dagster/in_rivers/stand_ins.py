@@ -60,8 +60,8 @@ def dagster_value(value: Any) -> Any:
 
 def assets(nodes: Mapping[str, Node]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
     """They have what a selection or a mapping reads. None of them is ever run."""
-    partitions = {node.partitions: None for node in nodes.values()}
-    written = {each: each and dagster_partitions(each) for each in partitions}
+    distinct = {node.partitions for node in nodes.values()}
+    written = {each: dagster_partitions(each) if each else None for each in distinct}
     for key, node in nodes.items():
         spec = dg.AssetSpec(
             dg.AssetKey.from_user_string(str(key)),
@@ -96,10 +96,10 @@ class PortedValues(dg.IOManager):
 def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
     """Whether a function makes an IO manager shows only once it has run, so each is declared as one."""
 
-    def provide(context: dg.InitResourceContext) -> Iterator[Any]:
+    def provide(context: dg.InitResourceContext) -> Any:
         run = context.run
-        configs = run.run_config.get("resources") if run else None
-        with pool.open([key], run and run.run_id, configs) as opened:
+        configs: Any = run.run_config.get("resources") if run else None
+        with pool.open([key], run.run_id if run else None, configs) as opened:
             is_manager = hasattr(opened[key], "handle_output") and hasattr(opened[key], "load_input")
             yield _PortedManager(opened[key]) if is_manager else opened[key]
 

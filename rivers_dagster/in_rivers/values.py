@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import dagster as dg
 import rivers as rs
+from pydantic import PrivateAttr
 
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.partitions import key_texts
@@ -66,7 +67,7 @@ def _load(host: Host, project: Project, name: str, partitions: Sequence[str] | N
 class KeptByDagster(rs.BaseIOHandler):
     """Lets `load_node`, and rivers' own assets, read through the asset's Dagster IO manager."""
 
-    _load: Loader
+    _load: Loader = PrivateAttr()
 
     def load_input(self, context: rs.InputContext) -> Any:
         keys = None

@@ -143,13 +143,8 @@ def python_between_outputs():
 
 
 def externals():
-    url = dg.AssetKey(["s3://bucket/file"])
-    return [
-        child("from_url", url),
-        dg.AssetSpec("declared"),
-        dg.AssetSpec("below", deps=["a"]),
-        child("a", "declared", "unknown"),
-    ]
+    url = dg.AssetSpec(dg.AssetKey(["s3://bucket/file"]), deps=["a"])
+    return [url, dg.AssetSpec("declared"), child("a", "declared", "unknown")]
 
 
 @both_executors

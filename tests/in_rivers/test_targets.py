@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import dagster as dg
 import pytest
 import rivers as rs
 
@@ -79,3 +80,15 @@ def test_the_example_runs_its_mixed_job(executor, tmp_path, monkeypatch):
         "biosample_parquet",
         "bioproject_parquet",
     }
+
+
+def test_steps_and_ticks_need_no_dagster_home(tmp_path, monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME")
+    monkeypatch.chdir(tmp_path)
+    schedule = dg.ScheduleDefinition(name="nightly", cron_schedule="@daily", target="one")
+    sensor = dg.sensor(name="sensor", target="one")(lambda: dg.RunRequest())
+    repo = on_rivers(dg.Definitions([dg.asset(name="one")(lambda: 1)], [schedule], [sensor]))
+    assert len(repo.evaluate_schedule("nightly").run_requests) == 1
+    assert len(repo.evaluate_sensor("sensor").run_requests) == 1
+    repo.materialize()
+    assert (tmp_path / ".rivers-dagster" / "storage" / "one").is_file()

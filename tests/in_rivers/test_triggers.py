@@ -317,3 +317,20 @@ def test_a_condition_requests_only_the_last_closed_window_of_a_subsettable_multi
         wait_for(lambda: repo.storage.get_latest_materialization("automated") and is_idle(repo))
     runs = [(run.node_names, str(run.partition_key)) for run in repo.storage.get_runs()]
     assert runs == [(["automated"], DAILY.get_last_partition_key())]
+
+
+def test_one_sensor_serves_assets_with_different_partitions(tmp_path):
+    @dg.multi_asset(specs=[dg.AssetSpec("a1"), dg.AssetSpec("a2")])
+    def pair(): ...
+
+    @dg.sensor(asset_selection=dg.AssetSelection.all(), **QUICK)
+    def sensor():
+        yield dg.RunRequest("1", asset_selection=[dg.AssetKey("day")], partition_key="2026-01-02")
+        yield dg.RunRequest("2", asset_selection=[dg.AssetKey("shop")], partition_key="x")
+
+    log, shops = tmp_path / "log", dg.StaticPartitionsDefinition(["x"])
+    assets = [pair, noting(log, "day", partitions_def=DAILY), noting(log, "shop", partitions_def=shops)]
+    repo = on_rivers(dg.Definitions(assets, sensors=[sensor]))
+    tick_until(repo, "sensor", 2)
+    assert lines(log) == ["day default None 2026-01-02", "shop default None x"]
+    assert repo.storage.get_latest_materialization("a1") is None

@@ -37,13 +37,11 @@ def declared_jobs(defs: dg.Definitions, repository: dg.RepositoryDefinition) -> 
                 name, frozenset(keys), frozenset(checks), tags, job.executor_def, job.description
             )
             continue
-        layer = job.asset_layer
-        keys = frozenset(layer.executable_asset_keys if job.is_asset_job else ())
-        checks = frozenset(layer.asset_graph.asset_check_keys if job.is_asset_job else ())
+        keys = frozenset(job.asset_layer.selected_asset_keys)
+        checks = frozenset(job.asset_layer.asset_graph.asset_check_keys)
         executor = job.executor_def if job.has_specified_executor else None
-        yield DeclaredJob(
-            name, keys, checks, job.run_tags, executor, job.description, None if job.is_asset_job else job
-        )
+        ops = None if keys or checks else job
+        yield DeclaredJob(name, keys, checks, job.run_tags, executor, job.description, ops)
 
 
 @dataclass(frozen=True)
@@ -84,6 +82,6 @@ def executor_workers(executor: object) -> int | None:
         return None
     if executor.name == "in_process":
         return 1
-    resolved = executor.apply_config_mapping({"config": {}}) if executor.name == "multiprocess" else None
+    resolved: Any = executor.apply_config_mapping({"config": {}}) if executor.name == "multiprocess" else None
     limit = resolved.value["config"].get("max_concurrent") if resolved and resolved.success else None
     return limit if isinstance(limit, int) and limit > 0 else None

@@ -32,7 +32,7 @@ class HostedEventLog(EventLogStorage):
     """Serves one step, or one tick."""
 
     def __init__(self, host: Host, run_id: str = "") -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.host = host
         self.run_id = run_id
         self.emitted: list[dg.EventLogRecord] = []
@@ -163,7 +163,7 @@ class HostedEventLog(EventLogStorage):
             return {}
         partitions = list(map(str, asset_partitions or ()))
         query = Query(asset_key.to_user_string(), event_type, partitions, after_cursor or 0, before_cursor)
-        tags = {key: record.asset_event.tags or {} for key, record in self._by_partition(query).items()}
+        tags = {key: events.event_of(record).tags or {} for key, record in self._by_partition(query).items()}
         return {
             key: {n: own[n] for n in tag_keys if n in own}
             for key, own in tags.items()

@@ -58,8 +58,14 @@ def as_record(event: AssetEvent, run_id: str, nanoseconds: int) -> dg.EventLogRe
     return dg.EventLogRecord(nanoseconds, entry(wrapped, run_id, nanoseconds / 1e9))
 
 
+def event_of(record: dg.EventLogRecord) -> AssetEvent:
+    event = record.asset_materialization or record.asset_observation
+    assert event is not None
+    return event
+
+
 def _read(host: Host, stored: rs.StoredEvent | None) -> dg.EventLogRecord | None:
-    if stored is None or stored.asset_key not in host.catalog.nodes:
+    if stored is None or stored.asset_key is None or stored.asset_key not in host.catalog.nodes:
         return None
     names = dict(stored.metadata)
     observed = OBSERVED in names or stored.event_type == "Observation"
@@ -72,8 +78,9 @@ def _read(host: Host, stored: rs.StoredEvent | None) -> dg.EventLogRecord | None
     partitions = host.catalog.nodes[stored.asset_key].partitions
     partition = key_text(partitions, stored.partition_key) if partitions and stored.partition_key else None
     kind = dg.AssetObservation if observed else dg.AssetMaterialization
-    key, tags = dg.AssetKey.from_user_string(stored.asset_key), {n: tag for n, tag in tags.items() if tag}
-    event = kind(key, metadata=metadata, partition=partition and str(partition), tags=tags)
+    known = {name: str(tag) for name, tag in tags.items() if tag}
+    key = dg.AssetKey.from_user_string(stored.asset_key)
+    event = kind(key, metadata=metadata, partition=partition and str(partition), tags=known)
     return as_record(event, stored.run_id, stored.timestamp)
 
 
@@ -94,8 +101,7 @@ def _fresh(run_id: str) -> dict[str, list[dg.EventLogRecord]]:
 
 def remember(host: Host, run_id: str, records: Sequence[dg.EventLogRecord]) -> None:
     for record in records:
-        assert record.asset_key is not None
-        _fresh(run_id).setdefault(record.asset_key.to_user_string(), []).insert(0, record)
+        _fresh(run_id).setdefault(event_of(record).asset_key.to_user_string(), []).insert(0, record)
 
 
 def _stored(host: Host, query: Query) -> Iterator[dg.EventLogRecord]:

@@ -25,9 +25,10 @@ _configured: dict[str, list[logging.Handler]] = {}
 
 
 @lru_cache(maxsize=8)
-def instance_ref(home: str | None) -> InstanceRef:
-    """The settings in that Dagster home. No database of it is ever opened."""
-    return InstanceRef.from_dir(str(Path(home or ".rivers-dagster").expanduser().absolute()))
+def instance_ref(home: str | None = None) -> InstanceRef:
+    """The settings in that Dagster home, or the default ones. No database is ever opened from these."""
+    folder = Path(home).expanduser().absolute() if home else Path(__file__).parent
+    return InstanceRef.from_dir(str(folder), overrides={"telemetry": {"enabled": False}})
 
 
 @lru_cache(maxsize=8)
@@ -77,5 +78,5 @@ class HostedInstance(dg.DagsterInstance):
         """Dagster would configure `logging` anew for each step, which deadlocks runs on other threads."""
         with _configuring:
             if self.log_config and repr(self.log_config) not in _configured:
-                _configured[repr(self.log_config)] = super().get_handlers()[1:]
+                _configured[repr(self.log_config)] = list(super().get_handlers()[1:])
         return [_EventListenerLogHandler(self), *_configured.get(repr(self.log_config), ()), *self.handlers]

@@ -59,11 +59,9 @@ class Setting:
     def tags(self, partition: str | None) -> Mapping[str, str]:
         if self.job is None:
             return {}
-        config = self.job.partitioned_config if partition else None
-        return {
-            **self.job.run_tags,
-            **(config.get_tags_for_partition_key(partition, self.name) if config else {}),
-        }
+        if partition and (config := self.job.partitioned_config):
+            return {**self.job.run_tags, **config.get_tags_for_partition_key(partition, self.name)}
+        return self.job.run_tags
 
     def run_config(self, requested: Mapping[str, Any], partition: str | None) -> Mapping[str, Any]:
         """What the job makes of a request's run config."""
@@ -120,7 +118,8 @@ class JobMaker:
 
     def _stand_in(self, keys: Iterable[dg.AssetKey]) -> dg.AssetsDefinition:
         """Assets that are only loaded from, each through its own IO manager."""
-        specs, resources = [], {}
+        specs = []
+        resources: dict[str, Any] = {}
         for key in filter(self.graph.has, keys):
             owner = self.graph.get(key).assets_def
             spec = owner.get_asset_spec(key).replace_attributes(deps=[], automation_condition=None)

@@ -9,7 +9,7 @@ import dagster as dg
 import rivers as rs
 from dagster._core.execution.plan.objects import StepFailureData
 from dagster._core.storage.runs.base import RunStorage
-from dagster._utils.error import SerializableErrorInfo
+from dagster_shared.error import SerializableErrorInfo
 
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.watchers import STATUSES, is_whole_run, step_failures
@@ -94,7 +94,7 @@ def find_runs(
     runs = (run for run in _newest_first(host.storage, filters) if filters.run_ids or is_whole_run(run))
     records: Iterator[dg.RunRecord] = (as_run_record(host, run) for run in runs)
     if order_by or ascending:
-        column = "storage_id" if order_by in (None, "id") else order_by
+        column = order_by if order_by and order_by != "id" else "storage_id"
         ordered = sorted(records, key=lambda each: getattr(each, column) or 0, reverse=not ascending)
         records = iter(ordered)
     if cursor:
@@ -124,7 +124,7 @@ def failure_records(host: Host, run_id: str) -> list[dg.EventLogRecord]:
 @refusing_the_rest
 class HostedRuns(RunStorage):
     def __init__(self, host: Host) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.host = host
 
     def get_run_records(

@@ -3,7 +3,6 @@
 import inspect
 import json
 import logging
-import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -51,7 +50,7 @@ class Ticker:
 
     def schedule(self, schedule: dg.ScheduleDefinition, tick: TickContext) -> requests.SensorResult:
         context = dg.ScheduleEvaluationContext(
-            instance_ref(os.environ.get("DAGSTER_HOME")),
+            instance_ref(),
             tick.scheduled_execution_time,
             schedule_name=schedule.name,
             resources=self._resources(schedule),
@@ -63,7 +62,7 @@ class Ticker:
 
     def sensor(self, sensor: dg.SensorDefinition, tick: TickContext) -> requests.SensorResult:
         context = dg.SensorEvaluationContext(
-            instance_ref(os.environ.get("DAGSTER_HOME")),
+            instance_ref(),
             tick.last_tick_completion_time,
             tick.last_run_key,
             tick.cursor,
@@ -160,7 +159,7 @@ class Ticker:
             getattr(job, "job_name", None) or getattr(job, "name", None) for job in sensor._monitored_jobs
         ]
         watches_all = sensor._monitor_all_code_locations or not all(names)
-        return watch_runs(tick, status.name, [] if watches_all else names, react)
+        return watch_runs(tick, status.name, [] if watches_all else list(map(str, names)), react)
 
     def _reaction(
         self, sensor: Any, context: dg.SensorEvaluationContext, item: object
