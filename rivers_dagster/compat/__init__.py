@@ -45,6 +45,7 @@ from rivers_dagster.compat.mappings import (
     StaticPartitionMapping,
     TimeWindowPartitionMapping,
 )
+from rivers_dagster.compat.ops import graph, op, op_job
 from rivers_dagster.compat.partition_tools import cron_schedule, partitions_base
 from rivers_dagster.compat.partitions import (
     MultiPartitionKey,
@@ -70,6 +71,7 @@ from rivers_dagster.compat.requests import (
 from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource
 from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron
 from rivers_dagster.compat.selection import Selection
+from rivers_dagster.compat.shell import run_shell
 from rivers_dagster.compat.ticks import TickContext, tick
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
@@ -132,6 +134,7 @@ __all__ = [
     "deps",
     "function_of",
     "get_logger",
+    "graph",
     "hook",
     "hourly_partitions",
     "io_manager",
@@ -149,6 +152,8 @@ __all__ = [
     "metadata",
     "monthly_partitions",
     "multi_partitions",
+    "op",
+    "op_job",
     "outputs",
     "partition_keys",
     "partitioned_schedule",
@@ -158,6 +163,7 @@ __all__ = [
     "retry_policy",
     "rivers_cron",
     "run_config",
+    "run_shell",
     "run_status_tick",
     "seconds",
     "static_metadata",

@@ -32,10 +32,11 @@ class Builder:
         self._conditions, self._actions, self._hooks = conditions, actions, hooks
         self._partitions: dict[Partitions, rs.PartitionsDefinition] = {}
         nodes = {**store.foreign, **store.nodes}
-        unsure = [
-            key for key, node in nodes.items() if node.siblings or not node.required or key in store.foreign
-        ]
-        self._unsure = reach(Catalog(nodes).children, unsure).union(unsure)
+        children = Catalog(nodes).children
+        optional = [key for key, node in nodes.items() if not node.required or key in store.foreign]
+        self._skippable = reach(children, optional).union(optional)
+        multi = [key for key, node in nodes.items() if node.siblings]
+        self._unsure = self._skippable.union(multi)
         steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
         self._work = Work(steps, store, current_home())
         self._handler, self._loaded_by_step = Handler(rivers_dagster_work=self._work), LoadedByStep()
@@ -46,7 +47,9 @@ class Builder:
             self._store.pool.require(key, declared.nodes[0].key)
         own = {node.key for node in declared.nodes}
         deps = {edge.key for node in declared.nodes for edge in node.deps} - own
-        is_multi = isinstance(declared.source, rs.MultiAsset)
+        # In a parallel worker, only a multi-asset can report that it skips an output.
+        may_skip = not self._skippable.isdisjoint(own) and not declared.source.backfill_strategy
+        is_multi = may_skip or isinstance(declared.source, rs.MultiAsset)
         return Step(
             declared.body,
             declared.nodes,
@@ -77,7 +80,7 @@ class Builder:
             "compute": source.compute,
         }
         if step.is_multi:
-            pool = declared.body.options.pool
+            pool = declared.body.options.pool or [name for name, _ in source.pool or ()] or None
             # rivers follows a mapping only if it is on a dep of the whole multi-asset.
             mapped = {
                 edge.key: self._dep(node, edge) for node in declared.nodes for edge in self._mapped(node)
@@ -86,10 +89,16 @@ class Builder:
             outputs = [rs.AssetDef(**self._output(node, mapped), pool=pool) for node in declared.nodes]
             partitions = self._definition(first.partitions)
             return rs.Asset.from_multi(
-                function, outputs, name=source.name, partitions_def=partitions, **shared
+                function,
+                outputs,
+                name=source.name if first.siblings else str(first.key),
+                partitions_def=partitions,
+                **shared,
             )
         options = self._output(first)
         options["actions"] += source.actions or ()
+        if first.key in self._skippable:
+            options["metadata"]["rivers/executor"] = "in_process"
         if source.pool:
             options |= {"pool": [name for name, _ in source.pool], "pool_slots": dict(source.pool)}
         return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)

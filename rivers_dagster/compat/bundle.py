@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from rivers_dagster.compat.jobs import ANY_JOB
+from rivers_dagster.compat.ops import OpJob
 from rivers_dagster.errors import RiversDagsterError
 
 _NAMED_JOBS: dict[str, dict[str, Any]] = {}
@@ -53,6 +54,9 @@ class Bundle:
         named = {getattr(trigger, "job_name", None) for trigger in _rivers_only(self.schedules, self.sensors)}
         implied = {name: job for one in named for name, job in _NAMED_JOBS.get(one or "", {}).items()}
         self.jobs += [implied[name] for name in sorted(implied.keys() - {job.name for job in self.jobs})]
+        self.assets += [
+            job.asset for job in self.jobs if isinstance(job, OpJob) and job.asset not in self.assets
+        ]
         self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
         checks = [
             check

@@ -12,6 +12,7 @@ from rivers_dagster.compat.asset_keys import AssetKey, key
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.partitions import time_window
+from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.values import metadata as typed_metadata
 from rivers_dagster.compat.windows import TimeWindow
 from rivers_dagster.errors import RiversDagsterError
@@ -68,9 +69,11 @@ class AssetContext:
     instance: Host
     """For the methods on dynamic partitions."""
     resources: SimpleNamespace
+    pool: Pool
     retry_number: int = 0
     config: Any = None
     op_config: Any = None
+    op_name: str | None = None
     added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Any:
@@ -96,7 +99,7 @@ class AssetContext:
 
     @property
     def op(self) -> SimpleNamespace:
-        return SimpleNamespace(name=AssetKey(self.rivers.asset_name).to_python_identifier())
+        return SimpleNamespace(name=self.op_name or AssetKey(self.rivers.asset_name).to_python_identifier())
 
     op_def = op
 

@@ -160,6 +160,7 @@ class StepOptions:
     required: bool = True
     deps: Iterable[Any] = ()
     internal_deps: Mapping[str, Iterable[Any]] | None = None
+    is_job: bool = False
     can_subset: bool = False
     pool: str | None = None
     description: str | None = None

@@ -21,7 +21,7 @@ from rivers_dagster.engines.rivers.functions import function_of, handler_of
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 
-_CONTEXT_NAMES = ("context", "_context", "context_", "_")
+CONTEXT_NAMES = ("context", "_context", "context_", "_")
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
+        external=body.options.is_job,
         hint=None if hint in (type(None), rs.Materialization) else hint,
     )
     return Declared(asset, (node,), body)
@@ -118,13 +119,13 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
 def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:
     function = function_of(asset)
     options = getattr(function, "step_options", StepOptions())
-    hints = _hints(function)
+    hints = hints_of(function)
     parameters = inspect.signature(function).parameters.values()
     names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
-    context = names.pop(0) if names and names[0] in _CONTEXT_NAMES else None
+    context = names.pop(0) if names and names[0] in CONTEXT_NAMES else None
     config = schema_model(options.config_schema) if options.config_schema else None
     if context and (arguments := typing.get_args(hints.get(context))):
-        config = arguments[0]
+        config = arguments[0][0] if isinstance(arguments[0], tuple) else arguments[0]
     if "config" in names and isinstance(hints.get("config"), type) and issubclass(hints["config"], Config):
         config = hints["config"]
         names.remove("config")
@@ -138,7 +139,7 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
     return Body(function, asset.name, hints, options, context, used, config), inputs
 
 
-def _hints(function: Callable[..., Any]) -> dict[str, Any]:
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
     """Postponed annotations are resolved one by one, as some may name what only a type checker imports."""
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
     hints: dict[str, Any] = {}

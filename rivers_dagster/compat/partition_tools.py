@@ -5,13 +5,13 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import describe
+from rivers_dagster.compat.partitions import AnyPartitions, describe
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import TimeWindows
 
 
 def cron_schedule(
-    partitions: rs.PartitionsDefinition,
+    partitions: AnyPartitions,
     minute_of_hour: int | None = None,
     hour_of_day: int | None = None,
     day_of_week: int | None = None,

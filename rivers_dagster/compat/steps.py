@@ -69,8 +69,8 @@ class Execution:
             if halt is None:
                 yield from self._with_requested_retries()
         except (Exception, FinalFailure):
-            if self.step.is_multi:
-                self.host.halt(self.run_id, dict.fromkeys(self.awaited, Halt.FAILED))
+            if self.step.is_multi:  # Dagster holds back the children of all of a failed step's outputs
+                self.host.halt(self.run_id, {node.key: Halt.FAILED for node in self.step.nodes})
             raise
         if self.awaited:
             self.host.halt(self.run_id, dict.fromkeys(self.awaited, Halt.SKIPPED))
@@ -130,6 +130,7 @@ class Execution:
                 view,
                 self.host,
                 resources,
+                pool,
                 attempt,
                 config,
                 schema_values(config),

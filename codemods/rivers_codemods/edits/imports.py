@@ -118,7 +118,10 @@ class Imports:
 
     def _engine_import(self, prune: Callable[[str], bool]) -> Statement | None:
         for statement in self._leading():
-            if prune(_source_of(statement)):
+            bindings = filter(None, map(self._index.binding, statement.names))
+            if any(
+                isinstance(target := self._index.imported(one), str) and prune(target) for one in bindings
+            ):
                 return statement
         return None
 

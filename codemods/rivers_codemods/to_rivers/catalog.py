@@ -14,6 +14,7 @@ from rivers_codemods.to_rivers.rules import (
     loaders,
     metadata,
     multi_assets,
+    ops,
     partitions,
     resources,
     results,
@@ -39,7 +40,7 @@ RULES = [
             hooks,
             checks,
         ),
-        *(resources, config, io_managers, jobs, schedules, sensors, definitions, loaders, utilities),
+        *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, loaders, utilities),
     )
 ]
 HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

@@ -42,6 +42,18 @@ class Crossings:
         kinds = things(self._index, whole)
         return bool(kinds) and kinds <= _CONVERTIBLE
 
+    def only_calls_resource(self, edge: Edge, made: set[Thing]) -> bool:
+        """Whether a function uses a ported resource as a plain object, without handing it to Dagster."""
+        node = edge.node
+        if edge.link is not Link.NEEDS or Thing.RESOURCE not in made or not isinstance(node, ast.expr):
+            return False
+        function = self._index.function_around(node)
+        if function is None or things(self._index, self._whole(node)) - {Thing.OTHER}:
+            return False
+        keywords = (one.arg or "" for one in ast.walk(function) if isinstance(one, ast.keyword))
+        is_returned = isinstance(self._index.enclosing(node, ast.stmt), ast.Return)
+        return not is_returned and not any(keyword in ("resources", "resource_defs") for keyword in keywords)
+
     def _is_dagsters(self, argument: ast.AST) -> bool:
         is_value = isinstance(argument, ast.Name) and bool(things(self._index, argument) - {Thing.OTHER})
         return is_value or symbol_of(self._index, argument) is not None

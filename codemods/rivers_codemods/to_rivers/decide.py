@@ -87,6 +87,8 @@ class Decision:
         """Code that stays needs its target in a form that Dagster takes."""
         if not (made := self._made_by(edge.target)):
             return
+        if made <= _SERVED and self._crossings.only_calls_resource(edge, made):
+            return
         if self._can_share(edge, made):
             self.crossed += [edge] * (edge.node is not None)
         elif why.is_shared or not edge.node or edge.node is edge.target.node:
@@ -96,14 +98,13 @@ class Decision:
             self._stay(edge.target, Obstacle(reason, why.at, is_shared=True))
 
     def _made_by(self, unit: Unit) -> set[Thing]:
-        return {thing for thing, makers in self._makers.items() if unit in makers}
+        made = {thing for thing, makers in self._makers.items() if unit in makers}
+        return made - {Thing.CONFIG} if Thing.RESOURCE in made else made  # a resource keeps its config inside
 
     def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
-        return (
-            made <= _SERVED
-            if edge.link in (Link.ANNOTATES, Link.USES)
-            else self._crossings.can_cross(edge, made)
-        )
+        if edge.link in (Link.ANNOTATES, Link.USES):
+            return made <= _SERVED
+        return self._crossings.can_cross(edge, made)
 
     def _leave_unwanted(self, partial: bool) -> None:
         """What only the code that stays has a use for is left as it is too, where that holds nothing back."""

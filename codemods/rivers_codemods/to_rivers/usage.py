@@ -56,12 +56,15 @@ def _calls_base(call: ast.AST | None, inherited: Collection[str]) -> bool:
     return False
 
 
-def port_methods(site: Site, start: ast.AST, kept: str = "", **methods: Method) -> None:
+def port_methods(
+    site: Site, start: ast.AST, kept: str = "", is_callable: bool = False, **methods: Method
+) -> None:
     """Rewrite the attributes read from what a site makes. One that cannot be keeps its user as Dagster code."""
     project, index = site.project, site.index
     for sink in project.sinks.of(start):
         user = project.units.of(sink)
-        if isinstance(sink, ast.Call) and isinstance(start, Function) and start in index.values(sink.func):
+        is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
+        if is_called and isinstance(start, Function) and not is_callable:
             user.block(f"{start.name} is called directly", sink)
         if not isinstance(sink, ast.Attribute) or sink.attr in kept.split():
             continue

@@ -173,7 +173,7 @@ def test_a_defs_folder_is_loaded(pair, comment):
     assert project.assert_same()[1] == [["db"]]
 
 
-def test_ops_and_their_jobs_stay_and_are_in_the_repository(pair):
+def test_a_job_of_ops_that_stays_is_in_the_repository(pair):
     project = pair("""
         class Db(dg.ConfigurableResource):
             name: str = "db"
@@ -181,7 +181,7 @@ def test_ops_and_their_jobs_stay_and_are_in_the_repository(pair):
         @dg.asset
         def orders(db: Db): ...
 
-        @dg.op
+        @dg.op(retry_policy=dg.RetryPolicy())
         def tidy(db: Db):
             record(db.name)
 

@@ -375,3 +375,54 @@ def test_loaders_apply_prefixes_and_groups(pair):
         }
     )
     assert project.assert_same({"job": "job"})[1] == [[["s", "clean"], 1]]
+
+
+def test_ops_run_within_their_graph(pair):
+    project = pair(f"""
+        class Db(dg.ConfigurableResource):
+            name: str = "db"
+
+        @dg.op
+        def fetch(db: Db) -> list:
+            return [db.name]
+
+        @dg.op(name="renamed")
+        def grow(context, rows, more):
+            rows.append(more)
+            record(context.op.name, rows)
+            return dg.Output(rows)
+
+        @dg.op(ins={{"after": dg.In(dg.Nothing)}})
+        def last():
+            record("last")
+
+        @dg.op
+        def broken():
+            raise ValueError
+
+        @dg.graph
+        def inner(rows):
+            return grow(rows, more=rows)
+
+        @dg.asset
+        def seed():
+            return 1
+
+        @dg.graph_asset(group_name="g")
+        def grown(seed):
+            return grow(fetch(), seed)
+
+        @dg.job
+        def chores():
+            last(after=broken())
+            rows = fetch()
+            inner(rows)
+
+        everything = dg.define_asset_job("everything")
+        defs = dg.Definitions([seed, grown], jobs=[chores, everything], resources={{"db": Db()}}, {SERIAL})
+    """)
+    assert "import dagster" not in project.text
+    assert project.assert_same({"job": "everything"}, {"job": "chores"}) == (
+        (False, {}),
+        [["renamed", ["db", ["db"]]]],
+    )

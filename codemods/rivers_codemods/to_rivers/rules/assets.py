@@ -50,7 +50,7 @@ def port_asset(site: Site) -> None:
     if arguments.spread:
         _port_spread(site, arguments, function)
     else:
-        _port_keywords(site, arguments, function)
+        port_keywords(site, arguments, function)
     asset_options.report_settings(site, arguments)
     asset_options.port_hooks(site, arguments)
     for value in site.index.values(arguments["dagster_type"]) if "dagster_type" in arguments else ():
@@ -60,7 +60,7 @@ def port_asset(site: Site) -> None:
     asset_functions.add_step(site, arguments, [("dagster_type", "schema")], is_needed=is_generator)
 
 
-def _port_keywords(site: Site, arguments: Arguments, function: Function) -> None:
+def port_keywords(site: Site, arguments: Arguments, function: Function) -> None:
     site.swap(rs("Asset"), Thing.ASSET)
     _port_name(site, arguments, function)
     asset_options.port_shared(site, arguments)

@@ -1,17 +1,18 @@
 import ast
 import re
 
+from rivers_codemods.edits import Piece
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.known_assets import is_ported, listed_assets, partitions_of, single_asset
 from rivers_codemods.to_rivers.literals import first_argument, keyword
-from rivers_codemods.to_rivers.site import Arguments, Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import LOADERS, Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
     "Jobs and selections",
     "A job over a plain list of ported assets with the same partitions becomes an `rs.Job`. Any other becomes "
-    "one at import, once its selection can be resolved. Jobs made of ops stay bridged.",
+    "one at import, once its selection can be resolved.",
     """
     @dg.asset(group_name="sales")
     def orders() -> None: ...
@@ -32,11 +33,13 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 def port_job(site: Site) -> None:
     site.unit.makes.add(Thing.JOB)
     port_methods(site, site.whole, "name")
-    for name in ("hooks", "op_retry_policy", "executor_def"):
+    for name in ("hooks", "executor_def"):
         if given := keyword(site.call, name):
             message = f"This job stays as it is, and its {name} will not apply to those of its assets that are ported."
             site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
-    arguments = site.arguments("name selection config description tags run_tags", "partitions_def")
+    arguments = site.arguments(
+        "name selection config description tags run_tags", "partitions_def op_retry_policy"
+    )
     check_selection(site, arguments.get("selection"))
     if isinstance(config := arguments.get("config"), ast.Dict):
         for section in config.keys:
@@ -57,6 +60,11 @@ def _finish(site: Site, arguments: Arguments) -> None:
         site.edits.forget(selection.func)
     if "partitions_def" in arguments:
         arguments.take("partitions_def")
+    for schedule in _following(site):
+        assert schedule.call
+        schedule.edits.arguments(
+            schedule.call, add=[["partitions_def=", *_partitions_source(site, arguments)]]
+        )
     arguments.add("allow_incomplete_deps=True")
 
 
@@ -84,17 +92,28 @@ def _fits_rivers(site: Site, arguments: Arguments) -> bool:
         and not keyword(partitions, "timezone")
         and not keyword(partitions, "fmt")
     )
-    return (
-        not others and (partitions is None or is_plain) and site.call not in _scheduled_by_partition(project)
-    )
+    return not others and (partitions is None or is_plain) and _can_follow(site, arguments)
 
 
-def _scheduled_by_partition(project: Project) -> list[ast.AST]:
-    jobs = (
-        first_argument(site.call, "job")
-        for site in project.sites.get("build_schedule_from_partitioned_job", ())
-    )
-    return [value for job in jobs if job for value in project.index.values(job)]
+def _following(site: Site) -> list[Site]:
+    """The schedules that follow the job's partitions, which they cannot read from an `rs.Job`."""
+    schedules = site.project.sites.get("build_schedule_from_partitioned_job", ())
+    return [
+        one
+        for one in schedules
+        if (job := first_argument(one.call, "job")) and site.call in site.index.values(job)
+    ]
+
+
+def _can_follow(site: Site, arguments: Arguments) -> bool:
+    is_top = site.index.function_around(site.node) is None
+    return all(is_top and one.unit.module is site.unit.module for one in _following(site))
+
+
+def _partitions_source(site: Site, arguments: Arguments) -> list[Piece]:
+    if "partitions_def" in arguments:
+        return [arguments["partitions_def"]]
+    return [*(listed_assets(site.project, arguments["selection"]) or ())[:1], ".partitions_def"]
 
 
 def check_selection(site: Site, selection: ast.expr | None) -> None:

@@ -16,7 +16,7 @@ RULE = Rewrite(
     "`load_assets_from_*` and `load_from_defs_folder` become loaders that find both ported and bridged "
     "definitions, and apply prefixes and groups to both. Components in YAML are still loaded by Dagster.",
     """
-    import marketing
+    from . import marketing
 
     defs = dg.Definitions(assets=dg.load_assets_from_modules([marketing], key_prefix="marketing"))
     """,

@@ -24,7 +24,7 @@ _NATIVE: dict[str, tuple[str, type | None]] = {
     "json": ("json", None),
     "table_schema": ("json", None),
 }
-_CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NATIVE} | {
+_CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NATIVE if name != "md"} | {
     "MarkdownMetadataValue": "md"
 }
 

@@ -7,7 +7,7 @@ from rivers_codemods.to_rivers.symbols import compat
 
 RULE = Rewrite(
     "Loggers and other utilities",
-    "These become standard Python, or a logger whose records rivers keeps with the step.",
+    "These become standard Python or small helpers. rivers keeps the records of `compat.get_logger()` with the step.",
     """
     logger = dg.get_dagster_logger()
     QUERY = dg.file_relative_path(__file__, "query.sql")
@@ -36,6 +36,12 @@ def port_path(site: Site) -> None:
     site.edits.replace(
         site.whole, "str(", Imported("pathlib", "Path"), "(", file, ").parent.joinpath(", relative, "))"
     )
+
+
+@RULE.handles("dagster_shell.execute_shell_command")
+def port_shell(site: Site) -> None:
+    site.arguments("shell_command output_logging log cwd env")
+    site.swap(compat("run_shell"), None)
 
 
 @RULE.handles("MAX_RUNTIME_SECONDS_TAG")

@@ -1,0 +1,79 @@
+"""The page of rules. `python -m rivers_codemods.to_rivers.reference > docs/rules.md` writes it."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+from textwrap import dedent, fill
+
+from rivers_codemods import to_rivers
+from rivers_codemods.migration import Options
+from rivers_codemods.to_rivers.catalog import RULES
+from rivers_codemods.to_rivers.site import Rewrite
+from rivers_dagster.findings import Rule
+
+_INTRODUCTION = """\
+# Rules for porting to rivers
+
+What `rivers-dagster migrate` makes of each Dagster construct. [compat.md](compat.md) describes the helpers that
+the results call. This page is generated from the rules, and each "after" is their real output.
+
+## What is ported, and what stays
+
+Code is ported in units: a top-level statement, a member of a list or dictionary of definitions, or an attached
+condition. A factory is one unit with all that it defines.
+
+| A unit stays as Dagster code if it | Example |
+|---|---|
+| uses a name, keyword or attribute that no rule below handles | `check_specs=`, `context.instance.get_runs()`, any `dagster_*` integration |
+| calls, or is given, something that stays | a helper, a resource, the IO manager of its key |
+| is used by code that stays, and the bridge cannot convert it | a `Config` class shared with an op |
+| is used only by code that stays | the partitions of a dbt asset |
+| is marked `# rivers-dagster: skip`, is in a file marked `# rivers-dagster: skip-file`, or is left out by `--select` | |
+
+Each definition that stays is `bridged`, and a finding gives the file and line of the cause. Depending on a bridged
+asset is no cause: edges and loaded values cross both ways.
+
+Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported asset, key,
+partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a ported resource.
+rivers evaluates every condition, so the condition of a bridged asset is ported too.
+
+Tests, and code under `if __name__ == "__main__":`, are not ported and hold nothing back. Those that use a ported
+definition are reported.
+"""
+
+
+def page() -> str:
+    rows = (f"| `{rule.id}` | {rule.severity} | {rule.summary} |" for rule in findings())
+    table = "\n".join(["| Rule | Severity | Meaning |", "|---|---|---|", *rows])
+    note = (
+        "`# rivers-dagster: ignore[rule]`, beside or above a line, hides a finding there. The `condition-*` "
+        "findings are in [conditions.md](conditions.md)."
+    )
+    return "\n".join([_INTRODUCTION, *map(_section, RULES), f"## Findings\n\n{fill(note, 115)}\n\n{table}\n"])
+
+
+def findings() -> list[Rule]:
+    modules = (
+        import_module(found.name) for found in walk_packages(to_rivers.__path__, f"{to_rivers.__name__}.")
+    )
+    rules = {one for module in modules for one in vars(module).values() if isinstance(one, Rule)}
+    return sorted(rules, key=lambda rule: rule.id)
+
+
+def ported_example(rule: Rewrite) -> str:
+    path, text = Path("example.py"), f"import dagster as dg\n{dedent(rule.example)}"
+    return to_rivers.port({path: text, Path("marketing.py"): ""}, Options()).texts[path]
+
+
+def _section(rule: Rewrite) -> str:
+    names = ", ".join(f"`{name.rpartition('.')[2]}`" for name in rule.handlers)
+    before, after = dedent(rule.example).lstrip("\n"), ported_example(rule).partition("\n\n")[2]
+    return (
+        f"## {rule.title}\n\n{fill(rule.summary, 115)}\n\n{fill(f'Handles {names}.', 115)}\n\n"
+        f"```py\n# Before\n{before}```\n\n```py\n# After\n{after}```\n"
+    )
+
+
+if __name__ == "__main__":
+    sys.stdout.write(page())

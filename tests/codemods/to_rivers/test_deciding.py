@@ -1,0 +1,163 @@
+"""What stays, why, and what is said about it."""
+
+import pytest
+
+from rivers_codemods.migration import Options
+from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
+
+STAYS = {
+    "an unknown keyword": "@dg.asset(check_specs=[])\ndef a(): ...",
+    "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
+    "an integration": "from dagster_aws.s3 import S3Resource\n@dg.asset\ndef a(s3: S3Resource): ...",
+    "a helper's use of the context": "def h(c):\n    c.instance.get_runs()\n@dg.asset\ndef a(context):\n    h(context)",
+    "a method's use of the context": (
+        "class H:\n    def run(self, c):\n        c.pdb\n@dg.asset\ndef a(context):\n    H().run(c=context)"
+    ),
+    "a context that leaves the project": "import other\n@dg.asset\ndef a(context):\n    other.run(context)",
+    "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
+    "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
+    "its IO manager": (
+        'from dagster_aws.s3 import S3PickleIOManager\n@dg.asset(io_manager_key="s3")\ndef a(): ...\n'
+        'defs = dg.Definitions([a], resources={"s3": S3PickleIOManager()})'
+    ),
+    "the default IO manager": (
+        'from dagster_aws.s3 import S3PickleIOManager as S3\nBY_ENV = {"prod": {"io_manager": S3()}}\n'
+        '@dg.asset\ndef a():\n    return 1\ndefs = dg.Definitions([a], resources=BY_ENV["prod"])'
+    ),
+    "a config class shared with what stays": (
+        "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n@dg.asset(check_specs=[])\ndef b(config: C): ..."
+    ),
+    "a direct call": "@dg.asset\ndef a(): ...\nvalue = a()",
+    "a Dagster function that takes it": "@dg.asset\ndef a(): ...\nchecks = dg.build_column_schema_change_checks(assets=[a])",
+    "a skip comment above": "# rivers-dagster: skip\n@dg.asset\ndef a(): ...",
+    "a skip comment for the file": "# rivers-dagster: skip-file\n@dg.asset\ndef a(): ...",
+}
+
+
+@pytest.mark.parametrize("cause", STAYS)
+def test_an_asset_is_left_intact_and_reported(cause):
+    source = f"{HEADER}{STAYS[cause]}\n"
+    texts, migration = migrate(source)
+    assert statuses(migration)["asset", "a"] == "bridged"
+    line = next(one.line for one in migration.definitions if one.name == "a")
+    assert ("m.py", line) in findings(migration, "bridged")
+    assert STAYS[cause].partition("defs =")[0] in texts["m"]
+
+
+def test_statuses_say_what_each_definition_needs():
+    _, migration = migrate("""
+        import dagster as dg
+
+        def helper():
+            raise dg.Failure("no")
+
+        @dg.asset
+        def plain(context: dg.AssetExecutionContext) -> None:
+            context.log.info("hello")
+
+        @dg.asset
+        def helped():
+            helper()
+
+        @dg.asset(deps=[helped])
+        def below(): ...
+
+        @dg.asset(automation_condition=dg.AutomationCondition.all_deps_blocking_checks_passed())
+        def gated(): ...
+    """)
+    assert statuses(migration) == {
+        ("asset", "plain"): "native",
+        ("asset", "helped"): "compat",
+        ("asset", "below"): "native",
+        ("asset", "gated"): "bridged",
+        ("condition", "gated"): "manual",
+    }
+
+
+def test_a_marker_goes_where_a_person_must_act():
+    source = (
+        f"{HEADER}@dg.asset(automation_condition=dg.AutomationCondition.freshness_failed())\ndef a(): ...\n"
+    )
+    texts, migration = migrate(source)
+    assert findings(migration, "condition-unsupported") == [("m.py", 3)]
+    assert texts["m"].splitlines()[2].startswith("# TODO(rivers-dagster) condition-unsupported:")
+
+
+def test_a_finding_can_be_hidden():
+    source = f'{HEADER}# rivers-dagster: ignore[pool-limit]\n@dg.asset(pool="a")\ndef a(): ...\n@dg.asset(pool="b")\ndef b(): ...\n'
+    assert findings(migrate(source)[1], "pool-limit") == [("m.py", 6)]
+
+
+@pytest.mark.parametrize("pattern", ["p/a", "a", "p/*", "group:g"])
+def test_only_what_is_selected_is_ported(pattern):
+    source = f'{HEADER}@dg.asset(key_prefix="p", group_name="g")\ndef a(): ...\n@dg.asset\ndef b(): ...\n'
+    assert statuses(migrate(source, Options(select=(pattern,)))[1]) == {
+        ("asset", "p/a"): "native",
+        ("asset", "b"): "bridged",
+    }
+
+
+def test_a_file_that_does_not_parse_keeps_what_it_imports():
+    source = f"{HEADER}@dg.asset\ndef a(): ...\n@dg.asset\ndef b(): ...\n"
+    _, migration = migrate(source, broken="from m import a\ndef f(:\n")
+    assert findings(migration, "syntax-error") == [("broken.py", 2)]
+    assert statuses(migration) == {("asset", "a"): "bridged", ("asset", "b"): "native"}
+
+
+def test_definitions_that_may_not_be_changed_keep_their_assets():
+    root = f"{HEADER}from m import a\ndefs = dg.Definitions([a])\n"
+    _, migration = migrate(f"{HEADER}@dg.asset\ndef a(): ...\n", read_only=["root"], root=root)
+    assert migration.texts == {}
+    assert statuses(migration) == {("asset", "a"): "bridged"}
+
+
+def test_a_test_holds_nothing_back_and_is_reported():
+    test = f"{HEADER}from m import a\ndef test_a():\n    dg.materialize([a])\n"
+    texts, migration = migrate(f"{HEADER}@dg.asset\ndef a(): ...\n", test_m=test)
+    assert statuses(migration) == {("asset", "a"): "native"}
+    assert texts["test_m"] == test
+    assert findings(migration, "test-needs-porting") == [("test_m.py", 5)]
+
+
+def test_defs_is_renamed_wherever_it_is_imported():
+    texts, migration = migrate(
+        f'{HEADER}defs: dg.Definitions = dg.Definitions()\n__all__ = ["defs"]\n',
+        export="from m import defs\n",
+        test_m="import m\nfrom m import defs\ndef test_it():\n    assert defs is m.defs\n",
+    )
+    assert texts["m"].endswith('repo: rs.CodeRepository = compat.repository()\n__all__ = ["repo"]\n')
+    assert texts["export"] == "from m import repo as repo\n"
+    assert (
+        texts["test_m"] == "import m\nfrom m import repo as defs\ndef test_it():\n    assert defs is m.repo\n"
+    )
+    assert {path.stem for path in migration.renamed} == {"m", "export"}
+
+
+def test_definitions_that_stay_whole_still_give_a_repo():
+    texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n")
+    assert texts["m"].endswith("defs = dg.Definitions(**anything)\nrepo = bridge.repository(defs)\n")
+
+
+def test_an_import_that_was_only_passed_on_goes_with_the_rest():
+    texts, _ = migrate(
+        "from lib import asset\n\n@asset\ndef a(): ...\n", lib="from dagster import asset\nX = 1\n"
+    )
+    assert texts["lib"] == "X = 1\n"
+
+
+def test_faults_that_dagster_has_too_are_reported():
+    _, migration = migrate("""
+        from __future__ import annotations
+        import dagster as dg
+
+        months = dg.MonthlyPartitionsDefinition("2026-01-01")
+
+        @dg.asset(partitions_def=months)
+        def a(context: dg.AssetExecutionContext): ...
+
+        keyless = dg.ScheduleDefinition(name="s", cron_schedule="0 0 * * *", target=[a])
+        misnamed = dg.build_schedule_from_partitioned_job(dg.define_asset_job("j", [a]), name="daily_a")
+    """)
+    assert findings(migration, "fails-in-dagster") == [("m.py", 7), ("m.py", 9)]
+    assert findings(migration, "schedule-name") == [("m.py", 10)]
+    assert findings(migration, "stopped-by-default") == [("m.py", 9), ("m.py", 10)]
