@@ -109,3 +109,18 @@ def test_sensors_carry_the_conditions_in_batches_that_dagster_accepts():
     graph = defs.resolve_asset_graph()
     assert [len(sensor.asset_selection.resolve(graph)) for sensor in sensors] == [500, 1]
     assert {sensor.sensor_type.value for sensor in defs.get_repository_def().sensor_defs} == {"AUTOMATION"}
+
+
+def test_the_sensor_requests_runs_and_keeps_its_cursor(instance):
+    project = Project(instance, R.eager() | R.any_deps_match(R.data_version_changed()), KEYS)
+    (sensor,) = automation_sensors(["b"])
+    repository = dg.Definitions(project.assets, sensors=[sensor]).get_repository_def()
+
+    def tick(cursor):
+        with dg.build_sensor_context(instance, cursor, repository_def=repository) as context:
+            return sensor.evaluate_tick(context)
+
+    project.run("a", partition_key="q")
+    first = tick(None)
+    assert [request.partition_key for request in first.run_requests] == ["q"]
+    assert not tick(first.cursor).run_requests
