@@ -363,3 +363,48 @@ def test_an_edit_that_does_not_give_what_was_simulated_is_not_written(project):
 
     assert (result.exit_code, path.read_bytes()) == (2, before)
     assert "would not give c what was simulated" in result.stderr
+
+
+def test_every_other_kind_of_fix_can_be_written(project):
+    path = project(
+        """
+        import dagster as dg
+
+        C = dg.AutomationCondition
+
+        def make(name, deps=(), condition=None):
+            return dg.asset(name=name, deps=deps, automation_condition=condition)(lambda: None)
+
+        defs = dg.Definitions(
+            assets=[
+                make("source"),
+                make("stormy", ["source"], C.eager()),
+                make("reader", ["stormy"], C.on_cron("0 2 * * *")),
+                make("twice"),
+                make("loses", ["twice"], C.eager()),
+                make("cold", ["twice"], C.on_missing()),
+                make("overlaps", [], C.on_cron("@hourly") | C.code_version_changed()),
+                make("dead", [], C.on_cron("0 3 * * *") & C.any_deps_updated()),
+            ]
+        )
+        """,
+        SCENARIO
+        + """
+        [assets.twice]
+        arrives = "0,10 3 * * *"
+        [assets.loses]
+        takes = "20m"
+        [assets.cold]
+        history = "cold"
+        [assets.overlaps]
+        takes = "90m"
+        """,
+    )
+
+    report, _ = fix()
+
+    assert (report["findings"], sorted(report["fixed"])) == (
+        [],
+        ["cold", "dead", "loses", "overlaps", "stormy"],
+    )
+    assert 'make("dead", [], C.on_cron("0 3 * * *")),' in path.read_text()

@@ -141,3 +141,15 @@ def test_bad_input_gets_a_message(example, arguments, message):
 
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_the_ported_example_has_the_same_findings_and_the_same_fix(example):
+    def findings(result):
+        return [(each["rule"], each["asset"]) for each in json.loads(result.stdout)["findings"]]
+
+    original = findings(run("audit", "--format", "json"))
+    assert CliRunner().invoke(app, ["migrate", ".", "--write"]).exit_code == 0
+
+    assert findings(run("audit", "--format", "json")) == original
+    requests = json.loads(run("audit", "--fix", "--format", "json").stdout)["requests"]["rivers"]
+    assert [set(each) for each in clocks(requests)] == [{"03:00"}, {"04:00"}, {"05:00"}]

@@ -1,9 +1,12 @@
+import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from rivers_dagster import RiversDagsterError, audit
 from rivers_dagster.cadence import examine
+from rivers_dagster.cadence.rules import RULES
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
 from rivers_dagster.findings import Severity
@@ -317,3 +320,25 @@ def test_a_fix_below_a_monthly_parent_is_checked_over_months():
 
     assert finding.rule == "stagger-collapsed"
     assert finding.message.endswith("b then runs at 06:00.")
+
+
+def test_the_manual_lists_each_rule_with_its_severity():
+    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+
+    listed = dict(re.findall(r"^\| `([a-z-]+)` \| (error|warning|info) \|", manual, re.MULTILINE))
+    assert listed == {name: rule.severity for name, rule in RULES.items()}
+
+
+def test_one_update_in_a_short_scenario_does_not_make_a_condition_dead():
+    given = scenario({"a": {"arrives": [START + timedelta(hours=3)]}}, days=3)
+
+    assert "never-fires" not in {each.rule for each in audit(pair(None, D.on_cron(at(22))), given)}
+
+
+def test_rivers_eager_never_follows_an_external_that_is_observed_from_outside():
+    target = graph("rivers", asset("a", kind=AssetKind.OBSERVABLE), asset("b", "a", R.eager()))
+    result = examine(target, scenario({"a": at(3)}))
+
+    assert found(result.findings) == [("never-fires", "b")]
+    assert "as missing even once observed" in result.findings[0].message
+    assert times_after_fix(result, "b") == ["03:00"]

@@ -30,7 +30,8 @@ class _Data:
         self.clock = Clock(self.study)
         self.series: dict[tuple[int, ...], int] = {}
         self.texts: dict[str, int] = {}
-        self.drawn: dict[tuple[tuple[float, ...], tuple[float, ...]], tuple[int, int]] = {}
+        self.drawn: dict[tuple[tuple[float, ...], tuple[float, ...]], int] = {}
+        self.worded: dict[tuple[float, ...], int] = {}
         self.conditions: dict[object, int] = {}
         after = audit.fix.after
         self.fixed = after.study if after else None
@@ -71,7 +72,7 @@ class _Data:
         track["runs"], track["real"] = self.runs(study, key)
         if pace := study.slotted(key):
             track["slots"], track["intended"] = (
-                self.marks(pace.beats, pace.beats)[0],
+                self.marks(pace.beats, pace.beats),
                 self.text(pace.intended),
             )
         if (
@@ -83,19 +84,22 @@ class _Data:
         return track
 
     def runs(self, study: Study, key: str) -> tuple[int, int]:
+        """The numbers of the asset's marks, and of the words for when it is requested."""
         runs = study.runs(key)
-        return self.marks(runs.started, runs.finished)
+        requested = tuple(runs.requested)
+        if requested not in self.worded:
+            self.worded[requested] = self.text(times(requested, self.clock.name) if requested else "no runs")
+        return self.marks(runs.started, runs.finished), self.worded[requested]
 
-    def marks(self, starts: Sequence[float], ends: Sequence[float]) -> tuple[int, int]:
-        """The numbers of a series, held as runs of (gap, length, repeats), and of the words for it."""
+    def marks(self, starts: Sequence[float], ends: Sequence[float]) -> int:
+        """A series is held as stretches of (gap, length, repeats)."""
         spans = tuple(starts), tuple(ends)
         if spans not in self.drawn:
             gaps = (later - earlier for earlier, later in pairwise([0, *self.clock.wall(starts)]))
             lengths = (round(end - start) for start, end in zip(starts, ends, strict=True))
             steps = groupby(zip(gaps, lengths, strict=True))
             packed = tuple(number for step, same in steps for number in (*step, sum(1 for _ in same)))
-            words = times(starts, self.clock.name) if starts else "no runs"
-            self.drawn[spans] = self.series.setdefault(packed, len(self.series)), self.text(words)
+            self.drawn[spans] = self.series.setdefault(packed, len(self.series))
         return self.drawn[spans]
 
     def text(self, text: str) -> int:

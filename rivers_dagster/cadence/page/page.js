@@ -66,7 +66,7 @@ function marks(series, top, height) {
 }
 
 function gridTimes() {
-  const room = Math.max((byId("scroller").clientWidth * 0.76) / data.engines.length / 64, 2);
+  const room = Math.max((byId("scroller").clientWidth * 0.74) / data.engines.length / 64, 2);
   const step = STEPS.find((each) => (state.to - state.from) / each <= room) ?? STEPS.at(-1);
   const found = [];
   for (let time = Math.ceil(state.from / step) * step; time < state.to; time += step) found.push(time);
