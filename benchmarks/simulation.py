@@ -26,6 +26,8 @@ START = datetime(2026, 1, 5, 0, 0, 10, tzinfo=UTC)
 DAYS = 30
 TICK = timedelta(seconds=30)
 SAMPLED_TICKS = 20
+SIZES = ((1, 3), (10, 2), (100, 1))
+"""Copies of the graph, and how often each size is timed."""
 ENGINES = ("dagster", "rivers")
 
 
@@ -107,7 +109,7 @@ def main() -> None:
         f"  on rivers: {timed(graph, 'rivers'):.3f} s as spelled, {timed(ported(graph), None):.3f} s ported"
     )
     for engine in ENGINES:
-        one, ten, hundred = (timed(copies(graph, count), engine, repeats=2) for count in (1, 10, 100))
+        one, ten, hundred = (timed(copies(graph, count), engine, repeats=repeats) for count, repeats in SIZES)
         longer = timed(graph, engine, 10 * DAYS) / timed(graph, engine)
         print(
             f"{engine}: 10x the assets takes {ten / one:.1f}x the time, and 10x again {hundred / ten:.1f}x; "

@@ -38,22 +38,53 @@ class Compiler(ABC, Generic[R]):
         self.may_skip_deps = notes is None
 
     def compile(self, node: Condition) -> Evaluate[R]:
-        evaluate, notes = self.build(node), self.notes
+        evaluate, notes = self._build(node), self.notes
         if notes is None:
             return evaluate
 
         def noting(asset: R, among: int) -> int:
             first_child = len(notes)
             value = evaluate(asset, among)
-            notes[first_child:] = [Noted(node, asset, self.shown(asset, value, among), notes[first_child:])]
+            notes[first_child:] = [Noted(node, asset, self._shown(asset, value, among), notes[first_child:])]
             return value
 
         return noting
 
-    @abstractmethod
-    def build(self, node: Condition) -> Evaluate[R]: ...
+    def _build(self, node: Condition) -> Evaluate[R]:
+        match node.op:
+            case Op.AND:
+                return self._conjunction(node)
+            case Op.OR | Op.ANY_DOWNSTREAM:
+                return self._disjunction(node)
+            case Op.NOT:
+                operand = self.compile(node.children[0])
+                return lambda asset, among: among ^ (among & operand(asset, among))
+            case Op.NEWLY_TRUE:
+                return self._newly_true(node)
+            case Op.SINCE:
+                return self._since(node)
+        return self._over_assets(node) if node.op in HOPS else self._other(node)
 
-    def shown(self, asset: R, value: int, among: int) -> int:
+    @abstractmethod
+    def _conjunction(self, node: Condition) -> Evaluate[R]: ...
+
+    @abstractmethod
+    def _disjunction(self, node: Condition) -> Evaluate[R]: ...
+
+    @abstractmethod
+    def _newly_true(self, node: Condition) -> Evaluate[R]: ...
+
+    @abstractmethod
+    def _since(self, node: Condition) -> Evaluate[R]: ...
+
+    @abstractmethod
+    def _over_assets(self, node: Condition) -> Evaluate[R]: ...
+
+    @abstractmethod
+    def _other(self, node: Condition) -> Evaluate[R]:
+        """A leaf, or an operator that only this engine has."""
+
+    def _shown(self, asset: R, value: int, among: int) -> int:
         return value & among
 
     def is_needed(self, node: Condition) -> bool:

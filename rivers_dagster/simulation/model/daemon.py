@@ -140,13 +140,13 @@ class Daemon(ABC, Generic[R]):
         """The steps of `assets` succeed. Without a `version`, each makes a new one."""
         for asset in assets:
             flight.landed.add(asset)
-            self._landed(flight, asset, self.stamp(at), version)
+            self._landed(flight, asset, self._next_stamp(at), version)
         self.wake(assets)
 
     def end(self, flight: Flight[R], at: float) -> None:
         """The run is over, and has failed unless all its assets have landed."""
         flight.ended, flight.failed = True, len(flight.landed) < len(flight.parts)
-        self._ended(flight, self.stamp(at))
+        self._ended(flight, self._next_stamp(at))
 
     def set_backfill(self, parts: Mapping[R, int], *, active: bool) -> None:
         (self._backfills.append if active else self._backfills.remove)(parts)
@@ -154,7 +154,7 @@ class Daemon(ABC, Generic[R]):
             asset.in_backfill = union(each.get(asset, 0) for each in self._backfills)
         self.wake(parts)
 
-    def stamp(self, at: float) -> float:
+    def _next_stamp(self, at: float) -> float:
         self._stamp = max(at, self._stamp) + _MOMENT
         return self._stamp
 

@@ -33,23 +33,9 @@ class DagsterCompiler(Compiler[DagsterRecord]):
 
         return evaluate
 
-    def build(self, node: Condition) -> Evaluate[DagsterRecord]:
-        match node.op:
-            case Op.AND:
-                return self._conjunction(node)
-            case Op.OR | Op.ANY_DOWNSTREAM:
-                return self._disjunction(node)
-            case Op.NOT:
-                operand = self.compile(node.children[0])
-                return lambda asset, among: among ^ (among & operand(asset, among))
-            case Op.NEWLY_TRUE:
-                return self._newly_true(node)
-            case Op.SINCE:
-                return self._since(node)
-            case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
-                return self._over_assets(node)
-            case Op.OPAQUE:
-                return self._mirror.compile(node.children[0], self.hops)
+    def _other(self, node: Condition) -> Evaluate[DagsterRecord]:
+        if node.op is Op.OPAQUE:
+            return self._mirror.compile(node.children[0], self.hops)
         leaf: Evaluate[DagsterRecord] = getattr(Leaves(self.surroundings), node.op)(node)
         return leaf
 

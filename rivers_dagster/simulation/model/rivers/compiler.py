@@ -10,27 +10,13 @@ from rivers_dagster.simulation.partitions.links import SAME, Link
 class RiversCompiler(Compiler[RiversRecord]):
     _latches = 0
 
-    def build(self, node: Condition) -> Evaluate[RiversRecord]:
-        match node.op:
-            case Op.AND:
-                return self._conjunction(node)
-            case Op.OR | Op.ANY_DOWNSTREAM:
-                return self._disjunction(node)
-            case Op.NOT:
-                operand = self.compile(node.children[0])
-                return lambda asset, among: among ^ (among & operand(asset, among))
-            case Op.NEWLY_TRUE:
-                return self._newly_true(node)
-            case Op.SINCE:
-                return self._since(node)
-            case Op.SINCE_LAST_HANDLED:
-                return self._since_last_handled(node)
-            case Op.ANY_DEPS | Op.ALL_DEPS | Op.ON_ASSETS:
-                return self._over_assets(node)
+    def _other(self, node: Condition) -> Evaluate[RiversRecord]:
+        if node.op is Op.SINCE_LAST_HANDLED:
+            return self._since_last_handled(node)
         leaf: Evaluate[RiversRecord] = getattr(Leaves(self.surroundings, self.hops > 0), node.op)(node)
         return leaf
 
-    def shown(self, asset: RiversRecord, value: int, among: int) -> int:
+    def _shown(self, asset: RiversRecord, value: int, among: int) -> int:
         return value & asset.space.listed or int(bool(value) and among == WHOLE)
 
     def _conjunction(self, node: Condition) -> Evaluate[RiversRecord]:
