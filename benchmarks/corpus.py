@@ -2,9 +2,9 @@
 
     python -m benchmarks.corpus CHECKOUTS [--list FILE]
 
-FILE is a table, separated by tabs, with the columns `repo` (owner/name, or name) and `folder` (the paths to port
-inside the checkout, with commas between them). Without it, each whole checkout is ported. Nothing is fetched,
-installed or imported, and no checkout is changed.
+FILE is a table, separated by tabs, with the columns `repo` (owner/name, or name) and `folder` (the paths to
+port inside the checkout, with commas between them). Without it, each whole checkout is ported. Nothing is
+fetched, installed or imported, and no checkout is changed.
 """
 
 import argparse
@@ -155,7 +155,7 @@ def main() -> int:
             sum(total[kind, each] for each in Status),
         )
         print(
-            f"{kind}s that are native or compat: {ported} of {every}, {ported / (every or 1):.1%} (target: {target}%)"
+            f"Native or compat: {ported} of {every} {kind}s, {ported / (every or 1):.1%} (target: {target}%)"
         )
     print(*failures, f"{len(failures)} problems in the output (target: 0)", sep="\n")
     return bool(failures)

@@ -78,7 +78,8 @@ def generate(folder: Path, lines: int) -> Path:
     (package / "shared.py").write_text(_SHARED)
     (package / "definitions.py").write_text(
         f"import dagster as dg\n\nfrom warehouse import {listed}\nfrom warehouse.shared import Store\n\n"
-        f'defs = dg.Definitions(assets=dg.load_assets_from_modules([{listed}]), resources={{"store": Store(root=".")}})\n'
+        f"assets = dg.load_assets_from_modules([{listed}])\n"
+        'defs = dg.Definitions(assets=assets, resources={"store": Store(root=".")})\n'
     )
     return folder
 

@@ -1,8 +1,8 @@
 """The ports as commands: `python -m libcst.tool codemod -x rivers_codemods.libcst_command.ToRivers PATH`.
 
 libcst hands over one file at a time, in several processes, and writes each back as soon as it is done. A port
-needs the whole project as it was. So the project is ported once, while the arguments are read, and each process
-finds its file's result in a temporary folder.
+needs the whole project as it was. So the project is ported once, while the arguments are read, and each
+process finds its file's result in a temporary folder.
 """
 
 import argparse

@@ -110,7 +110,7 @@ def _unparsable(texts: Mapping[Path, str]) -> Iterator[tuple[Path, Finding]]:
 
 
 def _surroundings(roots: Sequence[Path], sources: Mapping[Path, Source]) -> Iterator[Source]:
-    """What a part of a project needs to be understood: the rest of its package, or the modules that it names."""
+    """What is needed to understand a part: the rest of its package, or the modules that it names."""
     places: set[Path] = set()
     for root in roots:
         if package := top_package(root.resolve().parent):

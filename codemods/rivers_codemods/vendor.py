@@ -56,14 +56,14 @@ def _uses(index: Index) -> Iterator[tuple[Path, str | None]]:
             if found := isinstance(target, str) and _USE.match(target):
                 if found[1] != "compat":
                     raise RiversDagsterError(
-                        f"{path}:{node.lineno} uses {target}, which cannot be vendored: what is bridged needs "
-                        "Dagster and rivers-dagster installed. Port the rest first, or leave out --vendor."
+                        f"{path}:{node.lineno} uses {target}, which cannot be vendored.\n"
+                        "What is bridged needs Dagster installed. Port it first, or drop --vendor."
                     )
                 yield path, found[2]
 
 
 def _place(users: Sequence[Path], top: Path) -> tuple[str, list[Path]]:
-    """The copy's dotted name, and the folders that get it. Inside a package, it is installed with that package."""
+    """The copy's dotted name, and the folders that get it. In a package, it is installed with the package."""
     common = Path(os.path.commonpath([path.resolve().parent for path in users]))
     if package := top_package(common):
         package = top if top.is_relative_to(package) else package

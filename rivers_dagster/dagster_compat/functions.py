@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def keep_defaults(function: Function) -> Function:
-    """Hide the parameters that have defaults. rivers leaves them alone, where Dagster loads an asset for each."""
+    """Hide the parameters with defaults. rivers leaves them alone, and Dagster takes each for an asset."""
     signature = inspect.signature(function)
     needed = [each for each in signature.parameters.values() if each.default is each.empty]
     function.__signature__ = signature.replace(parameters=needed)  # type: ignore[attr-defined]
@@ -36,9 +36,10 @@ def outputs(function: Callable[..., Any]) -> Callable[..., Any]:
             yield event
 
     is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-    wrapper: Any = awaiting if is_async else blocking
+    wrapper: Callable[..., Any] = awaiting if is_async else blocking
     # The return annotation describes the dict, which Dagster would check against each output.
-    wrapper.__signature__ = inspect.signature(function).replace(return_annotation=inspect.Signature.empty)
+    signature = inspect.signature(function).replace(return_annotation=inspect.Signature.empty)
+    wrapper.__signature__ = signature  # type: ignore[attr-defined]
     wrapper.__annotations__ = {
         name: hint for name, hint in function.__annotations__.items() if name != "return"
     }

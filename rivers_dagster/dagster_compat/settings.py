@@ -44,7 +44,6 @@ def _definition(value: Any) -> Any:
     if not isinstance(value, Resource):
         return io_manager(value) if hasattr(value, "handle_output") else value
 
-    @dg.resource(config_schema=dagster_type(overriding(form_of(type(value), False))))
     def started(context: dg.InitResourceContext) -> Iterator[Resource]:
         changes = context.resource_config
         resource = _build(type(value), merged(value, changes)) if changes else value
@@ -54,7 +53,7 @@ def _definition(value: Any) -> Any:
         finally:
             resource.teardown()
 
-    return started
+    return dg.resource(config_schema=dagster_type(overriding(form_of(type(value), False))))(started)
 
 
 def _build(model: type[Model], values: Mapping[str, Any]) -> Model:

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.graph import Asset, AssetKind, Graph, MappingKind, MultiKeys, PartitionMapping, Partitions
+from rivers_dagster.graph import Asset, AssetKind, MappingKind, MultiKeys, PartitionMapping, Partitions
 from rivers_dagster.verification.snapshot import Snapshot
 from rivers_dagster.verification.wording import lost_and_gained
 
 ASSET_DIFFERS = Rule("asset-differs", Severity.ERROR, "An asset is missing, new, or no longer computed.")
 EDGE_DIFFERS = Rule(
     "edge-differs", Severity.ERROR, "An asset's deps, or the partitions that it reads, differ."
+)
+
+EDGE_WIDENED = Rule(
+    "edge-widened", Severity.WARNING, "rivers sees a dep's edge as covering all its partitions."
 )
 
 
@@ -25,8 +29,8 @@ def compare_assets(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
         # A port by hand has to make an external asset an ordinary one too, and nothing marks it.
         if was not in (now, AssetKind.EXTERNAL):
             yield ASSET_DIFFERS.finding(f"{key} was {was}, and is {now} afterwards.", old.location, key)
-        for message in _edges(old, new, before.graph):
-            yield EDGE_DIFFERS.finding(message, old.location, key)
+        for rule, message in _edges(old, new, before, after):
+            yield rule.finding(message, old.location, key)
     for key in sorted(new_assets.keys() - old_assets.keys()):
         yield ASSET_DIFFERS.finding(f"{key} exists only afterwards.", new_assets[key].location, key)
 
@@ -36,15 +40,32 @@ def _kind(asset: Asset, side: Snapshot) -> AssetKind:
     return AssetKind.EXTERNAL if is_stand_in else asset.kind
 
 
-def _edges(old: Asset, new: Asset, before: Graph) -> Iterator[str]:
+def _edges(old: Asset, new: Asset, before: Snapshot, after: Snapshot) -> Iterator[tuple[Rule, str]]:
     old_deps, new_deps = ({dep.key: dep for dep in asset.deps} for asset in (old, new))
     if change := lost_and_gained(old_deps, new_deps):
-        yield f"Among its deps, {old.key} {change}."
+        yield EDGE_DIFFERS, f"Among its deps, {old.key} {change}."
     for key in sorted(old_deps.keys() & new_deps.keys()):
-        own, upstream = old.partitions, before.assets[key].partitions
+        own, upstream = old.partitions, before.graph.assets[key].partitions
         was, now = (_canonical(deps[key].mapping, own, upstream) for deps in (old_deps, new_deps))
-        if was and now and was != now:
-            yield f"{old.key} read {_describe(was)} of {key}, and reads {_describe(now)} afterwards."
+        if not (was and now and upstream) or was == now:
+            continue
+        message = f"{old.key} depended on {_describe(was)} of {key}, and on {_describe(now)} afterwards."
+        sides = (after, now, was), (before, was, now)
+        if any(side.is_assembled and _is_widened(its, other, own, upstream) for side, its, other in sides):
+            yield (
+                EDGE_WIDENED,
+                f"{message}\nrivers has no such mapping. Values are still loaded by Dagster's.",
+            )
+        else:
+            yield EDGE_DIFFERS, message
+
+
+def _is_widened(
+    ported: PartitionMapping, original: PartitionMapping, own: Partitions | None, upstream: Partitions
+) -> bool:
+    from rivers_dagster.compat.mappings import equal_mapping  # Imports rivers, which is seldom needed here.
+
+    return ported.kind is MappingKind.ALL and equal_mapping(own, upstream, original) is None
 
 
 def _canonical(

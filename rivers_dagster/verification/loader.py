@@ -38,7 +38,8 @@ def snapshot_of(loaded: Loaded) -> Snapshot:
         raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
     description = repository.describe(loaded.value)
     graph = to_graph(description)
-    return Snapshot(graph, _window_keys(loaded, graph), imports_dagster, assembled.stand_ins(description))
+    origin = assembled.is_assembled(description), assembled.stand_ins(description)
+    return Snapshot(graph, _window_keys(loaded, graph), imports_dagster, *origin)
 
 
 def _window_keys(loaded: Loaded, graph: Graph) -> dict[TimeWindows, list[str]]:

@@ -1,7 +1,7 @@
 """Comparing the partition keys that the engines list for each asset."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from rivers_dagster.findings import Finding, Rule, Severity
@@ -15,6 +15,11 @@ ZONE_DIFFERS = Rule(
 )
 OPEN_WINDOW = Rule(
     "open-window-listed", Severity.INFO, "One side also lists the time window that has not closed yet."
+)
+LATER_WINDOWS = Rule(
+    "later-windows-listed",
+    Severity.WARNING,
+    "rivers lists the windows that a negative `end_offset` held back.",
 )
 
 _KINDS = {
@@ -82,9 +87,19 @@ def _windows(
     elif {old.end_offset, new.end_offset} == {0, 1}:
         side = "afterwards" if new.end_offset else "before"
         yield OPEN_WINDOW, f"the keys are the same, but the window that is still open is listed only {side}"
+    elif _is_masked(after, now, was) or _is_masked(before, was, now):
+        masked = some(max(was, now, key=len)[shared:])
+        yield (
+            LATER_WINDOWS,
+            f"rivers also lists {masked}. No condition asks for them, and a run for one fails",
+        )
     elif old.end_offset != new.end_offset and len(was) != len(now):
         # With equal offsets, one more key means only that a window closed between the two listings.
         yield KEYS_DIFFER, f"the list of keys {lost_and_gained(was, now)}"
+
+
+def _is_masked(side: Snapshot, keys: Sequence[str], others: Sequence[str]) -> bool:
+    return side.is_assembled and len(keys) > len(others)
 
 
 def _is_growing(windows: TimeWindows) -> bool:

@@ -27,6 +27,8 @@ class Snapshot:
     keys: Mapping[TimeWindows, Sequence[str]]
     """As the engine itself lists them."""
     imports_dagster: bool
+    is_assembled: bool = False
+    """A repository that was ported or adapted from Dagster, which keeps Dagster's meaning as it runs."""
     stand_ins: frozenset[str] = frozenset()
     """Assets of a port to rivers that stand for external ones."""
 

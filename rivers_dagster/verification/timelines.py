@@ -8,6 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from rivers_dagster.cron import CronError, rewrite
+from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
 from rivers_dagster.simulation import Cause, Scenario, Timeline, simulate, unknown_arrivals
@@ -108,14 +109,25 @@ def _instant(scenario: Scenario) -> Scenario:
 
 
 def _trials(graph: Graph, scenario: Scenario | None) -> Iterator[tuple[Graph, Scenario]]:
-    """A warm and a cold week. Then one with no schedules, whose runs may have left the conditions nothing to do."""
+    """A warm and a cold week. Then one without schedules, whose runs may leave conditions nothing to do."""
     if scenario:
         yield graph, scenario
         return
-    yield graph, Scenario()
+    yield graph, Scenario(days=_days_for(graph))
     yield graph, Scenario(history="cold")
     if graph.schedules:
         yield replace(graph, schedules=()), Scenario()
+
+
+def _days_for(graph: Graph) -> int:
+    """A week, or two months if a condition has a cron that would not fire twice in it."""
+    start = default_start().timestamp()
+    trees = {asset.condition for asset in graph.assets.values() if asset.condition}
+    for cron, zone in {(node.cron, node.timezone) for tree in trees for node in tree.walk() if node.cron}:
+        with suppress(CronError):
+            if len(timetable(cron, zone, graph.engine).between(start, start + 7 * 86400)) < 2:
+                return 63
+    return 7
 
 
 def _intervals(before: Graph, after: Graph) -> Iterator[Finding]:
@@ -125,13 +137,13 @@ def _intervals(before: Graph, after: Graph) -> Iterator[Finding]:
     )
     if was != now and any(asset.condition for asset in before.assets.values()):
         yield INTERVAL_DIFFERS.finding(
-            f"Conditions were evaluated every {was.total_seconds():g} s, and are every {now.total_seconds():g} s "
-            "afterwards. The timelines use one interval for both."
+            f"Conditions were evaluated every {was.total_seconds():g} s, and are every "
+            f"{now.total_seconds():g} s afterwards. The timelines use one interval for both."
         )
 
 
 def _same_schedules(before: Graph, after: Graph) -> Iterator[Schedule]:
-    """Schedules have their own comparison. Here they must drive both sides alike, however they were ported."""
+    """Schedules have their own comparison. Here they drive both sides alike, however they were ported."""
     for schedule in before.schedules:
         with suppress(CronError):
             crons = tuple(rewrite(cron, before.engine, after.engine) for cron in schedule.crons)
@@ -172,7 +184,7 @@ def _not_compared(old: Timeline, new: Timeline) -> Iterator[Finding]:
             f"{keys[0]} {reason.partition('. ')[0]}."
         )
         asset = old.graph.assets.get(keys[0])
-        yield NOT_COMPARED.finding(message, asset and asset.location, keys[0])
+        yield NOT_COMPARED.finding(message, asset.location if asset else None, keys[0])
 
 
 def _requests(timeline: Timeline, key: str) -> list[_Request]:

@@ -87,8 +87,8 @@ def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:
         yield AUTOMATION_STOPS.finding(message, stops[0].location, stops[0].key)
     if starts := [old for old, new in automated if new.evaluated and not old.evaluated]:
         message = (
-            f"The conditions of {some(asset.key for asset in starts)} are evaluated afterwards. Before, their "
-            "sensor was stopped unless someone had started it. The timelines assume that someone had."
+            f"The conditions of {some(asset.key for asset in starts)} are evaluated afterwards.\n"
+            "Their sensor was stopped unless someone had started it. The timelines assume that someone had."
         )
         yield AUTOMATION_STARTS.finding(message, starts[0].location, starts[0].key)
 
@@ -116,8 +116,8 @@ def _schedule_changes(
     is_alike = _meaning(was, source) == _meaning(now, target)
     if is_alike and old.timezone == "UTC":
         return
-    if change := _first_other_tick(was, source, now, target):
-        yield CLOCK_CHANGE_DIFFERS if is_alike else SCHEDULE_DIFFERS, change
+    if other_tick := _first_other_tick(was, source, now, target):
+        yield CLOCK_CHANGE_DIFFERS if is_alike else SCHEDULE_DIFFERS, other_tick
 
 
 def _meaning(crons: _Crons, engine: Engine) -> set[object]:

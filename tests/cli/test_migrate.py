@@ -122,7 +122,8 @@ def test_a_write_that_was_killed_is_undone_and_then_done(project):
     invoke("migrate", project, "--out", "whole")
     killer = (
         "import os, sys\nfrom rivers_dagster.cli.app import app\n"
-        "sys.addaudithook(lambda event, given: event == 'os.rename' and 'definitions' in str(given) and os.kill(os.getpid(), 9))\n"
+        "is_due = lambda event, given: event == 'os.rename' and 'definitions' in str(given)\n"
+        "sys.addaudithook(lambda *event: is_due(*event) and os.kill(os.getpid(), 9))\n"
         "app(['migrate', 'project', '--write'])"
     )
     assert subprocess.run([sys.executable, "-c", killer]).returncode == -9

@@ -133,3 +133,31 @@ def test_definitions_are_found_without_being_named(tmp_path, files, given, modul
     path = make_tree(tmp_path, files) / given
     sources = {file: file.read_bytes() for file in ([path] if path.is_file() else path.rglob("*.py"))}
     assert [reference.module for reference in locate(path, sources)] == modules
+
+
+def test_what_rivers_cannot_declare_and_the_port_makes_up_for_is_a_warning(tmp_path):
+    source = """
+        import dagster as dg
+
+        @dg.asset(partitions_def=dg.DailyPartitionsDefinition("2026-01-01", end_offset=-2))
+        def days() -> None: ...
+
+        @dg.asset(partitions_def=dg.MonthlyPartitionsDefinition("2026-01-01"), deps=[days])
+        def months() -> None: ...
+
+        @dg.asset
+        def first() -> None: ...
+
+        @dg.asset(deps=[first])
+        def second() -> None: ...
+
+        @dg.asset(deps=[first], automation_condition=dg.AutomationCondition.eager())
+        def reader() -> None: ...
+
+        job = dg.define_asset_job("job", [first, second])
+        nightly = dg.ScheduleDefinition(job=job, cron_schedule="0 2 * * *")
+        defs = dg.Definitions(assets=[days, months, first, second, reader], schedules=[nightly])
+        """
+    report = migrate(make_tree(tmp_path, {"pipeline.py": source}), "--verify")
+    warnings = {each["rule"] for each in report["findings"] if each["severity"] == "warning"}
+    assert {"edge-widened", "later-windows-listed", "timeline-shifts"} <= warnings

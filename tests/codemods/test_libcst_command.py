@@ -15,7 +15,7 @@ from tests.trees import commit_all, make_tree, read_tree
 SOURCES = {name: text for name, text in PROJECT.items() if name.endswith(".py")}
 # Enough files for libcst to use two processes.
 SOURCES |= {
-    f"shop/part_{number}.py": f"from shop.assets import dg, raw\n\n@dg.asset(deps=[raw])\ndef a{number}(): ...\n"
+    f"shop/p{number}.py": f"from shop.assets import dg, raw\n\n@dg.asset(deps=[raw])\ndef a{number}(): ...\n"
     for number in range(8)
 }
 

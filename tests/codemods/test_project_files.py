@@ -55,9 +55,7 @@ def test_a_pyproject_tells_rivers_the_module_and_is_restored_on_the_way_back(tmp
 @pytest.mark.parametrize(
     "files",
     [
-        {
-            "pyproject.toml": '[tool.rivers.module]\npath = "a"\nrepo_var = "repo"\n\n[tool.ruff]\nline-length = 99\n'
-        },
+        {"pyproject.toml": '[tool.rivers.module]\npath = "a"\nrepo_var = "repo"\n\n[tool.x]\ny = 1\n'},
         {"pyproject.toml": '[tool.rivers]\nmodule = { path = "a", repo_var = "repo" }\n'},
         {"rivers.toml": '[module]\npath = "a"\nrepo_var = "repo"\n\n[server]\nport = 3000\n'},
     ],

@@ -1,7 +1,7 @@
 """Each comparison passes for a faithful port, and fails for one with a single fault."""
 
 import pickle
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import dagster as dg
 import pytest
@@ -125,7 +125,7 @@ FAULTS = [
     ),
     ({"deps": []}, "edge-differs: Among its deps, clean loses raw"),
     ({"deps": ["raw", "total"]}, "edge-differs: Among its deps, clean gains total"),
-    ({"offset": -2}, "edge-differs: lagged read the windows at offsets -1 to -1 of daily"),
+    ({"offset": -2}, "edge-differs: lagged depended on the windows at offsets -1 to -1 of daily"),
     ({"days": Windows.daily(datetime(2026, 1, 2))}, "daily, lagged: the list of keys loses 2026-01-01"),
     ({"days": Windows.daily(datetime(2026, 1, 1), fmt="%Y%m%d")}, "and gains 20260101"),
     (
@@ -252,3 +252,11 @@ def test_a_condition_that_cannot_be_simulated_is_said_to_be():
     asset = dg.asset(name="a", automation_condition=Dagster.any_checks_match(Dagster.check_failed()))(nothing)
     findings, _ = compare(*[snapshot(dg.Definitions([asset]))] * 2)
     assert [each.rule for each in findings] == ["timeline-not-compared"]
+
+
+def test_a_monthly_cron_is_simulated_for_long_enough_to_fire():
+    def monthly(hour):
+        condition = Dagster.cron_tick_passed(f"0 {hour} {(datetime.now() + timedelta(14)).day % 28 + 1} * *")
+        return snapshot(dg.Definitions([dg.asset(name="a", automation_condition=condition)(nothing)]))
+
+    assert messages(compare(monthly(3), monthly(4))[0])[0].startswith("timeline-differs")

@@ -181,15 +181,13 @@ def _entries(origin: ast.AST) -> Iterator[Argument]:
             assert isinstance(key, ast.Constant)
             yield Argument(str(key.value), value, origin, key)
     elif isinstance(origin, ast.Call) and getattr(origin.func, "id", None) == "dict" and not origin.args:
-        if all(keyword.arg for keyword in origin.keywords):
-            yield from (
-                Argument(keyword.arg or "", keyword.value, origin, keyword) for keyword in origin.keywords
-            )
+        entries = [Argument(each.arg or "", each.value, origin, each) for each in origin.keywords]
+        yield from entries if all(entry.name for entry in entries) else ()
 
 
 def entries_of(porter: Porter, node: ast.expr) -> dict[str, ast.expr]:
     """What a dict is known to hold."""
-    found = {}
+    found: dict[str, ast.expr] = {}
     for origin in porter.index.values(node):
         if isinstance(origin, ast.Dict):
             for key, value in zip(origin.keys, origin.values, strict=True):

@@ -1,7 +1,7 @@
 """How far each definition was ported: no further than anything that it contains or uses."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rivers_codemods.to_dagster.porter import Porter
 from rivers_dagster.findings import Definition, Status
@@ -38,10 +38,8 @@ def _users(porter: Porter, node: ast.AST) -> Iterator[ast.AST]:
     yield from porter.users.get(node, ())
     if (parent := index.parent(node)) is not None:
         yield parent
-    named = (
-        node.targets
-        if isinstance(node, ast.Assign)
-        else [node.target if isinstance(node, ast.AnnAssign) else node]
+    named: Sequence[ast.AST] = (
+        node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
     )
     for each in named:
         if (binding := index.binding(each)) and binding.node is each:

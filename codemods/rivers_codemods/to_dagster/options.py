@@ -18,7 +18,7 @@ def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
     """Turn a rivers name into what Dagster takes for an asset key."""
     text = text_of(porter, name)
     if text is not None and not _KEY.fullmatch(text):
-        message = f"Dagster refuses the asset key {text!r}. Use only letters, digits, _ . - and /, everywhere it is named."
+        message = f"Dagster refuses the asset key {text!r}. Use only letters, digits, _ . - and /."
         porter.report(NOT_PORTED, name, message)
     elif text and "/" in text and written_text(name):
         porter.replace(name, *dg(f"AssetKey([{', '.join(map(literal, text.split('/')))}])"))
@@ -36,13 +36,12 @@ def is_asset(porter: Porter, node: ast.expr) -> bool:
 
 
 def is_plain(porter: Porter, name: ast.expr) -> bool:
-    """Whether a name is known to have no prefix. A template is taken at its word: Dagster refuses a stray /."""
+    """Whether a name has no prefix. An f-string is taken at its word: Dagster refuses a stray /."""
     if porter.is_round_trip:
         return "/" not in (text_of(porter, name) or "")
-    values = porter.index.values(name)
-    parts = [
-        part for value in values for part in (value.values if isinstance(value, ast.JoinedStr) else [value])
-    ]
+    parts: list[ast.AST] = []
+    for value in porter.index.values(name):
+        parts += value.values if isinstance(value, ast.JoinedStr) else [value]
     return all(
         isinstance(part, ast.FormattedValue) or "/" not in (written_text(part) or "/") for part in parts
     )
@@ -52,7 +51,7 @@ def require_name(call: Call, kind: str) -> None:
     name = call.get("name")
     text = text_of(call.porter, name)
     if name and text is not None and not NAME.fullmatch(text):
-        message = f"Dagster refuses the {kind} name {text!r}. Use only letters, digits and _, everywhere it is named."
+        message = f"Dagster refuses the {kind} name {text!r}. Use only letters, digits and _."
         call.porter.report(NOT_PORTED, name, message)
 
 
@@ -95,13 +94,13 @@ def kinds(call: Call) -> None:
 
 def group(call: Call) -> None:
     value = call.rename("group", "group_name")
-    text = written_text(value)
-    if value and text is not None and (name := re.sub(r"\W", "_", text, flags=re.ASCII)) != text:
-        if not call.porter.is_round_trip:
-            call.porter.replace(value, literal(name))
-            call.porter.report(
-                OPTION_DROPPED, value, f"Dagster refuses the group {text!r}, so it is now {name!r}."
-            )
+    text = written_text(value) or ""
+    name = re.sub(r"\W", "_", text, flags=re.ASCII)
+    if value and name != text and not call.porter.is_round_trip:
+        call.porter.replace(value, literal(name))
+        call.porter.report(
+            OPTION_DROPPED, value, f"Dagster refuses the group {text!r}, so it is now {name!r}."
+        )
 
 
 def metadata(call: Call) -> None:
@@ -153,7 +152,7 @@ def can_move(porter: Porter, expression: ast.expr, to: ast.AST) -> bool:
 
 
 def io_handler(call: Call) -> ast.expr | None:
-    """Port an `io_handler` that is a resource's key. One that is an object is returned, wrapped for Dagster."""
+    """Port an `io_handler` that is a resource's key. An object is wrapped for Dagster, and returned."""
     porter, value = call.porter, call.get("io_handler")
     key = text_of(porter, value)
     if value is None or key is not None or porter.is_round_trip:

@@ -82,7 +82,7 @@ class Context:
 class Rewrite:
     """One rule. Rules run in order, each over the whole project."""
 
-    name: str
+    title: str
     summary: str
     example: str
     run: Callable[["Porter"], None]

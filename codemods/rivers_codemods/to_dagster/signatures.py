@@ -1,4 +1,4 @@
-"""A decorated function's parameters. Dagster tells them apart by name and annotation, where rivers looks them up."""
+"""A function's parameters. Dagster tells them apart by name and annotation, and rivers by looking them up."""
 
 import ast
 from dataclasses import replace
@@ -10,7 +10,12 @@ from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg
 
 _CONTEXT_NAMES = ("context", "_context", "_", "context_")
-_DAGSTERS_RESOURCES = {"compat.Resource", "compat.ConfigurableIOManager", "compat.IOManagerFactory"}
+_DAGSTERS_RESOURCES = {
+    "compat.Resource",
+    "compat.ConfigurableIOManager",
+    "compat.IOManagerFactory",
+    "dagster.ConfigurableResource",
+}
 _SCALARS = {"str", "int", "float", "bool"}
 
 
@@ -138,5 +143,5 @@ def _resource(porter: Porter, parameter: ast.arg) -> None:
         porter.edits(parameter).wrap(parameter, (), (": ", *dg("ResourceParam[object]")))
     elif isinstance(annotation, ast.Constant):
         porter.replace(annotation, *dg("ResourceParam[object]"))
-    elif not porter.bases_of(annotation) & _DAGSTERS_RESOURCES:
+    elif not porter.bases_of(annotation) & {*_DAGSTERS_RESOURCES, "dagster.ResourceParam"}:
         porter.wrap(annotation, *dg("ResourceParam["), closing="]")

@@ -31,6 +31,10 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     )
 
 
+def is_assembled(repository: Repository) -> bool:
+    return _host(repository) is not None
+
+
 def stand_ins(repository: Repository) -> frozenset[str]:
     """The assets that were external in Dagster. They are ordinary ones here, so that they can have events."""
     host = _host(repository)

@@ -25,7 +25,7 @@ from rivers_codemods.files.writing import write_changes
 root, number, countdown, limit = Path(sys.argv[1]), *map(int, sys.argv[2:])
 def hook(event, arguments):
     global countdown
-    if event in ("open", "os.rename", "os.remove") and "rivers-dagster" in str(arguments[0]).removeprefix(str(root)):
+    if event in ("open", "os.rename", "os.remove") and "rivers-dagster" in Path(str(arguments[0])).name:
         countdown -= 1
         if countdown == 0:
             os.kill(os.getpid(), number)

@@ -7,7 +7,7 @@ from rivers_codemods.to_dagster.calls import Call, written_text
 from rivers_codemods.to_dagster.edges import port_inputs
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach
-from rivers_codemods.to_dagster.rules.ported_steps import port_step
+from rivers_codemods.to_dagster.rules.ported_steps import port_step, remove_marker
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 
@@ -44,7 +44,7 @@ def _port_spread(porter: Porter, reference: ast.expr) -> bool:
 
 def _asset(call: Call) -> None:
     porter = call.porter
-    call.become(*dg("asset"))
+    call.become(*dg("graph_asset" if remove_marker(call, "compat.graph") else "asset"))
     porter.define(call.title(), "asset", call.whole)
     _name(call)
     options.tags(porter, call.get("tags"))
@@ -71,18 +71,20 @@ def _name(call: Call) -> None:
         porter.claim(name.func)
         porter.replace(name, name.args[0])
         call.add("key_prefix=", name.args[1])
-    elif porter.callee(name) == "compat.key" or not (options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")):
+    elif porter.callee(name) == "compat.key" or not (
+        options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")
+    ):
         call.rename("name", "key")
         options.as_key(porter, name)
 
 
 REWRITE = Rewrite(
-    "assets",
+    "Assets",
     "`rs.Asset` becomes `dg.asset`. A name with `/` becomes a key with a prefix.",
     """
 import rivers as rs
 
-@rs.Asset(name="shop/orders", group="sales", tags=["layer=raw"], kinds="table", deps=[rs.AssetDef.dep("feed")])
+@rs.Asset(name="shop/orders", group="sales", tags=["layer=raw"], deps=[rs.AssetDef.dep("feed")])
 def orders(ctx: rs.AssetExecutionContext) -> list[int]:
     ctx.log.info(f"Building {ctx.asset_name}")
     return [1, 2]

@@ -123,8 +123,8 @@ def _evaluate(porter: Porter, expression: ast.expr) -> Any:
 
 
 REWRITE = Rewrite(
-    "conditions",
-    "A condition keeps rivers' behaviour, and gets a running sensor. `--conditions native` writes Dagster's own.",
+    "Conditions",
+    "A condition keeps rivers' behaviour, and gets a running sensor. `native` writes Dagster's presets.",
     """
 import rivers as rs
 

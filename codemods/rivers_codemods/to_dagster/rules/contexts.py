@@ -171,8 +171,8 @@ def _fill(porter: Porter, template: str, node: ast.Attribute) -> Pieces:
 
 
 REWRITE = Rewrite(
-    "contexts",
-    "Attributes of a context become Dagster's, in helpers too. A model of plain fields becomes a `dg.Config`.",
+    "Contexts and config",
+    "Attributes of a context become Dagster's, in helpers too. A plain model becomes a `dg.Config`.",
     """
 import rivers as rs
 from pydantic import BaseModel

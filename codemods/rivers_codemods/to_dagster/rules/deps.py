@@ -77,7 +77,7 @@ def _invert(porter: Porter, table: ast.expr) -> None:
 
 
 REWRITE = Rewrite(
-    "deps",
+    "Deps and inputs",
     "`AssetDef.dep` becomes a key or a `dg.AssetDep`, and `AssetDef.input` an entry of `ins`.",
     """
 import rivers as rs

@@ -46,7 +46,7 @@ def _external(call: Call) -> None:
 
 
 REWRITE = Rewrite(
-    "external-assets",
+    "External assets",
     "An external asset becomes a `dg.AssetSpec`, or an observable source asset if it has a function.",
     """
 import rivers as rs

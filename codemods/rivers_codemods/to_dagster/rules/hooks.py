@@ -17,7 +17,7 @@ def run(porter: Porter) -> None:
 
 
 REWRITE = Rewrite(
-    "hooks",
+    "Hooks",
     "Hooks become Dagster's.",
     """
 import rivers as rs

@@ -54,7 +54,7 @@ def port_target(call: Call) -> None:
 
 
 REWRITE = Rewrite(
-    "jobs",
+    "Jobs",
     "A job selects the same assets.",
     """
 import rivers as rs

@@ -12,7 +12,7 @@ def run(porter: Porter) -> None:
 
 
 REWRITE = Rewrite(
-    "leftovers",
+    "Anything else",
     "Any other use of rivers is left as it is, with a marker.",
     """
 import rivers as rs

@@ -213,7 +213,7 @@ def _key(name: str) -> Pieces:
 
 
 REWRITE = Rewrite(
-    "multi-assets",
+    "Multi-assets",
     "`from_multi` becomes `dg.multi_asset`. As in rivers, any of its outputs can be selected alone.",
     """
 import rivers as rs

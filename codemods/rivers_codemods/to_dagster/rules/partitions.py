@@ -95,8 +95,8 @@ def _moment(porter: Porter, expression: ast.expr) -> datetime | None:
 
 
 REWRITE = Rewrite(
-    "partitions",
-    "Each definition lists the same keys. `end_offset=1` keeps the window that is still open, as rivers does.",
+    "Partitions",
+    "Each definition lists the same keys. `end_offset=1` keeps the one that is still open.",
     """
 from datetime import datetime
 

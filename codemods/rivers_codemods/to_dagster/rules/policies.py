@@ -66,7 +66,7 @@ def _backoff(policy: Call) -> None:
 
 
 REWRITE = Rewrite(
-    "policies",
+    "Retries, backfills and executors",
     "Retry policies, backfill strategies and executors become Dagster's. What they cannot say is reported.",
     """
 import rivers as rs

@@ -2,15 +2,17 @@
 
 import ast
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call, written_text
 from rivers_codemods.to_dagster.options import as_key, is_asset
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 
 _SAME = """
-    AllPartitionMapping AssetKey AssetMaterialization AssetObservation Config ConfigurableIOManager EnvVar Failure
-    Field FilesystemIOManager HookContext IOManager IdentityPartitionMapping InputContext LastPartitionMapping
-    MetadataValue MultiPartitionKey MultiToSingleDimensionPartitionMapping OutputContext PermissiveConfig
-    RetryRequested RunRequest SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
+    AllPartitionMapping AssetKey AssetMaterialization AssetObservation
+    Config ConfigurableIOManager EnvVar Failure Field FilesystemIOManager HookContext IOManager
+    IdentityPartitionMapping InputContext LastPartitionMapping MetadataValue MultiPartitionKey
+    MultiToSingleDimensionPartitionMapping OutputContext PermissiveConfig RetryRequested RunRequest
+    SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
     TimeWindowPartitionMapping
 """
 _RENAMED = {
@@ -49,8 +51,22 @@ _DEFINITIONS = {
     "Spec": ("AssetSpec", "asset"),
 }
 # These only changed the form of their first argument.
-_WRAPPERS = ("defer", "deps", "metadata", "tags", "seconds", "rivers_cron", "function_of", "keys")
-_METHODS = {"partition_keys": "get_partition_keys", "last_partition_key": "get_last_partition_key"}
+_WRAPPERS = (
+    "defer",
+    "deps",
+    "metadata",
+    "tags",
+    "seconds",
+    "rivers_cron",
+    "function_of",
+    "io_manager",
+    "keys",
+)
+_METHODS = {
+    "cron_schedule": "get_cron_schedule",
+    "partition_keys": "get_partition_keys",
+    "last_partition_key": "get_last_partition_key",
+}
 
 
 def run(porter: Porter) -> None:
@@ -77,6 +93,11 @@ def run(porter: Porter) -> None:
     for reference in porter.take("bridge.for_dagster"):
         call = Call(porter, reference, ("thing",))
         porter.replace(call.node, call.get("thing") or "")
+    for reference in porter.take("compat.partitions_base"):
+        call = Call(porter, reference, ("build",))
+        porter.replace(call.node, call.get("build") or "")
+    for reference in porter.take("compat.run_shell"):
+        porter.replace(reference, Imported("dagster_shell", "execute_shell_command"))
     for reference in porter.take("compat.AssetJob"):
         porter.replace(reference, "object")
     for reference in porter.take("compat.TickContext"):
@@ -155,7 +176,7 @@ def _key(call: Call) -> None:
 
 
 REWRITE = Rewrite(
-    "round-trip",
+    "Ports from Dagster",
     "What a port to rivers wrote with `compat` becomes plain Dagster code again.",
     """
 import rivers as rs

@@ -1,7 +1,8 @@
-"""The markers that a port from Dagster puts below a rivers decorator. Their arguments go back to the decorator."""
+"""The markers that a port from Dagster puts below a rivers decorator, whose arguments go back to it."""
 
 import ast
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import Context, ContextKind, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
@@ -38,7 +39,15 @@ def port_step(call: Call) -> None:
     marker = remove_marker(call, "compat.step")
     for keyword in marker.call.keywords if marker and marker.call else ():
         value = call.porter.edits(keyword).value_of(keyword)
-        if keyword.arg:
+        if keyword.arg == "schema":
+            call.add(
+                "dagster_type=",
+                Imported("dagster_pandera", "pandera_schema_to_dagster_type"),
+                "(",
+                value,
+                ")",
+            )
+        elif keyword.arg:
             call.add(f"{_STEP_OPTIONS.get(keyword.arg, keyword.arg)}=", value)
         else:
             call.add(keyword)

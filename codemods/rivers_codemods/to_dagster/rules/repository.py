@@ -13,6 +13,15 @@ _INSTANCE_SETTINGS = {
     "run_backend": "Set `run_launcher` in dagster.yaml.",
     "pool_limits": "Set each with `dagster instance concurrency set`.",
 }
+_ONLY_IN_RIVERS = (
+    "materialize",
+    "backfill",
+    "storage",
+    "get_job",
+    "evaluate_schedule",
+    "evaluate_sensor",
+    "load_node",
+)
 _SENSOR = 'AutomationConditionSensorDefinition("automation", target='
 
 
@@ -134,9 +143,7 @@ def rename_variable(porter: Porter, value: ast.AST) -> None:
     """`value` is what is assigned to the variable, or the function that builds it."""
     index = porter.index
     statement = porter.statement_of(value)
-    target = (
-        statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", statement)
-    )
+    target: ast.AST = next(iter(getattr(statement, "targets", ())), getattr(statement, "target", statement))
     binding = index.binding(target)
     if binding is None or value not in (binding.value, binding.node):
         return
@@ -165,8 +172,11 @@ def _rename(porter: Porter, binding: Binding) -> None:
         for imported in index.scopes[module].bindings:
             alias = imported.node
             if isinstance(alias, ast.alias) and alias.name == "repo" and index.imported(imported) is binding:
-                keeps_name = alias.asname or index.uses(imported)
-                edits.replace(alias, f"defs as {alias.asname or 'repo'}" if keeps_name else "defs")
+                keeps_name = alias.asname not in (None, "repo") or index.uses(imported)
+                name = (alias.asname or "repo") if keeps_name else "defs"
+                edits.replace(
+                    alias, "defs" if name == "defs" and alias.asname != "repo" else f"defs as {name}"
+                )
                 if not keeps_name:
                     porter.renamed[module.path] = "repo"
                     _rename_export(porter, imported)
@@ -190,7 +200,7 @@ def _use(porter: Porter, use: ast.expr) -> None:
         porter.replace(call, *dg("Definitions.validate_loadable("), use, ")")
     elif is_bare and attribute.attr == "materialize":
         porter.edits(use).rename(attribute, "resolve_implicit_global_asset_job_def().execute_in_process")
-    else:
+    elif not porter.is_round_trip or attribute.attr in _ONLY_IN_RIVERS:
         message = (
             f"Dagster's Definitions have no `{attribute.attr}` like rivers'. Run assets with dg.materialize, "
             "and reach storage through `context.instance`."
@@ -199,8 +209,8 @@ def _use(porter: Porter, use: ast.expr) -> None:
 
 
 REWRITE = Rewrite(
-    "repository",
-    "`CodeRepository` becomes `Definitions`, and `repo` becomes `defs`. Settings of the instance are reported.",
+    "The repository",
+    "`CodeRepository` becomes `Definitions`, and `repo` becomes `defs`. Instance settings are reported.",
     """
 import rivers as rs
 

@@ -45,7 +45,7 @@ def _method(porter: Porter, method: ast.AST, kind: ContextKind) -> None:
 
 
 REWRITE = Rewrite(
-    "resources",
+    "Resources and IO handlers",
     "A resource or IO handler keeps its fields, its environment variables, and its `setup` and `teardown`.",
     """
 import rivers as rs

@@ -10,7 +10,9 @@ from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 _RESULTS = {"Output": "Output", "Materialization": "MaterializeResult", "Observation": "ObserveResult"}
 _VALUES = {
     **{name: name for name in ("text", "int", "url", "path", "md", "null")},
-    "bool_": "bool", "bytes": "int", "data_version": "text",
+    "bool_": "bool",
+    "bytes": "int",
+    "data_version": "text",
     **dict.fromkeys(("float_", "duration", "percentage"), "float"),
     "timestamp": "timestamp",
 }
@@ -72,7 +74,7 @@ def _value(call: Call, method: str) -> None:
 
 
 REWRITE = Rewrite(
-    "results",
+    "Results and metadata",
     "`Output`, `Materialization`, `Observation` and metadata values become Dagster's.",
     """
 import rivers as rs

@@ -1,6 +1,7 @@
 """`rs.Schedule` becomes `dg.schedule` or `dg.ScheduleDefinition`."""
 
 import ast
+from itertools import product
 
 from rivers_codemods.edits import literal
 from rivers_codemods.to_dagster import options
@@ -20,10 +21,9 @@ def run(porter: Porter) -> None:
                 call.become(*dg("ScheduleDefinition"))
             elif open_trigger(call, "schedule"):
                 _schedule(call)
-    for status in ("Running", "Stopped"):
-        for kind in ("Schedule", "Sensor"):
-            for reference in porter.take(f"rivers.{kind}Status.{status}"):
-                porter.replace(reference, *dg(f"Default{kind}Status.{status.upper()}"))
+    for kind, member in product(("Schedule", "Sensor"), ("", ".Running", ".Stopped")):
+        for reference in porter.take(f"rivers.{kind}Status{member}"):
+            porter.replace(reference, *dg(f"Default{kind}Status{member.upper()}"))
 
 
 def open_trigger(call: Call, kind: str) -> bool:
@@ -76,7 +76,7 @@ def port_cron(porter: Porter, cron: ast.expr | None) -> None:
 
 
 REWRITE = Rewrite(
-    "schedules",
+    "Schedules",
     "A schedule fires at the same times. Its cron is rewritten where the two dialects differ.",
     """
 import rivers as rs

@@ -1,8 +1,8 @@
 """`rs.Sensor` becomes `dg.sensor`, and requests become Dagster's."""
 
 import ast
+import re
 
-from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text, written_texts
 from rivers_codemods.to_dagster.porter import (
     NOT_PORTED,
@@ -45,10 +45,9 @@ def _sensor(call: Call) -> None:
     if call.get("job_name"):
         call.drop("asset_selection", "A Dagster sensor has a job or a selection, and rivers ran the job.")
     selection = call.get("asset_selection")
-    if selection and (names := written_texts(selection)) is not None:
-        # In a list, Dagster reads each text as a query, in which a key's parts are joined with / too.
-        if not all(name.replace("/", "").replace("_", "").isalnum() for name in names):
-            porter.wrap(selection, *dg("AssetSelection.assets(*"))
+    # Dagster reads each text in a list as a query, in which a key has no - or . unless it is quoted.
+    if selection and re.search(r"[^\w/]", "".join(written_texts(selection) or ())):
+        porter.wrap(selection, *dg("AssetSelection.assets(*"))
     if not port_sensor_markers(call):
         call.become(*dg("sensor"))
         port_parameters(call, Context(ContextKind.SENSOR))
@@ -80,18 +79,29 @@ def _interval(call: Call) -> None:
         porter.wrap(value, *porter.helper("seconds(", value))
 
 
+def _report_request(call: Call) -> None:
+    porter, key = call.porter, call.get("run_key")
+    function = porter.index.enclosing(call.node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    decorators = set(map(porter.callee, function.decorator_list if function else ()))
+    if key and "rivers.Sensor" in decorators and written_text(key):
+        message = (
+            "Dagster would launch one run for this run_key, ever. Remove it, or make it differ each time."
+        )
+        porter.report(NOT_PORTED, key, message)
+    elif key and "rivers.Schedule" not in decorators:
+        message = "Dagster launches one run for each run_key of a sensor. rivers launched every request."
+        porter.report(RUNS_DIFFERENTLY, key, message)
+    if job := call.get("job_name"):
+        message = "Dagster launches only a job that the trigger names. List a sensor's in `jobs=[...]`."
+        porter.report(RUNS_DIFFERENTLY, job, message)
+
+
 def _requests(porter: Porter) -> None:
     for reference in porter.take("rivers.RunRequest"):
         with Call(porter, reference, ("run_key", "tags", "partition_key", "job_name"), kept=1) as call:
             call.become(*dg("RunRequest"))
-            key, function = call.get("run_key"), porter.index.enclosing(reference, Function.__args__)
-            decorators = map(porter.callee, function.decorator_list) if function else ()
-            if key and not porter.is_round_trip and "rivers.Schedule" not in decorators:
-                message = "Dagster launches one run for each run_key of a sensor, ever. rivers launched every request."
-                porter.report(RUNS_DIFFERENTLY, key, message)
-            if (job := call.get("job_name")) and not porter.is_round_trip:
-                message = "Dagster launches only a job that the trigger names. List a sensor's jobs in `jobs=[...]`."
-                porter.report(RUNS_DIFFERENTLY, job, message)
+            if not porter.is_round_trip:
+                _report_request(call)
     for reference in porter.take("rivers.SkipReason"):
         with Call(porter, reference, ("message",), kept=1) as call:
             call.become(*dg("SkipReason"))
@@ -106,7 +116,7 @@ def _requests(porter: Porter) -> None:
 
 
 REWRITE = Rewrite(
-    "sensors",
+    "Sensors",
     "A sensor keeps its interval, its cursor and its target.",
     """
 import rivers as rs

@@ -2,7 +2,6 @@
 
 import ast
 
-from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 
@@ -23,7 +22,9 @@ def run(porter: Porter) -> None:
             call = Call(porter, reference)
             _leave(porter, call.whole, call.title(), kind, f"is {what}. Write it as {how}.")
     for reference in porter.references("rivers.SelfDependency"):
-        if (function := index.enclosing(reference, Function.__args__)) and porter.is_open(reference):
+        if (
+            function := index.enclosing(reference, (ast.FunctionDef, ast.AsyncFunctionDef))
+        ) and porter.is_open(reference):
             advice = "reads its own last value. Load that with the IO manager, or from an earlier partition."
             _leave(porter, function, function.name, "asset", advice)
     asset_classes = {f"rivers.{name}" for name in _CLASSES}
@@ -44,7 +45,7 @@ def _leave(porter: Porter, node: ast.AST, name: str, kind: str, advice: str) -> 
 
 
 REWRITE = Rewrite(
-    "unportable",
+    "Definitions without a counterpart",
     "Graph assets, tasks, actions, class-form assets and `SelfDependency` are left whole, and marked.",
     """
 import rivers as rs
