@@ -1,10 +1,12 @@
 """What a port is asked to do, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rivers_dagster.findings import Definition, Finding
+from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
+
+SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and is left alone.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,3 +26,14 @@ class Migration:
     definitions: list[Definition] = field(default_factory=list)
     renamed: dict[Path, str] = field(default_factory=dict)
     """The files whose definitions object has a new name, with its old one."""
+
+
+def syntax_errors(broken: Mapping[Path, SyntaxError], read_only: Collection[Path]) -> list[Finding]:
+    return [
+        SYNTAX_ERROR.finding(
+            f"This file does not parse ({error.msg}), and is left as it is.",
+            Location(str(path), error.lineno or 1),
+        )
+        for path, error in broken.items()
+        if path not in read_only
+    ]

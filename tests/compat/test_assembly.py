@@ -1,5 +1,6 @@
 import logging
 
+import dagster as dg
 import pytest
 import rivers as rs
 
@@ -128,3 +129,15 @@ def test_a_shell_command_gives_its_output_and_status(tmp_path):
         f"{tmp_path}\nno\n",
         3,
     )
+
+
+@pytest.mark.parametrize("period", ["Hourly", "Daily", "Weekly", "Monthly"])
+@pytest.mark.parametrize(
+    "fields", [{}, {"minute_of_hour": 5}, {"hour_of_day": 3, "day_of_week": 2, "day_of_month": 9}]
+)
+def test_the_cron_of_time_windows_is_dagsters(period, fields):
+    start = "2026-01-01-00:00" if period == "Hourly" else "2026-01-01"
+    if period in ("Hourly", "Daily") and "day_of_week" in fields:
+        fields = {"minute_of_hour": 7}
+    expected = getattr(dg, f"{period}PartitionsDefinition")(start).get_cron_schedule(**fields)
+    assert compat.cron_schedule(getattr(compat, f"{period.lower()}_partitions")(start), **fields) == expected

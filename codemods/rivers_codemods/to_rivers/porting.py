@@ -10,7 +10,7 @@ from pathlib import Path
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, apply
 from rivers_codemods.index import Index, Kind, Module
-from rivers_codemods.migration import Migration, Options
+from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_rivers import inventory, scope, survey
 from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
 from rivers_codemods.to_rivers.crossings import Crossings
@@ -20,9 +20,8 @@ from rivers_codemods.to_rivers.roots import Roots, find_roots
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
-from rivers_dagster.findings import Finding, Location, Rule, Severity
+from rivers_dagster.findings import Finding, Rule, Severity
 
-SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and is left alone.")
 TEST_LEFT = Rule(
     "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
 )
@@ -101,12 +100,7 @@ class _Port:
             unit.users = [edge for edge in unit.users if edge.source not in outside]
 
     def _report(self, own: list[Unit], inside: list[Unit], outside: set[Unit]) -> None:
-        findings = [
-            SYNTAX_ERROR.finding(
-                f"{error.msg}. The file is left as it is.", Location(str(path), error.lineno or 1)
-            )
-            for path, error in self._index.broken.items()
-        ]
+        findings = syntax_errors(self._index.broken, self._read_only)
         findings += self._project.findings
         for unit in own:
             findings += inventory.left_behind(unit) if unit.stays else unit.findings

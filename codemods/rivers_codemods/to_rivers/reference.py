@@ -1,21 +1,24 @@
 """The page of rules. `python -m rivers_codemods.to_rivers.reference > docs/rules.md` writes it."""
 
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
 from textwrap import dedent, fill
 
-from rivers_codemods import to_rivers
-from rivers_codemods.migration import Options
+from rivers_codemods import to_dagster, to_rivers
+from rivers_codemods.migration import SYNTAX_ERROR, Options
+from rivers_codemods.to_dagster.rules import REWRITES
 from rivers_codemods.to_rivers.catalog import RULES
 from rivers_codemods.to_rivers.site import Rewrite
 from rivers_dagster.findings import Rule
 
 _INTRODUCTION = """\
-# Rules for porting to rivers
+# Rules
 
-What `rivers-dagster migrate` makes of each Dagster construct. [compat.md](compat.md) describes the helpers that
+What `rivers-dagster migrate` makes of each Dagster construct and, [further down](#porting-to-dagster), what
+`--to dagster` makes of rivers' own. [compat.md](compat.md) describes the helpers that
 the results call. This page is generated from the rules, and each "after" is their real output.
 
 ## What is ported, and what stays
@@ -50,7 +53,21 @@ def page() -> str:
         "`# rivers-dagster: ignore[rule]`, beside or above a line, hides a finding there. The `condition-*` "
         "findings are in [conditions.md](conditions.md)."
     )
-    return "\n".join([_INTRODUCTION, *map(_section, RULES), f"## Findings\n\n{fill(note, 115)}\n\n{table}\n"])
+    listed = f"## Findings\n\n{fill(note, 115)}\n\n{table}\n"
+    return "\n".join(
+        [_INTRODUCTION, *map(_section, RULES), listed, "## Porting to Dagster\n", *_back_to_dagster()]
+    )
+
+
+def _back_to_dagster() -> Iterator[str]:
+    for rule in REWRITES:
+        path, before = Path("example.py"), dedent(rule.example).lstrip("\n")
+        after = to_dagster.port({path: before}, Options()).texts[path]
+        yield f"### {rule.title}\n\n{fill(rule.summary, 115)}\n\n{_pair(before, after)}"
+
+
+def _pair(before: str, after: str) -> str:
+    return f"```py\n# Before\n{before}```\n\n```py\n# After\n{after}```\n"
 
 
 def findings() -> list[Rule]:
@@ -58,7 +75,7 @@ def findings() -> list[Rule]:
         import_module(found.name) for found in walk_packages(to_rivers.__path__, f"{to_rivers.__name__}.")
     )
     rules = {one for module in modules for one in vars(module).values() if isinstance(one, Rule)}
-    return sorted(rules, key=lambda rule: rule.id)
+    return sorted({SYNTAX_ERROR, *rules}, key=lambda rule: rule.id)
 
 
 def ported_example(rule: Rewrite) -> str:
@@ -71,7 +88,7 @@ def _section(rule: Rewrite) -> str:
     before, after = dedent(rule.example).lstrip("\n"), ported_example(rule).partition("\n\n")[2]
     return (
         f"## {rule.title}\n\n{fill(rule.summary, 115)}\n\n{fill(f'Handles {names}.', 115)}\n\n"
-        f"```py\n# Before\n{before}```\n\n```py\n# After\n{after}```\n"
+        f"{_pair(before, after)}"
     )
 
 

@@ -5,9 +5,9 @@ import ast
 from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
+from rivers_codemods.renaming import rename_root
 from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.loose import loose_definitions
-from rivers_codemods.to_rivers.renaming import rename_to_repo
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
 from rivers_codemods.to_rivers.units import Unit
@@ -126,7 +126,7 @@ class Roots:
         )
         unit.findings.append(PROCESSES.finding(message, binding.module.location(value)))
         if is_free:
-            self.edits += rename_to_repo(self._index, binding, self._migration.renamed)
+            self.edits += rename_root(self._index, binding, "repo", self._migration.renamed)
 
     def _append(self, module: Module, *value: Piece) -> None:
         """Add `repo = value` at the end, but above any `if __name__ == "__main__":`."""

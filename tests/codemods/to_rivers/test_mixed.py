@@ -278,3 +278,18 @@ def test_an_input_is_not_mistaken_for_the_resource_of_its_name(pair):
         defs = dg.Definitions([db, takes_asset, takes_resource], resources={"db": Db()}, executor=dg.in_process_executor)
     """)
     assert project.assert_same()[1] == [["asset"], ["resource"]]
+
+
+def test_conditions_run_beside_something_bridged_that_has_none(pair):
+    project = pair("""
+        @dg.asset(automation_condition=dg.AutomationCondition.eager())
+        def orders(): ...
+
+        @dg.asset_check(asset=orders)
+        def check():
+            return dg.AssetCheckResult(passed=True)
+
+        defs = dg.Definitions([orders], asset_checks=[check])
+    """)
+    with project.after.load().repo as repo:
+        assert repo.assets["orders"].automation_condition is not None

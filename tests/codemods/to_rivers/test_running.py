@@ -402,7 +402,7 @@ def test_ops_run_within_their_graph(pair):
 
         @dg.graph
         def inner(rows):
-            return grow(rows, more=rows)
+            return grow(more=fetch(), rows=rows)
 
         @dg.asset
         def seed():

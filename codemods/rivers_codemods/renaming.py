@@ -1,0 +1,58 @@
+"""Giving a project's definitions object another name, in every module that has it."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from rivers_codemods.edits import Edits
+from rivers_codemods.index import Binding, Index, Kind
+
+
+def rename_root(index: Index, root: Binding, new: str, renamed: dict[Path, str]) -> Iterator[Edits]:
+    """Notes in `renamed` each module that offers the new name in the place of the old."""
+    renamed[root.module.path] = root.name
+    own = Edits(root.module)
+    own.replace(root.node, new)
+    yield own
+    if root is not root.rivals[-1]:
+        return
+    for module in index.modules.values():
+        if root.name in module.text:
+            edits = Edits(module)
+            if _rename_imports(index, root, new, edits) or module is root.module:
+                renamed[module.path] = root.name
+                _rename_export(index, root.name, new, edits)
+            _rename_uses(index, root, new, edits)
+            yield edits
+
+
+def _rename_imports(index: Index, root: Binding, new: str, edits: Edits) -> bool:
+    """True if the module only passes the name on. One that uses it keeps the old name for itself."""
+    scopes, passes_on = index.scopes[edits.module], False
+    for binding in scopes.bindings:
+        is_root = binding.kind is Kind.IMPORT and index.imported(binding) is root
+        if is_root and getattr(binding.node, "name", "") == root.name:
+            if binding.name == root.name and not index.uses(binding) and new not in scopes.top.names:
+                edits.replace(binding.node, f"{new} as {new}")
+                passes_on = True
+            else:
+                edits.replace(
+                    binding.node, f"{new}, " * (binding in index.reexported), f"{new} as {binding.name}"
+                )
+    return passes_on
+
+
+def _rename_uses(index: Index, root: Binding, new: str, edits: Edits) -> None:
+    for node, target in index.references(edits.module):
+        if target in root.rivals:
+            if isinstance(node, ast.Attribute):
+                edits.rename(node, new)
+            elif edits.module is root.module:
+                edits.replace(node, new)
+
+
+def _rename_export(index: Index, old: str, new: str, edits: Edits) -> None:
+    for listing in index.scopes[edits.module].top.names.get("__all__", ()):
+        for node in getattr(listing.value, "elts", ()):
+            if isinstance(node, ast.Constant) and node.value == old:
+                edits.replace(node, edits.module.source(node).replace(old, new))
