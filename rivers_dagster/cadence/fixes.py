@@ -8,6 +8,7 @@ from rivers_dagster.cadence.rules import TIMING_RULES, slot_before_upstream
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.survey import Survey
 from rivers_dagster.conditions import Condition
+from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.graph import Graph
 
 _ROUNDS = 5
@@ -134,9 +135,12 @@ class _Search:
 
 
 def _is_wasteful(study: Study, key: str) -> bool:
-    """Whether the asset runs more often than it has reasons to."""
-    pace = study.slotted(key)
-    updates = sum(len(study.runs(parent).requested) for parent in study.graph.parents[key])
-    if study.graph.assets[key].partitions or study.schedules.get(key):
+    """Whether the asset runs more often than it has reasons to: its crons' ticks, or its parents' updates."""
+    condition, asset = study.condition(key), study.graph.assets[key]
+    if not condition or asset.partitions or study.schedules.get(key):
         return False
-    return len(study.runs(key).requested) > 1 + (len(pace.beats) if pace else updates)
+    crons = {(node.cron, node.timezone) for node in condition.walk() if node.cron}
+    reasons = sum(len(timetable(*each, study.dialect(key)).between(study.start, study.end)) for each in crons)
+    if not study.slotted(key):
+        reasons += sum(len(study.runs(parent).requested) for parent in study.graph.parents[key])
+    return len(study.runs(key).requested) > reasons + 1
