@@ -3,7 +3,7 @@
     python -m benchmarks.in_dagster [SIZE...]
 
 Each side runs in a fresh process. Times are CPU seconds, of all threads. Load is from the first import to a
-repository with its jobs built. A step is the time of a 60-step run less that of a 10-step run, over 50.
+repository with its jobs built. A step is the time of a 40-step run less that of a 10-step run, over 30.
 """
 
 import json
@@ -20,7 +20,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
 
 def _function(number: int) -> Any:
     """Each asset adds up two earlier ones."""
-    parents = ", ".join(f"a{parent}" for parent in sorted({number // 2, number - 1}) if 0 <= parent < number)
+    parents = ", ".join(f"a{parent}" for parent in sorted({number // 2, number // 3}) if 0 <= parent < number)
     namespace: dict[str, Any] = {}
     exec(f"def a{number}({parents}):\n    return 1 + sum([{parents}]) % 7", namespace)
     return namespace[f"a{number}"]
@@ -31,7 +31,7 @@ def _native(size: int) -> Any:
 
     # Like rivers' values under `to_dagster`, these are pickled to the instance's folder.
     assets = [dg.asset(group_name=f"g{n // 50}")(_function(n)) for n in range(size)]
-    return dg.Definitions(assets, resources={"io_manager": dg.fs_io_manager})
+    return dg.Definitions(assets, resources={"io_manager": dg.FilesystemIOManager()})
 
 
 def _adapted(size: int) -> Any:
@@ -58,8 +58,8 @@ def _measure(side: str, size: int) -> dict[str, float]:
     repository.load_all_definitions()
     load = time.process_time() - start
     job = repository.get_implicit_global_asset_job_def()
-    few, many = (2, size) if size < 60 else (10, 60)
-    short, long = (min(_run_seconds(job, steps) for _ in range(3)) for steps in (few, many))
+    few, many = (2, size) if size < 40 else (10, 40)
+    short, long = (min(_run_seconds(job, steps) for _ in range(2)) for steps in (few, many))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return {"load": load, "step": (long - short) / (many - few), "memory": peak}
 

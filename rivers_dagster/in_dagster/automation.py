@@ -24,7 +24,7 @@ def condition_sensors(
 
     A request cascades within a tick only among the assets of one sensor, so connected assets stay together.
     """
-    name = f"rivers_conditions_{layout.identity}"
+    name = layout.sensor_name("conditions")
     plain: list[str] = []
     bins: list[list[str]] = []
     for group in sorted(_connected(layout, automated), key=len, reverse=True):
@@ -82,7 +82,7 @@ def mirror_sensors(layout: Layout) -> Iterator[dg.SensorDefinition]:
 
     if schemes:
         yield dg.SensorDefinition(
-            f"rivers_partitions_{layout.identity}",
+            layout.sensor_name("partitions"),
             evaluation_fn=add_keys,
             description="Adds the keys of the rivers partitions that Dagster cannot list itself.",
             default_status=_RUNNING,

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from hashlib import sha256
 from typing import Any, get_args
 
 import dagster as dg
 
+from rivers_dagster.engines.rivers.memory import Values
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.hosting import folder
 from rivers_dagster.in_dagster.layout import Layout
@@ -44,10 +46,13 @@ def io_manager(layout: Layout) -> tuple[str, dg.IOManagerDefinition]:
 
     def open_session(context: dg.InitResourceContext) -> Iterator[RiversIOManager]:
         instance = context.instance or dg.DagsterInstance.get()
-        with closing(Session(layout.repository, folder(instance, f"values/{layout.identity}"))) as session:
+        titles = {name: key.to_user_string() for name, key in layout.keys.items()}
+        with closing(Session(layout.repository, Values(folder(instance, "values"), titles))) as session:
             yield RiversIOManager(layout, session)
 
     description = "Stores and loads values with each rivers asset's own IO handler."
     # Dagster takes a generator here, as for any resource, though its annotation does not say so.
     definition = dg.IOManagerDefinition(open_session, description=description)  # type: ignore[arg-type]
-    return f"rivers_{layout.identity}", definition
+    # Several repositories may share a code location, but no asset key.
+    first = min((key.to_user_string() for key in layout.keys.values()), default="")
+    return f"rivers_{sha256(ascii(first).encode()).hexdigest()[:8]}", definition

@@ -9,6 +9,7 @@ import dagster as dg
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
 from rivers_dagster.engines.rivers.graph import to_graph
 from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
+from rivers_dagster.engines.rivers.repository import variable_of
 from rivers_dagster.findings import Finding
 from rivers_dagster.in_dagster.partitions import Scheme, scheme
 from rivers_dagster.launch.launchpad import Launchpad
@@ -34,11 +35,10 @@ class Layout:
             _executors[repr(defined)] = self.launchpad.executor(defined)
         return self._executor or _executors[repr(defined)]
 
-    @cached_property
-    def identity(self) -> str:
-        """Tells apart the resources and sensors of several repositories in one code location."""
-        first = min((key.to_user_string() for key in self.keys.values()), default="")
-        return sha256(first.encode(errors="backslashreplace")).hexdigest()[:8]
+    def sensor_name(self, purpose: str) -> str:
+        """Dagster keeps a sensor's state under its name, which must therefore outlast edits to the assets."""
+        name = "_".join(["rivers", purpose, *variable_of(self.repository.source)])
+        return dagster_names([name])[name]
 
     @cached_property
     def schemes(self) -> Mapping[str, Scheme]:

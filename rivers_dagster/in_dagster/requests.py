@@ -1,10 +1,8 @@
 """What a rivers schedule or sensor asks for, as Dagster's run requests."""
 
-import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import filterfalse
-from types import CodeType
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -12,8 +10,8 @@ import rivers as rs
 
 from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
-from rivers_dagster.engines.importing import is_user_file
 from rivers_dagster.engines.rivers.partitions import selected_keys
+from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.in_dagster.batches import BATCH_TAG, PARTITION_TAG, RANGE_TAGS, batches
 from rivers_dagster.in_dagster.layout import Layout
@@ -34,53 +32,16 @@ class Reach(NamedTuple):
 
 def reach(layout: Layout, trigger: Trigger) -> Reach:
     """Dagster must know a trigger's jobs in advance, where rivers takes any at each tick."""
-    words = set(_words(trigger.evaluation_fn, set()))
+    found = list(reachable([trigger.evaluation_fn]))
+    words = {each for each in found if isinstance(each, str)}
+    words |= {each.name for each in found if isinstance(each, rs.Job)}
     jobs = layout.repository.jobs.keys()
     named = (jobs & words or jobs) if "job_name" in words else ()
     return Reach(
         frozenset(name for name in named if name != trigger.job_name),
-        "BackfillRequest" in words,
+        "BackfillRequest" in words or any(each is rs.BackfillRequest for each in found),
         frozenset(layout.repository.nodes.keys() & words),
     )
-
-
-def _words(value: object, seen: set[int]) -> Iterator[str]:
-    """The names and strings in a function, and in the user's functions and constants that it refers to."""
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    inner: Sequence[object] = ()
-    if isinstance(value, str):
-        yield value
-    elif value is rs.BackfillRequest:
-        yield "BackfillRequest"
-    elif isinstance(value, rs.Job):
-        yield value.name
-    elif isinstance(value, dict):
-        inner = [*value, *value.values()]
-    elif isinstance(value, list | tuple | set | frozenset):
-        inner = list(value)
-    elif isinstance(value, CodeType):
-        inner = [*value.co_names, *value.co_consts]
-    elif callable(value) and not isinstance(value, type):
-        function = inspect.unwrap(value)
-        code = getattr(function, "__code__", None)
-        if isinstance(code, CodeType) and is_user_file(code.co_filename):
-            names = set(_words(code, set()))
-            yield from names
-            outer = function.__globals__
-            inner = [*(outer[name] for name in names & outer.keys()), *_captured(function)]
-        elif inspect.isfunction(function):  # A library's wrapper, perhaps around the user's function.
-            inner = list(filter(callable, _captured(function)))
-    for each in inner:
-        yield from _words(each, seen)
-
-
-def _captured(function: Callable[..., Any]) -> list[object]:
-    try:
-        return list(inspect.getclosurevars(function).nonlocals.values())
-    except (ValueError, TypeError):  # One is not assigned yet, or this only looks like a function.
-        return []
 
 
 class Requests:

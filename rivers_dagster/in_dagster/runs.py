@@ -80,7 +80,7 @@ class Run:
 
     def _origin(self) -> dict[str, str]:
         tags = self._run.tags
-        if "dagster/auto_materialize" in tags or "dagster/from_automation_condition" in tags:
+        if "dagster/asset_evaluation_id" in tags:
             return {"kind": "condition"}
         if "dagster/backfill" in tags:
             return {"kind": "backfill", "backfill_id": tags["dagster/backfill"]}

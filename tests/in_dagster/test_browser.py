@@ -40,7 +40,9 @@ def test_an_eager_child_follows_and_explains_itself(tmp_path):
         child = wait_for(
             lambda: instance.get_latest_materialization_event(dg.AssetKey("bioproject_parquet")), "the child"
         )
-        assert instance.get_run_by_id(child.run_id).tags["dagster/auto_materialize"] == "true"
+        assert (
+            instance.get_run_by_id(child.run_id).tags["dagster/sensor_name"].startswith("rivers_conditions")
+        )
         assert list(tmp_path.glob("omicidx-data/clean/bioproject*"))
 
         page.goto(f"{server.url}/assets/bioproject_parquet?view=lineage")

@@ -108,10 +108,24 @@ def test_two_assets_translated_to_one_key_are_an_error():
         )
 
 
-def test_two_repositories_share_a_code_location():
-    one, other = (rs.CodeRepository([asset(name, automation_condition=Condition.eager())]) for name in "ab")
-    defs = dg.Definitions.merge(quietly(one), quietly(other))
-    assert sorted(materialized(materialize(defs))) == [("a", None), ("b", None)]
+ONE = rs.CodeRepository([rs.Asset(name="a", automation_condition=Condition.eager())(lambda: "one")])
+OTHER = rs.CodeRepository([rs.Asset(name="a", automation_condition=Condition.eager())(lambda: "other")])
+
+
+def test_two_repositories_share_a_code_location(instance):
+    prefixed = quietly(OTHER, translate=lambda each: each.spec.replace_attributes(key=["other", each.name]))
+    defs = dg.Definitions.merge(quietly(ONE), prefixed)
+    materialize(defs, instance=instance)
+    keys = [dg.AssetKey("a"), dg.AssetKey(["other", "a"])]
+    assert [defs.load_asset_value(key, instance=instance) for key in keys] == ["one", "other"]
+
+
+def test_sensor_names_and_values_outlast_a_new_asset(instance):
+    assets = [asset("m", automation_condition=Condition.eager())]
+    before, after = quietly(rs.CodeRepository(assets)), quietly(rs.CodeRepository([asset("a"), *assets]))
+    assert [each.name for each in before.sensors] == [each.name for each in after.sensors]
+    materialize(before, instance=instance)
+    assert after.load_asset_value("m", instance=instance) == "m"
 
 
 def test_what_rivers_refuses_is_a_clear_error():

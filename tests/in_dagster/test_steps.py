@@ -58,6 +58,31 @@ def test_a_resource_is_set_up_once_a_run_and_only_if_used():
     assert db.model_dump() == {"label": "db"}
 
 
+def test_a_resource_that_is_used_without_being_taken_is_set_up_too():
+    class Connection(rs.Resource):
+        _is_open: bool = False
+
+        def setup(self):
+            self._is_open = True
+
+    class Tables(rs.BaseIOHandler):
+        connection: Connection
+
+        def handle_output(self, context, obj):
+            seen.append((obj, self.connection._is_open))
+
+        def load_input(self, context):
+            raise NotImplementedError
+
+    def helper():
+        return direct._is_open
+
+    seen, direct, nested = [], Connection(), Connection()
+    asset = rs.Asset(name="a", io_handler=Tables(connection=nested))(lambda: helper())
+    materialize(to_dagster(rs.CodeRepository([asset], resources={"direct": direct, "nested": nested})))
+    assert seen == [(True, True)]
+
+
 def test_a_value_in_memory_outlives_its_run(instance):
     @rs.Asset
     def parent():

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import UserDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -16,12 +16,18 @@ import rivers as rs
 class Values:
     """What one run sees of the values kept in a folder, which later runs and other processes share."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, titles: Mapping[str, str]) -> None:
+        """`titles` name each asset in the folder, where two repositories may both have one of its name."""
         self._folder = folder
+        self._titles = titles
         self._written: dict[str, object] = {}
 
     def _file(self, key: str) -> Path:
-        return self._folder / f"{sha256(key.encode(errors='backslashreplace')).hexdigest()}.pickle"
+        name = key
+        while name and name not in self._titles:
+            name = name.rpartition("/")[0]
+        title = ascii((self._titles.get(name), key.removeprefix(name)))
+        return self._folder / f"{sha256(title.encode()).hexdigest()}.pickle"
 
     def __contains__(self, key: str) -> bool:
         return key in self._written or self._file(key).exists()

@@ -1,7 +1,9 @@
 """Describing a rivers repository without resolving it, so that no resource is set up."""
 
 import inspect
+import sys
 from collections.abc import Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 import rivers as rs
@@ -73,6 +75,18 @@ def location(definition: object, function: Function | None = None) -> Location |
         return Location(code.co_filename, code.co_firstlineno)
     record = records.get(id(definition))
     return Location(record.file, record.line) if record and is_user_file(record.file) else None
+
+
+def variable_of(repo: rs.CodeRepository) -> tuple[str, ...]:
+    """The user's module that holds the repository, and its name there. Nothing if there is none."""
+    found = (
+        (vars(module)["__file__"] != records[id(repo)].file, module_name, name)
+        for module_name, module in list(sys.modules.items())
+        if type(module) is ModuleType and is_user_file(vars(module).get("__file__") or "<")
+        for name, value in list(vars(module).items())
+        if value is repo
+    )
+    return min(found, default=())[1:]
 
 
 def _names(definition: Any) -> list[str]:

@@ -18,6 +18,7 @@ import rivers as rs
 
 from rivers_dagster.engines.rivers.memory import Values, backed
 from rivers_dagster.engines.rivers.model import Job, Node, Repository, Step
+from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.engines.rivers.resources import opened, setup_skipped
 
 _SESSIONS_PER_STORAGE = 100
@@ -33,10 +34,10 @@ def _storage(generation: int) -> rs.Storage:
 class Session:
     """What the steps of one run share in one process: open resources, and values in memory."""
 
-    def __init__(self, repository: Repository, folder: Path = Path()) -> None:
-        """`folder` keeps the values, and is not used unless steps are run."""
+    def __init__(self, repository: Repository, values: Values | None = None) -> None:
+        """A session that runs no steps needs no `values`."""
         self.repository = repository
-        self.values = Values(folder)
+        self.values = values or Values(Path(), {})
         self._stack = ExitStack()
         self._open: set[str] = set()
 
@@ -96,7 +97,9 @@ class Slice:
         self._job = job
         self._action = action
         self._upstream = [repository.nodes[name] for name in upstream]
-        self._resource_keys = step.resources.union(*used)
+        self._resource_keys = step.resources.union(
+            *used, _reached(step, self._upstream, repository.resources)
+        )
         self.names = [*own, *upstream, *self._resource_keys]
         """Every node and resource that a launch document may mention."""
 
@@ -146,7 +149,10 @@ class Slice:
         partitions: int = 1,
     ) -> Outcome:
         """`partitions` is how many keys `key` stands for."""
-        repo, inner = self._repo, tuple(self._step.tasks)
+        try:
+            repo, inner = self._repo, tuple(self._step.tasks)
+        except Exception as raised:  # As from a resource's setup().
+            return Outcome([], raised)
         config = {k: v for k, v in (document or {}).items() if k != "execution" or not self._stays_in_process}
         options: dict[str, Any] = {"partition_key": key, "config": config or None, "run_id_override": run_id}
         handlers = [repo.io_handler_for_output(node.name) for node in (*self._step.outputs, *self._upstream)]
@@ -167,6 +173,18 @@ class Slice:
             if event.run_id == run_id and event.timestamp >= started
         ]
         return Outcome(events, error)
+
+
+def _reached(step: Step, upstream: Sequence[Node], resources: Mapping[str, Any]) -> set[str]:
+    """The resources that a step uses without taking them: as globals, or as fields of another or of a handler."""
+    keys = {id(resource): key for key, resource in resources.items()}
+    if not keys:
+        return set()
+    hooks = (hook.__reduce__()[1][0] for hook in getattr(step.definition, "hooks", None) or ())
+    stack = [step.function, *(task.function for task in step.tasks.values()), *hooks]
+    stack += (node.io_handler for node in (*step.outputs, *upstream))
+    stack += (resources[key] for key in step.resources)
+    return {keys[id(each)] for each in reachable(stack) if id(each) in keys}
 
 
 @contextmanager
