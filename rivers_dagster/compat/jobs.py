@@ -6,8 +6,9 @@ For all else the run executes the `launch` action, which does the work as one or
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -89,12 +90,22 @@ def _launch(context: rs.ActionContext, rivers_dagster: Runtime) -> None:  # type
     key = rs.PartitionKey.from_json(order.partition_key) if order and order.partition_key else None
     key = key or record.partition_key
     tags = [*host.run(context.run_id).tags.items(), (PARENT_TAG, context.run_id)]
+    config = {part: given for part, given in (record.config or {}).items() if part != "assets"} or None
+    plan = host.jobs.get(job_name or "")
+    assets: Sequence[str] | None = plan.assets if plan else None
     if order and order.assets is not None:
-        failures = _run_stages(host, order.assets, key, tags)
-    elif job_name in host.jobs:
-        failures = _run_stages(host, host.jobs[job_name].assets, key, tags)
+        assets = order.assets
+    if assets is not None:
+        run = partial(
+            host.repository.materialize,
+            tags=tags,
+            raise_on_error=False,
+            config=config,
+            retry=plan.retry if plan else None,
+        )
+        failures = _run_stages(host, context.run_id, assets, key, run)
     elif job_name and job_name != ANY_JOB:
-        failures = dict(host.repository.get_job(job_name).execute(key, tags, None, False).failed_assets)
+        failures = dict(host.repository.get_job(job_name).execute(key, tags, config, False).failed_assets)
     else:
         raise RiversDagsterError(
             "`launch` does what a sensor or a job asks for. Run the assets or their job."
@@ -104,15 +115,17 @@ def _launch(context: rs.ActionContext, rivers_dagster: Runtime) -> None:  # type
 
 
 def _run_stages(
-    host: Host, assets: Iterable[str], key: rs.PartitionKey | None, tags: list[tuple[str, str]]
+    host: Host,
+    run_id: str,
+    assets: Iterable[str],
+    key: rs.PartitionKey | None,
+    run: Callable[..., rs.RunResult],
 ) -> dict[str, str]:
     chosen = set(assets)
     children = {name: chosen.intersection(host.catalog.children[name]) for name in chosen}
     failures: dict[str, str] = {}
-    parent = dict(tags)[PARENT_TAG]
-    retry = host.jobs.get(host.run(parent).job_name or "", JobPlan(())).retry
     for stage in stages(host.catalog, sorted(chosen)):
-        if host.storage.is_cancelled(parent):
+        if host.storage.is_cancelled(run_id):
             break
         blocked = reach(children, chosen.intersection(failures)).intersection(stage)
         failures |= dict.fromkeys(sorted(blocked), "Skipped: upstream dependency failed")
@@ -122,9 +135,7 @@ def _run_stages(
         if partitioned and key is None:
             failures |= dict.fromkeys(ready, "The asset is partitioned, and the run has no partition key.")
             continue
-        own_key = key if partitioned else None
-        result = host.repository.materialize(ready, own_key, tags, raise_on_error=False, retry=retry)
-        failures |= result.failed_assets
+        failures |= run(ready, key if partitioned else None).failed_assets
     return failures
 
 

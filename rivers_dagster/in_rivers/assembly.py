@@ -104,7 +104,7 @@ class Assembly:
 
     def repository(self, mode: str, options: Mapping[str, Any]) -> rs.CodeRepository:
         automation = self._automation()
-        graph, unevaluated = self._evaluated(automation.evaluated)
+        graph, unevaluated = self._evaluated()
         graph = split_into_steps(graph, self.ported.nodes.keys())
         try:
             conditions = rivers_conditions(
@@ -176,10 +176,10 @@ class Assembly:
             return rs.Executor.in_process()
         return rs.Executor.parallel(workers) if workers else None
 
-    def _evaluated(self, by_ported: frozenset[str]) -> tuple[Graph, list[str]]:
+    def _evaluated(self) -> tuple[Graph, list[str]]:
         """The graph without the conditions that nothing evaluates, and those that nobody chose to stop."""
         sensors = [each for each in self.graph.sensors if each.evaluates_conditions]
-        running = by_ported.union(key for each in sensors if each.running for key in each.assets)
+        running = {key for each in sensors if each.running for key in each.assets}
         chosen = self.switches.stop.union(
             k for each in sensors if each.name in self.switches.stop for k in each.assets
         )

@@ -6,6 +6,7 @@ either direction, and a job, schedule, sensor or check of either kind may name a
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,10 @@ from rivers_dagster.compat.bundle import Bundle, is_dagster
 from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool, get_logger
+from rivers_dagster.compat.selection import Catalog, Selection
+from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.engines.dagster.discovery import as_definitions
-from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping
+from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping, Sensor
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
@@ -31,6 +34,8 @@ from rivers_dagster.in_rivers.values import Loader
 
 __all__ = ["for_dagster", "repository"]
 
+_DEFAULT_SENSOR = "default_automation_condition_sensor"
+_INTERVAL = timedelta(seconds=30)
 _DAGSTER_OPTIONS = ("asset_checks", "executor", "loggers", "metadata")
 
 
@@ -57,7 +62,9 @@ def repository(
         [each for each in some if not is_dagster(each)]
         for some in (bundle.jobs, bundle.schedules, bundle.sensors)
     )
-    assembly = Assembly(project, Switches(start, stop), _Ported(ported.nodes, *triggers, project=ported))
+    declared = {sensor.name for sensor in project.defs.sensors or ()}
+    own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
+    assembly = Assembly(project, Switches(start, stop), own)
     built = assembly.repository(conditions, bundle.extra)
     project.roots.append(built)
     return built
@@ -75,12 +82,28 @@ def _left_over(bundle: Bundle, options: Mapping[str, Any]) -> dg.Definitions:
 @dataclass(kw_only=True)
 class _Ported(Ported):
     project: native.Project
+    declared: Collection[str]
+    """The names of the Dagster sensors that the project defines."""
 
     def complete(self, graph: Graph, nodes: Mapping[str, Node]) -> Graph:
         self.project.resolve(nodes)
         self.nodes = self.project.nodes
         completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
-        return replace(graph, assets={**graph.assets, **completed})
+        graph = replace(graph, assets={**graph.assets, **completed})
+        return replace(graph, sensors=tuple(self._sensors(graph, Catalog({**nodes, **self.nodes}))))
+
+    def _sensors(self, graph: Graph, catalog: Catalog) -> list[Sensor]:
+        """Dagster's default sensor takes the conditions that no other has, and it saw only its own side."""
+        sensors = [
+            each for each in graph.sensors if each.name != _DEFAULT_SENSOR or each.name in self.declared
+        ]
+        for each in self.sensors:
+            if isinstance(each, ConditionSensor):
+                keys = tuple(Selection.of(each.target).resolve(catalog))
+                sensors.append(Sensor(each.name, _INTERVAL, keys, each.running, evaluates_conditions=True))
+        taken = {key for each in sensors if each.evaluates_conditions for key in each.assets}
+        rest = tuple(key for key, asset in graph.assets.items() if asset.condition and key not in taken)
+        return [*sensors, Sensor(_DEFAULT_SENSOR, _INTERVAL, rest, evaluates_conditions=True)]
 
     @property
     def resources(self) -> Pool:

@@ -45,11 +45,10 @@ class Collector:
         """The run of the step's own assets, which are the first part, and of any checks."""
         own = {"", parts[0].definition.node_def.name}
         errors = [error for node, error in outcome.failures.items() if node in own]
-        is_observed = parts[0].definition.is_observable
         if errors and batch and len(self.call.partitions) > 1:
             self._fail(errors, batch)
             return
-        found = self._take_events(outcome, batch, is_observed)
+        found = self._take_events(outcome, batch, parts[0].definition)
         if errors:
             self._fail(errors, ())
         elif not found and len(self.call.partitions) > 1:
@@ -78,13 +77,15 @@ class Collector:
             self.result.failed_partitions[partition] = "\n".join(errors)
             self.halts |= {f"{key}[{partition}]": Halt.FAILED for key in self.call.keys}
 
-    def _take_events(self, outcome: Outcome, batch: Sequence[str], is_observed: bool) -> bool:
+    def _take_events(self, outcome: Outcome, batch: Sequence[str], own: dg.AssetsDefinition) -> bool:
         selected, partitions, found = set(self.call.keys), set(batch), False
         for record in outcome.events:
             event = event_of(record)
             key, is_update = event.asset_key.to_user_string(), record.asset_materialization is not None
             is_here = not partitions or event.partition is None or event.partition in partitions
-            if key not in selected or is_update == is_observed or not is_here:
+            if own.is_observable and key not in selected and event.asset_key in own.keys:
+                continue  # rivers observes each of these in a step of its own.
+            if key not in selected or is_update == own.is_observable or not is_here:
                 self.elsewhere.append(event)
                 continue
             found = True

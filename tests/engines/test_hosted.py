@@ -9,6 +9,7 @@ import pytest
 from dagster._core.execution.api import execute_plan_iterator
 
 from rivers_dagster.engines.dagster import hosted
+from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 
 
 @pytest.mark.parametrize("module", [each.name for each in pkgutil.iter_modules(hosted.__path__)])
@@ -31,6 +32,5 @@ def test_tick_contexts_keep_their_instance_and_logger_here():
 
 def test_a_run_status_sensor_shows_what_it_watches():
     sensor = dg.run_failure_sensor(name="alarm")(lambda context: None)
-    assert sensor._run_status is dg.DagsterRunStatus.FAILURE
-    assert (sensor._monitored_jobs, sensor._monitor_all_code_locations) == ([], False)
-    assert callable(sensor._run_status_sensor_fn)
+    watcher = RunWatcher(sensor)
+    assert (watcher.status, watcher.jobs) == (dg.DagsterRunStatus.FAILURE, [])

@@ -164,3 +164,13 @@ def test_for_dagster_converts_what_is_ported_and_nothing_else():
     assert [spec.key for spec in bridge.for_dagster(repo).resolve_all_asset_specs()] == [
         dg.AssetKey("ported")
     ]
+
+
+def test_the_default_sensor_has_the_ported_conditions_that_no_other_has():
+    daily = compat.defer(compat.DagsterCondition.on_cron("@daily"))
+    assets = [rs.Asset(name=name, automation_condition=daily)(lambda: None) for name in ("free", "taken")]
+    sensors = [compat.ConditionSensor("stopped", ["taken"])]
+    repo = bridge.repository(
+        assets=assets, sensors=sensors, start=["default_automation_condition_sensor"], stop=["stopped"]
+    )
+    assert [name for name, asset in repo.assets.items() if asset.automation_condition] == ["free"]

@@ -173,3 +173,13 @@ def test_the_instances_limits_are_kept_or_reported(dagster_home):
         repo = on_rivers(dg.Definitions([dg.asset(name="writer", pool="duckdb")(lambda: None)]))
     assert repo.materialize().success
     assert repo.storage.get_pool_info("duckdb").slot_limit == 1
+
+
+def test_a_mixed_job_passes_a_launchs_resources_to_each_stage(monkeypatch):
+    monkeypatch.setenv("GREETER_TOKEN", "t")
+    daily = dg.asset(name="daily", partitions_def=DAILY)(lambda: None)
+    repo = on_rivers(
+        dg.Definitions.merge(greeter(), dg.Definitions([daily], jobs=[dg.define_asset_job("all")]))
+    )
+    repo.get_job("all").execute(key("2026-01-02"), config={"resources": {"account": {"user": "me"}}})
+    assert repo.load_node("greeting")[1] == "me"

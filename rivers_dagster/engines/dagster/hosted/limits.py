@@ -26,13 +26,14 @@ def instance_limits() -> Limits:
         reference = instance_ref(home)
     except Exception as error:
         raise RiversDagsterError(f"Dagster cannot read the settings in {home}.\n{describe(error)}") from error
-    concurrency = reference.settings.get("concurrency", {})
+    settings: Mapping[str, Any] = reference.settings
+    concurrency = settings.get("concurrency", {})
     coordinator = reference.run_coordinator_data.config_dict if reference.run_coordinator_data else {}
     runs, pools = {**coordinator, **concurrency.get("runs", {})}, concurrency.get("pools", {})
     left_out = {
         "tag_concurrency_limits": runs.get("tag_concurrency_limits"),
-        "run_retries": reference.settings.get("run_retries", {}).get("max_retries"),
-        "run_monitoring": reference.settings.get("run_monitoring", {}).get("max_runtime_seconds"),
+        "run_retries": settings.get("run_retries", {}).get("max_retries"),
+        "run_monitoring": settings.get("run_monitoring", {}).get("max_runtime_seconds"),
     }
     return Limits(
         _number(runs.get("max_concurrent_runs")),

@@ -1,6 +1,5 @@
 """Ticks of Dagster's own sensors and schedules."""
 
-import inspect
 import json
 import logging
 from collections.abc import Iterable, Mapping
@@ -8,17 +7,15 @@ from typing import Any
 
 import dagster as dg
 import rivers as rs
-from dagster._core.definitions.resource_annotation import get_resource_args
-from dagster._core.definitions.sensor_definition import get_context_param_name
-from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS, JobFailureData
 from dagster._core.execution.resources_init import get_transitive_required_resource_keys
 
 from rivers_dagster.compat import requests
 from rivers_dagster.compat.host import Run
 from rivers_dagster.compat.ticks import TickContext, merge
-from rivers_dagster.compat.watchers import failure_message, watch_runs
+from rivers_dagster.compat.watchers import watch_runs
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
-from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB, as_run_record, failure_records
+from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
+from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 from rivers_dagster.engines.dagster.hosted.values import as_request, check_metadata
 from rivers_dagster.errors import RiversDagsterError
 
@@ -78,15 +75,8 @@ class Ticker:
         return self._result(sensor, data.run_requests, data.skip_message, data)
 
     def _result(self, sensor: Any, runs: Any, reason: str | None, source: Any) -> requests.SensorResult:
-        changes = [
-            (
-                requests.AddPartitions
-                if isinstance(each, dg.AddDynamicPartitionsRequest)
-                else requests.DeletePartitions
-            )(each.partitions_def_name, each.partition_keys)
-            for each in source.dynamic_partitions_requests or ()
-        ]
-        events = [as_request(as_asset_event(each)) for each in source.asset_events or ()]
+        changes = list(map(_change, source.dynamic_partitions_requests or ()))
+        events = [as_request(_asset_event(each)) for each in source.asset_events or ()]
         job = sensor.targets[0].job_name if len(sensor.targets) == 1 else None
         return requests.SensorResult(self._requests(runs, job), reason, None, changes, events)
 
@@ -116,50 +106,13 @@ class Ticker:
     def _watch(
         self, sensor: Any, context: dg.SensorEvaluationContext, tick: TickContext
     ) -> requests.SensorResult:
-        function, status = sensor._run_status_sensor_fn, sensor._run_status
-        kind = next(kind for kind, each in EVENT_TYPE_TO_PIPELINE_RUN_STATUS.items() if each is status)
+        watcher = RunWatcher(sensor)
 
         def react(tick: TickContext, run: Run, record: rs.RunRecord) -> requests.SensorResult:
-            host = tick.instance
-            dagster_run = as_run_record(host, record).dagster_run
-            data = message = None
-            if status is dg.DagsterRunStatus.FAILURE:
-                first = next(
-                    (each.event_log_entry.dagster_event for each in failure_records(host, run.id)), None
-                )
-                data, message = (
-                    JobFailureData(None, first_step_failure_event=first),
-                    failure_message(host, record),
-                )
-            event = dg.DagsterEvent(
-                kind.value, dagster_run.job_name, event_specific_data=data, message=message
-            )
-            arguments = {
-                each.name: getattr(context.resources, each.name) for each in get_resource_args(function)
-            }
-            with dg.RunStatusSensorContext(
-                sensor.name,
-                dagster_run,
-                event,
-                context.instance,
-                resource_defs=context.resource_defs,
-                logger=tick.log,
-                partition_key=run.tags.get("dagster/partition"),
-                repository_def=self.repository,
-            ) as given:
-                name = get_context_param_name(function)
-                returned = function(**arguments, **({name: given} if name else {}))
-                items = (
-                    list(returned) if inspect.isgenerator(returned) or type(returned) is list else [returned]
-                )
+            items = watcher.call(context, tick.instance, record)
             return merge(self._reaction(sensor, context, item) for item in items)
 
-        # A selector for a whole code location has no job's name, and then every run counts.
-        names = [
-            getattr(job, "job_name", None) or getattr(job, "name", None) for job in sensor._monitored_jobs
-        ]
-        watches_all = sensor._monitor_all_code_locations or not all(names)
-        return watch_runs(tick, status.name, [] if watches_all else list(map(str, names)), react)
+        return watch_runs(tick, watcher.status.name, watcher.jobs, react)
 
     def _reaction(
         self, sensor: Any, context: dg.SensorEvaluationContext, item: object
@@ -171,7 +124,13 @@ class Ticker:
         return self._result(sensor, runs, None, item)
 
 
-def as_asset_event(event: Any) -> Any:
+def _change(request: Any) -> requests.AddPartitions | requests.DeletePartitions:
+    adds = isinstance(request, dg.AddDynamicPartitionsRequest)
+    kind = requests.AddPartitions if adds else requests.DeletePartitions
+    return kind(request.partitions_def_name, request.partition_keys)
+
+
+def _asset_event(event: Any) -> Any:
     """A sensor may also report the result of a check."""
     if isinstance(event, dg.AssetMaterialization | dg.AssetObservation):
         return event
