@@ -34,8 +34,11 @@ class Dog(dg.Config):
 class OrdersConfig(dg.Config):
     limit: int = Field(10, gt=0, description="Rows at most.")
     speed: Speed = Speed.SLOW
-    pet: Cat | Dog = Field(Cat(), discriminator="kind")
     table: str = "orders"
+
+
+class PetConfig(dg.Config):
+    pet: Cat | Dog = Field(discriminator="kind")
 
 
 class Database(dg.ConfigurableResource):
@@ -47,6 +50,11 @@ class Database(dg.ConfigurableResource):
 @dg.asset(key_prefix="shop")
 def orders(config: OrdersConfig, db: Database):
     SEEN.append((config, db.host, db.pool_size, db.password))
+
+
+@dg.asset
+def pets(config: PetConfig):
+    SEEN.append(config)
 
 
 @dg.multi_asset(
@@ -81,7 +89,7 @@ def chores():
 
 def definitions(password=None, jobs=()):
     db = Database(host="production", password=password or dg.EnvVar("DB_PASSWORD"))
-    return dg.Definitions([orders, halves, scaled], jobs=[chores, *jobs], resources={"db": db})
+    return dg.Definitions([orders, pets, halves, scaled], jobs=[chores, *jobs], resources={"db": db})
 
 
 @pytest.fixture(autouse=True)
@@ -92,8 +100,12 @@ def _environment(monkeypatch):
 
 CASES = {
     "shop/orders": (
-        {"assets": {"shop/orders": {"config": {"speed": "quick", "pet": {"kind": "dog", "tricks": 2}}}}},
-        {"ops": {"shop__orders": {"config": {"speed": "FAST", "pet": {"dog": {"tricks": 2}}}}}},
+        {"assets": {"shop/orders": {"config": {"speed": "quick"}}}},
+        {"ops": {"shop__orders": {"config": {"speed": "FAST"}}}},
+    ),
+    "pets": (
+        {"assets": {"pets": {"config": {"pet": {"kind": "dog", "tricks": 2}}}}},
+        {"ops": {"pets": {"config": {"pet": {"dog": {"tricks": 2}}}}}},
     ),
     "right": (
         {"assets": {"left": {"config": {"n": 2}}, "right": {"config": {"n": 2}}}},
