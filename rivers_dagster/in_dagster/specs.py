@@ -11,7 +11,7 @@ import dagster as dg
 
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engines.dagster import conditions
-from rivers_dagster.engines.dagster.building import disable_dagster_warnings, is_valid_tag_key
+from rivers_dagster.engines.dagster.building import MOST_KINDS, disable_dagster_warnings, is_valid_tag_key
 from rivers_dagster.engines.rivers.model import Node, Step, StepKind
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Rule, Severity
@@ -23,7 +23,6 @@ from rivers_dagster.launch.secrets import public_metadata
 
 WIDER_MAPPING = Rule("wider-mapping", Severity.WARNING, "Dagster has no partition mapping for the same keys.")
 
-_MOST_KINDS = 10
 _TASK_KINDS = {StepKind.TASK: ("task",), StepKind.BASH: ("task", "bash")}
 
 
@@ -150,7 +149,7 @@ class _Writer:
                 list(node.tags),
                 [f"{key}={value}" if value else key for key, value in tags.items()],
             ),
-            "rivers/kinds": (list(written_kinds), kinds[:_MOST_KINDS]),
+            "rivers/kinds": (list(written_kinds), kinds[:MOST_KINDS]),
             "rivers/group": (node.group, group),
         }
         metadata: dict[str, Any] = {name: was for name, (was, now) in originals.items() if was != now}
@@ -165,7 +164,7 @@ class _Writer:
             code_version=node.code_version,
             automation_condition=None if tree is None else conditions.write(tree),
             tags=tags,
-            kinds=set(kinds[:_MOST_KINDS]),
+            kinds=set(kinds[:MOST_KINDS]),
             partitions_def=scheme.definition if scheme else None,
         )
 

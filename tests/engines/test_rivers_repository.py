@@ -136,6 +136,23 @@ def test_a_module_imported_earlier_keeps_its_own_objects(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_module_that_passes_the_repository_on_runs_once(tmp_path):
+    done = run(
+        tmp_path,
+        "import definitions",
+        pipeline="""
+        import rivers as rs
+        repo = rs.CodeRepository([rs.Asset(name="a")(lambda: 1)])
+        """,
+        definitions="""
+        from pipeline import repo
+        from rivers_dagster.engines.read import read_graph
+        print(*read_graph(repo).assets)
+        """,
+    )
+    assert done.stdout == "a\n", done.stderr
+
+
 def test_the_recorder_waits_for_rivers_to_be_imported(tmp_path):
     script = """
         import sys

@@ -7,6 +7,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError, to_dagster
+from rivers_dagster.engines.dagster.building import MOST_KINDS
 from rivers_dagster.in_dagster import DifferenceWarning
 from tests.in_dagster.support import materialize, materialized, spec_of
 
@@ -65,7 +66,7 @@ def test_what_dagster_refuses_is_respelled_and_kept_in_metadata():
     defs = to_dagster(rs.CodeRepository(assets))
     spec = spec_of(defs, "a")
     assert spec.group_name != spec_of(defs, "b").group_name == "my_group"
-    assert (len(spec.kinds), len(spec.tags), spec.tags["team"]) == (10, 12, "x")
+    assert (len(spec.kinds), len(spec.tags), spec.tags["team"]) == (MOST_KINDS, 12, "x")
     assert spec.metadata == {
         "rivers/group": "my group",
         "rivers/tags": ["team:x", "team=x"],

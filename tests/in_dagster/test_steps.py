@@ -243,6 +243,16 @@ def test_a_multi_asset_runs_only_its_selected_outputs():
     ]
 
 
+def test_an_output_can_depend_on_its_sibling():
+    def pair(context: rs.AssetExecutionContext):
+        for name in context.output_selection:
+            yield rs.Output(name, output_name=name)
+
+    defs = to_dagster(rs.CodeRepository([multi(pair, left=[rs.AssetDef.dep("right")])]))
+    assert materialized(materialize(defs)) == [("right", None), ("left", None)]
+    assert materialized(materialize(defs, "left")) == [("left", None)]
+
+
 def test_outputs_before_a_failure_stay_materialized():
     def pair():
         yield rs.Output(1, output_name="left")

@@ -19,6 +19,7 @@ from dagster._utils.warnings import disable_dagster_warnings
 __all__ = [
     "ALL_ASSETS_JOB",
     "MOST_ASSETS",
+    "MOST_KINDS",
     "LenientAssetJob",
     "RoamingSensor",
     "assets_definition",
@@ -30,6 +31,18 @@ __all__ = [
 ALL_ASSETS_JOB = IMPLICIT_ASSET_JOB_NAME
 MOST_ASSETS = MAX_ENTITIES
 """In an automation sensor that runs in the code server."""
+
+
+def _most_kinds() -> int:
+    try:
+        dg.AssetSpec("probe", kinds=set("0123456789"))
+    except dg.DagsterInvalidDefinitionError:
+        return 3
+    return 10
+
+
+MOST_KINDS = _most_kinds()
+"""On one asset. Dagster 1.12.0 allows fewer than later releases."""
 
 
 def assets_definition(

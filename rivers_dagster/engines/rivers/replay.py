@@ -5,9 +5,10 @@ of its twin in the copy, with the twins that the record mentions swapped back fo
 runs later is the user's own functions, resources and handlers.
 """
 
-import importlib
 import sys
 from collections.abc import Mapping
+from importlib.util import module_from_spec
+from traceback import walk_stack
 from types import ModuleType
 from typing import Any
 
@@ -22,14 +23,22 @@ _FIX = "Put `import rivers_dagster` above the code that builds it, or give the t
 
 
 def record_of(definition: object) -> Record:
-    if id(definition) not in records:
-        _replay()
+    problems: list[str] = []
+    # A module that is still being imported usually just passes the repository on, so it is tried last.
+    for spared in (_being_imported, set):
+        if id(definition) not in records:
+            problems = _replay(spared())
     if id(definition) not in records:
         raise RiversDagsterError(
             f"This {type(definition).__name__} was built before rivers_dagster was imported, and rivers does "
-            f"not show all its settings, such as jobs, resources and retries. {_FIX}"
+            f"not show all its settings, such as jobs, resources and retries. {''.join(problems)}{_FIX}"
         )
     return records[id(definition)]
+
+
+def _being_imported() -> set[str]:
+    frames = (frame for frame, _ in walk_stack(None) if frame.f_code.co_name == "<module>")
+    return {frame.f_globals.get("__name__", "") for frame in frames}
 
 
 def _members(value: object) -> Mapping[Any, Any]:
@@ -45,19 +54,21 @@ def _is_missed(value: object) -> bool:
     )
 
 
-def _replay() -> None:
+def _replay(spared: set[str]) -> list[str]:
+    """Returns a sentence for each module that could not be run again."""
     originals = {
         name: module
         for name, module in list(sys.modules.items())
-        if name not in ("__main__", "__mp_main__")
+        if name not in ("__main__", "__mp_main__", *spared)
         and type(module) is ModuleType
+        and module.__spec__ is not None
         and is_user_file(vars(module).get("__file__") or "<")
         and any(map(_is_missed, list(vars(module).values())))
     }
-    copies = _import_again(originals)
+    copies, problems = _import_again(originals)
     pairs: dict[int, tuple[object, object]] = {}
-    for name, module in originals.items():
-        _pair(vars(copies[name]), vars(module), pairs)
+    for name, copy in copies.items():
+        _pair(vars(copy), vars(originals[name]), pairs)
 
     def swap(value: Any) -> Any:
         if type(value) in (list, tuple):
@@ -70,18 +81,24 @@ def _replay() -> None:
         if isinstance(twin, _RECORDED) and id(twin) in records and id(original) not in records:
             record = records[id(twin)]
             records[id(original)] = record._replace(arguments=swap(record.arguments))
+    return problems
 
 
-def _import_again(originals: Mapping[str, ModuleType]) -> dict[str, ModuleType]:
+def _import_again(originals: Mapping[str, ModuleType]) -> tuple[dict[str, ModuleType], list[str]]:
+    problems = []
     for name in originals:
         del sys.modules[name]
     try:
-        return {name: importlib.import_module(name) for name in originals}
-    except Exception as error:
-        raise RiversDagsterError(
-            f"{', '.join(originals)} came before rivers_dagster, and cannot be imported a second time "
-            f"({describe(error)}). {_FIX}"
-        ) from error
+        for name, module in originals.items():
+            spec: Any = module.__spec__
+            try:
+                if name not in sys.modules:
+                    sys.modules[name] = module_from_spec(spec)
+                    spec.loader.exec_module(sys.modules[name])
+            except Exception as error:
+                del sys.modules[name]
+                problems.append(f"Running {name} again, to learn them, failed ({describe(error)}). ")
+        return {name: sys.modules[name] for name in originals if name in sys.modules}, problems
     finally:
         sys.modules.update(originals)
         for name, module in originals.items():

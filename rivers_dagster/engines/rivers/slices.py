@@ -176,7 +176,7 @@ class Slice:
 
 
 def _reached(step: Step, upstream: Sequence[Node], resources: Mapping[str, Any]) -> set[str]:
-    """The resources that a step uses without taking them: as globals, or as fields of another or of a handler."""
+    """The resources that a step uses without taking them: as globals, or as fields of what it does use."""
     keys = {id(resource): key for key, resource in resources.items()}
     if not keys:
         return set()
