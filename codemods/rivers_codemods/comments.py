@@ -17,12 +17,12 @@ _IGNORE = re.compile(r"#\s*rivers-dagster:\s*ignore(?:\[([^\]]*)\])?")
 
 
 def skips_file(module: Module) -> bool:
-    return "skip-file" in module.text and _SKIP_FILE.search(module.text) is not None
+    return module.mentions("skip-file") and _SKIP_FILE.search(module.text) is not None
 
 
 def skips(module: Module, statement: ast.stmt) -> bool:
     """Whether `# rivers-dagster: skip` is above a statement, or beside it before its body starts."""
-    if "rivers-dagster:" not in module.text:
+    if not module.mentions("rivers-dagster:"):
         return False
     body = getattr(statement, "body", None)
     last = max(statement.lineno, body[0].lineno - 1) if body else statement.end_lineno or 0
@@ -31,7 +31,7 @@ def skips(module: Module, statement: ast.stmt) -> bool:
 
 def ignores(module: Module, finding: Finding) -> bool:
     """Whether `# rivers-dagster: ignore[rule]` is beside or above the finding's line."""
-    if not finding.line or "rivers-dagster:" not in module.text:
+    if not finding.line or not module.mentions("rivers-dagster:"):
         return False
     for line in _with_comments_above(module, finding.line, finding.line):
         found = _IGNORE.search(line)

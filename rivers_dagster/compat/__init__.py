@@ -2,7 +2,7 @@
 
 from rivers_dagster.compat.assembly import repository
 from rivers_dagster.compat.asset_keys import AssetKey, key, keys
-from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds
+from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_jobs
 from rivers_dagster.compat.conditions import DagsterCondition, defer
 from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.compat.context import AssetContext
@@ -176,4 +176,5 @@ __all__ = [
     "time_window",
     "time_window_partitions",
     "weekly_partitions",
+    "with_jobs",
 ]

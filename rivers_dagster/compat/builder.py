@@ -83,7 +83,9 @@ class Builder:
             pool = declared.body.options.pool or [name for name, _ in source.pool or ()] or None
             # rivers follows a mapping only if it is on a dep of the whole multi-asset.
             mapped = {
-                edge.key: self._dep(node, edge) for node in declared.nodes for edge in self._mapped(node)
+                edge.key: self._dep(node, edge)
+                for node in declared.nodes
+                for edge in self._mapped(node, declared)
             }
             shared["deps"] = list(mapped.values())
             outputs = [rs.AssetDef(**self._output(node, mapped), pool=pool) for node in declared.nodes]
@@ -103,12 +105,13 @@ class Builder:
             options |= {"pool": [name for name, _ in source.pool], "pool_slots": dict(source.pool)}
         return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)
 
-    def _mapped(self, node: Node) -> list[Edge]:
-        """The deps on other steps whose partitions are not simply the asset's own."""
+    def _mapped(self, node: Node, declared: Declared) -> list[Edge]:
+        """The deps that need a mapping. One that the other outputs lack is theirs too only for a condition."""
         return [
             edge
             for edge in node.deps
-            if edge.key not in node.siblings
+            if edge.key not in (node.key, *node.siblings)
+            and (node.condition or all(edge in other.deps for other in declared.nodes))
             and (edge.mapping or self._store.node(edge.key).partitions not in (None, node.partitions))
         ]
 

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from rivers_dagster.compat.jobs import ANY_JOB
+import rivers as rs
+
 from rivers_dagster.compat.ops import OpJob
+from rivers_dagster.compat.ticks import Tick
 from rivers_dagster.errors import RiversDagsterError
 
-_NAMED_JOBS: dict[str, dict[str, Any]] = {}
+_NAMED_JOBS: dict[str, Any] = {}
 
 
 def is_dagster(thing: object) -> bool:
@@ -16,11 +18,20 @@ def is_dagster(thing: object) -> bool:
     return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
 
 
-def job_name(*jobs: Any) -> str:
-    """The `job_name` of a trigger. The repository takes the jobs in with the trigger, as Dagster does."""
-    name = jobs[0].name if len(jobs) == 1 else ANY_JOB
-    _NAMED_JOBS.setdefault(name, {}).update({job.name: job for job in jobs})
-    return str(name)
+def job_name(job: Any) -> str:
+    """The `job_name` of a trigger. The repository takes the job in with the trigger, as Dagster does."""
+    _NAMED_JOBS[job.name] = job
+    return str(job.name)
+
+
+def with_jobs(jobs: Iterable[Any]) -> Callable[[Tick], Tick]:
+    """The same, for a sensor whose requests choose among several jobs. Goes above `@tick`."""
+
+    def decorate(tick: Tick) -> Tick:
+        vars(tick)["jobs"] = list(jobs)
+        return tick
+
+    return decorate
 
 
 def seconds(count: float | None) -> str | None:
@@ -51,8 +62,10 @@ class Bundle:
         self.schedules: list[Any] = joined("schedules", schedules)
         self.sensors: list[Any] = joined("sensors", sensors)
         self.jobs: list[Any] = joined("jobs", jobs)
-        named = {getattr(trigger, "job_name", None) for trigger in _rivers_only(self.schedules, self.sensors)}
-        implied = {name: job for one in named for name, job in _NAMED_JOBS.get(one or "", {}).items()}
+        triggers = [
+            one for one in (*self.schedules, *self.sensors) if isinstance(one, rs.Schedule | rs.Sensor)
+        ]
+        implied = {job.name: job for trigger in triggers for job in _jobs_of(trigger)}
         self.jobs += [implied[name] for name in sorted(implied.keys() - {job.name for job in self.jobs})]
         self.assets += [
             job.asset for job in self.jobs if isinstance(job, OpJob) and job.asset not in self.assets
@@ -70,8 +83,9 @@ class Bundle:
             self.extra["asset_checks"] = list({id(check): check for check in checks}.values())
 
 
-def _rivers_only(*lists: Iterable[Any]) -> list[Any]:
-    return [one for each in lists for one in each if not is_dagster(one)]
+def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:
+    named = _NAMED_JOBS.get(trigger.job_name or "")
+    return [named] if named else getattr(trigger.evaluation_fn, "jobs", [])
 
 
 def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

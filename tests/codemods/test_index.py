@@ -42,11 +42,15 @@ def declared():
 """
 
 
+def names_read(tree):
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+
+
 def test_scopes_agree_with_libcst():
     wrapper = MetadataWrapper(cst.parse_module(SCOPES))
     places = wrapper.resolve(PositionProvider)
     index = build(m=SCOPES)
-    loads = {(name.lineno, name.col_offset): name for name, _ in next(iter(index.scopes.values())).loads}
+    loads = {(name.lineno, name.col_offset): name for name in names_read(index.modules[Path("m.py")].tree)}
     compared = 0
     for node, names in wrapper.resolve(QualifiedNameProvider).items():
         start = places[node].start

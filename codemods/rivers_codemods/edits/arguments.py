@@ -6,6 +6,7 @@ libcst parses only a skeleton of the call, in which a short name stands for each
 import ast
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import libcst as cst
 
@@ -34,17 +35,25 @@ def rewrite(
     ]
     if len(arguments) == 1 and spans[1][1] == end:  # a lone generator shares the call's brackets
         gaps = ["(", ")"]
-    parsed = cst.parse_expression("".join(f"_slot_{number}_{gap}" for number, gap in enumerate(gaps)))
-    assert isinstance(parsed, cst.Call)
-    for text in add:
-        parsed = _append(parsed, cst.Name(f"_slot_{len(slots)}_"))
-        slots.append(text)
-    for position in reversed([number for number, one in enumerate(arguments) if one in remove]):
-        parsed = _drop(parsed, position)
-    if first:
-        parsed = _prepend(parsed, cst.Name(f"_slot_{len(slots)}_"))
-        slots.append(first)
-    return _SLOT.sub(lambda match: slots[int(match[1])], cst.Module(body=[]).code_for_node(parsed))
+    skeleton = "".join(f"_slot_{number}_{gap}" for number, gap in enumerate(gaps))
+    dropped = tuple(number for number, one in enumerate(arguments) if one in remove)
+    slots += [*add, first]
+    return _SLOT.sub(lambda match: slots[int(match[1])], _reshape(skeleton, dropped, len(add), bool(first)))
+
+
+@lru_cache(maxsize=1024)
+def _reshape(skeleton: str, dropped: tuple[int, ...], added: int, prepends: bool) -> str:
+    """A project's calls have few shapes. New arguments get the next slots, and a prepended one the last."""
+    call = cst.parse_expression(skeleton)
+    assert isinstance(call, cst.Call)
+    free = len(call.args) + 1
+    for slot in range(free, free + added):
+        call = _append(call, cst.Name(f"_slot_{slot}_"))
+    for position in reversed(dropped):
+        call = _drop(call, position)
+    if prepends:
+        call = _prepend(call, cst.Name(f"_slot_{free + added}_"))
+    return cst.Module(body=[]).code_for_node(call)
 
 
 def _opening(module: Module, call: ast.Call) -> int:

@@ -49,7 +49,7 @@ class Imports:
 
     def _new(self, wanted: Imported) -> str:
         taken = {binding.name for binding in self._scopes.bindings} | set(self._names.values())
-        taken.update(name.id for name, _ in self._scopes.loads)
+        taken |= self._scopes.read
         name = wanted.alias or wanted.name or wanted.module
         if name in taken and wanted.alias:
             name = wanted.name or wanted.module
@@ -66,12 +66,30 @@ class Imports:
         emptied = [one for one in statements if aliases.issuperset(one.names)]
         anchor = self._engine_import(prune) or self._nested(emptied) or self._last_leading()
         lines = self._add(edits, anchor, anchor in emptied)
+        if guard := self._empty_guard(emptied, anchor):
+            first, last = guard.lineno, (guard.end_lineno or 0) + 1
+            first -= not self._module.lines[first - 2].strip()
+            edits.replace_span((self._module.offset(first), self._module.offset(last)))
+            flag = self._index.local(guard.test)
+            statements = [one for one in statements if one not in guard.body]
+            if flag and flag.kind is Kind.IMPORT and len(self._index.uses(flag)) == 1:
+                aliases.add(flag.node)
+                statements = list(dict.fromkeys([*statements, self._statement(flag)]))
+                emptied = [one for one in statements if aliases.issuperset(one.names)]
         for statement in statements:
             if statement in emptied:
                 self._drop_statement(edits, statement, emptied, lines if statement is anchor else [])
             else:
                 self._drop_aliases(edits, statement, aliases)
         return bool(edits)
+
+    def _empty_guard(self, emptied: list[Statement], anchor: Statement | None) -> ast.If | None:
+        """An `if TYPE_CHECKING:` that is left with nothing to guard."""
+        for block in self._module.tree.body:
+            if isinstance(block, ast.If) and self._index.qualified(block.test) == "typing.TYPE_CHECKING":
+                is_empty = set(block.body) <= set(emptied) and anchor not in block.body and not block.orelse
+                return block if is_empty and "#" not in self._module.source(block) else None
+        return None
 
     def _statement(self, binding: Binding) -> Statement:
         statement = self._index.parent(binding.node)

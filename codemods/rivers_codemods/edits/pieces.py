@@ -49,6 +49,8 @@ class ArgumentChange:
 
 
 class Edits:
+    __slots__ = ("calls", "module", "splices")
+
     def __init__(self, module: Module) -> None:
         self.module = module
         self.splices: list[Splice] = []

@@ -17,6 +17,7 @@ class Module:
         """Raises `SyntaxError` if the text does not parse."""
         self.path = path
         self.text = text
+        self._mentions: dict[str, bool] = {}
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.tree = ast.parse(text)
@@ -41,6 +42,11 @@ class Module:
 
     def span(self, node: Any) -> Span:
         return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno, node.end_col_offset)
+
+    def mentions(self, word: str) -> bool:
+        if word not in self._mentions:
+            self._mentions[word] = word in self.text
+        return self._mentions[word]
 
     def source(self, node: ast.AST) -> str:
         start, end = self.span(node)

@@ -82,7 +82,7 @@ class Index:
 
     def local(self, name: ast.AST) -> Binding | None:
         """The binding in the name's own module, which may be an import."""
-        return self._local.get(name)
+        return self._local.get(name) or (self.binding(name) if isinstance(name, ast.Name) else None)
 
     def uses(self, binding: Binding) -> Sequence[ast.expr]:
         """Each use in the project. For an import, each use in its own module."""
@@ -120,10 +120,11 @@ class Index:
                 local, target = self._starred(scopes, name.id, set())
             if local is None or target is None:
                 continue
-            self._local[name] = local
             if local is not target:
+                self._local[name] = local
                 self._uses[local].append(name)
             references.append(self._extend(name, target))
+        scopes.loads.clear()
         return references
 
     def _extend(self, node: ast.expr, target: Target) -> Reference:

@@ -61,6 +61,8 @@ class Scopes:
         self.module = module
         self.top = Scope(module.tree, None)
         self.loads: list[tuple[ast.Name, Scope]] = []
+        """Each use of a name, until the index has resolved them."""
+        self.read: set[str] = set()
         self.bindings: list[Binding] = []
         self.stars: list[Binding] = []
         self.keywords: list[ast.keyword] = []
@@ -109,6 +111,7 @@ class Scopes:
         parent = self._parents[node]
         if type(node.ctx) is not ast.Store or isinstance(parent, ast.AugAssign):
             self.loads.append((node, scope))
+            self.read.add(node.id)
         elif isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
             while isinstance(scope.node, _COMPREHENSIONS) and scope.parent:
                 scope = scope.parent

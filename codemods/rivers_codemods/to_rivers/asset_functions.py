@@ -135,6 +135,5 @@ def add_step(
     if passed:
         site.edits.wrap(passed, [*pieces, "("])
     else:
-        line = function.decorator_list[1].lineno if function.decorator_list[1:] else function.lineno
-        site.edits.insert_line(line, "@", *pieces)
+        site.add_decorator(*pieces)
         site.edits.drop_empty_brackets(site.call)

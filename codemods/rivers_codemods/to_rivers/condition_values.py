@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from datetime import timedelta
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from rivers_codemods.index import Index
@@ -28,6 +29,11 @@ def evaluate(index: Index, node: ast.expr) -> Evaluated | None:
         return Evaluated(evaluator.value(node).tree, evaluator.is_spelled_out)
     except (_Unknown, RiversDagsterError, TypeError, AttributeError, ValueError, RecursionError):
         return None
+
+
+@lru_cache(maxsize=256)
+def _preset(name: str, *arguments: Any, **options: Any) -> Any:
+    return getattr(DagsterCondition, name)(*arguments, **options)
 
 
 class _Unknown(Exception):
@@ -58,7 +64,7 @@ class _Evaluator:
                 if name.startswith("_"):
                     raise _Unknown
                 if name_of(self._index, method) == "AutomationCondition":
-                    return self._call(getattr(DagsterCondition, name), node)
+                    return self._call(partial(_preset, name), node)
                 if not isinstance(owner := self.value(method.value), DagsterCondition):
                     raise _Unknown
                 if name in ("allow", "ignore"):

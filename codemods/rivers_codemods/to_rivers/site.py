@@ -144,6 +144,12 @@ class Site:
             raise Unsupported(f"{self.symbol.name} is used without being called")
         return Arguments(self, positional.split(), keywords.split())
 
+    def add_decorator(self, *pieces: Piece) -> None:
+        """Put another decorator under this one, and under any that were added before."""
+        function = self.require_function()
+        below = function.decorator_list[1] if function.decorator_list[1:] else function
+        self.edits.insert_line(below.lineno, "@", *pieces)
+
     def require_function(self) -> Function:
         function = self.decorated
         if function is None or function.decorator_list[0] is not self.whole:

@@ -57,8 +57,7 @@ def add_tick(
     for parameter in parameters(function.args)[:1]:
         if parameter.arg not in resources:
             attributes_read(site.project, parameter, context, parameter.arg)
-    line = function.decorator_list[1].lineno if function.decorator_list[1:] else function.lineno
-    site.edits.insert_line(line, "@", *decorator)
+    site.add_decorator(*decorator)
     return function
 
 

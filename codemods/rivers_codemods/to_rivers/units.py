@@ -55,7 +55,7 @@ class Entry(NamedTuple):
     node: ast.AST
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Unit:
     node: ast.AST
     module: Module

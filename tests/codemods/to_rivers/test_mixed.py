@@ -225,6 +225,10 @@ def test_ported_triggers_ask_for_the_same_runs(pair):
         def idle():
             return dg.SkipReason(skip_message="nothing")
 
+        @dg.sensor(jobs=[parse, dg.define_asset_job("only_here", [plain])])
+        def chooses():
+            return dg.RunRequest(job_name="only_here")
+
         @dg.run_failure_sensor(monitored_jobs=[parse])
         def alarm(context): ...
 
@@ -240,17 +244,18 @@ def test_ported_triggers_ask_for_the_same_runs(pair):
             dg.build_schedule_from_partitioned_job(by_day),
             dg.ScheduleDefinition(name="targeted", cron_schedule="@daily", target=plain, tags={"a": 1}),
         ]
-        defs = dg.Definitions([parsed, daily, plain], schedules, [arrivals, idle, alarm, follow])
+        defs = dg.Definitions([parsed, daily, plain], schedules, [arrivals, idle, chooses, alarm, follow])
     """)
     assert "import dagster" not in project.text
     with project.after.load().repo as repo:
         repo.resolve()
         asked = {
             name: evaluate(repo, name)
-            for name in ("arrivals", "idle", "yesterday", "by_day_schedule", "targeted")
+            for name in ("arrivals", "chooses", "idle", "yesterday", "by_day_schedule", "targeted")
         }
     assert asked == {
         "arrivals": ["a"],
+        "chooses": [None],
         "idle": [],
         "yesterday": ["2026-01-01"],
         "by_day_schedule": ["2026-01-04"],

@@ -124,6 +124,7 @@ def test_native_conditions_use_rivers_presets_where_the_source_says_enough():
 def test_each_rule_is_for_a_name_that_dagster_has():
     private = {
         "DEFAULT_DATE_FORMAT",
+        "MULTIPARTITION_KEY_DELIMITER",
         "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE",
         "UnresolvedAssetJobDefinition",
     }

@@ -64,7 +64,9 @@ def port_context(site: Site) -> None:
     parameter = parameter_annotated(site.index, site.node)
     is_native = parameter is not None and not needs_compat(site.project, parameter)
     site.swap(rs("AssetExecutionContext") if is_native else compat("AssetContext"))
-    for sink in site.project.sinks.of(parameter) if parameter and ".debug(" in site.unit.module.text else ():
+    for sink in (
+        site.project.sinks.of(parameter) if parameter and site.unit.module.mentions(".debug(") else ()
+    ):
         method = site.index.parent(sink)
         if getattr(method, "attr", "") == "debug" and method and site.project.units.of(method) is site.unit:
             site.report(DEBUG_LOG, "rivers keeps this record only if RUST_LOG is set to debug.", method)

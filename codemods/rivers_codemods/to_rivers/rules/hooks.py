@@ -27,7 +27,7 @@ def port_hook(site: Site) -> None:
     site.arguments(keywords="name")
     for context in function.args.args:
         attributes_read(site.project, context, _CONTEXT, context.arg)
-    site.edits.insert_line(function.lineno, "@", *compat("hook"))
+    site.add_decorator(*compat("hook"))
 
 
 @RULE.handles("HookContext")

@@ -88,7 +88,7 @@ def port_graph_asset(site: Site) -> None:
     arguments = site.arguments(keywords=_ASSET_KEYWORDS)
     port_keywords(site, arguments, function)
     asset_functions.add_step(site, arguments)
-    site.edits.insert_line(function.lineno, "@", *compat("graph"))
+    site.add_decorator(*compat("graph"))
     _report(site, function)
 
 

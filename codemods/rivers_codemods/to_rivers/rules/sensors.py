@@ -87,7 +87,8 @@ def _static_keys(site: Site, selection: ast.expr) -> list[str] | None:
 
 def _port_any_job(site: Site, arguments: Arguments, jobs: str) -> None:
     if jobs in arguments:
-        arguments.replace(jobs, "job_name", *compat("job_name(*"), arguments.piece(jobs), ")")
+        arguments.replace(jobs, "job_name", *compat("ANY_JOB"))
+        site.add_decorator(*compat("with_jobs("), arguments.piece(jobs), ")")
     elif "job_name" in arguments:
         arguments.rename("job_name", "job_name")
     else:

@@ -14,7 +14,11 @@ RULE = Rewrite(
     """,
 )
 
-_CONSTANTS = {"DEFAULT_DATE_FORMAT": "%Y-%m-%d", "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE": "%Y-%m-%d-%H:%M"}
+_CONSTANTS = {
+    "MULTIPARTITION_KEY_DELIMITER": "|",
+    "DEFAULT_DATE_FORMAT": "%Y-%m-%d",
+    "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE": "%Y-%m-%d-%H:%M",
+}
 
 
 @RULE.handles("get_dagster_logger")
