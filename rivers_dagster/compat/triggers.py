@@ -106,6 +106,10 @@ class Automation:
             result = tick.evaluate(context)
         return result, result.cursor or context.cursor
 
+    def _last_tick(self, sensor: str) -> float | None:
+        """The daemon forgets it when it restarts."""
+        return next((tick.timestamp / 1e9 for tick in self.host.storage.get_ticks(sensor, 1)), None)
+
     def _sensor(self, sensor: rs.Sensor) -> rs.Sensor:
         if not isinstance(tick := sensor.evaluation_fn, Tick):
             return sensor
@@ -120,7 +124,7 @@ class Automation:
                 sensor.name,
                 log=context.log,
                 cursor=context.cursor or None,
-                last_tick_completion_time=context.last_tick_time,
+                last_tick_completion_time=context.last_tick_time or self._last_tick(sensor.name),
             )
             requests = dispatcher.dispatch(result)
             # rivers keeps the old cursor when given None, so an empty one stands for a cleared one.

@@ -10,6 +10,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.host import PARENT_TAG, Host, Run
+from rivers_dagster.compat.jobs import LAUNCH
 from rivers_dagster.compat.ledger import runs_since
 from rivers_dagster.compat.partitions import key_text
 from rivers_dagster.compat.reports import REPORT
@@ -146,7 +147,11 @@ def _has_reached(record: rs.RunRecord, status: str) -> bool:
 
 
 def step_failures(host: Host, run_id: str) -> dict[str, str]:
-    events = host.storage.get_events_for_run(run_id)
+    """If the run only launched others, theirs."""
+    record = host.storage.get_run(run_id)
+    later = runs_since(host.storage, record.start_time) if record and record.action == LAUNCH.name else ()
+    runs = [run.run_id for run in later if dict(run.tags).get(PARENT_TAG) == run_id] or [run_id]
+    events = (event for run in runs for event in host.storage.get_events_for_run(run))
     failed = (event for event in events if event.event_type == "StepFailure")
     errors = ((event.asset_key, dict(event.metadata).get("error")) for event in failed)
     return {key: error for key, error in errors if key and error}

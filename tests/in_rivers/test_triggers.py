@@ -7,6 +7,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError, from_dagster
+from rivers_dagster.compat import ANY_JOB
 from rivers_dagster.in_rivers import DiffersOnRivers
 from tests.in_rivers.support import (
     EXECUTORS,
@@ -334,3 +335,55 @@ def test_one_sensor_serves_assets_with_different_partitions(tmp_path):
     tick_until(repo, "sensor", 2)
     assert lines(log) == ["day default None 2026-01-02", "shop default None x"]
     assert repo.storage.get_latest_materialization("a1") is None
+
+
+def test_a_schedule_can_ask_for_only_what_is_stale_or_missing(tmp_path):
+    @dg.schedule(cron_schedule="@daily", job=dg.define_asset_job("job"))
+    def refresh():
+        return dg.RunRequest(stale_assets_only=True)
+
+    repo = on_rivers(dg.Definitions([noting(tmp_path / "log", name) for name in "ab"], [refresh]))
+    assert [each.job_name for each in repo.evaluate_schedule("refresh").run_requests] == ["job"]
+    repo.materialize(["a"])
+    assert [each.job_name for each in repo.evaluate_schedule("refresh").run_requests] == [ANY_JOB]
+    repo.materialize(["b"])
+    assert repo.evaluate_schedule("refresh").run_requests == []
+
+
+def test_a_sensor_knows_its_last_tick_and_run_key_after_a_restart():
+    seen = []
+
+    @dg.sensor(target="a", **QUICK)
+    def sensor(context):
+        seen.append((context.last_tick_completion_time is not None, context.last_run_key))
+        return dg.RunRequest("key")
+
+    repo = on_rivers(dg.Definitions([dg.asset(name="a")(lambda: None)], sensors=[sensor]))
+    tick_until(repo, "sensor", 1)
+    tick_until(repo, "sensor", 1)
+    assert seen[0] == (False, None)
+    assert set(seen[1:]) == {(True, "key")}
+
+
+def test_a_failure_sensor_sees_a_mixed_job_as_one_run_with_the_real_step():
+    seen = []
+
+    @dg.run_failure_sensor
+    def alarm(context):
+        seen.append(
+            (
+                context.dagster_run.job_name,
+                context.partition_key,
+                [e.step_key for e in context.get_step_failure_events()],
+            )
+        )
+
+    assets = [
+        dg.asset(name="daily", partitions_def=DAILY)(lambda: None),
+        dg.asset(name="broken")(lambda: 1 / 0),
+    ]
+    repo = on_rivers(dg.Definitions(assets, sensors=[alarm], jobs=[dg.define_asset_job("mixed")]))
+    cursor = repo.evaluate_sensor("alarm").cursor
+    repo.get_job("mixed").execute(key("2026-01-02"), raise_on_error=False)
+    repo.evaluate_sensor("alarm", cursor)
+    assert seen == [("mixed", "2026-01-02", ["broken"])]

@@ -83,6 +83,7 @@ class JobMaker:
         self.graph = repository.asset_graph
         self.default = Setting(ASSET_JOB, repository.get_top_level_resources(), loggers or {})
         self.setting = lru_cache(maxsize=None)(self._setting)
+        self.spec = lru_cache(maxsize=None)(self._spec)
         self.asset_job = lru_cache(maxsize=256)(self._asset_job)
         self.op_job = lru_cache(maxsize=256)(self._op_job)
 
@@ -118,17 +119,18 @@ class JobMaker:
 
     def _stand_in(self, keys: Iterable[dg.AssetKey]) -> dg.AssetsDefinition:
         """Assets that are only loaded from, each through its own IO manager."""
-        specs = []
-        resources: dict[str, Any] = {}
-        for key in filter(self.graph.has, keys):
-            owner = self.graph.get(key).assets_def
-            spec = owner.get_asset_spec(key).replace_attributes(deps=[], automation_condition=None)
-            if owner.is_executable and owner.has_output_for_asset_key(key):
-                manager = owner.get_io_manager_key_for_asset_key(key)
-                spec = spec.merge_attributes(metadata={SYSTEM_METADATA_KEY_IO_MANAGER_KEY: manager})
-            specs.append(spec)
-            resources |= owner.resource_defs
-        return dg.AssetsDefinition(specs=specs, resource_defs=resources)
+        known = list(filter(self.graph.has, keys))
+        owners = {self.graph.get(key).assets_def for key in known}
+        resources = {key: each for owner in owners for key, each in owner.resource_defs.items()}
+        return dg.AssetsDefinition(specs=list(map(self.spec, known)), resource_defs=resources)
+
+    def _spec(self, key: dg.AssetKey) -> dg.AssetSpec:
+        owner = self.graph.get(key).assets_def
+        spec = owner.get_asset_spec(key).replace_attributes(deps=[], automation_condition=None)
+        if not (owner.is_executable and owner.has_output_for_asset_key(key)):
+            return spec
+        manager = owner.get_io_manager_key_for_asset_key(key)
+        return spec.merge_attributes(metadata={SYSTEM_METADATA_KEY_IO_MANAGER_KEY: manager})
 
     def _op_job(self, setting: Setting) -> dg.JobDefinition:
         """The job without its executor, and taking the run config that its own mapping gives."""

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
@@ -10,7 +11,7 @@ import rivers as rs
 from dagster._core.execution.resources_init import get_transitive_required_resource_keys
 
 from rivers_dagster.compat import requests
-from rivers_dagster.compat.host import Run
+from rivers_dagster.compat.host import Host, Run
 from rivers_dagster.compat.ticks import TickContext, merge
 from rivers_dagster.compat.watchers import watch_runs
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
@@ -55,7 +56,9 @@ class Ticker:
         )
         with self._equip(context, tick):
             data = schedule.evaluate_tick(context)
-        return requests.SensorResult(self._requests(data.run_requests, schedule.job_name), data.skip_message)
+        return requests.SensorResult(
+            self._requests(data.run_requests, schedule.job_name, tick.instance), data.skip_message
+        )
 
     def sensor(self, sensor: dg.SensorDefinition, tick: TickContext) -> requests.SensorResult:
         context = dg.SensorEvaluationContext(
@@ -72,22 +75,35 @@ class Ticker:
                 return self._watch(sensor, context, tick)
             data = sensor.evaluate_tick(context)
         tick.update_cursor(data.cursor)
-        return self._result(sensor, data.run_requests, data.skip_message, data)
+        return replace(self._result(sensor, data.run_requests, data, tick), skip_reason=data.skip_message)
 
-    def _result(self, sensor: Any, runs: Any, reason: str | None, source: Any) -> requests.SensorResult:
+    def _result(self, sensor: Any, runs: Any, source: Any, tick: TickContext) -> requests.SensorResult:
         changes = list(map(_change, source.dynamic_partitions_requests or ()))
         events = [as_request(_asset_event(each)) for each in source.asset_events or ()]
         job = sensor.targets[0].job_name if len(sensor.targets) == 1 else None
-        return requests.SensorResult(self._requests(runs, job), reason, None, changes, events)
+        return requests.SensorResult(self._requests(runs, job, tick.instance), None, None, changes, events)
 
-    def _requests(self, runs: Iterable[dg.RunRequest] | None, job: str | None) -> list[requests.RunRequest]:
-        return [self._request(run, run.job_name or job or ASSET_JOB) for run in runs or ()]
+    def _requests(
+        self, runs: Iterable[dg.RunRequest] | None, job: str | None, host: Host
+    ) -> list[requests.RunRequest]:
+        found = []
+        for run in runs or ():
+            name = run.job_name or job or ASSET_JOB
+            if not run.stale_assets_only:
+                found.append(self._request(run, name))
+            elif stale := self._stale(run, name, host):
+                found.append(replace(self._request(run, name), asset_selection=stale))
+        return found
+
+    def _stale(self, run: dg.RunRequest, job: str, host: Host) -> list[str]:
+        named = [key.to_user_string() for key in run.asset_selection or ()]
+        states = host.storage.compute_staleness()
+        return [key for key in named or host.jobs[job].assets if states[key][0] != "UpToDate"]
 
     def _request(self, run: dg.RunRequest, job: str) -> requests.RunRequest:
-        only_checks = run.asset_selection == [] and run.asset_check_keys
-        if run.stale_assets_only or run.requires_backfill_daemon() or only_checks:
+        if run.requires_backfill_daemon() or (run.asset_selection == [] and run.asset_check_keys):
             raise RiversDagsterError(
-                "rivers cannot launch a request for stale assets only, for checks only, or for a backfill. "
+                "rivers cannot launch a request for checks only, or for a backfill. "
                 "Request the assets and partitions by name."
             )
         selection, tags = run.asset_selection or None, dict(run.tags)
@@ -110,18 +126,18 @@ class Ticker:
 
         def react(tick: TickContext, run: Run, record: rs.RunRecord) -> requests.SensorResult:
             items = watcher.call(context, tick.instance, record)
-            return merge(self._reaction(sensor, context, item) for item in items)
+            return merge(self._reaction(sensor, context, item, tick) for item in items)
 
         return watch_runs(tick, watcher.status.name, watcher.jobs, react)
 
     def _reaction(
-        self, sensor: Any, context: dg.SensorEvaluationContext, item: object
+        self, sensor: Any, context: dg.SensorEvaluationContext, item: object, tick: TickContext
     ) -> requests.SensorResult:
         if not isinstance(item, dg.SensorResult):
             item = dg.SensorResult([item] if isinstance(item, dg.RunRequest) else None)
         changes = item.dynamic_partitions_requests or []
         runs = sensor.resolve_run_requests(item.run_requests or [], context, None, changes)
-        return self._result(sensor, runs, None, item)
+        return self._result(sensor, runs, item, tick)
 
 
 def _change(request: Any) -> requests.AddPartitions | requests.DeletePartitions:
