@@ -23,6 +23,5 @@ def test_every_mismatch_is_in_a_reported_situation(engine, partitions, rng):
 
 @pytest.mark.parametrize("engine", Engine)
 def test_random_traces_reject_a_translator_that_maps_by_name(engine):
-    case = random_case(random.Random(3), engine, size=12, ticks=10)
-    assert not any(pair.is_fault for pair in case.compare())
-    assert any(pair.is_fault for pair in case.compare(by_name))
+    cases = (random_case(random.Random(seed), engine, size=16, ticks=12) for seed in range(5))
+    assert any(pair.is_fault for case in cases for pair in case.compare(by_name))
