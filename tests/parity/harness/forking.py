@@ -76,7 +76,7 @@ def _worker():
         stdout=subprocess.PIPE,
         text=True,
         bufsize=1,
-        start_new_session=True,
+        process_group=0,
     )
     atexit.register(_discard, worker)
     return worker
