@@ -59,6 +59,9 @@ class Study:
         self.tick = self.scenario.tick.total_seconds()
         self.grace = max(3 * self.tick, 120)
         """A run that is no later than this is on time."""
+        # Looking a tree up in a shared cache compares it node by node, so that is done once for each asset.
+        self._conditions = {key: written(asset.condition) for key, asset in self.graph.assets.items()}
+        self._intents = {key: intent_of(condition) for key, condition in self._conditions.items()}
         self._runs: dict[str, Runs] = {}
         self._visits: dict[str, list[Visit]] = {}
 
@@ -68,11 +71,11 @@ class Study:
         return self._runs[key]
 
     def intent(self, key: str) -> Intent:
-        return intent_of(self.condition(key))
+        return self._intents[key]
 
     def condition(self, key: str) -> Condition | None:
         """As it was written, in `dialect(key)`."""
-        return written(self.graph.assets[key].condition)
+        return self._conditions[key]
 
     def dialect(self, key: str) -> Engine:
         return dialect(self.graph, key)

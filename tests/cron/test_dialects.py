@@ -178,7 +178,9 @@ def test_a_bad_time_zone_is_refused_with_a_hint(name, hint):
 
 
 def test_crons_need_only_the_standard_library():
-    code = "import sys, rivers_dagster.cron.ticks; print({'croniter', 'dagster', 'rivers'} & set(sys.modules))"
+    code = (
+        "import sys, rivers_dagster.cron.ticks; print({'croniter', 'dagster', 'rivers'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
