@@ -11,8 +11,8 @@ from rivers_dagster.engines.rivers.graph import to_graph
 from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
 from rivers_dagster.engines.rivers.repository import variable_of
 from rivers_dagster.findings import Finding
+from rivers_dagster.in_dagster.launchpad import TranslatedLaunchpad
 from rivers_dagster.in_dagster.partitions import Scheme, scheme
-from rivers_dagster.launch.launchpad import Launchpad
 from rivers_dagster.launch.names import dagster_names
 
 # Dagster merges two Definitions only if their executors are the same object.
@@ -24,10 +24,14 @@ class Layout:
         self._executor = executor
         self.repository = repository
         self.graph = to_graph(repository)
-        self.launchpad = Launchpad(repository)
         self.findings: list[Finding] = []
         self.keys = {name: dg.AssetKey(name.split("/")) for name in repository.nodes}
         """Each node's asset key, which a translation may replace."""
+
+    @cached_property
+    def launchpad(self) -> TranslatedLaunchpad:
+        keys = {name: key.to_user_string() for name, key in self.keys.items()}
+        return TranslatedLaunchpad(self.repository, {name: key for name, key in keys.items() if key != name})
 
     def executor(self, job: Job | None) -> dg.ExecutorDefinition:
         defined = (job and job.executor) or self.repository.executor

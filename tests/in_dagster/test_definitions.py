@@ -5,6 +5,7 @@ import warnings
 import dagster as dg
 import pytest
 import rivers as rs
+from pydantic import BaseModel
 
 from rivers_dagster import RiversDagsterError, to_dagster
 from rivers_dagster.engines.dagster.building import MOST_KINDS
@@ -66,7 +67,7 @@ def test_what_dagster_refuses_is_respelled_and_kept_in_metadata():
     defs = to_dagster(rs.CodeRepository(assets))
     spec = spec_of(defs, "a")
     assert spec.group_name != spec_of(defs, "b").group_name == "my_group"
-    assert (len(spec.kinds), len(spec.tags), spec.tags["team"]) == (MOST_KINDS, 12, "x")
+    assert (len(spec.kinds), len(spec.tags), spec.tags["team"]) == (MOST_KINDS, MOST_KINDS + 2, "x")
     assert spec.metadata == {
         "rivers/group": "my group",
         "rivers/tags": ["team:x", "team=x"],
@@ -99,6 +100,22 @@ def test_a_translated_key_is_followed_everywhere():
         assert (
             dg.evaluate_automation_conditions(defs, instance, cursor=cursor).get_num_requested(child.key) == 1
         )
+
+
+def test_config_is_keyed_by_the_translated_name():
+    class Size(BaseModel):
+        rows: int = 1
+
+    @rs.Asset
+    def orders(context: rs.AssetExecutionContext[Size]):
+        return context.config.rows
+
+    defs = to_dagster(
+        rs.CodeRepository([orders]),
+        translate=lambda each: each.spec.replace_attributes(key=["old", each.name]),
+    )
+    result = materialize(defs, run_config={"ops": {"old__orders": {"config": {"config": {"rows": 7}}}}})
+    assert result.output_for_node("old__orders") == 7
 
 
 def test_two_assets_translated_to_one_key_are_an_error():

@@ -93,8 +93,8 @@ def _wrap_classes() -> None:
         wrappers.append((rs.Asset, name, classmethod(_factory(vars(rs.Asset)[name]))))
     for cls in (rs.Asset, rs.Task, rs.BashTask):
         wrappers.append((cls, "__call__", _call(cls.__call__, rs)))
-    for cls, name, wrapper in wrappers:
-        setattr(cls, name, wrapper)
+    for owner, name, wrapper in wrappers:
+        setattr(owner, name, wrapper)
 
 
 def _record(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Record:

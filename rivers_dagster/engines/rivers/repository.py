@@ -102,7 +102,7 @@ def _function(definition: Any) -> Function | None:
         return None
     if isinstance(definition, rs.ExternalAsset):
         return definition.observe_fn
-    function: Function = definition._task_fn if isinstance(definition, rs.Task) else definition._asset_fn
+    function: Function = getattr(definition, "_task_fn" if isinstance(definition, rs.Task) else "_asset_fn")
     return function
 
 

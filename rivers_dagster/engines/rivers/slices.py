@@ -91,7 +91,9 @@ class Slice:
         repository = session.repository
         own = {node.name for node in step.outputs}
         upstream = {edge.name: None for node in step.outputs for edge in node.deps if edge.name not in own}
-        used = (node.actions[action].resources for node in step.outputs if action in node.actions)
+        used = (
+            each.resources for node in step.outputs for verb, each in node.actions.items() if verb == action
+        )
         self._session = session
         self._step = step
         self._job = job
