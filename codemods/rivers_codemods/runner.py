@@ -16,6 +16,7 @@ from rivers_codemods.migration import Options
 from rivers_codemods.project_files import update_project_files
 from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
 
 PORT_REVERTED = Rule(
@@ -84,7 +85,13 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     read_only = set(context)
     with _quiet_and_quick():
         while True:
-            migration = port(texts, options, read_only)
+            try:
+                migration = port(texts, options, read_only)
+            except RecursionError:
+                raise RiversDagsterError(
+                    "An expression is nested hundreds of levels deep, more than the tool can follow. "
+                    "Build it in steps, or mark its file with `# rivers-dagster: skip-file`."
+                ) from None
             broken = dict(_unparsable(migration.texts))
             if not broken:
                 break
@@ -135,5 +142,7 @@ def _quiet_and_quick() -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
+        # The process ends soon. Unfrozen, the trees would be walked once now and again at its exit.
+        gc.freeze()
         if was_enabled:
             gc.enable()

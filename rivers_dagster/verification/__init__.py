@@ -7,6 +7,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Location, Rule, Severity
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.assets import compare_assets
+from rivers_dagster.verification.op_jobs import without_op_jobs
 from rivers_dagster.verification.partitions import compare_partitions
 from rivers_dagster.verification.snapshot import Failure, Side, Snapshot, take_snapshots
 from rivers_dagster.verification.timelines import compare_timelines
@@ -52,6 +53,7 @@ def compare(
     before: Snapshot, after: Snapshot, scenario: Scenario | None = None
 ) -> tuple[list[Finding], dict[str, int]]:
     """The differences, and how many of each kind of thing were compared."""
+    before, after = without_op_jobs(before, after), without_op_jobs(after, before)
     findings = list(_compare_definitions(before, after))
     differences, requests = compare_timelines(before.graph, after.graph, scenario)
     graph = before.graph

@@ -31,8 +31,6 @@ def locate(path: Path, sources: Mapping[Path, bytes]) -> list[Reference]:
     named = _named(project) if project else None
     if named and named.file and (named.file.is_relative_to(real) or _top_package(named) in real.parents):
         return [named]
-    if named and project == real:
-        return [named]
     builders = [file.resolve() for file, raw in sources.items() if _builds_definitions(raw)]
     if real.is_file():
         return [_in_project(real, real.parent)] if builders else []
@@ -45,7 +43,9 @@ def locate(path: Path, sources: Mapping[Path, bytes]) -> list[Reference]:
     outermost = [file for file in loose if not any(other.parent in file.parents[1:] for other in loose)]
     imported = {name for file in outermost for name in _imported_names(file)}
     tops = [file for file in outermost if file.stem not in imported] or outermost
-    return found + [_in_project(file, real) for file in sorted(tops)]
+    found += [_in_project(file, real) for file in sorted(tops)]
+    # The project may name a module that is installed, and not in the folder.
+    return found or ([named] if named and project == real else [])
 
 
 def _is_project(folder: Path) -> bool:

@@ -119,6 +119,7 @@ DEFS = "import dagster as dg\ndefs = dg.Definitions()\n"
         ({"a.py": "from build import build\ndefs = build()\n", "build.py": "def build(): ..."}, ".", ["a"]),
         ({"workspace.yaml": "load_from:\n- python_file: b.py", "a.py": DEFS, "b.py": DEFS}, ".", ["b"]),
         ({"workspace.yaml": "load_from:\n- grpc_server: {port: 1}", "a.py": DEFS}, ".", ["a"]),
+        ({"p/pyproject.toml": '[tool.dagster]\nmodule_name = "p"', "p/__init__.py": DEFS}, "p", ["p"]),
         (PROJECT, "shop", ["shop.definitions"]),
         (PROJECT, "shop/assets.py", ["shop.definitions"]),
         (
@@ -154,9 +155,17 @@ def test_what_rivers_cannot_declare_and_the_port_makes_up_for_is_a_warning(tmp_p
         @dg.asset(deps=[first], automation_condition=dg.AutomationCondition.eager())
         def reader() -> None: ...
 
+        @dg.op
+        def sweep(): ...
+
+        @dg.job
+        def tidy():
+            sweep()
+
         job = dg.define_asset_job("job", [first, second])
         nightly = dg.ScheduleDefinition(job=job, cron_schedule="0 2 * * *")
-        defs = dg.Definitions(assets=[days, months, first, second, reader], schedules=[nightly])
+        weekly = dg.ScheduleDefinition(job=tidy, cron_schedule="0 2 * * 0")
+        defs = dg.Definitions(assets=[days, months, first, second, reader], schedules=[nightly, weekly])
         """
     report = migrate(make_tree(tmp_path, {"pipeline.py": source}), "--verify")
     warnings = {each["rule"] for each in report["findings"] if each["severity"] == "warning"}

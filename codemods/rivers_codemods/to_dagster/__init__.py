@@ -10,23 +10,17 @@ from pathlib import Path
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, apply
 from rivers_codemods.index import Module
-from rivers_codemods.migration import Migration, Options
+from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_dagster.inventory import inventory
 from rivers_codemods.to_dagster.porter import OPTION_DROPPED, Porter, short_name
 from rivers_codemods.to_dagster.rules import REWRITES
 from rivers_codemods.to_dagster.rules.repository import gather_facts
-from rivers_dagster.findings import Finding, Location, Rule, Severity
-
-SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and was left alone.")
+from rivers_dagster.findings import Finding, Severity
 
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
     porter = Porter(texts, options, read_only)
-    migration = Migration(renamed=porter.renamed)
-    for path, error in porter.index.broken.items():
-        if path not in read_only:
-            message = f"The file does not parse ({error.msg}), and was left alone."
-            migration.findings.append(SYNTAX_ERROR.finding(message, Location(str(path), error.lineno or 1)))
+    migration = Migration(findings=syntax_errors(porter.index.broken, read_only), renamed=porter.renamed)
     for module in porter.modules:
         _settle_skipped(porter, module)
     gather_facts(porter)

@@ -33,7 +33,7 @@ def joined(items: list[Pieces]) -> Pieces:
 def _input(porter: Porter, node: ast.Call) -> None:
     porter.claim(node.func)
     with Call(porter, node.func, ("name", "partition_mapping", "io_handler", "metadata")) as call:
-        call.become(call.remove("name") or "", ": ", *dg("AssetIn"))
+        call.become(call.remove("name") or "...", ": ", *dg("AssetIn"))
         handler = call.rename("io_handler", "input_manager_key")
         if handler and not isinstance(handler, ast.Constant):
             porter.leave(handler, "Put this IO manager among the resources, and give its key here.")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, Piece
+from rivers_codemods.edits.pieces import Layer
 from rivers_codemods.files.discovery import VENDORED
 from rivers_codemods.index import Binding, Index
 from rivers_codemods.migration import Options
@@ -33,6 +34,7 @@ _HOMES = (
     (re.compile(rf"(?:rivers_dagster|[\w.]*{VENDORED})\.compat(?=\.|$)"), "compat"),
     (re.compile(r"rivers_dagster\.in_rivers\.bridge(?=\.|$)"), "bridge"),
 )
+_ALIASED = ("rivers.Asset*", "rivers.AutomationCondition*", "rivers.MetadataValue*", "rivers.Partition*")
 
 Pieces = tuple[Piece, ...]
 
@@ -121,16 +123,35 @@ class Porter:
         """Who uses a resource by its key."""
         self._references: dict[str, list[ast.expr]] = defaultdict(list)
         self._told: set[Finding] = set()
+        self._aliased: dict[ast.AST | None, str] = {}
         self._done: set[ast.AST] = set()
         for module in self.index.modules.values():
             for node, _ in self.index.references(module):
                 if name := self.name_of(node):
                     self._references[name].append(node)
+        self.aliases = [each for each in map(self._alias, self.references(*_ALIASED)) if each]
+        """Statements such as `dep = rs.AssetDef.dep`. Each use of such a name counts as the full one."""
         self.is_round_trip = any(name.startswith(("compat.", "bridge.")) for name in self._references)
         """The project was ported from Dagster, so its code already has Dagster's meaning."""
 
     def name_of(self, node: ast.AST | None) -> str | None:
-        return short_name(self.index.qualified(node))
+        return self._aliased.get(node) or short_name(self.index.qualified(node))
+
+    def _alias(self, value: ast.expr) -> ast.Assign | None:
+        statement = self.index.parent(value)
+        if not isinstance(statement, ast.Assign) or len(statement.targets) > 1 or not self.is_open(value):
+            return None
+        binding = self.index.binding(statement.targets[0])
+        if binding is None or len(binding.rivals) > 1 or isinstance(binding.scope.node, ast.ClassDef):
+            return None
+        for use in self.index.uses(binding):
+            name = self.name_of(value) or ""
+            while isinstance(above := self.index.parent(use), ast.Attribute):
+                use, name = above, f"{name}.{above.attr}"
+            self._aliased[use] = name
+            self._references[name].append(use)
+        self.claim(value)
+        return statement
 
     def callee(self, node: ast.AST | None) -> str | None:
         return self.name_of(node.func) if isinstance(node, ast.Call) else None
@@ -164,6 +185,12 @@ class Porter:
 
     def replace(self, node: ast.AST, *pieces: Piece) -> None:
         self.edits(node).replace(node, *pieces)
+
+    def is_rewritten(self, node: ast.AST) -> bool:
+        module = self.index.module_of(node)
+        start = module.span(node)[0]
+        splices = self.modules[module].splices if module in self.modules else ()
+        return any(each.layer is Layer.REPLACE and each.span[0] <= start < each.span[1] for each in splices)
 
     def wrap(self, node: ast.AST, *opening: Piece, closing: str = ")") -> None:
         self.edits(node).wrap(node, opening, [closing])

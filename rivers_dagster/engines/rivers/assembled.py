@@ -21,6 +21,7 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     targets = {sensor.name: planned.get(sensor.job_name) for sensor in repository.sensors}
     return replace(
         graph,
+        assets={key: asset for key, asset in graph.assets.items() if key != ANY_JOB},
         jobs=tuple(
             replace(job, assets=planned.get(job.name, job.assets))
             for job in graph.jobs

@@ -119,7 +119,15 @@ def test_data_that_rivers_pickled_is_still_read(load, tmp_path):
     source = f"""
         from obstore.store import LocalStore
 
-        store = rs.PickleIOHandler(store=LocalStore({str(tmp_path)!r}))
+        def check(context: rs.OutputContext):
+            assert context.asset_name in ("raw", "loud")
+
+        class Checked(rs.PickleIOHandler):
+            def handle_output(self, context: rs.OutputContext, obj):
+                check(context)
+                super().handle_output(context, obj)
+
+        store = Checked(store=LocalStore({str(tmp_path)!r}))
         sizes = rs.PartitionsDefinition.static_(["s", "l"])
 
         @rs.Asset(io_handler=store, partitions_def=sizes)
@@ -188,6 +196,23 @@ def test_spread_arguments_and_the_repositorys_retries_are_ported(load):
     assert (spec.group_name, spec.tags, migration.findings) == ("sales", {"a": "b"}, [])
 
 
+def test_an_exact_condition_does_in_dagster_what_it_did_in_rivers(load):
+    source = """
+        @rs.Asset
+        def raw(): ...
+
+        @rs.Asset(deps=[rs.AssetDef.dep("raw")], automation_condition=rs.AutomationCondition.eager())
+        def clean(): ...
+
+        repo = rs.CodeRepository(assets=[raw, clean])
+        """
+    module, instance = load(ported(source)[0]), dg.DagsterInstance.ephemeral()
+    dg.materialize([module.raw], instance=instance)
+    # Dagster's own `eager` would not build a child that was missing before the first evaluation.
+    assert dg.evaluate_automation_conditions(module.defs, instance).total_requested == 1
+    assert [sensor.default_status for sensor in module.defs.sensors] == [dg.DefaultSensorStatus.RUNNING]
+
+
 def test_native_conditions_are_plain_dagster_and_have_a_running_sensor(load):
     source = """
         NIGHTLY = rs.AutomationCondition.cron_tick_passed("0 3 * * *")
@@ -251,6 +276,21 @@ def test_what_dagster_lacks_is_left_whole_and_marked(source, words):
 )
 def test_nothing_is_dropped_silently(source, severity, words):
     assert words in reported(ported(f"\n{source}\n")[1], severity)
+
+
+def test_an_alias_is_written_out_and_kept_only_while_it_is_needed(load):
+    source = """
+        When = rs.AutomationCondition
+        Keys = rs.PartitionsDefinition
+
+        @rs.Asset(automation_condition=When.eager(), partitions_def=Keys.static_(["a"]))
+        def report(): ...
+
+        odd = lambda: Keys.multi({"only": None})
+        """
+    text, _ = ported(source)
+    assert "When" not in text and "Keys = rs.PartitionsDefinition" in text
+    assert load(text).report.partitions_def.get_partition_keys() == ["a"]
 
 
 def test_comments_survive_and_steer():

@@ -56,10 +56,9 @@ def test_nothing_is_left_for_a_person_and_a_second_run_changes_nothing(ported):
     )
 
 
-@pytest.mark.parametrize("conditions", ["exact", "native"])
-def test_the_port_has_the_same_definitions(tmp_path, monkeypatch, conditions):
+def test_the_port_has_the_same_definitions_and_timelines(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_DATA", str(tmp_path))
-    report = migrate(HERE / "shop", "--to", "dagster", "--conditions", conditions, "--verify", status=None)
-    errors = {each["rule"] for each in report["findings"] if each["severity"] == "error"}
-    assert report["verified"][0]["compared"]["assets"] == 11
-    assert errors == ({"timeline-differs"} if conditions == "native" else set())
+    report = migrate(HERE / "shop", "--to", "dagster", "--verify")
+    compared = report["verified"][0]["compared"]
+    assert compared["assets"] == 11 and compared["simulated requests"] > 100
+    assert {each["severity"] for each in report["findings"]} == {"info"}

@@ -1,6 +1,7 @@
 """One rule a file. They run in this order: each may take a part of what a later one would."""
 
 from rivers_codemods.to_dagster.rules import (
+    aliases,
     assets,
     conditions,
     contexts,
@@ -42,5 +43,6 @@ _IN_ORDER = (
     ported_names,
     contexts,
     leftovers,
+    aliases,
 )
 REWRITES = tuple(module.REWRITE for module in _IN_ORDER)

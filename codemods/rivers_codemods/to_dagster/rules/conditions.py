@@ -1,6 +1,7 @@
 """Automation conditions. The same names mean other things in Dagster, so none is carried over by its name."""
 
 import ast
+from collections.abc import Iterator
 from typing import Any
 
 from rivers_codemods.edits import Imported
@@ -14,6 +15,7 @@ from rivers_dagster.lowering import Lowered, MissingFact, Mode, lower
 from rivers_dagster.lowering.situations import NEEDS_SENSOR
 
 _CLASS = "rivers.AutomationCondition"
+_BUILDER = Imported("rivers_dagster.dagster_compat", "RiversCondition")
 # Control characters stand for the imported names, as the source of a condition has none of its own.
 _NAMES = {"\0": DG, "\1": Imported("datetime", "timedelta")}
 
@@ -24,13 +26,11 @@ class _Unknown(Exception):
 
 def run(porter: Porter) -> None:
     """`native` can be written out only if every condition can, as the parts of one may be shared."""
-    references = [each for each in porter.references(f"{_CLASS}*") if porter.is_open(each)]
-    roots = dict.fromkeys(_outermost(porter, each) for each in references if porter.name_of(each) != _CLASS)
-    lowered = {root: _lower(porter, root) for root in roots}
+    lowered = {root: _lower(porter, root) for root in _written_conditions(porter)}
     is_native = porter.options.conditions == Mode.NATIVE and all(
         each and each.tree and not each.needs_sensor for each in lowered.values()
     )
-    porter.facts.has_native_conditions = bool(roots) and is_native
+    porter.facts.has_native_conditions = bool(lowered) and is_native
     for root, result in lowered.items():
         if result and result.tree and is_native:
             porter.settle(root)
@@ -40,8 +40,7 @@ def run(porter: Porter) -> None:
             porter.replace(root, *fill(text.replace("(timedelta(", "(\1("), _NAMES))
     for reference in porter.take(f"{_CLASS}*"):
         member = (porter.name_of(reference) or "").removeprefix(_CLASS)
-        pieces = dg("AutomationCondition") if is_native else porter.helper("RiversCondition", reference)
-        porter.replace(reference, *pieces, member)
+        porter.replace(reference, *(dg("AutomationCondition") if is_native else [_BUILDER]), member)
 
 
 def attach(call: Call) -> None:
@@ -66,24 +65,36 @@ def _is_rivers(porter: Porter, node: ast.AST) -> bool:
     return any((porter.name_of(each) or "").startswith(_CLASS) for each in ast.walk(node))
 
 
+def _written_conditions(porter: Porter) -> Iterator[ast.expr]:
+    """Each whole condition. One with a variable among its operands is taken apart, to keep the variable."""
+    seen: set[ast.AST] = set()
+    for reference in porter.references(f"{_CLASS}.*"):
+        if porter.is_open(reference) and reference not in seen:
+            whole = _outermost(porter, reference)
+            seen.update(ast.walk(whole))
+            operands = list(_operands(whole))
+            written = [each for each in operands if _is_rivers(porter, each)]
+            yield from [whole] if written == operands else written
+
+
 def _outermost(porter: Porter, node: ast.expr) -> ast.expr:
-    """The whole of the condition that `node` is a part of."""
     while isinstance(above := porter.index.parent(node), ast.Call | ast.Attribute | ast.BinOp | ast.UnaryOp):
-        is_argument = isinstance(above, ast.Call) and above.func is not node
-        if (is_argument and not _is_condition_method(porter, above)) or _joins_a_variable(porter, above):
+        if isinstance(above, ast.Call) and above.func is not node and not _is_condition_method(porter, above):
             break
         node = above
     return node
 
 
-def _joins_a_variable(porter: Porter, node: ast.AST) -> bool:
-    """The variable is ported where it is set, and both engines have the same operators."""
-    if isinstance(node, ast.BinOp | ast.UnaryOp):
-        return any(
-            porter.index.binding(each) or _joins_a_variable(porter, each)
-            for each in ast.iter_child_nodes(node)
-        )
-    return False
+def _operands(whole: ast.expr) -> Iterator[ast.expr]:
+    pending = [whole]
+    while pending:
+        match pending.pop():
+            case ast.BinOp(left=left, right=right):
+                pending += [left, right]
+            case ast.UnaryOp(operand=operand):
+                pending.append(operand)
+            case operand:
+                yield operand
 
 
 def _is_condition_method(porter: Porter, call: Any) -> bool:

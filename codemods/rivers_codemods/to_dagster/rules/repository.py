@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.edits import Imported
-from rivers_codemods.index import Binding, Kind
+from rivers_codemods.renaming import rename_root
 from rivers_codemods.to_dagster.calls import Call, entries_of, text_of
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
 
@@ -54,7 +54,7 @@ def run(porter: Porter) -> None:
             call.become(*dg("Definitions"))
             if call.call:
                 _arguments(call)
-                rename_variable(porter, call.node)
+                _rename_variable(porter, call.node)
     for reference in porter.take("compat.repository", "bridge.repository", "compat.Bundle"):
         with Call(porter, reference) as call:
             _assembly(call, is_root=porter.name_of(reference) != "compat.Bundle")
@@ -100,7 +100,7 @@ def _assembly(call: Call, is_root: bool) -> None:
     if is_root and call.call:
         if not porter.references("compat.ConditionSensor"):
             _add_automation(call, can_add_arguments=not parts)
-        rename_variable(porter, call.node)
+        _rename_variable(porter, call.node)
 
 
 def _arguments(call: Call) -> None:
@@ -139,55 +139,17 @@ def _add_automation(call: Call, can_add_arguments: bool = True) -> None:
             call.add("sensors=[", *sensor, "]")
 
 
-def rename_variable(porter: Porter, value: ast.AST) -> None:
-    """`value` is what is assigned to the variable, or the function that builds it."""
-    index = porter.index
-    statement = porter.statement_of(value)
-    target: ast.AST = next(iter(getattr(statement, "targets", ())), getattr(statement, "target", statement))
-    binding = index.binding(target)
-    if binding is None or value not in (binding.value, binding.node):
+def _rename_variable(porter: Porter, value: ast.expr) -> None:
+    index, statement = porter.index, porter.statement_of(value)
+    binding = index.binding(next(iter(getattr(statement, "targets", ())), getattr(statement, "target", None)))
+    if binding is None or binding.value is not value:
         return
     for use in index.uses(binding):
         _use(porter, use)
     if binding.name == "repo" and binding.scope.parent is None and "defs" not in binding.scope.names:
-        _rename(porter, binding)
-
-
-def _rename(porter: Porter, binding: Binding) -> None:
-    index, edits = porter.index, porter.edits(binding.node)
-    porter.renamed[binding.module.path] = binding.name
-    if binding.kind is Kind.FUNCTION:
-        start = edits.module.text.index("repo", edits.module.span(binding.node)[0])
-        edits.replace_span((start, start + len("repo")), "defs")
-    else:
-        edits.replace(binding.node, "defs")
-    for use in index.uses(binding):
-        if index.module_of(use) not in porter.modules:
-            continue
-        if isinstance(use, ast.Attribute):
-            porter.edits(use).rename(use, "defs")
-        elif index.local(use) is binding:
-            porter.replace(use, "defs")
-    for module, edits in porter.modules.items():
-        for imported in index.scopes[module].bindings:
-            alias = imported.node
-            if isinstance(alias, ast.alias) and alias.name == "repo" and index.imported(imported) is binding:
-                keeps_name = alias.asname not in (None, "repo") or index.uses(imported)
-                name = (alias.asname or "repo") if keeps_name else "defs"
-                edits.replace(
-                    alias, "defs" if name == "defs" and alias.asname != "repo" else f"defs as {name}"
-                )
-                if not keeps_name:
-                    porter.renamed[module.path] = "repo"
-                    _rename_export(porter, imported)
-    _rename_export(porter, binding)
-
-
-def _rename_export(porter: Porter, binding: Binding) -> None:
-    for listing in binding.scope.names.get("__all__", ()):
-        for node in ast.walk(listing.value) if listing.value else ():
-            if isinstance(node, ast.Constant) and node.value == "repo":
-                porter.replace(node, porter.source(node).replace("repo", "defs"))
+        for edits in rename_root(index, binding, "defs", porter.renamed):
+            if edits.module in porter.modules:
+                porter.modules[edits.module].splices += edits.splices
 
 
 def _use(porter: Porter, use: ast.expr) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 
+from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
 from rivers_dagster.findings import Rule, Severity, Status
 
@@ -23,8 +24,6 @@ def run(porter: Porter) -> None:
             "Dagster calls this handler through an IO manager, so the project still needs rivers installed."
         )
         porter.report(HANDLER_KEPT, reference, message)
-        if isinstance(subclass := porter.index.parent(reference), ast.ClassDef):
-            porter.settle(subclass)
     for reference in porter.take("rivers.InMemoryIOHandler"):
         # Dagster's steps are separate processes, which share no memory.
         porter.replace(reference, *dg("FilesystemIOManager"))
@@ -32,16 +31,25 @@ def run(porter: Porter) -> None:
         is_resource = porter.name_of(reference) == "rivers.Resource"
         porter.facts.has_helper_resources |= is_resource
         porter.replace(reference, *porter.helper("Resource" if is_resource else "IOManager", reference))
-    for module in porter.modules if porter.references("rivers.BaseIOHandler") else ():
+    for module in porter.modules if porter.references("rivers.BaseIOHandler", *_BUILT_IN) else ():
         for binding in porter.index.scopes[module].bindings:
-            if binding.name in _METHODS and "rivers.BaseIOHandler" in porter.bases_of(binding.scope.node):
-                _method(porter, binding.node, _METHODS[binding.name])
+            if isinstance(binding.node, ast.ClassDef):
+                _handler(porter, binding.node)
 
 
-def _method(porter: Porter, method: ast.AST, kind: ContextKind) -> None:
-    parameters = method.args.args if isinstance(method, ast.FunctionDef) else []
-    if len(parameters) > 1 and (context := porter.index.binding(parameters[1])):
-        porter.contexts[context] = Context(kind)
+def _handler(porter: Porter, handler: ast.ClassDef) -> None:
+    """A subclass of one of rivers' own goes on getting rivers' contexts, and so do its helpers."""
+    bases = porter.bases_of(handler)
+    is_kept = not bases.isdisjoint(_BUILT_IN)
+    if is_kept:
+        porter.settle(handler)
+    methods = (each for each in handler.body if isinstance(each, ast.FunctionDef) and each.name in _METHODS)
+    for method in methods if is_kept or "rivers.BaseIOHandler" in bases else ():
+        for context in filter(None, map(porter.index.binding, method.args.args[1:2])):
+            if not is_kept:
+                porter.contexts[context] = Context(_METHODS[method.name])
+            for sink in Sinks(porter.index).of(context.node) if is_kept else ():
+                porter.settle(porter.index.enclosing(sink, ast.FunctionDef) or sink)
 
 
 REWRITE = Rewrite(
