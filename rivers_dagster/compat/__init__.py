@@ -45,6 +45,7 @@ from rivers_dagster.compat.mappings import (
     StaticPartitionMapping,
     TimeWindowPartitionMapping,
 )
+from rivers_dagster.compat.nodes import function_of
 from rivers_dagster.compat.ops import graph, op, op_job
 from rivers_dagster.compat.partition_tools import cron_schedule, partitions_base
 from rivers_dagster.compat.partitions import (
@@ -77,7 +78,6 @@ from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.compat.watchers import MaterializationEvent, asset_tick, run_status_tick
 from rivers_dagster.compat.windows import TimeWindow
-from rivers_dagster.engines.rivers.functions import function_of
 
 __all__ = [
     "ANY_JOB",

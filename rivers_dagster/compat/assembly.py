@@ -31,7 +31,7 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
     everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
     if left_over := next(filter(is_dagster, [*everything, *bundle.resources.values()]), None):
         raise RiversDagsterError(
-            f"A {type(left_over).__name__} is still Dagster's. Call `bridge.repository`, which runs both kinds."
+            f"A {type(left_over).__name__} is still Dagster's. `bridge.repository` runs both kinds."
         )
     project = Project(bundle)
     project.resolve()
@@ -61,7 +61,7 @@ class Project:
         for key, value in bundle.resources.items():
             if isinstance(value, rs.BaseIOHandler) and key not in named:
                 raise RiversDagsterError(
-                    f"No asset is seen to use the IO handler {key!r}. rivers hides a key that is given as text, "
+                    f"No asset is seen to use the IO handler {key!r}. rivers hides a plain key, "
                     f"so write io_handler=compat.io_manager({key!r})."
                 )
 
@@ -82,7 +82,7 @@ class Project:
         }
 
     def resolve(self, foreign: Mapping[str, Node] | None = None) -> None:
-        """Find each dep as Dagster does: by its key, or else by its name within the group, or else as external."""
+        """Find each dep as Dagster does: by key, or by name within the group, or else as external."""
         self.foreign = {
             key: replace(node, partitions=describe(node.partitions) if node.partitions else None)
             for key, node in (foreign or {}).items()

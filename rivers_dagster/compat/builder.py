@@ -106,7 +106,7 @@ class Builder:
         return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)
 
     def _mapped(self, node: Node, declared: Declared) -> list[Edge]:
-        """The deps that need a mapping. One that the other outputs lack is theirs too only for a condition."""
+        """The deps that need a mapping. Only a condition is worth giving one to the other outputs."""
         return [
             edge
             for edge in node.deps

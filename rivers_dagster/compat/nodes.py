@@ -17,7 +17,8 @@ from rivers_dagster.compat.declarations import In, ManagerKey, Spec, StepOptions
 from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.values import written_metadata
 from rivers_dagster.conditions import Condition
-from rivers_dagster.engines.rivers.functions import function_of, handler_of
+from rivers_dagster.engines.rivers.functions import function_of as function_of
+from rivers_dagster.engines.rivers.functions import handler_of
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 

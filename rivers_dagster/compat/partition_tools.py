@@ -24,7 +24,7 @@ def cron_schedule(
     given = (minute_of_hour, hour_of_day, day_of_month, None, day_of_week)
     if all(field is None for field in given):
         return windows.cron
-    # As in Dagster, a day of the week is passed over for monthly windows, and one of the month for weekly ones.
+    # As in Dagster, monthly windows pass over a day of the week, and weekly ones a day of the month.
     return " ".join(
         old if new is None or old == "*" else str(new)
         for old, new in zip(windows.cron.split(), given, strict=True)

@@ -101,9 +101,8 @@ class Pool:
 
     def require(self, key: str, user: str) -> None:
         if key not in self.definitions:
-            raise RiversDagsterError(
-                f"{user} needs the resource {key!r}, which is not defined.{did_you_mean(key, self.definitions)}"
-            )
+            hint = did_you_mean(key, self.definitions)
+            raise RiversDagsterError(f"{user} needs the resource {key!r}, which is not defined.{hint}")
 
     @contextmanager
     def open(

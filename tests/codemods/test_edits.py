@@ -113,7 +113,8 @@ def test_edits_to_one_node_nest_in_whatever_order_they_were_made():
             "import rivers as rs\nrs.Asset\nfor asset in []:\n    asset\n",
         ),
         (
-            "from typing import TYPE_CHECKING, Any\nimport dagster\n\nif TYPE_CHECKING:\n    from dagster import asset\n"
+            "from typing import TYPE_CHECKING, Any\nimport dagster\n\n"
+            "if TYPE_CHECKING:\n    from dagster import asset\n"
             "x: 'asset' = dagster.asset, Any\n",
             "from typing import Any\nimport rivers as rs\nx: 'rs.Asset' = rs.Asset, Any\n",
         ),

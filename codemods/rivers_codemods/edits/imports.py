@@ -144,7 +144,7 @@ class Imports:
         return None
 
     def _nested(self, emptied: list[Statement]) -> Statement | None:
-        """An import in a function, `try` or `if` whose place the new ones can take, as they serve the same code."""
+        """An import in a function, `try` or `if` that serves the same code as the new ones."""
         for statement in emptied:
             around = self._index.parent(statement)
             if isinstance(around, ast.Try) and self._index.parent(around) is self._module.tree:

@@ -54,9 +54,11 @@ class Index:
     def enclosing(self, node: ast.AST, kind: type[Node] | tuple[type[Node], ...]) -> Node | None:
         """The nearest node of this kind above `node`."""
         above = self._parents.get(node)
-        while above is not None and not isinstance(above, kind):
+        while above is not None:
+            if isinstance(above, kind):
+                return above
             above = self._parents.get(above)
-        return above
+        return None
 
     def function_around(self, node: ast.AST) -> Function | None:
         above = self._parents.get(node)

@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
@@ -143,7 +143,7 @@ class Scopes:
             return None
         try:
             with warnings.catch_warnings(action="ignore"):
-                parsed = ast.parse(node.value, mode="eval").body
+                parsed: ast.expr = ast.parse(node.value, mode="eval").body
         except (SyntaxError, ValueError):
             return None
         part: Any
@@ -159,7 +159,8 @@ class Scopes:
     def _function(self, node: Function | ast.Lambda, scope: Scope) -> bool:
         inner, arguments = Scope(node, scope), node.args
         self._parents[arguments] = node
-        self._push(node, node.body if isinstance(node.body, list) else [node.body], inner)
+        body: Sequence[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else node.body
+        self._push(node, body, inner)
         for parameter in parameters(arguments):
             self._parents[parameter] = arguments
             self._bind(parameter.arg, Kind.PARAMETER, parameter, inner)

@@ -100,7 +100,7 @@ def _report_postponed(site: Site, function: Function, context: ast.arg) -> None:
         alias.name == "annotations" for one in imports for alias in one.names
     ):
         message = (
-            f"Dagster refuses to define {function.name}, as it cannot read this annotation of `context` under "
+            f"Dagster refuses to define {function.name}, as it cannot read this annotation under "
             "`from __future__ import annotations`. The port has no such trouble."
         )
         site.project.findings.append(ALREADY_BROKEN.finding(message, module.location(context), function.name))

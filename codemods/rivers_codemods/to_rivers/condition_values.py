@@ -20,7 +20,7 @@ _MOST_STEPS = 2000
 class Evaluated(NamedTuple):
     tree: Condition
     is_spelled_out: bool
-    """The expression holds all of it. Otherwise `tree` is one of its possible values, or has a stand-in cron."""
+    """The expression holds all of it. Otherwise `tree` is one possible value, or has a stand-in cron."""
 
 
 def evaluate(index: Index, node: ast.expr) -> Evaluated | None:

@@ -18,7 +18,7 @@ def note(project: Project, node: ast.expr, dotted: str) -> None:
         return
     if dotted == FOR_DAGSTER and call.args:
         unit.finishers.append(lambda: _unwrap(project, call))
-        port_methods(Site(project, unit, Symbol("for_dagster"), node), call, "name", **METHODS)
+        port_methods(Site(project, unit, Symbol("for_dagster"), node), call, "name", METHODS)
     elif dotted in ASSEMBLERS:
         project.has_repository = unit.assembles = True
         if "bridge" in dotted and not _BRIDGE_ONLY.intersection(one.arg for one in call.keywords):

@@ -55,7 +55,10 @@ def left_behind(unit: Unit) -> Iterator[Finding]:
     for entry in entries:
         at = unit.module.location(entry.node)
         where = "" if why.at == at else f" ({why.at.file}:{why.at.line})"
-        message = f"The {entry.kind.replace('_', ' ')} {entry.name} is left as Dagster code, because {why.reason}{where}."
+        message = (
+            f"The {entry.kind.replace('_', ' ')} {entry.name} is left as Dagster code, because "
+            f"{why.reason}{where}."
+        )
         finding = BRIDGED.finding(message, at, entry.name if entry.kind is Thing.ASSET else None)
         yield (
             replace(finding, severity=Severity.INFO)

@@ -132,8 +132,8 @@ class _Port:
             )
             if edge and edge.node:
                 message = (
-                    f"This uses {ast.unparse(edge.node)}, which is ported, and is itself left as it is. Run a ported "
-                    "asset with `repo.materialize`, or call `compat.function_of(asset)`."
+                    f"This uses {ast.unparse(edge.node)}, which is ported, and is left as it is. "
+                    "Run a ported asset with `repo.materialize`, or call `compat.function_of(asset)`."
                 )
                 yield TEST_LEFT.finding(message, module.location(edge.node))
 

@@ -23,26 +23,26 @@ the results call. This page is generated from the rules, and each "after" is the
 
 ## What is ported, and what stays
 
-Code is ported in units: a top-level statement, a member of a list or dictionary of definitions, or an attached
-condition. A factory is one unit with all that it defines.
+Code is ported in units: a top-level statement, a member of a list or dictionary of definitions, or an
+attached condition. A factory is one unit with all that it defines.
 
 | A unit stays as Dagster code if it | Example |
 |---|---|
-| uses a name, keyword or attribute that no rule below handles | `check_specs=`, `context.instance.get_runs()`, any `dagster_*` integration |
+| uses something that no rule below handles | `check_specs=`, `context.instance.get_runs()`, `dagster_dbt` |
 | calls, or is given, something that stays | a helper, a resource, the IO manager of its key |
-| is used by code that stays, and the bridge cannot convert it | a `Config` class shared with an op |
+| is used by code that stays, and cannot be converted | a `Config` class shared with a bridged asset |
 | is used only by code that stays | the partitions of a dbt asset |
-| is marked `# rivers-dagster: skip`, is in a file marked `# rivers-dagster: skip-file`, or is left out by `--select` | |
+| is held back | `# rivers-dagster: skip`, `# rivers-dagster: skip-file`, `--select` |
 
-Each definition that stays is `bridged`, and a finding gives the file and line of the cause. Depending on a bridged
-asset is no cause: edges and loaded values cross both ways.
+Each definition that stays is `bridged`, and a finding gives the file and line of the cause. Depending on a
+bridged asset is no cause: edges and loaded values cross both ways.
 
-Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported asset, key,
-partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a ported resource.
-rivers evaluates every condition, so the condition of a bridged asset is ported too.
+Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported
+asset, key, partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a
+ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported too.
 
-Tests, and code under `if __name__ == "__main__":`, are not ported and hold nothing back. Those that use a ported
-definition are reported.
+Tests, and code under `if __name__ == "__main__":`, are not ported and hold nothing back. Those that use a
+ported definition are reported.
 """
 
 

@@ -29,7 +29,7 @@ def is_job(site: Site, node: ast.expr) -> bool:
 
 
 def port_job(site: Site, arguments: Arguments, name: str) -> None:
-    """`job=job` as `job_name=`. Dagster takes a trigger's job in with it, so one that is not listed is noted."""
+    """`job=job` as `job_name=`. One that no `jobs=` lists must come in with its trigger."""
     job = arguments[name]
     if not is_job(site, job):
         raise Unsupported("its job cannot be told from the source", job)

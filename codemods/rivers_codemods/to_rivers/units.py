@@ -90,7 +90,7 @@ class Unit:
 
 
 class Units:
-    """Each statement of a module is a unit. So is each member of a collection, and each attached condition."""
+    """Each statement of a module is a unit. So is a member of a collection, and an attached condition."""
 
     def __init__(self, index: Index) -> None:
         self._index = index

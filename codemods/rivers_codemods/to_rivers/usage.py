@@ -57,9 +57,13 @@ def _calls_base(call: ast.AST | None, inherited: Collection[str]) -> bool:
 
 
 def port_methods(
-    site: Site, start: ast.AST, kept: str = "", is_callable: bool = False, **methods: Method
+    site: Site,
+    start: ast.AST,
+    kept: str = "",
+    methods: Mapping[str, Method] | None = None,
+    is_callable: bool = False,
 ) -> None:
-    """Rewrite the attributes read from what a site makes. One that cannot be keeps its user as Dagster code."""
+    """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code."""
     project, index = site.project, site.index
     for sink in project.sinks.of(start):
         user = project.units.of(sink)
@@ -76,7 +80,7 @@ def port_methods(
         parent = index.parent(sink)
         call = parent if isinstance(parent, ast.Call) and parent.func is sink else None
         user.uses_dagster = True
-        if sink.attr in methods and methods[sink.attr](user.edits, sink, call):
+        if methods and sink.attr in methods and methods[sink.attr](user.edits, sink, call):
             user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
         else:
             user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)

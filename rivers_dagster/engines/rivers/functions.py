@@ -11,7 +11,7 @@ def function_of(asset: Any) -> Callable[..., Any]:
 
 
 def handler_of(asset: Any) -> Any:
-    """The IO handler of an asset or of a multi-asset's output. One that an asset names by its key is hidden."""
+    """The IO handler of an asset or of a multi-asset's output. An asset's key for one is hidden."""
     if hasattr(asset, "io_handler"):
         return asset.io_handler
     return asset.__getnewargs_ex__()[1]["io_handler"]

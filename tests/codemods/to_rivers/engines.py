@@ -71,7 +71,7 @@ class Pair:
         return {one.name for one in self.migration.definitions if one.status == "bridged"}
 
     def assert_same(self, *runs):
-        """Each run is the keywords `assets`, `job`, `partition` and `config`. Returns the last one's outcome."""
+        """Each run is the keywords `assets`, `job`, `partition` and `config`. Returns the last outcome."""
         print(self.text)  # shown if the test fails
         defs, repo = self.before.load().defs, self.after.load().repo
         with dg.DagsterInstance.ephemeral() as instance, repo:

@@ -9,7 +9,9 @@ STAYS = {
     "an unknown keyword": "@dg.asset(check_specs=[])\ndef a(): ...",
     "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
     "an integration": "from dagster_aws.s3 import S3Resource\n@dg.asset\ndef a(s3: S3Resource): ...",
-    "a helper's use of the context": "def h(c):\n    c.instance.get_runs()\n@dg.asset\ndef a(context):\n    h(context)",
+    "a helper's use of the context": (
+        "def h(c):\n    c.instance.get_runs()\n@dg.asset\ndef a(context):\n    h(context)"
+    ),
     "a method's use of the context": (
         "class H:\n    def run(self, c):\n        c.pdb\n@dg.asset\ndef a(context):\n    H().run(c=context)"
     ),
@@ -25,10 +27,13 @@ STAYS = {
         '@dg.asset\ndef a():\n    return 1\ndefs = dg.Definitions([a], resources=BY_ENV["prod"])'
     ),
     "a config class shared with what stays": (
-        "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n@dg.asset(check_specs=[])\ndef b(config: C): ..."
+        "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n"
+        "@dg.asset(check_specs=[])\ndef b(config: C): ..."
     ),
     "a direct call": "@dg.asset\ndef a(): ...\nvalue = a()",
-    "a Dagster function that takes it": "@dg.asset\ndef a(): ...\nchecks = dg.build_column_schema_change_checks(assets=[a])",
+    "a Dagster function that takes it": (
+        "@dg.asset\ndef a(): ...\nchecks = dg.build_column_schema_change_checks(assets=[a])"
+    ),
     "a skip comment above": "# rivers-dagster: skip\n@dg.asset\ndef a(): ...",
     "a skip comment for the file": "# rivers-dagster: skip-file\n@dg.asset\ndef a(): ...",
 }
@@ -84,7 +89,8 @@ def test_a_marker_goes_where_a_person_must_act():
 
 
 def test_a_finding_can_be_hidden():
-    source = f'{HEADER}# rivers-dagster: ignore[pool-limit]\n@dg.asset(pool="a")\ndef a(): ...\n@dg.asset(pool="b")\ndef b(): ...\n'
+    assets = '@dg.asset(pool="a")\ndef a(): ...\n@dg.asset(pool="b")\ndef b(): ...\n'
+    source = f"{HEADER}# rivers-dagster: ignore[pool-limit]\n{assets}"
     assert findings(migrate(source)[1], "pool-limit") == [("m.py", 6)]
 
 

@@ -33,7 +33,7 @@ SHARED = """
     def third(second):
         record(second)
 
-    defs = dg.Definitions(assets=[first, second, third], resources={"db": Db()}, executor=dg.in_process_executor)
+    defs = dg.Definitions([first, second, third], resources={"db": Db()}, executor=dg.in_process_executor)
 """
 
 
@@ -280,7 +280,8 @@ def test_an_input_is_not_mistaken_for_the_resource_of_its_name(pair):
         def takes_resource(db: Db):
             record(db.name)
 
-        defs = dg.Definitions([db, takes_asset, takes_resource], resources={"db": Db()}, executor=dg.in_process_executor)
+        assets = [db, takes_asset, takes_resource]
+        defs = dg.Definitions(assets, resources={"db": Db()}, executor=dg.in_process_executor)
     """)
     assert project.assert_same()[1] == [["asset"], ["resource"]]
 

@@ -53,7 +53,7 @@ EXPRESSIONS = {
         'compat.cron_schedule(compat.daily_partitions("2026-01-01"), hour_of_day=7)'
     ),
     'dg.SourceAsset("a")': 'compat.Spec("a", is_source=True)',
-    "dg.RunRequest(tags={dg.MAX_RUNTIME_SECONDS_TAG: 1})": 'compat.RunRequest(tags={"dagster/max_runtime": 1})',
+    "dg.SkipReason(dg.MAX_RUNTIME_SECONDS_TAG)": 'rs.SkipReason("dagster/max_runtime")',
 }
 
 

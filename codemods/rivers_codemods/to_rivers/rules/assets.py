@@ -103,7 +103,7 @@ def _port_name(site: Site, arguments: Arguments, function: Function) -> None:
 
 
 def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
-    """`rs.Asset(**compat.asset_options(...))`, as a keyword given here may have to merge with a spread one."""
+    """`rs.Asset(**compat.asset_options(...))`, as a written keyword may merge with a spread one."""
     assert site.call
     for spread in arguments.spread:
         for name, value in _spread_entries(site, spread.value):
@@ -145,7 +145,7 @@ def port_asset_methods(site: Site, start: ast.AST | None) -> None:
         edits.replace(attribute, "set(", *compat("keys("), attribute.value, "))")
         return True
 
-    port_methods(site, start or site.whole, "partitions_def", key=key, keys=keys)
+    port_methods(site, start or site.whole, "partitions_def", {"key": key, "keys": keys})
 
 
 @RULE.handles("AssetsDefinition")

@@ -11,9 +11,10 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Conditions",
-    "The presets of the two engines share names and not behaviour. A condition therefore keeps Dagster's spelling, "
-    "as a `DagsterCondition`, and is lowered at import, when its asset's deps and partitions are known. With "
-    "`--conditions native` it is written with rivers' own presets where the source says enough.",
+    "The presets of the two engines share names and not behaviour. A condition therefore keeps Dagster's "
+    "spelling, as a `DagsterCondition`, and is lowered at import, when its asset's deps and partitions are "
+    "known. With `--conditions native` it is written with rivers' own presets where the source says "
+    "enough.",
     """
     def nightly(hour):
         return dg.AutomationCondition.on_cron(f"0 {hour} * * *")
@@ -84,7 +85,10 @@ def port_sensor(site: Site) -> None:
         site.claim(arguments["default_status"])
         arguments.replace("default_status", "running", str(running))
     if running is False:
-        message = "The conditions of this sensor's assets are not evaluated. Add running=True if it was switched on in Dagster."
+        message = (
+            "The conditions of this sensor's assets are not evaluated. Add running=True if it was "
+            "switched on in Dagster."
+        )
         site.report(STOPPED_CONDITIONS, message)
     for name in arguments.keys() & {"minimum_interval_seconds", "description", "use_user_code_server"}:
         arguments.take(name)

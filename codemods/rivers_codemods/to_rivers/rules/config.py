@@ -4,8 +4,9 @@ from rivers_codemods.to_rivers.symbols import Thing, compat
 
 RULE = Rewrite(
     "Config",
-    "A `Config` class stays a pydantic model, and its asset takes it from a rivers launch or from the run config "
-    "of a job or request. A `config_schema` dictionary is read through `context.op_config` as before.",
+    "A `Config` class stays a pydantic model, and its asset takes it from a rivers launch or from the run "
+    "config of a job or request. A `config_schema` dictionary is read through `context.op_config` as "
+    "before.",
     """
     class Limits(dg.Config):
         rows: int = 100

@@ -8,8 +8,9 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Contexts",
-    "A context is followed into every helper that it is passed to. If rivers' own has all that is read from it, "
-    "it is annotated as that; if `compat.AssetContext` has, as that. Otherwise the asset stays bridged.",
+    "A context is followed into every helper that it is passed to. If rivers' own has all that is read "
+    "from it, it is annotated as that; if `compat.AssetContext` has, as that. Otherwise the asset stays "
+    "bridged.",
     """
     def folder(context: dg.AssetExecutionContext) -> str:
         return "/".join(context.asset_key.path)
@@ -37,11 +38,13 @@ _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config")
 _STEP: dict[str, Allowed | None] = {
     **allow(
-        f"{' '.join(_NATIVE)} resources retry_number op_config job_name run_tags has_tag get_tag add_output_metadata "
-        "add_asset_metadata selected_asset_keys selected_output_names asset_key_for_output asset_key_for_input "
-        "partition_keys partition_key_range has_partition_key_range partition_time_window "
-        "asset_partition_key_for_output asset_partition_keys_for_output asset_partitions_time_window_for_output "
-        "asset_partition_key_for_input asset_partition_keys_for_input asset_partitions_time_window_for_input",
+        f"{' '.join(_NATIVE)} resources retry_number op_config job_name run_tags has_tag get_tag "
+        "add_output_metadata "
+        "add_asset_metadata selected_asset_keys selected_output_names asset_key_for_output "
+        "asset_key_for_input partition_keys partition_key_range has_partition_key_range "
+        "partition_time_window asset_partition_key_for_output asset_partition_keys_for_output "
+        "asset_partitions_time_window_for_output asset_partition_key_for_input "
+        "asset_partition_keys_for_input asset_partitions_time_window_for_input",
         asset_key=KEY,
         op=allow("name"),
         op_def=allow("name"),

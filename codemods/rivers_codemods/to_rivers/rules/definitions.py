@@ -6,8 +6,8 @@ from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
     "Definitions",
-    "The `Definitions` that nothing else merges becomes `repo`, a real `rs.CodeRepository`; the others become "
-    "bundles. If any part is left as Dagster code, `bridge.repository` runs it beside the rest.",
+    "The `Definitions` that nothing else merges becomes `repo`, a real `rs.CodeRepository`; the others "
+    "become bundles. If any part is left as Dagster code, `bridge.repository` runs it beside the rest.",
     """
     @dg.asset
     def orders() -> None: ...

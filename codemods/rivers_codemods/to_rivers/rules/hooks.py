@@ -4,8 +4,8 @@ from rivers_codemods.to_rivers.usage import allow, attributes_read
 
 RULE = Rewrite(
     "Hooks",
-    "A success or failure hook becomes an `rs.Hook`. One that uses resources or the instance stays, and so do the "
-    "assets and jobs that it is attached to.",
+    "A success or failure hook becomes an `rs.Hook`. One that uses resources or the instance stays, and so "
+    "do the assets and jobs that it is attached to.",
     """
     @dg.failure_hook
     def alert(context: dg.HookContext):

@@ -9,8 +9,8 @@ from rivers_codemods.to_rivers.usage import KEY, allow, attributes_read
 
 RULE = Rewrite(
     "IO managers",
-    "An IO manager keeps its methods, and the asset names it by its key in `io_handler=`. An asset that names none reads and "
-    "writes the files of Dagster's default IO manager.",
+    "An IO manager keeps its methods, and the asset names it by its key in `io_handler=`. An asset that "
+    "names none reads and writes the files of Dagster's default IO manager.",
     """
     class Tables(dg.ConfigurableIOManager):
         def handle_output(self, context: dg.OutputContext, obj):
@@ -34,8 +34,8 @@ _BASES = {
 }
 _SHARED = allow(
     "log name has_asset_key metadata definition_metadata has_asset_partitions has_partition_key "
-    "partition_key asset_partition_key asset_partition_keys asset_partition_key_range asset_partitions_time_window "
-    "get_identifier get_asset_identifier add_output_metadata",
+    "partition_key asset_partition_key asset_partition_keys asset_partition_key_range "
+    "asset_partitions_time_window get_identifier get_asset_identifier add_output_metadata",
     asset_key=KEY,
     dagster_type=allow("typing_type"),
 )

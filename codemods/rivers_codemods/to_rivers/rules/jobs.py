@@ -11,8 +11,8 @@ from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
     "Jobs and selections",
-    "A job over a plain list of ported assets with the same partitions becomes an `rs.Job`. Any other becomes "
-    "one at import, once its selection can be resolved.",
+    "A job over a plain list of ported assets with the same partitions becomes an `rs.Job`. Any other "
+    "becomes one at import, once its selection can be resolved.",
     """
     @dg.asset(group_name="sales")
     def orders() -> None: ...
@@ -35,7 +35,10 @@ def port_job(site: Site) -> None:
     port_methods(site, site.whole, "name")
     for name in ("hooks", "executor_def"):
         if given := keyword(site.call, name):
-            message = f"This job stays as it is, and its {name} will not apply to those of its assets that are ported."
+            message = (
+                f"This job stays as it is, and its {name} will not apply to those of its assets that are "
+                "ported."
+            )
             site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments(
         "name selection config description tags run_tags", "partitions_def op_retry_policy"

@@ -4,8 +4,8 @@ from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, port_methods
 
 RULE = Rewrite(
     "Asset keys",
-    "A key that is spelled out where an asset is declared becomes a plain name. Any other `AssetKey` becomes a "
-    "`compat.AssetKey`, which is that name as a string and still has `.path`.",
+    "A key that is spelled out where an asset is declared becomes a plain name. Any other `AssetKey` "
+    "becomes a `compat.AssetKey`, which is that name as a string and still has `.path`.",
     """
     ORDERS = dg.AssetKey(["raw", "orders"])
 

@@ -10,8 +10,8 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Multi-assets and specs",
-    "`@multi_asset` becomes `@rs.Asset.from_multi`. Outputs that rivers can describe become `rs.AssetDef`; any "
-    "other output, `AssetSpec` or `SourceAsset` becomes a `compat.Spec`.",
+    "`@multi_asset` becomes `@rs.Asset.from_multi`. Outputs that rivers can describe become `rs.AssetDef`; "
+    "any other output, `AssetSpec` or `SourceAsset` becomes a `compat.Spec`.",
     """
     feed = dg.AssetSpec("feed", group_name="outside")
 
@@ -30,11 +30,15 @@ PARTIAL_SELECTION = Rule(
 )
 
 _KEYWORDS = (
-    "outs specs name ins deps description config_schema required_resource_keys internal_asset_deps partitions_def "
-    "hooks op_tags can_subset group_name retry_policy code_version pool compute_kind backfill_policy"
+    "outs specs name ins deps description config_schema required_resource_keys internal_asset_deps "
+    "partitions_def hooks op_tags can_subset group_name retry_policy code_version pool compute_kind "
+    "backfill_policy"
 )
 _PLAIN_OUTPUT = "group_name description owners tags kinds metadata code_version"
-_SPEC = f"{_PLAIN_OUTPUT} key key_prefix deps automation_condition partitions_def io_manager_key skippable is_required"
+_SPEC = (
+    f"{_PLAIN_OUTPUT} key key_prefix deps automation_condition partitions_def io_manager_key skippable "
+    "is_required"
+)
 _SPEC_ATTRIBUTES = (
     "key metadata group_name description tags kinds partitions_def code_version with_io_manager_key"
 )

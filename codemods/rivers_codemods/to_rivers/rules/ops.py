@@ -11,8 +11,9 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Ops and graphs",
-    "An op becomes a plain function, and a graph one step that calls its ops in order. A job of ops runs one asset "
-    "of its own name. An op with config, a retry policy, several outputs or dynamic ones stays, with its graphs.",
+    "An op becomes a plain function, and a graph one step that calls its ops in order. A job of ops runs "
+    "one asset of its own name. An op with config, a retry policy, several outputs or dynamic ones stays, "
+    "with its graphs.",
     """
     @dg.op
     def fetch() -> list[int]:

@@ -10,8 +10,9 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Partitions",
-    "Each becomes a real `rs.PartitionsDefinition`. Time windows go through `compat`, which keeps Dagster's keys, "
-    "time zone and `end_offset`. Mappings keep their names, and are fitted to rivers' at import.",
+    "Each becomes a real `rs.PartitionsDefinition`. Time windows go through `compat`, which keeps "
+    "Dagster's keys, time zone and `end_offset`. Mappings keep their names, and are fitted to rivers' at "
+    "import.",
     """
     days = dg.DailyPartitionsDefinition(start_date="2026-01-01", timezone="Europe/Oslo")
     regions = dg.StaticPartitionsDefinition(["north", "south"])
@@ -47,7 +48,7 @@ def port_partitions(site: Site) -> None:
     if subclass := subclass_of(site):
         _port_subclass(site, subclass)
         return
-    port_methods(site, site.whole, "name", **METHODS)
+    port_methods(site, site.whole, "name", METHODS)
     site.swap(_constructor(site), Thing.PARTITIONS)
 
 
@@ -61,7 +62,7 @@ def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
     for use in site.index.uses(binding):
         user = Site(site.project, site.project.units.of(use), site.symbol, use)
         if user.call:
-            port_methods(site, user.call, "name", **METHODS)
+            port_methods(site, user.call, "name", METHODS)
         elif not user.is_annotation:
             raise Unsupported(f"{subclass.name} is used without being called", use)
     site.swap([*compat("partitions_base("), *compat(f"{helper})")], Thing.PARTITIONS)

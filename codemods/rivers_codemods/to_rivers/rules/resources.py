@@ -33,9 +33,17 @@ _LIFECYCLE = (
     "create_io_manager",
 )
 _DAGSTER_METHODS = frozenset(
-    {"configure_at_launch", "get_resource_context", "get_resource_definition", "with_replaced_resource_context",
-     "process_config_and_initialize", "process_config_and_initialize_cm", "to_config_schema", "from_resource_context"}
-)  # fmt: skip
+    {
+        "configure_at_launch",
+        "get_resource_context",
+        "get_resource_definition",
+        "with_replaced_resource_context",
+        "process_config_and_initialize",
+        "process_config_and_initialize_cm",
+        "to_config_schema",
+        "from_resource_context",
+    }
+)
 
 
 def subclass_of(site: Site) -> ast.ClassDef | None:

@@ -9,9 +9,9 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Results",
-    "`MaterializeResult` becomes `rs.Materialization`, and `Output` becomes `rs.Output`. Metadata that may hold "
-    "more than rivers' scalars goes through `compat.metadata`. A single asset that yields gets `@compat.step`, "
-    "as rivers alone would store the generator and never run it.",
+    "`MaterializeResult` becomes `rs.Materialization`, and `Output` becomes `rs.Output`. Metadata that may "
+    "hold more than rivers' scalars goes through `compat.metadata`. A single asset that yields gets "
+    "`@compat.step`, as rivers alone would store the generator and never run it.",
     """
     @dg.asset
     def counted() -> dg.MaterializeResult:

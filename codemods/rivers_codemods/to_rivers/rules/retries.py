@@ -9,7 +9,8 @@ from rivers_dagster.findings import Rule, Severity
 RULE = Rewrite(
     "Retries, failures and backfills",
     "A constant delay is rivers' own. Dagster's exponential waits are longer than rivers', so "
-    "`compat.retry_policy` lists them. `Failure(allow_retries=False)` and `RetryRequested` keep their meaning.",
+    "`compat.retry_policy` lists them. `Failure(allow_retries=False)` and `RetryRequested` keep their "
+    "meaning.",
     """
     STEADY = dg.RetryPolicy(max_retries=2, delay=30)
     PATIENT = dg.RetryPolicy(max_retries=5, delay=1, backoff=dg.Backoff.EXPONENTIAL)
@@ -65,8 +66,9 @@ def port_shape(site: Site) -> None:
 
 @RULE.handles("Failure", "RetryRequested")
 def port_failure(site: Site) -> None:
-    is_raised = isinstance(site.index.parent(site.whole), ast.Raise)
-    is_plain = site.symbol.name == "Failure" and is_raised and not keyword(site.call, "allow_retries")
+    """A plain failure suits Dagster code too, unless the project catches Dagster's own."""
+    is_caught = "Failure" in site.project.named_uncalled
+    is_plain = site.symbol.name == "Failure" and not is_caught and not keyword(site.call, "allow_retries")
     site.swap(compat(site.symbol.name), None if is_plain else Thing.OTHER)
 
 

@@ -17,8 +17,8 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Schedules",
-    "Each becomes an `rs.Schedule`, with its cron respelled where rivers reads it differently. `@compat.tick` "
-    "calls a schedule's function as Dagster did, and honours run keys and run config.",
+    "Each becomes an `rs.Schedule`, with its cron respelled where rivers reads it differently. "
+    "`@compat.tick` calls a schedule's function as Dagster did, and honours run keys and run config.",
     """
     refresh = dg.define_asset_job("refresh")
 
@@ -185,7 +185,10 @@ def port_partitioned(site: Site) -> None:
         _PERIODS
     )
     if claimed and actual and claimed != actual:
-        message = f"{name} follows its job's partitions, so it fires {actual.pop()}, not {claimed.pop()}. It did in Dagster too."
+        message = (
+            f"{name} follows its job's partitions, so it fires {actual.pop()}, not {claimed.pop()}. It did "
+            "in Dagster too."
+        )
         site.project.findings.append(MISLEADING_NAME.finding(message, site.unit.module.location(site.node)))
 
 

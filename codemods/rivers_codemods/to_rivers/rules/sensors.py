@@ -13,8 +13,8 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Sensors",
-    "Each becomes an `rs.Sensor` and keeps its body. `@compat.tick` supplies what rivers lacks: run keys that "
-    "launch once, run config, dynamic partition requests and asset events.",
+    "Each becomes an `rs.Sensor` and keeps its body. `@compat.tick` supplies what rivers lacks: run keys "
+    "that launch once, run config, dynamic partition requests and asset events.",
     """
     files = dg.DynamicPartitionsDefinition(name="files")
 

@@ -7,7 +7,8 @@ from rivers_codemods.to_rivers.symbols import compat
 
 RULE = Rewrite(
     "Loggers and other utilities",
-    "These become standard Python or small helpers. rivers keeps the records of `compat.get_logger()` with the step.",
+    "These become standard Python or small helpers. rivers keeps the records of `compat.get_logger()` with "
+    "the step.",
     """
     logger = dg.get_dagster_logger()
     QUERY = dg.file_relative_path(__file__, "query.sql")
