@@ -96,7 +96,7 @@ def _explain(error: BaseException, reference: Reference) -> str:
             f"No module named {error.name!r} in {reference.root} or among the installed packages. "
             "Run from the project's folder, or give the path of the file."
         )
-    if isinstance(error, SyntaxError):
+    if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}:{error.lineno} does not parse: {error.msg}"
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_user_file(frame.filename)]
     place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""

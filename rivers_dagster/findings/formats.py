@@ -20,7 +20,7 @@ class Format(StrEnum):
     SARIF = "sarif"
 
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -87,7 +87,7 @@ def _sarif_result(finding: Finding) -> dict[str, object]:
     location: dict[str, Any] = {}
     if finding.file:
         path = PurePath(finding.file)
-        uri = ("file://" if path.is_absolute() else "") + quote(path.as_posix())
+        uri = ("file://" if path.is_absolute() else "") + quote(path.as_posix(), errors="surrogateescape")
         location["physicalLocation"] = {"artifactLocation": {"uri": uri}}
         if finding.line:
             location["physicalLocation"]["region"] = {

@@ -1,6 +1,8 @@
 import json
 from datetime import UTC, datetime
 
+import pytest
+
 from rivers_dagster.findings import Definition, Location, Report, Rule, Severity, Status
 from rivers_dagster.findings.formats import Format, render
 
@@ -61,3 +63,8 @@ def test_sarif_escapes_links_and_paths():
         "artifactLocation": {"uri": "my%20dir/x.py"},
         "region": {"startLine": 2, "startColumn": 1},
     }
+
+
+@pytest.mark.parametrize(("output", "shown"), [("text", b"\\udcff.py"), ("sarif", b"%FF.py")])
+def test_a_file_name_that_is_not_utf8_can_be_printed(output, shown):
+    assert shown in render(Report([LATE.finding("m", Location("\udcff.py", 1))]), Format(output)).encode()

@@ -159,7 +159,7 @@ class _Reader:
     def job(self, job: Any) -> Job:
         if not isinstance(job, dg.JobDefinition):
             return Job(job.name, self.selected(job.selection))
-        if job.is_asset_job:
+        if job.asset_layer.selected_asset_keys:
             return Job(job.name, _names(job.asset_layer.executable_asset_keys))
         return Job(job.name, location=_node_location(job.graph))
 

@@ -1,5 +1,6 @@
 """Dagster's partitions definitions and mappings in the neutral model."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
@@ -25,7 +26,7 @@ def read_partitions(definition: dg.PartitionsDefinition[Any]) -> Partitions:
             end=definition.end.replace(tzinfo=None) if definition.end else None,
             timezone=definition.timezone,
             end_offset=definition.end_offset,
-            exclusions=tuple(map(str, getattr(definition, "exclusions", None) or ())),
+            exclusions=tuple(map(_exclusion, definition.exclusions or ())),
         )
     if isinstance(definition, dg.MultiPartitionsDefinition):
         dimensions = {each.name: read_partitions(each.partitions_def) for each in definition.partitions_defs}
@@ -37,6 +38,12 @@ def read_partitions(definition: dg.PartitionsDefinition[Any]) -> Partitions:
     raise RiversDagsterError(
         f"A {type(definition).__name__} lists its keys with a function, which only Dagster can call. "
         "Use a static, time-window or named dynamic partitions definition."
+    )
+
+
+def _exclusion(excluded: Any) -> str:
+    return (
+        excluded if isinstance(excluded, str) else datetime.fromtimestamp(excluded.timestamp, UTC).isoformat()
     )
 
 
