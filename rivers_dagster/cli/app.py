@@ -1,14 +1,12 @@
 """The `rivers-dagster` command."""
 
 import os
-import pkgutil
-from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
-from rivers_dagster.cli import commands
+from rivers_dagster.cli.commands import audit, carry_state, dev, explain, launch, migrate, verify
 from rivers_dagster.cli.output import say
 from rivers_dagster.errors import RiversDagsterError
 
@@ -37,8 +35,11 @@ app = typer.Typer(
 
 @app.callback()
 def _main() -> None:
-    """Move pipelines between Dagster and rivers, and see when each asset really runs."""
+    """Move pipelines between Dagster and rivers, and see when each asset really runs.
+
+    Example: rivers-dagster migrate my_project --out ported --verify
+    """
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _command in (migrate, verify, audit, explain, dev, carry_state, launch):
+    _command.register(app)

@@ -1,0 +1,10 @@
+"""Every benchmark that needs no outside project, one after another: `python -m benchmarks`."""
+
+import subprocess
+import sys
+
+NAMES = ("startup", "migrate", "conditions", "simulation", "audit", "in_dagster", "in_rivers", "carry_state")
+
+for name in NAMES:
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
