@@ -40,6 +40,8 @@ class Described(Protocol):
 @dataclass(frozen=True)
 class Catalog:
     nodes: Mapping[str, Described]
+    observed: Collection[str] = ()
+    """Sources that a job can run, though a selection takes them only when asked to."""
 
     @cached_property
     def parents(self) -> Mapping[str, list[str]]:
@@ -94,7 +96,7 @@ class Selection:
             lambda catalog: frozenset(
                 key
                 for key, node in catalog.nodes.items()
-                if (include_sources or not node.external) and test(key, node)
+                if (include_sources or not (node.external or key in catalog.observed)) and test(key, node)
             )
         )
 

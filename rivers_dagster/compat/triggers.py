@@ -42,7 +42,7 @@ class Automation:
         actionless: Collection[str] = (),
     ) -> None:
         """`actionless` are the keys of rivers' own external assets, which can have no actions."""
-        self.catalog = Catalog(nodes)
+        self.catalog = Catalog(nodes, observed=actionless)
         self.open_resources = open_resources
         self.schedules = list(schedules)
         sensors = list(sensors)

@@ -21,7 +21,7 @@ from rivers_dagster.compat.resources import Pool, get_logger
 from rivers_dagster.compat.selection import Catalog, Selection
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.engines.dagster.discovery import as_definitions
-from rivers_dagster.graph import Asset, Dep, Graph, PartitionMapping, Sensor
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping, Sensor
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
@@ -90,7 +90,8 @@ class _Ported(Ported):
         self.nodes = self.project.nodes
         completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
         graph = replace(graph, assets={**graph.assets, **completed})
-        return replace(graph, sensors=tuple(self._sensors(graph, Catalog({**nodes, **self.nodes}))))
+        observed = {key for key, asset in graph.assets.items() if asset.kind is AssetKind.OBSERVABLE}
+        return replace(graph, sensors=tuple(self._sensors(graph, Catalog({**nodes, **self.nodes}, observed))))
 
     def _sensors(self, graph: Graph, catalog: Catalog) -> list[Sensor]:
         """Dagster's default sensor takes the conditions that no other has, and it saw only its own side."""

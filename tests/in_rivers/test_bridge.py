@@ -174,3 +174,10 @@ def test_the_default_sensor_has_the_ported_conditions_that_no_other_has():
         assets=assets, sensors=sensors, start=["default_automation_condition_sensor"], stop=["stopped"]
     )
     assert [name for name, asset in repo.assets.items() if asset.automation_condition] == ["free"]
+
+
+def test_a_ported_job_of_everything_leaves_out_an_observed_source():
+    feed = dg.observable_source_asset(name="feed")(lambda: dg.DataVersion("1"))
+    assets = [feed, rs.Asset(name="ported")(lambda: None)]
+    repo = resolved(bridge.repository(assets=assets, jobs=[compat.asset_job("everything")]))
+    assert repo.get_job("everything").execute().materialized_assets == ["ported"]

@@ -28,7 +28,7 @@ class RunWatcher:
     def jobs(self) -> list[str]:
         """Empty if every run counts, as it does for a selector of a whole code location."""
         watched = self.arguments["monitored_jobs"]
-        names = [getattr(job, "job_name", None) or getattr(job, "name", "") for job in watched]
+        names = [str(getattr(job, "job_name", getattr(job, "name", ""))) for job in watched]
         return names if all(names) and not self.arguments["monitor_all_code_locations"] else []
 
     def call(self, context: dg.SensorEvaluationContext, host: Host, record: rs.RunRecord) -> list[object]:
