@@ -7,6 +7,7 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_rivers import outside
 from rivers_codemods.to_rivers.literals import is_none, keyword
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
@@ -47,10 +48,28 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
             and not _is_resource_type(site, parameter.annotation)
         ):
             raise Unsupported(f"its input {parameter.arg} has the name of a resource", parameter)
+        if name_of(site.index, getattr(parameter.annotation, "value", None)) == "ResourceParam":
+            resources.use(unit, [parameter.arg])
+        elif (parameter.arg in resources or parameter.arg == "config") and outside.is_built_on_other_package(
+            site.index, parameter.annotation
+        ):
+            leave_provider(site, parameter.arg)
+            raise Unsupported(
+                f"the class of {parameter.arg} is from another package, built on Dagster", parameter
+            )
+    managers = site.index.values(arguments["io_manager_key"]) if "io_manager_key" in arguments else ()
+    for key in ("io_manager", *(one.value for one in managers if isinstance(one, ast.Constant))):
+        leave_provider(site, str(key))
     use_keys(site, arguments.get("required_resource_keys"))
     use_keys(site, arguments.get("io_manager_key"))
     if "io_manager_key" not in arguments and "io_manager" in resources and _has_value(site, function):
         resources.use(unit, ["io_manager"])
+
+
+def leave_provider(site: Site, key: str) -> None:
+    """For a resource that Dagster takes only as one of its own classes."""
+    for entry in site.project.resources.entries(key):
+        outside.leave_what_is_given(site.project, entry)
 
 
 def _is_resource_type(site: Site, annotation: ast.expr | None) -> bool:

@@ -15,6 +15,7 @@ class ResourceKeys:
         self._providers: dict[str, list[Unit]] = defaultdict(list)
         self._unknown: list[Unit] = []
         """Code that provides resources whose keys cannot be told."""
+        self._entries: dict[str, list[ast.expr]] = defaultdict(list)
         self._seen: set[ast.AST] = set()
         for scopes in index.scopes.values():
             for keyword in scopes.keywords:
@@ -25,6 +26,9 @@ class ResourceKeys:
 
     def __contains__(self, key: str) -> bool:
         return key in self._providers
+
+    def entries(self, key: str) -> list[ast.expr]:
+        return self._entries.get(key, [])
 
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""
@@ -82,4 +86,5 @@ class ResourceKeys:
         for name in self._index.values(key):
             is_known = isinstance(name, ast.Constant) and isinstance(name.value, str)
             providers = self._providers[getattr(name, "value", "")] if is_known else self._unknown
+            self._entries[getattr(name, "value", "") if is_known else ""].append(entry)
             providers += dict.fromkeys(self._units.of(one) for one in (entry, *(parts_of(entry) or ())))

@@ -55,11 +55,6 @@ class Project:
         return ResourceKeys(self.index, self.units)
 
     @cached_property
-    def named_uncalled(self) -> set[str]:
-        """The Dagster names that some code uses without calling them."""
-        return {name for name, sites in self.sites.items() if any(site.call is None for site in sites)}
-
-    @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:
         found: dict[str, set[Unit]] = {}
         for unit in self.units:

@@ -4,7 +4,7 @@ import ast
 import sys
 
 from rivers_codemods.index import Function, Module
-from rivers_codemods.to_rivers import earlier_port
+from rivers_codemods.to_rivers import earlier_port, outside
 from rivers_codemods.to_rivers.catalog import HANDLERS
 from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.known_assets import static_key
@@ -54,6 +54,7 @@ def apply_rule(site: Site) -> None:
     if site.node in project.claimed:
         return
     unit.uses_dagster = True
+    outside.check_arguments(site)
     try:
         if name == "repository":
             unit.makes.add(Thing.DEFINITIONS)

@@ -27,7 +27,7 @@ class Link(Enum):
     ANNOTATES = auto()
     """The same, but the source names the target only as a parameter's type."""
     USES = auto()
-    """The same, but the source is given the target by its resource key."""
+    """The same, but the source meets the target only while it runs, as by a resource key."""
     HOLDS = auto()
     """The source is a collection, which can hold both engines' things."""
     NAMES = auto()

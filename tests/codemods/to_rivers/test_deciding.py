@@ -30,6 +30,20 @@ STAYS = {
         "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n"
         "@dg.asset(check_specs=[])\ndef b(config: C): ..."
     ),
+    "partitions from another package": "import shared\n@dg.asset(partitions_def=shared.DAYS)\ndef a(): ...",
+    "a config class from another package": "import shared\n@dg.asset\ndef a(config: shared.Limits): ...",
+    "a resource class from another package": (
+        "from shared import Db\n@dg.asset\ndef a(db: Db): ...\n"
+        'defs = dg.Definitions([a], resources={"db": Db()})'
+    ),
+    "an IO manager from another package": (
+        "import shared\n@dg.asset\ndef a(): ...\n"
+        'defs = dg.Definitions([a], resources={"io_manager": shared.IO()})'
+    ),
+    "a failure that Dagster code catches": (
+        "def h():\n    raise dg.Failure()\n@dg.asset\ndef a():\n    h()\n"
+        "@dg.asset(check_specs=[])\ndef b():\n    try:\n        h()\n    except dg.Failure:\n        pass"
+    ),
     "a direct call": "@dg.asset\ndef a(): ...\nvalue = a()",
     "a Dagster function that takes it": (
         "@dg.asset\ndef a(): ...\nchecks = dg.build_column_schema_change_checks(assets=[a])"
@@ -167,3 +181,11 @@ def test_faults_that_dagster_has_too_are_reported():
     assert findings(migration, "fails-in-dagster") == [("m.py", 7), ("m.py", 9)]
     assert findings(migration, "schedule-name") == [("m.py", 10)]
     assert findings(migration, "stopped-by-default") == [("m.py", 9), ("m.py", 10)]
+
+
+@pytest.mark.parametrize(
+    "given", ["sensors=[shared.alert()]", 'resources={"db": shared.Db(key=dg.EnvVar("K"))}']
+)
+def test_what_another_package_makes_goes_through_the_bridge(given):
+    texts, _ = migrate(f"{HEADER}import shared\ndefs = dg.Definitions({given})\n")
+    assert texts["m"].endswith(f"repo = bridge.repository({given})\n")

@@ -4,6 +4,7 @@ from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.asset_functions import use_keys
 from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.outside import is_built_on_other_package
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
@@ -132,3 +133,7 @@ def port_env_var(site: Site) -> None:
         site.edits.prepend_argument(reading, site.call.args[0])
         return
     site.swap(compat("EnvVar"), Thing.ENV_VAR)
+    for sink in site.project.sinks.of(site.whole):
+        call = site.index.parent(sink) if isinstance(sink, ast.keyword) else sink
+        if isinstance(call, ast.Call) and is_built_on_other_package(site.index, call.func):
+            site.project.units.of(call).block(f"{ast.unparse(call.func)} takes Dagster's EnvVar", call)

@@ -4,6 +4,7 @@ from rivers_codemods.edits import literal
 from rivers_codemods.to_rivers.literals import keyword
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.units import Link
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -66,10 +67,13 @@ def port_shape(site: Site) -> None:
 
 @RULE.handles("Failure", "RetryRequested")
 def port_failure(site: Site) -> None:
-    """A plain failure suits Dagster code too, unless the project catches Dagster's own."""
-    is_caught = "Failure" in site.project.named_uncalled
-    is_plain = site.symbol.name == "Failure" and not is_caught and not keyword(site.call, "allow_retries")
+    """A plain failure suits Dagster code too, as long as all that catches it is ported."""
+    is_plain = site.symbol.name == "Failure" and not keyword(site.call, "allow_retries")
     site.swap(compat(site.symbol.name), None if is_plain else Thing.OTHER)
+    if site.call is None:
+        for raiser in site.project.sites[site.symbol.name]:
+            if raiser.unit not in site.project.outside:
+                raiser.unit.link(site.unit, Link.USES)
 
 
 @RULE.handles("BackfillPolicy")
