@@ -5,6 +5,7 @@ so functions and resources need not be picklable.
 """
 
 import inspect
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Work:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.home and _ASSEMBLED[self.home.module, self.home.line] is self:
-            return _import_work, (self.home,)
+            return _import_work, (self.home, Path.cwd())
         return Work, (self.steps, self.store, None)
 
 
@@ -65,7 +66,8 @@ def current_home() -> Home | None:
     return Home(name, frame.f_lineno, (*sys.path, str(Path(*parts[:-depth]))))
 
 
-def _import_work(home: Home) -> Work:
+def _import_work(home: Home, folder: Path) -> Work:
+    os.chdir(folder)  # a reused worker may have been started elsewhere, and stored values are found from here
     sys.path += [entry for entry in home.search_path if entry not in sys.path]
     import_module(home.module)
     return _ASSEMBLED[home.module, home.line]
