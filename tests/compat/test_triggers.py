@@ -18,6 +18,11 @@ class Inbox(compat.Resource):
     names: list[str]
 
 
+@pytest.fixture(autouse=True)
+def storage_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("RIVERS_DAGSTER_STORAGE", str(tmp_path))
+
+
 def repository(**definitions):
     return resolved(compat.repository(default_executor=EXECUTORS["in_process"], **definitions))
 
