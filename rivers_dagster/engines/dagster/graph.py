@@ -151,9 +151,9 @@ class _Reader:
     def jobs(self) -> list[Job]:
         """Selections are resolved here, as building each asset job costs time in the size of the graph."""
         declared = {job.name: job for job in self.defs.jobs or ()}
-        for trigger in (*self.repository.schedule_defs, *self.repository.sensor_defs):
-            targets = trigger.targets if isinstance(trigger, dg.SensorDefinition) else [trigger.target]
-            declared.update({each.job_name: each.job_def for each in targets if each.has_job_def})
+        targets = [schedule.target for schedule in self.repository.schedule_defs]
+        targets += (target for sensor in self.repository.sensor_defs for target in sensor.targets)
+        declared |= {each.job_name: each.job_def for each in targets if each.has_job_def}
         return [self.job(declared[name]) for name in sorted(declared)]
 
     def job(self, job: Any) -> Job:
@@ -165,7 +165,7 @@ class _Reader:
 
     def schedule(self, schedule: dg.ScheduleDefinition, jobs: dict[str, Job]) -> Schedule:
         crons = schedule.cron_schedule
-        function = getattr(schedule._execution_fn, "decorated_fn", schedule._execution_fn)
+        function: Any = getattr(schedule._execution_fn, "decorated_fn", schedule._execution_fn)
         from_partitions = getattr(function, "__module__", None) == _PARTITIONED_SCHEDULES
         location = _location(function)
         # Dagster wraps these arguments, all optional, in a function of its own.
