@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from rivers_codemods.index.finder import Finder, Place
 from rivers_codemods.index.flow import possible_values
@@ -56,7 +56,7 @@ class Index:
         above = self._parents.get(node)
         while above is not None:
             if isinstance(above, kind):
-                return above
+                return cast(Node, above)
             above = self._parents.get(above)
         return None
 
