@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -21,6 +22,10 @@ PROJECT_FILE_STALE = Rule(
     "project-file-stale", Severity.WARNING, "A project file outside the ported paths names the old variable."
 )
 
+ENTRY_MODULE = "repository"
+_ENTRY = (
+    "from dagster.components import load_defs\n\nfrom {} import {} as folder\n\ndefs = load_defs(folder)\n"
+)
 VARIABLES = {Engine.RIVERS: "repo", Engine.DAGSTER: "defs"}
 _LOCATIONS = {
     "python_file": "relative_path",
@@ -29,6 +34,25 @@ _LOCATIONS = {
 }
 # A table with the lines that follow it, and the blank line before it.
 _TABLE = r"(?:^\n)?^\[{}\][ \t]*(?:#.*)?\n(?:(?![ \t]*\[)[^\n]+\n)*"
+
+
+def entry_modules(files: Iterable[Path]) -> Iterator[Source]:
+    """A module that collects the definitions, for each project that has Dagster load its folder by itself."""
+    for path in (each for each in files if each.name == "pyproject.toml"):
+        with suppress(RiversDagsterError):
+            reference = resolve(path)
+            package, _, folder = reference.module.rpartition(".")
+            inside = reference.root.relative_to(reference.workdir).joinpath(*package.split("."))
+            if (
+                reference.autoload
+                and package
+                and not (file := path.parent / inside / f"{ENTRY_MODULE}.py").exists()
+            ):
+                yield Source.decode(file, _ENTRY.format(package, folder).encode())
+
+
+def entry_of(reference: Reference) -> Reference:
+    return replace(reference, module=f"{reference.module.rpartition('.')[0]}.{ENTRY_MODULE}", autoload=False)
 
 
 def update_project_files(
@@ -91,7 +115,8 @@ def _values(node: yaml.Node | None, key: str) -> list[yaml.Node]:
 
 def _update_toml(source: Source, old_names: Mapping[Path, str], to: Engine) -> Iterator[Change]:
     reference = resolve(source.path)
-    if not (reference.file and _is_renamed(reference, old_names)):
+    reference = entry_of(reference) if reference.autoload else reference
+    if not _is_renamed(reference, old_names):
         return
     module = json.dumps(reference.module, ensure_ascii=False)
     is_pyproject = source.path.name == "pyproject.toml"
@@ -119,11 +144,8 @@ def _update_toml(source: Source, old_names: Mapping[Path, str], to: Engine) -> I
 
 def _is_renamed(reference: Reference, old_names: Mapping[Path, str]) -> bool:
     """A package may only pass on the variable of a module inside it."""
-    assert reference.file
-    file = reference.file.resolve()
-    return file in old_names or (
-        file.stem == "__init__" and any(file.parent in path.parents for path in old_names)
-    )
+    place = reference.root.joinpath(*reference.module.split(".")).resolve()
+    return any(path == place.with_suffix(".py") or place in path.parents for path in old_names)
 
 
 def _with_table(source: Source, text: str, name: str, line: str) -> Change:

@@ -13,7 +13,7 @@ from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import UNREADABLE_FILE, Discovered, discover, top_package
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
 from rivers_codemods.migration import Options
-from rivers_codemods.project_files import update_project_files
+from rivers_codemods.project_files import entry_modules, update_project_files
 from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -54,7 +54,10 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
                 UNREADABLE_FILE.finding(f"The file {error.reason}", Location(str(path), error.line))
             )
     progress("Porting", 0, None)
+    created = {each.path: each for each in entry_modules(found.files)} if to is Engine.RIVERS else {}
+    plan.sources |= created
     _port(plan, found.roots, to, replace(options, progress=partial(progress, "Porting")))
+    plan.changes = [replace(each, before=None) if each.path in created else each for each in plan.changes]
     changes, findings = update_project_files(found.files, plan.renamed, to)
     plan.changes += changes
     plan.findings += findings

@@ -4,6 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -38,7 +39,9 @@ def vendor(plan: Plan, paths: Sequence[Path]) -> None:
     package, folders = _place(list(dict.fromkeys(path for path, _ in uses)), top_folder(paths))
     for path, module in index.modules.items():
         if (text := _renamed(module.text, module.tree, package)) != module.text:
-            changes[path] = Change(path, plan.sources[path].raw, users[path].encode(text))
+            changes[path] = replace(
+                changes.get(path, Change(path, users[path].raw, b"")), after=users[path].encode(text)
+            )
     copies = dict(_closure({name for _, name in uses if name}, package))
     for folder in folders:
         for name, content in copies.items():

@@ -11,7 +11,7 @@ import typer
 
 from rivers_codemods.files.discovery import discover, top_package
 from rivers_codemods.files.source import MAX_BYTES
-from rivers_codemods.project_files import VARIABLES
+from rivers_codemods.project_files import VARIABLES, entry_of
 from rivers_codemods.runner import Plan, Progress
 from rivers_dagster.cli.inventory import counted
 from rivers_dagster.cli.progress import progress_bar
@@ -78,6 +78,8 @@ def verify_plan(
     for reference in dict.fromkeys(each for path in paths for each in _locations(path)):
         is_renamed = reference.attribute in plan.renamed.values()
         ported = replace(reference, attribute=VARIABLES[to]) if is_renamed else reference
+        if reference.autoload and any(change.before is None for change in plan.changes):
+            ported = entry_of(reference)
         pairs.append((Side(reference), Side(ported, overlay)))
     return _verify_all(pairs, scenario, progress)
 
@@ -99,9 +101,13 @@ def _sources(path: Path) -> dict[Path, bytes]:
 def _locations(path: Path) -> list[Reference]:
     """The code locations in `path`, or else those of the package that it is a part of."""
     package = top_package(path.resolve().parent)
-    found = locate(path, _sources(path)) or (package and locate(package, _sources(package)))
-    if found or path.is_file():
-        return found or [resolve(path)]
+    sources = _sources(path)
+    if found := locate(path, sources) or (package and locate(package, _sources(package))):
+        return found
+    # Dagster takes a lone module of assets as a code location too.
+    loose = [file for file, raw in sources.items() if path.is_file() or b"dagster" in raw or b"rivers" in raw]
+    if len(loose) == 1:
+        return [resolve(loose[0])]
     raise RiversDagsterError(
         f"No module in {path} builds Dagster Definitions or a rivers CodeRepository at its top level. "
         "Name the two targets yourself: rivers-dagster verify path/to/before.py:name path/to/after.py:name"

@@ -1,5 +1,6 @@
 """Comparing jobs, schedules and sensors."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -39,10 +40,7 @@ def compare_jobs(before: Graph, after: Graph) -> Iterator[Finding]:
     for old in before.jobs:
         if old.name not in jobs:
             yield JOB_DIFFERS.finding(f"The job {old.name} is missing afterwards.", old.location)
-            continue
-        parts = _parts(old.name, [job.name for job in before.jobs], list(jobs))
-        assets = sorted({key for name in parts for key in jobs[name].assets})
-        if change := lost_and_gained(old.assets, assets):
+        elif change := lost_and_gained(old.assets, jobs[old.name].assets):
             yield JOB_DIFFERS.finding(f"The job {old.name} {change}.", old.location)
 
 
@@ -94,10 +92,11 @@ def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:
 
 
 def _parts(name: str, old_names: Sequence[str], new_names: Sequence[str]) -> list[str]:
-    """What became of `name`. rivers takes one cron, and one partitioning, where Dagster takes several."""
-    longer = tuple(old for old in old_names if old.startswith(f"{name}_"))
+    """What became of the schedule `name`. One with several crons is several on rivers."""
     return [
-        new for new in new_names if new == name or (new.startswith(f"{name}_") and not new.startswith(longer))
+        new
+        for new in new_names
+        if new == name or (re.fullmatch(rf"{re.escape(name)}_\d+", new) and new not in old_names)
     ]
 
 

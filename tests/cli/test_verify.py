@@ -170,3 +170,19 @@ def test_what_rivers_cannot_declare_and_the_port_makes_up_for_is_a_warning(tmp_p
     report = migrate(make_tree(tmp_path, {"pipeline.py": source}), "--verify")
     warnings = {each["rule"] for each in report["findings"] if each["severity"] == "warning"}
     assert {"edge-widened", "later-windows-listed", "timeline-shifts"} <= warnings
+
+
+AUTOLOADED = {
+    "pyproject.toml": '[tool.dg.project]\nroot_module = "shop"\nautoload_defs = true\n',
+    "src/shop/__init__.py": "",
+    "src/shop/defs/__init__.py": "",
+    "src/shop/defs/assets.py": ASSETS,
+}
+
+
+@pytest.mark.parametrize("files", [AUTOLOADED, {"assets.py": ASSETS}], ids=["autoloaded", "lone module"])
+def test_a_project_with_no_definitions_object_gets_a_repository(tmp_path, files):
+    project = make_tree(tmp_path / "project", files)
+    assert migrate(project, "--out", tmp_path / "out", "--verify")["verified"][0]["compared"]["assets"] == 2
+    assert migrate(tmp_path / "out")["changed"] == []
+    invoke("verify", project, tmp_path / "out")

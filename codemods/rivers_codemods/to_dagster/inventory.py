@@ -1,7 +1,7 @@
 """How far each definition was ported: no further than anything that it contains or uses."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rivers_codemods.to_dagster.porter import Porter
 from rivers_dagster.findings import Definition, Status
@@ -38,9 +38,10 @@ def _users(porter: Porter, node: ast.AST) -> Iterator[ast.AST]:
     yield from porter.users.get(node, ())
     if (parent := index.parent(node)) is not None:
         yield parent
-    named: Sequence[ast.AST] = (
-        node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
-    )
+    named: list[ast.AST] = [
+        node,
+        *(each for each in ast.iter_child_nodes(node) if isinstance(each, ast.Name)),
+    ]
     for each in named:
         if (binding := index.binding(each)) and binding.node is each:
             yield from index.uses(binding)

@@ -41,7 +41,7 @@ def is_plain(porter: Porter, name: ast.expr) -> bool:
         return "/" not in (text_of(porter, name) or "")
     parts: list[ast.AST] = []
     for value in porter.index.values(name):
-        parts += value.values if isinstance(value, ast.JoinedStr) else [value]
+        parts += ast.iter_child_nodes(value) if isinstance(value, ast.JoinedStr) else [value]
     return all(
         isinstance(part, ast.FormattedValue) or "/" not in (written_text(part) or "/") for part in parts
     )

@@ -81,7 +81,7 @@ def _interval(call: Call) -> None:
 
 def _report_request(call: Call) -> None:
     porter, key = call.porter, call.get("run_key")
-    function = porter.index.enclosing(call.node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    function = porter.index.enclosing(call.node, ast.FunctionDef)
     decorators = set(map(porter.callee, function.decorator_list if function else ()))
     if key and "rivers.Sensor" in decorators and written_text(key):
         message = (

@@ -2,6 +2,7 @@
 
 import ast
 
+from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 
@@ -22,9 +23,8 @@ def run(porter: Porter) -> None:
             call = Call(porter, reference)
             _leave(porter, call.whole, call.title(), kind, f"is {what}. Write it as {how}.")
     for reference in porter.references("rivers.SelfDependency"):
-        if (
-            function := index.enclosing(reference, (ast.FunctionDef, ast.AsyncFunctionDef))
-        ) and porter.is_open(reference):
+        function = porter.statement_of(reference)
+        if isinstance(function, Function) and porter.is_open(reference):
             advice = "reads its own last value. Load that with the IO manager, or from an earlier partition."
             _leave(porter, function, function.name, "asset", advice)
     asset_classes = {f"rivers.{name}" for name in _CLASSES}
