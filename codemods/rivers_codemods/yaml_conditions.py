@@ -18,7 +18,7 @@ _KEY = re.compile(
 )
 _MESSAGE = (
     "This condition is set in YAML and was left as it is. The Dagster code that reads it is bridged, and the "
-    "condition is translated when the repository loads. Run with --verify to compare its timeline."
+    "condition is translated when the repository loads. It runs only if its sensor is started."
 )
 
 

@@ -1,10 +1,11 @@
 """Checking that two projects, of either engine, define the same things and run at the same times."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Location, Rule, Severity
+from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.assets import compare_assets
 from rivers_dagster.verification.op_jobs import without_op_jobs
@@ -55,7 +56,9 @@ def compare(
     """The differences, and how many of each kind of thing were compared."""
     before, after = without_op_jobs(before, after), without_op_jobs(after, before)
     findings = list(_compare_definitions(before, after))
-    differences, requests = compare_timelines(before.graph, after.graph, scenario)
+    differences, requests = compare_timelines(
+        _without_held(before, after), _without_held(after, before), scenario
+    )
     graph = before.graph
     compared = {
         "assets": len(graph.assets),
@@ -67,6 +70,17 @@ def compare(
         "simulated requests": requests,
     }
     return findings + differences, compared
+
+
+def _without_held(side: Snapshot, other: Snapshot) -> Graph:
+    """A condition that is switched off on both sides asks for nothing on either."""
+    assets = side.graph.assets
+    off = {
+        key: replace(assets[key], condition=None)
+        for key in other.held
+        if key in assets and not assets[key].evaluated
+    }
+    return replace(side.graph, assets={**assets, **off})
 
 
 def _compare_definitions(before: Snapshot, after: Snapshot) -> Iterator[Finding]:

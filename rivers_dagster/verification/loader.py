@@ -14,6 +14,7 @@ from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Loaded, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Graph, MultiKeys, TimeWindows
+from rivers_dagster.simulation.pruning import can_request
 from rivers_dagster.verification import overlay
 from rivers_dagster.verification.snapshot import Failure, Side, Snapshot
 
@@ -38,7 +39,10 @@ def snapshot_of(loaded: Loaded) -> Snapshot:
         raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
     description = repository.describe(loaded.value)
     graph = to_graph(description)
-    origin = assembled.is_assembled(description), assembled.stand_ins(description)
+    held = frozenset(
+        key for key in assembled.conditioned(description) if not can_request(graph.assets[key].condition)
+    )
+    origin = assembled.is_assembled(description), assembled.stand_ins(description), held
     return Snapshot(graph, _window_keys(loaded, graph), imports_dagster, *origin)
 
 

@@ -31,6 +31,8 @@ class Snapshot:
     """A repository that was ported or adapted from Dagster, which keeps Dagster's meaning as it runs."""
     stand_ins: frozenset[str] = frozenset()
     """Assets of a port to rivers that stand for external ones."""
+    held: frozenset[str] = frozenset()
+    """Assets of a port to rivers whose conditions a stopped sensor holds back."""
 
 
 @dataclass(frozen=True, slots=True)

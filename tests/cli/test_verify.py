@@ -186,3 +186,10 @@ def test_a_project_with_no_definitions_object_gets_a_repository(tmp_path, files)
     assert migrate(project, "--out", tmp_path / "out", "--verify")["verified"][0]["compared"]["assets"] == 2
     assert migrate(tmp_path / "out")["changed"] == []
     invoke("verify", project, tmp_path / "out")
+
+
+def test_conditions_that_a_stopped_sensor_holds_back_on_both_sides_are_the_same(project):
+    sensor = 'sensors=[dg.AutomationConditionSensorDefinition("off", target="*")])'
+    path = project / "shop/definitions.py"
+    path.write_text(path.read_text().replace("clean])", f"clean], {sensor}"))
+    assert migrate(project, "--verify")["verified"][0]["compared"]["simulated requests"] == 0

@@ -60,7 +60,10 @@ UNCHANGED_BY_A_ROUND_TRIP = [
     @dg.asset_sensor(job=job, minimum_interval_seconds=60, asset_key=dg.AssetKey("a"))
     def follow(context: dg.SensorEvaluationContext, event): ...
 
-    defs = dg.Definitions(assets=[both], jobs=[job], sensors=[retry, follow])
+    @dg.sensor(jobs=[job])
+    def choose(): ...
+
+    defs = dg.Definitions(assets=[both], jobs=[job], sensors=[retry, follow, choose])
     """,
     """
     @dg.asset

@@ -45,10 +45,7 @@ def port_target(call: Call) -> None:
     elif isinstance(name, ast.Call) and porter.callee(name) == "compat.job_name":
         porter.claim(name.func)
         job = name.args[0]
-    if name and isinstance(job, ast.Starred):
-        call.rename("job_name", "jobs")
-        porter.replace(name, job.value)
-    elif name and job:
+    if name and job:
         call.rename("job_name", "job")
         porter.replace(name, job)
 

@@ -114,6 +114,8 @@ def _definition(call: Call, name: str, kind: str) -> None:
     if call.call:
         given = call.get("key") or next(iter(call.call.args), None)
         porter.define(written_text(given) or call.title(), kind, call.node)
+    if kind == "schedule":
+        call.remove("partitions_def")
     if kind == "sensor" and porter.facts.has_conditions:
         # Conditions that keep rivers' meaning have leaves that only the project's own process can load.
         call.add("use_user_code_server=True")

@@ -75,7 +75,9 @@ def port_sensor_markers(call: Call) -> bool:
     if job and porter.name_of(job) == "compat.ANY_JOB":
         porter.claim(job)
         call.remove("job_name")
-        job = None
+    if (marker := remove_marker(call, "compat.with_jobs")) and (jobs := marker.get("first")):
+        decorators = map(porter.callee, call.function.decorator_list if call.function else ())
+        call.add("request_jobs=" if "compat.run_status_tick" in decorators else "jobs=", jobs)
     if (marker := remove_marker(call, "compat.tick")) and (selection := marker.get("selection")):
         call.add("asset_selection=", selection)
     if (marker := remove_marker(call, "compat.asset_tick")) and (asset := marker.get("first")):
@@ -90,8 +92,7 @@ def port_sensor_markers(call: Call) -> bool:
         else:
             call.become(*dg("run_status_sensor"))
             call.add("run_status=", *dg(f"DagsterRunStatus.{status.value!s}"))
-        is_several = isinstance(job, ast.Call) and isinstance(job.args[0], ast.Starred)
-        call.rename("job_name", "request_jobs" if is_several else "request_job")
+        call.rename("job_name", "request_job")
         for keyword in marker.call.keywords if marker.call else ():
             call.add(keyword)
         port_parameters(call, Context(ContextKind.RUN_STATUS))
