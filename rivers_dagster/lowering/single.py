@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import pairwise
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op, legacy
@@ -50,7 +49,7 @@ class Lowerer:
         is_pair = tree.op is Op.OR and len(tree.children) == 2
         if self.restores and is_pair and (original := origin.source_of(*tree.children)):
             relabelled = original.with_label(tree.label or original.label)
-            return Lowered(relabelled, needs_sensor=_borrows(original)), self.start(facts)
+            return Lowered(relabelled, needs_sensor=self._needs_sensor(original)), self.start(facts)
         body, work = self.body(tree, facts)
         return self.finish(body, tree, work), work
 
@@ -61,7 +60,7 @@ class Lowerer:
         work = self.start(facts)
         try:
             body = self._body(tree, work)
-            if _borrows(body) and any(node.cron for node in tree.walk()):
+            if self._needs_sensor(body) and any(node.cron for node in tree.walk()):
                 # The sensor is needed anyway, and a borrowed cron is exact on a boundary too.
                 work = self.start(facts, borrows_crons=True)
                 body = self._body(tree, work)
@@ -76,7 +75,10 @@ class Lowerer:
             return Lowered(None, tuple(work.situations), tuple(work.errors))
         if self.mode is Mode.EXACT:
             body = origin.marked(body, source, self.source.other)
-        return Lowered(body, tuple(work.situations), needs_sensor=_borrows(body))
+        return Lowered(body, tuple(work.situations), needs_sensor=self._needs_sensor(body))
+
+    def _needs_sensor(self, tree: Condition) -> bool:
+        return self.source is Engine.RIVERS and any(map(borrowed_leaf, tree.walk()))
 
     def _body(self, tree: Condition, work: Work) -> Condition:
         scope = Scope(work, work.facts.root)
@@ -189,11 +191,6 @@ def _for_rivers(scope: Scope, tree: Condition, body: Condition) -> Condition:
             )
     listed = windows.listed(scope)
     return body if any(listed in node.children for node in _conjuncts(body)) else all_of(body, listed)
-
-
-@lru_cache(maxsize=4096)
-def _borrows(tree: Condition) -> bool:
-    return borrowed_leaf(tree) is not None or any(map(_borrows, tree.children))
 
 
 def _conjuncts(node: Condition) -> list[Condition]:
