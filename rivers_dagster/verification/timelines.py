@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from rivers_dagster.cron import CronError, rewrite
 from rivers_dagster.cron.ticks import timetable
+from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
 from rivers_dagster.simulation import Cause, Scenario, Timeline, simulate, unknown_arrivals
+from rivers_dagster.simulation.arrivals import HOURLY, untriggered
 from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.wording import moment, some
 
@@ -154,11 +156,13 @@ def _same_schedules(before: Graph, after: Graph) -> Iterator[Schedule]:
 
 def _same_world(scenario: Scenario, before: Graph, after: Graph) -> Scenario:
     """The scenario, with everything that the simulator would guess from a graph guessed from the original."""
-    guesses = dict.fromkeys(unknown_arrivals(after, _only_for(after, scenario)), None)
-    arrivals = {
-        key: () if cron is None else (cron,)
-        for key, cron in (guesses | unknown_arrivals(before, scenario)).items()
-    }
+    arrivals: dict[str, tuple[str, ...]] = dict.fromkeys(
+        unknown_arrivals(after, _only_for(after, scenario)), ()
+    )
+    if before.engine is Engine.DAGSTER:
+        # Anything can report an external asset to Dagster, so one with no sensor is updated too.
+        arrivals |= {asset.key: (HOURLY,) for asset in untriggered(before, scenario)}
+    arrivals |= {key: (cron,) for key, cron in unknown_arrivals(before, scenario).items()}
     arrivals = {key: crons for key, crons in arrivals.items() if key in before.assets}
     assets = {key: scenario.of(key).model_copy(update={"arrives": crons}) for key, crons in arrivals.items()}
     pinned = {"start": scenario.start or default_start(), "tick": scenario.tick or _USUAL_TICK}

@@ -260,3 +260,12 @@ def test_a_monthly_cron_is_simulated_for_long_enough_to_fire():
         return snapshot(dg.Definitions([dg.asset(name="a", automation_condition=condition)(nothing)]))
 
     assert messages(compare(monthly(3), monthly(4))[0])[0].startswith("timeline-differs")
+
+
+def test_a_condition_below_an_external_asset_with_no_sensor_is_exercised():
+    def gated(slot):
+        condition = Dagster.on_cron(slot) & Dagster.any_deps_updated()
+        asset = dg.asset(name="a", deps=["feed"], automation_condition=condition)(nothing)
+        return snapshot(dg.Definitions([dg.AssetSpec("feed"), asset]))
+
+    assert messages(compare(gated("0 3 * * *"), gated("0 4 * * *"))[0])[0].startswith("timeline-differs")
