@@ -143,7 +143,8 @@ class Project:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
         store = Store(self.nodes, self.resources, self.foreign)
-        return store.load(Edge(key), stored, replace(stored, asset=downstream), type_hint)
+        with self.resources.opening() as resources:
+            return store.load(Edge(key), stored, replace(stored, asset=downstream), type_hint, resources)
 
     def build(
         self,

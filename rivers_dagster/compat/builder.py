@@ -7,6 +7,7 @@ import rivers as rs
 
 from rivers_dagster.compat.conditions import deferred
 from rivers_dagster.compat.declarations import tags
+from rivers_dagster.compat.hooks import once_for_step
 from rivers_dagster.compat.mappings import edge_mapping
 from rivers_dagster.compat.nodes import Declared, Edge, Node
 from rivers_dagster.compat.partitions import rivers_partitions
@@ -67,13 +68,18 @@ class Builder:
             return rs.Asset(**options)(_external)
         step = self._work.steps[first.key]
         inputs = [edge.key for edge in step.inputs.values() if edge.key not in (first.key, *first.siblings)]
-        held = [name for name in declared.body.resources if name in self._held]
+        stored = [*(Edge(node.key) for node in declared.nodes), *step.inputs.values()]
+        used = [*declared.body.resources, *declared.body.options.resources, *map(self._store.manager, stored)]
+        held = [name for name in dict.fromkeys(used) if name and name in self._held]
         function = StepFunction(self._work, first.key, [*held, *dict.fromkeys(inputs)])
         written = None if deferred(source.automation_condition) else source.automation_condition
         shared: dict[str, Any] = {
             "automation_condition": written or self._conditions.get(first.key),
             "hooks": [
-                *(source.hooks or ()),
+                *(
+                    once_for_step(hook, source.name) if first.siblings else hook
+                    for hook in source.hooks or ()
+                ),
                 *(hook for node in declared.nodes for hook in self._hooks(node.key)),
             ],
             "retry": source.retry,

@@ -3,16 +3,19 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import EnumType
 from functools import cached_property
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args
 
+import rivers as rs
 from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, field_validator, model_validator
 
 from rivers_dagster.errors import RiversDagsterError
 
 _MARKER = re.compile(r"\$\{env(:int)?:([^{}]+)\}")
+_is_building = ContextVar("is_building", default=False)
 
 
 class EnvVar(str):
@@ -41,6 +44,9 @@ def from_environment(value: Any) -> Any:
         if found[2] not in os.environ:
             raise RiversDagsterError(f"The environment variable {found[2]} is not set. Set it and run again.")
         return int(os.environ[found[2]]) if found[1] else os.environ[found[2]]
+    if isinstance(value, Config) and not isinstance(value, rs.Resource):  # a resource is read when set up
+        stored = vars(value)
+        return value if from_environment(stored) is stored else resolved(value)
     if type(value) in (list, tuple, dict):
         old = list(value.values() if isinstance(value, dict) else value)
         new = list(map(from_environment, old))
@@ -59,6 +65,17 @@ class Config(BaseModel):
         populate_by_name=True,
         protected_namespaces=(),
     )
+
+    def __init__(self, /, **given: Any) -> None:
+        """A variable need not be set yet. Validators see its real value once the model is `resolved`."""
+        token = _is_building.set(True)
+        try:
+            super().__init__(**given)
+        finally:
+            _is_building.reset(token)
+        for name, field in type(self).model_fields.items():
+            if _names_variable(value := given.get(name, given.get(field.alias or name))):
+                vars(self)[name] = EnvVar(value)
 
     @model_validator(mode="before")
     @classmethod
@@ -80,13 +97,43 @@ class Config(BaseModel):
             value = kind.__members__.get(value, value)
         if name := getattr(value, "env_var_name", None):  # Dagster's own, from code that is not ported
             return EnvVar.int(name) if isinstance(value, int) or ":int:" in value else EnvVar(name)
-        is_later = isinstance(value, ReadLater) or (isinstance(value, str) and _MARKER.fullmatch(value))
-        return value if is_later else validate(value)
+        return value if isinstance(value, ReadLater) or _names_variable(value) else validate(value)
 
     def __getattribute__(self, name: str) -> Any:
         value = super().__getattribute__(name)
         is_field = name[0] != "_" and name in type(self).__pydantic_fields__
-        return from_environment(value) if is_field else value
+        return from_environment(value) if is_field and not _is_building.get() else value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def resolved(model: Model, run_config: Mapping[str, Any] | None = None) -> Model:
+    """A copy for one step, validated again if it reads the environment or has a run config.
+
+    As in Dagster, a field that a run config leaves out goes back to its class's default.
+    """
+    fields = type(model).model_fields
+    given = {
+        name: value
+        for name, value in vars(model).items()
+        if name in fields
+        if (name in model.model_fields_set or _names_variable(value))
+        if run_config is None or fields[name].is_required() or isinstance(value, rs.Resource | ReadLater)
+    }
+    given |= {**(model.model_extra or {}), **by_name(type(model), run_config or {})}
+    read = from_environment(given)
+    return model.model_copy() if run_config is None and read is given else type(model)(**read)
+
+
+def by_name(model: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A run config names a field by its alias."""
+    names = {field.alias: name for name, field in model.model_fields.items() if field.alias}
+    return {names.get(name, name): value for name, value in values.items()}
+
+
+def _names_variable(value: object) -> bool:
+    return isinstance(value, str) and _MARKER.fullmatch(value) is not None
 
 
 class PermissiveConfig(Config):

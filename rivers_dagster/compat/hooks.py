@@ -1,14 +1,17 @@
 """Hooks whose function expects more of its context than rivers gives."""
 
+import builtins
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.resources import get_logger
+from rivers_dagster.engines.rivers.functions import hook_function
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class HookContext:
     run_id: str
     step_key: str
     op_exception: Exception | None
-    """rivers keeps only the error's text, which this exception holds."""
+    """rivers keeps only the error's class name and text, from which this one is made."""
 
     @property
     def op(self) -> SimpleNamespace:
@@ -27,12 +30,36 @@ class HookContext:
         return get_logger("hooks")
 
 
-def hook(function: Callable[[HookContext], object]) -> Callable[[rs.HookContext[None]], None]:
+class hook:
     """Goes under `@rs.Hook.success` or `@rs.Hook.failure`."""
 
-    def call(context: rs.HookContext[None]) -> None:
-        error = RuntimeError(context.error) if context.error else None
-        function(HookContext(context.run_id, AssetKey(context.asset_name).to_python_identifier(), error))
+    def __init__(self, function: Callable[[HookContext], object], step: str | None = None) -> None:
+        self.function, self.step, self.__name__ = function, step, function.__name__
+        self._runs: set[str] = set()
 
-    call.__name__ = function.__name__
-    return call
+    def __call__(self, context: rs.HookContext[None]) -> None:
+        if self.step:
+            if context.run_id in self._runs:
+                return
+            self._runs.add(context.run_id)
+        name = AssetKey(self.step or context.asset_name).to_python_identifier()
+        self.function(HookContext(context.run_id, name, _exception(context.error) if context.error else None))
+
+
+def once_for_step(written: Any, step: str) -> Any:
+    """rivers calls a multi-asset's hook for each output, and Dagster once."""
+    if not isinstance(function := hook_function(written), hook):
+        return written
+    make = rs.Hook.success if isinstance(written, rs.Hook.Success) else rs.Hook.failure
+    return make(hook(function.function, step))
+
+
+def _exception(text: str) -> Exception:
+    name, _, message = text.partition(": ")
+    if not name.isidentifier():
+        return RuntimeError(text)
+    known = getattr(builtins, name, None)
+    base = known if isinstance(known, type) and issubclass(known, Exception) else Exception
+    like = {"__init__": Exception.__init__, "__str__": Exception.__str__}
+    error: Exception = type(name, (base,), like)(message)
+    return error

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -51,13 +51,20 @@ def load_assets(
     automation_condition: Any = None,
     source_key_prefix: Prefix = None,
     include_specs: bool = False,
+    for_dagster: Callable[[Any], Any] | None = None,
 ) -> list[Any]:
-    """The assets at the top of these modules, alone or in lists. Those that are Dagster's are among them."""
+    """The assets at the top of these modules, alone or in lists. Those that are Dagster's are among them.
+
+    `for_dagster` is the bridge's function, which writes the condition for those.
+    """
     modules = list(modules)
     found = [one for one in _members(modules) if isinstance(one, rs.Asset | Spec)]
     found = [one for one in found if include_specs or not isinstance(one, Spec) or one.is_source]
     options = {"group_name": group_name, "key_prefix": key_prefix, "source_key_prefix": source_key_prefix}
-    others, other_keys = _load_dagster_assets(modules, found, include_specs=include_specs, **options)
+    condition = for_dagster(automation_condition) if for_dagster else automation_condition
+    others, other_keys = _load_dagster_assets(
+        modules, found, include_specs=include_specs, automation_condition=condition, **options
+    )
     if not (automation_condition or any(options.values())):
         return [*found, *others]
     renames = {own: key(own, key_prefix) for own in other_keys}
@@ -119,6 +126,8 @@ def _load_dagster_assets(
     if not members:
         return [], []
     dagster = sys.modules["dagster"]
+    if not any(isinstance(one, dagster.AssetsDefinition) for one in members):
+        options["automation_condition"] = None
     holder = ModuleType("left_over")
     vars(holder).update({f"member_{number}": one for number, one in enumerate(members)})
     # Dagster prefixes a dep only if it loads that asset too, so it gets a stand-in for each ported one.

@@ -15,7 +15,7 @@ from rivers_dagster.compat.conditions import deferred
 from rivers_dagster.compat.config import Config, schema_model
 from rivers_dagster.compat.declarations import In, ManagerKey, Spec, StepOptions, deps
 from rivers_dagster.compat.partitions import describe
-from rivers_dagster.compat.values import written_metadata
+from rivers_dagster.compat.values import without_notes, written_metadata
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engines.rivers.functions import function_of as function_of
 from rivers_dagster.engines.rivers.functions import handler_of
@@ -60,6 +60,10 @@ class Node:
     required: bool = True
     hint: Any = Any
     """The type of its value, which is None if it has none."""
+    io_metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Without the description and owners."""
+    is_spec: bool = False
+    """It was declared by a spec, so a function that returns None gives it no value."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ class Declared:
 
 def read(asset: Any, resources: Collection[str]) -> Declared:
     if isinstance(asset, Spec):
-        return Declared(asset, (replace(_from_spec(asset), external=True),))
+        name = asset.key.path[-1]
+        return Declared(asset, (replace(_from_spec(asset), external=True, output_name=name),))
     if not isinstance(asset, rs.Asset):
         raise RiversDagsterError(f"Expected an asset, but `assets` holds {asset!r}.")
     if asset.is_external or asset.is_graph:
@@ -106,15 +111,27 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
     body, inputs = _read_body(asset, resources)
     if isinstance(asset, rs.MultiAsset):
         return Declared(asset, _read_outputs(asset, body, inputs), body)
-    hint = body.hints.get("return", Any)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
         external=body.options.is_job,
-        hint=None if hint in (type(None), rs.Materialization) else hint,
+        hint=_value_hint(body.hints.get("return", Any)),
     )
     return Declared(asset, (node,), body)
+
+
+def _value_hint(returned: Any) -> Any:
+    if returned in (None, type(None), rs.Materialization):
+        return None
+    return Any if returned is rs.Output else returned
+
+
+def _output_hints(returned: Any, count: int) -> list[Any]:
+    """A multi-asset's annotation is a tuple with a type for each output."""
+    parts = typing.get_args(returned) if typing.get_origin(returned) is tuple else ()
+    is_each = count > 1 and len(parts) == count and ... not in parts
+    return list(map(_value_hint, parts)) if is_each else [Any] * count
 
 
 def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:
@@ -158,12 +175,13 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
     edges = _joined(inputs, _edges(deps(options.deps)))
     notes = {"description": options.description, "op_tags": options.op_tags}
     nodes = []
-    for output in asset.output_defs:
+    hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
+    for output, hint in zip(asset.output_defs, hints, strict=True):
         spec = written_metadata(output.metadata)
         node = _from_spec(spec) if isinstance(spec, Spec) else _from_rivers(output)
         name = (spec.output_name or spec.key.to_python_identifier()) if isinstance(spec, Spec) else node.key
-        own = edges
-        if isinstance(spec, Spec) and not spec.output_name:
+        own, is_spec = edges, isinstance(spec, Spec) and not spec.output_name
+        if is_spec:
             own = _only(inputs, node.deps) if node.deps or not edges[len(inputs) :] else edges
         elif options.internal_deps:
             own = _only(edges, _edges(deps(options.internal_deps.get(name))))
@@ -179,6 +197,8 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
             siblings=tuple(asset_keys.keys(asset)),
             can_subset=options.can_subset,
             output_name=name,
+            hint=hint,
+            is_spec=is_spec,
         )
         nodes.append(merged)
     unplaced = [edge for edge in inputs if all(edge.key != one.key for node in nodes for one in node.deps)]
@@ -198,6 +218,7 @@ def _from_rivers(asset: Any) -> Node:
         kinds=asset.kinds,
         owners=metadata.get("owners", ()) if isinstance(metadata.get("owners"), list) else (),
         metadata=metadata,
+        io_metadata=without_notes(metadata),
         code_version=asset.code_version,
         io=handler.rivers_dagster_key if isinstance(handler, ManagerKey) else handler,
     )
@@ -218,6 +239,7 @@ def _from_spec(spec: Spec) -> Node:
         metadata,
         spec.code_version,
         io=spec.io_manager_key or metadata.get("dagster/io_manager_key"),
+        io_metadata=spec.metadata or {},
         required=spec.is_required and not spec.skippable,
     )
 

@@ -11,7 +11,14 @@ from typing import Any
 import rivers as rs
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from rivers_dagster.compat.config import Config, ReadLater, from_run_config, schema_model, schema_values
+from rivers_dagster.compat.config import (
+    Config,
+    ReadLater,
+    from_run_config,
+    resolved,
+    schema_model,
+    schema_values,
+)
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 
@@ -109,13 +116,21 @@ class Pool:
         self, keys: Iterable[str], run_id: str | None = None, configs: Mapping[str, Any] | None = None
     ) -> Iterator[dict[str, Any]]:
         """Set up these resources and those that they need. `configs` is a run config's `resources`."""
-        with ExitStack() as stack:
-            opening = _Opening(self, stack, run_id, configs or {})
+        with self.opening(run_id, configs) as opening:
             yield {key: opening.by_key(key) for key in keys}
+
+    @contextmanager
+    def opening(
+        self, run_id: str | None = None, configs: Mapping[str, Any] | None = None
+    ) -> Iterator["Opening"]:
+        with ExitStack() as stack:
+            yield Opening(self, stack, run_id, configs or {})
 
 
 @dataclass
-class _Opening:
+class Opening:
+    """Sets each resource up once, when it is first asked for."""
+
     pool: Pool
     stack: ExitStack
     run_id: str | None
@@ -124,10 +139,10 @@ class _Opening:
 
     def by_key(self, key: str) -> Any:
         self.pool.require(key, "A step")
-        config = from_run_config(self.configs.get(key, {}).get("config", {}))
+        config = from_run_config(self.configs.get(key, {}).get("config"))
         return self._open(self.pool.definitions[key], config)
 
-    def _open(self, definition: Any, config: Mapping[str, Any]) -> Any:
+    def _open(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
         if not isinstance(definition, Resource | Provider):
             return definition
         if id(definition) not in self.opened:
@@ -135,15 +150,15 @@ class _Opening:
             self.opened[id(definition)] = start(definition, config)
         return self.opened[id(definition)]
 
-    def _start(self, definition: Any, config: Mapping[str, Any]) -> Any:
-        copy = definition.model_copy(update=config)
+    def _start(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
+        copy = resolved(definition, config)
         for name in type(copy).model_fields.keys() & vars(copy).keys():
-            vars(copy)[name] = self._open(getattr(copy, name), {})
+            vars(copy)[name] = self._open(getattr(copy, name), None)
         context = ResourceContext(dict(vars(copy)), run_id=self.run_id)
         return self._enter(copy.yield_for_execution(context)).create_resource(context)
 
-    def _call(self, provider: Any, config: Mapping[str, Any]) -> Any:
-        values = {**from_run_config(provider.config or {}), **config}
+    def _call(self, provider: Any, config: Mapping[str, Any] | None) -> Any:
+        values = {**from_run_config(provider.config or {}), **(config or {})}
         if provider.config_schema:
             values = schema_values(schema_model(provider.config_schema)(**values))
         needed = SimpleNamespace(**{key: self.by_key(key) for key in provider.required_resource_keys or ()})

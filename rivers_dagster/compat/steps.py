@@ -13,7 +13,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey
-from rivers_dagster.compat.config import from_run_config, schema_values
+from rivers_dagster.compat.config import by_name, from_run_config, resolved, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.failures import Failure, FinalFailure, RetryRequested
@@ -21,7 +21,7 @@ from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.mappings import upstream_keys
 from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
-from rivers_dagster.compat.resources import Pool
+from rivers_dagster.compat.resources import Opening, Pool
 from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
 from rivers_dagster.errors import RiversDagsterError
@@ -96,33 +96,32 @@ class Execution:
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
-        with self._context(number) as context:
+        with self._context(number) as (context, resources):
             arguments = {name: getattr(context.resources, name) for name in body.resources}
-            arguments |= self._load_inputs(context)
+            arguments |= self._load_inputs(context, resources)
             parameters = inspect.signature(body.function).parameters
             if "config" in parameters and "config" not in arguments:
                 arguments["config"] = context.config
             returned = body.function(*[context] * bool(body.context), **arguments)
             for name, item in self._items(returned):
-                if result := self._result(context, name, item):
+                if result := self._result(context, name, item, resources):
                     yield result
         missing = [key for key, node in self.awaited.items() if node.required]
         if missing:
             raise FinalFailure(f"{body.name} did not produce {', '.join(missing)}")
 
     @contextmanager
-    def _context(self, attempt: int) -> Iterator[AssetContext]:
+    def _context(self, attempt: int) -> Iterator[tuple[AssetContext, Opening]]:
         body, run = self.step.body, self.host.run(self.run_id)
         view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run.run_config)
         config = self._config(run.run_config)
         inputs = {name: self._slice(edge) for name, edge in self.step.inputs.items()}
-        pool = Pool(
-            {**self.store.pool.definitions, **{k: v for k, v in self.given.items() if k in body.resources}}
-        )
+        launched = self.given.keys() - {edge.key for edge in self.step.inputs.values()}
+        pool = Pool({**self.store.pool.definitions, **{key: self.given[key] for key in launched}})
         keys = [*body.resources, *body.options.resources]
-        with pool.open(keys, run.id, run.run_config.get("resources")) as opened:
-            resources = SimpleNamespace(**opened)
-            yield AssetContext(
+        with pool.opening(run.id, run.run_config.get("resources")) as opening:
+            resources = SimpleNamespace(**{key: opening.by_key(key) for key in keys})
+            context = AssetContext(
                 self.rivers,
                 self.step.nodes,
                 self.own,
@@ -135,15 +134,16 @@ class Execution:
                 config,
                 schema_values(config),
             )
+            yield context, opening
 
     def _config(self, run_config: Mapping[str, Any]) -> Any:
         """A launch's values win over those of the job or request."""
         if (model := self.step.body.config) is None:
             return None
         entry = run_config.get("ops", {}).get(AssetKey(self.step.body.name).to_python_identifier(), {})
-        values = from_run_config(entry.get("config", {}))
+        values = by_name(model, from_run_config(entry.get("config", {})))
         launched = self.rivers.config
-        return model(**values | {name: vars(launched)[name] for name in launched.model_fields_set})
+        return resolved(model(**values | {name: vars(launched)[name] for name in launched.model_fields_set}))
 
     def _slice(self, edge: Edge) -> Slice:
         partitions = self.store.node(edge.key).partitions
@@ -155,14 +155,14 @@ class Execution:
             edge.key, partitions, upstream_keys(own.partitions, own.keys, partitions, mapping, lookup)
         )
 
-    def _load_inputs(self, context: AssetContext) -> dict[str, Any]:
+    def _load_inputs(self, context: AssetContext, resources: Opening) -> dict[str, Any]:
         values = {}
         for name, edge in self.step.inputs.items():
             hint = self.step.body.hints.get(name, Any)
             if self.store.is_native(edge.key):
                 values[name] = self.given[edge.key]
             else:
-                values[name] = self.store.load(edge, context.inputs[name], self.own, hint)
+                values[name] = self.store.load(edge, context.inputs[name], self.own, hint, resources)
             check_type(values[name], hint, f"The input {name!r} of {self.step.body.name}")
         return values
 
@@ -175,7 +175,7 @@ class Execution:
         nodes = self.step.nodes
         if inspect.isgenerator(returned):
             yield from ((None, item) for item in returned)
-        elif len(nodes) == 1 and not _is_results(returned):
+        elif len(nodes) == 1 and not _is_results(returned) and not (returned is None and nodes[0].is_spec):
             if returned is not None or nodes[0].required:
                 yield nodes[0].key, returned
         elif returned is None:
@@ -191,7 +191,9 @@ class Execution:
         else:
             yield None, returned
 
-    def _result(self, context: AssetContext, name: str | None, item: Any) -> Result | None:
+    def _result(
+        self, context: AssetContext, name: str | None, item: Any, resources: Opening
+    ) -> Result | None:
         if not isinstance(item, rs.Output | rs.Materialization):
             if name is None:
                 raise RiversDagsterError(f"{self.step.body.name} gave {item!r:.80}, which names no output.")
@@ -202,20 +204,20 @@ class Execution:
             check_type(item.value, node.hint, f"The value of {node.key}")
             if (schema := self.step.body.options.schema) is not None:
                 check_schema(item.value, schema, f"The value of {node.key}")
+        stores, is_native = has_value and node.hint is not None, self.store.is_native(node.key)
+        metadata = {**(item.metadata or {}), **context.added_metadata.get(node.key, {})}
+        if stores and not is_native:  # now, as the value may need the resources or the paused generator
+            written = Slice(node.key, node.partitions, self.own.keys)
+            metadata |= self.store.save(written, item.value, resources)
         if self.awaited.pop(node.key, None) is None:
-            if has_value and not self.store.is_native(
-                node.key
-            ):  # rivers drops an output that it did not select
-                self.store.save(Slice(node.key, node.partitions, self.own.keys), item.value)
             return None
         details: dict[str, Any] = {
             "output_name": self._output_name(node.key),
-            "metadata": {**context.added_metadata.get(node.key, {}), **(item.metadata or {})},
+            "metadata": metadata,
             "data_version": item.data_version,
             "tags": item.tags,
         }
-        stores = has_value and node.hint is not None
-        return rs.Output(item.value, **details) if stores else rs.Materialization(**details)
+        return rs.Output(item.value, **details) if stores and is_native else rs.Materialization(**details)
 
     def _output_name(self, key: str) -> str | None:
         return key if self.step.is_multi else None

@@ -10,7 +10,7 @@ from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.io import InputContext, OutputContext
 from rivers_dagster.compat.nodes import Edge, Node
 from rivers_dagster.compat.partitions import key_texts
-from rivers_dagster.compat.resources import Pool
+from rivers_dagster.compat.resources import Opening, Pool
 
 DEFAULT_MANAGER = "io_manager"
 
@@ -40,23 +40,27 @@ class Store:
             key, partitions, key_texts(partitions, partition.keys) if partitions and partition else ()
         )
 
-    def save(self, written: Slice, value: Any) -> dict[str, Any]:
+    def manager(self, edge: Edge) -> str | None:
+        """The key of the IO manager that is called for this asset, unless rivers or Dagster calls one."""
+        if edge.manager or edge.key not in self.nodes:
+            return edge.manager
+        return None if self.is_native(edge.key) else self.nodes[edge.key].io or DEFAULT_MANAGER
+
+    def save(self, written: Slice, value: Any, resources: Opening) -> dict[str, Any]:
         """Returns the metadata that the IO manager adds."""
         node = self.nodes[written.asset]
-        context = OutputContext(written, node.output_name, node.metadata, node.hint)
-        with self.pool.open([manager := node.io or DEFAULT_MANAGER]) as opened:
-            opened[manager].handle_output(context, value)
+        context = OutputContext(written, node.output_name, node.io_metadata, node.hint)
+        resources.by_key(node.io or DEFAULT_MANAGER).handle_output(context, value)
         return context.added_metadata
 
-    def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any) -> Any:
+    def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening) -> Any:
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
             return self.load_foreign(edge.key, stored.keys if stored.partitions else None, reader.asset, hint)
         node = self.node(edge.key)
-        if node.hint is None and not edge.manager:
-            return None
-        upstream = OutputContext(stored, node.output_name, node.metadata, node.hint)
+        upstream = OutputContext(
+            stored, node.output_name, node.io_metadata if edge.key in self.nodes else node.metadata, node.hint
+        )
         context = InputContext(
             stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader
         )
-        with self.pool.open([manager := edge.manager or node.io or DEFAULT_MANAGER]) as opened:
-            return opened[manager].load_input(context)
+        return resources.by_key(edge.manager or node.io or DEFAULT_MANAGER).load_input(context)

@@ -12,6 +12,7 @@ import rivers as rs
 from rivers_dagster.compat.carrier import TOKEN, carried, carry
 
 _LARGEST_INTEGER = 2**63 - 1
+_NOTES = frozenset({"description", "owners", "op_tags"})
 
 
 class MetadataValue:
@@ -91,11 +92,27 @@ def _typed(value: Any) -> Any:
     return str(value)
 
 
+class _Noted(dict[str, Any]):
+    """A definition's metadata with its notes, which remembers what it was without them."""
+
+    def __init__(self, own: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+        super().__init__({**own, **{name: note for name, note in notes.items() if note}})
+        self.own = own
+
+
 def static_metadata(entries: Mapping[str, Any] | None, **more: Any) -> dict[str, str]:
     """A definition's metadata as text. IO managers and contexts still get the values as they were written."""
-    written = {**(entries or {}), **{name: value for name, value in more.items() if value}}
+    written = _Noted(entries or {}, more)
     shown = as_text(written)
-    return shown if shown == written else {**shown, TOKEN: carry(written)}
+    is_plain = shown == written and _NOTES.isdisjoint(written.own)
+    return shown if is_plain else {**shown, TOKEN: carry(written)}
+
+
+def without_notes(written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What was Dagster's `metadata=`, which is all that an IO manager saw."""
+    if isinstance(written, _Noted):
+        return written.own
+    return {name: value for name, value in written.items() if name not in _NOTES}
 
 
 def written_metadata(shown: Mapping[str, str] | None) -> Any:

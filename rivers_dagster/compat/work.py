@@ -110,19 +110,22 @@ class StepFunction:
 
 
 class Handler(rs.BaseIOHandler):
-    """Stores an asset's values through its IO manager."""
+    """Gives rivers an asset's values through its IO manager. A step stores its own."""
 
     rivers_dagster_work: Any
 
     def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
         store = self.rivers_dagster_work.store
-        context.add_output_metadata(store.save(store.slice(context.asset_name, context.partition), obj))
+        written = store.slice(context.asset_name, context.partition)
+        with store.pool.opening() as resources:
+            context.add_output_metadata(store.save(written, obj, resources))
 
     def load_input(self, context: rs.InputContext) -> Any:
         store = self.rivers_dagster_work.store
         stored = store.slice(context.asset_name, context.partition)
         reader = Slice(context.downstream_asset, stored.partitions, stored.keys)
-        return store.load(Edge(context.asset_name), stored, reader, context.type_hint or Any)
+        with store.pool.opening() as resources:
+            return store.load(Edge(context.asset_name), stored, reader, context.type_hint or Any, resources)
 
 
 class LoadedByStep(rs.BaseIOHandler):

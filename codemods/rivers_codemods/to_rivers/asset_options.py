@@ -78,7 +78,10 @@ def _port_kinds(site: Site, arguments: Arguments) -> None:
 
 def _port_metadata(site: Site, arguments: Arguments) -> None:
     metadata, notes = arguments.get("metadata"), [name for name in NOTES if name in arguments]
-    is_plain = metadata is None or (isinstance(metadata, ast.Dict) and None not in metadata.keys)
+    is_plain = metadata is None or (
+        isinstance(metadata, ast.Dict)
+        and all(key and site.project.constant(key) not in NOTES for key in metadata.keys)
+    )
     texts = [*getattr(metadata, "values", ()), *(arguments[name] for name in notes)] if is_plain else []
     is_native = is_plain and all(is_of_type(site.project, one, str) for one in texts)
     if metadata is None and notes:

@@ -55,6 +55,11 @@ class Project:
         return ResourceKeys(self.index, self.units)
 
     @cached_property
+    def reads_types(self) -> bool:
+        """Whether an IO manager may act on the annotation of what it stores."""
+        return any(module.mentions(".typing_type") for module in self.index.modules.values())
+
+    @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:
         found: dict[str, set[Unit]] = {}
         for unit in self.units:

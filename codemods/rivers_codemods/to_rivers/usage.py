@@ -19,6 +19,8 @@ def allow(names: str, **nested: Allowed) -> Allowed:
     return {**dict.fromkeys(names.split()), **nested}
 
 
+_TO_TEXT = ("str", "repr", "format")
+_TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
 _GOES_ANYWHERE = ""
 KEY_ATTRIBUTES = "path parts to_user_string to_python_identifier has_prefix with_prefix"
 KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
@@ -36,15 +38,43 @@ def attributes_read(
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
         if not isinstance(sink, ast.Attribute):
-            if _GOES_ANYWHERE in allowed and not isinstance(sink, ast.Subscript):
+            if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
                 continue
             raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
+        if allowed[sink.attr] is KEY:
+            refuse_key_as_text(project, sink)
         if (inner := allowed[sink.attr]) is not None:
             attributes_read(project, sink, inner, f"{what}.{sink.attr}")
         names.add(sink.attr)
     return names
+
+
+def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
+    """As in `key[0]`, and not in `table[key]`."""
+    return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
+
+
+def refuse_key_as_text(project: Project, key: ast.AST) -> None:
+    """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
+    index = project.index
+    assigned = index.parent(key)
+    binding = index.binding(assigned.targets[0]) if isinstance(assigned, ast.Assign) else None
+    for use in index.uses(binding) if binding else [key]:
+        parent = index.parent(use)
+        is_text = isinstance(parent, ast.FormattedValue) or (
+            isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
+        )
+        if is_text and not _is_message(index.enclosing(use, ast.stmt)):
+            raise Unsupported("an asset key is made into text, which reads differently in rivers", use)
+
+
+def _is_message(statement: ast.AST | None) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name))):
+            return name in _TELL_PEOPLE
+    return isinstance(statement, ast.Raise | ast.Assert)
 
 
 def _calls_base(call: ast.AST | None, inherited: Collection[str]) -> bool:

@@ -10,6 +10,11 @@ def function_of(asset: Any) -> Callable[..., Any]:
     return function
 
 
+def hook_function(hook: Any) -> Callable[..., Any]:
+    function: Callable[..., Any] = hook._func
+    return function
+
+
 def handler_of(asset: Any) -> Any:
     """The IO handler of an asset or of a multi-asset's output. An asset's key for one is hidden."""
     if hasattr(asset, "io_handler"):

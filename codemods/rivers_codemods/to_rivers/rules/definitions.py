@@ -3,6 +3,7 @@ import ast
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Definitions",
@@ -17,6 +18,8 @@ RULE = Rewrite(
     defs = dg.Definitions.merge(sales, dg.Definitions(executor=dg.in_process_executor))
     """,
 )
+
+RESOURCE_LIFETIME = Rule("resource-lifetime", Severity.WARNING, "A run's steps no longer share a resource.")
 
 _LISTS = "assets schedules sensors jobs resources"
 _ONLY_IN_DAGSTER = frozenset({"asset_checks", "loggers", "metadata", "executor"})
@@ -50,6 +53,12 @@ def port_definitions(site: Site) -> None:
         site.claim(arguments["executor"])
         arguments.replace("executor", "default_executor", *rs(executor))
         left -= {"executor"}
+        if executor == _EXECUTORS["in_process_executor"] and "resources" in arguments:
+            message = (
+                "Under this executor Dagster set each resource up once for a run. The port does so for "
+                "each step, so what a resource keeps in memory does not reach the next step."
+            )
+            site.report(RESOURCE_LIFETIME, message, arguments["executor"])
     if left:
         site.unit.needs_bridge = True
 

@@ -7,7 +7,7 @@ from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, compat
 from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
 from rivers_dagster.findings import Rule, Severity
 
@@ -46,6 +46,13 @@ def port_loader(site: Site) -> None:
     )
     if first == "package_name":
         arguments.rename(first, "package_module")
+
+    def finish() -> None:
+        if site.unit.mixed or site.unit.needs_bridge:
+            arguments.add("for_dagster=", BRIDGE, ".for_dagster")
+
+    if "automation_condition" in arguments:
+        site.unit.finishers.append(finish)
 
 
 @RULE.handles(

@@ -37,6 +37,8 @@ def port_result(site: Site) -> None:
     if isinstance(parent, ast.Subscript) and parent.value is site.node:
         if not site.is_annotation:
             raise Unsupported(f"{site.symbol.name}[...] is used as more than an annotation")
+        if site.project.reads_types:
+            raise Unsupported(f"an IO manager may read the type in {site.symbol.name}[...]")
         site.edits.replace(parent, site.node)
         site.report(
             UNCHECKED_TYPE, f"`rs.Output` takes no type, so {ast.unparse(parent.slice)} is not checked."
