@@ -12,8 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
-from multiprocessing import get_all_start_methods, get_context
-from multiprocessing.context import BaseContext
+from multiprocessing import get_context
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar, cast
@@ -44,13 +43,9 @@ def graph_with(reference: Reference, texts: Mapping[Path, str]) -> Graph:
 
 
 def _in_fresh_process(function: Callable[..., _Result], *arguments: object) -> _Result:
-    context: BaseContext = get_context("spawn")
-    if "forkserver" in get_all_start_methods() and "dagster" in sys.modules:
-        # Importing Dagster is most of the cost, and this way it is paid once.
-        context = get_context("forkserver")
-        context.set_forkserver_preload(["dagster", __name__])
+    # Not a fork server: a process has just one, and it keeps the environment that it started with.
     try:
-        with ProcessPoolExecutor(1, context) as pool:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             return pool.submit(function, *arguments).result()
     except BrokenProcessPool:
         raise RiversDagsterError("The process that loads the target again ended without an answer.") from None
