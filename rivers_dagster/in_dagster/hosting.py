@@ -30,6 +30,8 @@ def hosted(
     """`names` are those of the assets, tasks or triggers whose `context.log` goes to `log`."""
     logger, relay = logging.getLogger("code-repo"), _Relay(log, names, scrub)
     storage = (PortedStorage if host_of(layout.repository) else Storage)(layout, session, instance)
+    # rivers opens the root logger up when it is imported, and any library may close it again.
+    logger.setLevel(logging.DEBUG)
     logger.addHandler(relay)
     try:
         with storage_lent(layout.repository.source, storage):

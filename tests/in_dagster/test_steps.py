@@ -144,7 +144,9 @@ def test_the_error_is_the_users_own_with_their_line():
     assert materialized(result) == []
 
 
-def test_logs_arrive_while_the_step_runs_and_without_secrets(instance):
+def test_logs_arrive_while_the_step_runs_and_without_secrets(instance, caplog):
+    caplog.set_level("ERROR")  # of the root logger, as a library may
+
     class Api(rs.Resource):
         token: SecretStr
 
