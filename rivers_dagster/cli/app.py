@@ -12,6 +12,19 @@ from rivers_dagster.errors import RiversDagsterError
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # typer imports pydantic to parse any flag, `--help` too, which doubles the time that help takes.
+        if args and args[-1] in ctx.help_option_names:
+            asked = ctx
+            for name in args[:-1]:
+                command = getattr(asked.command, "commands", {}).get(name)
+                if command is None:
+                    return super().parse_args(ctx, args)
+                asked = typer.Context(command, asked, name)
+            print(asked.get_help())
+            raise typer.Exit
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
         try:
