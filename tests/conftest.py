@@ -1,10 +1,12 @@
 import os
+import sysconfig
 
 from hypothesis import HealthCheck, settings
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-os.environ["DAGSTER_DG_TELEMETRY_ENABLED"] = "false"
 os.environ["DO_NOT_TRACK"] = "1"
+# dagster-dbt looks for `dbt` there, and the environment need not be activated.
+os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

@@ -1,11 +1,11 @@
 """Dagster definitions in rivers' own launch dialog, in Chromium."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.in_dagster.dev_server import PATIENCE, browser_page, free_port, wait_for
@@ -51,7 +51,10 @@ def url(tmp_path):
         yield f"http://127.0.0.1:{port}"
     finally:
         if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
+            # The code location has a process group of its own.
+            for each in (*psutil.Process(process.pid).children(recursive=True), process):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
         process.wait(PATIENCE)
 
 
