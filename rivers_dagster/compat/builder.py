@@ -15,7 +15,7 @@ from rivers_dagster.compat.selection import Catalog, reach
 from rivers_dagster.compat.steps import Step
 from rivers_dagster.compat.store import DEFAULT_MANAGER, Store
 from rivers_dagster.compat.values import as_text
-from rivers_dagster.compat.work import Handler, LoadedByStep, StepFunction, Work, current_home
+from rivers_dagster.compat.work import Handler, StepFunction, Work, current_home
 from rivers_dagster.graph import Partitions
 
 
@@ -40,7 +40,7 @@ class Builder:
         self._unsure = self._skippable.union(multi)
         steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
         self._work = Work(steps, store, current_home())
-        self._handler, self._loaded_by_step = Handler(rivers_dagster_work=self._work), LoadedByStep()
+        self._handler = Handler(rivers_dagster_work=self._work)
 
     def _step(self, declared: Declared) -> Step:
         assert declared.body
@@ -67,7 +67,7 @@ class Builder:
             options = self._output(first) | {"automation_condition": self._conditions.get(first.key)}
             return rs.Asset(**options)(_external)
         step = self._work.steps[first.key]
-        inputs = [edge.key for edge in step.inputs.values() if edge.key not in (first.key, *first.siblings)]
+        inputs = [edge.key for edge in step.inputs.values() if self._is_passed(first, edge)]
         stored = [*(Edge(node.key) for node in declared.nodes), *step.inputs.values()]
         used = [*declared.body.resources, *declared.body.options.resources, *map(self._store.manager, stored)]
         held = [name for name in dict.fromkeys(used) if name and name in self._held]
@@ -151,11 +151,11 @@ class Builder:
         mapping = edge.mapping
         if not isinstance(mapping, rs.PartitionMapping):
             mapping = edge_mapping(node.partitions, self._store.node(edge.key).partitions, mapping)
-        if not edge.loads or edge.key in node.siblings:
-            return rs.AssetDef.dep(edge.key, mapping)
-        return rs.AssetDef.input(
-            edge.key, mapping, None if self._store.is_native(edge.key) else self._loaded_by_step
-        )
+        return (rs.AssetDef.input if self._is_passed(node, edge) else rs.AssetDef.dep)(edge.key, mapping)
+
+    def _is_passed(self, node: Node, edge: Edge) -> bool:
+        """The step loads all other inputs: rivers cannot for a batch, nor across unlike partitions."""
+        return edge.loads and self._store.is_native(edge.key) and edge.key not in (node.key, *node.siblings)
 
 
 def _external() -> rs.Materialization:

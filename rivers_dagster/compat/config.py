@@ -206,6 +206,16 @@ def from_run_config(value: Any) -> Any:
     return value
 
 
+def over_defaults(job: Mapping[str, Any], requested: Mapping[str, Any]) -> dict[str, Any]:
+    """A request replaces its job's config for each step or resource that it names, and keeps the rest."""
+    shared = {
+        name: {**job[name], **requested[name]}
+        for name in ("ops", "resources")
+        if name in job and name in requested
+    }
+    return {**job, **requested, **shared}
+
+
 def run_config(
     ops: Mapping[str, Any] | None = None, resources: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:

@@ -135,7 +135,7 @@ class AssetContext:
 
     @property
     def has_partition_key(self) -> bool:
-        return len(self.own.keys) == 1
+        return len(self.own.keys) == 1 or self._key_of_run is not None
 
     @property
     def has_partition_key_range(self) -> bool:
@@ -143,7 +143,12 @@ class AssetContext:
 
     @property
     def partition_key(self) -> str:
-        return self.own.key
+        return self._key_of_run or self.own.key
+
+    @property
+    def _key_of_run(self) -> str | None:
+        """An asset with no partitions still sees the key of a partitioned job."""
+        return None if self.own.partitions else self.run.tags.get("dagster/partition")
 
     @property
     def partition_keys(self) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import rivers as rs
 
 from rivers_dagster.compat import dynamic
+from rivers_dagster.compat.config import over_defaults
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.ledger import Ledger, Order
 from rivers_dagster.compat.partitions import key_texts
@@ -23,6 +24,8 @@ PARENT_TAG = "rivers-dagster/parent-run"
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Configure = Callable[[Mapping[str, Any], str | None], Mapping[str, Any]]
+"""From a request's run config and partition key, the run config that steps are given."""
 
 
 class Halt(StrEnum):
@@ -38,6 +41,8 @@ class JobPlan:
     tags: Mapping[str, str] = field(default_factory=dict)
     run_config: Mapping[str, Any] | None = None
     retry: rs.RetryPolicy | None = None
+    configure: Configure | None = None
+    """For a job that is still Dagster's, which keeps its own config."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,12 @@ class Host:
     def run(self, run_id: str | None) -> Run:
         return self._runs(run_id or "")[0]
 
+    def step_config(self, run_id: str) -> Mapping[str, Any]:
+        """The run config of a ported step."""
+        run = self.run(run_id)
+        configure = self.jobs.get(run.job_name or "", JobPlan(())).configure
+        return configure(run.run_config, run.tags.get("dagster/partition")) if configure else run.run_config
+
     def in_run(self, run_id: str, keys: Iterable[str]) -> frozenset[str]:
         """Those of `keys` that the run includes."""
         return self._runs(run_id)[1].intersection(keys)
@@ -99,7 +110,7 @@ class Host:
         job = self.jobs.get(order.job_name or "", JobPlan(()))
         added = json.loads(self.storage.kv_get(f"{PREFIX}/tags/{run_id}") or "{}")
         tags = {**job.tags, **self._partition_tag(record, order), **dict(record.tags), **order.tags, **added}
-        run = Run(run_id, order.job_name, tags, order.run_config or job.run_config or {})
+        run = Run(run_id, order.job_name, tags, over_defaults(job.run_config or {}, order.run_config or {}))
         return run, frozenset(record.node_names)
 
     def _partition_tag(self, record: rs.RunRecord, order: Order) -> dict[str, str]:

@@ -14,7 +14,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.host import PARENT_TAG, Host, JobPlan
+from rivers_dagster.compat.host import PARENT_TAG, Configure, Host, JobPlan
 from rivers_dagster.compat.partitions import AnyPartitions, describe
 from rivers_dagster.compat.runtime import Runtime
 from rivers_dagster.compat.selection import Catalog, Selection, reach
@@ -33,10 +33,11 @@ class AssetJob:
     config: Mapping[str, Any] | None = None
     executor: rs.Executor | None = None
     retry: rs.RetryPolicy | None = None
+    configure: Configure | None = None
 
     def plan(self, catalog: Catalog) -> JobPlan:
         keys = sorted(key for key in self.selection.resolve(catalog) if not catalog.nodes[key].external)
-        return JobPlan(tuple(keys), self.tags, self.config, self.retry)
+        return JobPlan(tuple(keys), self.tags, self.config, self.retry, self.configure)
 
 
 def asset_job(

@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+from collections import abc
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,6 +24,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
+_NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.AsyncIterator, abc.AsyncGenerator)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class Body:
     resources: tuple[str, ...]
     config: type[BaseModel] | None
 
+    @property
+    def op_name(self) -> str:
+        return asset_keys.AssetKey(self.name).to_python_identifier()
+
 
 @dataclass(frozen=True)
 class Declared:
@@ -124,7 +130,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
 def _value_hint(returned: Any) -> Any:
     if returned in (None, type(None), rs.Materialization):
         return None
-    return Any if returned is rs.Output else returned
+    return Any if (typing.get_origin(returned) or returned) in _NOT_THE_VALUE else returned
 
 
 def _output_hints(returned: Any, count: int) -> list[Any]:

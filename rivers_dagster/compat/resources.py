@@ -167,8 +167,11 @@ class Opening:
         return self._enter(made) if inspect.isgeneratorfunction(inspect.unwrap(provider.function)) else made
 
     def _enter(self, made: Any) -> Any:
+        """As in Dagster, a resource ends the same way whether or not its step failed."""
         if isinstance(made, AbstractContextManager):
-            return self.stack.enter_context(made)
+            entered = made.__enter__()
+            self.stack.callback(made.__exit__, None, None, None)
+            return entered
         value = next(made)
         self.stack.callback(next, made, None)
         return value

@@ -12,7 +12,6 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.config import by_name, from_run_config, resolved, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
@@ -113,13 +112,14 @@ class Execution:
     @contextmanager
     def _context(self, attempt: int) -> Iterator[tuple[AssetContext, Opening]]:
         body, run = self.step.body, self.host.run(self.run_id)
-        view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run.run_config)
-        config = self._config(run.run_config)
+        run_config = self.host.ask(Host.step_config, self.run_id) if run.job_name else run.run_config
+        view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run_config)
+        config = self._config(run_config)
         inputs = {name: self._slice(edge) for name, edge in self.step.inputs.items()}
         launched = self.given.keys() - {edge.key for edge in self.step.inputs.values()}
         pool = Pool({**self.store.pool.definitions, **{key: self.given[key] for key in launched}})
         keys = [*body.resources, *body.options.resources]
-        with pool.opening(run.id, run.run_config.get("resources")) as opening:
+        with pool.opening(run.id, run_config.get("resources")) as opening:
             resources = SimpleNamespace(**{key: opening.by_key(key) for key in keys})
             context = AssetContext(
                 self.rivers,
@@ -133,6 +133,7 @@ class Execution:
                 attempt,
                 config,
                 schema_values(config),
+                body.op_name,
             )
             yield context, opening
 
@@ -140,7 +141,7 @@ class Execution:
         """A launch's values win over those of the job or request."""
         if (model := self.step.body.config) is None:
             return None
-        entry = run_config.get("ops", {}).get(AssetKey(self.step.body.name).to_python_identifier(), {})
+        entry = run_config.get("ops", {}).get(self.step.body.op_name, {})
         values = by_name(model, from_run_config(entry.get("config", {})))
         launched = self.rivers.config
         return resolved(model(**values | {name: vars(launched)[name] for name in launched.model_fields_set}))

@@ -126,13 +126,3 @@ class Handler(rs.BaseIOHandler):
         reader = Slice(context.downstream_asset, stored.partitions, stored.keys)
         with store.pool.opening() as resources:
             return store.load(Edge(context.asset_name), stored, reader, context.type_hint or Any, resources)
-
-
-class LoadedByStep(rs.BaseIOHandler):
-    """For an input that the step loads itself, as it may span partitions that rivers cannot map."""
-
-    def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
-        raise TypeError("This handler is for inputs only.")
-
-    def load_input(self, context: rs.InputContext) -> None:
-        return None

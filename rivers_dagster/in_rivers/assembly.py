@@ -168,7 +168,12 @@ class Assembly:
         keys = [key.to_user_string() for key in job.assets]
         keys += self.job_steps[job.name].keys if job.name in self.job_steps else ()
         executor = self._executor(job.executor) if job.executor else None
-        return AssetJob(job.name, Selection.assets(*keys), text_tags(job.tags), executor=executor)
+
+        def configure(requested: Mapping[str, Any], partition: str | None) -> Mapping[str, Any]:
+            return self.project.jobs.setting(job.name).run_config(requested, partition)
+
+        tags = text_tags(job.tags)
+        return AssetJob(job.name, Selection.assets(*keys), tags, executor=executor, configure=configure)
 
     def _executor(self, executor: object) -> rs.Executor | None:
         workers = executor_workers(executor)

@@ -8,7 +8,6 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.assembly import Project
-from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.errors import RiversDagsterError
@@ -16,6 +15,8 @@ from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys,
 
 PORTED_VALUES = "rivers_dagster_ported"
 """The IO manager through which Dagster's assets read ported ones."""
+_ANY_CONFIG = dg.Field(dg.Permissive(), is_required=False)
+"""The ported side checks it."""
 
 
 def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[Any]:
@@ -63,20 +64,22 @@ def assets(nodes: Mapping[str, Node]) -> Iterator[dg.AssetsDefinition | dg.Asset
     distinct = {node.partitions for node in nodes.values()}
     written = {each: dagster_partitions(each) if each else None for each in distinct}
     for key, node in nodes.items():
-        spec = dg.AssetSpec(
-            dg.AssetKey.from_user_string(str(key)),
-            deps=[dg.AssetKey.from_user_string(str(edge.key)) for edge in node.deps if edge.key != key],
-            group_name=node.group,
-            tags=node.tags,
-            kinds=set(sorted(node.kinds)[:3]),
-            owners=list(node.owners),
-            partitions_def=written[node.partitions],
-        ).with_io_manager_key(PORTED_VALUES)
-        name = AssetKey(key).to_python_identifier()
-        yield spec if node.external else dg.multi_asset(name=name, specs=[spec])(_never_run)
+        facts: dict[str, Any] = {
+            "key": dg.AssetKey.from_user_string(str(key)),
+            "deps": [dg.AssetKey.from_user_string(str(edge.key)) for edge in node.deps if edge.key != key],
+            "group_name": node.group,
+            "tags": node.tags,
+            "kinds": set(sorted(node.kinds)[:3]),
+            "owners": list(node.owners),
+            "partitions_def": written[node.partitions],
+        }
+        if node.external:
+            yield dg.AssetSpec(**facts).with_io_manager_key(PORTED_VALUES)
+        else:
+            yield dg.asset(**facts, io_manager_key=PORTED_VALUES, config_schema=_ANY_CONFIG)(_never_run)
 
 
-def _never_run() -> None:
+def _never_run() -> Any:
     raise RiversDagsterError("rivers runs this asset itself.")
 
 
@@ -103,7 +106,7 @@ def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
             is_manager = hasattr(opened[key], "handle_output") and hasattr(opened[key], "load_input")
             yield _PortedManager(opened[key]) if is_manager else opened[key]
 
-    return dg.IOManagerDefinition(provide)
+    return dg.IOManagerDefinition(provide, _ANY_CONFIG)
 
 
 class _Delegate:

@@ -12,7 +12,10 @@ class Switches:
             raise RiversDagsterError(f"{both[0]!r} is in both `start` and `stop`. Keep it in one.")
 
     def require_known(self, names: Iterable[str]) -> None:
-        known = set(names)
+        known = {
+            *names,
+            "default_automation_condition_sensor",
+        }  # which Dagster makes only if it has conditions
         if unknown := sorted((self.start | self.stop) - known):
             hint = did_you_mean(unknown[0], known)
             raise RiversDagsterError(f"There is no schedule, sensor or asset {unknown[0]!r} to switch.{hint}")

@@ -97,6 +97,10 @@ class Index:
         """What an expression may be, followed through variables, parameters, branches and returns."""
         return possible_values(self, node)
 
+    def resolve_as(self, node: ast.expr, dotted: str) -> None:
+        """Record that a node reaches something outside the project through one of its variables."""
+        self._targets[node] = dotted
+
     def imported(self, binding: Binding) -> Target | None:
         """What an import brings in."""
         if binding not in self._imports:

@@ -1,6 +1,7 @@
 """An asset's function: its context, its resources, and the `compat.step` that says what rivers cannot."""
 
 import ast
+import sys
 from collections.abc import Sequence
 
 from rivers_codemods.edits import Piece
@@ -35,6 +36,18 @@ def find_function(site: Site) -> tuple[Function, ast.expr | None]:
         if binding and isinstance(binding.node, Function):
             return binding.node, call.args[0]
     raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
+
+
+def written_name(site: Site, function: Function) -> str:
+    """The function's name, for an asset whose key is made from it."""
+    binding = site.index.binding(function)
+    for use in site.index.uses(binding) if binding else ():
+        attribute = site.index.parent(use)
+        if getattr(attribute, "attr", "") == "__name__" and isinstance(
+            getattr(attribute, "ctx", None), ast.Store
+        ):
+            raise Unsupported("its function is renamed while the module is imported", use)
+    return function.name
 
 
 def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
@@ -73,8 +86,13 @@ def leave_provider(site: Site, key: str) -> None:
 
 
 def _is_resource_type(site: Site, annotation: ast.expr | None) -> bool:
-    """Dagster loads a parameter with no annotation, or with a built-in one, from an asset."""
+    """Dagster loads a parameter from an asset unless its annotation marks it as a resource."""
     named = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    dotted, binding = site.index.qualified(named) or "", site.index.binding(named)
+    if dotted.partition(".")[0] in sys.stdlib_module_names and not dotted.endswith(".Annotated"):
+        return False
+    if binding and isinstance(binding.node, ast.ClassDef) and not binding.node.bases:
+        return False
     return named is not None and (isinstance(named, ast.Constant) or site.index.target(named) is not None)
 
 

@@ -95,6 +95,7 @@ class _Port:
             if unit not in outside:
                 self._conditions.survey(unit)
         survey.link_loaders(project)
+        scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)
         for unit in project.units:
             unit.users = [edge for edge in unit.users if edge.source not in outside]

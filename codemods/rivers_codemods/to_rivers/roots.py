@@ -61,6 +61,8 @@ class Roots:
         )
         has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
         self._unwatched = None if has_sensor else next(conditions, None)
+        has_yaml = any(name.startswith("dagster_dbt.") for name in project.sites) or bool(project.autoloaded)
+        self._starts = not has_sensor and (has_yaml or self._unwatched is not None)
         self.edits: list[Edits] = []
         """Those that apply whether or not their unit is ported."""
 
@@ -92,7 +94,7 @@ class Roots:
         options = [f'conditions="{mode}"'] if mode != "exact" else []
         return (
             [*options, 'start=["default_automation_condition_sensor"]']
-            if is_mixed and self._unwatched
+            if is_mixed and self._starts
             else options
         )
 

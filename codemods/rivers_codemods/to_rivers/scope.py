@@ -15,6 +15,7 @@ from rivers_codemods.to_rivers.literals import keyword
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import Thing
 from rivers_codemods.to_rivers.units import Entry, Obstacle, Unit
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
 
 _TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
@@ -53,6 +54,15 @@ def _is_main(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
 
+def check_selection(project: Project) -> None:
+    """After an earlier port, a pattern may name what is ported already."""
+    entries = [(unit, one) for unit in project.units for one in unit.entries if one.kind in _SELECTABLE]
+    for pattern in filter(None, () if project.has_repository else project.options.select):
+        if not any(_matches(project, unit, entry, pattern) for unit, entry in entries):
+            hint = did_you_mean(pattern, {name for found in entries for name in _names(project, *found)})
+            raise RiversDagsterError(f"--select {pattern!r} matches no definition.{hint}")
+
+
 def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path, str]) -> None:
     for module, units in project.units.by_module.items():
         whole = (
@@ -83,10 +93,14 @@ def _is_skipped(project: Project, unit: Unit, statement: ast.stmt | None) -> boo
 
 def _is_passed_over(project: Project, unit: Unit) -> bool:
     entries = [entry for entry in unit.entries if entry.kind in _SELECTABLE]
-    return bool(entries) and not any(_is_selected(project, unit, entry) for entry in entries)
+    return bool(entries) and not any(
+        _matches(project, unit, entry, pattern)
+        for entry in entries
+        for pattern in filter(None, project.options.select)
+    )
 
 
-def _is_selected(project: Project, unit: Unit, entry: Entry) -> bool:
+def _names(project: Project, unit: Unit, entry: Entry) -> list[str]:
     holder = project.index.parent(entry.node)
     group = project.constant(keyword(entry.node, "group_name"))
     names = [
@@ -96,12 +110,15 @@ def _is_selected(project: Project, unit: Unit, entry: Entry) -> bool:
         f"kind:{entry.kind}",
         f"group:{group}",
     ]
+    return [name for name in names if name]
+
+
+def _matches(project: Project, unit: Unit, entry: Entry, pattern: str) -> bool:
     path = unit.module.path.absolute()
-    return any(
-        any(fnmatchcase(name, pattern) for name in names if name)
+    return (
+        any(fnmatchcase(name, pattern) for name in _names(project, unit, entry))
         or path.match(pattern)
         or path.is_relative_to(Path(pattern).absolute())
-        for pattern in filter(None, project.options.select)
     )
 
 

@@ -2,12 +2,12 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from rivers_codemods.edits import Edits, Piece
-from rivers_codemods.index import Function, Index, Module
+from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers.resource_keys import ResourceKeys
@@ -21,6 +21,9 @@ class Unsupported(Exception):
 
     def __init__(self, reason: str, node: ast.AST | None = None) -> None:
         self.reason, self.node = reason, node
+
+
+_ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")
 
 
 @dataclass
@@ -89,6 +92,8 @@ class Site:
     symbol: Symbol
     node: ast.expr
     """The name with its members: all of `dg.AssetSelection.all`."""
+    is_aliased: bool = False
+    """The name is a variable of the project's, which is ported where it is assigned."""
 
     @property
     def index(self) -> Index:
@@ -125,6 +130,21 @@ class Site:
         return parent if isinstance(parent, Function) and self.whole in parent.decorator_list else None
 
     @property
+    def alias(self) -> Binding | None:
+        """The `AC` of `AC = dg.AutomationCondition`, if it is used only for its members and as a type."""
+        statement = self.index.parent(self.node)
+        if self.member or self.symbol.name not in _ALIASED or not isinstance(statement, ast.Assign):
+            return None
+        binding = self.index.binding(statement.targets[0]) if len(statement.targets) == 1 else None
+        if binding is None or len(binding.rivals) != 1:
+            return None
+        uses = (replace(self, node=use) for use in self.index.uses(binding))
+        is_plain = all(
+            isinstance(self.index.parent(use.node), ast.Attribute) or use.is_annotation for use in uses
+        )
+        return binding if is_plain else None
+
+    @property
     def is_annotation(self) -> bool:
         node, parent = self.node, self.index.parent(self.node)
         while isinstance(parent, ast.expr) and not isinstance(parent, ast.Call):
@@ -133,7 +153,8 @@ class Site:
 
     def swap(self, pieces: Iterable[Piece], makes: Thing | None = Thing.OTHER) -> None:
         """Write another name. `makes` is None if Dagster code could use the result as it is."""
-        self.edits.replace(self.name_node, *pieces)
+        if not self.is_aliased:
+            self.edits.replace(self.name_node, *pieces)
         if makes and not self.is_annotation:
             self.unit.makes.add(makes)
 

@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from collections.abc import Iterator
 
 from rivers_codemods.index import Function, Module
 from rivers_codemods.to_rivers import earlier_port, outside
@@ -11,7 +12,7 @@ from rivers_codemods.to_rivers.known_assets import static_key
 from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import LOADERS, Thing, made_by, name_of, parse_symbol
+from rivers_codemods.to_rivers.symbols import LOADERS, Symbol, Thing, made_by, name_of, parse_symbol
 from rivers_codemods.to_rivers.units import Entry, Link, Obstacle
 
 _NOT_LISTED = frozenset(
@@ -44,9 +45,20 @@ def find_sites(project: Project, module: Module) -> list[Site]:
             sites.append(site := Site(project, project.units.of(node), symbol, node))
             project.sites.setdefault(symbol.name, []).append(site)
             site.unit.entries += filter(None, [_entry(site)])
+            sites += _through_alias(site)
         elif target.startswith("rivers_dagster."):
             earlier_port.note(project, node, target)
     return sites
+
+
+def _through_alias(site: Site) -> Iterator[Site]:
+    project, name = site.project, site.symbol.name
+    for use in project.index.uses(alias) if (alias := site.alias) else ():
+        if isinstance(member := project.index.parent(use), ast.Attribute):
+            project.index.resolve_as(member, f"dagster.{name}.{member.attr}")
+            yield Site(
+                project, project.units.of(member), Symbol(name, (member.attr,)), member, is_aliased=True
+            )
 
 
 def apply_rule(site: Site) -> None:
@@ -65,6 +77,8 @@ def apply_rule(site: Site) -> None:
         if _is_misplaced(site):
             raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")
         HANDLERS[name](site)
+        if site.alias:
+            unit.makes.add(Thing.OTHER)  # the bridge converts values, not classes
     except Unsupported as problem:
         node = problem.node or site.node
         unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))

@@ -92,7 +92,8 @@ def _port_name(site: Site, arguments: Arguments, function: Function) -> None:
             else:
                 site.edits.wrap(key, compat("key("))
     elif "key_prefix" in arguments:
-        prefix, name = spelled("key_prefix"), spelled("name") if "name" in arguments else function.name
+        prefix = spelled("key_prefix")
+        name = spelled("name") if "name" in arguments else asset_functions.written_name(site, function)
         given = arguments.take("name") if "name" in arguments else literal(function.name)
         if prefix and name:
             arguments.replace("key_prefix", "name", literal(f"{prefix}/{name}"))
@@ -113,7 +114,8 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
                 asset_functions.use_keys(site, value)
     if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():
         raise Unsupported("a deprecated keyword is used together with **")
-    site.edits.prepend_argument(site.call, literal(function.name))
+    name = function.name if "name" in arguments else asset_functions.written_name(site, function)
+    site.edits.prepend_argument(site.call, literal(name))
     site.edits.replace(site.node, *compat("asset_options"))
     site.edits.wrap(site.call, rs("Asset(**"))
 

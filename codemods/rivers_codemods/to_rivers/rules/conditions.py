@@ -35,7 +35,7 @@ _CONDITION = Imported("rivers_dagster.compat", "DagsterCondition")
 @RULE.handles("AutomationCondition")
 def port_condition(site: Site) -> None:
     site.swap([_CONDITION], Thing.CONDITION)
-    if site.member is None and not site.is_annotation:
+    if site.member is None and not (site.is_annotation or site.alias):
         raise Unsupported("AutomationCondition is subclassed, or used as a value")
     if site.member:
         _check_chain(site)

@@ -63,7 +63,7 @@ def port_class(site: Site) -> None:
     subclass = subclass_of(site)
     for method in subclass.body if subclass else ():
         if isinstance(method, Function) and method.name in _TAKE_CONTEXT and len(method.args.args) > 1:
-            attributes_read(site.project, method.args.args[1], _CONTEXT, "context", _PATH_METHODS)
+            _check_context(site, method.args.args[1])
     if subclass and site.symbol.name == "UPathIOManager":
         for node in ast.walk(subclass):
             is_own = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
@@ -72,10 +72,16 @@ def port_class(site: Site) -> None:
                 raise Unsupported(f"UPathIOManager.{name} has no equal in rivers", node)
 
 
+def _check_context(site: Site, context: ast.arg) -> None:
+    names = attributes_read(site.project, context, _CONTEXT, context.arg, _PATH_METHODS)
+    if "get_identifier" in names and "has_asset_key" not in names:  # with that, it is only for ops
+        raise Unsupported("get_identifier names a value by its run, and rivers by its asset", context)
+
+
 @RULE.handles("InputContext", "OutputContext")
 def port_context(site: Site) -> None:
     if parameter := parameter_annotated(site.index, site.node):
-        attributes_read(site.project, parameter, _CONTEXT, parameter.arg, _PATH_METHODS)
+        _check_context(site, parameter)
     site.swap(compat(site.symbol.name))
 
 

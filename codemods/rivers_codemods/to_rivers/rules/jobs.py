@@ -5,6 +5,7 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.known_assets import is_ported, listed_assets, partitions_of, single_asset
 from rivers_codemods.to_rivers.literals import first_argument, keyword
+from rivers_codemods.to_rivers.outside import origins
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import LOADERS, Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -120,8 +121,8 @@ def _partitions_source(site: Site, arguments: Arguments) -> list[Piece]:
 
 
 def check_selection(site: Site, selection: ast.expr | None) -> None:
-    text = site.project.constant(selection)
-    for query in text if isinstance(text, list) else [text]:
+    for value in origins(site.index, selection) if selection else ():
+        query = value.value if isinstance(value, ast.Constant) else None
         if isinstance(query, str) and not _PLAIN_QUERY.fullmatch(query):
             raise Unsupported(f"the selection {query!r} is in Dagster's query language", selection)
 
@@ -129,7 +130,7 @@ def check_selection(site: Site, selection: ast.expr | None) -> None:
 @RULE.handles("AssetSelection")
 def port_selection(site: Site) -> None:
     site.swap(compat("Selection"), Thing.SELECTION)
-    if site.is_annotation:
+    if site.is_annotation or site.alias:
         return
     if site.member not in _CONSTRUCTORS.split() or site.call is None:
         raise Unsupported(f"AssetSelection.{site.member} has no equal in rivers")

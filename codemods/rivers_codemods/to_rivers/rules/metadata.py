@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from rivers_codemods.to_rivers.literals import is_of_type
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
@@ -34,9 +36,12 @@ def port_value(site: Site) -> None:
     if site.is_annotation:
         site.swap(rs("MetadataValue"))
         return
+    if site.alias:
+        site.swap(compat("MetadataValue"))
+        return
     kind = _CLASSES.get(site.symbol.name) or site.member
     if kind == "null":
-        site.swap(rs("MetadataValue"))
+        replace(site, is_aliased=False).swap(rs("MetadataValue"))
         return
     if kind not in _NATIVE or site.call is None or len(site.call.args) + len(site.call.keywords) != 1:
         raise Unsupported(
@@ -44,9 +49,10 @@ def port_value(site: Site) -> None:
         )
     name, accepted = _NATIVE[kind]
     is_native = accepted and site.call.args and is_of_type(site.project, site.call.args[0], accepted)
-    site.edits.replace(
-        site.node, *(rs(f"MetadataValue.{name}") if is_native else compat(f"MetadataValue.{kind}"))
-    )
+    if not site.is_aliased:
+        site.edits.replace(
+            site.node, *(rs(f"MetadataValue.{name}") if is_native else compat(f"MetadataValue.{kind}"))
+        )
     for keyword in site.call.keywords:
         site.edits.replace(keyword, site.edits.value_of(keyword))
     site.unit.makes.update(_made(site))

@@ -13,9 +13,9 @@ from typing import Any
 import dagster as dg
 from dagster._core.definitions.assets.definition.asset_spec import SYSTEM_METADATA_KEY_IO_MANAGER_KEY
 from dagster._core.definitions.assets.job.asset_job import JobScopedAssetGraph, build_asset_job
-from dagster._utils.merger import deep_merge_dicts
 from dagster._utils.warnings import disable_dagster_warnings
 
+from rivers_dagster.compat.config import over_defaults
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 
 QUIET = "rivers_dagster"
@@ -70,7 +70,7 @@ class Setting:
         if self.job.partitioned_config and partition:
             return requested or self.job.partitioned_config.get_run_config_for_partition_key(partition)
         if self.job.run_config is not None:
-            return deep_merge_dicts(self.job.run_config, requested)
+            return over_defaults(self.job.run_config, requested)
         if mapping := self.job.config_mapping:
             resolved: Mapping[str, Any] = mapping.resolve_from_unvalidated_config(requested)
             return resolved

@@ -1,0 +1,123 @@
+"""Ways of writing a project that hide from the source what a definition is."""
+
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from rivers_codemods.migration import Options
+from rivers_codemods.to_rivers import port
+from rivers_dagster.errors import RiversDagsterError
+from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
+
+
+def test_aliases_of_classes_are_followed(pair):
+    project = pair(
+        {
+            "names.py": "AC = dg.AutomationCondition\nMV = dg.MetadataValue\nSel = dg.AssetSelection\n",
+            "definitions.py": """
+                from .names import AC, MV, Sel
+
+                @dg.asset(automation_condition=AC.on_cron("0 3 * * *") & ~AC.in_progress())
+                def chosen():
+                    return dg.MaterializeResult(metadata={"m_list": MV.json([1]), "m_none": MV.null()})
+
+                @dg.asset
+                def other(): ...
+
+                job = dg.define_asset_job("job", Sel.all() - Sel.assets(other))
+                defs = dg.Definitions([chosen, other], jobs=[job])
+            """,
+        }
+    )
+    assert "import dagster" not in project.text
+    assert project.assert_same({"job": "job"})[0] == (True, {"chosen": {"m_list": [1], "m_none": None}})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        """
+        AC = dg.AutomationCondition
+
+        @dg.asset(automation_condition=AC.no_such_thing())
+        def a(): ...
+        """,
+        """
+        def make(name):
+            def inner(): ...
+
+            inner.__name__ = name
+            return dg.asset(key_prefix="p")(inner)
+
+        a = make("a")
+        """,
+        """
+        from typing import Any
+
+        @dg.asset
+        def a(db: Any): ...
+
+        defs = dg.Definitions([a], resources={"db": object()})
+        """,
+        """
+        class ByRun(dg.IOManager):
+            def handle_output(self, context, obj):
+                print(context.get_identifier())
+
+        @dg.asset
+        def a(): ...
+
+        defs = dg.Definitions([a], resources={"io_manager": ByRun()})
+        """,
+    ],
+)
+def test_what_the_port_would_misread_stays(source):
+    _, migration = migrate(HEADER + dedent(source))
+    assert [status for (kind, _), status in statuses(migration).items() if kind == "asset"] == ["bridged"]
+
+
+def test_a_query_in_a_variable_keeps_its_job():
+    _, migration = migrate(HEADER + 'for query in ["a", "kind:s3"]:\n    dg.define_asset_job("job", query)\n')
+    assert statuses(migration)["job", "job"] == "bridged"
+
+
+@pytest.mark.parametrize(
+    "dep", ["deps=[hourly])\ndef daily(", 'deps=["hourly"])\ndef daily(', ")\ndef daily(hourly"]
+)
+@pytest.mark.parametrize(("edit", "count"), [(".without(AC.in_latest_time_window())", 1), ("", 0)])
+def test_a_condition_that_would_request_every_partition_is_an_error(dep, edit, count):
+    source = dedent(f"""
+        AC = dg.AutomationCondition
+
+        @dg.asset(partitions_def=dg.HourlyPartitionsDefinition("2026-01-01-00:00"))
+        def hourly(): ...
+
+        @dg.asset(
+            partitions_def=dg.DailyPartitionsDefinition("2026-01-01"),
+            automation_condition=AC.eager(){edit},
+    """)
+    _, migration = migrate(f"{HEADER}{source}{dep}): ...\n")
+    assert len(findings(migration, "condition-every-partition")) == count
+
+
+def test_a_selection_that_matches_nothing_is_an_error():
+    texts = {Path("m.py"): HEADER + "@dg.asset\ndef orders(): ...\n"}
+    with pytest.raises(RiversDagsterError, match=r"'order' matches no definition.*orders"):
+        port(texts, Options(select=("order",)))
+
+
+def test_conditions_that_only_dbt_knows_of_are_started(pair):
+    project = pair("""
+        @dg.asset
+        def ported(): ...
+
+        def models(manifest):
+            from dagster_dbt import dbt_assets
+
+            return dbt_assets(manifest=manifest)(lambda: None)
+
+        defs = dg.Definitions([ported, *map(models, [])])
+    """)
+    assert 'start=["default_automation_condition_sensor"]' in project.text
+    project.assert_same()
