@@ -55,7 +55,7 @@ class Builder:
             declared.body,
             declared.nodes,
             is_multi,
-            declared.source.retry is not None,
+            policy if isinstance(policy := declared.source.retry, rs.RetryPolicy) else None,
             sorted(self._unsure.intersection(deps)),
         )
 
@@ -82,7 +82,7 @@ class Builder:
                 ),
                 *(hook for node in declared.nodes for hook in self._hooks(node.key)),
             ],
-            "retry": source.retry,
+            "retry": rs.RetryPolicy(0) if step.is_multi else source.retry,  # such a step retries itself
             "compute": source.compute,
         }
         if step.is_multi:

@@ -7,7 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import EnumType
 from functools import cached_property
-from typing import Any, Self, TypeVar, get_args
+from types import UnionType
+from typing import Any, Self, TypeVar, Union, get_args, get_origin
 
 import rivers as rs
 from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, field_validator, model_validator
@@ -121,12 +122,12 @@ def resolved(model: Model, run_config: Mapping[str, Any] | None = None) -> Model
         if (name in model.model_fields_set or _names_variable(value))
         if run_config is None or fields[name].is_required() or isinstance(value, rs.Resource | ReadLater)
     }
-    given |= {**(model.model_extra or {}), **by_name(type(model), run_config or {})}
+    given |= {**(model.model_extra or {}), **from_run_config(run_config or {}, type(model))}
     read = from_environment(given)
     return model.model_copy() if run_config is None and read is given else type(model)(**read)
 
 
-def by_name(model: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+def _by_name(model: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
     """A run config names a field by its alias."""
     names = {field.alias: name for name, field in model.model_fields.items() if field.alias}
     return {names.get(name, name): value for name, value in values.items()}
@@ -197,13 +198,21 @@ def launch_model(model: type[BaseModel]) -> type[BaseModel]:
     return create_model(model.__name__, __base__=model, **required) if required else model
 
 
-def from_run_config(value: Any) -> Any:
-    """Dagster's run config spells an environment variable `{"env": name}`."""
-    if isinstance(value, Mapping):
-        if value.keys() == {"env"}:
-            return EnvVar(value["env"])
-        return {name: from_run_config(one) for name, one in value.items()}
-    return value
+def from_run_config(value: Any, hint: Any) -> Any:
+    """Dagster's run config spells a variable `{"env": name}`, but only in the place of a scalar."""
+    origin, arguments = get_origin(hint) or hint, [one for one in get_args(hint) if one is not type(None)]
+    if origin in (Union, UnionType):
+        return from_run_config(value, arguments[0])
+    if isinstance(value, list) and origin is list and arguments:
+        return [from_run_config(one, arguments[0]) for one in value]
+    if not isinstance(value, Mapping):
+        return value
+    if isinstance(origin, type) and issubclass(origin, BaseModel):
+        hints = {name: field.annotation for name, field in origin.model_fields.items()}
+        return {name: from_run_config(one, hints.get(name)) for name, one in _by_name(origin, value).items()}
+    if origin in (str, int, bool) and value.keys() == {"env"}:
+        return EnvVar.int(value["env"]) if origin is int else EnvVar(value["env"])
+    return {name: from_run_config(one, arguments[-1] if arguments else None) for name, one in value.items()}
 
 
 def over_defaults(job: Mapping[str, Any], requested: Mapping[str, Any]) -> dict[str, Any]:

@@ -135,20 +135,21 @@ class Opening:
     stack: ExitStack
     run_id: str | None
     configs: Mapping[str, Any]
-    opened: dict[int, Any] = field(default_factory=dict)
+    opened: dict[tuple[int, bool], Any] = field(default_factory=dict)
 
     def by_key(self, key: str) -> Any:
         self.pool.require(key, "A step")
-        config = from_run_config(self.configs.get(key, {}).get("config"))
+        config = self.configs.get(key, {}).get("config")
         return self._open(self.pool.definitions[key], config)
 
     def _open(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
         if not isinstance(definition, Resource | Provider):
             return definition
-        if id(definition) not in self.opened:
+        which = id(definition), config is None  # a run config does not reach the copy that another holds
+        if which not in self.opened:
             start = self._start if isinstance(definition, Resource) else self._call
-            self.opened[id(definition)] = start(definition, config)
-        return self.opened[id(definition)]
+            self.opened[which] = start(definition, config)
+        return self.opened[which]
 
     def _start(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
         copy = resolved(definition, config)
@@ -158,9 +159,10 @@ class Opening:
         return self._enter(copy.yield_for_execution(context)).create_resource(context)
 
     def _call(self, provider: Any, config: Mapping[str, Any] | None) -> Any:
-        values = {**from_run_config(provider.config or {}), **(config or {})}
+        values = {**(provider.config or {}), **(config or {})}
         if provider.config_schema:
-            values = schema_values(schema_model(provider.config_schema)(**values))
+            model = schema_model(provider.config_schema)
+            values = schema_values(model(**from_run_config(values, model)))
         needed = SimpleNamespace(**{key: self.by_key(key) for key in provider.required_resource_keys or ()})
         takes_context = bool(inspect.signature(provider.function).parameters)
         made = provider.function(*[ResourceContext(values, needed, self.run_id)] * takes_context)

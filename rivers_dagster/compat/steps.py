@@ -12,7 +12,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.config import by_name, from_run_config, resolved, schema_values
+from rivers_dagster.compat.config import from_run_config, resolved, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.failures import Failure, FinalFailure, RetryRequested
@@ -23,6 +23,7 @@ from rivers_dagster.compat.partitions import require_keys
 from rivers_dagster.compat.resources import Opening, Pool
 from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
+from rivers_dagster.engines.rivers.functions import retry_waits
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 
@@ -34,7 +35,7 @@ class Step:
     body: Body
     nodes: Sequence[Node]
     is_multi: bool
-    has_policy: bool
+    retry: rs.RetryPolicy | None
     may_halt: Sequence[str]
     """The deps that can be skipped or fail without rivers holding this step back."""
 
@@ -66,7 +67,7 @@ class Execution:
             if halt is Halt.FAILED:
                 raise FinalFailure("Skipped: upstream dependency failed")
             if halt is None:
-                yield from self._with_requested_retries()
+                yield from self._with_retries()
         except (Exception, FinalFailure):
             if self.step.is_multi:  # Dagster holds back the children of all of a failed step's outputs
                 self.host.halt(self.run_id, {node.key: Halt.FAILED for node in self.step.nodes})
@@ -76,10 +77,12 @@ class Execution:
         for key in self.awaited:
             yield rs.Observation(output_name=self._output_name(key), data_version=self.host.data_version(key))
 
-    def _with_requested_retries(self) -> Iterator[Result]:
+    def _with_retries(self) -> Iterator[Result]:
         if self.own.partitions:
             require_keys(self.own.partitions, self.own.keys)
-        earlier = self.host.ask(_count_attempt, self.run_id, self.own.asset) if self.step.has_policy else 0
+        earlier, policy = self.host.ask(_start_attempt, self.run_id, self.own.asset, self.step.retry)
+        # rivers does not retry a generator, and a step that it is given as a multi-asset is one.
+        waits = retry_waits(policy) if policy and self.step.is_multi else []
         for attempt in count(earlier):
             try:
                 yield from self._attempt(attempt)
@@ -88,10 +91,13 @@ class Execution:
                 if attempt >= request.max_retries:
                     raise FinalFailure(f"Exceeded max_retries of {request.max_retries}") from request
                 time.sleep(request.seconds_to_wait)
-            except Failure as failure:
-                if failure.allow_retries:
+            except Exception as error:
+                if isinstance(error, Failure) and not error.allow_retries:
+                    raise FinalFailure(str(error)) from error
+                if attempt >= len(waits):
                     raise
-                raise FinalFailure(str(failure)) from failure
+                self.rivers.log.warning("Attempt %d failed and is retried: %r", attempt + 1, error)
+                time.sleep(waits[attempt])
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
@@ -142,7 +148,7 @@ class Execution:
         if (model := self.step.body.config) is None:
             return None
         entry = run_config.get("ops", {}).get(self.step.body.op_name, {})
-        values = by_name(model, from_run_config(entry.get("config", {})))
+        values = from_run_config(entry.get("config", {}), model)
         launched = self.rivers.config
         return resolved(model(**values | {name: vars(launched)[name] for name in launched.model_fields_set}))
 
@@ -224,12 +230,17 @@ class Execution:
         return key if self.step.is_multi else None
 
 
-def _count_attempt(host: Host, run_id: str, key: str) -> int:
-    """How often rivers has tried the step before, which its context does not say."""
+def _start_attempt(
+    host: Host, run_id: str, key: str, own: rs.RetryPolicy | None
+) -> tuple[int, rs.RetryPolicy | None]:
+    """How often rivers has tried the step before, which its context does not say, and the policy in force."""
+    job = host.jobs.get(host.run(run_id).job_name or "")
+    if (policy := own or (job.retry if job else None)) is None:
+        return 0, None
     name = f"{PREFIX}/attempts/{run_id}/{key}"
     earlier = int(host.storage.kv_get(name) or 0)
     host.storage.kv_set(name, str(earlier + 1).encode())
-    return earlier
+    return earlier, policy
 
 
 def _is_results(returned: Any) -> bool:

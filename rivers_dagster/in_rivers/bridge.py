@@ -57,11 +57,11 @@ def repository(
     }
     resources[stand_ins.PORTED_VALUES] = stand_ins.PortedValues(ported)
     standing_in = dg.Definitions(assets=list(stand_ins.assets(ported.nodes)), resources=resources)
-    project = Project(dg.Definitions.merge(*left_over, standing_in))
-    triggers = (
+    triggers = [
         [each for each in some if not is_dagster(each)]
         for some in (bundle.jobs, bundle.schedules, bundle.sensors)
-    )
+    ]
+    project = Project(dg.Definitions.merge(*left_over, standing_in), has_ported_triggers=any(triggers))
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
     assembly = Assembly(project, Switches(start, stop), own)

@@ -28,11 +28,17 @@ _by_token: WeakValueDictionary[str, "Project"] = WeakValueDictionary()
 
 class Project:
     def __init__(
-        self, defs: dg.Definitions, reference: Reference | None = None, roots: Sequence[object] = ()
+        self,
+        defs: dg.Definitions,
+        reference: Reference | None = None,
+        roots: Sequence[object] = (),
+        has_ported_triggers: bool = False,
     ) -> None:
         """Without a `reference`, a worker imports a module whose variable holds one of `roots`."""
         self.defs = with_shared_memory(defs)
         self.reference = reference
+        self.has_ported_triggers = has_ported_triggers
+        """A ported job, schedule or sensor may give the run config that a step requires."""
         self.roots = list(roots)
         self.repository = repository(self.defs)
         self.token = uuid4().hex
@@ -52,7 +58,7 @@ class Project:
 
     @cached_property
     def dialog(self) -> Dialog:
-        return Dialog(self.defs)
+        return Dialog(self.defs, self.has_ported_triggers)
 
     @cached_property
     def checks(self) -> dict[str, list[CheckGroup]]:

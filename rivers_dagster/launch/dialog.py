@@ -93,7 +93,8 @@ def _judged(base: type[Values], judge: _Judge) -> type[Values]:
 
 
 class Dialog:
-    def __init__(self, defs: dg.Definitions) -> None:
+    def __init__(self, defs: dg.Definitions, has_ported_triggers: bool = False) -> None:
+        self._has_ported_triggers = has_ported_triggers
         self._surface = DagsterSurface(defs)
         self._classes: dict[object, type[Values]] = {}
 
@@ -105,7 +106,7 @@ class Dialog:
         key = (*key, config.step.node.name) if config.step.is_job else key
         if key not in self._classes:
             # rivers builds the class without the run config of a job, schedule or sensor.
-            is_complete = not self._surface.configurables.has_own_run_config
+            is_complete = not (self._has_ported_triggers or self._surface.configurables.has_own_run_config)
             self._classes[key] = _judged(Values, _Judge(config, is_complete))
         return self._classes[key]
 

@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.edits import Edits, literal
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers import asset_functions, asset_options
-from rivers_codemods.to_rivers.literals import has_comment, is_text, written_key
+from rivers_codemods.to_rivers.literals import has_comment, is_none, is_text, written_key
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -47,7 +47,7 @@ def port_asset(site: Site) -> None:
     arguments = site.arguments(keywords=_KEYWORDS)
     asset_functions.use_resources(site, arguments, function)
     asset_functions.port_context(site, function)
-    if arguments.spread:
+    if arguments.spread or _is_named_at_import(site, arguments):
         _port_spread(site, arguments, function)
     else:
         port_keywords(site, arguments, function)
@@ -58,6 +58,15 @@ def port_asset(site: Site) -> None:
             raise Unsupported("asset(dagster_type=) has no equal in rivers", arguments["dagster_type"])
     is_generator = asset_functions.is_generator(function)
     asset_functions.add_step(site, arguments, [("dagster_type", "schema")], is_needed=is_generator)
+
+
+def _is_named_at_import(site: Site, arguments: Arguments) -> bool:
+    """A factory may pass on `key`, `name` and `key_prefix`, of which some are None."""
+    named = [arguments[name] for name in ("key", "name") if name in arguments]
+    if "key" in arguments and arguments.keys() & {"name", "key_prefix"}:
+        return True
+    needs_text = "key" in arguments or "key_prefix" in arguments
+    return needs_text and any(is_none(value) for one in named for value in site.index.values(one))
 
 
 def port_keywords(site: Site, arguments: Arguments, function: Function) -> None:

@@ -1,4 +1,5 @@
 from rivers_codemods.edits import Imported
+from rivers_codemods.to_rivers.rules.resources import refuse_unions
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
 
@@ -37,6 +38,7 @@ def port_class(site: Site) -> None:
     if site.member:
         raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
     site.swap(compat(site.symbol.name), Thing.CONFIG)
+    refuse_unions(site)
 
 
 @RULE.handles(*_SCALARS)

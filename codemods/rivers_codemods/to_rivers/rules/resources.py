@@ -53,6 +53,13 @@ def subclass_of(site: Site) -> ast.ClassDef | None:
     return parent if isinstance(parent, ast.ClassDef) else None
 
 
+def refuse_unions(site: Site) -> None:
+    subclass = subclass_of(site) if site.unit.module.mentions("discriminator") else None
+    for node in ast.walk(subclass) if subclass else ():
+        if isinstance(node, ast.keyword) and node.arg == "discriminator":
+            raise Unsupported("Dagster reads a discriminated union in a way of its own", node)
+
+
 def port_base(site: Site, name: str) -> None:
     """Swap a resource's base class, if neither the class nor its users need more of Dagster's."""
     site.swap(compat(name), Thing.RESOURCE)
@@ -60,6 +67,7 @@ def port_base(site: Site, name: str) -> None:
         if not site.is_annotation:
             raise Unsupported(f"{site.symbol.name} is used as more than a base class")
         return
+    refuse_unions(site)
     if isinstance(generic := site.index.parent(site.node), ast.Subscript):
         site.edits.replace(generic, site.node)
     for method in subclass.body:

@@ -26,8 +26,6 @@ RULE = Rewrite(
 
 UNCHECKED_TYPE = Rule("unchecked-type", Severity.INFO, "The type in `Output[...]` is no longer checked.")
 
-_ATTRIBUTES = "value metadata output_name data_version"
-
 
 @RULE.handles("MaterializeResult", "Output")
 def port_result(site: Site) -> None:
@@ -45,7 +43,7 @@ def port_result(site: Site) -> None:
         )
     if site.call is None:
         return
-    port_methods(site, site.call, _ATTRIBUTES)
+    port_methods(site, site.call, "value")
     if site.symbol.name == "Output":
         arguments = site.arguments("value output_name metadata data_version", "tags")
         for name in ("output_name", "metadata", "data_version"):
