@@ -1,7 +1,7 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
 from rivers_dagster.compat.assembly import repository
-from rivers_dagster.compat.asset_keys import AssetKey, key, keys
+from rivers_dagster.compat.asset_keys import AssetKey, key, key_text, keys
 from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_jobs
 from rivers_dagster.compat.conditions import DagsterCondition, defer
 from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
@@ -140,6 +140,7 @@ __all__ = [
     "io_manager",
     "job_name",
     "key",
+    "key_text",
     "keys",
     "kinds",
     "last_partition_key",

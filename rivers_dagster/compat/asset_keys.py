@@ -41,6 +41,11 @@ class AssetKey(str):
         return AssetKey([AssetKey(prefix), self]) if prefix else self
 
 
+def key_text(asset_key: Any) -> str:
+    """A key as Dagster printed it, for code that stores or compares that text."""
+    return f"AssetKey({list(asset_key.path)})"
+
+
 def keys(thing: Any) -> list[AssetKey]:
     """The keys of an asset of either engine, a spec or a dep; or a key, as text or as a list of its parts."""
     if isinstance(thing, rs.MultiAsset):

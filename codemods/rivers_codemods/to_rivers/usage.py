@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing
+from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.units import Link
 
 Allowed = Mapping[str, "Allowed | None"]
@@ -44,7 +44,7 @@ def attributes_read(
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
         if allowed[sink.attr] is KEY:
-            refuse_key_as_text(project, sink)
+            _keep_key_text(project, sink)
         if (inner := allowed[sink.attr]) is not None:
             attributes_read(project, sink, inner, f"{what}.{sink.attr}")
         names.add(sink.attr)
@@ -56,7 +56,7 @@ def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
     return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
 
 
-def refuse_key_as_text(project: Project, key: ast.AST) -> None:
+def _keep_key_text(project: Project, key: ast.AST) -> None:
     """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
     index = project.index
     assigned = index.parent(key)
@@ -66,8 +66,13 @@ def refuse_key_as_text(project: Project, key: ast.AST) -> None:
         is_text = isinstance(parent, ast.FormattedValue) or (
             isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
         )
-        if is_text and not _is_message(index.enclosing(use, ast.stmt)):
+        if not is_text or use in project.claimed or _is_message(index.enclosing(use, ast.stmt)):
+            continue
+        unit = project.units.of(use)
+        if unit.module.source(use) != ast.unparse(use):  # Python 3.11 misplaces parts of some f-strings
             raise Unsupported("an asset key is made into text, which reads differently in rivers", use)
+        project.claimed.add(use)
+        unit.edits.wrap(use, compat("key_text("))
 
 
 def _is_message(statement: ast.AST | None) -> bool:

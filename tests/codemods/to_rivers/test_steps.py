@@ -301,19 +301,25 @@ def test_a_loaders_condition_reaches_bridged_assets(pair):
         assert all(repo.assets[name].automation_condition for name in ("ported", "left"))
 
 
-def test_what_would_read_differently_stays():
-    _, migration = migrate("""
-        import dagster as dg
+def test_a_key_that_becomes_data_reads_as_before(same):
+    source = """
+        def label(context):
+            return str(context.asset_key)
 
-        @dg.asset
+        @dg.asset(key_prefix="p")
         def named(context):
             key = context.asset_key
-            open(f"{key}.csv", "w").close()
+            context.log.info(f"Writing {key}")
+            record(f"{key}.csv", label(context), {key: 1}[context.asset_key])
 
-        @dg.asset
-        def logged(context):
-            context.log.info(f"Writing {context.asset_key}")
-            return SIZES[context.asset_key]
+        defs = dg.Definitions([named], SERIAL)
+    """
+    assert same(source) == [["AssetKey(['p', 'named']).csv", "AssetKey(['p', 'named'])", 1]]
+
+
+def test_an_output_stays_if_its_type_may_be_read():
+    _, migration = migrate("""
+        import dagster as dg
 
         @dg.asset
         def typed() -> dg.Output[int]:
@@ -321,11 +327,8 @@ def test_what_would_read_differently_stays():
 
         def is_table(context):
             return context.dagster_type.typing_type is list
-
-        SIZES = {}
     """)
-    found = {name: status for (_, name), status in statuses(migration).items()}
-    assert [found[name] for name in ("named", "logged", "typed")] == ["bridged", "compat", "bridged"]
+    assert statuses(migration)["asset", "typed"] == "bridged"
 
 
 def test_resources_that_steps_shared_are_reported():
