@@ -139,11 +139,18 @@ class Project:
             node.group,
         )
 
-    def load(self, key: str, partition_keys: Sequence[str] | None, downstream: str, type_hint: Any) -> Any:
+    def load(
+        self,
+        key: str,
+        partition_keys: Sequence[str] | None,
+        downstream: str,
+        type_hint: Any,
+        configs: Mapping[str, Any] | None,
+    ) -> Any:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
         store = Store(self.nodes, self.resources, self.foreign)
-        with self.resources.opening() as resources:
+        with self.resources.opening(configs=configs) as resources:
             return store.load(Edge(key), stored, replace(stored, asset=downstream), type_hint, resources)
 
     def build(
@@ -168,7 +175,7 @@ def _read(asset: Any, resources: set[str]) -> Declared:
         replace(
             node,
             group=asset.group or node.group,
-            condition=node.condition or (None if node.external else condition),
+            condition=node.condition if node.external else condition or node.condition,
         )
         for node in declared.nodes
     )

@@ -14,8 +14,8 @@ from rivers_dagster.compat.resources import Opening, Pool
 
 DEFAULT_MANAGER = "io_manager"
 
-LoadForeign = Callable[[str, Sequence[str] | None, str, Any], Any]
-"""From a bridged asset's key and partition keys, the asset that reads it, and the type that it expects."""
+LoadForeign = Callable[[str, Sequence[str] | None, str, Any, Mapping[str, Any]], Any]
+"""From a bridged asset's key and partition keys, its reader, a type hint, and the resources' config."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Store:
 
     def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening) -> Any:
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
-            return self.load_foreign(edge.key, stored.keys if stored.partitions else None, reader.asset, hint)
+            keys = stored.keys if stored.partitions else None
+            return self.load_foreign(edge.key, keys, reader.asset, hint, resources.configs)
         node = self.node(edge.key)
         upstream = OutputContext(
             stored, node.output_name, node.io_metadata if edge.key in self.nodes else node.metadata, node.hint

@@ -55,7 +55,7 @@ def repository(
     resources: dict[str, Any] = {
         key: stand_ins.resource(ported.resources, key) for key in bundle.resources if key not in theirs
     }
-    resources[stand_ins.PORTED_VALUES] = stand_ins.PortedValues(ported)
+    resources[stand_ins.PORTED_VALUES] = stand_ins.ported_values(ported)
     standing_in = dg.Definitions(assets=list(stand_ins.assets(ported.nodes)), resources=resources)
     triggers = [
         [each for each in some if not is_dagster(each)]

@@ -83,9 +83,17 @@ def _never_run() -> Any:
     raise RiversDagsterError("rivers runs this asset itself.")
 
 
-class PortedValues(dg.IOManager):
-    def __init__(self, ported: Project) -> None:
-        self.ported = ported
+def ported_values(ported: Project) -> dg.IOManagerDefinition:
+    return dg.IOManagerDefinition(lambda context: _PortedValues(ported, _configs(context)))
+
+
+def _configs(context: dg.InitResourceContext) -> Any:
+    return context.run.run_config.get("resources") if context.run else None
+
+
+class _PortedValues(dg.IOManager):
+    def __init__(self, ported: Project, configs: Mapping[str, Any] | None) -> None:
+        self.ported, self.configs = ported, configs
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         _never_run()
@@ -93,7 +101,7 @@ class PortedValues(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         keys = context.asset_partition_keys if context.has_asset_partitions else None
         key, hint = context.asset_key.to_user_string(), context.dagster_type.typing_type
-        return self.ported.load(key, keys, context.op_def.name, hint)
+        return self.ported.load(key, keys, context.op_def.name, hint, self.configs)
 
 
 def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
@@ -101,8 +109,7 @@ def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
 
     def provide(context: dg.InitResourceContext) -> Any:
         run = context.run
-        configs: Any = run.run_config.get("resources") if run else None
-        with pool.open([key], run.run_id if run else None, configs) as opened:
+        with pool.open([key], run.run_id if run else None, _configs(context)) as opened:
             is_manager = hasattr(opened[key], "handle_output") and hasattr(opened[key], "load_input")
             yield _PortedManager(opened[key]) if is_manager else opened[key]
 

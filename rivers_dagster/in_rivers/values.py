@@ -1,6 +1,6 @@
 """Reading the values that Dagster's IO managers keep."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -20,24 +20,33 @@ from rivers_dagster.in_rivers.batches import with_partition_tags
 from rivers_dagster.in_rivers.model import StepFailed
 from rivers_dagster.in_rivers.project import Address, Project, known
 
+Configs = Mapping[str, Any] | None
+
 
 @dataclass(frozen=True)
 class Loader:
     project: Project | Address
     runtime: Runtime
 
-    def __call__(self, key: str, partitions: Sequence[str] | None, reader: str, hint: Any) -> Any:
+    def __call__(
+        self, key: str, partitions: Sequence[str] | None, reader: str, hint: Any, configs: Configs = None
+    ) -> Any:
+        """`configs` is the `resources` of the run config, which an IO manager is set up with."""
         project = self.project if isinstance(self.project, Project) else self.project.project()
         if project:
-            return _load(self.runtime.host, project, key, partitions, hint)
-        return self.runtime.host.ask(_load_for_worker, self.project.token, key, partitions, hint)
+            return _load(self.runtime.host, project, key, partitions, hint, configs)
+        return self.runtime.host.ask(_load_for_worker, self.project.token, key, partitions, hint, configs)
 
 
-def _load_for_worker(host: Host, token: str, key: str, partitions: Sequence[str] | None, hint: Any) -> Any:
-    return _load(host, known(token), key, partitions, hint)
+def _load_for_worker(
+    host: Host, token: str, key: str, partitions: Sequence[str] | None, hint: Any, configs: Configs
+) -> Any:
+    return _load(host, known(token), key, partitions, hint, configs)
 
 
-def _load(host: Host, project: Project, name: str, partitions: Sequence[str] | None, hint: Any) -> Any:
+def _load(
+    host: Host, project: Project, name: str, partitions: Sequence[str] | None, hint: Any, configs: Configs
+) -> Any:
     """As the input of an asset, so that the IO manager gets the contexts that it expects."""
     key, taken = project.keys[name], []
     definition = project.repository.asset_graph.get(key).partitions_def
@@ -55,7 +64,7 @@ def _load(host: Host, project: Project, name: str, partitions: Sequence[str] | N
     setting = project.jobs.default
     job = project.jobs.asset_job((Part(reader, frozenset(reader.keys)),), setting)
     tags = with_partition_tags({}, definition, partitions if partitions and len(partitions) == 1 else ())
-    run = dg.DagsterRun(setting.name, str(uuid4()), tags=tags)
+    run = dg.DagsterRun(setting.name, str(uuid4()), run_config={"resources": configs or {}}, tags=tags)
     instance = HostedInstance(host)
     instance.history.reads_partition_versions = False
     outcome = execute(job, setting, project.repository, instance, run, lambda level, message: None)

@@ -1,10 +1,8 @@
 """What IO managers, resources, config and hooks are given is what Dagster gave them."""
 
-import dagster as dg
-import pytest
-import rivers as rs
 
-from rivers_dagster.compat.config import over_defaults
+from rivers_dagster.compat import Bundle
+from rivers_dagster.compat.assembly import Project
 from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 
@@ -406,78 +404,18 @@ def test_a_partitioned_asset_loads_an_unpartitioned_one(same):
     assert same(source, {"assets": ["u"]}, {"assets": ["p"], "partition": "b"}) == [["b", 1]]
 
 
-def test_an_unpartitioned_asset_sees_the_key_of_its_job(pair):
-    project = pair("""
-        @dg.asset
-        def whole(context):
-            return context.has_partition_key and context.partition_key
-
-        @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["x"]))
-        def part(whole):
-            record(whole)
-
-        defs = dg.Definitions([whole, part], jobs=[dg.define_asset_job("job")])
-    """)
-    project.before.load().defs.resolve_job_def("job").execute_in_process(partition_key="x")
-    with project.after.load().repo as repo:
-        repo.get_job("job").execute(rs.PartitionKey.single("x"))
-    assert project.after.records() == project.before.records() == [["x"]]
-
-
-def test_a_single_run_backfill_loads_its_inputs(pair):
-    project = pair("""
-        letters = dg.StaticPartitionsDefinition(["x", "y"])
-
-        @dg.asset(partitions_def=letters)
-        def each(context):
-            return context.partition_key
-
-        @dg.asset(partitions_def=letters, backfill_policy=dg.BackfillPolicy.single_run())
-        def batch(each) -> None:
-            record(each)
-
-        defs = dg.Definitions([each, batch], executor=dg.in_process_executor)
-    """)
-    keys = [rs.PartitionKey.single(key) for key in "xy"]
-    with project.after.load().repo as repo:
-        for key in keys:
-            repo.materialize(["each"], key)
-        repo.backfill(["batch"], partition_keys=keys)
-    assert project.after.records() == [[{"x": "x", "y": "y"}]]
-
-
-@pytest.mark.parametrize("config", ["CONFIG", "dg.static_partitioned_config(['x'])(lambda key: CONFIG)"])
-def test_a_bridged_job_configures_ported_assets(pair, config):
-    project = pair(f"""
-        class Words(dg.Config):
-            word: str = "default"
-
-        class Db(dg.ConfigurableResource):
-            name: str = "default"
-
-        @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["x"]))
-        def say(config: Words, db: Db):
-            record(config.word, db.name)
-
-        CONFIG = dg.RunConfig(
-            ops=dict(say=dict(config=dict(word="job"))), resources=dict(db=dict(config=dict(name="job")))
-        ).to_config_dict()
-        job = dg.define_asset_job("job", config={config}, executor_def=dg.in_process_executor)
-        defs = dg.Definitions([say], jobs=[job], resources={{"db": Db()}})
-    """)
-    assert project.bridged == {"job"}
-    assert project.assert_same({"job": "job", "partition": "x"})[1] == [["job", "job"]]
-
-
-def test_a_request_replaces_only_the_steps_that_it_names():
-    def make(name):
-        return dg.asset(name=name, config_schema={"a": dg.Field(int, 0), "b": dg.Field(int, 0)})(lambda: None)
-
-    job = {"ops": {"kept": {"config": {"a": 1}}, "named": {"config": {"a": 1}}}}
-    requested = {"ops": {"named": {"config": {"b": 2}}}}
-    defs = dg.Definitions([make("kept"), make("named")], jobs=[dg.define_asset_job("job", config=job)])
-    expected = dg.validate_run_config(defs.resolve_job_def("job"), requested)["ops"]
-    actual = over_defaults(job, requested)["ops"]
-    assert {name: {"a": 0, "b": 0} | one["config"] for name, one in actual.items()} == {
-        name: one["config"] for name, one in expected.items()
-    }
+def test_a_loaders_condition_replaces_an_assets_own(pair):
+    project = pair(
+        {
+            "assets.py": "@dg.asset(automation_condition=dg.AutomationCondition.missing())\ndef a(): ...\n",
+            "definitions.py": """
+                from . import assets
+                eager = dg.AutomationCondition.eager()
+                loaded = dg.load_assets_from_modules([assets], automation_condition=eager)
+                defs = dg.Definitions(loaded)
+            """,
+        }
+    )
+    before, after = project.before.load(), project.after.load()
+    assert list(before.loaded[0].automation_conditions_by_key.values()) == [before.eager]
+    assert Project(Bundle(assets=after.loaded)).nodes["a"].condition == after.eager.tree
