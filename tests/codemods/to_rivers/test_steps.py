@@ -1,8 +1,5 @@
 """What IO managers, resources, config and hooks are given is what Dagster gave them."""
 
-
-from rivers_dagster.compat import Bundle
-from rivers_dagster.compat.assembly import Project
 from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 
@@ -276,29 +273,6 @@ def test_a_hook_is_called_once_for_a_step_and_knows_the_error(same):
     assert same(source) == [["both"], ["broken", "KeyError", "'x'", True]]
 
 
-def test_a_loaders_condition_reaches_bridged_assets(pair):
-    project = pair(
-        {
-            "assets.py": """
-                @dg.asset
-                def ported(): ...
-
-                @dg.asset(deps=[ported])
-                def left(context):
-                    context.instance.get_runs()
-            """,
-            "definitions.py": """
-                from . import assets
-                eager = dg.AutomationCondition.eager()
-                defs = dg.Definitions(dg.load_assets_from_modules([assets], automation_condition=eager))
-            """,
-        }
-    )
-    assert project.bridged == {"left"}
-    with project.after.load().repo as repo:
-        assert all(repo.assets[name].automation_condition for name in ("ported", "left"))
-
-
 def test_a_key_that_becomes_data_reads_as_before(same):
     source = """
         def label(context):
@@ -402,20 +376,3 @@ def test_a_partitioned_asset_loads_an_unpartitioned_one(same):
         defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL)
     """
     assert same(source, {"assets": ["u"]}, {"assets": ["p"], "partition": "b"}) == [["b", 1]]
-
-
-def test_a_loaders_condition_replaces_an_assets_own(pair):
-    project = pair(
-        {
-            "assets.py": "@dg.asset(automation_condition=dg.AutomationCondition.missing())\ndef a(): ...\n",
-            "definitions.py": """
-                from . import assets
-                eager = dg.AutomationCondition.eager()
-                loaded = dg.load_assets_from_modules([assets], automation_condition=eager)
-                defs = dg.Definitions(loaded)
-            """,
-        }
-    )
-    before, after = project.before.load(), project.after.load()
-    assert list(before.loaded[0].automation_conditions_by_key.values()) == [before.eager]
-    assert Project(Bundle(assets=after.loaded)).nodes["a"].condition == after.eager.tree

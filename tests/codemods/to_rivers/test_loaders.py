@@ -1,0 +1,44 @@
+"""What a loader changes about the assets that it collects."""
+
+from rivers_dagster.compat import Bundle
+from rivers_dagster.compat.assembly import Project
+
+
+def test_a_loaders_condition_reaches_bridged_assets(pair):
+    project = pair(
+        {
+            "assets.py": """
+                @dg.asset
+                def ported(): ...
+
+                @dg.asset(deps=[ported])
+                def left(context):
+                    context.instance.get_runs()
+            """,
+            "definitions.py": """
+                from . import assets
+                eager = dg.AutomationCondition.eager()
+                defs = dg.Definitions(dg.load_assets_from_modules([assets], automation_condition=eager))
+            """,
+        }
+    )
+    assert project.bridged == {"left"}
+    with project.after.load().repo as repo:
+        assert all(repo.assets[name].automation_condition for name in ("ported", "left"))
+
+
+def test_a_loaders_condition_replaces_an_assets_own(pair):
+    project = pair(
+        {
+            "assets.py": "@dg.asset(automation_condition=dg.AutomationCondition.missing())\ndef a(): ...\n",
+            "definitions.py": """
+                from . import assets
+                eager = dg.AutomationCondition.eager()
+                loaded = dg.load_assets_from_modules([assets], automation_condition=eager)
+                defs = dg.Definitions(loaded)
+            """,
+        }
+    )
+    before, after = project.before.load(), project.after.load()
+    assert list(before.loaded[0].automation_conditions_by_key.values()) == [before.eager]
+    assert Project(Bundle(assets=after.loaded)).nodes["a"].condition == after.eager.tree
