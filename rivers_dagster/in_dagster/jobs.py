@@ -94,9 +94,10 @@ def _act(
 ) -> Iterator[Any]:
     result = run_step(layout, getattr(context.resources, manager_key).session, context, [node], verb)
     for event in result.events:
+        yield asset_event(layout, event)
+        # Last, as on Dagster 1.12 a later event brings a wiped materialization back.
         if event.type == "Deletion":
             _forget(layout, context, event)
-        yield asset_event(layout, event)
     result.raise_if_failed()
     yield dg.Output(None)
 

@@ -51,10 +51,8 @@ def _member(form: Form, enclosing: tuple[Form, ...]) -> Any:
 
 def _field(field: Field, enclosing: tuple[Form, ...]) -> dg.Field:
     is_secret = field.secret or any(each.secret for each in (field.form, *field.form.options))
-    # The first releases of Dagster 1.12 cannot mask a field in the UI.
-    masking: dict[str, Any] = {"is_secret": is_secret} if hasattr(dg.Field, "is_secret") else {}
     kind = dagster_type(field.form, enclosing, field.secret)
-    return dg.Field(kind, is_required=field.required, description=_description(field), **masking)
+    return dg.Field(kind, is_required=field.required, description=_description(field), is_secret=is_secret)
 
 
 def _choice(choices: Sequence[Any]) -> Any:

@@ -80,6 +80,7 @@ def test_history_settles_a_doubt_and_a_scenario_overrules_it(instance, monkeypat
 def test_run_lengths_are_learned_from_a_real_run_on_disk(tmp_path, monkeypatch):
     real, ahead = time.time, [0]
     monkeypatch.setattr(time, "time", lambda: real() + ahead[0])
+    monkeypatch.setattr(time, "time_ns", lambda: int(time.time() * 1e9))
 
     @dg.asset
     def source():

@@ -39,7 +39,7 @@ def comparable(value):
 
 
 def own_version(version):
-    return version if version and version.startswith(("v-", "e1")) else None
+    return version if version and (version.startswith("v-") or version == "e1") else None
 
 
 @pytest.fixture

@@ -107,7 +107,7 @@ def places(result):
             '{\n\t"assets": {"\\u00e9": {}, "orders": "\\ud83d\\ude00"}}',
             [("unknown-name", 2, 13), ("invalid-value", 2, 37)],
         ),
-        ("a.json", '{"assets": {},\n}', [("syntax", 2, 1)]),
+        ("a.json", '{"assets": {},\n]', [("syntax", 2, 1)]),
         ("a.json", '{"assets": {},\n "assets": {}}', [("syntax", 2, 2)]),
         ("a.yaml", "assets: {}\nassets: {}", [("syntax", 2, 1)]),
         ("a.yaml", "assets:\n\torders: {}", [("syntax", 2, 1)]),

@@ -31,18 +31,8 @@ __all__ = [
 ALL_ASSETS_JOB = IMPLICIT_ASSET_JOB_NAME
 MOST_ASSETS = MAX_ENTITIES
 """In an automation sensor that runs in the code server."""
-
-
-def _most_kinds() -> int:
-    try:
-        dg.AssetSpec("probe", kinds=set("0123456789"))
-    except dg.DagsterInvalidDefinitionError:
-        return 3
-    return 10
-
-
-MOST_KINDS = _most_kinds()
-"""On one asset. Dagster 1.12.0 allows fewer than later releases."""
+MOST_KINDS = 10
+"""On one asset."""
 
 
 def assets_definition(

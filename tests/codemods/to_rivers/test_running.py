@@ -109,13 +109,16 @@ def test_parallel_workers_need_nothing_to_be_picklable(pair):
     assert project.assert_same()[1] == [["a", "b"]]
 
 
-def test_a_ported_asset_reads_what_dagster_stored(pair, tmp_path, monkeypatch):
-    project = pair("""
-        @dg.asset(key_prefix="raw", partitions_def=dg.StaticPartitionsDefinition(["x", "../y"]))
+@pytest.mark.parametrize("odd", ["a/y", "../y"])
+def test_a_ported_asset_reads_what_dagster_stored(pair, tmp_path, monkeypatch, odd):
+    if ".." in odd and dg.__version__.startswith("1.12."):
+        pytest.skip("this Dagster stores such a key outside the asset's folder")
+    project = pair(f"""
+        @dg.asset(key_prefix="raw", partitions_def=dg.StaticPartitionsDefinition(["x", "{odd}"]))
         def old(context):
             return context.partition_key
 
-        @dg.asset(ins={"old": dg.AssetIn(["raw", "old"])})
+        @dg.asset(ins={{"old": dg.AssetIn(["raw", "old"])}})
         def new(old):
             return old
 
@@ -125,11 +128,11 @@ def test_a_ported_asset_reads_what_dagster_stored(pair, tmp_path, monkeypatch):
     (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
     monkeypatch.setenv("DAGSTER_HOME", str(home))
     with dg.DagsterInstance.get() as instance:
-        for key in ("x", "../y"):
+        for key in ("x", odd):
             dg.materialize([project.before.load().old], instance=instance, partition_key=key)
     with project.after.load().repo as repo:
         repo.materialize(["new"])
-    assert pickle.loads((home / "storage" / "new").read_bytes()) == {"x": "x", "../y": "../y"}
+    assert pickle.loads((home / "storage" / "new").read_bytes()) == {"x": "x", odd: odd}
 
 
 def test_loaders_apply_prefixes_and_groups(pair):
