@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import EnumType
 from functools import cached_property
 from types import UnionType
-from typing import Any, Self, TypeVar, Union, get_args, get_origin
+from typing import Any, Self, TypeVar, Union, cast, get_args, get_origin
 
 import rivers as rs
 from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, field_validator, model_validator
@@ -76,7 +76,7 @@ class Config(BaseModel):
             _is_building.reset(token)
         for name, field in type(self).model_fields.items():
             if _names_variable(value := given.get(name, given.get(field.alias or name))):
-                vars(self)[name] = EnvVar(value)
+                vars(self)[name] = EnvVar(cast(str, value))
 
     @model_validator(mode="before")
     @classmethod

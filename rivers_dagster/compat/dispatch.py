@@ -74,7 +74,7 @@ class Dispatcher:
 
     def _order(self, request: RunRequest) -> Order:
         job = request.job_name or (None if self.job_name == ANY_JOB else self.job_name)
-        whole = self.host.jobs[job].assets if job in self.host.jobs else None if job else self.assets
+        whole = (plan.assets if (plan := self.host.jobs.get(job)) else None) if job else self.assets
         assets = whole
         if request.asset_selection is not None:
             assets = sorted(Selection.assets(*request.asset_selection).resolve(self.host.catalog))
@@ -84,12 +84,16 @@ class Dispatcher:
         key = _key(request.partition_key, kinds)
         tags = {f"dagster/{self.kind}_name": self.name, **self.tags, **text_tags(request.tags)}
         tags |= {"dagster/run_key": request.run_key} if request.run_key else {}
-        order = Order((job, key and str(key)), job, None, None, request.run_key, tags, request.run_config)
+        order = Order(
+            (job, str(key) if key else None), job, None, None, request.run_key, tags, request.run_config
+        )
         is_whole = assets is whole or set(assets or ()) == set(whole or ())
         is_launchable = job is not None or (self.rivers_selects and len(kinds) == 1)
         if is_whole and is_launchable and not isinstance(key, rs.PartitionKey.Multi):
             return order
-        return replace(order, launches=(ANY_JOB, None), assets=assets, partition_key=key and key.to_json())
+        return replace(
+            order, launches=(ANY_JOB, None), assets=assets, partition_key=key.to_json() if key else None
+        )
 
 
 def _as_dagster(request: RunRequest | rs.RunRequest) -> RunRequest:

@@ -74,7 +74,7 @@ class Ledger:
             waiting[order.launches].append(order)
         found = {}
         for run in runs_since(self.storage, at) if waiting else ():
-            queue = waiting[run.job_name, run.partition_key and str(run.partition_key)]
+            queue = waiting[run.job_name, str(run.partition_key) if run.partition_key else None]
             if queue and _trigger(run) == trigger and (until is None or run.start_time < until):
                 found[run.run_id] = order = queue.popleft()
                 if not self.storage.kv_get(key := f"{PREFIX}/order/{run.run_id}"):

@@ -32,7 +32,7 @@ _asking = threading.Lock()
 class Runtime(rs.Resource):
     # The long names keep rivers from filling these from the environment by accident.
     rivers_dagster_host: str = Field(json_schema_extra=_NOT_SHOWN)
-    rivers_dagster_socket: str = Field("", json_schema_extra=_NOT_SHOWN)
+    rivers_dagster_socket: str = Field(default="", json_schema_extra=_NOT_SHOWN)
     _owned: Host | None = None
 
     @classmethod

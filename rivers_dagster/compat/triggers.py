@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import rivers as rs
 
@@ -96,7 +96,7 @@ class Automation:
             return rs.Job(name, [_named(self.anchors[name])], rs.Executor.in_process(), action=LAUNCH.name)
         job = self.jobs[name]
         if not isinstance(job, AssetJob):
-            return job
+            return cast(rs.Job, job)
         assets = list(map(_named, self.host.jobs[name].assets))
         return rs.Job(name, assets, job.executor, allow_incomplete_deps=True, retry=job.retry)
 

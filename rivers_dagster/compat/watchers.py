@@ -52,9 +52,8 @@ def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
             event = host.storage.get_latest_materialization(key)
             if event is None or event.timestamp <= int(context.cursor or 0):
                 return SensorResult(skip_reason=f"No new materialization of {key}")
-            partition = event.partition_key and key_text(
-                host.catalog.nodes[key].partitions, event.partition_key
-            )
+            partitions = host.catalog.nodes[key].partitions
+            partition = key_text(partitions, event.partition_key) if event.partition_key else None
             seen = MaterializationEvent(key, event.run_id, event.timestamp / 1e9, partition)
             return replace(call(function, context, seen), cursor=str(event.timestamp))
 

@@ -1,7 +1,7 @@
 """Checking that all which the project does with a value still works once the value is ported."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Kind
@@ -61,7 +61,8 @@ def _keep_key_text(project: Project, key: ast.AST) -> None:
     index = project.index
     assigned = index.parent(key)
     binding = index.binding(assigned.targets[0]) if isinstance(assigned, ast.Assign) else None
-    for use in index.uses(binding) if binding else [key]:
+    uses: Sequence[ast.AST] = index.uses(binding) if binding else [key]
+    for use in uses:
         parent = index.parent(use)
         is_text = isinstance(parent, ast.FormattedValue) or (
             isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
