@@ -1,7 +1,7 @@
 """Checking that all which the project does with a value still works once the value is ported."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Kind
@@ -56,13 +56,12 @@ def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
     return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
 
 
-def _keep_key_text(project: Project, key: ast.AST) -> None:
+def _keep_key_text(project: Project, key: ast.expr) -> None:
     """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
     index = project.index
     assigned = index.parent(key)
     binding = index.binding(assigned.targets[0]) if isinstance(assigned, ast.Assign) else None
-    uses: Sequence[ast.AST] = index.uses(binding) if binding else [key]
-    for use in uses:
+    for use in index.uses(binding) if binding else [key]:
         parent = index.parent(use)
         is_text = isinstance(parent, ast.FormattedValue) or (
             isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
