@@ -3,6 +3,7 @@
 from rivers_dagster.compat.assembly import repository
 from rivers_dagster.compat.asset_keys import AssetKey, key, key_text, keys
 from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_jobs
+from rivers_dagster.compat.checks import Check, Checked, CheckResult, CheckSeverity, CheckSpec, asset_check
 from rivers_dagster.compat.conditions import DagsterCondition, defer
 from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.compat.context import AssetContext
@@ -31,10 +32,13 @@ from rivers_dagster.compat.io import (
 from rivers_dagster.compat.jobs import ANY_JOB, AssetJob, asset_job
 from rivers_dagster.compat.loading import (
     load_assets,
+    load_checks,
     load_definitions,
     load_folder,
     load_module_assets,
+    load_module_checks,
     load_package_assets,
+    load_package_checks,
 )
 from rivers_dagster.compat.mappings import (
     AllPartitionMapping,
@@ -89,6 +93,11 @@ __all__ = [
     "AssetMaterialization",
     "AssetObservation",
     "Bundle",
+    "Check",
+    "CheckResult",
+    "CheckSeverity",
+    "CheckSpec",
+    "Checked",
     "ConditionSensor",
     "Config",
     "ConfigurableIOManager",
@@ -125,6 +134,7 @@ __all__ = [
     "TickContext",
     "TimeWindow",
     "TimeWindowPartitionMapping",
+    "asset_check",
     "asset_job",
     "asset_options",
     "asset_tick",
@@ -146,10 +156,13 @@ __all__ = [
     "last_partition_key",
     "lazy",
     "load_assets",
+    "load_checks",
     "load_definitions",
     "load_folder",
     "load_module_assets",
+    "load_module_checks",
     "load_package_assets",
+    "load_package_checks",
     "metadata",
     "monthly_partitions",
     "multi_partitions",

@@ -9,6 +9,7 @@ import rivers as rs
 
 from rivers_dagster.compat.builder import Builder
 from rivers_dagster.compat.bundle import Bundle, is_dagster
+from rivers_dagster.compat.checks import Check
 from rivers_dagster.compat.conditions import rivers_conditions
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.files import FilesystemIOManager
@@ -29,7 +30,9 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
     """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
     bundle = Bundle(*parts, **definitions)
     everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
-    if left_over := next(filter(is_dagster, [*everything, *bundle.resources.values()]), None):
+    if left_over := next(
+        filter(is_dagster, [*everything, *bundle.asset_checks, *bundle.resources.values()]), None
+    ):
         raise RiversDagsterError(
             f"A {type(left_over).__name__} is still Dagster's. `bridge.repository` runs both kinds."
         )
@@ -56,6 +59,7 @@ class Project:
         self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
         names = {*self.resources.definitions, *resource_keys}
         self._set([_read(asset, names) for asset in bundle.assets if not is_dagster(asset)])
+        self._attach([check for check in bundle.asset_checks if not is_dagster(check)])
         self.foreign: Mapping[str, Node] = {}
         named = {DEFAULT_MANAGER, *(node.io for node in self.nodes.values() if isinstance(node.io, str))}
         for key, value in bundle.resources.items():
@@ -71,6 +75,23 @@ class Project:
         for node in (node for one in declared for node in one.nodes):
             if self.nodes.setdefault(node.key, node) is not node:
                 raise RiversDagsterError(f"Two assets have the key {node.key!r}. Rename one of them.")
+
+    def _attach(self, checks: Sequence[Check]) -> None:
+        by_asset: dict[str, list[Check]] = defaultdict(list)
+        for check in checks:
+            if (key := check.spec.asset_key) not in self.nodes or self.nodes[key].external:
+                raise RiversDagsterError(
+                    f"The check {check.spec.name} is of {key!r}, which is no ported asset of this repository."
+                    + did_you_mean(key, self.nodes)
+                )
+            by_asset[key].append(check)
+        if by_asset:
+            self._set(
+                [
+                    replace(one, nodes=tuple(replace(node, checks=by_asset[node.key]) for node in one.nodes))
+                    for one in self.declared
+                ]
+            )
 
     @property
     def rivers_resources(self) -> dict[str, Any]:

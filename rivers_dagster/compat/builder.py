@@ -37,20 +37,25 @@ class Builder:
         optional = [key for key, node in nodes.items() if not node.required or key in store.foreign]
         self._skippable = reach(children, optional).union(optional)
         multi = [key for key, node in nodes.items() if node.siblings]
-        self._unsure = self._skippable.union(multi)
+        self._checked = {key for key, node in nodes.items() if node.check_specs or node.checks}
+        self._unsure = self._skippable.union(multi, self._checked)
         steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
         self._work = Work(steps, store, current_home())
         self._handler = Handler(rivers_dagster_work=self._work)
 
     def _step(self, declared: Declared) -> Step:
         assert declared.body
-        for key in declared.body.options.resources:
+        of_checks = (key for node in declared.nodes for check in node.checks for key in check.resources)
+        for key in (*declared.body.options.resources, *of_checks):
             self._store.pool.require(key, declared.nodes[0].key)
         own = {node.key for node in declared.nodes}
         deps = {edge.key for node in declared.nodes for edge in node.deps} - own
         # In a parallel worker, only a multi-asset can report that it skips an output.
         may_skip = not self._skippable.isdisjoint(own) and not declared.source.backfill_strategy
-        is_multi = may_skip or isinstance(declared.source, rs.MultiAsset)
+        # And only a multi-asset can record an output and then fail.
+        is_single_run = isinstance(declared.source.backfill_strategy, rs.BackfillStrategy.SingleRun)
+        may_fail_late = not self._checked.isdisjoint(own) and not is_single_run
+        is_multi = may_skip or may_fail_late or isinstance(declared.source, rs.MultiAsset)
         return Step(
             declared.body,
             declared.nodes,

@@ -6,6 +6,7 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.checks import Check
 from rivers_dagster.compat.ops import OpJob
 from rivers_dagster.compat.ticks import Tick
 from rivers_dagster.errors import RiversDagsterError
@@ -48,6 +49,7 @@ class Bundle:
         schedules: Iterable[Any] | None = None,
         sensors: Iterable[Any] | None = None,
         resources: Mapping[str, Any] | None = None,
+        asset_checks: Iterable[Any] | None = None,
         **extra: Any,
     ) -> None:
         bundles = [part for part in parts if isinstance(part, Bundle)]
@@ -58,7 +60,11 @@ class Bundle:
 
         self.parts: list[Any] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
         """The parts that are Dagster's."""
-        self.assets: list[Any] = joined("assets", assets)
+        listed = joined("assets", assets)
+        self.assets: list[Any] = [one for one in listed if not isinstance(one, Check)]
+        self.asset_checks: list[Any] = joined(
+            "asset_checks", [*(asset_checks or ()), *(one for one in listed if isinstance(one, Check))]
+        )
         self.schedules: list[Any] = joined("schedules", schedules)
         self.sensors: list[Any] = joined("sensors", sensors)
         self.jobs: list[Any] = joined("jobs", jobs)
@@ -71,16 +77,11 @@ class Bundle:
             job.asset for job in self.jobs if isinstance(job, OpJob) and job.asset not in self.assets
         ]
         self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
-        checks = [
-            check
-            for one in (*(one.extra for one in bundles), extra)
-            for check in one.get("asset_checks") or ()
-        ]
         self.extra: dict[str, Any] = {}
         for options in (*(one.extra for one in bundles), extra):
             self.extra |= {name: value for name, value in options.items() if value is not None}
-        if "asset_checks" in self.extra:
-            self.extra["asset_checks"] = list({id(check): check for check in checks}.values())
+        if left_over := list(filter(is_dagster, self.asset_checks)):
+            self.extra["asset_checks"] = left_over
 
 
 def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:

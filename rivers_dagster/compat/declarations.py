@@ -8,6 +8,7 @@ import rivers as rs
 
 from rivers_dagster.compat import asset_keys
 from rivers_dagster.compat.carrier import TOKEN, carry
+from rivers_dagster.compat.checks import CheckSpec
 from rivers_dagster.compat.conditions import defer
 from rivers_dagster.compat.values import static_metadata
 from rivers_dagster.errors import RiversDagsterError
@@ -165,6 +166,7 @@ class StepOptions:
     pool: str | None = None
     description: str | None = None
     op_tags: Mapping[str, Any] | None = None
+    check_specs: Sequence[CheckSpec] = ()
 
 
 @overload

@@ -14,6 +14,7 @@ import rivers as rs
 
 from rivers_dagster.compat.asset_keys import key, keys
 from rivers_dagster.compat.bundle import Bundle, is_dagster, lazy
+from rivers_dagster.compat.checks import Check
 from rivers_dagster.compat.declarations import Spec
 from rivers_dagster.compat.jobs import AssetJob
 from rivers_dagster.compat.schedules import partitioned_schedule
@@ -23,6 +24,7 @@ Prefix = str | Sequence[str] | None
 
 _KINDS = {
     "assets": rs.Asset | Spec,
+    "asset_checks": Check,
     "jobs": rs.Job | AssetJob,
     "schedules": rs.Schedule | partitioned_schedule,
     "sensors": rs.Sensor | ConditionSensor,
@@ -80,7 +82,27 @@ def load_package_assets(package_module: ModuleType | str, *arguments: Any, **opt
 
 def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
     """The assets that the calling module has defined so far."""
-    return load_assets([sys.modules[inspect.stack(0)[1].frame.f_globals["__name__"]]], *arguments, **options)
+    return load_assets([_calling_module()], *arguments, **options)
+
+
+def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
+    """The checks at the top of these modules. Those that are Dagster's are among them."""
+    members = _members(modules := list(modules))
+    has_others = any(map(is_dagster, members))
+    others = sys.modules["dagster"].load_asset_checks_from_modules(modules) if has_others else ()
+    return [*(one for one in members if isinstance(one, Check)), *others]
+
+
+def load_package_checks(package_module: ModuleType | str) -> list[Any]:
+    return load_checks(_modules_in(package_module))
+
+
+def load_module_checks() -> list[Any]:
+    return load_checks([_calling_module()])
+
+
+def _calling_module() -> ModuleType:
+    return sys.modules[inspect.stack(0)[2].frame.f_globals["__name__"]]
 
 
 def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:

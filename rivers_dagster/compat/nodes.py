@@ -3,7 +3,7 @@
 import inspect
 import typing
 from collections import abc
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from rivers_dagster.compat import asset_keys
 from rivers_dagster.compat.carrier import carried
+from rivers_dagster.compat.checks import Check, CheckSpec
 from rivers_dagster.compat.conditions import deferred
 from rivers_dagster.compat.config import Config, schema_model
 from rivers_dagster.compat.declarations import In, ManagerKey, Spec, StepOptions, deps
@@ -66,6 +67,9 @@ class Node:
     """Without the description and owners."""
     is_spec: bool = False
     """It was declared by a spec, so a function that returns None gives it no value."""
+    check_specs: Sequence[CheckSpec] = ()
+    """The checks whose results its own function gives."""
+    checks: Sequence[Check] = ()
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         return Declared(asset, (replace(_from_rivers(asset), external=asset.is_external),))
     body, inputs = _read_body(asset, resources)
     if isinstance(asset, rs.MultiAsset):
-        return Declared(asset, _read_outputs(asset, body, inputs), body)
+        return Declared(asset, _with_specs(_read_outputs(asset, body, inputs), body), body)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
@@ -124,7 +128,18 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         external=body.options.is_job,
         hint=_value_hint(body.hints.get("return", Any)),
     )
-    return Declared(asset, (node,), body)
+    return Declared(asset, _with_specs([node], body), body)
+
+
+def _with_specs(nodes: Sequence[Node], body: Body) -> tuple[Node, ...]:
+    specs: dict[str, list[CheckSpec]] = {node.key: [] for node in nodes}
+    for spec in body.options.check_specs:
+        if spec.asset_key not in specs:
+            raise RiversDagsterError(
+                f"{body.name} declares the check {spec.name} of {spec.asset_key}, which is not its asset."
+            )
+        specs[spec.asset_key].append(spec)
+    return tuple(replace(node, check_specs=specs[node.key]) if specs[node.key] else node for node in nodes)
 
 
 def _value_hint(returned: Any) -> Any:

@@ -21,6 +21,7 @@ from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.host import JobPlan
 from rivers_dagster.compat.jobs import AssetJob, text_tags
 from rivers_dagster.compat.nodes import CONTEXT_NAMES, hints_of
+from rivers_dagster.compat.resources import on_context
 from rivers_dagster.compat.selection import Catalog, Selection
 from rivers_dagster.compat.type_checks import check_type
 
@@ -72,7 +73,8 @@ class Op:
         for parameter, value in given.items():
             check_type(value, hints.get(parameter, Any), f"The input {parameter!r} of {name}")
         with context.pool.open([*resources, *self.required_resource_keys], context.run.run_id) as opened:
-            own = replace(context, resources=SimpleNamespace(**opened), op_name=name)
+            shown = SimpleNamespace(**{key: on_context(one) for key, one in opened.items()})
+            own = replace(context, resources=shown, op_name=name)
             returned = self.function(
                 *[own] * takes_context, **given, **{one: opened[one] for one in resources}
             )

@@ -87,6 +87,12 @@ def resource(function: Callable[..., Any] | None = None, /, **options: Any) -> A
     return Provider(function, **options) if function else lambda function: Provider(function, **options)
 
 
+def on_context(opened: Any) -> Any:
+    """What `context.resources` holds for a resource. Some put their client there, and not themselves."""
+    make = getattr(type(opened), "get_object_to_set_on_execution_context", None)
+    return make(opened) if make else opened
+
+
 def survives_transport(value: object) -> bool:
     """Whether rivers can hold this resource itself: it copies resources to its workers as JSON."""
     if not isinstance(value, Resource):
@@ -163,7 +169,8 @@ class Opening:
         if provider.config_schema:
             model = schema_model(provider.config_schema)
             values = schema_values(model(**from_run_config(values, model)))
-        needed = SimpleNamespace(**{key: self.by_key(key) for key in provider.required_resource_keys or ()})
+        keys = provider.required_resource_keys or ()
+        needed = SimpleNamespace(**{key: on_context(self.by_key(key)) for key in keys})
         takes_context = bool(inspect.signature(provider.function).parameters)
         made = provider.function(*[ResourceContext(values, needed, self.run_id)] * takes_context)
         return self._enter(made) if inspect.isgeneratorfunction(inspect.unwrap(provider.function)) else made

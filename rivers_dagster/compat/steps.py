@@ -12,6 +12,7 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.checks import Checked, CheckResult
 from rivers_dagster.compat.config import from_run_config, resolved, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
@@ -20,7 +21,7 @@ from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.mappings import upstream_keys
 from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
-from rivers_dagster.compat.resources import Opening, Pool
+from rivers_dagster.compat.resources import Opening, Pool, on_context
 from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
 from rivers_dagster.engines.rivers.functions import retry_waits
@@ -42,6 +43,10 @@ class Step:
     @property
     def inputs(self) -> dict[str, Edge]:
         return {edge.parameter: edge for node in self.nodes for edge in node.deps if edge.parameter}
+
+    @property
+    def has_checks(self) -> bool:
+        return any(node.check_specs or node.checks for node in self.nodes)
 
 
 class Execution:
@@ -75,7 +80,10 @@ class Execution:
         if self.awaited:
             self.host.halt(self.run_id, dict.fromkeys(self.awaited, Halt.SKIPPED))
         for key in self.awaited:
-            yield rs.Observation(output_name=self._output_name(key), data_version=self.host.data_version(key))
+            yield self._unchanged(key)
+
+    def _unchanged(self, key: str) -> rs.Observation:
+        return rs.Observation(output_name=self._output_name(key), data_version=self.host.data_version(key))
 
     def _with_retries(self) -> Iterator[Result]:
         if self.own.partitions:
@@ -101,8 +109,8 @@ class Execution:
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
-        with self._context(number) as (context, resources):
-            arguments = {name: getattr(context.resources, name) for name in body.resources}
+        with self._context(number, [*body.resources, *body.options.resources]) as (context, resources):
+            arguments = {name: resources.by_key(name) for name in body.resources}
             arguments |= self._load_inputs(context, resources)
             parameters = inspect.signature(body.function).parameters
             if "config" in parameters and "config" not in arguments:
@@ -116,7 +124,7 @@ class Execution:
             raise FinalFailure(f"{body.name} did not produce {', '.join(missing)}")
 
     @contextmanager
-    def _context(self, attempt: int) -> Iterator[tuple[AssetContext, Opening]]:
+    def _context(self, attempt: int, keys: Sequence[str]) -> Iterator[tuple[AssetContext, Opening]]:
         body, run = self.step.body, self.host.run(self.run_id)
         run_config = self.host.ask(Host.step_config, self.run_id) if run.job_name else run.run_config
         view = RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run_config)
@@ -124,9 +132,8 @@ class Execution:
         inputs = {name: self._slice(edge) for name, edge in self.step.inputs.items()}
         launched = self.given.keys() - {edge.key for edge in self.step.inputs.values()}
         pool = Pool({**self.store.pool.definitions, **{key: self.given[key] for key in launched}})
-        keys = [*body.resources, *body.options.resources]
         with pool.opening(run.id, run_config.get("resources")) as opening:
-            resources = SimpleNamespace(**{key: opening.by_key(key) for key in keys})
+            resources = SimpleNamespace(**{key: on_context(opening.by_key(key)) for key in keys})
             context = AssetContext(
                 self.rivers,
                 self.step.nodes,
@@ -177,11 +184,11 @@ class Execution:
         """Each result of the function, with its output's name if its position gives that."""
         if inspect.iscoroutine(returned):
             returned = asyncio.run(returned)
-        if inspect.isasyncgen(returned):
-            returned = _drain(returned)
         nodes = self.step.nodes
-        if inspect.isgenerator(returned):
-            yield from ((None, item) for item in returned)
+        if generator := each_of(returned):
+            yield from ((None, item) for item in generator)
+        elif isinstance(returned, Checked | CheckResult):
+            yield None, returned
         elif len(nodes) == 1 and not _is_results(returned) and not (returned is None and nodes[0].is_spec):
             if returned is not None or nodes[0].required:
                 yield nodes[0].key, returned
@@ -201,6 +208,10 @@ class Execution:
     def _result(
         self, context: AssetContext, name: str | None, item: Any, resources: Opening
     ) -> Result | None:
+        if isinstance(item, Checked) and not item.check_results:
+            item = item.result
+        if isinstance(item, Checked | CheckResult):
+            raise FinalFailure(f"{self.step.body.name} gave the result of a check, and has no check_specs.")
         if not isinstance(item, rs.Output | rs.Materialization):
             if name is None:
                 raise RiversDagsterError(f"{self.step.body.name} gave {item!r:.80}, which names no output.")
@@ -244,8 +255,15 @@ def _start_attempt(
 
 
 def _is_results(returned: Any) -> bool:
-    kinds = rs.Output | rs.Materialization
+    kinds = rs.Output | rs.Materialization | Checked
     return isinstance(returned, tuple | list) and bool(returned) and isinstance(returned[0], kinds)
+
+
+def each_of(returned: Any) -> Iterator[Any] | None:
+    """What a function yields. None if it is no generator."""
+    if inspect.isasyncgen(returned):
+        return _drain(returned)
+    return returned if inspect.isgenerator(returned) else None
 
 
 def _drain(generator: AsyncIterator[Any]) -> Iterator[Any]:

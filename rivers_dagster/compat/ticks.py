@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import update_wrapper
+from functools import cache, update_wrapper
 from typing import Any, overload
 
 import rivers as rs
@@ -14,6 +14,7 @@ import rivers as rs
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.compat.requests import RunRequest, SensorResult
+from rivers_dagster.compat.resources import on_context
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.errors import RiversDagsterError
 
@@ -25,10 +26,14 @@ class Resources(ExitStack):
 
     def __init__(self, open_resources: OpenResources) -> None:
         super().__init__()
-        self._open = open_resources
+        self._open = cache(lambda name: self.enter_context(open_resources([name]))[name])
+
+    def __getitem__(self, name: str) -> Any:
+        """As a parameter is given it."""
+        return self._open(name)
 
     def __getattr__(self, name: str) -> Any:
-        value = self.enter_context(self._open([name]))[name]
+        value = on_context(self[name])
         setattr(self, name, value)
         return value
 
@@ -103,7 +108,7 @@ def call(function: Callable[..., Any], context: TickContext, *extra: object) -> 
         positional = parameter.annotation is parameter.empty or annotation.endswith(("Context", "Event"))
         value = next(given, None) if positional or name in ("context", "asset_event") else None
         if value is not None or parameter.default is parameter.empty:
-            arguments[name] = getattr(context.resources, name) if value is None else value
+            arguments[name] = context.resources[name] if value is None else value
     returned = function(**arguments)
     if inspect.isgenerator(returned):
         return merge(_drain(returned))

@@ -92,6 +92,13 @@ def _typed(value: Any) -> Any:
     return str(value)
 
 
+def plain(value: Any) -> Any:
+    """A typed metadata value as plain data."""
+    if isinstance(value, rs.MetadataValue.Json):
+        return json.loads(value.value)
+    return value.raw_value() if isinstance(value, rs.MetadataValue) else value
+
+
 class _Noted(dict[str, Any]):
     """A definition's metadata with its notes, which remembers what it was without them."""
 

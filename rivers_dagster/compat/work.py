@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
+from rivers_dagster.compat.checking import CheckedExecution
 from rivers_dagster.compat.config import launch_model
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.nodes import Edge
@@ -105,7 +106,8 @@ class StepFunction:
 
     def __call__(self, context: rs.AssetExecutionContext[Any], runtime: Runtime, *values: Any) -> Any:
         given = dict(zip(self.passed, values, strict=True))
-        results = Execution(self.step, self.work.store, runtime.host, context, given).results()
+        kind = CheckedExecution if self.step.has_checks else Execution
+        results = kind(self.step, self.work.store, runtime.host, context, given).results()
         return results if self.step.is_multi else list(results)[0]  # noqa: RUF015 (the step must run to its end)
 
 

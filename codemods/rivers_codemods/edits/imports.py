@@ -19,7 +19,8 @@ _LINTER_NOTE = re.compile(r"#\s*noqa:?\s*E402\b.*")
 
 
 class Imports:
-    def __init__(self, index: Index, module: Module) -> None:
+    def __init__(self, index: Index, module: Module, vacant: frozenset[str]) -> None:
+        self._vacant = vacant
         self._index = index
         self._module = module
         self._scopes = index.scopes[module]
@@ -48,8 +49,8 @@ class Imports:
         return None
 
     def _new(self, wanted: Imported) -> str:
-        taken = {binding.name for binding in self._scopes.bindings} | set(self._names.values())
-        taken |= self._scopes.read
+        taken = ({binding.name for binding in self._scopes.bindings} | self._scopes.read) - self._vacant
+        taken |= set(self._names.values())
         name = wanted.alias or wanted.name or wanted.module
         if name in taken and wanted.alias:
             name = wanted.name or wanted.module
@@ -57,6 +58,15 @@ class Imports:
             name += "_"
         self._missing.append(wanted)
         return name
+
+    def vacated(self, copied: Sequence[Span], prune: Callable[[str], bool]) -> frozenset[str]:
+        """The names that new imports want, and that only imports which are about to go hold."""
+        wanted = {one.alias or one.name or one.module: self._names[one] for one in self._missing}
+        if not (contested := {name for name, given in wanted.items() if name != given}):
+            return frozenset()
+        unused = set(self._unused(sorted(copied), prune))
+        holders = [one for one in self._scopes.bindings if one.name in contested]
+        return frozenset({one.name for one in holders} - {one.name for one in holders if one not in unused})
 
     def update(self, edits: Edits, copied: Sequence[Span], prune: Callable[[str], bool]) -> bool:
         """Record the changes to import statements, given which of the old text is kept. True if any."""

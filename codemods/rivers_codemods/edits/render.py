@@ -14,11 +14,19 @@ from rivers_codemods.index.module import Span
 
 def apply(index: Index, module: Module, edits: Iterable[Edits], prune: Callable[[str], bool]) -> str:
     """The edited text. An import that lost its last use goes too, if `prune` accepts its dotted name."""
-    imports = Imports(index, module)
+    return _apply(index, module, list(edits), prune, frozenset())
+
+
+def _apply(
+    index: Index, module: Module, edits: list[Edits], prune: Callable[[str], bool], vacant: frozenset[str]
+) -> str:
+    imports = Imports(index, module, vacant)
     renderer = _Renderer(module, imports)
     for batch in edits:
         renderer.add(batch)
     text = renderer.run()
+    if not vacant and (vacant := imports.vacated(renderer.copied, prune)):
+        return _apply(index, module, edits, prune, vacant)
     if imports.update(tidying := Edits(module), renderer.copied, prune):
         renderer.add(tidying)
         text = renderer.run()

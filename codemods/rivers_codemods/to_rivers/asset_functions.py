@@ -12,16 +12,18 @@ from rivers_codemods.to_rivers import outside
 from rivers_codemods.to_rivers.literals import is_none, keyword
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import compat, name_of
+from rivers_codemods.to_rivers.symbols import compat, name_of, symbol_of
 from rivers_dagster.findings import Rule, Severity
 
 ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
+CHECK_NOT_RECORDED = Rule("check-not-recorded", Severity.WARNING, "A failed step's checks are only logged.")
 
 _STEP_OPTIONS = {
     "ins": "ins",
     "required_resource_keys": "resources",
     "config_schema": "config_schema",
     "output_required": "required",
+    "check_specs": "check_specs",
 }
 _LINE_LENGTH = 88
 
@@ -148,6 +150,22 @@ def is_generator(function: Function) -> bool:
     return any(isinstance(value, ast.Yield | ast.YieldFrom) for value in values)
 
 
+def _check_checks(site: Site, arguments: Arguments) -> None:
+    if not (specs := keyword(site.call, "check_specs")):
+        return
+    outside.leave_what_is_given(site.project, specs)
+    if "can_subset" in arguments and site.project.selects_checks:
+        raise Unsupported("a run may select only some of its checks", specs)
+    if "backfill_policy" in arguments and name_of(site.index, site.whole) == "asset":
+        message = (
+            "With single-run backfills, a step that fails after producing the asset, as on a blocking check, "
+            "records neither the asset nor its checks."
+        )
+        policies = (symbol_of(site.index, one) for one in site.index.values(arguments["backfill_policy"]))
+        if any(policy is None or policy.members != ("multi_run",) for policy in policies):
+            site.report(CHECK_NOT_RECORDED, message, specs)
+
+
 def add_step(
     site: Site, arguments: Arguments, more: Sequence[tuple[str, str]] = (), is_needed: bool = False
 ) -> None:
@@ -156,6 +174,7 @@ def add_step(
     schema = arguments.get("config_schema")
     if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
         raise Unsupported("its config_schema is not a dictionary", schema)
+    _check_checks(site, arguments)
     moved = [(old, new) for old, new in (*_STEP_OPTIONS.items(), *more) if old in arguments]
     is_needed = is_needed or any(one.arg == "config" for one in parameters(function.args))
     if not moved and not is_needed:

@@ -10,10 +10,10 @@ from rivers_codemods.to_rivers.units import Edge, Link, Obstacle, Unit
 
 UNWANTED = "nothing that is ported uses it"
 
-_BINDING = (Link.NEEDS, Link.ANNOTATES, Link.USES)
+_BINDING = (Link.NEEDS, Link.ANNOTATES, Link.USES, Link.FOLLOWS)
 _SERVED = frozenset({Thing.RESOURCE, Thing.KEY, Thing.ENV_VAR})
 """The bridge gives ported resources to Dagster code."""
-_RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+_RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
 
 
 def closure(start: Iterable[Unit], following: Callable[[Unit], Iterable[Unit]]) -> set[Unit]:
@@ -85,7 +85,7 @@ class Decision:
 
     def _demand(self, edge: Edge, why: Obstacle) -> None:
         """Code that stays needs its target in a form that Dagster takes."""
-        if not (made := self._made_by(edge.target)):
+        if edge.link is Link.FOLLOWS or not (made := self._made_by(edge.target)):
             return
         if made <= _SERVED and self._crossings.only_calls_resource(edge, made):
             return
@@ -102,6 +102,8 @@ class Decision:
         return made - {Thing.CONFIG} if Thing.RESOURCE in made else made  # a resource keeps its config inside
 
     def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
+        if edge.link is Link.FOLLOWS:
+            return True
         if edge.link in (Link.ANNOTATES, Link.USES):
             return made <= _SERVED
         return self._crossings.can_cross(edge, made)

@@ -9,7 +9,7 @@ from rivers_codemods.to_rivers.symbols import Symbol, compat
 from rivers_codemods.to_rivers.units import ASSEMBLERS
 from rivers_codemods.to_rivers.usage import port_methods
 
-_BRIDGE_ONLY = frozenset({"asset_checks", "executor", "loggers", "metadata", "stop"})
+_BRIDGE_ONLY = frozenset({"executor", "loggers", "metadata", "stop"})
 
 
 def note(project: Project, node: ast.expr, dotted: str) -> None:

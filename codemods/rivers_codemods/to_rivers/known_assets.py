@@ -5,7 +5,7 @@ import ast
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import name_of
+from rivers_codemods.to_rivers.symbols import LOADERS, name_of
 
 
 def single_asset(project: Project, node: ast.expr, decorator: str = "asset") -> Function | None:
@@ -38,6 +38,12 @@ def static_key(project: Project, maker: ast.AST, default: str | None) -> str | N
         prefix = known_key(project, given)
         return prefix and f"{prefix}/{name}"
     return name
+
+
+def has_loader_prefix(project: Project) -> bool:
+    """Whether a loader may give some asset another key than its own."""
+    calls = (one.call for name in LOADERS for one in project.sites.get(name, ()))
+    return any(call and (len(call.args) > 2 or keyword(call, "key_prefix")) for call in calls)
 
 
 def listed_assets(project: Project, selection: ast.expr) -> list[ast.expr] | None:

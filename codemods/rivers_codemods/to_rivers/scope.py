@@ -20,7 +20,9 @@ from rivers_dagster.findings import Location
 
 _TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
 _TEST_FOLDER = re.compile(r"tests?|.*_tests")
-_SELECTABLE = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+_SELECTABLE = frozenset(
+    {Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR}
+)
 
 
 def outside_units(project: Project) -> set[Unit]:

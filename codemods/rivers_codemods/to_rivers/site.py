@@ -1,6 +1,7 @@
 """What a rule is given: one use of a Dagster name, and the project around it."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,6 +25,10 @@ class Unsupported(Exception):
 
 
 _ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")
+_SELECTS_CHECKS = re.compile(
+    r"\.(checks|checks_for_assets|all_asset_checks|without_checks|\w+_checks_(match|passed))\("
+    r"|AssetCheckKey|asset_check_keys|asset_check_selection|ASSET_CHECK_EVALUATION|asset_check_(execution|eval)"
+)
 
 
 @dataclass
@@ -61,6 +66,12 @@ class Project:
     def reads_types(self) -> bool:
         """Whether an IO manager may act on the annotation of what it stores."""
         return any(module.mentions(".typing_type") for module in self.index.modules.values())
+
+    @cached_property
+    def selects_checks(self) -> bool:
+        """Whether anything runs checks apart from their assets, or reads their results."""
+        modules = (one for one, units in self.units.by_module.items() if not self.outside.issuperset(units))
+        return any(_SELECTS_CHECKS.search(module.text) for module in modules)
 
     @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:

@@ -69,7 +69,7 @@ _MAKERS = {
     "load_definitions_from_module load_definitions_from_package_module",
     Thing.KEY: "AssetKey",
     Thing.ENV_VAR: "EnvVar",
-    Thing.RESULT: "Output MaterializeResult",
+    Thing.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
     Thing.METADATA: "MetadataValue",
     Thing.SELECTION: "AssetSelection",
 }

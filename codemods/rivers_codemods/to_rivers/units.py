@@ -28,6 +28,8 @@ class Link(Enum):
     """The same, but the source names the target only as a parameter's type."""
     USES = auto()
     """The same, but the source meets the target only while it runs, as by a resource key."""
+    FOLLOWS = auto()
+    """The source can be ported only if the target is, and asks nothing of it if it stays."""
     HOLDS = auto()
     """The source is a collection, which can hold both engines' things."""
     NAMES = auto()

@@ -14,6 +14,7 @@ import rivers as rs
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
 from rivers_dagster.compat.partitions import rivers_key
+from rivers_dagster.engines.dagster.hosted.values import check_metadata
 
 _numbers = count()
 _PROBE = """
@@ -77,7 +78,7 @@ class Pair:
         with dg.DagsterInstance.ephemeral() as instance, repo:
             repo.resolve()
             for run in runs or [{}]:
-                expected = _on_dagster(defs, instance, **run), self.before.records()
+                expected = _on_dagster(defs, instance, self.bridged, **run), self.before.records()
                 actual = _on_rivers(repo, **run), self.after.records()
                 assert actual == expected, f"rivers: {actual}\nDagster: {expected}"
         return expected
@@ -98,10 +99,10 @@ def _write(root, texts):
 
 
 def _shown(metadata):
-    return {name: value for name, value in metadata if name.startswith("m_")}
+    return {name: value for name, value in metadata if name.startswith(("m_", "check/"))}
 
 
-def _on_dagster(defs, instance, assets=None, job=None, partition=None, config=None):
+def _on_dagster(defs, instance, bridged, assets=None, job=None, partition=None, config=None):
     defs = defs if isinstance(defs, dg.Definitions) else defs()
     result = defs.resolve_job_def(job or "__ASSET_JOB").execute_in_process(
         run_config=config and {"ops": {name: {"config": values} for name, values in config.items()}},
@@ -115,6 +116,12 @@ def _on_dagster(defs, instance, assets=None, job=None, partition=None, config=No
         one.asset_key.to_user_string(): _shown((name, value.value) for name, value in one.metadata.items())
         for one in events
     }
+    for check in result.get_asset_check_evaluations():
+        entries = {name: value.value for name, value in check_metadata(check).items()}
+        key = check.asset_key.to_user_string()
+        if check.check_name in bridged and key not in bridged:
+            continue  # the bridge records it outside the run
+        made.setdefault(key if key in made else f"only checked: {key}", {}).update(entries)
     return result.success, made
 
 
@@ -126,10 +133,13 @@ def _on_rivers(repo, assets=None, job=None, partition=None, config=None):
         result = repo.get_job(job).execute(key, config=launch, raise_on_error=False)
     else:
         result = repo.materialize(assets, key, config=launch, raise_on_error=False)
-    events = (
-        one for one in repo.storage.get_events_for_run(result.run_id) if one.event_type == "Materialization"
-    )
-    return result.success, {one.asset_key: _shown(map(_plain, one.metadata)) for one in events}
+    made = {}
+    for event in repo.storage.get_events_for_run(result.run_id):
+        if event.event_type == "Materialization":
+            made[event.asset_key] = _shown(map(_plain, event.metadata))
+        elif event.event_type == "Observation" and (checks := _shown(map(_plain, event.metadata))):
+            made[f"only checked: {event.asset_key}"] = checks
+    return result.success, made
 
 
 def _plain(entry):

@@ -6,7 +6,7 @@ from rivers_codemods.migration import Options
 from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
 
 STAYS = {
-    "an unknown keyword": "@dg.asset(check_specs=[])\ndef a(): ...",
+    "an unknown keyword": "@dg.asset(resource_defs={})\ndef a(): ...",
     "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
     "an integration": "from dagster_aws.s3 import S3Resource\n@dg.asset\ndef a(s3: S3Resource): ...",
     "a helper's use of the context": (
@@ -28,7 +28,7 @@ STAYS = {
     ),
     "a config class shared with what stays": (
         "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n"
-        "@dg.asset(check_specs=[])\ndef b(config: C): ..."
+        "@dg.asset(resource_defs={})\ndef b(config: C): ..."
     ),
     "partitions from another package": "import shared\n@dg.asset(partitions_def=shared.DAYS)\ndef a(): ...",
     "a config class from another package": "import shared\n@dg.asset\ndef a(config: shared.Limits): ...",
@@ -42,7 +42,7 @@ STAYS = {
     ),
     "a failure that Dagster code catches": (
         "def h():\n    raise dg.Failure()\n@dg.asset\ndef a():\n    h()\n"
-        "@dg.asset(check_specs=[])\ndef b():\n    try:\n        h()\n    except dg.Failure:\n        pass"
+        "@dg.asset(resource_defs={})\ndef b():\n    try:\n        h()\n    except dg.Failure:\n        pass"
     ),
     "a direct call": "@dg.asset\ndef a(): ...\nvalue = a()",
     "a Dagster function that takes it": (

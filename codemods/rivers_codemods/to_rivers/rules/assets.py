@@ -35,7 +35,7 @@ _SPREADABLE = (
 _PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
 _KEYWORDS = (
     f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags pool hooks "
-    "auto_materialize_policy non_argument_deps dagster_type **"
+    "auto_materialize_policy non_argument_deps dagster_type check_specs **"
 )
 
 

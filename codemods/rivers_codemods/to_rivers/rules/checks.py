@@ -1,19 +1,32 @@
+import ast
+from collections.abc import Collection
+
+from rivers_codemods.index import Function
+from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_rivers import asset_functions
+from rivers_codemods.to_rivers.known_assets import has_loader_prefix
+from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.literals import keyword, known_key
+from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing
-from rivers_codemods.to_rivers.units import Obstacle
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.units import Link, Unit
+from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, allow, attributes_read, port_methods
 
 RULE = Rewrite(
     "Asset checks",
-    "rivers has none, so a check stays Dagster code and the bridge runs it after its asset. An asset with a "
-    "blocking check, or with `check_specs`, stays too.",
+    "rivers has none, so a check runs in its asset's step, and its result is the metadata entry "
+    "`check/<name>`. A blocking check that fails holds back the assets below. An `@asset_check` stays if its "
+    "asset does, if it reads other assets or a partitioned value, or if the project selects checks by "
+    "themselves. The bridge then runs it, and an asset stays with its blocking check.",
     """
-    @dg.asset
-    def orders() -> list:
-        return []
+    @dg.asset(check_specs=[dg.AssetCheckSpec("is_sorted", asset="orders")])
+    def orders():
+        yield dg.Output([1, 2])
+        yield dg.AssetCheckResult(passed=True, severity=dg.AssetCheckSeverity.WARN)
 
 
-    @dg.asset_check(asset=orders)
+    @dg.asset_check(asset=orders, blocking=True)
     def has_rows(orders):
         return dg.AssetCheckResult(passed=bool(orders))
 
@@ -22,16 +35,110 @@ RULE = Rewrite(
     """,
 )
 
+_CONTEXT = allow(
+    "log run_id resources job_name partition_key has_partition_key",
+    run=allow("run_id tags job_name run_config"),
+)
 
-@RULE.handles("asset_check", "AssetCheckSpec")
-def leave_check(site: Site) -> None:
-    blocking, asset = keyword(site.call, "blocking"), keyword(site.call, "asset")
-    if blocking and asset and site.project.constant(blocking) is not False:
-        key = known_key(site.project, asset)
-        named = {site.project.units.of(value) for value in site.index.values(asset)}
-        for unit in site.project.assets_by_name.get(key or "", named):
-            if any(entry.kind is Thing.ASSET for entry in unit.entries):
-                unit.obstacles.append(
-                    Obstacle("it has a blocking check", site.unit.module.location(blocking))
-                )
-    raise Unsupported("rivers has no asset checks")
+
+@RULE.handles("AssetCheckSpec")
+def port_spec(site: Site) -> None:
+    site.swap(compat("CheckSpec"), Thing.RESULT)
+    if site.call:
+        site.arguments("name", "asset description blocking metadata")
+        port_methods(site, site.call, f"name asset_key description blocking {KEY_ATTRIBUTES}")
+    elif site.member:
+        raise Unsupported(f"AssetCheckSpec.{site.member} has no equal in rivers")
+
+
+@RULE.handles("AssetCheckResult")
+def port_result(site: Site) -> None:
+    site.swap(compat("CheckResult"), Thing.RESULT)
+    if site.call:
+        port_methods(site, site.call, "passed asset_key check_name severity description")
+
+
+@RULE.handles("AssetCheckSeverity")
+def port_severity(site: Site) -> None:
+    is_given = name_of(site.index, site.index.enclosing(site.node, ast.Call)) == "AssetCheckResult"
+    site.swap(compat("CheckSeverity"), Thing.RESULT if is_given else Thing.OTHER)
+
+
+@RULE.handles("asset_check")
+def port_check(site: Site) -> None:
+    site.unit.makes.add(Thing.CHECK)
+    assets = _assets(site)
+    is_blocking = (given := keyword(site.call, "blocking")) and site.project.constant(given) is not False
+    for unit in assets:
+        site.unit.link(unit, Link.FOLLOWS)
+        if is_blocking:
+            unit.link(site.unit, Link.FOLLOWS)
+    function = site.require_function()
+    arguments = site.arguments(
+        keywords="asset name description blocking metadata required_resource_keys compute_kind"
+    )
+    if not assets or (has_loader_prefix(site.project) and not _is_prefixed(site)):
+        raise Unsupported("its asset cannot be told from the source")
+    if site.project.selects_checks:
+        raise Unsupported("the project selects checks by themselves, or asks for their results")
+    _check_fit(site, function, assets)
+    port_methods(site, function)
+    asset_functions.use_resources(site, arguments, function)
+    for context in function.args.args[:1]:
+        if context.arg in CONTEXT_NAMES:
+            attributes_read(site.project, context, _CONTEXT, context.arg)
+    if "compute_kind" in arguments:
+        arguments.take("compute_kind")
+    site.swap(compat("asset_check"), Thing.CHECK)
+
+
+def _assets(site: Site) -> list[Unit]:
+    """The definitions of what is checked, or none if there may be others."""
+    project, given = site.project, keyword(site.call, "asset")
+    found: list[Unit] = []
+    for value in site.index.values(given) if given else ():
+        key = known_key(project, value) if isinstance(value, ast.expr) else None
+        is_made = isinstance(value, Function) or isinstance(getattr(value, "func", None), ast.Call)
+        parts = key.split("/") if key else []
+        ends = ("/".join(parts[start:]) for start in range(len(parts) if has_loader_prefix(project) else 1))
+        named = (project.assets_by_name[end] for end in ends if end in project.assets_by_name)
+        units: Collection[Unit] = next(named, [project.units.of(value)] * is_made)
+        if not units or not all(any(one.kind is Thing.ASSET for one in unit.entries) for unit in units):
+            return []
+        found += units
+    return found
+
+
+def _is_prefixed(site: Site) -> bool:
+    """Whether the check names its asset by the key that a loader gives it."""
+    key = known_key(site.project, keyword(site.call, "asset"))
+    return key is not None and key not in site.project.assets_by_name
+
+
+def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:
+    names = {one.arg for one in parameters(function.args)}
+    if "config" in names:
+        raise Unsupported("a check's config has no equal in rivers")
+    takes_value = any(name not in site.project.resources for name in names.difference(CONTEXT_NAMES))
+    for maker in (one.node for unit in assets for one in unit.entries if one.kind is Thing.ASSET):
+        written = {one.arg for one in getattr(maker, "keywords", ())}
+        if written & {"backfill_policy", "hooks", None}:
+            raise Unsupported("its asset may have a backfill policy or hooks, which would apply to it too")
+        if takes_value and ("partitions_def" in written or "specs" in written):
+            raise Unsupported("it loads an asset that may have partitions")
+
+
+@RULE.handles("AssetCheckExecutionContext")
+def port_context(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("AssetCheckExecutionContext is used as more than an annotation")
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, _CONTEXT, parameter.arg)
+    site.swap(compat("AssetContext"))
+
+
+@RULE.handles("AssetChecksDefinition")
+def port_type(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("AssetChecksDefinition is used as more than an annotation")
+    site.swap(compat("Check"))

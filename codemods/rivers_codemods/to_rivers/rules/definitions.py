@@ -1,5 +1,6 @@
 import ast
 
+from rivers_codemods.to_rivers.outside import leave_what_is_given
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -22,7 +23,7 @@ RULE = Rewrite(
 RESOURCE_LIFETIME = Rule("resource-lifetime", Severity.WARNING, "A run's steps no longer share a resource.")
 
 _LISTS = "assets schedules sensors jobs resources"
-_ONLY_IN_DAGSTER = frozenset({"asset_checks", "loggers", "metadata", "executor"})
+_ONLY_IN_DAGSTER = frozenset({"loggers", "metadata", "executor"})
 _EXECUTORS = {"in_process_executor": "Executor.in_process()", "multiprocess_executor": "Executor.parallel()"}
 
 
@@ -45,7 +46,9 @@ def port_definitions(site: Site) -> None:
     site.project.bundles[site.call] = site
     if site.member:
         return
-    arguments = site.arguments(_LISTS, " ".join(_ONLY_IN_DAGSTER))
+    arguments = site.arguments(_LISTS, " ".join(["asset_checks", *_ONLY_IN_DAGSTER]))
+    if "asset_checks" in arguments:
+        leave_what_is_given(site.project, arguments["asset_checks"])
     for name in arguments:
         arguments.rename(name, name)
     left = _ONLY_IN_DAGSTER.intersection(arguments)

@@ -3,11 +3,17 @@ import re
 
 from rivers_codemods.edits import Piece
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.known_assets import is_ported, listed_assets, partitions_of, single_asset
+from rivers_codemods.to_rivers.known_assets import (
+    has_loader_prefix,
+    is_ported,
+    listed_assets,
+    partitions_of,
+    single_asset,
+)
 from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.outside import origins
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import LOADERS, Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
@@ -25,7 +31,7 @@ RULE = Rewrite(
 )
 
 _CONSTRUCTORS = "all assets keys groups key_prefixes tag kind owner from_string"
-_METHODS = "upstream downstream roots sinks required_multi_asset_neighbors without_checks"
+_METHODS = "upstream downstream roots sinks required_multi_asset_neighbors"
 _SAME_KEYS = [f"{kind}PartitionsDefinition" for kind in ("Daily", "Weekly", "Monthly", "Static", "Dynamic")]
 _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 
@@ -78,12 +84,7 @@ def _fits_rivers(site: Site, arguments: Arguments) -> bool:
     members = listed_assets(project, selection) if selection else None
     if not members or arguments.keys() - {"name", "selection", "partitions_def"}:
         return False
-    if any(
-        len(one.call.args) > 2 or keyword(one.call, "key_prefix")
-        for name in LOADERS
-        for one in project.sites.get(name, ())
-        if one.call
-    ):
+    if has_loader_prefix(project):
         return False
     if not all(
         is_ported(project, single_asset(project, one) or single_asset(project, one, "multi_asset"))
@@ -136,9 +137,10 @@ def port_selection(site: Site) -> None:
         raise Unsupported(f"AssetSelection.{site.member} has no equal in rivers")
     if site.member == "from_string":
         check_selection(site, site.call.args[0] if site.call.args else None)
+    has_checks = any("check" in name.lower() and "." not in name for name in site.project.sites)
     node: ast.AST | None = site.call
     while isinstance(node, ast.Call | ast.BinOp):
-        port_methods(site, node, _METHODS)
+        port_methods(site, node, _METHODS if has_checks else f"{_METHODS} without_checks")
         node = site.index.parent(node)
         node = (
             site.index.parent(node)

@@ -55,6 +55,19 @@ def port_loader(site: Site) -> None:
         site.unit.finishers.append(finish)
 
 
+@RULE.handles(*(name.replace("assets", "asset_checks") for name in _HELPERS))
+def port_check_loader(site: Site) -> None:
+    helper, first = _HELPERS[site.symbol.name.replace("asset_checks", "assets")]
+    site.swap(compat(helper.replace("assets", "checks")), Thing.CHECK)
+    given = first_argument(site.call, first)
+    modules = _modules(site, given, "package" in helper) if given else [site.unit.module]
+    _hold(site, modules, frozenset({Thing.CHECK}))
+    arguments = site.arguments(first)
+    site.unit.assembles = True
+    if first == "package_name":
+        arguments.rename(first, "package_module")
+
+
 @RULE.handles(
     "load_definitions_from_modules", "load_definitions_from_module", "load_definitions_from_package_module"
 )

@@ -32,7 +32,7 @@ PARTIAL_SELECTION = Rule(
 _KEYWORDS = (
     "outs specs name ins deps description config_schema required_resource_keys internal_asset_deps "
     "partitions_def hooks op_tags can_subset group_name retry_policy code_version pool compute_kind "
-    "backfill_policy"
+    "backfill_policy check_specs"
 )
 _PLAIN_OUTPUT = "group_name description owners tags kinds metadata code_version"
 _SPEC = (

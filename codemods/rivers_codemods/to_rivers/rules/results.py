@@ -49,7 +49,11 @@ def port_result(site: Site) -> None:
         for name in ("output_name", "metadata", "data_version"):
             arguments.rename(name, name)
     else:
-        arguments = site.arguments(keywords="value asset_key metadata data_version tags")
+        arguments = site.arguments(keywords="value asset_key metadata data_version tags check_results")
+    if "check_results" in arguments:
+        site.edits.wrap(
+            site.call, compat("Checked("), [", check_results=", arguments.take("check_results"), ")"]
+        )
     if "asset_key" in arguments:
         arguments.replace("asset_key", "output_name", *compat("key("), arguments.piece("asset_key"), ")")
     if "tags" in arguments:
