@@ -15,14 +15,15 @@ import re
 import subprocess
 import sys
 import tokenize
-import warnings
 from collections import Counter
 from collections.abc import Iterator
+from importlib.util import decode_source
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rivers_codemods.files.tree import top_folder
+from rivers_codemods.index.module import parse
 from rivers_dagster.findings import Status
 
 _TARGETS = {"asset": 80, "condition": 97}
@@ -38,7 +39,16 @@ def migrate(*arguments: str | Path) -> dict:
 
 
 def name_problems(files: list[Path], root: Path) -> Counter[tuple[str, str]]:
-    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--output-format=json"]
+    command = [
+        sys.executable,
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "--target-version=py313",
+        "--no-cache",
+        "--output-format=json",
+    ]
     found = subprocess.run(
         [*command, f"--select={_NAME_RULES}", *files], capture_output=True, text=True
     ).stdout
@@ -56,8 +66,7 @@ def comments(raw: bytes) -> Counter[str]:
 def statements(raw: bytes) -> Iterator[tuple[str, bytes]]:
     """The meaning and the bytes of each simple statement."""
     lines = raw.splitlines(keepends=True)
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(raw)
+    tree = parse(decode_source(raw))
     for node in ast.walk(tree):
         is_simple = isinstance(node, ast.stmt) and not hasattr(node, "body")
         if is_simple and not isinstance(node, ast.Match | ast.Import | ast.ImportFrom):

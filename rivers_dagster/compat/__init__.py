@@ -51,7 +51,12 @@ from rivers_dagster.compat.mappings import (
 )
 from rivers_dagster.compat.nodes import function_of
 from rivers_dagster.compat.ops import graph, op, op_job
-from rivers_dagster.compat.partition_tools import cron_schedule, partitions_base
+from rivers_dagster.compat.partition_tools import (
+    cron_schedule,
+    dimension,
+    first_partition_key,
+    partitions_base,
+)
 from rivers_dagster.compat.partitions import (
     MultiPartitionKey,
     daily_partitions,
@@ -79,6 +84,15 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.shell import run_shell
 from rivers_dagster.compat.ticks import TickContext, tick
 from rivers_dagster.compat.triggers import ConditionSensor
+from rivers_dagster.compat.utilities import (
+    CheckError,
+    FreshnessPolicy,
+    InvalidPropertyError,
+    backoff,
+    cached_method,
+    check,
+    exponential_delay_generator,
+)
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.compat.watchers import MaterializationEvent, asset_tick, run_status_tick
 from rivers_dagster.compat.windows import TimeWindow
@@ -94,6 +108,7 @@ __all__ = [
     "AssetObservation",
     "Bundle",
     "Check",
+    "CheckError",
     "CheckResult",
     "CheckSeverity",
     "CheckSpec",
@@ -108,12 +123,14 @@ __all__ = [
     "Failure",
     "Field",
     "FilesystemIOManager",
+    "FreshnessPolicy",
     "HookContext",
     "IOManager",
     "IOManagerFactory",
     "IdentityPartitionMapping",
     "In",
     "InputContext",
+    "InvalidPropertyError",
     "LastPartitionMapping",
     "MaterializationEvent",
     "MetadataValue",
@@ -138,10 +155,16 @@ __all__ = [
     "asset_job",
     "asset_options",
     "asset_tick",
+    "backoff",
+    "cached_method",
+    "check",
     "cron_schedule",
     "daily_partitions",
     "defer",
     "deps",
+    "dimension",
+    "exponential_delay_generator",
+    "first_partition_key",
     "function_of",
     "get_logger",
     "graph",

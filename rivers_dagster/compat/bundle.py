@@ -11,6 +11,17 @@ from rivers_dagster.compat.ops import OpJob
 from rivers_dagster.compat.ticks import Tick
 from rivers_dagster.errors import RiversDagsterError
 
+_FIELDS = (
+    "assets",
+    "asset_checks",
+    "jobs",
+    "schedules",
+    "sensors",
+    "resources",
+    "executor",
+    "loggers",
+    "metadata",
+)
 _NAMED_JOBS: dict[str, Any] = {}
 
 
@@ -52,6 +63,7 @@ class Bundle:
         asset_checks: Iterable[Any] | None = None,
         **extra: Any,
     ) -> None:
+        parts = tuple(map(_opened, parts))
         bundles = [part for part in parts if isinstance(part, Bundle)]
 
         def joined(name: str, own: Iterable[Any] | None) -> list[Any]:
@@ -59,7 +71,7 @@ class Bundle:
             return list({id(one): one for one in every}.values())
 
         self.parts: list[Any] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
-        """The parts that are Dagster's."""
+        """The parts that are Dagster's, and that only it can look into."""
         listed = joined("assets", assets)
         self.assets: list[Any] = [one for one in listed if not isinstance(one, Check)]
         self.asset_checks: list[Any] = joined(
@@ -79,9 +91,22 @@ class Bundle:
         self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
         self.extra: dict[str, Any] = {}
         for options in (*(one.extra for one in bundles), extra):
+            for name in ("metadata", "loggers"):
+                options = {**options, name: {**self.extra.get(name, {}), **(options.get(name) or {})} or None}
             self.extra |= {name: value for name, value in options.items() if value is not None}
         if left_over := list(filter(is_dagster, self.asset_checks)):
             self.extra["asset_checks"] = left_over
+        if isinstance(self.extra.get("executor"), rs.Executor):
+            self.extra["default_executor"] = self.extra.pop("executor")
+        self.executor = self.extra.get("executor") or self.extra.get("default_executor")
+        self.loggers, self.metadata = self.extra.get("loggers"), self.extra.get("metadata", {})
+
+
+def _opened(part: Any) -> Any:
+    """Dagster's `Definitions` as a bundle, so that the lists of one that takes it in are whole."""
+    if not (is_dagster(part) and type(part).__name__ == "Definitions"):
+        return part
+    return Bundle(**{name: getattr(part, name) for name in _FIELDS})
 
 
 def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey, key
+from rivers_dagster.compat.definition_view import DefinitionView
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.partitions import time_window
@@ -102,6 +103,14 @@ class AssetContext:
         return SimpleNamespace(name=self.op_name or AssetKey(self.rivers.asset_name).to_python_identifier())
 
     op_def = op
+
+    @property
+    def assets_def(self) -> DefinitionView:
+        return DefinitionView(self.nodes)
+
+    @property
+    def run_config(self) -> Mapping[str, Any]:
+        return self.run.run_config
 
     @property
     def run_tags(self) -> Mapping[str, str]:

@@ -65,6 +65,7 @@ class Spec:
     kinds: Collection[str] | None = None
     partitions_def: rs.PartitionsDefinition | None = None
     io_manager_key: str | None = None
+    freshness_policy: str | None = None
     skippable: bool = False
     is_required: bool = True
     is_source: bool = False
@@ -137,7 +138,9 @@ def kinds(names: Iterable[str] | None, compute_kind: str | None = None) -> list[
 
 def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
     """The keywords of `rs.Asset` for those of Dagster's `asset`, where the source gives them by `**`."""
-    notes = {name: options.pop(name, None) for name in ("description", "owners", "op_tags")}
+    notes = {
+        name: options.pop(name, None) for name in ("description", "owners", "op_tags", "freshness_policy")
+    }
     name = options.pop("key", None) or options.get("name") or function_name
     options |= {
         "name": asset_keys.key(name, options.pop("key_prefix", None)),

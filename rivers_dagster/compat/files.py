@@ -5,11 +5,12 @@ import pickle
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import uuid4
 
 from rivers_dagster.compat.io import InputContext, IOContext, IOManager, IOManagerFactory, OutputContext
+from rivers_dagster.compat.partitions import MultiPartitionKey
 from rivers_dagster.compat.resources import ResourceContext
 from rivers_dagster.compat.values import MetadataValue
 from rivers_dagster.errors import RiversDagsterError
@@ -35,61 +36,99 @@ class PathIOManager(IOManager):
     def make_directory(self, path: Any) -> None:
         path.mkdir(parents=True, exist_ok=True)
 
+    def path_exists(self, path: Any) -> bool:
+        return bool(path.exists())
+
+    def unlink(self, path: Any) -> None:
+        path.unlink()
+
+    def has_output(self, context: OutputContext) -> bool:
+        return self.path_exists(self._get_path(context))
+
+    def get_asset_relative_path(self, context: IOContext) -> Any:
+        return PurePosixPath(*context.asset_key.path)
+
+    def get_op_output_relative_path(self, context: IOContext) -> Any:
+        """For an op that is still Dagster's."""
+        return PurePosixPath(*context.get_identifier())
+
     def get_path_for_partition(self, context: IOContext, path: Any, partition: str) -> Any:
-        escaped = "/".join("%2E%2E" if part == ".." else part for part in partition.split("/"))
-        return path / (f"%2F{escaped[1:]}" if escaped.startswith("/") else escaped)
+        return self.make_safe_partition_path(path, partition)
+
+    def make_safe_partition_path(self, base_path: Any, partition: str) -> Any:
+        return base_path / (f"%2F{partition[1:]}" if partition.startswith("/") else partition)
 
     def handle_output(self, context: OutputContext, obj: Any) -> None:
         if not context.has_asset_partitions:
             path = self._get_path(context)
         else:
-            path = self._partition_path(context, context.asset_partition_key)
-            if path.parent.is_file():  # the value from before the asset had partitions
-                path.parent.unlink()
+            path = self._get_paths_for_partitions(context)[context.asset_partition_key]
+            self._handle_transition_to_partitioned_asset(context, path.parent)
         self.make_directory(path.parent)
         self.dump_to_path(context=context, obj=obj, path=path)
         shown = {} if obj is None else {"path": MetadataValue.path(path)}
         context.add_output_metadata({**shown, **self.get_metadata(context=context, obj=obj)})
 
     def load_input(self, context: InputContext) -> Any:
-        """One value or, for several partitions, a dictionary of them by key."""
-        if not context.has_asset_partitions:
+        if not (context.has_asset_key and context.has_asset_partitions):
             return self._load_single_input(self._get_path(context), context)
-        values = {key: self._load_partition(context, key) for key in context.asset_partition_keys}
-        if len(values) <= 1:
-            return next(iter(values.values()), None)
+        return self.load_partitions(context) if context.asset_partition_keys else None
+
+    def load_partitions(self, context: InputContext) -> Any:
+        """One value or, for several partitions, a dictionary of them by key."""
+        paths = self._get_paths_for_partitions(context)
+        values = {key: self._load_partition(context, key, paths[key]) for key in context.asset_partition_keys}
+        if len(values) == 1:
+            return next(iter(values.values()))
         return {key: value for key, value in values.items() if value is not None}
 
-    def _load_partition(self, context: InputContext, key: str) -> Any:
-        may_be_missing = context.definition_metadata.get("allow_missing_partitions")
+    def _load_partition(self, context: InputContext, key: str, path: Any) -> Any:
+        may_be_missing = (context.definition_metadata or {}).get("allow_missing_partitions")
         with suppress(*[FileNotFoundError] * bool(may_be_missing)):
-            return self.load_from_path(context=context, path=self._partition_path(context, key))
-
-    def _partition_path(self, context: IOContext, key: str) -> Any:
-        dimensions = getattr(key, "keys_by_dimension", {"": key})
-        partition = "/".join(value for _, value in sorted(dimensions.items()))
-        asset_path = self._get_path_without_extension(context)
-        return self._with_extension(self.get_path_for_partition(context, asset_path, partition))
+            try:
+                return self.load_from_path(context=context, path=path)
+            except FileNotFoundError:
+                if isinstance(key, MultiPartitionKey):  # Dagster once kept these under the whole key
+                    old = self.make_safe_partition_path(self._get_path_without_extension(context), key)
+                    with suppress(FileNotFoundError):
+                        return self.load_from_path(context=context, path=self._with_extension(old))
+                raise
 
     # Subclasses written for Dagster call and override the rest.
 
     def _load_single_input(self, path: Any, context: InputContext) -> Any:
         return self.load_from_path(context=context, path=path)
 
+    def _handle_transition_to_partitioned_asset(self, context: OutputContext, path: Any) -> None:
+        if path.is_file():  # the value from before the asset had partitions
+            path.unlink()
+
     def _get_paths_for_partitions(self, context: IOContext) -> dict[str, Any]:
-        return {key: self._partition_path(context, key) for key in context.asset_partition_keys}
+        paths, folder = {}, self._get_path_without_extension(context)
+        for key in context.asset_partition_keys:
+            dimensions = getattr(key, "keys_by_dimension", {"": key})
+            partition = "/".join(value for _, value in sorted(dimensions.items()))
+            paths[key] = self._with_extension(self.get_path_for_partition(context, folder, partition))
+        return paths
 
     def _get_path(self, context: IOContext) -> Any:
         return self._with_extension(self._get_path_without_extension(context))
 
     def _get_path_without_extension(self, context: IOContext) -> Any:
-        return self._base_path.joinpath(*context.asset_key.path)
+        relative = self.get_asset_relative_path if context.has_asset_key else self.get_op_output_relative_path
+        first, *rest = (path := relative(context)).parts
+        parts = [f"%2F{rest[0]}", *rest[1:]] if path.is_absolute() else [first, *rest]
+        return self._base_path.joinpath(*parts)
 
     def _with_extension(self, path: Any) -> Any:
         return path.with_suffix(path.suffix + self.extension) if self.extension else path
 
 
 class PickleIOManager(PathIOManager):
+    def make_safe_partition_path(self, base_path: Any, partition: str) -> Any:
+        escaped = "/".join("%2E%2E" if part == ".." else part for part in partition.split("/"))
+        return super().make_safe_partition_path(base_path, escaped)
+
     def dump_to_path(self, context: OutputContext, obj: Any, path: Path) -> None:
         """The value that was there stays until the new one is whole."""
         draft = path.with_name(f".{uuid4().hex}")

@@ -246,7 +246,11 @@ def _from_rivers(asset: Any) -> Node:
 
 
 def _from_spec(spec: Spec) -> Node:
-    notes = {"description": spec.description, "owners": spec.owners}
+    notes = {
+        "description": spec.description,
+        "owners": spec.owners,
+        "freshness_policy": spec.freshness_policy,
+    }
     metadata = {**(spec.metadata or {}), **{name: note for name, note in notes.items() if note}}
     return Node(
         spec.key,

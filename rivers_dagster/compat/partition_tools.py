@@ -1,13 +1,14 @@
 """What projects build on top of their partitions definitions."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import AnyPartitions, describe
+from rivers_dagster.compat.partitions import AnyPartitions, definition_of, describe, partition_keys
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import TimeWindows
+from rivers_dagster.graph.partitions import MultiKeys, TimeWindows
 
 
 def cron_schedule(
@@ -44,3 +45,15 @@ def partitions_base(build: Callable[..., rs.PartitionsDefinition]) -> Any:
             self.definition = build(*arguments, **options)
 
     return Base
+
+
+def dimension(partitions: AnyPartitions, dimension_name: str) -> rs.PartitionsDefinition:
+    described = describe(partitions)
+    parts = dict(described.dimensions) if isinstance(described, MultiKeys) else {}
+    if dimension_name not in parts:
+        raise RiversDagsterError(f"These partitions have no dimension {dimension_name!r}.")
+    return definition_of(parts[dimension_name])
+
+
+def first_partition_key(partitions: AnyPartitions, current_time: datetime | None = None) -> str | None:
+    return next(iter(partition_keys(partitions, current_time)), None)

@@ -6,6 +6,7 @@ for, such as the time zone, is remembered here and given back by `describe`.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import product
 from typing import Self
 
@@ -29,7 +30,13 @@ HOUR = "%Y-%m-%d-%H:%M"
 _described: dict[int, tuple[rs.PartitionsDefinition, Partitions]] = {}
 
 
-class MultiPartitionKey(str):
+class _AnyEngines(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        """A ported IO manager gets Dagster's own keys from a bridged asset."""
+        return isinstance(value, str) and hasattr(value, "keys_by_dimension")
+
+
+class MultiPartitionKey(str, metaclass=_AnyEngines):
     """The keys of all dimensions joined by `|`, in the order of the dimensions' names."""
 
     keys_by_dimension: dict[str, str]
@@ -138,6 +145,12 @@ def rivers_partitions(partitions: Partitions) -> rs.PartitionsDefinition:
     definition = _build(partitions)
     _described[id(definition)] = (definition, partitions)
     return definition
+
+
+@cache
+def definition_of(partitions: Partitions) -> rs.PartitionsDefinition:
+    """The same object for equal partitions."""
+    return rivers_partitions(partitions)
 
 
 def _build(partitions: Partitions) -> rs.PartitionsDefinition:

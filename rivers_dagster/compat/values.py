@@ -12,7 +12,7 @@ import rivers as rs
 from rivers_dagster.compat.carrier import TOKEN, carried, carry
 
 _LARGEST_INTEGER = 2**63 - 1
-_NOTES = frozenset({"description", "owners", "op_tags"})
+_NOTES = frozenset({"description", "owners", "op_tags", "freshness_policy"})
 
 
 class MetadataValue:

@@ -9,6 +9,7 @@ from rivers_codemods.index.scopes import Binding, Function, Kind
 if TYPE_CHECKING:
     from rivers_codemods.index.project import Index
 
+_GIVEN_BACK = {"inst": "obj", "inst_param": "obj", "not_none": "value"}
 _MOST_STEPS = 400
 """Keeps the search linear in projects where one helper has thousands of callers."""
 
@@ -38,6 +39,8 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
             return list(node.values)
         case ast.NamedExpr():
             return [node.value]
+        case ast.Call() if given := passed_through(index, node):
+            return [given]
         case ast.Call():
             callee = index.binding(node.func)
             if callee and isinstance(callee.node, Function) and not callee.node.decorator_list:
@@ -47,6 +50,21 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
         case ast.Name() | ast.Attribute() if (binding := index.binding(node)) and binding.node is not node:
             return [origin for rival in binding.rivals for origin in _bound(index, rival)]
     return None
+
+
+def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:
+    """The argument that a call gives back as it is."""
+    module, _, name = (index.qualified(call.func) or "").rpartition(".")
+    if (module, name) == ("typing", "cast"):
+        return call.args[1] if len(call.args) == 2 else None
+    if (
+        name not in _GIVEN_BACK
+        or not module.endswith(("check", "check.functions"))
+        or "dagster" not in module
+    ):
+        return None
+    named = (one.value for one in call.keywords if one.arg == _GIVEN_BACK[name])
+    return call.args[0] if call.args else next(named, None)
 
 
 def _bound(index: "Index", binding: Binding) -> list[ast.AST]:

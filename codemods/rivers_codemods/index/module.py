@@ -1,6 +1,7 @@
 """One source file: its text, its tree, and the way from one to the other."""
 
 import ast
+import re
 import warnings
 from functools import cached_property
 from itertools import accumulate
@@ -12,6 +13,18 @@ from rivers_dagster.findings import Location
 Span = tuple[int, int]
 
 
+_TYPE_PARAMETERS = re.compile(r"^([ \t]*(?:async def|def|class) \w+)(\[[\w*, ]+\])(?=[(:])", re.ASCII | re.M)
+
+
+def parse(text: str) -> ast.Module:
+    """Python 3.11 knows no `def f[T]()`. Such parameters name nothing else, so it gets spaces instead."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            return ast.parse(_TYPE_PARAMETERS.sub(lambda found: found[1] + " " * len(found[2]), text))
+
+
 class Module:
     def __init__(self, path: Path, text: str) -> None:
         """Raises `SyntaxError` if the text does not parse."""
@@ -19,8 +32,7 @@ class Module:
         self.text = text
         self._mentions: dict[str, bool] = {}
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(text)
+            self.tree = parse(text)
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
         except ValueError as error:

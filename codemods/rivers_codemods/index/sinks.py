@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from rivers_codemods.index.flow import passed_through
 from rivers_codemods.index.project import Index
-from rivers_codemods.index.scopes import Binding, Function, parameters
+from rivers_codemods.index.scopes import Binding, Function, Kind, parameters
 
 Held = tuple[ast.AST, int]
 """A node, and how many containers deep the value is in it."""
@@ -20,14 +21,15 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 class Sinks:
     def __init__(self, index: Index) -> None:
         self._index = index
+        self._by_name: dict[str, list[ast.Attribute]] = {}
 
-    def of(self, start: ast.AST) -> list[ast.AST]:
+    def of(self, start: ast.AST, depth: int = 0) -> list[ast.AST]:
         """Each `ast.Attribute` read from the value, and each node that takes it where it cannot be followed.
 
-        `start` is an expression, a parameter or a def.
+        `start` is an expression, a parameter or a def. It holds the value `depth` containers deep.
         """
         binding = self._index.binding(start) if isinstance(start, ast.arg | Function) else None
-        pending: list[Held] = list(self._uses(binding, 0)) if binding else [(start, 0)]
+        pending: list[Held] = list(self._uses(binding, 0)) if binding else [(start, depth)]
         seen: set[Held] = set()
         found: list[ast.AST] = []
         while pending and len(seen) < _MOST_STEPS:
@@ -89,9 +91,51 @@ class Sinks:
     def _assigned(self, target: ast.expr, depth: int) -> Iterable[Held] | None:
         if isinstance(target, ast.Tuple | ast.List):
             return [held for one in target.elts for held in self._assigned(one, depth - 1) or ()]
+        if isinstance(target, ast.Attribute) and _is_own(target):
+            return self._read_back(target, depth)
         return self._uses(self._index.binding(target), depth) if isinstance(target, ast.Name) else None
 
+    def _read_back(self, stored: ast.Attribute, depth: int) -> list[Held] | None:
+        """The reads of `self.name` in its class, if nothing else may read that attribute."""
+        home = self._index.enclosing(stored, ast.ClassDef)
+        reads = [one for one in self._attributes(stored.attr) if isinstance(one.ctx, ast.Load)]
+        own: list[Held] = []
+        for read in reads:
+            around = self._index.enclosing(read, ast.ClassDef) if _is_own(read) else None
+            if around is home:
+                own.append((read, depth))
+            elif around is None or (home and self._may_extend(around, home)):
+                return None
+        return own
+
+    def _may_extend(self, one: ast.ClassDef, other: ast.ClassDef) -> bool:
+        return any(self._index.binding(base) for base in (*one.bases, *other.bases))
+
+    def _attributes(self, name: str) -> list[ast.Attribute]:
+        if name not in self._by_name:
+            trees = (module.tree for module in self._index.modules.values() if f".{name}" in module.text)
+            self._by_name[name] = [
+                node
+                for tree in trees
+                for node in ast.walk(tree)
+                if isinstance(node, ast.Attribute) and node.attr == name and not self._index.target(node)
+            ]
+        return self._by_name[name]
+
+    def wrappers(self, decorator: ast.expr) -> Iterator[Function]:
+        """The innermost functions in a decorator of the project's, which stand in for what it decorates."""
+        called = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
+        for function, _ in self._callees(called):
+            inner = [one for one in ast.walk(function) if isinstance(one, Function) and one is not function]
+            outer = {self._index.function_around(one) for one in inner}
+            yield from (one for one in inner if one not in outer)
+
     def _passed(self, call: ast.Call, argument: ast.AST, depth: int) -> Iterable[Held] | None:
+        given = argument.value if isinstance(argument, ast.keyword) else argument
+        if passed_through(self._index, call) is given:
+            return [(call, depth)]
+        if self._is_decorated_function(call.func):
+            return []
         if isinstance(call.func, ast.Name) and not self._index.target(call.func):
             if call.func.id in _COLLECTORS:
                 return [(call, depth)]
@@ -101,6 +145,16 @@ class Sinks:
         if not any(taken):
             return None
         return [held for one in taken if one for held in self._uses(self._index.binding(one), depth)]
+
+    def _is_decorated_function(self, callee: ast.expr) -> bool:
+        """Whether a wrapper calls what it wraps, whose own parameters are followed from there."""
+        binding = self._index.binding(callee)
+        if binding is None or binding.kind is not Kind.PARAMETER:
+            return False
+        return self._index.function_around(callee) is not binding.scope.node and any(
+            self._index.qualified(getattr(self._index.parent(use), "func", None)) == "functools.wraps"
+            for use in self._index.uses(binding)
+        )
 
     def _callees(self, call: ast.Call) -> list[tuple[Function, int]]:
         """The project's functions that a call may reach, each with the number of parameters bound already."""
@@ -135,3 +189,7 @@ class Sinks:
                     )
                     methods[binding.name].append((binding.node, int(not is_static)))
         return methods
+
+
+def _is_own(attribute: ast.Attribute) -> bool:
+    return isinstance(attribute.value, ast.Name) and attribute.value.id == "self"

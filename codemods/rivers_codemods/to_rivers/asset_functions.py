@@ -10,7 +10,7 @@ from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import outside
 from rivers_codemods.to_rivers.literals import is_none, keyword
-from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, needs_compat
+from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, name_of, symbol_of
 from rivers_dagster.findings import Rule, Severity
@@ -124,6 +124,7 @@ def port_context(site: Site, function: Function) -> None:
     first = next(iter(parameters(function.args)), None)
     if first is None or first.arg not in CONTEXT_NAMES:
         return
+    check_wrappers(site.project, function)
     if name_of(site.index, first.annotation):
         _report_postponed(site, function, first)
     elif needs_compat(site.project, first) and first.annotation is None:

@@ -1,7 +1,7 @@
 """The keywords that assets and their outputs share."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rivers_codemods.edits import Piece, literal
 from rivers_codemods.to_rivers.known_assets import is_ported, single_asset
@@ -15,7 +15,7 @@ NOT_ENFORCED = Rule(
 )
 POOL_LIMIT = Rule("pool-limit", Severity.WARNING, "A pool's limit was kept in Dagster's instance.")
 
-NOTES = ("description", "owners", "op_tags")
+NOTES = ("description", "owners", "op_tags", "freshness_policy")
 """rivers has no argument for these, so they become metadata."""
 
 
@@ -26,12 +26,16 @@ def port_shared(site: Site, arguments: Arguments) -> None:
     _port_metadata(site, arguments)
 
 
-def report_settings(site: Site, arguments: Arguments) -> None:
+def report_settings(site: Site, arguments: Mapping[str, ast.expr]) -> None:
     if "op_tags" in arguments:
         message = (
             "rivers does not act on op_tags. For a concurrency key use pool=, and for Kubernetes compute=."
         )
         site.report(NOT_ENFORCED, message, arguments["op_tags"])
+    if "freshness_policy" in arguments:
+        site.report(
+            NOT_ENFORCED, "rivers does not watch the freshness of assets.", arguments["freshness_policy"]
+        )
     if "pool" in arguments:
         message = "Dagster kept this pool's limit in its instance. Give it to the repository as pool_limits=."
         site.report(POOL_LIMIT, message, arguments["pool"])

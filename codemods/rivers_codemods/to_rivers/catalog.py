@@ -7,6 +7,7 @@ from rivers_codemods.to_rivers.rules import (
     config,
     contexts,
     definitions,
+    freshness,
     hooks,
     io_managers,
     jobs,
@@ -39,6 +40,7 @@ RULES = [
             retries,
             hooks,
             checks,
+            freshness,
         ),
         *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, loaders, utilities),
     )

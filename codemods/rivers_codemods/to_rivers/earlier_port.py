@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.to_rivers.crossings import FOR_DAGSTER
-from rivers_codemods.to_rivers.rules.partitions import METHODS
+from rivers_codemods.to_rivers.partition_methods import METHODS
 from rivers_codemods.to_rivers.site import Project, Site
 from rivers_codemods.to_rivers.symbols import Symbol, compat
 from rivers_codemods.to_rivers.units import ASSEMBLERS

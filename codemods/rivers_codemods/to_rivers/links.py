@@ -5,7 +5,9 @@ import re
 
 from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
-from rivers_codemods.to_rivers.symbols import Thing, name_of, things
+from rivers_codemods.index.flow import argument_for
+from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_rivers.symbols import CODE_LINKERS, SPEC_MAPS, Thing, name_of, things
 from rivers_codemods.to_rivers.units import Link, Unit, Units, changed_by, parts_of
 
 _KEY_KEYWORDS = frozenset(
@@ -59,7 +61,9 @@ def _link_of(index: Index, source: Unit, node: ast.expr) -> Link:
     whole = parent if isinstance(parent, ast.Call) and parent.func is node else node
     value = source.node if isinstance(source.node, ast.expr) else getattr(source.node, "value", None)
     is_member = source.parent is None or any(edge.link is Link.HOLDS for edge in source.users)
-    if whole is value and is_member and (whole is node or _gathers(index, node)):
+    if whole is value and is_member and (whole is node or _gathers(index, whole)):
+        return Link.HOLDS
+    if is_member and isinstance(value, ast.Call) and node in _passed_on(index, value):
         return Link.HOLDS
     if parameter_annotated(index, node):
         return Link.ANNOTATES
@@ -70,14 +74,46 @@ def _link_of(index: Index, source: Unit, node: ast.expr) -> Link:
     return Link.NEEDS
 
 
-def _gathers(index: Index, callee: ast.expr) -> bool:
-    """Whether this is a function that is divided into units because it builds `Definitions`."""
-    binding = index.binding(callee)
+def _gathers(index: Index, call: ast.expr) -> bool:
+    """Whether a call only collects what a function defines, whichever engine that is for."""
+    return isinstance(call, ast.Call) and bool(_assembler(index, call)) and not _passed_on(index, call)
+
+
+def _assembler(index: Index, call: ast.Call) -> Function | None:
+    """The function that is called, if it is divided into units because it builds `Definitions`."""
+    binding = index.binding(call.func)
     if binding is None or not isinstance(binding.node, Function):
-        return False
+        return None
     returned = binding.node.body[-1]
     value = returned.value if isinstance(returned, ast.Return) else None
-    return value is not None and things(index, value) >= {Thing.DEFINITIONS}
+    return binding.node if value and Thing.DEFINITIONS in things(index, value) else None
+
+
+def _passed_on(index: Index, call: ast.Call) -> list[ast.expr]:
+    """The definitions that a call takes and gives back, with each member as it was."""
+    if isinstance(call.func, ast.Attribute) and call.func.attr in SPEC_MAPS:
+        return [call.func.value]  # unless its rule drops the call, it stays
+    if (function := _assembler(index, call)) is None:
+        return []
+    found = []
+    for parameter in parameters(function.args):
+        given, binding = argument_for(call, function, parameter.arg), index.binding(parameter)
+        uses = index.uses(binding) if binding else ()
+        if given and uses and all(_is_regathered(index, use) for use in uses):
+            found.append(given)
+    return found
+
+
+def _is_regathered(index: Index, use: ast.expr) -> bool:
+    """As in `return old`, and in `Definitions(jobs=old.jobs)`."""
+    field = index.parent(use)
+    if not isinstance(field, ast.Attribute):
+        return isinstance(field, ast.Return)
+    above = index.parent(field)
+    while above and (parts_of(above) is not None or name_of(index, above) in CODE_LINKERS):
+        above = index.parent(above)
+    is_same_field = isinstance(above, ast.keyword) and above.arg == field.attr
+    return is_same_field and name_of(index, index.parent(above or field)) == "Definitions"
 
 
 def parameter_annotated(index: Index, node: ast.AST) -> ast.arg | None:

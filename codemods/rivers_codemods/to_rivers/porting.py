@@ -17,6 +17,7 @@ from rivers_codemods.to_rivers.crossings import Crossings
 from rivers_codemods.to_rivers.decide import Decision
 from rivers_codemods.to_rivers.links import link_module
 from rivers_codemods.to_rivers.roots import Roots, find_roots
+from rivers_codemods.to_rivers.rules.freshness import drop_mapped_policy
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
@@ -86,6 +87,8 @@ class _Port:
             link_module(index, project.units, module, broken)
         outside = project.outside = scope.outside_units(project)
         sites = [site for module in index.modules.values() for site in survey.find_sites(project, module)]
+        for site in project.sites.get("apply_freshness_policy", ()):
+            drop_mapped_policy(site)
         for site in sites:
             if site.unit in outside:
                 site.unit.uses_dagster = True

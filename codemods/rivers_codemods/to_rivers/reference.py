@@ -85,7 +85,7 @@ def ported_example(rule: Rewrite) -> str:
 
 
 def _section(rule: Rewrite) -> str:
-    names = ", ".join(f"`{name.rpartition('.')[2]}`" for name in rule.handlers)
+    names = ", ".join(dict.fromkeys(f"`{name.rpartition('.')[2]}`" for name in rule.handlers))
     before, after = dedent(rule.example).lstrip("\n"), ported_example(rule).partition("\n\n")[2]
     return (
         f"## {rule.title}\n\n{fill(rule.summary, 115)}\n\n{fill(f'Handles {names}.', 115)}\n\n"

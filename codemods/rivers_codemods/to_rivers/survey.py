@@ -4,6 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function, Module
 from rivers_codemods.to_rivers import earlier_port, outside
 from rivers_codemods.to_rivers.catalog import HANDLERS
@@ -67,6 +68,8 @@ def apply_rule(site: Site) -> None:
         return
     unit.uses_dagster = True
     outside.check_arguments(site)
+    if _reimport(site):
+        return
     try:
         if name == "repository":
             unit.makes.add(Thing.DEFINITIONS)
@@ -82,6 +85,16 @@ def apply_rule(site: Site) -> None:
     except Unsupported as problem:
         node = problem.node or site.node
         unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))
+
+
+def _reimport(site: Site) -> bool:
+    """An editor's auto-import may have taken `os` from one of Dagster's modules, which imports it too."""
+    root = next(one for one in ast.walk(site.node) if isinstance(one, ast.Name))
+    imported = site.index.qualified(root) or ""
+    if imported.endswith((".os", ".sys")):
+        site.edits.replace(root, Imported(imported.rpartition(".")[2]))
+        return True
+    return False
 
 
 def _is_misplaced(site: Site) -> bool:

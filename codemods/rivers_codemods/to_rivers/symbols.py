@@ -77,7 +77,11 @@ MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split
 LOADERS = frozenset(
     f"load_assets_from_{source}" for source in ("modules", "package_module", "package_name", "current_module")
 )
-
+CODE_LINKERS = (
+    "with_source_code_references",
+    "dagster_cloud.metadata.source_code.link_code_references_to_git_if_cloud",
+)
+SPEC_MAPS = ("map_asset_specs", "map_resolved_asset_specs", "permissive_map_resolved_asset_specs")
 
 _CHAINED = frozenset(
     [

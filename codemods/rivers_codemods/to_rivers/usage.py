@@ -1,18 +1,16 @@
 """Checking that all which the project does with a value still works once the value is ported."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
-from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.partition_methods import METHODS, Method
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat
 from rivers_codemods.to_rivers.units import Link
 
 Allowed = Mapping[str, "Allowed | None"]
 """Attributes by name, each with those that may be read from it in turn, or None for any."""
-Method = Callable[[Edits, ast.Attribute, ast.Call | None], bool]
-"""Rewrites one use of an attribute, and says whether it could."""
 
 
 def allow(names: str, **nested: Allowed) -> Allowed:
@@ -24,6 +22,12 @@ _TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "ex
 _GOES_ANYWHERE = ""
 KEY_ATTRIBUTES = "path parts to_user_string to_python_identifier has_prefix with_prefix"
 KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
+PARTITIONS: Allowed = {}
+"""Stands for a partitions definition, whose methods are rewritten."""
+
+
+class Each(dict[str, "Allowed | None"]):
+    """What may be read from each member of a collection."""
 
 
 def attributes_read(
@@ -34,7 +38,7 @@ def attributes_read(
     `inherited` names the methods of a ported base class that may be given it too.
     """
     names = set()
-    for sink in project.sinks.of(start):
+    for sink in project.sinks.of(start, int(isinstance(allowed, Each))):
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
         if not isinstance(sink, ast.Attribute):
@@ -45,10 +49,21 @@ def attributes_read(
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
         if allowed[sink.attr] is KEY:
             _keep_key_text(project, sink)
-        if (inner := allowed[sink.attr]) is not None:
+        if allowed[sink.attr] is PARTITIONS:
+            port_partitions_of(project, sink)
+        elif (inner := allowed[sink.attr]) is not None:
             attributes_read(project, sink, inner, f"{what}.{sink.attr}")
         names.add(sink.attr)
     return names
+
+
+def port_partitions_of(project: Project, attribute: ast.expr) -> None:
+    """The `partitions_def` of an asset or a context, which is rivers' only if that is ported."""
+    unit = project.units.of(attribute)
+    site = Site(project, unit, Symbol("a partitions definition"), attribute)
+    if port_methods(site, attribute, "name", METHODS):
+        unit.uses_dagster = True
+        unit.makes.add(Thing.OTHER)
 
 
 def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
@@ -97,16 +112,24 @@ def port_methods(
     kept: str = "",
     methods: Mapping[str, Method] | None = None,
     is_callable: bool = False,
-) -> None:
-    """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code."""
-    project, index = site.project, site.index
+) -> bool:
+    """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code.
+
+    Returns whether there were any.
+    """
+    project, index, has_any = site.project, site.index, False
     for sink in project.sinks.of(start):
         user = project.units.of(sink)
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
         if is_called and isinstance(start, Function) and not is_callable:
             user.block(f"{start.name} is called directly", sink)
-        if not isinstance(sink, ast.Attribute) or sink.attr in kept.split():
+        if not isinstance(sink, ast.Attribute):
             continue
+        if sink.attr in kept.split():
+            if sink.attr == "partitions_def":
+                has_any |= port_methods(site, sink, "name", METHODS)
+            continue
+        has_any = True
         if (owner := index.binding(sink.value)) is None or owner.kind is Kind.PARAMETER:
             user.link(site.unit, Link.NEEDS)  # it has the value without naming it
         if sink in project.claimed:
@@ -117,5 +140,9 @@ def port_methods(
         user.uses_dagster = True
         if methods and sink.attr in methods and methods[sink.attr](user.edits, sink, call):
             user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
+            if call and sink.attr == "get_partitions_def_for_dimension":
+                user.makes.add(Thing.OTHER)
+                port_methods(site, call, "name", METHODS)
         else:
             user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)
+    return has_any

@@ -1,5 +1,6 @@
 """Before and after, for the forms that the examples in docs/rules.md do not show."""
 
+from importlib import import_module
 from pathlib import Path
 from textwrap import dedent
 
@@ -122,13 +123,27 @@ def test_native_conditions_use_rivers_presets_where_the_source_says_enough():
 
 
 def test_each_rule_is_for_a_name_that_dagster_has():
+    homes = [
+        dg,
+        *map(
+            import_module,
+            [
+                "dagster._check",
+                "dagster._core.errors",
+                "dagster._utils.backoff",
+                "dagster._utils.cached_method",
+            ],
+        ),
+    ]
     private = {
         "DEFAULT_DATE_FORMAT",
         "MULTIPARTITION_KEY_DELIMITER",
         "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE",
         "UnresolvedAssetJobDefinition",
     }
-    assert {name for name in HANDLERS if "." not in name and not hasattr(dg, name)} == private
+    assert {
+        name for name in HANDLERS if "." not in name and not any(hasattr(one, name) for one in homes)
+    } == private
 
 
 def test_the_docs_show_what_the_rules_do():

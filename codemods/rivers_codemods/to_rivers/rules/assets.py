@@ -30,11 +30,12 @@ RULE = Rewrite(
 
 _SPREADABLE = (
     "group_name description owners tags kinds compute_kind metadata code_version partitions_def deps "
-    "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix"
+    "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix pool "
+    "freshness_policy"
 )
 _PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
 _KEYWORDS = (
-    f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags pool hooks "
+    f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags hooks "
     "auto_materialize_policy non_argument_deps dagster_type check_specs **"
 )
 
@@ -119,6 +120,8 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
         for name, value in _spread_entries(site, spread.value):
             if name not in _SPREADABLE.split():
                 raise Unsupported(f"asset({name}=) is given by **", spread)
+            if name in ("pool", "freshness_policy"):
+                asset_options.report_settings(site, {name: spread.value})
             if name == "io_manager_key":
                 asset_functions.use_keys(site, value)
     if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():

@@ -1,9 +1,10 @@
 import ast
 
+from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, rs
-from rivers_codemods.to_rivers.usage import KEY, Allowed, allow, attributes_read
+from rivers_codemods.to_rivers.usage import KEY, PARTITIONS, Allowed, Each, allow, attributes_read
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -36,9 +37,10 @@ DYNAMIC_PARTITIONS = allow(
 
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config")
+_SPEC = Each(allow("metadata group_name", key=KEY))
 _STEP: dict[str, Allowed | None] = {
     **allow(
-        f"{' '.join(_NATIVE)} resources retry_number op_config job_name run_tags has_tag get_tag "
+        f"{' '.join(_NATIVE)} resources retry_number op_config run_config job_name run_tags has_tag get_tag "
         "add_output_metadata "
         "add_asset_metadata selected_asset_keys selected_output_names asset_key_for_output "
         "asset_key_for_input partition_keys partition_key_range has_partition_key_range "
@@ -46,6 +48,13 @@ _STEP: dict[str, Allowed | None] = {
         "asset_partitions_time_window_for_output asset_partition_key_for_input "
         "asset_partition_keys_for_input asset_partitions_time_window_for_input",
         asset_key=KEY,
+        assets_def=allow(
+            "keys metadata_by_key group_names_by_key",
+            key=KEY,
+            partitions_def=PARTITIONS,
+            specs=_SPEC,
+            specs_by_key=_SPEC,
+        ),
         op=allow("name"),
         op_def=allow("name"),
         run=_RUN,
@@ -58,6 +67,19 @@ _STEP["op_execution_context"] = _STEP
 
 def needs_compat(project: Project, context: ast.arg) -> bool:
     return not attributes_read(project, context, _STEP, context.arg) <= _NATIVE
+
+
+def check_wrappers(project: Project, function: Function) -> None:
+    """A decorator of the project's own sees the context too, as its wrapper's first argument."""
+    for decorator in function.decorator_list:
+        for wrapper in project.sinks.wrappers(decorator):
+            for context in wrapper.args.args[:1]:
+                attributes_read(project, context, _STEP, "context")
+            rest = project.index.binding(wrapper.args.vararg) if not wrapper.args.args else None
+            for use in project.index.uses(rest) if rest else ():
+                match project.index.parent(use):
+                    case ast.Subscript(slice=ast.Constant(value=0)) as first:
+                        attributes_read(project, first, _STEP, "context")
 
 
 @RULE.handles("AssetExecutionContext", "OpExecutionContext")

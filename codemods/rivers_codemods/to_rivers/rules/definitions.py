@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.to_rivers.outside import leave_what_is_given
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs, things
 from rivers_codemods.to_rivers.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
@@ -38,11 +38,7 @@ def port_definitions(site: Site) -> None:
             f"this use of Definitions{f'.{site.member}' if site.member else ''} has no equal in rivers"
         )
     site.unit.assembles = True
-    port_methods(site, site.call, _LISTS)
-    for sink in site.project.sinks.of(site.call):
-        user = site.project.units.of(sink)
-        if isinstance(sink, ast.Attribute) and site.index.function_around(sink) and user.parent is None:
-            user.block("it looks into the definitions while it runs", sink)
+    check_uses(site, site.call)
     site.project.bundles[site.call] = site
     if site.member:
         return
@@ -51,7 +47,8 @@ def port_definitions(site: Site) -> None:
         leave_what_is_given(site.project, arguments["asset_checks"])
     for name in arguments:
         arguments.rename(name, name)
-    left = _ONLY_IN_DAGSTER.intersection(arguments)
+    copied = {name for name, value in arguments.items() if _is_copied(site, name, value)}
+    left = _ONLY_IN_DAGSTER.intersection(arguments) - copied
     if executor := _executor(site, arguments.get("executor")):
         site.claim(arguments["executor"])
         arguments.replace("executor", "default_executor", *rs(executor))
@@ -64,6 +61,26 @@ def port_definitions(site: Site) -> None:
             site.report(RESOURCE_LIFETIME, message, arguments["executor"])
     if left:
         site.unit.needs_bridge = True
+
+
+def _is_copied(site: Site, name: str, value: ast.expr) -> bool:
+    """As in `executor=other.executor`, which asks for the bridge only if the other does."""
+    owner = (
+        site.index.binding(value.value) if isinstance(value, ast.Attribute) and value.attr == name else None
+    )
+    if owner is None:
+        return False
+    is_annotated = name_of(site.index, getattr(owner.node, "annotation", None)) == "Definitions"
+    return is_annotated or things(site.index, getattr(value, "value", value)) == {Thing.DEFINITIONS}
+
+
+def check_uses(site: Site, call: ast.Call) -> None:
+    """Of the definitions that a call gives, only the lists can be read."""
+    port_methods(site, call, " ".join([_LISTS, "asset_checks", *_ONLY_IN_DAGSTER]))
+    for sink in site.project.sinks.of(call):
+        user = site.project.units.of(sink)
+        if isinstance(sink, ast.Attribute) and site.index.function_around(sink) and user.parent is None:
+            user.block("it looks into the definitions while it runs", sink)
 
 
 def _executor(site: Site, executor: ast.expr | None) -> str | None:

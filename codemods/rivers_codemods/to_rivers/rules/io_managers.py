@@ -48,13 +48,12 @@ _PATH_METHODS = frozenset(
         "get_path_for_partition",
         "_get_paths_for_partitions",
         "_load_single_input",
+        "get_asset_relative_path",
+        "load_partitions",
+        "has_output",
     }
 )
-_NOT_IN_COMPAT = frozenset(
-    {"fs", "storage_options", "load_partitions", "_load_partitions", "has_output",
-     "get_asset_relative_path", "_load_partition_from_path", "make_safe_partition_path",
-     "path_exists"}
-)  # fmt: skip
+_NOT_IN_COMPAT = frozenset({"fs", "storage_options", "_load_partitions", "_load_partition_from_path"})
 
 
 @RULE.handles(*_BASES)
@@ -62,7 +61,11 @@ def port_class(site: Site) -> None:
     port_base(site, _BASES[site.symbol.name])
     subclass = subclass_of(site)
     for method in subclass.body if subclass else ():
-        if isinstance(method, Function) and method.name in _TAKE_CONTEXT and len(method.args.args) > 1:
+        if (
+            isinstance(method, Function)
+            and method.name in (*_TAKE_CONTEXT, *_PATH_METHODS - {"_load_single_input"})
+            and len(method.args.args) > 1
+        ):
             _check_context(site, method.args.args[1])
     if subclass and site.symbol.name == "UPathIOManager":
         for node in ast.walk(subclass):

@@ -6,8 +6,9 @@ from rivers_codemods.index import Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument
+from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, compat
+from rivers_codemods.to_rivers.symbols import BRIDGE, CODE_LINKERS, Thing, compat
 from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
 from rivers_dagster.findings import Rule, Severity
 
@@ -92,6 +93,7 @@ def port_folder(site: Site) -> None:
     held = _hold(site, modules, frozenset(Thing))
     call = site.call
     site.project.bundles[call] = None
+    check_uses(site, call)
     has_components = any(next(Path(*place).rglob(name), None) for name in _COMPONENT_FILES)
     site.unit.needs_bridge = has_components
 
@@ -108,9 +110,7 @@ def port_folder(site: Site) -> None:
         site.unit.needs_bridge = True  # an earlier port has put a loader beside it
 
 
-@RULE.handles(
-    "with_source_code_references", "dagster_cloud.metadata.source_code.link_code_references_to_git_if_cloud"
-)
+@RULE.handles(*CODE_LINKERS)
 def drop_code_links(site: Site) -> None:
     if (assets := first_argument(site.call, "assets_defs")) is None:
         raise Unsupported("its assets cannot be told from the source")

@@ -1,11 +1,13 @@
 import ast
 
-from rivers_codemods.edits import Edits, Piece
+from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function
+from rivers_codemods.index.flow import passed_through
+from rivers_codemods.to_rivers.partition_methods import METHODS
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
-from rivers_codemods.to_rivers.usage import Method, port_methods
+from rivers_codemods.to_rivers.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -36,6 +38,7 @@ _MAPPINGS = (
     "TimeWindowPartitionMapping AllPartitionMapping LastPartitionMapping IdentityPartitionMapping "
     "StaticPartitionMapping SpecificPartitionsPartitionMapping MultiToSingleDimensionPartitionMapping"
 )
+_KINDS = {"MultiPartitionsDefinition": "Multi", "TimeWindowPartitionsDefinition": "TimeWindow"}
 _OTHERS = ("StaticPartitionsDefinition", "DynamicPartitionsDefinition", "MultiPartitionsDefinition")
 
 
@@ -45,11 +48,21 @@ def port_partitions(site: Site) -> None:
         site.swap(rs("PartitionsDefinition"))
         return
     site.unit.makes.add(Thing.PARTITIONS)
+    if _is_tested_for(site):
+        site.swap(rs(f"PartitionsDefinition.{_KINDS[site.symbol.name]}"))
+        return
     if subclass := subclass_of(site):
         _port_subclass(site, subclass)
         return
     port_methods(site, site.whole, "name", METHODS)
     site.swap(_constructor(site), Thing.PARTITIONS)
+
+
+def _is_tested_for(site: Site) -> bool:
+    """As in `isinstance(x, MultiPartitionsDefinition)`, where rivers has a class for just these."""
+    call = site.index.enclosing(site.node, ast.Call)
+    is_test = call and (ast.unparse(call.func) == "isinstance" or passed_through(site.index, call))
+    return bool(is_test) and site.symbol.name in _KINDS and not (site.call or site.member)
 
 
 def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
@@ -93,31 +106,6 @@ def _constructor(site: Site) -> tuple[Piece, ...]:
         if is_plain and site.call and site.call.args
         else compat("static_partitions")
     )
-
-
-def _function(name: str, keywords: str = "", suffix: str = "") -> Method:
-    """`owner.method(...)` as `compat.name(owner, ...)`."""
-
-    def rewrite(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
-        if call is None or any(keyword.arg not in keywords.split() for keyword in call.keywords):
-            return False
-        if name == "time_window":
-            edits.wrap(call.args[0], ["["], ["]"])
-        edits.replace(attribute, *compat(name))
-        edits.prepend_argument(call, attribute.value, suffix)
-        return True
-
-    return rewrite
-
-
-METHODS = {
-    "get_partition_keys": _function("partition_keys", "current_time"),
-    "get_last_partition_key": _function("last_partition_key", "current_time"),
-    "time_window_for_partition_key": _function("time_window"),
-    "get_cron_schedule": _function("cron_schedule", "minute_of_hour hour_of_day day_of_week day_of_month"),
-    "build_add_request": _function("AddPartitions", "partition_keys", ".name"),
-    "build_delete_request": _function("DeletePartitions", "partition_keys", ".name"),
-}
 
 
 @RULE.handles(*_MAPPINGS.split(), "MultiPartitionKey", "TimeWindow")

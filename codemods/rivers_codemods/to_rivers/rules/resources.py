@@ -77,7 +77,19 @@ def port_base(site: Site, name: str) -> None:
     on_class = [site.index.parent(use) for use in site.index.uses(binding)] if binding else []
     for node in (*ast.walk(subclass), *on_class):
         if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
-            raise Unsupported(f"{node.attr} has no equal in rivers", node)
+            if node not in on_class or not _needs_no_config(site, subclass, node):
+                raise Unsupported(f"{node.attr} has no equal in rivers", node)
+            user = site.project.units.of(node)
+            user.edits.replace(node, node.value)
+
+
+def _needs_no_config(site: Site, subclass: ast.ClassDef, method: ast.Attribute) -> bool:
+    """With a default for each field, `configure_at_launch()` is the same as calling the class."""
+    call = site.index.parent(method)
+    is_bare = isinstance(call, ast.Call) and not (call.args or call.keywords)
+    defaults = (one.value for one in subclass.body if isinstance(one, ast.AnnAssign))
+    is_complete = all(one and not isinstance(one, ast.Call) for one in defaults) and len(subclass.bases) == 1
+    return method.attr == "configure_at_launch" and is_bare and is_complete
 
 
 @RULE.handles("ConfigurableResource")
@@ -121,6 +133,10 @@ def port_marker(site: Site) -> None:
 
 @RULE.handles("ResourceDefinition")
 def port_constant(site: Site) -> None:
+    if site.member == "mock_resource" and site.call and not site.arguments():
+        site.edits.replace(site.node, Imported("unittest.mock", "MagicMock"))
+        site.unit.makes.add(Thing.RESOURCE)
+        return
     if site.member not in ("hardcoded_resource", "none_resource") or site.call is None:
         raise Unsupported("this use of ResourceDefinition has no equal in rivers")
     is_none = site.member == "none_resource"

@@ -15,6 +15,8 @@ RULE = Rewrite(
     """,
 )
 
+_SHARED_CACHE = "dagster_shared.utils.cached_method.cached_method"
+_CHECKS = ("failed", "invariant", "not_none", "inst", "inst_param", "str_param", "int_param", "bool_param")
 _CONSTANTS = {
     "MULTIPARTITION_KEY_DELIMITER": "|",
     "DEFAULT_DATE_FORMAT": "%Y-%m-%d",
@@ -25,6 +27,29 @@ _CONSTANTS = {
 @RULE.handles("get_dagster_logger")
 def port_logger(site: Site) -> None:
     site.swap(compat("get_logger"), None)
+
+
+@RULE.handles("backoff", "exponential_delay_generator", "cached_method", _SHARED_CACHE)
+def port_tool(site: Site) -> None:
+    name = site.symbol.name.rpartition(".")[2]
+    if isinstance(site.decorated, ast.AsyncFunctionDef) or site.member:
+        raise Unsupported(f"this use of {name} has no equal in rivers")
+    site.swap(compat(name), None)
+
+
+@RULE.handles(*_CHECKS, *(f"dagster_shared.check.{name}" for name in _CHECKS))
+def port_check(site: Site) -> None:
+    if any(name.endswith("CheckError") for name in site.project.sites):
+        raise Unsupported("the project catches Dagster's CheckError")
+    name = site.symbol.name.rpartition(".")[2]
+    site.edits.replace(site.node, Imported("rivers_dagster.compat", "check"), f".{name}")
+
+
+@RULE.handles("DagsterInvalidPropertyError")
+def port_property_error(site: Site) -> None:
+    if site.call:
+        raise Unsupported("the project raises DagsterInvalidPropertyError")
+    site.swap(compat("InvalidPropertyError"))
 
 
 @RULE.handles("DagsterLogManager")

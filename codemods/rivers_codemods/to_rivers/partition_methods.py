@@ -1,0 +1,37 @@
+"""The methods of a partitions definition, as the helpers that take rivers' own."""
+
+import ast
+from collections.abc import Callable
+
+from rivers_codemods.edits import Edits
+from rivers_codemods.to_rivers.symbols import compat
+
+Method = Callable[[Edits, ast.Attribute, ast.Call | None], bool]
+"""Rewrites one use of an attribute, and says whether it could."""
+
+
+def _function(name: str, keywords: str = "", suffix: str = "") -> Method:
+    """`owner.method(...)` as `compat.name(owner, ...)`."""
+
+    def rewrite(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        if call is None or any(keyword.arg not in keywords.split() for keyword in call.keywords):
+            return False
+        if name == "time_window":
+            edits.wrap(call.args[0], ["["], ["]"])
+        edits.replace(attribute, *compat(name))
+        edits.prepend_argument(call, attribute.value, suffix)
+        return True
+
+    return rewrite
+
+
+METHODS = {
+    "get_partition_keys": _function("partition_keys", "current_time"),
+    "get_last_partition_key": _function("last_partition_key", "current_time"),
+    "time_window_for_partition_key": _function("time_window"),
+    "get_cron_schedule": _function("cron_schedule", "minute_of_hour hour_of_day day_of_week day_of_month"),
+    "build_add_request": _function("AddPartitions", "partition_keys", ".name"),
+    "build_delete_request": _function("DeletePartitions", "partition_keys", ".name"),
+    "get_first_partition_key": _function("first_partition_key", "current_time"),
+    "get_partitions_def_for_dimension": _function("dimension", "dimension_name"),
+}

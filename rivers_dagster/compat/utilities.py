@@ -1,0 +1,112 @@
+"""Small tools that projects took from Dagster's private modules."""
+
+import inspect
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
+from itertools import count
+from typing import Any, NoReturn, TypeVar, cast
+
+T = TypeVar("T")
+
+
+class CheckError(Exception):
+    """A value is not what the code took it for."""
+
+
+class InvalidPropertyError(Exception):
+    """For code that catches Dagster's, which a context raised outside a run. None is raised here."""
+
+
+class check:
+    """Each gives its value back, or raises `CheckError`."""
+
+    @staticmethod
+    def failed(desc: str) -> NoReturn:
+        raise CheckError(f"Failure condition: {desc}")
+
+    @staticmethod
+    def invariant(condition: Any, desc: str | None = None) -> bool:
+        if not condition:
+            raise CheckError(f"Invariant failed. {desc or ''}".strip())
+        return True
+
+    @staticmethod
+    def not_none(value: T | None, additional_message: str | None = None) -> T:
+        if value is None:
+            raise CheckError(f"Expected a value, but got None. {additional_message or ''}".strip())
+        return value
+
+    @staticmethod
+    def inst(obj: object, ttype: type[T] | tuple[type[T], ...], additional_message: str | None = None) -> T:
+        if not isinstance(obj, ttype):
+            raise CheckError(f"Expected {ttype}, but got {obj!r:.200}. {additional_message or ''}".strip())
+        return cast(T, obj)
+
+    @staticmethod
+    def inst_param(obj: object, param_name: str, ttype: Any, additional_message: str | None = None) -> Any:
+        return check.inst(obj, ttype, f"It was given as {param_name!r}. {additional_message or ''}")
+
+    @staticmethod
+    def str_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+        return check.inst_param(obj, param_name, str, additional_message)
+
+    @staticmethod
+    def int_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+        return check.inst_param(obj, param_name, int, additional_message)
+
+    @staticmethod
+    def bool_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+        return check.inst_param(obj, param_name, bool, additional_message)
+
+
+def exponential_delay_generator(base_delay: float = 0.1, backoff_factor: float = 2.0) -> Iterator[float]:
+    return (base_delay * backoff_factor**number for number in count())
+
+
+def backoff(
+    fn: Callable[..., T],
+    retry_on: tuple[type[BaseException], ...],
+    args: Sequence[object] | None = None,
+    kwargs: Mapping[str, object] | None = None,
+    max_retries: int = 4,
+    delay_generator: Iterator[float] | None = None,
+) -> T:
+    """Call `fn`, and after one of these errors wait and call it again."""
+    waits = delay_generator or exponential_delay_generator()
+    for _ in range(max_retries):
+        try:
+            return fn(*args or (), **kwargs or {})
+        except retry_on:
+            time.sleep(next(waits))
+    return fn(*args or (), **kwargs or {})
+
+
+def cached_method(method: Callable[..., T]) -> Callable[..., T]:
+    """Keeps each result with the object, which need not be hashable."""
+
+    @wraps(method)
+    def cached(self: Any, *arguments: Any, **options: Any) -> T:
+        # A step's copy of a resource starts with its original's attributes, and must not share its results.
+        if vars(self).get("_cached_methods", [None])[0] is not self:
+            vars(self)["_cached_methods"] = self, {}
+        results: dict[object, T] = vars(self)["_cached_methods"][1]
+        names = list(inspect.signature(method).parameters)[1:]
+        which = method.__qualname__, frozenset([*zip(names, arguments, strict=False), *options.items()])
+        if which not in results:
+            results[which] = method(self, *arguments, **options)
+        return results[which]
+
+    return cached
+
+
+class FreshnessPolicy:
+    """rivers has no freshness, so a policy is only the text that describes it."""
+
+    @staticmethod
+    def time_window(fail_window: object, warn_window: object = None) -> str:
+        return f"stale after {fail_window}" + (f", with a warning after {warn_window}" if warn_window else "")
+
+    @staticmethod
+    def cron(deadline_cron: str, lower_bound_delta: object, timezone: str = "UTC") -> str:
+        return f"due within {lower_bound_delta} before {deadline_cron} ({timezone})"
