@@ -6,6 +6,7 @@ from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_j
 from rivers_dagster.compat.checks import Check, Checked, CheckResult, CheckSeverity, CheckSpec, asset_check
 from rivers_dagster.compat.conditions import DagsterCondition, defer
 from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
+from rivers_dagster.compat.config_files import config_from_files
 from rivers_dagster.compat.context import AssetContext
 from rivers_dagster.compat.declarations import (
     Dep,
@@ -96,6 +97,7 @@ from rivers_dagster.compat.utilities import (
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.compat.watchers import MaterializationEvent, asset_tick, run_status_tick
 from rivers_dagster.compat.windows import TimeWindow
+from rivers_dagster.conditions.policies import Policy, PolicyRule
 
 __all__ = [
     "ANY_JOB",
@@ -139,6 +141,8 @@ __all__ = [
     "OutputContext",
     "PathIOManager",
     "PermissiveConfig",
+    "Policy",
+    "PolicyRule",
     "Resource",
     "ResourceContext",
     "RetryRequested",
@@ -158,6 +162,7 @@ __all__ = [
     "backoff",
     "cached_method",
     "check",
+    "config_from_files",
     "cron_schedule",
     "daily_partitions",
     "defer",

@@ -3,17 +3,19 @@
 import ast
 from collections.abc import Callable
 from datetime import timedelta
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any, NamedTuple
 
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.literals import is_none
-from rivers_codemods.to_rivers.symbols import name_of
+from rivers_codemods.to_rivers.symbols import name_of, symbol_of
 from rivers_dagster.conditions import Condition, DagsterCondition
+from rivers_dagster.conditions.policies import Policy, PolicyRule
 from rivers_dagster.errors import RiversDagsterError
 
 _SOME_CRON = "0 0 * * *"
 _TAKES_CRON = ("on_cron", "cron_tick_passed", "all_deps_updated_since_cron")
+_LEGACY: dict[str, Any] = {"AutoMaterializePolicy": Policy, "AutoMaterializeRule": PolicyRule}
 _MOST_STEPS = 2000
 
 
@@ -60,6 +62,10 @@ class _Evaluator:
             case ast.Call() if self._index.qualified(node.func) == "datetime.timedelta":
                 self.is_spelled_out = False
                 return self._call(timedelta, node)
+            case ast.Call() if (symbol := symbol_of(self._index, node)) and symbol.name in _LEGACY:
+                return self._call(reduce(getattr, symbol.members, _LEGACY[symbol.name]), node)
+            case ast.Set() | ast.List():
+                return tuple(map(self.value, node.elts))
             case ast.Call(func=ast.Attribute(attr=name) as method) if not self._index.binding(method):
                 if name.startswith("_"):
                     raise _Unknown

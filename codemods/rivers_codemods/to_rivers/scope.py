@@ -19,6 +19,7 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
 
 _TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
+_IMPORTS_PYTEST = re.compile(r"^(import pytest$|from pytest import)", re.MULTILINE)
 _TEST_FOLDER = re.compile(r"tests?|.*_tests")
 _SELECTABLE = frozenset(
     {Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR}
@@ -35,6 +36,7 @@ def outside_units(project: Project) -> set[Unit]:
         for path, module in index.modules.items()
         if any(map(_TEST_FOLDER.fullmatch, folders[path][depth:]))
         or (_TEST_FILE.fullmatch(path.stem) and _has_tests(module))
+        or _IMPORTS_PYTEST.search(module.text)
     }
     others = [module for module in index.modules.values() if module not in tests]
     tests -= {

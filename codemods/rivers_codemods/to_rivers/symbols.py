@@ -94,6 +94,8 @@ _CHAINED = frozenset(
         "without",
         "replace",
         "with_prefix",
+        "with_rules",
+        "without_rules",
         "values",
         "upstream",
         "downstream",

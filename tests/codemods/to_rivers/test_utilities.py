@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
+from rivers_dagster.engines.dagster.conditions import read
 from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 
@@ -185,3 +188,48 @@ def test_type_parameters_are_read_on_any_python():
     source = "import dagster as dg\n\nclass Box[T]: ...\n\n@dg.asset\ndef a[T, *U](): ...\n"
     path = Path("m.py")
     assert "@rs.Asset\ndef a[T, *U](): ..." in port({path: source}, Options()).texts[path]
+
+
+def test_config_files_are_merged(same, tmp_path):
+    (tmp_path / "one.yaml").write_text("a: {day: 2026-01-01, n: 1, l: [1]}\nb: {c: 1}\n")
+    (tmp_path / "two.yml").write_text("a: {n: 2, l: [2]}\nb: 3\n")
+    source = """
+        CONFIG = dg.config_from_files(["*.yaml", "two.yml"])
+
+        @dg.asset
+        def a():
+            record(CONFIG, type(CONFIG["a"]["day"]).__name__)
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[{"a": {"day": "2026-01-01", "n": 2, "l": [2]}, "b": 3}, "str"]]
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "P.eager().with_rules(R.materialize_on_cron('0 */4 * * *'))",
+        "P.eager(None).without_rules(R.skip_on_parent_missing()).with_rules(R.skip_on_run_in_progress())",
+        "P(rules={R.materialize_on_missing(), R.materialize_on_cron('0 1 * * *', timezone='Europe/Oslo')})",
+    ],
+)
+def test_a_policy_with_rules_is_the_condition_that_the_bridge_reads(pair, policy):
+    project = pair(f"""
+        from dagster import AutoMaterializePolicy as P, AutoMaterializeRule as R
+
+        POLICY = {policy}
+
+        @dg.asset(auto_materialize_policy=POLICY)
+        def a(): ...
+
+        defs = dg.Definitions([a])
+    """)
+    assert project.bridged == set()
+    assert any(one.rule.startswith("condition-") for one in project.migration.findings)
+    assert project.after.load().POLICY.tree == read(project.before.load().POLICY.to_automation_condition())
+
+
+def test_a_helper_for_tests_holds_nothing_back():
+    source = "import dagster as dg\n\n@dg.asset\ndef a(): ...\n"
+    helper = "import dagster as dg\nimport pytest\nfrom m import a\n\ndef run():\n    dg.materialize([a])\n"
+    assert statuses(migrate(source, helper=helper)[1]) == {("asset", "a"): "native"}

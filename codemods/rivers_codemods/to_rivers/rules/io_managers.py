@@ -59,13 +59,11 @@ _NOT_IN_COMPAT = frozenset({"fs", "storage_options", "_load_partitions", "_load_
 @RULE.handles(*_BASES)
 def port_class(site: Site) -> None:
     port_base(site, _BASES[site.symbol.name])
-    subclass = subclass_of(site)
+    subclass, takers = subclass_of(site), set(_TAKE_CONTEXT)
+    if site.symbol.name == "UPathIOManager":
+        takers |= _PATH_METHODS - {"_load_single_input"}
     for method in subclass.body if subclass else ():
-        if (
-            isinstance(method, Function)
-            and method.name in (*_TAKE_CONTEXT, *_PATH_METHODS - {"_load_single_input"})
-            and len(method.args.args) > 1
-        ):
+        if isinstance(method, Function) and method.name in takers and len(method.args.args) > 1:
             _check_context(site, method.args.args[1])
     if subclass and site.symbol.name == "UPathIOManager":
         for node in ast.walk(subclass):

@@ -29,7 +29,7 @@ def port_logger(site: Site) -> None:
     site.swap(compat("get_logger"), None)
 
 
-@RULE.handles("backoff", "exponential_delay_generator", "cached_method", _SHARED_CACHE)
+@RULE.handles("backoff", "exponential_delay_generator", "cached_method", "config_from_files", _SHARED_CACHE)
 def port_tool(site: Site) -> None:
     name = site.symbol.name.rpartition(".")[2]
     if isinstance(site.decorated, ast.AsyncFunctionDef) or site.member:
