@@ -91,9 +91,10 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
             try:
                 migration = port(texts, options, read_only)
             except RecursionError:
+                depth, path, line = max(_depths(texts))
                 raise RiversDagsterError(
-                    "An expression is nested hundreds of levels deep, more than the tool can follow. "
-                    "Build it in steps, or mark its file with `# rivers-dagster: skip-file`."
+                    f"The code is nested too deeply to follow, most of all at {path}:{line} "
+                    f"({depth:,} levels). Build that expression in steps."
                 ) from None
             broken = dict(_unparsable(migration.texts))
             if not broken:
@@ -105,6 +106,17 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     plan.findings += migration.findings
     plan.definitions += migration.definitions
     plan.renamed = migration.renamed
+
+
+def _depths(texts: Mapping[Path, str]) -> Iterator[tuple[int, Path, int]]:
+    """The levels and the line of each statement at the top of a file."""
+    for path, text in texts.items():
+        with suppress(SyntaxError):
+            for statement in ast.parse(text).body:
+                depth, level = 0, list[ast.AST]([statement])
+                while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+                    depth += 1
+                yield depth, path, statement.lineno
 
 
 def _unparsable(texts: Mapping[Path, str]) -> Iterator[tuple[Path, Finding]]:
