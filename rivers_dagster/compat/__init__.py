@@ -51,7 +51,8 @@ from rivers_dagster.compat.mappings import (
     TimeWindowPartitionMapping,
 )
 from rivers_dagster.compat.nodes import function_of
-from rivers_dagster.compat.ops import graph, op, op_job
+from rivers_dagster.compat.op_jobs import graph, op_job
+from rivers_dagster.compat.ops import Nothing, OpIn, OpOut, graph, op, op_job
 from rivers_dagster.compat.partition_tools import (
     cron_schedule,
     dimension,
@@ -138,6 +139,9 @@ __all__ = [
     "MetadataValue",
     "MultiPartitionKey",
     "MultiToSingleDimensionPartitionMapping",
+    "Nothing",
+    "OpIn",
+    "OpOut",
     "OutputContext",
     "PathIOManager",
     "PermissiveConfig",

@@ -7,7 +7,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.checks import Check
-from rivers_dagster.compat.ops import OpJob
+from rivers_dagster.compat.op_jobs import OpJob
 from rivers_dagster.compat.ticks import Tick
 from rivers_dagster.errors import RiversDagsterError
 

@@ -180,7 +180,8 @@ def step(function: Any = None, /, **options: Any) -> Any:
     """Mark a function that needs `compat.repository` to call it, and give it the `StepOptions`."""
 
     def mark(function: Any) -> Any:
-        function.step_options = StepOptions(**{name: one for name, one in options.items() if one is not None})
+        given = {name: one for name, one in options.items() if one is not None}
+        function.step_options = replace(getattr(function, "step_options", StepOptions()), **given)
         return function
 
     return mark(function) if function else mark

@@ -2,7 +2,7 @@
 
 import builtins
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -18,12 +18,12 @@ from rivers_dagster.engines.rivers.functions import hook_function
 class HookContext:
     run_id: str
     step_key: str
-    op_exception: Exception | None
-    """rivers keeps only the error's class name and text, from which this one is made."""
+    op_exception: BaseException | None
+    """Of an asset's error rivers keeps only the class name and the text, from which this one is made."""
 
     @property
     def op(self) -> SimpleNamespace:
-        return SimpleNamespace(name=self.step_key)
+        return SimpleNamespace(name=self.step_key.rpartition(".")[2])
 
     @property
     def log(self) -> logging.Logger:
@@ -52,6 +52,17 @@ def once_for_step(written: Any, step: str) -> Any:
         return written
     make = rs.Hook.success if isinstance(written, rs.Hook.Success) else rs.Hook.failure
     return make(hook(function.function, step))
+
+
+def call_hooks(written: Iterable[Any], context: HookContext, log: logging.Logger) -> None:
+    """For an op of a job. As in Dagster, a hook that raises fails nothing."""
+    for one in written:
+        function = hook_function(one)
+        if isinstance(function, hook) and isinstance(one, rs.Hook.Success) is (context.op_exception is None):
+            try:
+                function.function(context)
+            except Exception:
+                log.exception("A hook of %s failed", context.step_key)
 
 
 def _exception(text: str) -> Exception:

@@ -126,7 +126,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
         external=body.options.is_job,
-        hint=_value_hint(body.hints.get("return", Any)),
+        hint=value_hint(body.hints.get("return", Any)),
     )
     return Declared(asset, _with_specs([node], body), body)
 
@@ -142,7 +142,7 @@ def _with_specs(nodes: Sequence[Node], body: Body) -> tuple[Node, ...]:
     return tuple(replace(node, check_specs=specs[node.key]) if specs[node.key] else node for node in nodes)
 
 
-def _value_hint(returned: Any) -> Any:
+def value_hint(returned: Any) -> Any:
     if returned in (None, type(None), rs.Materialization):
         return None
     return Any if (typing.get_origin(returned) or returned) in _NOT_THE_VALUE else returned
@@ -152,7 +152,7 @@ def _output_hints(returned: Any, count: int) -> list[Any]:
     """A multi-asset's annotation is a tuple with a type for each output."""
     parts = typing.get_args(returned) if typing.get_origin(returned) is tuple else ()
     is_each = count > 1 and len(parts) == count and ... not in parts
-    return list(map(_value_hint, parts)) if is_each else [Any] * count
+    return list(map(value_hint, parts)) if is_each else [Any] * count
 
 
 def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:

@@ -1,153 +1,158 @@
-"""Ops as plain functions, which a graph calls one after another within a single step.
-
-rivers' own graphs store each task's value under one name for all runs, and cannot call a task twice.
-"""
+"""An op: a function with named inputs and outputs, and one attempt at running it."""
 
 import asyncio
 import inspect
-from collections.abc import Callable, Collection, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
-from functools import wraps
-from types import SimpleNamespace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any, get_args, get_origin
 
 import rivers as rs
+from pydantic import BaseModel
 
+from rivers_dagster.compat.config import Config, schema_model
 from rivers_dagster.compat.context import AssetContext
-from rivers_dagster.compat.declarations import step
 from rivers_dagster.compat.failures import FinalFailure
-from rivers_dagster.compat.host import JobPlan
-from rivers_dagster.compat.jobs import AssetJob, text_tags
-from rivers_dagster.compat.nodes import CONTEXT_NAMES, hints_of
-from rivers_dagster.compat.resources import on_context
-from rivers_dagster.compat.selection import Catalog, Selection
+from rivers_dagster.compat.graphs import caller, is_composing
+from rivers_dagster.compat.nodes import CONTEXT_NAMES, hints_of, value_hint
 from rivers_dagster.compat.type_checks import check_type
+from rivers_dagster.compat.values import metadata as typed_metadata
 
-_NO_VALUE = object()
-"""What an op gives if it failed, or if an op before it did."""
-
-
-@dataclass
-class _Graph:
-    context: AssetContext
-    errors: list[BaseException] = field(default_factory=list)
+NO_DEFAULT: Any = inspect.Parameter.empty
 
 
-_RUNNING: ContextVar[_Graph | None] = ContextVar("graph", default=None)
+class Nothing:
+    """The type of an input or output that carries no value, and only orders the ops."""
+
+
+@dataclass(frozen=True)
+class OpIn:
+    dagster_type: Any = None
+    description: str | None = None
+    default_value: Any = NO_DEFAULT
+
+
+@dataclass(frozen=True)
+class OpOut:
+    dagster_type: Any = None
+    description: str | None = None
+    is_required: bool = True
+
+
+class OpContext(AssetContext):
+    def add_output_metadata(self, metadata: Mapping[str, Any], output_name: str | None = None) -> None:
+        self.added_metadata.setdefault(output_name or "", {}).update(typed_metadata(metadata))
 
 
 @dataclass(frozen=True)
 class Op:
     function: Callable[..., Any]
-    name: str | None = None
+    _: KW_ONLY
+    name: str
     description: str | None = None
+    ins: Mapping[str, OpIn] = field(default_factory=dict)
+    out: OpOut | Mapping[str, OpOut] | None = None
+    config_schema: Mapping[str, Any] | None = None
     required_resource_keys: Collection[str] = ()
+    retry_policy: rs.RetryPolicy | None = None
+    tags: Mapping[str, Any] | None = None
+    code_version: str | None = None
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
-        if (running := _RUNNING.get()) is None:
-            return self.function(*inputs, **named)
-        if any(map(_is_absent, (*inputs, *named.values()))):
-            return _NO_VALUE
-        token = _RUNNING.set(None)
-        try:
-            return self._run(running.context, inputs, named)
-        except (Exception, FinalFailure) as error:
-            running.context.log.exception("%s failed", self.name or self.function.__name__)
-            running.errors.append(error)
-            return _NO_VALUE
-        finally:
-            _RUNNING.reset(token)
+        return (caller(self) if is_composing() else self.function)(*inputs, **named)
 
-    def _run(self, context: AssetContext, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> Any:
-        name, hints = self.name or self.function.__name__, hints_of(self.function)
-        parameters = list(inspect.signature(self.function).parameters)
-        takes_context = bool(parameters) and parameters[0] in CONTEXT_NAMES
-        wanted = parameters[takes_context:]
-        resources = [one for one in wanted if one in context.pool.definitions and one not in named]
-        # Further inputs only order the ops. Each op gets its own copy, as it did from Dagster's files.
-        given = dict(zip((one for one in wanted if one not in resources), inputs, strict=False))
-        given |= {one: named[one] for one in wanted if one in named}
-        given = {parameter: deepcopy(value) for parameter, value in given.items()}
-        for parameter, value in given.items():
-            check_type(value, hints.get(parameter, Any), f"The input {parameter!r} of {name}")
-        with context.pool.open([*resources, *self.required_resource_keys], context.run.run_id) as opened:
-            shown = SimpleNamespace(**{key: on_context(one) for key, one in opened.items()})
-            own = replace(context, resources=shown, op_name=name)
-            returned = self.function(
-                *[own] * takes_context, **given, **{one: opened[one] for one in resources}
+    def alias(self, name: str) -> Callable[..., Any]:
+        return caller(self, name)
+
+    @cached_property
+    def outputs(self) -> Mapping[str, OpOut]:
+        return self.out if isinstance(self.out, Mapping) else {"result": self.out or OpOut()}
+
+    @property
+    def config_model(self) -> type[BaseModel] | None:
+        if self._takes_config:
+            model: type[BaseModel] = hints_of(self.function)["config"]
+            return model
+        return schema_model(self.config_schema) if self.config_schema else None
+
+    @property
+    def _takes_config(self) -> bool:
+        hint = hints_of(self.function).get("config")
+        return isinstance(hint, type) and issubclass(hint, Config)
+
+    @property
+    def _takes_context(self) -> bool:
+        return next(iter(inspect.signature(self.function).parameters), None) in CONTEXT_NAMES
+
+    def parameters(self) -> dict[str, Any]:
+        """Those that take an input or a resource, each with its default."""
+        written = list(inspect.signature(self.function).parameters.values())[self._takes_context :]
+        return {
+            one.name: one.default
+            for one in written
+            if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+            if one.name != "config" or not self._takes_config
+        }
+
+    def input_type(self, name: str) -> Any:
+        return self.ins.get(name, OpIn()).dagster_type or hints_of(self.function).get(name, Any)
+
+    def run(
+        self, context: OpContext, inputs: Mapping[str, Any], resources: Mapping[str, Any]
+    ) -> dict[str, rs.Output]:
+        """The outputs that the function gave. It gets its own copy of each input, as from Dagster's files."""
+        arguments = deepcopy(dict(inputs))
+        for name, value in arguments.items():
+            check_type(value, self.input_type(name), f"The input {name!r} of {self.name}")
+        arguments |= {**resources, **({"config": context.config} if self._takes_config else {})}
+        given: dict[str, rs.Output] = {}
+        for name, output in self._named(self.function(*[context] * self._takes_context, **arguments)):
+            if name not in self.outputs or name in given:
+                raise FinalFailure(f"{self.name} gave the output {name!r} twice, or does not declare it")
+            hint = self._output_type(name)
+            check_type(output.value, None if hint is Nothing else hint, f"The output {name!r} of {self.name}")
+            added = context.added_metadata
+            metadata = {**(output.metadata or {}), **added.get("", {}), **added.get(name, {})}
+            given[name] = rs.Output(
+                deepcopy(output.value), metadata=metadata, data_version=output.data_version, tags=output.tags
             )
-            value = _value_of(returned)
-        check_type(value, hints.get("return", Any) if value is returned else Any, f"The value of {name}")
-        return value
+        for name, out in self.outputs.items():
+            if name not in given and out.is_required:
+                if self._output_type(name) is not Nothing:
+                    raise FinalFailure(f"{self.name} did not produce the output {name!r}")
+                given[name] = rs.Output(None)
+        return given
+
+    def _output_type(self, name: str) -> Any:
+        hint = hints_of(self.function).get("return", Any)
+        if len(self.outputs) > 1:
+            parts = get_args(hint) if get_origin(hint) is tuple else ()
+            hint = dict(zip(self.outputs, parts, strict=False)).get(name, Any)
+        return self.outputs[name].dagster_type or value_hint(hint) or Nothing
+
+    def _named(self, returned: Any) -> Iterator[tuple[str, rs.Output]]:
+        if inspect.iscoroutine(returned):
+            returned = asyncio.run(returned)
+        if inspect.isgenerator(returned):
+            for item in returned:
+                if not isinstance(item, rs.Output):
+                    raise FinalFailure(f"{self.name} yielded {item!r:.80}, which is not an Output")
+                yield item.output_name or "result", item
+            return
+        if len(self.outputs) == 1:
+            returned = (returned,)
+        elif returned is None:
+            return
+        elif not isinstance(returned, tuple) or len(returned) != len(self.outputs):
+            raise FinalFailure(f"{self.name} has {len(self.outputs)} outputs, so it must return as many")
+        for name, item in zip(self.outputs, returned, strict=True):
+            yield name, item if isinstance(item, rs.Output) else rs.Output(item)
 
 
-def _is_absent(value: Any) -> bool:
-    return value is _NO_VALUE or (type(value) is list and any(one is _NO_VALUE for one in value))
-
-
-def _value_of(returned: Any) -> Any:
-    if inspect.iscoroutine(returned):
-        returned = asyncio.run(returned)
-    if inspect.isgenerator(returned):
-        returned = next(iter(list(returned)), None)
-    return returned.value if isinstance(returned, rs.Output) else returned
-
-
-def op(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    return Op(function, **options) if function else lambda function: Op(function, **options)
-
-
-def graph(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Goes on a function that calls ops. When one fails, those that do not need its value still run."""
-
-    @wraps(function)
-    def run(*arguments: Any, **inputs: Any) -> Any:
-        if _RUNNING.get():
-            return function(*arguments, **inputs)
-        token = _RUNNING.set(running := _Graph(*arguments))
-        try:
-            value = function(**inputs)
-        finally:
-            _RUNNING.reset(token)
-        if running.errors:
-            raise running.errors[0]
-        return value
-
-    signature = inspect.signature(function)
-    context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_ONLY)
-    vars(run)["__signature__"] = signature.replace(parameters=[context, *signature.parameters.values()])
-    return run
-
-
-@dataclass(frozen=True)
-class OpJob(AssetJob):
-    """Runs one asset of its own name, which no selection of the project's assets includes."""
-
-    asset: Any = None
-
-    def plan(self, catalog: Catalog) -> JobPlan:
-        return JobPlan((self.asset.name,), self.tags, self.config, self.retry)
-
-
-def op_job(
-    function: Callable[[], Any] | None = None,
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    tags: Mapping[str, Any] | None = None,
-) -> Any:
-    def decorate(function: Callable[[], Any]) -> OpJob:
-        call_ops = graph(function)
-
-        @step(is_job=True)
-        def run(context: AssetContext) -> None:
-            call_ops(context)
-
-        run.__doc__ = description or function.__doc__
-        asset = rs.Asset(name=name or function.__name__)(run)
-        return OpJob(asset.name, Selection.assets(asset), text_tags(tags), asset=asset)
+def op(function: Callable[..., Any] | None = None, /, *, name: str | None = None, **options: Any) -> Any:
+    def decorate(function: Callable[..., Any]) -> Op:
+        given = {option: value for option, value in options.items() if value is not None}
+        return Op(function, name=name or function.__name__, **given)
 
     return decorate(function) if function else decorate

@@ -60,7 +60,7 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
         if (
             parameter.arg in resources
             and parameter.arg not in (*CONTEXT_NAMES, "config")
-            and not _is_resource_type(site, parameter.annotation)
+            and not is_resource_type(site, parameter.annotation)
         ):
             raise Unsupported(f"its input {parameter.arg} has the name of a resource", parameter)
         if name_of(site.index, getattr(parameter.annotation, "value", None)) == "ResourceParam":
@@ -87,7 +87,7 @@ def leave_provider(site: Site, key: str) -> None:
         outside.leave_what_is_given(site.project, entry)
 
 
-def _is_resource_type(site: Site, annotation: ast.expr | None) -> bool:
+def is_resource_type(site: Site, annotation: ast.expr | None) -> bool:
     """Dagster loads a parameter from an asset unless its annotation marks it as a resource."""
     named = annotation.value if isinstance(annotation, ast.Subscript) else annotation
     dotted, binding = site.index.qualified(named) or "", site.index.binding(named)

@@ -182,6 +182,8 @@ def _look_into(index: Index, value: ast.AST) -> tuple[Thing | None, list[ast.exp
         case ast.Call(func=ast.Call() as decorator):
             return made_by(name_of(index, decorator)) or Thing.OTHER, []
         case ast.Call(func=ast.Attribute(value=owner) as method) if not index.target(method):
+            if method.attr == "to_job":
+                return Thing.JOB, []
             return (None, [owner]) if method.attr in _CHAINED else (Thing.OTHER, [])
         case ast.Call() if (callee := index.binding(value.func)) and isinstance(callee.node, ast.ClassDef):
             is_partitions = any(

@@ -11,7 +11,7 @@ PATH = Path("pipeline.py")
 UNCHANGED_BY_A_ROUND_TRIP = [
     """
     @dg.op
-    def fetch(context: dg.AssetExecutionContext) -> int:
+    def fetch(context: dg.OpExecutionContext) -> int:
         return len(context.run_id)
 
     @dg.op(ins={"after": dg.In(dg.Nothing)})

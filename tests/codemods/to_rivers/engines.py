@@ -139,6 +139,7 @@ def _on_rivers(repo, assets=None, job=None, partition=None, config=None):
             made[event.asset_key] = _shown(map(_plain, event.metadata))
         elif event.event_type == "Observation" and (checks := _shown(map(_plain, event.metadata))):
             made[f"only checked: {event.asset_key}"] = checks
+    made.pop(job, None)  # a job of ops runs an asset of its own name
     return result.success, made
 
 

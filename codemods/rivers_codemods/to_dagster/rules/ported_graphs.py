@@ -1,11 +1,6 @@
 """The ops, graphs and op jobs of a port from Dagster."""
 
-import ast
-
-from rivers_codemods.edits import literal
-from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.edges import joined
 from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
 
@@ -17,21 +12,21 @@ def run(porter: Porter) -> None:
                 call.become(*dg(kind))
                 porter.define(call.title(), kind, call.whole)
                 if kind == "op":
+                    _op_context(call)
                     port_parameters(call, Context(ContextKind.ASSET))
-                    _ordering_inputs(call)
+    for name, original in {"OpIn": "In", "OpOut": "Out", "Nothing": "Nothing"}.items():
+        for reference in porter.take(f"compat.{name}"):
+            porter.replace(reference, *dg(original))
 
 
-def _ordering_inputs(call: Call) -> None:
-    """An argument that the op has no parameter for only makes it wait."""
-    index, function = call.porter.index, call.function
-    binding = index.binding(function)
-    if function is None or binding is None or function.args.kwarg:
-        return
-    calls = (each for each in map(index.parent, index.uses(binding)) if isinstance(each, ast.Call))
-    given = {keyword.arg for each in calls for keyword in each.keywords if keyword.arg}
-    if names := sorted(given - {parameter.arg for parameter in parameters(function.args)}):
-        entries = [(f"{literal(name)}: ", *dg("In("), *dg("Nothing)")) for name in names]
-        call.add("ins={", *joined(entries), "}")
+def _op_context(call: Call) -> None:
+    """Dagster refuses to give an op the context of an asset."""
+    porter = call.porter
+    for first in call.function.args.args[:1] if call.function else ():
+        written = first.annotation
+        is_context = porter.name_of(written) in ("compat.AssetContext", "rivers.AssetExecutionContext")
+        if written and is_context and porter.claim(written):
+            porter.replace(written, *dg("OpExecutionContext"))
 
 
 REWRITE = Rewrite(

@@ -1,39 +1,44 @@
 import ast
+from collections.abc import Iterator
 
+from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import asset_functions
+from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.literals import keyword
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 from rivers_codemods.to_rivers.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Ops and graphs",
-    "An op becomes a plain function, and a graph one step that calls its ops in order. A job of ops runs "
-    "one asset of its own name. An op with config, a retry policy, several outputs or dynamic ones stays, "
-    "with its graphs.",
+    "A graph becomes one step that runs its ops in order, each with its own config, resources and retries. "
+    "A job of ops runs one asset of its own name. An op with dynamic outputs stays, with its graphs, and so "
+    "does a job with an executor or an IO manager of its own.",
     """
-    @dg.op
-    def fetch() -> list[int]:
-        return [1, 2]
+    @dg.op(config_schema={"rows": int}, out={"even": dg.Out(), "odd": dg.Out(is_required=False)})
+    def fetch(context):
+        yield dg.Output(list(range(0, context.op_config["rows"], 2)), "even")
 
 
     @dg.op
-    def total(context, rows):
-        context.log.info(f"{len(rows)} rows")
+    def total(rows: list[int]) -> int:
         return sum(rows)
 
 
     @dg.graph_asset
     def revenue():
-        return total(fetch())
+        return total(fetch().even)
 
 
-    @dg.job
+    @dg.job(config={"ops": {"fetch": {"config": {"rows": 10}}}})
     def dry_run():
-        total(fetch())
+        even, odd = fetch()
+        total(even)
+        total.alias("total_odd")(odd)
     """,
 )
 
@@ -43,42 +48,63 @@ _ASSET_KEYWORDS = (
     "name key key_prefix description group_name metadata tags kinds owners code_version partitions_def "
     "automation_condition backfill_policy ins"
 )
+_OP_KEYWORDS = "name description ins out config_schema required_resource_keys retry_policy tags code_version"
+_JOB_KEYWORDS = "name description resource_defs config tags run_tags hooks op_retry_policy"
+_PORTS = {"In": "dagster_type description default_value", "Out": "dagster_type description is_required"}
 
 
 @RULE.handles("op")
 def port_op(site: Site) -> None:
     site.swap(compat("op"), Thing.OP)
     function = site.require_function()
-    port_methods(site, function, is_callable=True)
-    arguments = site.arguments(keywords="name description required_resource_keys ins")
+    port_methods(site, function, "name alias", is_callable=True)
+    arguments = site.arguments(keywords=_OP_KEYWORDS)
     if "io_manager" in site.project.resources:
         raise Unsupported("the project's own IO manager stores the values of its ops")
-    if any(parameter.arg == "config" for parameter in parameters(function.args)):
-        raise Unsupported("an op's config has no equal in rivers")
+    if isinstance(function, ast.AsyncFunctionDef) and asset_functions.is_generator(function):
+        raise Unsupported("the op is an async generator")
+    schema = arguments.get("config_schema")
+    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
+        raise Unsupported("its config_schema is not a dictionary", schema)
+    if "tags" in arguments:
+        site.report(NOT_ENFORCED, "rivers does not act on an op's tags.", arguments["tags"])
     asset_functions.use_resources(site, arguments, function)
     asset_functions.port_context(site, function)
-    if "ins" in arguments:
-        _drop_ordering_inputs(site, arguments)
 
 
-def _drop_ordering_inputs(site: Site, arguments: Arguments) -> None:
-    ins = arguments["ins"]
-    for given in ins.values if isinstance(ins, ast.Dict) else [ins]:
-        parts = [*given.args, *(one.value for one in given.keywords)] if isinstance(given, ast.Call) else []
-        if name_of(site.index, given) != "In" or [name_of(site.index, part) for part in parts] != ["Nothing"]:
-            raise Unsupported("an op's `ins` do more than order it", given)
-    site.claim(ins)
-    arguments.take("ins")
-    site.edits.drop_empty_brackets(site.call)
+@RULE.handles(*_PORTS)
+def port_in_or_out(site: Site) -> None:
+    if site.call:
+        site.arguments(_PORTS[site.symbol.name])
+    site.swap(compat(f"Op{site.symbol.name}"), Thing.OP)
+
+
+@RULE.handles("Nothing")
+def port_nothing(site: Site) -> None:
+    holder = site.index.parent(site.node)
+    holder = site.index.parent(holder) if isinstance(holder, ast.keyword) else holder
+    if isinstance(holder, Function) and holder.decorator_list:
+        holder = holder.decorator_list[0]
+    if name_of(site.index, holder) not in (*_PORTS, "op"):
+        raise Unsupported("Nothing is used outside an op's inputs and outputs")
+    site.swap(compat("Nothing"))
 
 
 @RULE.handles("graph")
 def port_graph(site: Site) -> None:
     site.swap(compat("graph"), Thing.OP)
-    site.arguments()
-    if site.call:
-        site.edits.replace(site.call, site.node)
-    port_methods(site, site.require_function(), is_callable=True)
+    site.arguments(keywords="name description")
+    function = site.require_function()
+
+    def port_to_job(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        if call is None or call.args or {one.arg for one in call.keywords} - set(_JOB_KEYWORDS.split()):
+            return False
+        _check_job(site, function, call)
+        port_methods(site, call, "name")
+        site.project.units.of(call).makes.add(Thing.JOB)
+        return True
+
+    port_methods(site, function, "name alias", {"to_job": port_to_job}, is_callable=True)
 
 
 @RULE.handles("graph_asset")
@@ -98,11 +124,40 @@ def port_job(site: Site) -> None:
     site.swap(compat("op_job"), Thing.JOB)
     function = site.require_function()
     port_methods(site, function, "name")
-    arguments = site.arguments(keywords="name description tags")
-    name = site.project.constant(arguments["name"]) if "name" in arguments else function.name
-    if function.args.args or name in site.project.assets_by_name:
-        raise Unsupported("the job takes inputs, or has the name of an asset")
+    site.arguments(keywords=_JOB_KEYWORDS)
+    _check_job(site, function, site.call)
+
+
+def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
+    written = keyword(call, "name")
+    if (site.project.constant(written) if written else function.name) in site.project.assets_by_name:
+        raise Unsupported("the job has the name of an asset", call)
+    for key, entry in _job_resources(site, call):
+        if key == "io_manager" and name_of(site.index, entry) != "fs_io_manager":
+            raise Unsupported("the job's own IO manager stores the values of its ops", entry)
+        if key in _input_names(site):
+            raise Unsupported(f"an op's input has the name of the job's resource {key}", entry)
+    for config in site.index.values(given) if (given := keyword(call, "config")) else ():
+        sections = map(site.project.constant, config.keys) if isinstance(config, ast.Dict) else ()
+        if {"execution", "loggers"}.intersection(sections):
+            site.report(NOT_ENFORCED, "rivers reads neither `execution` nor `loggers` in a run config.")
     _report(site, function)
+
+
+def _input_names(site: Site) -> Iterator[str]:
+    """Of all ops. At run time, a parameter is taken for a resource if there is one of its name."""
+    for op in site.project.sites.get("op", ()):
+        for one in parameters(op.decorated.args) if op.decorated else ():
+            if not asset_functions.is_resource_type(op, one.annotation):
+                yield one.arg
+
+
+def _job_resources(site: Site, call: ast.Call | None) -> Iterator[tuple[str, ast.expr]]:
+    for table in site.index.values(given) if (given := keyword(call, "resource_defs")) else ():
+        keys = list(map(site.project.constant, table.keys)) if isinstance(table, ast.Dict) else [...]
+        if ... in keys or not isinstance(table, ast.Dict):
+            raise Unsupported("the keys of the job's resource_defs cannot be told from the source", given)
+        yield from zip(keys, table.values, strict=True)
 
 
 def _report(site: Site, function: Function) -> None:

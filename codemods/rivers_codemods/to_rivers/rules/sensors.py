@@ -2,6 +2,7 @@ import ast
 
 from rivers_codemods.edits import Piece, literal
 from rivers_codemods.to_rivers import triggers
+from rivers_codemods.to_rivers.asset_functions import is_generator
 from rivers_codemods.to_rivers.known_assets import listed_assets, single_asset, static_key
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.literals import has_comment, written_key
@@ -174,12 +175,15 @@ def port_request(site: Site) -> None:
     if site.call:
         site.arguments(_REQUESTS[site.symbol.name])
     is_event = site.symbol.name.startswith("Asset")
-    if is_event and any(entry.kind is Thing.ASSET for entry in site.unit.entries if _holds(site, entry.node)):
-        raise Unsupported(f"an asset reports an {site.symbol.name} of its own")
+    if is_event and site.call and _leaves_a_step(site):
+        raise Unsupported(f"an asset or op reports an {site.symbol.name} of its own")
 
 
-def _holds(site: Site, decorator: ast.AST) -> bool:
-    return site.index.parent(decorator) is site.index.function_around(site.node)
+def _leaves_a_step(site: Site) -> bool:
+    """A step's function makes the event, or a helper does that one of them may yield from."""
+    function = site.index.function_around(site.node)
+    steps = (entry.node for entry in site.unit.entries if entry.kind in (Thing.ASSET, Thing.OP))
+    return function is not None and (is_generator(function) or function in map(site.index.parent, steps))
 
 
 @RULE.handles("SkipReason")
