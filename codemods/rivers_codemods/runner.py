@@ -12,6 +12,7 @@ from pathlib import Path
 from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import UNREADABLE_FILE, Discovered, discover, top_package
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
+from rivers_codemods.index.module import parse
 from rivers_codemods.migration import Options
 from rivers_codemods.project_files import entry_modules, update_project_files
 from rivers_codemods.yaml_conditions import yaml_conditions
@@ -112,7 +113,7 @@ def _depths(texts: Mapping[Path, str]) -> Iterator[tuple[int, Path, int]]:
     """The levels and the line of each statement at the top of a file."""
     for path, text in texts.items():
         with suppress(SyntaxError):
-            for statement in ast.parse(text).body:
+            for statement in parse(text).body:
                 depth, level = 0, list[ast.AST]([statement])
                 while level := [child for node in level for child in ast.iter_child_nodes(node)]:
                     depth += 1
@@ -122,7 +123,7 @@ def _depths(texts: Mapping[Path, str]) -> Iterator[tuple[int, Path, int]]:
 def _unparsable(texts: Mapping[Path, str]) -> Iterator[tuple[Path, Finding]]:
     for path, text in texts.items():
         try:
-            ast.parse(text)
+            parse(text)
         except SyntaxError as error:
             message = (
                 f"The port of this file does not parse ({error.msg}: {(error.text or '').strip()}). "

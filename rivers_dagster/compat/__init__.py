@@ -52,7 +52,7 @@ from rivers_dagster.compat.mappings import (
 )
 from rivers_dagster.compat.nodes import function_of
 from rivers_dagster.compat.op_jobs import graph, op_job
-from rivers_dagster.compat.ops import Nothing, OpIn, OpOut, graph, op, op_job
+from rivers_dagster.compat.ops import Nothing, OpIn, OpOut, op
 from rivers_dagster.compat.partition_tools import (
     cron_schedule,
     dimension,
