@@ -26,7 +26,7 @@ START = datetime(2026, 1, 5, 0, 0, 10, tzinfo=UTC)
 DAYS = 30
 TICK = timedelta(seconds=30)
 SAMPLED_TICKS = 20
-SIZES = ((1, 3), (10, 2), (100, 1))
+SIZES = ((1, 5), (10, 3), (100, 2))
 """Copies of the graph, and how often each size is timed."""
 ENGINES = ("dagster", "rivers")
 

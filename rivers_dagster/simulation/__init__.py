@@ -7,6 +7,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Target
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.garbage import uncollected
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation.arrivals import unknown_arrivals
 from rivers_dagster.simulation.explanation import Explanation, Value, explain_graph
@@ -48,8 +49,9 @@ def simulate(target: Target, scenario: ScenarioSource = None, engine: Engine | s
         timeline = simulate(defs, {"assets": {"raw": {"arrives": "30 * * * *"}}})
         assert timeline.times("report") == ["03:00"]
     """
-    world: World[Any] = World(Plan(*_read(target, scenario, engine)))
-    return world.timeline()
+    plan = Plan(*_read(target, scenario, engine))
+    with uncollected():
+        return World[Any](plan).timeline()
 
 
 def explain(

@@ -16,6 +16,8 @@ Visit = Callable[[R, R, Link, int], int]
 class FanIn(Generic[R]):
     """One operator of one asset's tree."""
 
+    __slots__ = ("_among", "_as_of", "_asset", "_links", "_scope", "_unsettled", "_values", "_visit")
+
     def __init__(self, asset: R, deps: Sequence[tuple[R, Link]], visit: Visit[R], scope: Scope[R]) -> None:
         self._asset, self._links, self._visit, self._scope = asset, dict(deps), visit, scope
         self._values: dict[R, int] = {}

@@ -15,6 +15,26 @@ Latches = dict[Hashable, Any]
 class Record:
     """One asset. Every set of partitions here is an integer in the terms of `space`."""
 
+    __slots__ = (
+        "asset",
+        "built",
+        "changed_at",
+        "changed_deps",
+        "condition",
+        "deps",
+        "followers",
+        "in_backfill",
+        "initial",
+        "key",
+        "latches",
+        "previously_requested",
+        "rank",
+        "requested",
+        "space",
+        "step",
+        "watchers",
+    )
+
     def __init__(self, asset: Asset, space: Space) -> None:
         self.key = asset.key
         self.asset = asset

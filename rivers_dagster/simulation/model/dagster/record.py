@@ -15,6 +15,24 @@ class Update(NamedTuple):
 
 
 class DagsterRecord(Record):
+    __slots__ = (
+        "_attempts",
+        "_planned",
+        "_versions",
+        "_versions_at_tick",
+        "changed",
+        "failed",
+        "last_partition",
+        "last_run",
+        "observed",
+        "running",
+        "runs_with",
+        "sensor",
+        "unread_failures",
+        "updated",
+        "updates",
+    )
+
     def __init__(self, asset: Asset, space: Space) -> None:
         super().__init__(asset, space)
         self.observed = asset.kind is AssetKind.OBSERVABLE

@@ -113,22 +113,23 @@ class RiversDaemon(Daemon[RiversRecord]):
     def _tick(self) -> dict[RiversRecord, int]:
         self._was_full, self.changed = self.changed or bool(self._half_done), False
         self._refresh()
-        results = []
+        evaluated = []
         due = self._awake if self._was_full else self._awake & self._timed
         for record in self._in_order(due):
             value = self._evaluate(record, _among(record))
             record.requested = value if record.space.listed else max(value, 0)
-            results.append((record, self.scope.new))
+            evaluated.append(record)
+            if not _asks_in_vain(record):
+                record.latches.update(self.scope.new)
             if record.requested:
                 self._alert(record, record.rank)
         self._note_skipped()
         requests = {}
-        for record, latches in results:
+        for record in evaluated:
             bits = record.requested & record.space.listed
-            if record.requested and not bits:
-                self.changed = True  # it asked for partitions that do not exist, and must ask again
+            if _asks_in_vain(record):
+                self.changed = True
             else:
-                record.latches.update(latches)
                 self._commit(record, bits)
             if bits:
                 requests[record] = bits
@@ -179,6 +180,11 @@ class RiversDaemon(Daemon[RiversRecord]):
 
 def _among(record: RiversRecord) -> int:
     return record.space.listed if record.space.partitioned else WHOLE
+
+
+def _asks_in_vain(record: RiversRecord) -> bool:
+    """It asked for partitions that do not exist, and must ask again."""
+    return bool(record.requested and not record.requested & record.space.listed)
 
 
 def _is_below(record: RiversRecord, others: Collection[RiversRecord]) -> bool:

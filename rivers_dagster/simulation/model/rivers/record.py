@@ -18,6 +18,26 @@ class RunKind(NamedTuple):
 
 
 class RiversRecord(Record):
+    __slots__ = (
+        "attempts",
+        "baselines",
+        "built_by",
+        "built_with",
+        "by_partition",
+        "failed",
+        "failed_at",
+        "last_runs",
+        "live",
+        "new_runs",
+        "running",
+        "seen_at",
+        "seen_version",
+        "updated",
+        "updated_at",
+        "updates",
+        "version",
+    )
+
     def __init__(self, asset: Asset, space: Space) -> None:
         super().__init__(asset, space)
         self.by_partition = False
