@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 
 import dagster as dg
 import loky
@@ -19,11 +20,12 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def _asset(number: int) -> dg.AssetsDefinition:
-    if number < WIDTH:
-        return dg.asset(name=f"a{number}")(lambda: number)
-    return dg.asset(name=f"a{number}", ins={"parent": dg.AssetIn(f"a{number - WIDTH}")})(
-        lambda parent: parent + 1
-    )
+    def count(context: dg.AssetExecutionContext, **parents: int) -> int:
+        context.log.info("Counting")
+        return sum(parents.values()) + 1
+
+    ins = {"parent": dg.AssetIn(f"a{number - WIDTH}")} if number >= WIDTH else {}
+    return dg.asset(name=f"a{number}", ins=ins)(count)
 
 
 def definitions(size: int) -> dg.Definitions:
@@ -92,7 +94,11 @@ def main() -> None:
     size, sample = options.assets, options.sample or options.assets
     on_rivers(WIDTH)
     in_process(WIDTH)
-    ours, theirs, large = on_rivers(size), in_process(size), on_rivers(10 * size)
+    # As many steps at each size: one short run would end before a full garbage collection fell due.
+    before = [on_rivers(size) for _ in range(5)]
+    large, theirs = on_rivers(10 * size), in_process(size)
+    walls, cpus = zip(*before, *(on_rivers(size) for _ in range(5)), strict=True)
+    ours = fmean(walls), fmean(cpus)
     show(f"from_dagster, {size} assets, embedded storage", ours, size)
     show(f"from_dagster, {10 * size} assets", large, 10 * size)
     show("Dagster in process, nothing stored", theirs, size)

@@ -1,4 +1,4 @@
-"""The OmicIDX example, ported by the command line and run on both engines."""
+"""The OmicIDX example, on Dagster, through `from_dagster`, and as the command line ports it."""
 
 import os
 import sqlite3
@@ -10,9 +10,11 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+import rivers as rs
 
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import load
+from tests.in_rivers.support import EXECUTORS, on_rivers
 from tests.parity.harness import on_virtual_clock
 from tests.trees import read_tree
 
@@ -47,17 +49,42 @@ def test_the_graph_has_the_size_of_the_real_one():
     assert (len(graph.assets), sum(map(len, graph.parents.values()))) == (35, 42)
 
 
-def test_the_port_writes_what_the_original_writes(port, tmp_path, monkeypatch):
-    monkeypatch.setenv("OMICIDX_DATA", str(tmp_path / "dagster"))
+@pytest.fixture(scope="module")
+def written_by_dagster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dagster")
     defs = load(ORIGINAL).value
     steps = [defs.resolve_assets_def(key) for key in read_graph(defs).order]
     job = defs.resolve_implicit_global_asset_job_def()
-    with dg.DagsterInstance.ephemeral() as instance:
+    with pytest.MonkeyPatch.context() as patch, dg.DagsterInstance.ephemeral() as instance:
+        patch.setenv("OMICIDX_DATA", str(folder))
         instance.add_dynamic_partitions("pubmed_files", PARTITIONS["pubmed_raw"])
         for step in {step.op.name: step for step in steps if step.is_executable}.values():
             for key in PARTITIONS.get(step.op.name, [None]):
                 job.execute_in_process(instance=instance, asset_selection=list(step.keys), partition_key=key)
+    assert len(contents(folder)) == 30
+    return contents(folder)
 
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_from_dagster_writes_what_dagster_writes(written_by_dagster, executor, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMICIDX_DATA", str(tmp_path / "rivers"))
+    monkeypatch.setenv("RIVERS_DAGSTER_STORAGE", str(tmp_path / "values"))
+    repo, graph = on_rivers(ORIGINAL, executor), read_graph(ORIGINAL)
+    repo.storage.add_dynamic_partitions("pubmed_files", PARTITIONS["pubmed_raw"])
+    derived = [name for name in graph.assets if name.endswith(("_parquet", "_postgres", "_duckdb"))]
+
+    repo.materialize(["bioproject_raw", "biosample_raw", "geo_rna_seq_counts", "sra_mirror_listing"])
+    for step, keys in PARTITIONS.items():
+        names = ["geo_gpl_raw", "geo_gse_raw", "geo_gsm_raw"] if step == "geo_raw" else [step]
+        for key in keys:
+            repo.materialize(names, partition_key=rs.PartitionKey.single(key))
+    repo.materialize(derived)
+
+    assert sum(bool(repo.storage.get_latest_materialization(name)) for name in graph.assets) == 34
+    assert contents(tmp_path / "rivers") == written_by_dagster
+
+
+def test_the_port_writes_what_the_original_writes(written_by_dagster, port, tmp_path):
     result = subprocess.run(
         [sys.executable, EXAMPLES / "run_on_rivers.py", port],
         env={**os.environ, "OMICIDX_DATA": str(tmp_path / "rivers")},
@@ -69,8 +96,7 @@ def test_the_port_writes_what_the_original_writes(port, tmp_path, monkeypatch):
 
     assert "materialized 34 assets" in result.stdout
     assert "Dagster was imported: False" in result.stdout
-    assert len(contents(tmp_path / "dagster")) == 30
-    assert contents(tmp_path / "rivers") == contents(tmp_path / "dagster")
+    assert contents(tmp_path / "rivers") == written_by_dagster
 
 
 def test_an_update_cascades_on_the_rivers_daemon(port, tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from rivers_dagster.compat import assembly as native
 from rivers_dagster.compat.bundle import Bundle, is_dagster
 from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.resources import Pool, get_logger
+from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Catalog, Selection
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.engines.dagster.discovery import as_definitions
@@ -144,7 +144,7 @@ def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
         if context.asset_name == key:
             partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
             call = Call(context.run_id, [key], [partition] if partition else ())
-            if errors := runner.perform(call, get_logger).errors:
+            if errors := runner.perform(call).errors:
                 raise StepFailed("\n".join(errors))
 
     return [rs.Hook.success(dagster_checks)]

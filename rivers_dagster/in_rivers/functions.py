@@ -18,6 +18,8 @@ from rivers_dagster.in_rivers.performing import Performance
 from rivers_dagster.in_rivers.project import Address, Project, known
 from rivers_dagster.launch.dialog import Values
 
+_ASSET_LOGS = "code-repo.assets"
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -25,13 +27,15 @@ class Runner:
     project: Project | Address
     runtime: Runtime
 
-    def perform(self, call: Call, logger: Callable[[], logging.Logger]) -> Result:
-        """The logger is made only if needed, as Dagster walks all of the process's loggers for each step."""
+    def perform(self, call: Call) -> Result:
+        # Dagster walks all registered loggers for each step, and `context.log` would add one for each asset.
+        logger = logging.Logger(f"{_ASSET_LOGS}.{self.step.keys[0]}")
+        logger.parent = logging.getLogger(_ASSET_LOGS)
 
         def log(level: int, message: str) -> None:
             # rivers keeps no debug records, and `RUST_LOG` can make it drop the rest. It keeps stderr.
             if level > logging.DEBUG and "RUST_LOG" not in os.environ:
-                logger().log(level, "%s", message)
+                logger.log(level, "%s", message)
             else:
                 print(f"{logging.getLevelName(level)} {self.step.keys[0]}: {message}", file=sys.stderr)
 
@@ -51,7 +55,7 @@ class Runner:
         call = Call(
             context.run_id or "", context.output_selection or step.keys, partitions, config, stand_ins
         )
-        result = self.perform(call, lambda: context.log)
+        result = self.perform(call)
         for key, error in result.failed_partitions.items():
             assert step.partitions
             context.mark_partition_failed(rivers_key(step.partitions, key), error)

@@ -1,5 +1,6 @@
 """Assets of every kind end as they do on Dagster."""
 
+import logging
 import pickle
 from pathlib import Path
 
@@ -365,3 +366,10 @@ def test_every_level_of_log_is_kept(rust_log, monkeypatch):
     rows = repo.storage.get_run_logs(repo.materialize().run_id)
     text = "".join(f"{row.stderr}{row.logs}" for row in rows if row.step_key == "talker")
     assert text.count("quiet word") == text.count("loud 100%") == 1
+
+
+def test_steps_that_log_register_no_logger_each():
+    """Dagster walks all of them for each step, so a step would cost more in a larger project."""
+    assets = [dg.asset(name=f"chatty_{n}")(lambda context: context.log.info("hello")) for n in range(2)]
+    assert on_rivers(dg.Definitions(assets)).materialize().success
+    assert [name for name in logging.root.manager.loggerDict if "chatty" in name] == []

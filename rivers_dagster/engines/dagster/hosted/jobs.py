@@ -84,7 +84,8 @@ class JobMaker:
         self.default = Setting(ASSET_JOB, repository.get_top_level_resources(), loggers or {})
         self.setting = lru_cache(maxsize=None)(self._setting)
         self.spec = lru_cache(maxsize=None)(self._spec)
-        self.asset_job = lru_cache(maxsize=256)(self._asset_job)
+        # A job is reused for the partitions of a step. One that is kept longer only burdens the collector.
+        self.asset_job = lru_cache(maxsize=16)(self._asset_job)
         self.op_job = lru_cache(maxsize=256)(self._op_job)
 
     def _setting(self, name: str | None) -> Setting:
