@@ -65,6 +65,8 @@ class AssetBuilder:
         return self.optional.get(id(definition), False)
 
     def _is_checked(self, key: str) -> bool:
+        if (node := self.ported.get(key)) and (node.check_specs or node.checks):
+            return True
         return key in self.project.checks or bool(self.project.node(key).check_keys)
 
     def _is_watched(self, key: str) -> bool:

@@ -7,6 +7,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey, keys
+from rivers_dagster.compat.checks import Checked, CheckResult, CheckSpec
 from rivers_dagster.compat.config import EnvVar
 from rivers_dagster.compat.declarations import Spec
 from rivers_dagster.compat.loading import Placed
@@ -43,6 +44,13 @@ def for_dagster(thing: Any) -> Any:
             return conditions.write(resolve_selections(thing.tree, _named_keys))
         case rs.Output() | rs.Materialization():
             return _result(thing)
+        case Checked():
+            return _result(thing.result, check_results=for_dagster(list(thing.check_results or ())))
+        case CheckResult():
+            severity = dg.AssetCheckSeverity(thing.severity.value)
+            return dg.AssetCheckResult(**for_dagster(vars(thing)) | {"severity": severity})
+        case CheckSpec():
+            return dg.AssetCheckSpec(**for_dagster(vars(thing) | {"asset": thing.asset_key}))
         case rs.CodeRepository() if project := holding(thing):
             return project.defs
     if type(thing) in (list, tuple, set, frozenset):
@@ -58,7 +66,7 @@ def _spliced(things: Iterable[Any]) -> Iterator[Any]:
         yield from converted if isinstance(thing, _ASSETS) and type(converted) is list else [converted]
 
 
-def _result(result: rs.Output | rs.Materialization) -> Any:
+def _result(result: rs.Output | rs.Materialization, **checks: Any) -> Any:
     details: dict[str, Any] = {
         "metadata": for_dagster(result.metadata),
         "data_version": dg.DataVersion(result.data_version) if result.data_version else None,
@@ -66,7 +74,10 @@ def _result(result: rs.Output | rs.Materialization) -> Any:
     }
     name = result.output_name
     if isinstance(result, rs.Output):
-        return dg.Output(result.value, name or "result", **details)
+        if not checks:
+            return dg.Output(result.value, name or "result", **details)
+        details["value"] = result.value
+    details |= checks
     return dg.MaterializeResult(asset_key=dg.AssetKey.from_user_string(name) if name else None, **details)
 
 

@@ -8,8 +8,10 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.assembly import Project
+from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool
+from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
 
@@ -110,10 +112,15 @@ def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
     def provide(context: dg.InitResourceContext) -> Any:
         run = context.run
         with pool.open([key], run.run_id if run else None, _configs(context)) as opened:
-            is_manager = hasattr(opened[key], "handle_output") and hasattr(opened[key], "load_input")
-            yield _PortedManager(opened[key]) if is_manager else opened[key]
+            yield _for_step(opened[key])
 
     return dg.IOManagerDefinition(provide, _ANY_CONFIG)
+
+
+def _for_step(opened: Any) -> Any:
+    if hasattr(opened, "handle_output") and hasattr(opened, "load_input"):
+        return _PortedManager(opened)
+    return _Attaching(opened) if hasattr(type(opened), "get_object_to_set_on_execution_context") else opened
 
 
 class _Delegate:
@@ -124,15 +131,37 @@ class _Delegate:
         return getattr(self._inner, name)
 
 
+class _Attaching(_Delegate, dg.IAttachDifferentObjectToOpContext):
+    """Dagster asks only this base class for what to put on `context.resources`."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._inner)
+
+    def get_object_to_set_on_execution_context(self) -> Any:
+        return self._inner.get_object_to_set_on_execution_context()
+
+
 class _PortedManager(_Delegate, dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         self._inner.handle_output(_OutputContext(context), obj)
 
     def load_input(self, context: dg.InputContext) -> Any:
-        return self._inner.load_input(context)
+        return self._inner.load_input(_IOContext(context))
 
 
-class _OutputContext(_Delegate):
+class _IOContext(_Delegate):
+    @property
+    def stored(self) -> Slice:
+        """As on `compat`'s contexts."""
+        context = self._inner
+        key = context.asset_key.to_user_string()
+        if not context.has_asset_partitions:
+            return Slice(key, None)
+        return Slice(key, read_partitions(context.asset_partitions_def), context.asset_partition_keys)
+
+
+class _OutputContext(_IOContext):
     def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
         plain = {n: dagster_value(each) for n, each in metadata.items()}
         self._inner.add_output_metadata(plain)

@@ -9,6 +9,7 @@ import rivers as rs
 from dagster._serdes import pack_value
 
 from rivers_dagster.compat import requests
+from rivers_dagster.compat.checks import check_entry
 from rivers_dagster.compat.values import MetadataValue
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation
@@ -84,10 +85,7 @@ def as_request(event: AssetEvent) -> requests.AssetEvent:
 
 def check_metadata(evaluation: Any) -> dict[str, dg.MetadataValue[Any]]:
     """A check's result, as an entry in the metadata of its asset."""
-    result = {
-        "passed": evaluation.passed,
-        "severity": evaluation.severity.value,
-        "description": evaluation.description,
-        "metadata": {name: plain(value) for name, value in evaluation.metadata.items()},
-    }
-    return {f"check/{evaluation.check_name}": dg.MetadataValue.json(result)}
+    values = {name: plain(value) for name, value in evaluation.metadata.items()}
+    severity = evaluation.severity.value
+    entry = check_entry(evaluation.check_name, evaluation.passed, severity, evaluation.description, values)
+    return {name: dg.MetadataValue.json(result) for name, result in entry.items()}
