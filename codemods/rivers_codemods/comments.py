@@ -8,12 +8,12 @@ from rivers_codemods.edits import Edits
 from rivers_codemods.index import Module
 from rivers_dagster.findings import Finding
 from rivers_dagster.findings.formats import printable
+from rivers_dagster.findings.ignoring import is_ignored
 
 MARKER = "# TODO(rivers-dagster)"
 
 _SKIP_FILE = re.compile(r"^[ \t]*#\s*rivers-dagster:\s*skip-file\b", re.MULTILINE)
 _SKIP = re.compile(r"#\s*rivers-dagster:\s*skip(?![\w-])")
-_IGNORE = re.compile(r"#\s*rivers-dagster:\s*ignore(?:\[([^\]]*)\])?")
 
 
 def skips_file(module: Module) -> bool:
@@ -33,11 +33,7 @@ def ignores(module: Module, finding: Finding) -> bool:
     """Whether `# rivers-dagster: ignore[rule]` is beside or above the finding's line."""
     if not finding.line or not module.mentions("rivers-dagster:"):
         return False
-    for line in _with_comments_above(module, finding.line, finding.line):
-        found = _IGNORE.search(line)
-        if found and (found[1] is None or finding.rule in re.split(r"[,\s]+", found[1])):
-            return True
-    return False
+    return is_ignored(finding.rule, _with_comments_above(module, finding.line, finding.line))
 
 
 def mark(edits: Edits, statement: ast.stmt, findings: Iterable[Finding]) -> None:

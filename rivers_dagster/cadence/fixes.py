@@ -1,6 +1,6 @@
 """Find one set of changes that, in simulation, removes as many problems as it can and causes none."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rivers_dagster.cadence.problem import Problem, Remedy, merged
@@ -12,6 +12,7 @@ from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.graph import Graph
 
 _ROUNDS = 5
+_PASSES = 20
 
 Key = tuple[str, str]
 
@@ -28,7 +29,45 @@ class Fix:
 
 
 def find_fix(graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]) -> Fix:
-    return _Search(graph, problems, resurvey).run()
+    """A change can make way for another, so the search goes on from its own result until it finds none."""
+    fix, before = Fix(), {problem.key: problem for problem in problems}
+    for _ in range(_PASSES):
+        further = _Search(fix.remedy.apply(graph), problems, resurvey).run()
+        if not (further.after and further.by_problem):
+            break
+        fix, problems = _joined(fix, further, before), further.after.problems
+    return fix
+
+
+def _joined(first: Fix, second: Fix, before: Mapping[Key, Problem]) -> Fix:
+    """`second` was found with `first` in place. The result speaks only of the problems `before` both."""
+    assert second.after
+    whole, remaining = merged([first.remedy, second.remedy]), _unsolved(second.after, before)
+    left = {problem.key for problem in remaining}
+    own = first.by_problem | second.by_problem
+    revealed = {key[1]: remedy for key, remedy in second.by_problem.items() if key not in before}
+    solved = {
+        key: _concerning(key[1], merged([own.get(key, Remedy()), revealed.get(key[1], Remedy())]), whole)
+        for key in before
+        if key not in left
+    }
+    return Fix(
+        whole, solved, second.after, {each.asset: each for each in remaining if each.key not in before}
+    )
+
+
+def _unsolved(after: Survey, before: Mapping[Key, Problem]) -> list[Problem]:
+    """A problem that has shrunk to a remark counts as gone."""
+    was_serious = {key for key, problem in before.items() if not problem.minor}
+    return [each for each in after.problems if not (each.minor and each.key in was_serious)]
+
+
+def _concerning(asset: str, own: Remedy, whole: Remedy) -> Remedy:
+    names = dict.fromkeys(name for name in (asset, *own.conditions) if name in whole.conditions)
+    return Remedy(
+        {name: whole.conditions[name] for name in names},
+        {name: whole.schedules[name] for name in own.schedules},
+    )
 
 
 class _Search:
@@ -53,20 +92,15 @@ class _Search:
             after, remaining = self.simulate()
         if not after or not self.chosen:
             return Fix()
-        whole = merged(self.chosen.values())
         left = {problem.key for problem in remaining}
-        solved = {key: self.concerning(key, whole) for key in self.before if key not in left}
-        return Fix(
-            whole, solved, after, {each.asset: each for each in remaining if each.key not in self.before}
-        )
+        solved = {key: self.chosen.get(key, Remedy()) for key in self.before if key not in left}
+        return Fix(merged(self.chosen.values()), solved, after)
 
     def simulate(self) -> tuple[Survey | None, list[Problem]]:
         if not self.chosen:
             return None, list(self.before.values())
         after = self.resurvey(merged(self.chosen.values()).apply(self.graph))
-        # A problem that has shrunk to a remark counts as gone.
-        was_serious = {key for key, problem in self.before.items() if not problem.minor}
-        return after, [each for each in after.problems if not (each.minor and each.key in was_serious)]
+        return after, _unsolved(after, self.before)
 
     def propose(self, problems: Iterable[Problem]) -> bool:
         """Move each problem on to its next remedy. One that a remedy caused gets a remedy of its own."""
@@ -124,14 +158,6 @@ class _Search:
         for schedule in self.graph.schedules if remedy.schedules else ():
             if schedule.name in remedy.schedules:
                 yield from schedule.assets
-
-    def concerning(self, key: Key, whole: Remedy) -> Remedy:
-        own = self.chosen.get(key, Remedy())
-        names = dict.fromkeys(name for name in (key[1], *own.conditions) if name in whole.conditions)
-        return Remedy(
-            {name: whole.conditions[name] for name in names},
-            {name: whole.schedules[name] for name in own.schedules},
-        )
 
 
 def _is_wasteful(study: Study, key: str) -> bool:

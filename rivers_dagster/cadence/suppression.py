@@ -9,9 +9,9 @@ from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.rules import RULES
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
+from rivers_dagster.findings.ignoring import is_ignored
 from rivers_dagster.graph import Graph
 
-_COMMENT = re.compile(r"#\s*rivers-dagster:\s*ignore(?:\[([^\]]*)\])?")
 _FUNCTION = re.compile(r"\s*(async\s+)?def\s")
 
 
@@ -41,8 +41,7 @@ class Suppressions:
         if any((rule, key) in self._ignored for rule in rules for key in (problem.asset, "*")):
             return True
         location = self._graph.assets[problem.asset].location
-        comments = filter(None, map(_COMMENT.search, _heading(location))) if location else ()
-        return any(each[1] is None or problem.rule.id in re.split(r"[,\s]+", each[1]) for each in comments)
+        return location is not None and is_ignored(problem.rule.id, _heading(location))
 
 
 def _heading(location: Location) -> list[str]:
