@@ -1,11 +1,14 @@
 """What rivers' contexts offer and Dagster's do not, read from a context of Dagster's."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import dagster as dg
+
+from rivers_dagster.engines.dagster.inspecting import is_fan_in
 
 Context = dg.AssetExecutionContext | dg.OutputContext | dg.InputContext
 Window = tuple[datetime, datetime]
@@ -53,20 +56,13 @@ def partition(context: Context) -> Partition | None:
     if isinstance(context, dg.AssetExecutionContext):
         definition = context.assets_def.partitions_def
         keys = context.partition_keys if definition else ()
-    elif context.has_asset_partitions and not _is_fan_in(context):
+    elif context.has_asset_partitions and not is_fan_in(context):
         definition, keys = context.asset_partitions_def, context.asset_partition_keys
     else:
         return None
     if isinstance(definition, dg.MultiPartitionsDefinition):
         keys = [definition.get_partition_key_from_str(key) for key in keys]
     return Partition(list(map(Key, keys)), definition) if definition and keys else None
-
-
-def _is_fan_in(context: dg.OutputContext | dg.InputContext) -> bool:
-    """rivers names no partition to the handler that loads all of them for an unpartitioned asset."""
-    if isinstance(context, dg.OutputContext) or context.has_partition_key:
-        return False
-    return len(context.asset_partition_keys) == context.asset_partitions_def.get_num_partitions()
 
 
 def time_window(context: Context) -> Window | None:
@@ -80,6 +76,14 @@ def asset_name(context: Context | dg.HookContext) -> str:
         return context.op.name
     is_multi = isinstance(context, dg.AssetExecutionContext) and len(context.assets_def.keys) > 1
     return context.op_def.name if is_multi else context.asset_key.to_user_string()
+
+
+def downstream_asset(context: dg.InputContext) -> str:
+    """Bridged code, and `load_asset_value`, load with no op of their own."""
+    for holder in (lambda: context, dg.OpExecutionContext.get):
+        with suppress(dg.DagsterInvariantViolationError):
+            return holder().op_def.name
+    return context.asset_key.to_user_string()
 
 
 def asset_metadata(context: Context) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def _selected(result: Any) -> Iterator[Any]:
             raise RiversDagsterError(
                 f"{context.op_def.name} has no output {asset!r}. It has {', '.join(names)}."
             )
-        if names[asset] in context.selected_output_names:
+        if names[asset] in context.op_execution_context.selected_output_names:
             yield _event(asset, names[asset], value)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 from pydantic_settings import BaseSettings
 
-from rivers_dagster.dagster_compat.contexts import asset_metadata, partition
+from rivers_dagster.dagster_compat.contexts import asset_metadata, downstream_asset, partition
 
 
 class IOManager(BaseSettings, dg.IOManager):
@@ -16,17 +16,24 @@ class IOManager(BaseSettings, dg.IOManager):
 def io_manager(handler: Any) -> Any:
     """Let Dagster store assets through one of rivers' own handlers. An IO manager is returned as it is."""
     is_dagsters = handler is None or isinstance(handler, dg.IOManager | dg.ConfigurableIOManagerFactory)
-    return handler if is_dagsters else _Handler(handler)
+    if is_dagsters:
+        return handler
+    import rivers as rs
+
+    # Dagster's steps are separate processes, which share no memory.
+    return (
+        dg.FilesystemIOManager() if isinstance(handler, rs.InMemoryIOHandler) else HandlerIOManager(handler)
+    )
 
 
-class _Handler(dg.IOManager):
+class HandlerIOManager(dg.IOManager):
     def __init__(self, handler: Any) -> None:
         self.handler = handler
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         import rivers as rs
 
-        name, metadata = context.asset_key.to_user_string(), _texts(context.definition_metadata)
+        name, metadata = context.asset_key.to_user_string(), texts(context.definition_metadata)
         written = rs.OutputContext(name, metadata, _partition(context), _type_hint(context))
         self.handler.handle_output(written, obj)
         values = {key: value.raw_value() for key, value in (written.output_metadata or {}).items()}
@@ -37,14 +44,14 @@ class _Handler(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         import rivers as rs
 
-        name, metadata = context.asset_key.to_user_string(), _texts(asset_metadata(context))
+        name, metadata = context.asset_key.to_user_string(), texts(asset_metadata(context))
         reading = rs.InputContext(
-            name, context.op_def.name, metadata, _partition(context), _type_hint(context)
+            name, downstream_asset(context), metadata, _partition(context), _type_hint(context)
         )
         return self.handler.load_input(reading)
 
 
-def _texts(metadata: Mapping[str, Any] | None) -> dict[str, str]:
+def texts(metadata: Mapping[str, Any] | None) -> dict[str, str]:
     values = {key: getattr(value, "value", value) for key, value in (metadata or {}).items()}
     return {
         key: value

@@ -1,6 +1,7 @@
 """Config classes and resources that stay pydantic models, with the types and sources that Dagster's lack."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 import dagster as dg
@@ -41,19 +42,32 @@ def config(context: dg.AssetExecutionContext, model: type[Model]) -> Model:
 
 
 def _definition(value: Any) -> Any:
-    if not isinstance(value, Resource):
-        return io_manager(value) if hasattr(value, "handle_output") else value
+    if isinstance(value, Resource):
+        return overridable(value, _running)
+    return io_manager(value) if hasattr(value, "handle_output") else value
 
-    def started(context: dg.InitResourceContext) -> Iterator[Resource]:
+
+@contextmanager
+def _running(resource: Resource) -> Iterator[None]:
+    resource.setup()
+    try:
+        yield
+    finally:
+        resource.teardown()
+
+
+def overridable(
+    value: Model, opening: Callable[[Model], AbstractContextManager[object]]
+) -> dg.ResourceDefinition:
+    """A resource that is rebuilt for a run whose config changes it."""
+
+    def started(context: dg.InitResourceContext) -> Iterator[Model]:
         changes = context.resource_config
         resource = _build(type(value), merged(value, changes)) if changes else value
-        resource.setup()
-        try:
+        with opening(resource):
             yield resource
-        finally:
-            resource.teardown()
 
-    return dg.resource(config_schema=dagster_type(overriding(form_of(type(value), False))))(started)
+    return dg.ResourceDefinition(started, dagster_type(overriding(form_of(type(value), False))))
 
 
 def _build(model: type[Model], values: Mapping[str, Any]) -> Model:

@@ -1,6 +1,6 @@
 """Each rivers step as a Dagster asset definition."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from graphlib import TopologicalSorter
 from hashlib import sha256
@@ -21,11 +21,14 @@ _OBSERVE = "observe"
 
 
 def assets(
-    layout: Layout, specs: Mapping[str, dg.AssetSpec], manager: tuple[str, dg.IOManagerDefinition]
+    layout: Layout,
+    steps: Iterable[Step],
+    specs: Mapping[str, dg.AssetSpec],
+    manager: tuple[str, dg.IOManagerDefinition],
 ) -> Iterator[dg.AssetsDefinition]:
     repository = layout.repository
     pools = dagster_names(pool for node in repository.nodes.values() for pool, _ in node.pools)
-    for step in repository.steps:
+    for step in steps:
         first = step.outputs[0].name
         if step.kind is StepKind.EXTERNAL and step.function is None:
             yield dg.AssetsDefinition(

@@ -46,26 +46,36 @@ def definitions(
     translate: Translate | None = None,
     executor: dg.ExecutorDefinition | None = None,
     has_run_queue: bool = False,
+    beside: dg.Definitions | None = None,
 ) -> dg.Definitions:
+    """What is `beside` the repository takes the place of its assets, jobs and resources of the same names.
+
+    It is then for the caller to add the sensors that evaluate conditions.
+    """
+    own = beside or dg.Definitions()
     layout = Layout(unwrapped(repository), executor)
     lowered = lower_graph(layout.graph, mode)
     specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
-    manager = io_manager(layout)
-    by_name = {job.name: job for job in jobs(layout, manager)}
+    manager = io_manager(layout, is_ported=beside is not None)
+    by_name = {job.name: job for job in (*jobs(layout, manager), *(own.jobs or ()))}
     automated = {name for name, spec in specs.items() if spec.automation_condition is not None}
     everything = [
         *triggers(layout, by_name),
-        *condition_sensors(layout, automated, needs_code_server(specs)),
+        *(() if beside else condition_sensors(layout, automated, needs_code_server(specs))),
         *mirror_sensors(layout),
+        *(own.schedules or ()),
+        *(own.sensors or ()),
     ]
     report(
         [*summarize(lowered), *layout.findings, *unapplied(layout.repository, layout.graph, has_run_queue)]
     )
+    replaced = {key for each in own.assets or () for key in getattr(each, "keys", None) or [each.key]}  # type: ignore[union-attr]
+    steps = [step for step in layout.repository.steps if layout.keys[step.outputs[0].name] not in replaced]
     return dg.Definitions(
-        assets=list(assets(layout, specs, manager)),
+        assets=[*assets(layout, steps, specs, manager), *(own.assets or ())],
         jobs=list(by_name.values()),
-        schedules=[each for each in everything if isinstance(each, dg.ScheduleDefinition)],
+        schedules=[each for each in everything if not isinstance(each, dg.SensorDefinition)],
         sensors=[each for each in everything if isinstance(each, dg.SensorDefinition)],
-        resources=layout.launchpad.resources(),
+        resources={**layout.launchpad.resources(), **(own.resources or {})},
         executor=layout.executor(None),
     )

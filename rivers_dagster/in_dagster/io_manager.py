@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from typing import Any, get_args
 
 import dagster as dg
 
+from rivers_dagster.engines.dagster.inspecting import is_fan_in
 from rivers_dagster.engines.rivers.memory import Values
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.hosting import folder
@@ -16,8 +19,10 @@ from rivers_dagster.in_dagster.layout import Layout
 class RiversIOManager(dg.IOManager):
     """Lets Dagster's own assets take a rivers asset as an input."""
 
-    def __init__(self, layout: Layout, session: Session) -> None:
+    def __init__(self, layout: Layout, session: Session, is_ported: bool) -> None:
+        """`is_ported` if those assets were written for rivers, and expect what it would give them."""
         self._layout = layout
+        self._is_ported = is_ported
         self.session = session
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
@@ -25,30 +30,36 @@ class RiversIOManager(dg.IOManager):
 
     def load_input(self, context: dg.InputContext) -> object:
         """Several partitions are loaded as a dict, as Dagster's own IO managers do."""
-        name = next(name for name, key in self._layout.keys.items() if key == context.asset_key)
+        name = self._layout.names[context.asset_key]
         node, scheme = self._layout.repository.nodes[name], self._layout.schemes.get(name)
         hint: Any = context.dagster_type.typing_type if context.has_input_name else Any
+        own = {
+            key: value for key, value in (context.definition_metadata or {}).items() if isinstance(value, str)
+        }
+        load = partial(self.session.load, replace(node, metadata={**node.metadata, **own}))
         if scheme is None or not context.has_asset_partitions:
-            return self.session.load(node, None, _known(hint))
+            return load([], _known(hint))
         keys = context.asset_partition_keys
-        if len(keys) == 1:
-            return self.session.load(node, scheme.rivers_key(keys[0]), _known(hint))
+        if self._is_ported and is_fan_in(context):
+            return load([], _known(hint))
+        if self._is_ported or len(keys) == 1:
+            return load(list(map(scheme.rivers_key, keys)), _known(hint))
         item = _known(next(reversed(get_args(hint)), Any))
-        return {key: self.session.load(node, scheme.rivers_key(key), item) for key in keys}
+        return {key: load([scheme.rivers_key(key)], item) for key in keys}
 
 
 def _known(hint: Any) -> Any:
     return None if hint is Any else hint
 
 
-def io_manager(layout: Layout) -> tuple[str, dg.IOManagerDefinition]:
+def io_manager(layout: Layout, is_ported: bool) -> tuple[str, dg.IOManagerDefinition]:
     """The resource and its key."""
 
     def open_session(context: dg.InitResourceContext) -> Iterator[RiversIOManager]:
         instance = context.instance or dg.DagsterInstance.get()
         titles = {name: key.to_user_string() for name, key in layout.keys.items()}
         with closing(Session(layout.repository, Values(folder(instance, "values"), titles))) as session:
-            yield RiversIOManager(layout, session)
+            yield RiversIOManager(layout, session, is_ported)
 
     description = "Stores and loads values with each rivers asset's own IO handler."
     # Dagster takes a generator here, as for any resource, though its annotation does not say so.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from hashlib import sha256
 
 import dagster as dg
 
@@ -12,7 +11,7 @@ from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
 from rivers_dagster.engines.rivers.repository import variable_of
 from rivers_dagster.findings import Finding
 from rivers_dagster.in_dagster.launchpad import TranslatedLaunchpad
-from rivers_dagster.in_dagster.partitions import Scheme, scheme
+from rivers_dagster.in_dagster.partitions import Scheme, scheme_of
 from rivers_dagster.launch.names import dagster_names
 
 # Dagster merges two Definitions only if their executors are the same object.
@@ -27,6 +26,10 @@ class Layout:
         self.findings: list[Finding] = []
         self.keys = {name: dg.AssetKey(name.split("/")) for name in repository.nodes}
         """Each node's asset key, which a translation may replace."""
+
+    @cached_property
+    def names(self) -> Mapping[dg.AssetKey, str]:
+        return {key: name for name, key in self.keys.items()}
 
     @cached_property
     def launchpad(self) -> TranslatedLaunchpad:
@@ -56,8 +59,7 @@ class Layout:
             if id(node.partitions) not in by_identity:
                 neutral = self.graph.assets[name].partitions
                 if neutral not in by_value:
-                    digest = sha256(repr(neutral).encode()).hexdigest()[:8]
-                    by_value[neutral] = scheme(node.partitions, f"rivers_{digest}")
+                    by_value[neutral] = scheme_of(node.partitions)
                 by_identity[id(node.partitions)] = by_value[neutral]
             found[name] = by_identity[id(node.partitions)]
         return found

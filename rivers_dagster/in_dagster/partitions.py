@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from itertools import product
 from typing import Any
 from urllib.parse import unquote
@@ -89,7 +90,12 @@ def add_mirrored_keys(scheme: Scheme, instance: dg.DagsterInstance) -> None:
             instance.add_dynamic_partitions(name, new)
 
 
-def scheme(source: rs.PartitionsDefinition, mirror_name: str, is_dimension: bool = False) -> Scheme:
+def scheme_of(source: rs.PartitionsDefinition) -> Scheme:
+    digest = sha256(repr(read_partitions(source)).encode()).hexdigest()[:8]
+    return _scheme(source, f"rivers_{digest}")
+
+
+def _scheme(source: rs.PartitionsDefinition, mirror_name: str, is_dimension: bool = False) -> Scheme:
     """`mirror_name` names the dynamic definition, should one be needed."""
     if isinstance(source, _Rivers.Dynamic):
         return Scheme(source, dg.DynamicPartitionsDefinition(name=source.name))
@@ -116,7 +122,7 @@ def _escapes(keys: Sequence[str], refused: re.Pattern[str]) -> dict[str, str]:
 
 
 def _multi(source: rs.PartitionsDefinition.Multi, mirror_name: str) -> Scheme:
-    parts = {name: scheme(part, f"{mirror_name}.{name}", True) for name, part in source.dimensions}
+    parts = {name: _scheme(part, f"{mirror_name}.{name}", True) for name, part in source.dimensions}
     definitions = {name: part.definition for name, part in parts.items()}
     timed = [each for each in definitions.values() if isinstance(each, dg.TimeWindowPartitionsDefinition)]
     if len(parts) == 2 and len(timed) < 2:

@@ -5,33 +5,82 @@ import tokenize
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from io import StringIO
+from itertools import takewhile
 from pathlib import Path
 
 from rivers_codemods import comments
-from rivers_codemods.edits import Edits, apply
-from rivers_codemods.index import Module
+from rivers_codemods.edits import Edits, Imported, apply
+from rivers_codemods.index import Index
 from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_dagster.inventory import inventory
+from rivers_codemods.to_dagster.keeping import Keeping
 from rivers_codemods.to_dagster.porter import OPTION_DROPPED, Porter, short_name
 from rivers_codemods.to_dagster.rules import REWRITES
 from rivers_codemods.to_dagster.rules.repository import gather_facts
+from rivers_codemods.to_dagster.scope import skipped
 from rivers_dagster.findings import Finding, Severity
+
+_RECORDER = "import rivers_dagster  # noqa: F401 (lets the bridge read the rivers definitions below)\n"
 
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
-    porter = Porter(texts, options, read_only)
-    migration = Migration(findings=syntax_errors(porter.index.broken, read_only), renamed=porter.renamed)
-    for module in porter.modules:
-        _settle_skipped(porter, module)
-    gather_facts(porter)
-    for rewrite in REWRITES:
-        rewrite.run(porter)
+    index = Index(texts)
+    # What stays is decided over the whole project, so that each file comes out the same by itself.
+    porter = _attempt(Porter(index, options, ()))
+    keeping = _decide(porter)
+    if keeping or read_only:
+        porter = _attempt(Porter(index, options, read_only, keeping.nodes if keeping else None))
+    if keeping:
+        keeping.declare(porter)
+    migration = Migration(findings=syntax_errors(index.broken, read_only), renamed=porter.renamed)
     migration.findings += _report(porter)
     migration.definitions = inventory(porter)
+    hosts = {index.module_of(node) for _, _, node in porter.definitions if node in porter.kept}
     for module, edits in porter.modules.items():
+        if module in hosts:
+            _record(edits)
         if edits and (text := _render(porter, edits)) != module.text:
             migration.texts[module.path] = text
     return migration
+
+
+def _attempt(porter: Porter) -> Porter:
+    for module in porter.modules:
+        for statement in skipped(module):
+            porter.settle(statement)
+    gather_facts(porter)
+    for rewrite in REWRITES:
+        rewrite.run(porter)
+    return porter
+
+
+def _decide(trial: Porter) -> Keeping | None:
+    """None if nothing has to stay. Keeping one thing can be what stops another from being ported."""
+    has_errors = any(finding.severity is Severity.ERROR for finding in trial.findings)
+    is_held_back = trial.options.select or any(any(skipped(each)) for each in trial.index.modules.values())
+    if trial.is_round_trip or not (has_errors or is_held_back or trial.references("adapter.definitions")):
+        return None
+    keeping = Keeping(trial)
+    keeping.learn(trial)
+    while keeping.is_bridged and keeping.learn(
+        _attempt(Porter(trial.index, trial.options, (), keeping.nodes))
+    ):
+        pass
+    return keeping if keeping.is_bridged else None
+
+
+def _record(edits: Edits) -> None:
+    """The adapter learns a definition's settings as it is built, so its module must import this package."""
+    module = edits.module
+    pieces = (piece for splice in edits.splices for piece in splice.pieces if isinstance(piece, Imported))
+    if module.mentions("rivers_dagster") or any(each.module.startswith("rivers_dagster") for each in pieces):
+        return
+    imports = takewhile(
+        lambda each: isinstance(each, ast.Import | ast.ImportFrom | ast.Expr), module.tree.body
+    )
+    if last := [each for each in imports if not isinstance(each, ast.Expr)][-1:]:
+        start = module.offset((last[0].end_lineno or 0) + 1)
+        edits.replace_span((start, start), _RECORDER)
 
 
 def _render(porter: Porter, edits: Edits) -> str:
@@ -59,13 +108,6 @@ def _render(porter: Porter, edits: Edits) -> str:
 
 def _is_source_engine(dotted: str) -> bool:
     return short_name(dotted) is not None or dotted in ("rivers_dagster", "rivers_dagster.in_rivers")
-
-
-def _settle_skipped(porter: Porter, module: Module) -> None:
-    if "rivers-dagster:" in module.text:
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.stmt) and comments.skips(module, node):
-                porter.settle(node)
 
 
 def _report(porter: Porter) -> list[Finding]:

@@ -42,6 +42,7 @@ class Call:
         self.call = parent if isinstance(parent, ast.Call) and parent.func is reference else None
         self.node: ast.expr = self.call or reference
         self._kept = positional[:kept]
+        self.has_unknown = False
         self.added: list[Sequence[Piece]] = []
         self._arguments = (
             {each.name: each for each in self._read(self.call, positional)}
@@ -119,6 +120,11 @@ class Call:
         above = self.porter.index.parent(self.node)
         return above if isinstance(above, Function) and self.node in above.decorator_list else self.node
 
+    def define(self, kind: str) -> None:
+        self.porter.define(self.title(), kind, self.whole)
+        if self.function is None:
+            self.porter.decorators.add(self.whole)
+
     def title(self) -> str:
         """The definition's name, or the code that computes it."""
         if name := self.get("name"):
@@ -151,6 +157,7 @@ class Call:
         yield from entries
 
     def _unknown(self, value: ast.expr) -> None:
+        self.has_unknown = True
         message = (
             f"The arguments in `{self.porter.source(value)}` cannot be seen from here. "
             "Give them Dagster's names and forms, or write them out and port again."

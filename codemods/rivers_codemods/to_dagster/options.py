@@ -6,12 +6,11 @@ import re
 from rivers_codemods.edits import literal
 from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call, rebracket, text_of, written_text, written_texts
+from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, OPTION_DROPPED, Porter, dg
 
 _TAG_KEY = re.compile(r"([\w.-]{1,63}/)?[\w.-]{1,63}", re.ASCII)
 _KEY = re.compile(r"[\w.-]+(/[\w.-]+)*", re.ASCII)
-NAME = re.compile(r"\w+", re.ASCII)
-"""What Dagster accepts for an op, a job, a schedule or a sensor."""
 
 
 def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
@@ -32,7 +31,10 @@ def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
 
 def is_asset(porter: Porter, node: ast.expr) -> bool:
     values = porter.index.values(node)
-    return all(isinstance(each, Function) or porter.callee(each) == "compat.Spec" for each in values)
+    return all(
+        (isinstance(each, Function) and each not in porter.kept) or porter.callee(each) == "compat.Spec"
+        for each in values
+    )
 
 
 def is_plain(porter: Porter, name: ast.expr) -> bool:
@@ -49,10 +51,9 @@ def is_plain(porter: Porter, name: ast.expr) -> bool:
 
 def require_name(call: Call, kind: str) -> None:
     name = call.get("name")
-    text = text_of(call.porter, name)
-    if name and text is not None and not NAME.fullmatch(text):
-        message = f"Dagster refuses the {kind} name {text!r}. Use only letters, digits and _."
-        call.porter.report(NOT_PORTED, name, message)
+    text = text_of(call.porter, name) if name else getattr(call.function, "name", None)
+    if text is not None and not is_name(text):
+        call.porter.report(NOT_PORTED, name or call.node, f"Dagster refuses the {kind} name {text!r}.")
 
 
 def tags(porter: Porter, value: ast.expr | None) -> None:
@@ -127,6 +128,20 @@ def metadata(call: Call) -> None:
                 porter.report(OPTION_DROPPED, key, message)
 
 
+def labels(call: Call) -> None:
+    tags(call.porter, call.get("tags"))
+    kinds(call)
+    group(call)
+    metadata(call)
+
+
+def partitions(call: Call) -> None:
+    porter, value = call.porter, call.get("partitions_def")
+    named(porter, value, "partition_defs")
+    if value and value in porter.kept:
+        porter.wrap(value, *porter.bridge("partitions(", value))
+
+
 def named(porter: Porter, value: ast.expr | None, registry: str) -> None:
     """Put in place what a name from the repository's `partition_defs` or `retries` stands for."""
     name = text_of(porter, value)
@@ -161,24 +176,28 @@ def io_handler(call: Call) -> ast.expr | None:
             porter.users[entry].append(call.node)
         return None
     made_by = [porter.bases_of(getattr(each, "func", None)) for each in porter.index.values(value)]
-    if not all(bases & {"rivers.BaseIOHandler", "rivers.InMemoryIOHandler"} for bases in made_by):
+    is_ported = all(bases & {"rivers.BaseIOHandler", "rivers.InMemoryIOHandler"} for bases in made_by)
+    if value in porter.kept or not is_ported:
         porter.wrap(value, *porter.helper("io_manager(", value))
     return value
 
 
-def step(call: Call) -> None:
-    """What applies to the function as a whole."""
+def retry(call: Call) -> None:
     porter = call.porter
-    named(porter, call.get("partitions_def"), "partition_defs")
     named(porter, call.rename("retry", "retry_policy"), "retries")
     if not call.has("retry") and (default := porter.facts.default_retry):
         if can_move(porter, default, call.node):
             call.add("retry_policy=", default)
         else:
-            message = (
-                "Dagster has no default retry policy. Give this asset the repository's as `retry_policy`."
-            )
-            porter.report(OPTION_DROPPED, call.node, message)
+            message = "Dagster has no default retry policy. Give this the repository's as `retry_policy`."
+            porter.report(NOT_PORTED, call.node, message)
+
+
+def step(call: Call) -> None:
+    """What applies to the function as a whole."""
+    porter = call.porter
+    partitions(call)
+    retry(call)
     call.rename("backfill_strategy", "backfill_policy")
     if hooks := call.get("hooks"):
         if isinstance(hooks, ast.List) and hooks.elts:
@@ -188,10 +207,7 @@ def step(call: Call) -> None:
     _pool(call)
     call.drop("compute", "Ask for it in op_tags, as your executor documents.")
     if actions := call.remove("actions"):
-        message = (
-            f"Dagster has no actions, so `actions={porter.source(actions)}` was removed. Make a job of each."
-        )
-        porter.report(NOT_PORTED, actions, message)
+        porter.report(NOT_PORTED, actions, "Dagster has no actions.")
 
 
 def _pool(call: Call) -> None:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -27,12 +27,15 @@ OPTION_DROPPED = Rule(
 RUNS_DIFFERENTLY = Rule("runs-differently-in-dagster", Severity.WARNING, "The same code behaves differently.")
 
 DG = Imported("dagster", alias="dg")
+BRIDGE = Imported("rivers_dagster.dagster_compat", "bridge")
+REPOSITORIES = ("rivers.CodeRepository", "adapter.definitions")
 _HELPERS = Imported("rivers_dagster", "dagster_compat")
 # The packages and modules through which a name may be imported, and the short prefix that rules know it by.
 _HOMES = (
     (re.compile(r"rivers(?:\.(?:_core|io_handlers|resource)(?:\.[a-z_]+)*)?(?=\.|$)"), "rivers"),
     (re.compile(rf"(?:rivers_dagster|[\w.]*{VENDORED})\.compat(?=\.|$)"), "compat"),
     (re.compile(r"rivers_dagster\.in_rivers\.bridge(?=\.|$)"), "bridge"),
+    (re.compile(r"rivers_dagster\.dagster_compat\.bridge(?=\.|$)"), "adapter"),
 )
 _ALIASED = ("rivers.Asset*", "rivers.AutomationCondition*", "rivers.MetadataValue*", "rivers.Partition*")
 
@@ -50,7 +53,7 @@ def fill(template: str, slots: Mapping[str, Piece]) -> Pieces:
 
 
 def short_name(dotted: str | None) -> str | None:
-    """`rivers.X`, `compat.X` or `bridge.X`, or None for a name from anywhere else."""
+    """`rivers.X`, `compat.X`, `bridge.X` or `adapter.X`, or None for a name from anywhere else."""
     for pattern, prefix in _HOMES:
         if found := pattern.match(dotted or ""):
             return prefix + found.string[found.end() :]
@@ -99,14 +102,25 @@ class Facts:
     default_retry: ast.expr | None = None
     assets: set[str] = field(default_factory=set)
     """The names of the assets. A parameter is an asset before it is a resource."""
+    task_lists: set[ast.AST] = field(default_factory=set)
+    """Each `tasks=[...]` that is written out."""
+    ops: set[ast.AST] = field(default_factory=set)
+    """The tasks that became ops."""
+    needs_bridge: bool = False
+    """The repository's own arguments have no Dagster form."""
     has_conditions: bool = False
     has_native_conditions: bool = False
     has_helper_resources: bool = False
 
 
 class Porter:
-    def __init__(self, texts: Mapping[Path, str], options: Options, read_only: Collection[Path]) -> None:
-        self.index = Index(texts)
+    def __init__(
+        self, index: Index, options: Options, read_only: Collection[Path], kept: Set[ast.AST] | None = None
+    ) -> None:
+        """With `kept`, the project is bridged, and those nodes stay rivers code."""
+        self.index = index
+        self.is_bridged = kept is not None
+        self.kept = kept or frozenset()
         self.options = options
         self.modules = {
             module: Edits(module)
@@ -121,6 +135,10 @@ class Porter:
         self.marks: list[tuple[ast.AST, Status]] = []
         self.users: dict[ast.AST, list[ast.AST]] = defaultdict(list)
         """Who uses a resource by its key."""
+        self.respelled: set[ast.AST] = set()
+        """The reads of a context that are not the same in both engines."""
+        self.decorators: set[ast.AST] = set()
+        """The definitions whose function cannot be seen."""
         self._references: dict[str, list[ast.expr]] = defaultdict(list)
         self._told: set[Finding] = set()
         self._aliased: dict[ast.AST | None, str] = {}
@@ -174,7 +192,7 @@ class Porter:
         return is_open
 
     def is_open(self, node: ast.AST) -> bool:
-        return node not in self._done and self.index.module_of(node) in self.modules
+        return node not in self._done and node not in self.kept and self.index.module_of(node) in self.modules
 
     def settle(self, node: ast.AST) -> None:
         """No rule is to touch anything in `node`."""
@@ -201,6 +219,10 @@ class Porter:
     def helper(self, text: str, at: ast.AST) -> Pieces:
         self.marks.append((at, Status.COMPAT))
         return _HELPERS, f".{text}"
+
+    def bridge(self, text: str, at: ast.AST) -> Pieces:
+        self.marks.append((at, Status.BRIDGED))
+        return BRIDGE, f".{text}"
 
     def define(self, name: str, kind: str, node: ast.AST) -> None:
         self.definitions.append((name, kind, node))
@@ -234,6 +256,11 @@ class Porter:
                 seen.add(binding)
                 pending += binding.node.bases if isinstance(binding.node, ast.ClassDef) else ()
         return found
+
+    def is_inside(self, node: ast.AST | None, outer: ast.AST) -> bool:
+        while node is not None and node is not outer:
+            node = self.index.parent(node)
+        return node is not None
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
         statement = node if isinstance(node, ast.stmt) else self.index.enclosing(node, ast.stmt)

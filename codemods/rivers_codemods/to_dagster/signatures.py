@@ -7,6 +7,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_dagster.calls import Call
+from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg
 
 _CONTEXT_NAMES = ("context", "_context", "_", "context_")
@@ -27,16 +28,20 @@ def port_parameters(call: Call, context: Context) -> list[ast.arg]:
     is_asset = context.kind in (ContextKind.ASSET, ContextKind.MULTI_ASSET)
     is_first_use = porter.claim(function.args)
     rest = parameters(function.args)
-    if rest and _is_context(porter, rest[0]):
+    if rest and is_context(porter, rest[0]):
         _context(call, function, rest.pop(0), context, is_first_use)
     if is_asset and not porter.is_round_trip and any(default_of(function, each.arg) for each in rest):
         rest = [each for each in rest if not default_of(function, each.arg)]
         if is_first_use:
             decorate(porter, function, "keep_defaults")
-    resources = [each for each in rest if not is_asset or _is_resource(porter, each)]
+    resources = [each for each in rest if not is_asset or is_resource(porter, each)]
     for parameter in resources if is_first_use else ():
         _resource(porter, parameter)
-    return [each for each in rest if each not in resources]
+    inputs = [each for each in rest if each not in resources]
+    for parameter in () if porter.is_round_trip else inputs:
+        if not is_name(parameter.arg):
+            porter.report(NOT_PORTED, parameter, f"Dagster refuses an input named {parameter.arg!r}.")
+    return inputs
 
 
 def decorate(porter: Porter, function: Function, helper: str) -> None:
@@ -48,7 +53,7 @@ def config_class(annotation: ast.expr | None) -> ast.expr | None:
     return annotation.slice if isinstance(annotation, ast.Subscript) else None
 
 
-def _is_context(porter: Porter, parameter: ast.arg) -> bool:
+def is_context(porter: Porter, parameter: ast.arg) -> bool:
     annotation = parameter.annotation
     named = annotation.value if isinstance(annotation, ast.Subscript) else annotation
     return parameter.arg in _CONTEXT_NAMES or (porter.name_of(named) or "").endswith("Context")
@@ -94,7 +99,7 @@ def _is_plain_config(porter: Porter, function: Function, config: ast.expr) -> bo
     """Whether `dg.Config` means the same: a model of scalars that reads no environment."""
     binding = porter.index.binding(config)
     model = binding.node if binding else None
-    if not isinstance(model, ast.ClassDef) or porter.index.module_of(model) not in porter.modules:
+    if not isinstance(model, ast.ClassDef) or not porter.is_open(model):
         return False
     names = (
         getattr(node, "id", getattr(node, "arg", None))
@@ -123,7 +128,7 @@ def _add_config(porter: Porter, function: Function, context: ast.arg, config: as
         porter.replace(base, *dg("Config"))
 
 
-def _is_resource(porter: Porter, parameter: ast.arg) -> bool:
+def is_resource(porter: Porter, parameter: ast.arg) -> bool:
     bases = porter.bases_of(parameter.annotation)
     is_registered = (
         parameter.arg in porter.facts.registries["resources"] and parameter.arg not in porter.facts.assets
@@ -135,6 +140,9 @@ def _resource(porter: Porter, parameter: ast.arg) -> None:
     annotation = parameter.annotation
     if entry := porter.facts.registries["resources"].get(parameter.arg):
         porter.users[entry].append(parameter)
+        made_by = (porter.bases_of(getattr(each, "func", None)) for each in porter.index.values(entry))
+        if any(base.endswith("IOHandler") for bases in made_by for base in bases):
+            porter.report(NOT_PORTED, parameter, "Dagster would give an IO manager here, not the handler.")
     if parameter.arg == "config":
         porter.report(
             NOT_PORTED, parameter, "Dagster keeps the name `config` for config. Rename this resource."

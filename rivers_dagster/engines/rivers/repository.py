@@ -79,11 +79,13 @@ def location(definition: object, function: Function | None = None) -> Location |
 
 def variable_of(repo: rs.CodeRepository) -> tuple[str, ...]:
     """The user's module that holds the repository, and its name there. Nothing if there is none."""
+    home = records[id(repo)].file
+    modules = {name: vars(each) for name, each in list(sys.modules.items()) if type(each) is ModuleType}
     found = (
-        (vars(module)["__file__"] != records[id(repo)].file, module_name, name)
-        for module_name, module in list(sys.modules.items())
-        if type(module) is ModuleType and is_user_file(vars(module).get("__file__") or "<")
-        for name, value in list(vars(module).items())
+        (module["__file__"] != home, module_name, name)
+        for module_name, module in modules.items()
+        if module.get("__file__") == home or is_user_file(module.get("__file__") or "<")
+        for name, value in list(module.items())
         if value is repo
     )
     return min(found, default=())[1:]

@@ -31,6 +31,10 @@ def _storage(generation: int) -> rs.Storage:
     return rs.Storage.memory()
 
 
+def shared_storage() -> rs.Storage:
+    return _storage(next(_sessions) // _SESSIONS_PER_STORAGE)
+
+
 class Session:
     """What the steps of one run share in one process: open resources, and values in memory."""
 
@@ -43,7 +47,7 @@ class Session:
 
     @cached_property
     def storage(self) -> rs.Storage:
-        return _storage(next(_sessions) // _SESSIONS_PER_STORAGE)
+        return shared_storage()
 
     @cached_property
     def _default_handler(self) -> rs.InMemoryIOHandler:
@@ -70,9 +74,9 @@ class Session:
             partitions_def=node.partitions,
         )
 
-    def load(self, node: Node, key: rs.PartitionKey | None = None, type_hint: type | None = None) -> object:
+    def load(self, node: Node, keys: list[rs.PartitionKey], type_hint: type | None) -> object:
         handler = self.handler(node)
-        partition = rs.PartitionContext([key], node.partitions) if key and node.partitions else None
+        partition = rs.PartitionContext(keys, node.partitions) if keys and node.partitions else None
         context = rs.InputContext(node.name, node.name, dict(node.metadata) or None, partition, type_hint)
         with backed([handler], self.values, lambda _: True):
             return handler.load_input(context)

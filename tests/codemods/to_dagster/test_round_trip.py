@@ -76,6 +76,14 @@ UNCHANGED_BY_A_ROUND_TRIP = [
     defs = dg.Definitions.merge(dg.Definitions(assets=[rows]), dg.Definitions(asset_checks=[has_rows]))
     """,
     """
+    @dg.asset(check_specs=[dg.AssetCheckSpec("full", asset="rows")])
+    def rows():
+        verdict = dg.AssetCheckResult(passed=False, severity=dg.AssetCheckSeverity.WARN)
+        return dg.MaterializeResult(check_results=[verdict])
+
+    defs = dg.Definitions(assets=[rows], asset_checks=dg.load_asset_checks_from_current_module())
+    """,
+    """
     @dg.asset
     def rows(): ...
 

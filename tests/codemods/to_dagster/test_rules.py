@@ -2,11 +2,9 @@
 
 import ast
 import pickle
-import sys
 from datetime import datetime
 from pathlib import Path
 from textwrap import dedent
-from types import ModuleType
 
 import dagster as dg
 import pytest
@@ -15,31 +13,7 @@ import rivers as rs
 from rivers_codemods.migration import Options
 from rivers_codemods.to_dagster import port
 from rivers_codemods.to_dagster.rules import REWRITES
-
-PATH = Path("pipeline.py")
-HEAD = "from datetime import datetime\n\nimport rivers as rs\n"
-
-
-def ported(source, head=HEAD, **options):
-    migration = port({PATH: head + dedent(source)}, Options(**options))
-    text = migration.texts.get(PATH, head + dedent(source))
-    assert not port({PATH: text}, Options(**options)).texts
-    return text, migration
-
-
-@pytest.fixture
-def load(monkeypatch):
-    def run(text):
-        module = ModuleType("pipeline")
-        monkeypatch.setitem(sys.modules, "pipeline", module)
-        exec(text, vars(module))
-        return module
-
-    return run
-
-
-def reported(migration, severity):
-    return " ".join(each.message for each in migration.findings if each.severity == severity)
+from tests.codemods.to_dagster.porting import HEAD, ported, reported
 
 
 @pytest.mark.parametrize("rewrite", REWRITES, ids=lambda each: each.title)
@@ -230,21 +204,15 @@ def test_native_conditions_are_plain_dagster_and_have_a_running_sensor(load):
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("@rs.Asset.from_graph(tags=['a'])\ndef whole(): ...", "graph asset"),
-        ("class Orders(rs.Asset):\n    retry = rs.RetryPolicy()", "class form"),
-        ("@rs.Asset\ndef total(self: rs.SelfDependency[int]): ...", "its own last value"),
-        ("@rs.Sensor(job_name='j')\nasync def watch(): ...", "async sensor"),
-        ("job = rs.Job('tidy', [], action='vacuum')", "runs an action"),
         ("ask = rs.BackfillRequest(['a'], [rs.PartitionKey.single('x')])", "backfill"),
         ("grid = rs.PartitionsDefinition.multi({'a': a, 'b': b, 'c': c})", "two dimensions"),
         ("mapping = rs.PartitionMapping.subset()", "no Dagster form"),
     ],
 )
-def test_what_dagster_lacks_is_left_whole_and_marked(source, words):
+def test_what_dagster_lacks_and_no_definition_uses_is_left_whole_and_marked(source, words):
     text, migration = ported(f"\n{source}\n")
     assert text.endswith(f"\n{source}\n") and text.count("# TODO(rivers-dagster)") == 1
     assert words in reported(migration, "error")
-    assert {each.status for each in migration.definitions} <= {"manual"}
 
 
 @pytest.mark.parametrize(
@@ -257,16 +225,16 @@ def test_what_dagster_lacks_is_left_whole_and_marked(source, words):
         ),
         ("@rs.Asset(pool=['a', 'b'])\ndef a(): ...", "warning", "one pool"),
         ("@rs.Asset(tags=['a b'], group='x y')\ndef a(): ...", "warning", "now 'x_y'"),
-        ("@rs.Asset(name='a b')\ndef a(): ...", "error", "refuses the asset key 'a b'"),
-        ("@rs.Asset(**options())\ndef a(): ...", "error", "`options()` cannot be seen"),
-        ("@rs.Asset\ndef a(context): context.mark_partition_failed()", "error", "`mark_partition_failed`"),
+        ("@rs.Asset(name='a b')\ndef a(): ...", "warning", "refuses the asset key 'a b'"),
+        ("@rs.Asset(**options())\ndef a(): ...", "warning", "`options()` cannot be seen"),
+        ("@rs.Asset\ndef a(context): context.mark_partition_failed()", "warning", "`mark_partition_failed`"),
         ("@rs.Asset\ndef a(context): library.use(context)", "warning", "gets one of Dagster's"),
         ("p = rs.RetryPolicy(retry_on=[OSError])", "warning", "retries every error"),
         ("p = rs.RetryPolicy(backoff=rs.Backoff.exponential(1, max_delay=9))", "warning", "max_delay=9"),
-        ("s = rs.Schedule(cron_schedule='*/5 * * * * *', job_name='j')", "error", "second"),
+        ("s = rs.Schedule(cron_schedule='*/5 * * * * *', job_name='j')", "warning", "second"),
         (
             "@rs.Sensor(job_name='j')\ndef s(): return rs.RunRequest('same')",
-            "error",
+            "warning",
             "one run for this run_key",
         ),
         ("repo = rs.CodeRepository([], pool_limits={'a': 1})", "warning", "concurrency set"),

@@ -3,6 +3,7 @@
 from rivers_codemods.to_dagster.rules import (
     aliases,
     assets,
+    bridged,
     conditions,
     contexts,
     deps,
@@ -20,13 +21,14 @@ from rivers_codemods.to_dagster.rules import (
     results,
     schedules,
     sensors,
-    unportable,
+    tasks,
 )
 
 _IN_ORDER = (
-    unportable,
+    bridged,
     resources,
     conditions,
+    tasks,
     assets,
     multi_assets,
     external_assets,

@@ -3,8 +3,9 @@
 import ast
 
 from rivers_codemods.to_dagster import options
-from rivers_codemods.to_dagster.calls import Call, written_text
+from rivers_codemods.to_dagster.calls import Call, text_of, written_text
 from rivers_codemods.to_dagster.edges import port_inputs
+from rivers_codemods.to_dagster.names import RESERVED, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.rules.ported_steps import port_step, remove_marker
@@ -17,7 +18,7 @@ def run(porter: Porter) -> None:
             continue
         with Call(porter, reference, ("wraps",), kept=1) as call:
             if call.call or call.function:
-                _asset(call)
+                port_asset(call, "asset")
             else:
                 call.become(*dg("AssetsDefinition"))
     for reference in porter.take("rivers.SingleAsset", "rivers.MultiAsset", "rivers.GraphAsset"):
@@ -35,22 +36,19 @@ def _port_spread(porter: Porter, reference: ast.expr) -> bool:
     porter.replace(inner.func, *dg("asset"))
     porter.edits(inner).arguments(inner, remove=inner.args[:1])
     call = Call(porter, reference, is_opaque=True)
-    porter.define(call.title(), "asset", call.whole)
+    call.define("asset")
     port_step(call)
     port_parameters(call, Context(ContextKind.ASSET))
     porter.edits(inner).arguments(inner, add=call.added)
     return True
 
 
-def _asset(call: Call) -> None:
+def port_asset(call: Call, kind: str) -> None:
     porter = call.porter
     call.become(*dg("graph_asset" if remove_marker(call, "compat.graph") else "asset"))
-    porter.define(call.title(), "asset", call.whole)
-    _name(call)
-    options.tags(porter, call.get("tags"))
-    options.kinds(call)
-    options.group(call)
-    options.metadata(call)
+    call.define(kind)
+    port_name(call)
+    options.labels(call)
     options.step(call)
     if options.io_handler(call):
         call.rename("io_handler", "io_manager_def")
@@ -63,16 +61,17 @@ def _asset(call: Call) -> None:
         porter.report(NOT_PORTED, call.node, message)
 
 
-def _name(call: Call) -> None:
+def port_name(call: Call) -> None:
     porter, name = call.porter, call.get("name")
-    if name is None:
+    if name is None or text_of(porter, name) in RESERVED:
+        options.require_name(call, "asset")
         return
     if isinstance(name, ast.Call) and porter.callee(name) == "compat.key" and len(name.args) == 2:
         porter.claim(name.func)
         porter.replace(name, name.args[0])
         call.add("key_prefix=", name.args[1])
     elif porter.callee(name) == "compat.key" or not (
-        options.is_plain(porter, name) and options.NAME.fullmatch(written_text(name) or "_")
+        options.is_plain(porter, name) and is_name(written_text(name) or "_")
     ):
         call.rename("name", "key")
         options.as_key(porter, name)

@@ -52,7 +52,7 @@ def attach(call: Call) -> None:
     if porter.is_round_trip and not any(_is_rivers(porter, each) for each in porter.index.values(value)):
         porter.facts.has_native_conditions |= not porter.references("rivers.AutomationCondition*")
         return
-    if not porter.facts.has_native_conditions:
+    if value in porter.kept or not porter.facts.has_native_conditions:
         porter.facts.has_conditions = True
         mode = ', mode="native")' if porter.options.conditions == Mode.NATIVE else ")"
         porter.wrap(value, *porter.helper("condition(", value), closing=mode)

@@ -22,6 +22,7 @@ from rivers_codemods.to_dagster.signatures import config_class
 _Kind = ContextKind
 _CLASSES = {
     "AssetExecutionContext": _Kind.ASSET,
+    "TaskExecutionContext": _Kind.ASSET,
     "ScheduleEvaluationContext": _Kind.SCHEDULE,
     "SensorEvaluationContext": _Kind.SENSOR,
     "RunStatusSensorContext": _Kind.RUN_STATUS,
@@ -34,6 +35,7 @@ _ASSET: dict[str, str | None] = {
     **dict.fromkeys(("log", "has_partition_key", "partition_key", "add_output_metadata")),
     "run_id": "$.run.run_id",
     "asset_name": "$.asset_key.to_user_string()",
+    "task_name": "$.asset_key.to_user_string()",
     "asset_metadata": "$.assets_def.get_asset_spec().metadata",
     "group": "$.assets_def.get_asset_spec().group_name",
     "code_version": "$.assets_def.get_asset_spec().code_version",
@@ -74,7 +76,11 @@ _ATTRIBUTES: dict[ContextKind, dict[str, str | None]] = {
         "output": "next(iter($.op_output_values.values()), None)",
     },
     _Kind.OUTPUT: {**_STORED, "asset_metadata": "$.definition_metadata", "add_output_metadata": None},
-    _Kind.INPUT: {**_STORED, "asset_metadata": "@asset_metadata($)", "downstream_asset": "$.op_def.name"},
+    _Kind.INPUT: {
+        **_STORED,
+        "asset_metadata": "@asset_metadata($)",
+        "downstream_asset": "@downstream_asset($)",
+    },
 }
 _FOR_SEVERAL = {
     "add_output_metadata": "@add_output_metadata($, ",
@@ -99,7 +105,7 @@ def run(porter: Porter) -> None:
         elsewhere = replace(context, config=None, config_parameter=False)
         for sink in filter(porter.is_open, sinks.of(parameter.node)):
             if isinstance(sink, ast.Attribute) and isinstance(sink.ctx, ast.Load):
-                reads[sink].append(context if _is_inside(porter, sink, parameter.scope.node) else elsewhere)
+                reads[sink].append(context if porter.is_inside(sink, parameter.scope.node) else elsewhere)
             elif not porter.is_round_trip:
                 message = (
                     "The code that gets this context cannot be seen from here. It now gets one of Dagster's."
@@ -109,19 +115,13 @@ def run(porter: Porter) -> None:
         _attribute(porter, node, contexts)
 
 
-def _is_inside(porter: Porter, node: ast.AST | None, function: ast.AST) -> bool:
-    while node is not None and node is not function:
-        node = porter.index.parent(node)
-    return node is not None
-
-
 def _annotation(porter: Porter, reference: ast.expr, name: str, kind: ContextKind) -> None:
     above = porter.index.parent(reference)
     if not porter.is_open(reference) or (isinstance(above, ast.Call) and above.func is reference):
         return
     whole = above if isinstance(above, ast.Subscript) and above.value is reference else reference
     porter.claim(reference)
-    porter.replace(whole, *dg(name))
+    porter.replace(whole, *dg(name.replace("Task", "Asset")))
     if (parameter := porter.index.enclosing(reference, ast.arg)) and (
         binding := porter.index.binding(parameter)
     ):
@@ -136,6 +136,8 @@ def _attribute(porter: Porter, node: ast.Attribute, contexts: list[Context]) -> 
     config = (
         next(filter(None, (_config(porter, node, each) for each in contexts)), ()) if name == "config" else ()
     )
+    if template is not None:
+        porter.respelled.add(node)
     if config:
         porter.replace(node, *config)
     elif porter.is_round_trip and (template == _NOTHING or name in _SHARED_NAMES):

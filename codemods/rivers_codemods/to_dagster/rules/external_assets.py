@@ -18,12 +18,12 @@ def run(porter: Porter) -> None:
 
 def _external(call: Call) -> None:
     porter, function = call.porter, call.function
-    porter.define(call.title(), "asset", call.whole)
+    call.define("asset")
     if name := call.rename("name", "key"):
         options.as_key(porter, name)
     options.tags(porter, call.get("tags"))
     options.group(call)
-    options.named(porter, call.get("partitions_def"), "partition_defs")
+    options.partitions(call)
     handler = options.io_handler(call)
     if function:
         attach(call)

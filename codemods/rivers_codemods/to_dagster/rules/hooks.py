@@ -11,7 +11,7 @@ def run(porter: Porter) -> None:
         for reference in porter.take(f"rivers.Hook.{outcome}"):
             with Call(porter, reference, ("wraps",), kept=1) as call:
                 call.become(*dg(f"{outcome}_hook"))
-                porter.define(call.title(), "hook", call.whole)
+                call.define("hook")
                 remove_marker(call, "compat.hook")
                 port_parameters(call, Context(ContextKind.HOOK))
 

@@ -5,9 +5,7 @@ from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite
 
 def run(porter: Porter) -> None:
     for reference in porter.take("rivers*", "compat*", "bridge*"):
-        message = (
-            f"`{porter.source(reference)}` has no Dagster form that the tool can write. Port it by hand."
-        )
+        message = f"`{porter.source(reference)}` has no Dagster form that the tool can write."
         porter.report(NOT_PORTED, reference, message)
 
 

@@ -41,7 +41,7 @@ def run(porter: Porter) -> None:
 def _multi_asset(call: Call) -> None:
     porter, function = call.porter, call.function
     call.become(*dg("multi_asset"))
-    porter.define(call.title(), "asset", call.whole)
+    call.define("asset")
     options.require_name(call, "op")
     options.tags(porter, call.get("tags"))
     options.kinds(call)

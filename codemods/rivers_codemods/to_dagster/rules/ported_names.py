@@ -24,6 +24,8 @@ _RENAMED = {
     "time_window_partitions": "TimeWindowPartitionsDefinition",
     "AddPartitions": "AddDynamicPartitionsRequest",
     "AssetContext": "AssetExecutionContext",
+    "Check": "AssetChecksDefinition",
+    **{f"Check{each}": f"AssetCheck{each}" for each in ("Result", "Severity", "Spec")},
     "DagsterCondition": "AutomationCondition",
     "DeletePartitions": "DeleteDynamicPartitionsRequest",
     "Dep": "AssetDep",
@@ -36,6 +38,9 @@ _RENAMED = {
     "Selection": "AssetSelection",
     "get_logger": "get_dagster_logger",
     "load_assets": "load_assets_from_modules",
+    "load_checks": "load_asset_checks_from_modules",
+    "load_module_checks": "load_asset_checks_from_current_module",
+    "load_package_checks": "load_asset_checks_from_package_module",
     "load_module_assets": "load_assets_from_current_module",
     "load_package_assets": "load_assets_from_package_module",
     "lazy": "definitions",
@@ -93,6 +98,12 @@ def run(porter: Porter) -> None:
     for reference in porter.take("bridge.for_dagster"):
         call = Call(porter, reference, ("thing",))
         porter.replace(call.node, call.get("thing") or "")
+    for reference in porter.take("compat.asset_check"):
+        with Call(porter, reference) as call:
+            call.become(*dg("asset_check"))
+            call.define("check")
+    for reference in porter.take("compat.Checked"):
+        _checked(Call(porter, reference, ("result", "check_results")))
     for reference in porter.take("compat.partitions_base"):
         call = Call(porter, reference, ("build",))
         porter.replace(call.node, call.get("build") or "")
@@ -125,6 +136,15 @@ def _definition(call: Call, name: str, kind: str) -> None:
         else:
             status = (*dg("DefaultSensorStatus.RUNNING if "),)
             porter.edits(running).wrap(running, status, (" else ", *dg("DefaultSensorStatus.STOPPED")))
+
+
+def _checked(call: Call) -> None:
+    result, checks = call.get("result"), call.get("check_results")
+    if isinstance(result, ast.Call) and checks:
+        call.porter.replace(call.node, result)
+        call.porter.edits(result).arguments(result, add=[("check_results=", checks)])
+    else:
+        call.porter.leave(call.node, "Give these to dg.MaterializeResult, as `check_results`.")
 
 
 def _unwrap(porter: Porter, call: ast.Call) -> None:

@@ -1,13 +1,25 @@
 """`CodeRepository` becomes `Definitions`, and the variable `repo` becomes `defs`."""
 
 import ast
+from collections.abc import Iterator
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.renaming import rename_root
 from rivers_codemods.to_dagster.calls import Call, entries_of, text_of
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.edges import joined
+from rivers_codemods.to_dagster.porter import (
+    NOT_PORTED,
+    REPOSITORIES,
+    RUNS_DIFFERENTLY,
+    Pieces,
+    Porter,
+    Rewrite,
+    dg,
+)
+from rivers_dagster.lowering import Mode
 
 _PARAMETERS = ("assets", "tasks", "jobs", "schedules", "sensors", "default_executor", "resources")
+_CONTENTS = ("assets", "tasks", "jobs", "schedules", "sensors", "resources", "partition_defs", "retries")
 _INSTANCE_SETTINGS = {
     "run_queue": "Set `concurrency.runs` in dagster.yaml.",
     "run_backend": "Set `run_launcher` in dagster.yaml.",
@@ -25,19 +37,42 @@ _ONLY_IN_RIVERS = (
 _SENSOR = 'AutomationConditionSensorDefinition("automation", target='
 
 
+def _given(porter: Porter, *callees: str) -> Iterator[tuple[str | None, ast.expr]]:
+    """The arguments of each such call. One that is spread has no name."""
+    for reference in porter.references(*callees):
+        if isinstance(call := porter.index.parent(reference), ast.Call) and call.func is reference:
+            yield from zip(_PARAMETERS, call.args, strict=False) if callees == REPOSITORIES else ()
+            yield from ((keyword.arg, keyword.value) for keyword in call.keywords)
+
+
+def settings(porter: Porter) -> Iterator[ast.expr]:
+    """The arguments that the bridge takes in rivers' own form."""
+    yield from (value for name, value in _given(porter, *REPOSITORIES) if name not in _CONTENTS)
+    for reference in porter.references("adapter.Job"):
+        yield from filter(None, [Call(porter, reference, ("name", "assets", "executor")).get("executor")])
+
+
+def is_visible(porter: Porter) -> bool:
+    """Whether every resource is written out in a dict."""
+    given = (value for name, value in _given(porter, *REPOSITORIES) if name == "resources")
+    dicts = [each for value in given for each in porter.index.values(value)]
+    return all(
+        isinstance(each, ast.Dict) and all(text_of(porter, key) for key in each.keys) for each in dicts
+    )
+
+
 def gather_facts(porter: Porter) -> None:
-    for reference in porter.references(
-        "rivers.CodeRepository", "compat.repository", "compat.Bundle", "bridge.repository"
-    ):
-        call = porter.index.parent(reference)
-        for keyword in call.keywords if isinstance(call, ast.Call) else ():
-            if keyword.arg in ("resources", "partition_defs", "retries"):
-                porter.facts.registries[keyword.arg] |= entries_of(porter, keyword.value)
-            elif keyword.arg == "default_retry_policy":
-                porter.facts.default_retry = keyword.value
+    ported = _given(porter, "compat.repository", "compat.Bundle", "bridge.repository")
+    for keyword, value in (*_given(porter, *REPOSITORIES), *ported):
+        if keyword in ("resources", "partition_defs", "retries"):
+            porter.facts.registries[keyword] |= entries_of(porter, value)
+        elif keyword == "default_retry_policy":
+            porter.facts.default_retry = value
+        elif keyword == "tasks":
+            porter.facts.task_lists.add(value)
     if name := text_of(porter, porter.facts.default_retry):
         porter.facts.default_retry = porter.facts.registries["retries"].get(name)
-    for reference in porter.references("rivers.Asset"):
+    for reference in porter.references("rivers.Asset", "rivers.Asset.from_graph", "rivers.Asset.from_multi"):
         call = porter.index.parent(reference)
         names = (
             [each.value for each in call.keywords if each.arg == "name"] if isinstance(call, ast.Call) else []
@@ -50,6 +85,9 @@ def gather_facts(porter: Porter) -> None:
 
 def run(porter: Porter) -> None:
     for reference in porter.take("rivers.CodeRepository"):
+        if porter.is_bridged and (call := Call(porter, reference, is_opaque=True)).call:
+            _bridge(call)
+            continue
         with Call(porter, reference, _PARAMETERS, kept=1) as call:
             call.become(*dg("Definitions"))
             if call.call:
@@ -103,14 +141,45 @@ def _assembly(call: Call, is_root: bool) -> None:
         _rename_variable(porter, call.node)
 
 
+def _bridge(call: Call) -> None:
+    """The bridge takes a repository's arguments, with the definitions of both engines among them."""
+    porter = call.porter
+    with call:
+        call.become(*porter.bridge("definitions", call.node))
+        if porter.options.conditions == Mode.NATIVE:
+            call.add('conditions="native"')
+    for limits in (each.value for each in getattr(call.call, "keywords", ()) if each.arg == "pool_limits"):
+        message = (
+            f"`pool_limits` now hold only for what stays rivers code. {_INSTANCE_SETTINGS['pool_limits']}"
+        )
+        porter.report(RUNS_DIFFERENTLY, limits, message)
+    _rename_variable(porter, call.node)
+
+
+def _tasks(call: Call) -> None:
+    """Those that became ops are found through their graphs, and the others are assets."""
+    porter, tasks, assets = call.porter, call.remove("tasks"), call.get("assets")
+    if tasks is None or assets is None:
+        return
+    others: list[Pieces] = [("*", tasks)]
+    if isinstance(tasks, ast.List):
+        others = [(each,) for each in tasks.elts if porter.facts.ops.isdisjoint(porter.index.values(each))]
+    if others:
+        own: list[Pieces] = (
+            [(each,) for each in assets.elts] if isinstance(assets, ast.List) else [("*", assets)]
+        )
+        porter.replace(assets, "[", *joined([*own, *others]), "]")
+
+
 def _arguments(call: Call) -> None:
     porter = call.porter
+    porter.facts.needs_bridge |= call.has_unknown
     call.rename("default_executor", "executor")
     for name in ("partition_defs", "retries", "default_retry_policy"):
         call.remove(name)
     for name, advice in _INSTANCE_SETTINGS.items():
         call.drop(name, advice)
-    call.drop("tasks", "Add each to `assets` once it is one.")
+    _tasks(call)
     if (resources := call.get("resources")) and porter.facts.has_helper_resources:
         porter.wrap(resources, *porter.helper("resources(", resources))
     _add_automation(call)
@@ -154,7 +223,10 @@ def _rename_variable(porter: Porter, value: ast.expr) -> None:
 
 def _use(porter: Porter, use: ast.expr) -> None:
     attribute = porter.index.parent(use)
-    if not (isinstance(attribute, ast.Attribute) and porter.claim(attribute)):
+    if not (isinstance(attribute, ast.Attribute) and porter.index.module_of(use) in porter.modules):
+        return
+    is_kept = attribute in porter.kept
+    if not (is_kept or porter.claim(attribute)):
         return
     call = porter.index.parent(attribute)
     is_bare = isinstance(call, ast.Call) and call.func is attribute and not (call.args or call.keywords)
@@ -162,6 +234,8 @@ def _use(porter: Porter, use: ast.expr) -> None:
         porter.replace(call, *dg("Definitions.validate_loadable("), use, ")")
     elif is_bare and attribute.attr == "materialize":
         porter.edits(use).rename(attribute, "resolve_implicit_global_asset_job_def().execute_in_process")
+    elif is_kept and attribute.attr == "storage":
+        porter.replace(attribute, *porter.bridge("storage(", use), use, ")")
     elif not porter.is_round_trip or attribute.attr in _ONLY_IN_RIVERS:
         message = (
             f"Dagster's Definitions have no `{attribute.attr}` like rivers'. Run assets with dg.materialize, "

@@ -17,6 +17,9 @@ _METHODS = {"handle_output": ContextKind.OUTPUT, "load_input": ContextKind.INPUT
 
 
 def run(porter: Porter) -> None:
+    for reference in porter.references("rivers.Resource", "rivers.BaseIOHandler", *_BUILT_IN):
+        if reference in porter.kept:
+            porter.marks.append((reference, Status.BRIDGED))
     for reference in porter.take(*_BUILT_IN):
         porter.facts.has_helper_resources = True
         porter.marks.append((reference, Status.BRIDGED))
@@ -33,7 +36,7 @@ def run(porter: Porter) -> None:
         porter.replace(reference, *porter.helper("Resource" if is_resource else "IOManager", reference))
     for module in porter.modules if porter.references("rivers.BaseIOHandler", *_BUILT_IN) else ():
         for binding in porter.index.scopes[module].bindings:
-            if isinstance(binding.node, ast.ClassDef):
+            if isinstance(binding.node, ast.ClassDef) and binding.node not in porter.kept:
                 _handler(porter, binding.node)
 
 

@@ -29,7 +29,7 @@ def run(porter: Porter) -> None:
 def open_trigger(call: Call, kind: str) -> bool:
     """What schedules and sensors share. False if the definition has to be left as it is."""
     porter = call.porter
-    porter.define(call.title(), kind, call.whole)
+    call.define(kind)
     if isinstance(call.function, ast.AsyncFunctionDef):
         porter.leave(
             call.whole, f"Dagster cannot evaluate an async {kind}. Call it with asyncio.run from a plain one."

@@ -92,8 +92,7 @@ def _report_request(call: Call) -> None:
         message = "Dagster launches one run for each run_key of a sensor. rivers launched every request."
         porter.report(RUNS_DIFFERENTLY, key, message)
     if job := call.get("job_name"):
-        message = "Dagster launches only a job that the trigger names. List a sensor's in `jobs=[...]`."
-        porter.report(RUNS_DIFFERENTLY, job, message)
+        porter.report(NOT_PORTED, job, "Dagster launches only a job that the trigger itself names.")
 
 
 def _requests(porter: Porter) -> None:
@@ -109,10 +108,7 @@ def _requests(porter: Porter) -> None:
     for reference in porter.take("rivers.SensorResult"):
         porter.replace(reference, *dg("SensorResult"))
     for reference in porter.take("rivers.BackfillRequest"):
-        message = (
-            "A Dagster sensor or schedule cannot launch a backfill. Give a dg.RunRequest for each partition."
-        )
-        porter.leave(Call(porter, reference).node, message)
+        porter.leave(Call(porter, reference).node, "A Dagster sensor or schedule cannot launch a backfill.")
 
 
 REWRITE = Rewrite(

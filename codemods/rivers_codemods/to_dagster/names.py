@@ -1,0 +1,14 @@
+"""The names that Dagster accepts for an op, an input, a job, a schedule or a sensor."""
+
+import keyword
+import re
+
+_WORDS = """
+    arg_dict bool conf config context dict float input input_arg_dict int meta output output_arg_dict
+    str type
+"""
+RESERVED = frozenset([*keyword.kwlist, *_WORDS.split()])
+
+
+def is_name(text: str) -> bool:
+    return re.fullmatch(r"\w+", text, re.ASCII) is not None and text not in RESERVED

@@ -1,0 +1,60 @@
+"""What stays rivers code, and runs through the adapter."""
+
+import ast
+
+from rivers_codemods.to_dagster.porter import Porter, Rewrite
+from rivers_dagster.findings import Rule, Severity, Status
+
+BRIDGED = Rule(
+    "left-as-rivers-code", Severity.WARNING, "A definition stays rivers code, and runs through the adapter."
+)
+
+_CLASSES = ("Asset", "SingleAsset", "MultiAsset", "GraphAsset", "ExternalAsset", "DeltaAsset", "IcebergAsset")
+
+
+def run(porter: Porter) -> None:
+    """Mark what has no Dagster form. The next attempt at the port then keeps it."""
+    for reference in porter.take("rivers.SelfDependency"):
+        porter.leave(reference, "Dagster cannot give an asset its own last value.")
+    asset_classes = {f"rivers.{name}" for name in _CLASSES}
+    for module in porter.modules if porter.references(*asset_classes) else ():
+        for binding in porter.index.scopes[module].bindings:
+            node = binding.node
+            if (
+                isinstance(node, ast.ClassDef)
+                and porter.bases_of(node) & asset_classes
+                and porter.is_open(node)
+            ):
+                porter.define(node.name, "asset", node)
+                porter.leave(node, "Dagster has no assets in class form.")
+    for reference in porter.take("adapter.storage"):
+        porter.leave(reference, "Only rivers code can use the repository's storage.")
+    for reference in porter.take("rivers.AssetAction"):
+        porter.leave(reference, "Dagster has no actions.")
+
+
+def declare(porter: Porter, name: str, kind: str, node: ast.AST, reason: str) -> None:
+    porter.define(name, kind, node)
+    porter.marks.append((node, Status.BRIDGED))
+    if reason:
+        porter.report(BRIDGED, node, f"{name} stays rivers code, and runs through the adapter.\n{reason}")
+
+
+REWRITE = Rewrite(
+    "Definitions that stay",
+    "A definition with no faithful Dagster form stays rivers code, in the same `Definitions`.",
+    """
+import rivers as rs
+
+@rs.Asset
+def visits() -> int:
+    return 3
+
+@rs.Asset
+def total(self: rs.SelfDependency[int], visits: int) -> int:
+    return (self.get_inner() or 0) + visits
+
+repo = rs.CodeRepository([visits, total], jobs=[rs.Job("count", [visits, total])])
+""",
+    run,
+)
