@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.inspecting import is_fan_in
+from rivers_dagster.engines.dagster.unpublished import is_fan_in, set_data_version
 
 Context = dg.AssetExecutionContext | dg.OutputContext | dg.InputContext
 Window = tuple[datetime, datetime]
@@ -102,4 +102,4 @@ def add_output_metadata(context: dg.AssetExecutionContext, metadata: Mapping[str
 
 def register_data_version(context: dg.AssetExecutionContext, version: str) -> None:
     for key in context.selected_asset_keys:
-        context.set_data_version(key, dg.DataVersion(version))
+        set_data_version(context, key, version)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
+from rivers_dagster.engines.dagster.unpublished import output_names
 from rivers_dagster.errors import RiversDagsterError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,8 +49,7 @@ def outputs(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _selected(result: Any) -> Iterator[Any]:
     context = dg.AssetExecutionContext.get()
-    step = context.assets_def
-    names = {key.to_user_string(): name for name, key in step.node_keys_by_output_name.items()}
+    names = {key.to_user_string(): name for key, name in output_names(context.assets_def).items()}
     named = result.items() if isinstance(result, Mapping) else ((_name_of(event), event) for event in result)
     for asset, value in named:
         if asset not in names:

@@ -6,6 +6,7 @@ import dagster as dg
 
 from rivers_dagster.engines.dagster.building import MOST_ASSETS
 from rivers_dagster.engines.dagster.condition_sensors import automation_sensors
+from rivers_dagster.engines.dagster.unpublished import needs_user_code
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import add_mirrored_keys
@@ -91,5 +92,5 @@ def mirror_sensors(layout: Layout) -> Iterator[dg.SensorDefinition]:
 
 def needs_code_server(specs: Mapping[str, dg.AssetSpec]) -> set[str]:
     conditions = {id(spec.automation_condition): spec.automation_condition for spec in specs.values()}
-    custom = {identity for identity, each in conditions.items() if each and not each.is_serializable}
+    custom = {identity for identity, each in conditions.items() if each and needs_user_code(each)}
     return {name for name, spec in specs.items() if id(spec.automation_condition) in custom}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import dagster as dg
-from dagster.components.utils.translation import TranslationFn, TranslationFnResolver
 
+from rivers_dagster.engines.dagster.unpublished import TranslationFn, TranslationFnResolver
 from rivers_dagster.engines.references import resolve
 from rivers_dagster.in_dagster.definitions import to_dagster
 from rivers_dagster.in_dagster.specs import RiversAsset

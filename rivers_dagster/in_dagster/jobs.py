@@ -10,6 +10,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.building import LenientAssetJob, graph_name
+from rivers_dagster.engines.dagster.unpublished import wipe_partition
 from rivers_dagster.engines.rivers.model import Job, Node
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.running import Event, asset_event, run_step
@@ -107,10 +108,7 @@ def _forget(layout: Layout, context: Any, event: Event) -> None:
     key = layout.keys[event.name]
     if event.partition is None:
         context.instance.wipe_assets([key])
-        return
-    try:
-        context.instance.wipe_asset_partitions(key, [event.partition])
-    except NotImplementedError:
+    elif not wipe_partition(context.instance, key, event.partition):
         context.log.warning(
             f"Partition {event.partition} of {event.name} is deleted. This Dagster storage cannot wipe one "
             "partition, so it still shows as materialized."

@@ -10,9 +10,9 @@ from rivers_dagster.engines.rivers.graph import to_graph
 from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
 from rivers_dagster.engines.rivers.repository import variable_of
 from rivers_dagster.findings import Finding
-from rivers_dagster.in_dagster.launchpad import TranslatedLaunchpad
 from rivers_dagster.in_dagster.partitions import Scheme, scheme_of
-from rivers_dagster.launch.names import dagster_names
+from rivers_dagster.launch.launchpad import Launchpad
+from rivers_dagster.launch.names import dagster_names, lasting_names
 
 # Dagster merges two Definitions only if their executors are the same object.
 _executors: dict[str, dg.ExecutorDefinition] = {}
@@ -32,9 +32,9 @@ class Layout:
         return {key: name for name, key in self.keys.items()}
 
     @cached_property
-    def launchpad(self) -> TranslatedLaunchpad:
+    def launchpad(self) -> Launchpad:
         keys = {name: key.to_user_string() for name, key in self.keys.items()}
-        return TranslatedLaunchpad(self.repository, {name: key for name, key in keys.items() if key != name})
+        return Launchpad(self.repository, {name: key for name, key in keys.items() if key != name})
 
     def executor(self, job: Job | None) -> dg.ExecutorDefinition:
         defined = (job and job.executor) or self.repository.executor
@@ -75,7 +75,7 @@ class Layout:
 
     @cached_property
     def job_names(self) -> Mapping[str, str]:
-        return dagster_names(self.repository.jobs, taken=[ALL_ASSETS_JOB])
+        return lasting_names("jobs", self.repository.jobs, taken=[ALL_ASSETS_JOB])
 
     @cached_property
     def action_jobs(self) -> Mapping[str, Job]:
@@ -93,8 +93,10 @@ class Layout:
     @cached_property
     def trigger_names(self) -> Mapping[tuple[str, str], str]:
         """By ("schedule" or "sensor", name). In Dagster the two kinds share one namespace."""
-        sensors = dagster_names(sensor.name for sensor in self.repository.sensors)
-        schedules = dagster_names((each.name for each in self.repository.schedules), taken=sensors.values())
+        sensors = lasting_names("sensors", (each.name for each in self.repository.sensors))
+        schedules = lasting_names(
+            "schedules", (each.name for each in self.repository.schedules), sensors.values()
+        )
         return {
             **{("sensor", name): mapped for name, mapped in sensors.items()},
             **{("schedule", name): mapped for name, mapped in schedules.items()},

@@ -17,6 +17,7 @@ from rivers_dagster.compat.jobs import ANY_JOB, LAUNCH
 from rivers_dagster.compat.ledger import Order
 from rivers_dagster.compat.reports import REPORT
 from rivers_dagster.compat.runtime import RESOURCE
+from rivers_dagster.engines.rivers.assembled import host_of
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.in_dagster.storage import Storage
 
@@ -25,10 +26,6 @@ CONFIG_TAG = "rivers-dagster/run-config"
 
 _LEDGER = f"{PREFIX}/requests/"
 _ORDER = f"{PREFIX}/order/"
-
-
-def host_of(repository: Repository) -> Any:
-    return getattr(repository.resources.get(RESOURCE), "host", None)
 
 
 def unwrapped(repository: Repository) -> Repository:

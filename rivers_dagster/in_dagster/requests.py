@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
+from rivers_dagster.engines.dagster.unpublished import key_ranges
 from rivers_dagster.engines.rivers.partitions import selected_keys
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -136,8 +137,7 @@ class Requests:
             return [{PARTITION_TAG: keys[0]}]
         is_dynamic = scheme.mirrors or scheme.dynamic_keys([])
         with dg.partition_loading_context(dynamic_partitions_store=self._instance() if is_dynamic else None):
-            subset = scheme.definition.subset_with_partition_keys(keys)
-            ranges = subset.get_partition_key_ranges(scheme.definition)
+            ranges = key_ranges(scheme.definition, keys)
         return [{RANGE_TAGS[0]: each.start, RANGE_TAGS[1]: each.end, BATCH_TAG: "true"} for each in ranges]
 
     def _check(self, schemes: Sequence[Scheme], keys: Sequence[rs.PartitionKey]) -> None:

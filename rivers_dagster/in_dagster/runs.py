@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.engines.dagster.unpublished import step_errors
 from rivers_dagster.engines.rivers.run_status import run_status_context, stored_key
 from rivers_dagster.in_dagster.batches import bundle, keys_of_run
 from rivers_dagster.in_dagster.layout import Layout
@@ -71,11 +72,9 @@ class Run:
 
     def _failures(self, key: object) -> Iterator[dict[str, object]]:
         verb = None if self._action == "observe" else self._action
-        for entry in self._instance.all_logs(self._run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE):
-            data: Any = entry.get_dagster_event().event_specific_data
-            error = (data.error.cause or data.error).message.strip() if data.error else ""
+        for step_key, error in step_errors(self._instance, self._run.run_id):
             for name in self.nodes:
-                if self._layout.launchpad.op_name(name, verb) == entry.step_key:
+                if self._layout.launchpad.op_name(name, verb) == step_key:
                     yield {"asset_name": name, "partition_key": key, "error": error}
 
     def _origin(self) -> dict[str, str]:

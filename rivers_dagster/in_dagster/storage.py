@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.engines.dagster.unpublished import store_text, stored_text
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.runs import Run
@@ -46,11 +47,11 @@ class Storage:
         return None if run is None else Run(self.layout, self.instance(), run).record()
 
     def kv_get(self, key: str) -> bytes | None:
-        found = self.instance().daemon_cursor_storage.get_cursor_values({_KV_PREFIX + key})
-        return b64decode(found[_KV_PREFIX + key]) if found else None
+        found = stored_text(self.instance(), _KV_PREFIX + key)
+        return None if found is None else b64decode(found)
 
     def kv_set(self, key: str, value: bytes) -> None:
-        self.instance().daemon_cursor_storage.set_cursor_values({_KV_PREFIX + key: b64encode(value).decode()})
+        store_text(self.instance(), _KV_PREFIX + key, b64encode(value).decode())
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(

@@ -8,6 +8,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.config_schemas import CheckedShape, ConfigSchema, run_config_of
+from rivers_dagster.engines.dagster.unpublished import config_fields
 from rivers_dagster.engines.rivers.model import Repository, Step
 from rivers_dagster.launch.dagster_fields import dagster_type
 from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document
@@ -22,14 +23,16 @@ _FIRST_OUTPUT = "The step reads the config of the alphabetically first output th
 
 
 class Launchpad:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, keys: Mapping[str, str] | None = None) -> None:
+        """`keys` holds the new key of each node that a translation gave one."""
+        self._keys = keys
         self._repository = repository
         self._surfaces: dict[str | None, RiversSurface] = {}
         self._types: dict[tuple[object, bool], Any] = {}
 
     def _surface(self, action: str | None = None) -> RiversSurface:
         if action not in self._surfaces:
-            self._surfaces[action] = RiversSurface(self._repository, action)
+            self._surfaces[action] = RiversSurface(self._repository, action, self._keys)
         return self._surfaces[action]
 
     def op_name(self, name: str, action: str | None = None) -> str:
@@ -110,10 +113,10 @@ class Launchpad:
         if isinstance(defined, rs.Executor.Parallel):
             default["multiprocess"]["max_concurrent"] = defined.max_workers
         usual = dg.multi_or_in_process_executor
-        choices = dict(_fields_of(usual.config_schema.as_field()))
+        choices = dict(config_fields(usual))
         limit = dg.Field(int, is_required=False, description="Async tasks at once inside each step.")
         choices["multiprocess"] = dg.Field(
-            {**_fields_of(choices["multiprocess"]), ASYNC_LIMIT: limit},
+            {**config_fields(choices["multiprocess"]), ASYNC_LIMIT: limit},
             description=choices["multiprocess"].description,
         )
         schema = dg.Field(dg.Selector(choices), default_value=default)
@@ -186,11 +189,6 @@ def _fields(tree: Mapping[str, Any]) -> dict[str, dg.Field]:
             inner = _fields(part)
             part = dg.Field(dg.Shape(inner), is_required=any(each.is_required for each in inner.values()))
         fields[name] = part
-    return fields
-
-
-def _fields_of(field: Any) -> Mapping[str, dg.Field]:
-    fields: Mapping[str, dg.Field] = field.config_type.fields
     return fields
 
 

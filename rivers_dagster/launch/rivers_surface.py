@@ -62,7 +62,11 @@ class RiversSurface(Surface):
 
     resources: Mapping[str, ModelConfig]
 
-    def __init__(self, repository: Repository, action: str | None = None) -> None:
+    def __init__(
+        self, repository: Repository, action: str | None = None, keys: Mapping[str, str] | None = None
+    ) -> None:
+        """An op is named after its asset's key in `keys`, so that a translation can end a clash of names."""
+        self._keys = keys or {}
         self._repository = repository
         self._action = action
         self.resources = {
@@ -91,21 +95,26 @@ class RiversSurface(Surface):
     def ops(self) -> Mapping[str, Op]:
         """The op that holds each entry."""
         steps = self._repository.steps
-        verbs = [(node.name, verb) for step in steps for node in step.outputs for verb in node.actions]
-        # A multi-asset may share its own name with an asset, which then keeps it.
-        titles = [
-            f"{step.name} outputs" if step.kind is StepKind.MULTI and self._is_shared(step) else step.name
+        verbs = {
+            (node.name, verb): f"{self._keys.get(node.name, node.name)} {verb}"
             for step in steps
-        ]
-        names = dagster_names([*titles, *(f"{name} {verb}" for name, verb in verbs)])
+            for node in step.outputs
+            for verb in node.actions
+        }
+        titles = list(map(self._title, steps))
+        names = dagster_names([*titles, *verbs.values()])
         if self._action:
-            mine = {name: names[f"{name} {verb}"] for name, verb in verbs if verb == self._action}
+            mine = {name: names[title] for (name, verb), title in verbs.items() if verb == self._action}
             return {name: Op(op, ("ops", op, "config"), {name: ()}) for name, op in mine.items()}
         ops = (_op(step, names[title]) for step, title in zip(steps, titles, strict=True))
         return {name: op for op in ops for name in op.places}
 
-    def _is_shared(self, step: Step) -> bool:
-        return step.name in self._repository.nodes and self._repository.step_of(step.name) is not step
+    def _title(self, step: Step) -> str:
+        """A multi-asset may share its own name with an asset, which then keeps it."""
+        if step.outputs[0].name in self._keys:
+            return self._keys[step.outputs[0].name]
+        is_shared = step.name in self._repository.nodes and self._repository.step_of(step.name) is not step
+        return f"{step.name} outputs" if is_shared else step.name
 
     def to_run_config(self, document: dict[str, Any]) -> Conversion:
         conversion = Conversion()

@@ -58,6 +58,16 @@ def test_any_name_is_its_own_key():
     assert sorted(materialized(materialize(defs))) == sorted((name, None) for name in [*names, "last"])
 
 
+@pytest.mark.parametrize("other", ["a_b", "a b"])
+def test_two_jobs_or_sensors_with_one_name_in_dagster_are_an_error(other):
+    """The second would otherwise take over the history and the cursor of the first."""
+    assets, both = [asset("a")], ("a-b", other)
+    sensors = [rs.Sensor(name=name, asset_selection=["a"])(lambda: None) for name in both]
+    for given in ({"jobs": [rs.Job(name, assets) for name in both]}, {"sensors": sensors}):
+        with pytest.raises(RiversDagsterError, match="would both be 'a_b'"):
+            to_dagster(rs.CodeRepository(assets, **given))
+
+
 def test_what_dagster_refuses_is_respelled_and_kept_in_metadata():
     kinds = [f"kind {n}" for n in range(12)]
     assets = [

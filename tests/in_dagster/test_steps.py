@@ -345,3 +345,29 @@ def test_a_pool_admits_up_to_its_limit_and_refuses_an_impossible_claim(tmp_path)
         pass
     with claim(3), pytest.raises(RiversDagsterError, match="whose limit is 3"), claim(4):
         pass
+
+
+def test_runs_in_threads_each_store_through_a_handler_that_they_share():
+    """The first run ends while the second is still in its step."""
+    both_started, first_ended = threading.Barrier(2, timeout=30), threading.Event()
+
+    @rs.Asset(io_handler=rs.InMemoryIOHandler())
+    def name():
+        both_started.wait()
+        own = threading.current_thread().name
+        assert own == "first" or first_ended.wait(30)
+        return own
+
+    defs = to_dagster(rs.CodeRepository([name]))
+    job = defs.resolve_implicit_global_asset_job_def()
+
+    def run(instance):
+        job.execute_in_process(instance=instance)
+        first_ended.set()
+
+    with dg.DagsterInstance.ephemeral() as one, dg.DagsterInstance.ephemeral() as other:
+        instances = {"first": one, "second": other}
+        threads = [threading.Thread(target=run, args=[each], name=key) for key, each in instances.items()]
+        for method in (threading.Thread.start, threading.Thread.join):
+            list(map(method, threads))
+        assert [defs.load_asset_value("name", instance=each) for each in instances.values()] == [*instances]

@@ -273,6 +273,7 @@ def test_the_launchpad_has_descriptions_choices_and_no_defaults():
 def test_names_never_collide():
     names = dagster_names(["a/b", "a__b", "a b", "a_b", "a-b", "context", "context_", "é", ""])
     assert len(set(names.values())) == len(names)
+    assert "a_b" not in dagster_names(["a b", "a-b"]).values()
     assert (names["a__b"], names["a_b"]) == ("a__b", "a_b")
     for name in names.values():
         dg.op(name=name)(lambda: None)

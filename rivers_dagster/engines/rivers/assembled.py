@@ -14,7 +14,7 @@ from rivers_dagster.graph import Graph
 
 def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     """The graph, in which each job and its triggers have the assets that the job really runs."""
-    host = _host(repository)
+    host = host_of(repository)
     if host is None:
         return graph
     planned = {name: tuple(plan.assets) for name, plan in host.jobs.items()}
@@ -33,12 +33,12 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
 
 
 def is_assembled(repository: Repository) -> bool:
-    return _host(repository) is not None
+    return host_of(repository) is not None
 
 
 def stand_ins(repository: Repository) -> frozenset[str]:
     """The assets that were external in Dagster. They are ordinary ones here, so that they can have events."""
-    host = _host(repository)
+    host = host_of(repository)
     return (
         frozenset(key for key, node in host.catalog.nodes.items() if node.external) if host else frozenset()
     )
@@ -46,10 +46,10 @@ def stand_ins(repository: Repository) -> frozenset[str]:
 
 def conditioned(repository: Repository) -> frozenset[str]:
     """The assets that were given a condition. One that a stopped sensor holds back never reaches rivers."""
-    nodes = host.catalog.nodes if (host := _host(repository)) else {}
+    nodes = host.catalog.nodes if (host := host_of(repository)) else {}
     return frozenset(key for key, node in nodes.items() if getattr(node, "condition", None))
 
 
-def _host(repository: Repository) -> Any:
+def host_of(repository: Repository) -> Any:
     # Found by its key and not its class, as a vendored copy of compat has classes of its own.
     return getattr(repository.resources.get(RESOURCE), "host", None)

@@ -3,28 +3,21 @@
 Left alone, that would resolve the repository on a throwaway store, and the keys would be lost.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
-from threading import get_ident
 from typing import Any
 
 import rivers as rs
 
-# Not a context variable, as those do not reach the thread on which rivers runs async steps.
-_loans: list[tuple[object, int, object]] = []
+from rivers_dagster.engines.rivers.loans import Loans
+
+_loans = Loans[object]()
 
 
-@contextmanager
-def storage_lent(repo: rs.CodeRepository, storage: object) -> Iterator[None]:
+def storage_lent(repo: rs.CodeRepository, storage: object) -> AbstractContextManager[None]:
     """Inside the block, `repo.storage` is `storage`."""
     _install()
-    loan = (repo, get_ident(), storage)
-    _loans.append(loan)
-    try:
-        yield
-    finally:
-        _loans.remove(loan)
+    return _loans.lent(repo, storage)
 
 
 @cache
@@ -32,7 +25,6 @@ def _install() -> None:
     original = vars(rs.CodeRepository)["storage"]
 
     def storage(self: rs.CodeRepository) -> Any:
-        lent = {thread: each for borrower, thread, each in tuple(_loans) if borrower is self}
-        return lent.get(get_ident(), next(reversed(lent.values()))) if lent else original.__get__(self)
+        return _loans.to(self) or original.__get__(self)
 
     rs.CodeRepository.storage = property(storage, doc=original.__doc__)  # type: ignore[assignment,method-assign]

@@ -3,7 +3,7 @@
 import pickle
 from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from uuid import uuid4
 
 import cloudpickle
 import rivers as rs
+
+from rivers_dagster.engines.rivers.loans import Loans
 
 
 class Values:
@@ -65,46 +67,50 @@ class _NoValue(KeyError):
         )
 
 
-class _Backed(UserDict[str, Any]):
-    """A handler's own dict, with `values` behind it."""
+_loans = Loans[tuple[Values, Callable[[str], bool]]]()
 
-    def __init__(self, data: dict[str, Any], values: Values, is_shared: Callable[[str], bool]) -> None:
-        self.data = data
-        self._values = values
-        self._is_shared = is_shared
+
+class _Backed(UserDict[str, Any]):
+    """A handler's own dict, with the values of the step that is running behind it."""
+
+    def _behind(self, key: str) -> Values | None:
+        loan = _loans.to(self.data)
+        return loan[0] if loan and loan[1](key) else None
 
     def __contains__(self, key: Any) -> bool:
-        return key in self.data or (self._is_shared(key) and key in self._values)
+        return key in self.data or key in (self._behind(key) or ())
 
     def __getitem__(self, key: str) -> Any:
-        if self._is_shared(key) and key in self._values:
-            return self._values[key]
-        if key not in self.data:
+        if (values := self._behind(key)) and key in values:
+            return values[key]
+        if key not in self.data and _loans.to(self.data):
             raise _NoValue(key)
         return self.data[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
         self.data[key] = value
-        if self._is_shared(key):
-            self._values[key] = value
+        if values := self._behind(key):
+            values[key] = value
 
     def __delitem__(self, key: str) -> None:
         self.data.pop(key, None)
-        self._values.discard(key)
+        if values := self._behind(key):
+            values.discard(key)
 
 
 @contextmanager
-def backed(handlers: Iterable[object], values: Values, is_shared: Callable[[str], bool]) -> Iterator[None]:
+def backed(handlers: Iterable[Any], values: Values, is_shared: Callable[[str], bool]) -> Iterator[None]:
     """Have the in-memory handlers among `handlers` read and write through to `values`.
 
-    Their keys are `asset` or `asset/partition`.
+    Their keys are `asset` or `asset/partition`. Steps in other threads may be using the same handlers.
     """
-    found: list[Any] = list({id(h): h for h in handlers if isinstance(h, rs.InMemoryIOHandler)}.values())
-    originals = [getattr(handler._storage, "data", handler._storage) for handler in found]
-    for handler, data in zip(found, originals, strict=True):
-        handler._storage = _Backed(data, values, is_shared)
-    try:
+    with ExitStack() as stack:
+        for handler in {
+            id(each): each for each in handlers if isinstance(each, rs.InMemoryIOHandler)
+        }.values():
+            private: Any = handler
+            if not isinstance(own := private._storage, _Backed):
+                wrapper = _Backed()
+                wrapper.data, private._storage = own, wrapper
+            stack.enter_context(_loans.lent(private._storage.data, (values, is_shared)))
         yield
-    finally:
-        for handler, data in zip(found, originals, strict=True):
-            handler._storage = data

@@ -5,9 +5,10 @@ import ast
 from rivers_codemods.edits import Imported, Piece, literal
 from rivers_codemods.to_dagster import options
 from rivers_codemods.to_dagster.calls import Call, text_of
-from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
 
 _RESULTS = {"Output": "Output", "Materialization": "MaterializeResult", "Observation": "ObserveResult"}
+_MATERIALIZING = {"rivers.Asset", "rivers.Asset.from_multi"}
 _VALUES = {
     **{name: name for name in ("text", "int", "url", "path", "md", "null")},
     "bool_": "bool",
@@ -33,6 +34,12 @@ def run(porter: Porter) -> None:
 
 def _result(call: Call, name: str) -> None:
     porter = call.porter
+    function = porter.index.function_around(call.node)
+    decorators = {
+        porter.name_of(getattr(each, "func", each)) for each in getattr(function, "decorator_list", ())
+    }
+    if name == "Observation" and decorators & _MATERIALIZING and not porter.is_round_trip:
+        porter.report(NOT_PORTED, call.node, "A Dagster asset that materializes cannot give an observation.")
     if name == "Output" and call.call and not call.has("value"):
         call.add("value=None")
     if name != "Output" and (asset := call.rename("output_name", "asset_key")):

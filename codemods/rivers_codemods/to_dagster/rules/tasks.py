@@ -128,6 +128,7 @@ def _is_plain_wiring(porter: Porter, graph: ast.FunctionDef) -> bool:
     calls = [each for each in operands if isinstance(each, ast.Call)]
     return (
         len(set(names)) == len(names)
+        and all(map(is_name, inputs))
         and {ast.unparse(each) for each in operands if not isinstance(each, ast.Call)} == set(names)
         and ast.unparse(last.value) not in inputs
         and len({porter.index.binding(each.func) for each in calls}) == len(calls)
