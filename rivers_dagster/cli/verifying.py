@@ -18,27 +18,33 @@ from rivers_dagster.cli.progress import progress_bar
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.references import Reference, resolve
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Finding, Report, Severity
+from rivers_dagster.findings import Definition, Finding, Report, Severity
 from rivers_dagster.findings.formats import Format, printable, render
 from rivers_dagster.simulation import read_scenario
-from rivers_dagster.verification import Side, Verification, verify
+from rivers_dagster.verification import Side, Verification, unseen, verify
 from rivers_dagster.verification.locating import locate
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     verifications: list[Verification]
+    ported: Sequence[Definition] = ()
+    """The definitions in the files that a migration changes."""
 
     @property
     def findings(self) -> list[Finding]:
-        return [_from_here(finding) for each in self.verifications for finding in each.findings]
+        differences = (finding for each in self.verifications for finding in each.findings)
+        return [*map(_from_here, differences), *unseen(self.ported, self.verifications)]
 
     @property
     def loads(self) -> bool:
         return all(each.compared for each in self.verifications)
 
     def summary(self) -> list[str]:
-        return [_verdict(each) for each in self.verifications]
+        lines = [_verdict(each) for each in self.verifications]
+        if number := len(list(unseen(self.ported, self.verifications))):
+            lines.append(f"That leaves out {counted(number, 'ported files')}, which nothing there imports.")
+        return lines
 
     def as_json(self) -> list[dict[str, object]]:
         return [
@@ -81,7 +87,9 @@ def verify_plan(
         if reference.autoload and any(change.before is None for change in plan.changes):
             ported = entry_of(reference)
         pairs.append((Side(reference), Side(ported, overlay)))
-    return _verify_all(pairs, scenario, progress)
+    changed = {str(change.path) for change in plan.changes if change.before is not None}
+    definitions = [each for each in plan.definitions if each.file in changed]
+    return replace(_verify_all(pairs, scenario, progress), ported=definitions)
 
 
 def _verify_all(pairs: Sequence[tuple[Side, Side]], scenario: Path | None, progress: Progress) -> Outcome:
@@ -90,6 +98,9 @@ def _verify_all(pairs: Sequence[tuple[Side, Side]], scenario: Path | None, progr
     for done, (before, after) in enumerate(pairs):
         progress("Verifying", done, len(pairs) if len(pairs) > 1 else None)
         verifications.append(verify(before, after, chosen))
+    if not any(each.files for each in verifications):
+        names = ", ".join(each.name for each in verifications)
+        raise RiversDagsterError(f"There is no asset, job or sensor in {names}, so nothing can be verified.")
     return Outcome(verifications)
 
 

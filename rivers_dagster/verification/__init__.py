@@ -1,10 +1,12 @@
 """Checking that two projects, of either engine, define the same things and run at the same times."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Finding, Location, Rule, Severity
+from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.assets import compare_assets
@@ -19,9 +21,10 @@ from rivers_dagster.verification.triggers import (
     compare_sensors,
 )
 
-__all__ = ["DOES_NOT_LOAD", "Side", "Verification", "compare", "verify"]
+__all__ = ["DOES_NOT_LOAD", "Side", "Verification", "compare", "unseen", "verify"]
 
 DOES_NOT_LOAD = Rule("port-does-not-load", Severity.ERROR, "The original loads, and its port does not.")
+NOT_VERIFIED = Rule("not-verified", Severity.WARNING, "A ported file is no part of what was verified.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,8 @@ class Verification:
     """How many of each kind of thing the original has. Empty if the other side did not load."""
     imports_dagster: bool = False
     """Loading the second side imported Dagster."""
+    files: frozenset[str] = frozenset()
+    """The real path of each module that the original imported. Empty if it defines nothing."""
 
 
 def verify(before: Side, after: Side, scenario: Scenario | None = None) -> Verification:
@@ -42,12 +47,24 @@ def verify(before: Side, after: Side, scenario: Scenario | None = None) -> Verif
         raise RiversDagsterError(
             f"The original, {name}, does not load, so nothing can be verified.\n{old.message}"
         )
+    files = old.files if old.graph.assets or old.graph.jobs or old.graph.sensors else frozenset()
     if isinstance(new, Failure):
         file = after.reference.file
-        return Verification(
-            name, [DOES_NOT_LOAD.finding(new.message, Location(str(file), 1) if file else None)], {}
-        )
-    return Verification(name, *compare(old, new, scenario), new.imports_dagster)
+        finding = DOES_NOT_LOAD.finding(new.message, Location(str(file), 1) if file else None)
+        return Verification(name, [finding], {}, files=files)
+    return Verification(name, *compare(old, new, scenario), new.imports_dagster, files)
+
+
+def unseen(definitions: Iterable[Definition], verifications: Sequence[Verification]) -> Iterator[Finding]:
+    """A finding for each file with definitions that none of the verified code locations imports."""
+    seen = frozenset[str]().union(*(each.files for each in verifications))
+    names = ", ".join(each.name for each in verifications)
+    for file, found in groupby(definitions, lambda each: each.file):
+        if os.path.realpath(file) not in seen:
+            first, *others = found
+            what = f"{first.name} and {len(others):,} more are" if others else f"{first.name} is"
+            message = f"{what} ported and not verified, as loading {names} does not import this file."
+            yield NOT_VERIFIED.finding(message, Location(file, first.line))
 
 
 def compare(

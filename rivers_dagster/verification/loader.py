@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+from dataclasses import replace
 from enum import Enum
 from io import BytesIO
 from pathlib import Path
@@ -22,7 +23,11 @@ from rivers_dagster.verification.snapshot import Failure, Side, Snapshot
 def _load(side: Side) -> Snapshot:
     os.chdir(side.reference.workdir)
     overlay.install(side.overlay)
-    return snapshot_of(load(side.reference))
+    snapshot = snapshot_of(load(side.reference))
+    imported = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    defining = (asset.location.file for asset in snapshot.graph.assets.values() if asset.location)
+    files = frozenset(os.path.realpath(file) for file in (*imported, *defining) if isinstance(file, str))
+    return replace(snapshot, files=files)
 
 
 def snapshot_of(loaded: Loaded) -> Snapshot:

@@ -33,6 +33,8 @@ class Snapshot:
     """Assets of a port to rivers that stand for external ones."""
     held: frozenset[str] = frozenset()
     """Assets of a port to rivers whose conditions a stopped sensor holds back."""
+    files: frozenset[str] = frozenset()
+    """The real path of each module that was imported."""
 
 
 @dataclass(frozen=True, slots=True)

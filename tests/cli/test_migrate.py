@@ -240,3 +240,10 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(project):
     shown = os.read(ours, 100_000)
     os.close(ours), os.close(theirs)
     assert b"Porting" in shown and b"Porting" not in done.stdout
+
+
+def test_source_that_is_nested_too_deeply_is_refused_with_its_place(project):
+    condition = "dg.AutomationCondition.missing()" + ".newly_true()" * 900
+    source = f"import dagster as dg\n@dg.asset(automation_condition={condition})\ndef deep(): ...\n"
+    make_tree(project, {"shop/deep.py": source})
+    assert "project/shop/deep.py:3 (1,80" in invoke("migrate", project, status=2).stderr

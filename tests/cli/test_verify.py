@@ -193,3 +193,18 @@ def test_conditions_that_a_stopped_sensor_holds_back_on_both_sides_are_the_same(
     path = project / "shop/definitions.py"
     path.write_text(path.read_text().replace("clean])", f"clean], {sensor}"))
     assert migrate(project, "--verify")["verified"][0]["compared"]["simulated requests"] == 0
+
+
+def test_a_ported_file_that_nothing_imports_is_not_called_verified(project):
+    make_tree(project, {"shop/draft.py": "import dagster as dg\n\n@dg.asset\ndef draft(): ...\n"})
+    unseen = [each for each in migrate(project, "--verify")["findings"] if each["rule"] == "not-verified"]
+    assert [(each["file"], each["line"]) for each in unseen] == [("project/shop/draft.py", 3)]
+    assert "That leaves out 1 ported file" in invoke("migrate", project, "--verify").stdout
+
+
+def test_comparing_nothing_with_nothing_verifies_nothing(project):
+    make_tree(project, {"shop/definitions.py": "import dagster as dg\n\ndefs = dg.Definitions()\n"})
+    before = read_tree(project)
+    result = invoke("migrate", project, "--write", "--allow-dirty", "--verify", status=2)
+    assert "There is no asset, job or sensor in shop.definitions" in result.stderr
+    assert read_tree(project) == before
