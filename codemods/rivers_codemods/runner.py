@@ -19,6 +19,7 @@ from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
+from rivers_dagster.garbage import uncollected
 
 PORT_REVERTED = Rule(
     "port-reverted", Severity.ERROR, "A file's port did not parse, so the file was left alone."
@@ -152,13 +153,7 @@ def _surroundings(roots: Sequence[Path], sources: Mapping[Path, Source]) -> Iter
 @contextmanager
 def _quiet_and_quick() -> Iterator[None]:
     """Silence the parser's warnings about user code, and keep the collector from walking every tree."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
+    with uncollected(), warnings.catch_warnings(action="ignore"):
+        yield
         # The process ends soon. Unfrozen, the trees would be walked once now and again at its exit.
         gc.freeze()
-        if was_enabled:
-            gc.enable()

@@ -1,0 +1,77 @@
+"""Version 1 of each stored format. These samples never change: every later release must read them."""
+
+import json
+import pickle
+from base64 import b64encode
+from hashlib import sha256
+
+import pytest
+import rivers as rs
+
+from rivers_codemods.files.writing import undo
+from rivers_dagster import compat
+from rivers_dagster.compat import dynamic
+from rivers_dagster.compat.ledger import Ledger
+
+
+@pytest.fixture
+def storage():
+    @rs.Asset
+    def anything(): ...
+
+    with rs.CodeRepository(assets=[anything]) as repo:
+        repo.resolve()
+        yield repo.storage, repo.materialize().run_id
+
+
+def test_a_used_run_key_stays_used(storage):
+    store, _ = storage
+    store.kv_set(f"rivers-dagster/v1/run-key/files/{sha256(b'a.csv').hexdigest()}", b"1")
+    store.kv_set("rivers-dagster/v1/last-run-key/files", b'"a.csv"')
+    ledger = Ledger(store)
+    assert ledger.is_used("files", "a.csv") and not ledger.is_used("files", "b.csv")
+    assert ledger.last_run_key("files") == "a.csv"
+
+
+def test_a_run_keeps_what_was_asked_of_it(storage):
+    store, run_id = storage
+    stored = (
+        b'{"launches": ["load", null], "job_name": "load", "assets": ["a"], "partition_key": null,'
+        b' "run_key": "k", "tags": {"team": "data"}, "run_config": {"ops": {}}}'
+    )
+    store.kv_set(f"rivers-dagster/v1/order/{run_id}", stored)
+    order = Ledger(store).order_of(store.get_run(run_id))
+    assert (order.job_name, order.assets, order.run_key) == ("load", ["a"], "k")
+    assert (order.tags, order.run_config) == ({"team": "data"}, {"ops": {}})
+
+
+def test_dynamic_partitions_keep_their_order_and_spelling(storage):
+    store, _ = storage
+    store.add_dynamic_partitions("files", ["a%2Cb", "z"])
+    store.kv_set("rivers-dagster/v1/dynamic-order/files", b'["z", "a,b"]')
+    assert dynamic.get_keys(store, "files") == ["z", "a,b"]
+
+
+def test_a_stored_value_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    folder = tmp_path / ".rivers-dagster/storage/raw"
+    folder.mkdir(parents=True)
+    (folder / "orders").write_bytes(pickle.dumps([1, 2], protocol=4))
+
+    @rs.Asset(name="raw/orders")
+    def orders():
+        raise AssertionError
+
+    with compat.repository(assets=[orders]) as repo:
+        repo.resolve()
+        assert repo.load_node("raw/orders") == [1, 2]
+
+
+def test_a_journal_is_undone(tmp_path):
+    (tmp_path / "a.py").write_bytes(b"new")
+    entry = {"path": "a.py", "before": b64encode(b"old").decode(), "after": sha256(b"new").hexdigest()}
+    journal = tmp_path / ".rivers-dagster-journal"
+    journal.write_text(json.dumps({"version": 1, "files": [entry], "folders": []}))
+    undo(journal)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a.py": b"old"}
