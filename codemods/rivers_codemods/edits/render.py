@@ -3,7 +3,7 @@
 import ast
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from rivers_codemods.edits.imports import Imports
@@ -33,11 +33,14 @@ def _apply(
     return text
 
 
+_START = itemgetter(0)
+
+
 class _Edit(NamedTuple):
     start: int
     end: int
     layer: Layer
-    text: Callable[[], str]
+    content: Sequence[Piece] | ast.Call
 
 
 class _Renderer:
@@ -54,10 +57,10 @@ class _Renderer:
 
     def add(self, edits: Edits) -> None:
         for splice in edits.splices:
-            self._edits.append(_Edit(*splice.span, splice.layer, partial(self._pieces, splice.pieces)))
+            self._edits.append(_Edit(*splice.span, splice.layer, splice.pieces))
         for call, change in edits.calls.items():
             if call not in self._calls:
-                self._edits.append(_Edit(*self.module.span(call), Layer.ARGUMENTS, partial(self._call, call)))
+                self._edits.append(_Edit(*self.module.span(call), Layer.ARGUMENTS, call))
             merged = self._calls.setdefault(call, ArgumentChange())
             merged.remove += change.remove
             merged.add += change.add
@@ -72,14 +75,15 @@ class _Renderer:
         position, end = span
         whole = span == (0, len(self.module.text))
         parts = []
-        number = bisect_left(self._edits, position, key=lambda edit: edit.start)
+        number = bisect_left(self._edits, position, key=_START)
         while number < len(self._edits) and (edit := self._edits[number]).start <= end:
             on_edge = edit.start == edit.end and edit.start in span and not whole
             if position <= edit.start and edit.end <= end and number not in self._active and not on_edge:
                 parts.append(self._copy(position, edit.start))
                 self._active.add(number)
                 self._position = edit.start
-                parts.append(edit.text())
+                content = edit.content
+                parts.append(self._call(content) if isinstance(content, ast.Call) else self._pieces(content))
                 self._active.remove(number)
                 position = edit.end
             number += 1

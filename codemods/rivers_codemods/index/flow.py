@@ -16,6 +16,8 @@ _MOST_STEPS = 400
 
 def possible_values(index: "Index", node: ast.expr) -> list[ast.AST]:
     """The expressions, defs and classes at which the search ends. One that it cannot follow is among them."""
+    if isinstance(node, ast.Constant):
+        return [node]
     found: list[ast.AST] = []
     pending: list[ast.AST] = [node]
     seen: set[ast.AST] = set()
@@ -54,7 +56,9 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
 
 def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:
     """The argument that a call gives back as it is."""
-    module, _, name = (index.qualified(call.func) or "").rpartition(".")
+    if (dotted := index.qualified(call.func)) is None:
+        return None
+    module, _, name = dotted.rpartition(".")
     if (module, name) == ("typing", "cast"):
         return call.args[1] if len(call.args) == 2 else None
     if (

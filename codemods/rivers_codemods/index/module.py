@@ -3,11 +3,13 @@
 import ast
 import re
 import warnings
-from functools import cached_property
+from array import array
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from rivers_codemods.index.nodes import compact
 from rivers_dagster.findings import Location
 
 Span = tuple[int, int]
@@ -25,6 +27,12 @@ def parse(text: str) -> ast.Module:
             return ast.parse(_TYPE_PARAMETERS.sub(lambda found: found[1] + " " * len(found[2]), text))
 
 
+@lru_cache(maxsize=4)
+def _lines(text: str) -> list[str]:
+    """Kept only for the files at hand."""
+    return text.split("\n")
+
+
 class Module:
     def __init__(self, path: Path, text: str) -> None:
         """Raises `SyntaxError` if the text does not parse."""
@@ -32,27 +40,32 @@ class Module:
         self.text = text
         self._mentions: dict[str, bool] = {}
         try:
-            self.tree = parse(text)
+            self.tree = compact(parse(text))
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
         except ValueError as error:
             raise SyntaxError(str(error)) from None
 
-    @cached_property
+    @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        return _lines(self.text)
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
+    def _line_starts(self) -> "array[int]":
+        return array("I", accumulate((len(line) + 1 for line in self.lines), initial=0))
 
     def offset(self, line: int, column: int = 0) -> int:
         """The index in `text` of a position in the tree, whose columns count UTF-8 bytes."""
-        if column and not (text := self.lines[line - 1]).isascii():
+        if column and not self.text.isascii() and not (text := self.lines[line - 1]).isascii():
             column = len(text.encode()[:column].decode(errors="ignore"))
         return self._line_starts[line - 1] + column
 
     def span(self, node: Any) -> Span:
+        if self.text.isascii():
+            starts = self._line_starts
+            return starts[node.lineno - 1] + node.col_offset, starts[
+                node.end_lineno - 1
+            ] + node.end_col_offset
         return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno, node.end_col_offset)
 
     def mentions(self, word: str) -> bool:

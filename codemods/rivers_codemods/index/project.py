@@ -3,25 +3,20 @@
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from rivers_codemods.index.finder import Finder, Place
 from rivers_codemods.index.flow import possible_values
 from rivers_codemods.index.module import Module
+from rivers_codemods.index.nodes import parent_of
 from rivers_codemods.index.scopes import Binding, Function, Kind, Scopes, look_up, preferred
 
 Node = TypeVar("Node", bound=ast.AST)
 Target = Binding | str | Place
 """Something defined in the project, an outside dotted name, or one of the project's modules."""
-
-
-class Reference(NamedTuple):
-    node: ast.expr
-    """The longest run of `name.attribute...` that still resolves."""
-    target: Target
 
 
 class Index:
@@ -30,11 +25,10 @@ class Index:
         self.broken: dict[Path, SyntaxError] = {}
         self.finder = Finder(texts)
         self.scopes: dict[Module, Scopes] = {}
-        self._parents: dict[ast.AST, ast.AST] = {}
         self._local: dict[ast.AST, Binding] = {}
         self._targets: dict[ast.AST, Target] = {}
         self._imports: dict[Binding, Target | None] = {}
-        self._references: dict[Module, list[Reference]] = {}
+        self._references: dict[Module, list[ast.expr]] = {}
         self._uses: dict[Binding, list[ast.expr]] = defaultdict(list)
         self.reexported: set[Binding] = set()
         """The imports that another module imports in turn."""
@@ -44,27 +38,21 @@ class Index:
             except SyntaxError as error:
                 self.broken[path] = error
             else:
-                self.scopes[module] = Scopes(module, self._parents)
+                self.scopes[module] = Scopes(module)
         for module, scopes in self.scopes.items():
             self._references[module] = self._resolve(scopes)
 
-    def parent(self, node: ast.AST) -> ast.AST | None:
-        return self._parents.get(node)
+    parent = staticmethod(parent_of)
 
     def enclosing(self, node: ast.AST, kind: type[Node] | tuple[type[Node], ...]) -> Node | None:
         """The nearest node of this kind above `node`."""
-        above = self._parents.get(node)
-        while above is not None:
-            if isinstance(above, kind):
-                return cast(Node, above)
-            above = self._parents.get(above)
-        return None
+        above: Any = parent_of(node)
+        while above is not None and not isinstance(above, kind):
+            above = above.parent
+        return cast("Node | None", above)
 
     def function_around(self, node: ast.AST) -> Function | None:
-        above = self._parents.get(node)
-        while above is not None and not isinstance(above, Function):
-            above = self._parents.get(above)
-        return above
+        return cast("Function | None", self.enclosing(node, (ast.FunctionDef, ast.AsyncFunctionDef)))
 
     def module_of(self, node: ast.AST) -> Module:
         return self._by_tree[self.enclosing(node, ast.Module) or node]
@@ -90,8 +78,10 @@ class Index:
         """Each use in the project. For an import, each use in its own module."""
         return self._uses.get(binding, ())
 
-    def references(self, module: Module) -> Sequence[Reference]:
-        return self._references[module]
+    def references(self, module: Module) -> Iterator[tuple[ast.expr, Target]]:
+        """Each longest run of `name.attribute...` that still resolves, and what it means."""
+        nodes = self._references[module]
+        return zip(nodes, map(self._targets.__getitem__, nodes), strict=True)
 
     def values(self, node: ast.expr) -> list[ast.AST]:
         """What an expression may be, followed through variables, parameters, branches and returns."""
@@ -112,7 +102,7 @@ class Index:
     def _by_tree(self) -> dict[ast.AST, Module]:
         return {module.tree: module for module in self.modules.values()}
 
-    def _resolve(self, scopes: Scopes) -> list[Reference]:
+    def _resolve(self, scopes: Scopes) -> list[ast.expr]:
         for binding in scopes.bindings:
             self._targets[binding.node] = binding
             if binding.kind is Kind.IMPORT:
@@ -133,9 +123,9 @@ class Index:
         scopes.loads.clear()
         return references
 
-    def _extend(self, node: ast.expr, target: Target) -> Reference:
+    def _extend(self, node: ast.expr, target: Target) -> ast.expr:
         self._targets[node] = target
-        while not isinstance(target, Binding) and isinstance(above := self._parents[node], ast.Attribute):
+        while not isinstance(target, Binding) and isinstance(above := parent_of(node), ast.Attribute):
             member = f"{target}.{above.attr}" if isinstance(target, str) else self._member(target, above.attr)
             if member is None:
                 break
@@ -143,11 +133,11 @@ class Index:
             self._targets[node] = target
         if isinstance(target, Binding):
             self._uses[target].append(node)
-        return Reference(node, target)
+        return node
 
     def _follow(self, binding: Binding) -> Target | None:
         alias, path = binding.node, binding.module.path
-        statement = self._parents[alias]
+        statement = parent_of(alias)
         assert isinstance(alias, ast.alias)
         if isinstance(statement, ast.ImportFrom):
             place = self.finder.find(path, statement.module or "", statement.level)

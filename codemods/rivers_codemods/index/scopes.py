@@ -2,14 +2,17 @@
 
 import ast
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
 from rivers_codemods.index.module import Module
+from rivers_codemods.index.nodes import compact, parent_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_CAPTURES = (ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping)
+_NONE_OUTER: Mapping[str, "Scope"] = {}
 
 
 class Kind(StrEnum):
@@ -25,7 +28,7 @@ class Scope:
     node: ast.AST
     parent: "Scope | None"
     names: dict[str, list["Binding"]] = field(default_factory=dict)
-    outer: dict[str, "Scope"] = field(default_factory=dict)
+    outer: Mapping[str, "Scope"] = field(default_factory=lambda: _NONE_OUTER)
     """Where the names declared `global` or `nonlocal` live."""
 
 
@@ -39,10 +42,16 @@ class Binding:
     """The alias, def, class, parameter or assigned name."""
     module: Module
     scope: Scope
-    position: tuple[int, int]
-    """From where the name has this value."""
+    after: Any
+    """The node from whose end the name has this value."""
     value: ast.expr | None = None
     """What is assigned, if the name is a whole target."""
+
+    @property
+    def position(self) -> tuple[int, int]:
+        if isinstance(self.node, _CAPTURES):  # these hold the code that uses the name
+            return self.after.lineno, self.after.col_offset
+        return self.after.end_lineno, self.after.end_col_offset
 
     @property
     def rivals(self) -> list["Binding"]:
@@ -50,14 +59,13 @@ class Binding:
         return self.scope.names[self.name]
 
 
-_LEAVES = frozenset({"ctx", "op", "ops", "type_comment", "type_ignores"})
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Scopes:
-    """The scopes of one module. Each node's parent is recorded in `parents`, which a project shares."""
+    """The scopes of one module."""
 
-    def __init__(self, module: Module, parents: dict[ast.AST, ast.AST]) -> None:
+    def __init__(self, module: Module) -> None:
         self.module = module
         self.top = Scope(module.tree, None)
         self.loads: list[tuple[ast.Name, Scope]] = []
@@ -66,49 +74,40 @@ class Scopes:
         self.bindings: list[Binding] = []
         self.stars: list[Binding] = []
         self.keywords: list[ast.keyword] = []
-        self._parents = parents
         self._stack: list[tuple[Any, Scope]] = [(module.tree, self.top)]
         self._walk()
 
     def _walk(self) -> None:
-        stack, parents = self._stack, self._parents
+        stack = self._stack
         while stack:
             node, scope = stack.pop()
-            kind = type(node)
-            if kind is ast.Name:
+            if (kind := node.plain) is ast.Name:
                 self._name(node, scope)
+            elif kind is ast.Attribute:
+                stack.append((node.value, scope))
             elif kind is ast.Constant:
                 continue
             elif (visit := _VISITORS.get(kind)) is None or not visit(self, node, scope):
-                children: list[Any] = []
-                for name in node._fields:
-                    value = getattr(node, name, None)
-                    if type(value) is list:
-                        if name not in _LEAVES:
-                            children += value
-                    elif name not in _LEAVES:
-                        children.append(value)
-                for child in reversed(children):
-                    if isinstance(child, ast.AST):
-                        parents[child] = node
-                        stack.append((child, scope))
+                for name in reversed(node.branches):
+                    if type(value := getattr(node, name)) is list:
+                        for child in reversed(value):
+                            if child is not None:
+                                stack.append((child, scope))
+                    elif value is not None:
+                        stack.append((value, scope))
 
-    def _push(self, parent: ast.AST, children: Iterable[ast.AST | None], scope: Scope) -> None:
-        for child in reversed(list(children)):
-            if child is not None:
-                self._parents[child] = parent
-                self._stack.append((child, scope))
+    def _push(self, children: Sequence[ast.AST | None], scope: Scope) -> None:
+        self._stack += [(child, scope) for child in reversed(children) if child is not None]
 
     def _bind(self, name: str, kind: Kind, node: Any, scope: Scope, after: Any = None) -> Binding:
         scope = scope.outer.get(name, scope)
-        after = after or node
-        binding = Binding(name, kind, node, self.module, scope, (after.end_lineno, after.end_col_offset))
+        binding = Binding(name, kind, node, self.module, scope, after or node)
         scope.names.setdefault(name, []).append(binding)
         self.bindings.append(binding)
         return binding
 
-    def _name(self, node: ast.Name, scope: Scope) -> None:
-        parent = self._parents[node]
+    def _name(self, node: Any, scope: Scope) -> None:
+        parent = node.parent
         if type(node.ctx) is not ast.Store or isinstance(parent, ast.AugAssign):
             self.loads.append((node, scope))
             self.read.add(node.id)
@@ -118,17 +117,17 @@ class Scopes:
             self._bind(node.id, Kind.VARIABLE, node, scope, parent).value = parent.value
         else:
             while isinstance(parent, ast.Tuple | ast.List | ast.Starred):
-                parent = self._parents[parent]
+                parent = parent_of(parent)
             after = parent.iter if isinstance(parent, ast.For | ast.AsyncFor) else parent
             self._bind(node.id, Kind.VARIABLE, node, scope, after if hasattr(after, "lineno") else node)
 
-    def _annotation(self, parent: ast.AST, node: ast.expr | None, scope: Scope) -> None:
+    def _annotation(self, node: ast.expr | None, scope: Scope) -> None:
         """An annotation in quotes is parsed in place, so that its names are seen and can be edited."""
         pending = [node]
         while pending:
             match part := pending.pop():
                 case ast.Constant(value=str()):
-                    self._push(part, [self._unquoted(part)], scope)
+                    self._push([self._unquoted(part)], scope)
                 case ast.Subscript(value=outer, slice=inner):
                     if getattr(outer, "id", getattr(outer, "attr", "")) not in ("Literal", "Annotated"):
                         pending.append(inner)
@@ -136,7 +135,7 @@ class Scopes:
                     pending += parts
                 case ast.BinOp(left=left, right=right):
                     pending += [left, right]
-        self._push(parent, [node], scope)
+        self._push([node], scope)
 
     def _unquoted(self, node: Any) -> ast.expr | None:
         if self.module.source(node)[1:-1] != node.value:
@@ -152,49 +151,45 @@ class Scopes:
                 part.lineno = part.end_lineno = node.lineno
                 part.col_offset += node.col_offset + 1
                 part.end_col_offset += node.col_offset + 1
-        return parsed
+        return compact(parsed, node)
 
     # Each visitor returns True if it has dealt with the node's children itself.
 
     def _function(self, node: Function | ast.Lambda, scope: Scope) -> bool:
         inner, arguments = Scope(node, scope), node.args
-        self._parents[arguments] = node
         body: Sequence[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else node.body
-        self._push(node, body, inner)
+        self._push(body, inner)
         for parameter in parameters(arguments):
-            self._parents[parameter] = arguments
             self._bind(parameter.arg, Kind.PARAMETER, parameter, inner)
-            self._annotation(parameter, parameter.annotation, scope)
-        self._push(arguments, [*arguments.defaults, *arguments.kw_defaults], scope)
+            self._annotation(parameter.annotation, scope)
+        self._push([*arguments.defaults, *arguments.kw_defaults], scope)
         if not isinstance(node, ast.Lambda):
             self._bind(node.name, Kind.FUNCTION, node, scope)
-            self._annotation(node, node.returns, scope)
-            self._push(node, node.decorator_list, scope)
+            self._annotation(node.returns, scope)
+            self._push(node.decorator_list, scope)
         return True
 
     def _class(self, node: ast.ClassDef, scope: Scope) -> bool:
         self._bind(node.name, Kind.CLASS, node, scope)
-        self._push(node, node.body, Scope(node, scope))
-        self._push(node, [*node.decorator_list, *node.bases, *node.keywords], scope)
+        self._push(node.body, Scope(node, scope))
+        self._push([*node.decorator_list, *node.bases, *node.keywords], scope)
         return True
 
     def _comprehension(self, node: Any, scope: Scope) -> bool:
         inner = Scope(node, scope)
-        self._push(node, [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt], inner)
+        self._push([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt], inner)
         for number, loop in enumerate(node.generators):
-            self._parents[loop] = node
-            self._push(loop, [loop.target, *loop.ifs], inner)
-            self._push(loop, [loop.iter], inner if number else scope)
+            self._push([loop.target, *loop.ifs], inner)
+            self._push([loop.iter], inner if number else scope)
         return True
 
     def _annotated(self, node: ast.AnnAssign, scope: Scope) -> bool:
-        self._annotation(node, node.annotation, scope)
-        self._push(node, [node.target, node.value], scope)
+        self._annotation(node.annotation, scope)
+        self._push([node.target, node.value], scope)
         return True
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> bool:
         for alias in node.names:
-            self._parents[alias] = node
             binding = self._bind(alias.asname or alias.name.partition(".")[0], Kind.IMPORT, alias, scope)
             if alias.name == "*":
                 self.stars.append(binding)
@@ -202,7 +197,7 @@ class Scopes:
 
     def _declaration(self, node: ast.Global | ast.Nonlocal, scope: Scope) -> bool:
         home = self.top if isinstance(node, ast.Global) else scope.parent
-        scope.outer.update(dict.fromkeys(node.names, home or self.top))
+        scope.outer = {**scope.outer, **dict.fromkeys(node.names, home or self.top)}
         return True
 
     def _keyword(self, node: ast.keyword, scope: Scope) -> bool:
@@ -211,7 +206,7 @@ class Scopes:
 
     def _capture(self, node: Any, scope: Scope) -> bool:
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
-            self._bind(name, Kind.VARIABLE, node, scope).position = (node.lineno, node.col_offset)
+            self._bind(name, Kind.VARIABLE, node, scope)
         return False
 
 
@@ -220,7 +215,7 @@ _VISITORS: dict[type, Any] = {
     **dict.fromkeys(_COMPREHENSIONS, Scopes._comprehension),
     **dict.fromkeys((ast.Import, ast.ImportFrom), Scopes._import),
     **dict.fromkeys((ast.Global, ast.Nonlocal), Scopes._declaration),
-    **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Scopes._capture),
+    **dict.fromkeys(_CAPTURES, Scopes._capture),
     ast.ClassDef: Scopes._class,
     ast.keyword: Scopes._keyword,
     ast.AnnAssign: Scopes._annotated,

@@ -57,7 +57,7 @@ def _port_tags(site: Site, arguments: Arguments) -> None:
     swap_brackets(site, tags)
     span = site.unit.module.span
     for name, value in pairs:
-        text = "=".join(filter(None, (ast.literal_eval(name or value), ast.literal_eval(value))))
+        text = "=".join(filter(None, map(site.project.constant, (name, value))))
         site.edits.replace_span((span(name)[0], span(value)[1]), literal(text))
 
 

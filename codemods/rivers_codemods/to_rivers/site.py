@@ -90,6 +90,8 @@ class Project:
         if isinstance(value, ast.List | ast.Tuple | ast.Set):
             items = [self.constant(item, depth + 1) for item in value.elts]
             return ... if ... in items else items
+        if isinstance(value, ast.Constant):  # `literal_eval` leaves garbage that only the collector frees
+            return value.value
         try:
             return ast.literal_eval(value)
         except (ValueError, TypeError):
@@ -126,7 +128,7 @@ class Site:
             node = getattr(node, "value", node)
         return node
 
-    @property
+    @cached_property
     def call(self) -> ast.Call | None:
         parent = self.index.parent(self.node)
         return parent if isinstance(parent, ast.Call) and parent.func is self.node else None

@@ -89,7 +89,9 @@ def apply_rule(site: Site) -> None:
 
 def _reimport(site: Site) -> bool:
     """An editor's auto-import may have taken `os` from one of Dagster's modules, which imports it too."""
-    root = next(one for one in ast.walk(site.node) if isinstance(one, ast.Name))
+    root = site.node
+    while isinstance(root, ast.Attribute):
+        root = root.value
     imported = site.index.qualified(root) or ""
     if imported.endswith((".os", ".sys")):
         site.edits.replace(root, Imported(imported.rpartition(".")[2]))

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Index, Module
@@ -106,11 +106,10 @@ class Units:
         return iter(self._units.values())
 
     def of(self, node: ast.AST) -> Unit:
-        current: ast.AST | None = node
-        while current not in self._units:
-            assert current is not None
-            current = self._index.parent(current)
-        return self._units[current]
+        current: Any = node
+        while (unit := self._units.get(current)) is None:
+            current = current.parent
+        return unit
 
     def _add(self, node: ast.AST, module: Module, link: Link | None) -> Unit:
         if node not in self._units:
@@ -179,7 +178,7 @@ def parts_of(node: ast.AST) -> list[ast.expr] | None:
             return [node.body, node.orelse]
         case ast.BinOp(op=ast.Add()):
             return [node.left, node.right]
-        case ast.BinOp(op=ast.BitOr()) if ast.Dict in (type(node.left), type(node.right)):
+        case ast.BinOp(op=ast.BitOr()) if isinstance(node.left, ast.Dict) or isinstance(node.right, ast.Dict):
             return [node.left, node.right]
         case ast.Call(func=ast.Name(id="list" | "tuple" | "dict")):
             return [*node.args, *(keyword.value for keyword in node.keywords)]
