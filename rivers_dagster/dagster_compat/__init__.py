@@ -2,6 +2,7 @@
 unless the project keeps one of rivers' own IO handlers."""
 
 from rivers_dagster.conditions import RiversCondition
+from rivers_dagster.dagster_compat.annotations import loose_types
 from rivers_dagster.dagster_compat.arguments import cron, kinds, outs, seconds, tags, time_windows
 from rivers_dagster.dagster_compat.automation import automated, condition
 from rivers_dagster.dagster_compat.contexts import (
@@ -33,6 +34,7 @@ __all__ = [
     "io_manager",
     "keep_defaults",
     "kinds",
+    "loose_types",
     "outputs",
     "outs",
     "partition",

@@ -21,10 +21,13 @@ MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
 _TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep."
 _USUAL_CAUSES = {
-    "```": "a Markdown fence",
-    "\xa0": "a no-break space",
-    "\u201c": "a curly quote",
-    "\t": "a tab",
+    "```": "This line has a Markdown fence.",
+    "\u201c": "This line has a curly quote.",
+    "\t": "This line has a tab.",
+}
+_JSON_CAUSES = {
+    r"\s*(//|/\*|#)": "JSON has no comments.",
+    r"(?<=,)\s*[]}]|,\s*[]}]": "JSON takes no comma after the last entry.",
 }
 
 
@@ -38,7 +41,15 @@ class _Loader(yaml.CSafeLoader):
     """Dates stay text, as in Dagster's Launchpad."""
 
 
+def _integer(loader: _Loader, node: Any) -> int:
+    if re.fullmatch(r"[-+]?0[\d_]+|.*:.*", node.value):
+        message = "YAML reads 010 as 8, and 1:30 as 90. Write this as a plain number, or put it in quotes."
+        raise Unreadable(message, *_position(node.start_mark))
+    return loader.construct_yaml_int(node)
+
+
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,11 @@ class Text:
             self._refuse_repeats()
             value = _Loader("").construct_document(self._root) if self._root else None
         except json.JSONDecodeError as error:
-            raise self._invalid(f"JSON: {error.msg}", error.lineno, error.colno) from None
+            start = len(self.text[: error.pos].rstrip())
+            causes = (
+                cause for mark, cause in _JSON_CAUSES.items() if re.compile(mark).match(self.text, start)
+            )
+            raise self._invalid(f"JSON: {error.msg}", error.lineno, error.colno, *causes) from None
         except yaml.MarkedYAMLError as error:
             # The parser's own text quotes the line, which may hold a secret.
             reason = re.sub(r" ?'[^']{2,}'", "", " ".join(filter(None, [error.context, error.problem])))
@@ -84,10 +99,14 @@ class Text:
             raise Unreadable(_TOO_DEEP) from None
         return {} if value is None else value
 
-    def _invalid(self, reason: str, line: int, column: int) -> Unreadable:
-        there = "".join(self.text.split("\n")[line - 1 : line])
-        cause = next((f" This line has {name}." for mark, name in _USUAL_CAUSES.items() if mark in there), "")
-        return Unreadable(f"Not valid {reason}.{cause}", line, column)
+    def _invalid(self, reason: str, line: int, column: int, *causes: str) -> Unreadable:
+        lines = self.text.split("\n")[:line]
+        found = [*causes, *(cause for mark, cause in _USUAL_CAUSES.items() if mark in lines[-1])]
+        # A parser may stumble some lines below one of these.
+        found += (
+            f"Line {number} has a no-break space." for number, each in enumerate(lines, 1) if "\xa0" in each
+        )
+        return Unreadable(" ".join([f"Not valid {reason}.", *found[:1]]), line, column)
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = dict(pairs)

@@ -5,6 +5,7 @@ import yaml
 from typer.testing import CliRunner
 
 from rivers_dagster.cli.app import app
+from rivers_dagster.launch.reading import Text, Unreadable
 
 PIPELINE = """
 from typing import Literal
@@ -177,3 +178,18 @@ def test_schema_describes_the_selection(launch):
 )
 def test_what_cannot_be_run(launch, arguments, text, message):
     assert message in launch(*arguments, text=text, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.json", '{"assets": {},\n}', "no comma after the last"),
+        ("a.json", '{\n  // mine\n  "assets": {}}', "no comments"),
+        ("a.yaml", "assets:\xa0\n  orders: {}\n", "Line 1 has a no-break space"),
+        ("a.yaml", "assets: {orders: {config: {limit: 010}}}", "reads 010 as 8"),
+        ("a.yaml", "limit: 1:30", "1:30 as 90"),
+    ],
+)
+def test_a_slip_of_typing_is_refused_with_its_cause(name, text, words):
+    with pytest.raises(Unreadable, match=words):
+        Text(name, text).parse()

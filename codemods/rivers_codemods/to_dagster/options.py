@@ -22,6 +22,7 @@ def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
     elif text and "/" in text and written_text(name):
         porter.replace(name, *dg(f"AssetKey([{', '.join(map(literal, text.split('/')))}])"))
     elif isinstance(name, ast.Attribute) and name.attr == "name" and is_asset(porter, name.value):
+        porter.claim(name)
         porter.replace(name, name.value, *([] if takes_asset else [".key"]))
     elif isinstance(name, ast.Call) and porter.callee(name) == "compat.key" and len(name.args) == 1:
         _unwrap(porter, name, "compat.key")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_dagster.annotations import is_plain, port_result
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg
@@ -38,10 +39,21 @@ def port_parameters(call: Call, context: Context) -> list[ast.arg]:
     for parameter in resources if is_first_use else ():
         _resource(porter, parameter)
     inputs = [each for each in rest if each not in resources]
-    for parameter in () if porter.is_round_trip else inputs:
+    if is_asset and is_first_use and not porter.is_round_trip:
+        _values(porter, function, inputs, has_one_result=context.kind is ContextKind.ASSET)
+    return inputs
+
+
+def _values(porter: Porter, function: Function, inputs: list[ast.arg], has_one_result: bool) -> None:
+    for parameter in inputs:
         if not is_name(parameter.arg):
             porter.report(NOT_PORTED, parameter, f"Dagster refuses an input named {parameter.arg!r}.")
-    return inputs
+    annotations = [each.annotation for each in inputs]
+    if has_one_result and function.returns:
+        port_result(porter, function)
+        annotations += filter(porter.is_open, [function.returns])
+    if not all(is_plain(porter, each) for each in annotations):
+        decorate(porter, function, "loose_types")
 
 
 def decorate(porter: Porter, function: Function, helper: str) -> None:

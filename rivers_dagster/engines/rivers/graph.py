@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import rivers as rs
 
+from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers import conditions
 from rivers_dagster.engines.rivers.assembled import with_planned_jobs
@@ -70,13 +71,21 @@ def _asset(repository: Repository, step: Step, node: Node, partitions: dict[int,
         tuple(deps),
         kind,
         partitions.get(id(node.partitions)),
-        None if step.condition is None else conditions.read(step.condition),
+        _condition(step),
         siblings=frozenset(output.name for output in step.outputs) if several else frozenset(),
         can_subset=several,
         code_version=node.code_version,
         group=node.group,
         location=step.location,
     )
+
+
+def _condition(step: Step) -> Condition | None:
+    try:
+        return None if step.condition is None else conditions.read(step.condition)
+    except ConditionError as error:
+        place = f"{step.location.file}:{step.location.line}: " if step.location else ""
+        raise ConditionError(f"{place}{step.name}: {error}") from None
 
 
 def _materialized(repository: Repository, job_name: str | None) -> tuple[str, ...]:

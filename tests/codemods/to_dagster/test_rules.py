@@ -144,6 +144,43 @@ def test_outputs_that_are_computed_yielded_or_awaited_are_all_stored(load):
     assert module.regions.tags_by_key[dg.AssetKey(["eu", "a"])] == {"k": "v"}
 
 
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [
+        ("int | str", "1"),
+        ("typing.Literal['a']", "'a'"),
+        ("typing.Sequence[int]", "[1]"),
+        ("tuple[int, ...]", "(1, 2)"),
+        ("dict[str, float]", "{'a': 0}"),
+        ("'OnlyForTypeCheckers'", "1"),
+        ("Row", "{'a': 1}"),
+        ("int", "rs.Output(1)"),
+        ("int | str", "rs.Output(1)"),
+    ],
+)
+def test_an_annotation_that_rivers_took_does_not_stop_dagster(load, annotation, value):
+    source = f"""
+        import typing
+
+        class Row(typing.TypedDict):
+            a: int
+
+        @rs.Asset
+        def first() -> {annotation}: return {value}
+
+        @rs.Asset(deps=[rs.AssetDef.input(first.name)])
+        def second(context, first: {annotation}) -> str: return repr(first)
+        """
+    module = load(ported(source)[0])
+    expected = repr(eval(value.removeprefix("rs.Output")))
+    assert dg.materialize([module.first, module.second]).output_for_node("second") == expected
+
+
+def test_a_loose_annotation_still_refuses_a_result_of_another_class(load):
+    module = load(ported("@rs.Asset\ndef first() -> int | str: return [1]\n")[0])
+    assert not dg.materialize([module.first], raise_on_error=False).success
+
+
 def test_spread_arguments_and_the_repositorys_retries_are_ported(load):
     source = """
         COMMON = {"group": "sales", "compute": None, "tags": ["a=b"]}
