@@ -20,6 +20,7 @@ from rivers_dagster.compat.declarations import (
     step,
     tags,
 )
+from rivers_dagster.compat.definition_view import definition
 from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
 from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
 from rivers_dagster.compat.hooks import HookContext, hook
@@ -58,6 +59,7 @@ from rivers_dagster.compat.partition_tools import (
     dimension,
     first_partition_key,
     partitions_base,
+    partitions_kind,
 )
 from rivers_dagster.compat.partitions import (
     MultiPartitionKey,
@@ -170,6 +172,7 @@ __all__ = [
     "cron_schedule",
     "daily_partitions",
     "defer",
+    "definition",
     "deps",
     "dimension",
     "exponential_delay_generator",
@@ -204,6 +207,7 @@ __all__ = [
     "partition_keys",
     "partitioned_schedule",
     "partitions_base",
+    "partitions_kind",
     "repository",
     "resource",
     "retry_policy",

@@ -1,4 +1,4 @@
-"""What a step can see of its own definition, as `context.assets_def`."""
+"""An asset as Dagster described it, to its own step in `context.assets_def`, or to other code."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.declarations import Spec
-from rivers_dagster.compat.nodes import Node
+from rivers_dagster.compat.nodes import Node, read
 from rivers_dagster.compat.partitions import definition_of
 from rivers_dagster.errors import RiversDagsterError
 
@@ -49,3 +49,7 @@ class DefinitionView:
     @property
     def specs_by_key(self) -> dict[AssetKey, Spec]:
         return {spec.key: spec for spec in self.specs}
+
+
+def definition(asset: rs.Asset) -> DefinitionView:
+    return DefinitionView(read(asset, ()).nodes)

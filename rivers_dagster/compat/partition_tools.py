@@ -6,9 +6,11 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import AnyPartitions, definition_of, describe, partition_keys
+from rivers_dagster.compat.partitions import AnyPartitions, definition_of, describe, partition_keys, periods
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import MultiKeys, TimeWindows
+from rivers_dagster.graph.partitions import MultiKeys, Partitions, TimeWindows
+
+_SUBCLASSES: set[tuple[type, Partitions]] = set()
 
 
 def cron_schedule(
@@ -32,15 +34,37 @@ def cron_schedule(
     )
 
 
-class _GivesDefinition(type):
+class _Kind(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, rs.PartitionsDefinition) and cls.holds(describe(value))
+
+    def holds(cls, partitions: Partitions) -> bool:
+        return cls.__name__ in (type(partitions).__name__.removesuffix("Keys"), periods.get(partitions))
+
+
+def partitions_kind(name: str) -> Any:
+    """For `isinstance`, the class that Dagster calls `<name>PartitionsDefinition`."""
+    return _Kind(name, (), {})
+
+
+class _GivesDefinition(_Kind):
     def __call__(cls, *arguments: Any, **options: Any) -> Any:
-        return super().__call__(*arguments, **options).definition
+        made = super().__call__(*arguments, **options)
+        definition = made if isinstance(made, rs.PartitionsDefinition) else made.definition
+        _SUBCLASSES.add((cls, describe(definition)))
+        return definition
+
+    def holds(cls, partitions: Partitions) -> bool:
+        return (cls, partitions) in _SUBCLASSES
 
 
 def partitions_base(build: Callable[..., rs.PartitionsDefinition]) -> Any:
     """A base class, as rivers' definitions cannot be one. Calling a subclass gives what `build` makes."""
 
     class Base(metaclass=_GivesDefinition):
+        def __new__(cls, *arguments: Any, **options: Any) -> Any:
+            return build(*arguments, **options) if "__new__" in vars(cls) else super().__new__(cls)
+
         def __init__(self, *arguments: Any, **options: Any) -> None:
             self.definition = build(*arguments, **options)
 

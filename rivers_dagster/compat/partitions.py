@@ -28,6 +28,8 @@ HOUR = "%Y-%m-%d-%H:%M"
 
 # By identity: two definitions that differ in time zone alone are equal to rivers.
 _described: dict[int, tuple[rs.PartitionsDefinition, Partitions]] = {}
+periods: dict[Partitions, str] = {}
+"""Which of the calendar's constructors made these windows."""
 
 
 class _AnyEngines(type):
@@ -81,9 +83,10 @@ def hourly_partitions(
     end_offset: int = 0,
 ) -> rs.PartitionsDefinition:
     cron = f"{minute_offset} * * * *"
-    return time_window_partitions(
+    definition = time_window_partitions(
         start_date, fmt or HOUR, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
     )
+    return _of_period("Hourly", definition)
 
 
 def daily_partitions(
@@ -96,9 +99,10 @@ def daily_partitions(
     end_offset: int = 0,
 ) -> rs.PartitionsDefinition:
     cron = f"{minute_offset} {hour_offset} * * *"
-    return time_window_partitions(
+    definition = time_window_partitions(
         start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
     )
+    return _of_period("Daily", definition)
 
 
 def weekly_partitions(
@@ -112,9 +116,10 @@ def weekly_partitions(
     end_offset: int = 0,
 ) -> rs.PartitionsDefinition:
     cron = f"{minute_offset} {hour_offset} * * {day_offset}"
-    return time_window_partitions(
+    definition = time_window_partitions(
         start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
     )
+    return _of_period("Weekly", definition)
 
 
 def monthly_partitions(
@@ -128,9 +133,15 @@ def monthly_partitions(
     end_offset: int = 0,
 ) -> rs.PartitionsDefinition:
     cron = f"{minute_offset} {hour_offset} {day_offset} * *"
-    return time_window_partitions(
+    definition = time_window_partitions(
         start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
     )
+    return _of_period("Monthly", definition)
+
+
+def _of_period(period: str, definition: rs.PartitionsDefinition) -> rs.PartitionsDefinition:
+    periods[describe(definition)] = period
+    return definition
 
 
 def static_partitions(partition_keys: Iterable[str]) -> rs.PartitionsDefinition:

@@ -2,11 +2,9 @@
 
 import asyncio
 import inspect
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,12 +14,13 @@ from rivers_dagster.compat.checks import Checked, CheckResult
 from rivers_dagster.compat.config import from_run_config, resolved, schema_values
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
-from rivers_dagster.compat.failures import Failure, FinalFailure, RetryRequested
+from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.mappings import upstream_keys
 from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
 from rivers_dagster.compat.resources import Opening, Pool, on_context
+from rivers_dagster.compat.retrying import retried
 from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
 from rivers_dagster.engines.rivers.functions import retry_waits
@@ -91,21 +90,7 @@ class Execution:
         earlier, policy = self.host.ask(_start_attempt, self.run_id, self.own.asset, self.step.retry)
         # rivers does not retry a generator, and a step that it is given as a multi-asset is one.
         waits = retry_waits(policy) if policy and self.step.is_multi else []
-        for attempt in count(earlier):
-            try:
-                yield from self._attempt(attempt)
-                return
-            except RetryRequested as request:
-                if attempt >= request.max_retries:
-                    raise FinalFailure(f"Exceeded max_retries of {request.max_retries}") from request
-                time.sleep(request.seconds_to_wait)
-            except Exception as error:
-                if isinstance(error, Failure) and not error.allow_retries:
-                    raise FinalFailure(str(error)) from error
-                if attempt >= len(waits):
-                    raise
-                self.rivers.log.warning("Attempt %d failed and is retried: %r", attempt + 1, error)
-                time.sleep(waits[attempt])
+        yield from retried(self._attempt, waits, self.rivers.log, earlier)
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body

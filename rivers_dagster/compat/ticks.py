@@ -54,6 +54,8 @@ class TickContext:
     def sensor_name(self) -> str:
         return self.name
 
+    _schedule_name = sensor_name
+
     @property
     def last_completion_time(self) -> float | None:
         return self.last_tick_completion_time

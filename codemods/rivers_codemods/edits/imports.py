@@ -136,7 +136,8 @@ class Imports:
             uses = [use for one in same if one.kind is Kind.IMPORT for use in self._index.uses(one)]
             if any(map(is_kept, uses)) or binding in self._index.reexported or self._is_listed(binding):
                 continue
-            if (isinstance(target, str) and prune(target)) or (uses and not isinstance(target, tuple)):
+            is_run = isinstance(target, tuple) and isinstance(self._statement(binding), ast.Import)
+            if (isinstance(target, str) and prune(target)) or (uses and not is_run):
                 unused.append(binding)
         return unused
 

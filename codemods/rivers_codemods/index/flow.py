@@ -56,6 +56,8 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
 
 def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:
     """The argument that a call gives back as it is."""
+    if call in index.idle:
+        return index.idle[call]
     if (dotted := index.qualified(call.func)) is None:
         return None
     module, _, name = dotted.rpartition(".")

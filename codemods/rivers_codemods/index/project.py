@@ -32,6 +32,8 @@ class Index:
         self._uses: dict[Binding, list[ast.expr]] = defaultdict(list)
         self.reexported: set[Binding] = set()
         """The imports that another module imports in turn."""
+        self.idle: Mapping[ast.Call, ast.expr] = {}
+        """Calls that a port knows to give one of their arguments back, each with that argument."""
         for path, text in texts.items():
             try:
                 module = self.modules[path] = Module(path, text)

@@ -49,6 +49,10 @@ class Sinks:
     def _step(self, node: ast.AST, depth: int) -> Iterable[Held] | None:
         """Where the value is next, or None if it ends at the node's parent."""
         match parent := self._index.parent(node):
+            case ast.Attribute() if isinstance(call := self._index.parent(parent), ast.Call) and (
+                self._index.idle.get(call) is node
+            ):
+                return [(call, depth)]
             case ast.Attribute(attr="values" | "get" | "pop") if depth:
                 call = self._index.parent(parent)
                 return [(call, depth - (parent.attr != "values"))] if call else []

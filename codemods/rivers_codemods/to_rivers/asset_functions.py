@@ -111,12 +111,15 @@ def _has_value(site: Site, function: Function) -> bool:
 
 
 def use_keys(site: Site, keys: ast.expr | None) -> None:
-    for value in site.index.values(keys) if keys else ():
-        known = site.project.constant(value) if isinstance(value, ast.expr) else ...
-        if known is not None:
-            site.project.resources.use(
-                site.unit, None if known is ... else [known] if isinstance(known, str) else known
-            )
+    resources = site.project.resources
+    for value in outside.origins(site.index, keys) if keys else ():
+        match value:
+            case ast.Constant():
+                resources.use(site.unit, [value.value] if isinstance(value.value, str) else [])
+            case ast.JoinedStr(values=[ast.Constant(value=str(start)), *_]):
+                resources.use(site.unit, resources.starting_with(start))
+            case _:
+                resources.use(site.unit, None)
 
 
 def port_context(site: Site, function: Function) -> None:

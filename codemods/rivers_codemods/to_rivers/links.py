@@ -7,7 +7,7 @@ from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.index.flow import argument_for
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.symbols import CODE_LINKERS, SPEC_MAPS, Thing, name_of, things
+from rivers_codemods.to_rivers.symbols import Thing, name_of, things
 from rivers_codemods.to_rivers.units import Link, Unit, Units, changed_by, parts_of
 
 _KEY_KEYWORDS = frozenset(
@@ -65,6 +65,8 @@ def _link_of(index: Index, source: Unit, node: ast.expr) -> Link:
         return Link.HOLDS
     if is_member and isinstance(value, ast.Call) and node in _passed_on(index, value):
         return Link.HOLDS
+    if is_member and isinstance(value, ast.Call) and value in index.idle:
+        return Link.HOLDS  # a part that is dropped, unless the call stays
     if parameter_annotated(index, node):
         return Link.ANNOTATES
     if key_argument(index, whole):
@@ -91,8 +93,6 @@ def _assembler(index: Index, call: ast.Call) -> Function | None:
 
 def _passed_on(index: Index, call: ast.Call) -> list[ast.expr]:
     """The definitions that a call takes and gives back, with each member as it was."""
-    if isinstance(call.func, ast.Attribute) and call.func.attr in SPEC_MAPS:
-        return [call.func.value]  # unless its rule drops the call, it stays
     if (function := _assembler(index, call)) is None:
         return []
     found = []
@@ -110,7 +110,7 @@ def _is_regathered(index: Index, use: ast.expr) -> bool:
     if not isinstance(field, ast.Attribute):
         return isinstance(field, ast.Return)
     above = index.parent(field)
-    while above and (parts_of(above) is not None or name_of(index, above) in CODE_LINKERS):
+    while above and (parts_of(above) is not None or above in index.idle):
         above = index.parent(above)
     is_same_field = isinstance(above, ast.keyword) and above.arg == field.attr
     return is_same_field and name_of(index, index.parent(above or field)) == "Definitions"

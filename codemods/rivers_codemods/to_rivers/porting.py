@@ -1,10 +1,8 @@
 """The whole port: survey the project, decide what can move, and write that."""
 
 import ast
-import gc
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 
 from rivers_codemods import comments
@@ -15,13 +13,15 @@ from rivers_codemods.to_rivers import inventory, scope, survey
 from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
 from rivers_codemods.to_rivers.crossings import Crossings
 from rivers_codemods.to_rivers.decide import Decision
+from rivers_codemods.to_rivers.idle_calls import find_idle_calls
 from rivers_codemods.to_rivers.links import link_module
 from rivers_codemods.to_rivers.roots import Roots, find_roots
-from rivers_codemods.to_rivers.rules.freshness import drop_mapped_policy
+from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.garbage import uncollected
 
 TEST_LEFT = Rule(
     "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
@@ -30,26 +30,15 @@ TEST_LEFT = Rule(
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
     """`read_only` files are read for what they define and use, and neither changed nor reported."""
-    with _without_garbage_collection():
+    with uncollected():
         return _Port(texts, options, frozenset(read_only)).run()
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """All the trees live to the end, so each collection would walk them for nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Port:
     def __init__(self, texts: Mapping[Path, str], options: Options, read_only: frozenset[Path]) -> None:
         self._texts, self._read_only = texts, read_only
         self._index = index = Index(texts)
+        index.idle = find_idle_calls(index)
         self._project = Project(index, Units(index), options)
         self._conditions = AttachedConditions(self._project)
         self._modules = [module for path, module in index.modules.items() if path not in read_only]
@@ -87,8 +76,9 @@ class _Port:
             link_module(index, project.units, module, broken)
         outside = project.outside = scope.outside_units(project)
         sites = [site for module in index.modules.values() for site in survey.find_sites(project, module)]
-        for site in project.sites.get("apply_freshness_policy", ()):
-            drop_mapped_policy(site)
+        for call, given in index.idle.items():
+            if project.units.of(call) not in outside:
+                drop_idle_call(project, call, given)
         for site in sites:
             if site.unit in outside:
                 site.unit.uses_dagster = True

@@ -27,13 +27,17 @@ class ResourceKeys:
     def __contains__(self, key: str) -> bool:
         return key in self._providers
 
+    def starting_with(self, start: str) -> list[str]:
+        """The keys that start so. The start itself stands for those that cannot be told."""
+        return [start, *(key for key in self._providers if key.startswith(start))]
+
     def entries(self, key: str) -> list[ast.expr]:
         return self._entries.get(key, [])
 
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""
         for key in self._providers if keys is None else keys:
-            for provider in self._providers.get(key) or self._unknown:
+            for provider in self._providers.get(key, self._unknown):
                 unit.link(provider, Link.USES)
 
     def _read(self, mapping: ast.expr) -> None:
@@ -87,4 +91,7 @@ class ResourceKeys:
             is_known = isinstance(name, ast.Constant) and isinstance(name.value, str)
             providers = self._providers[getattr(name, "value", "")] if is_known else self._unknown
             self._entries[getattr(name, "value", "") if is_known else ""].append(entry)
-            providers += dict.fromkeys(self._units.of(one) for one in (entry, *(parts_of(entry) or ())))
+            parts = (entry, *(parts_of(entry) or ()))
+            providers += dict.fromkeys(
+                self._units.of(one) for one in parts if not isinstance(one, ast.Constant)
+            )

@@ -81,7 +81,6 @@ CODE_LINKERS = (
     "with_source_code_references",
     "dagster_cloud.metadata.source_code.link_code_references_to_git_if_cloud",
 )
-SPEC_MAPS = ("map_asset_specs", "map_resolved_asset_specs", "permissive_map_resolved_asset_specs")
 
 _CHAINED = frozenset(
     [

@@ -19,7 +19,7 @@ STOPPED = Rule(
 
 TICK_CONTEXT = allow(
     "log cursor update_cursor sensor_name last_tick_completion_time last_completion_time "
-    "scheduled_execution_time resources",
+    "scheduled_execution_time resources _schedule_name",
     instance=DYNAMIC_PARTITIONS,
 )
 

@@ -135,6 +135,10 @@ class Units:
         for call in calls:
             for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
                 self._members(argument, module)
+        for call in (call for call in index.idle if index.module_of(call) is module):
+            unit = self.of(call)
+            if call is unit.node or call is getattr(unit.node, "value", None):
+                self._members(index.idle[call], module)
         if any(keyword in module.text for keyword in CONDITION_KEYWORDS):
             for keyword in index.scopes[module].keywords:
                 if keyword.arg in CONDITION_KEYWORDS:
@@ -163,6 +167,8 @@ class Units:
                 pending += reversed(parts)
             elif not isinstance(current, ast.Constant):
                 self._add(current, module, Link.HOLDS)
+                if isinstance(current, ast.Call) and current in self._index.idle:
+                    pending.append(self._index.idle[current])
 
 
 def parts_of(node: ast.AST) -> list[ast.expr] | None:

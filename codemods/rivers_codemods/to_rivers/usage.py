@@ -123,6 +123,11 @@ def port_methods(
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
         if is_called and isinstance(start, Function) and not is_callable:
             user.block(f"{start.name} is called directly", sink)
+        if methods is METHODS and isinstance(sink, ast.Subscript):
+            user.link(site.unit, Link.NEEDS)
+            user.block(
+                "a partitions definition is a dictionary's key, and cannot be followed from there", sink
+            )
         if not isinstance(sink, ast.Attribute):
             continue
         if sink.attr in kept.split():

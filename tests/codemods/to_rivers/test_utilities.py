@@ -67,7 +67,18 @@ def test_a_step_reads_its_own_definition(same):
             parts = check.inst(own.partitions_def, dg.MultiPartitionsDefinition)
             record(parts.get_partitions_def_for_dimension("x").get_partition_keys())
             record(isinstance(parts, dg.TimeWindowPartitionsDefinition), FIRST)
+            record(compared, a.metadata_by_key[a.key], a.group_names_by_key[a.key])
 
+        class Years(dg.TimeWindowPartitionsDefinition):
+            def __new__(cls, start):
+                return super().__new__(cls, start=start, fmt="%Y", cron_schedule="0 0 1 1 *")
+
+        days = dg.DailyPartitionsDefinition("2026-01-01")
+        compared = [
+            (isinstance(one, Years), isinstance(one, dg.DailyPartitionsDefinition))
+            + (isinstance(one, dg.StaticPartitionsDefinition), one.get_first_partition_key())
+            for one in (Years("2020"), days, dg.StaticPartitionsDefinition(["s"]))
+        ]
         FIRST = a.partitions_def.get_first_partition_key()
         defs = dg.Definitions([a], resources={"m": dg.FilesystemIOManager(base_dir=".")}, SERIAL)
     """
@@ -233,3 +244,63 @@ def test_a_helper_for_tests_holds_nothing_back():
     source = "import dagster as dg\n\n@dg.asset\ndef a(): ...\n"
     helper = "import dagster as dg\nimport pytest\nfrom m import a\n\ndef run():\n    dg.materialize([a])\n"
     assert statuses(migrate(source, helper=helper)[1]) == {("asset", "a"): "native"}
+
+
+SETS_POLICIES = """
+    def watch(spec):
+        if spec.key.path == ["other"]:
+            return spec
+        return spec.replace_attributes({change})
+
+    def watched(assets):
+        result = []
+        for asset in assets:
+            if isinstance(asset, dg.AssetsDefinition):
+                result.append(asset.map_asset_specs(watch))
+            {otherwise}
+        return result
+
+    @dg.asset
+    def a():
+        record("a")
+
+    @dg.asset(resource_defs={{}})
+    def b():
+        record("b")
+
+    assets = {call}
+    defs = dg.Definitions(assets, executor=dg.in_process_executor)
+"""
+ELSE = "else: result.append(asset)"
+
+
+@pytest.mark.parametrize(
+    ("change", "otherwise", "call", "left"),
+    [
+        ("freshness_policy=None", ELSE, "watched([a, b])", {"b"}),
+        ("freshness_policy=None", ELSE, "dg.map_asset_specs(watch, [a, b])", {"b"}),
+        ("freshness_policy=None", ELSE, "dg.with_source_code_references([a, b])", {"b"}),
+        ("freshness_policy=None", "", "watched([a, b])", {"a", "b"}),
+        ("freshness_policy=None, group_name='g'", ELSE, "watched([a, b])", {"a", "b"}),
+    ],
+)
+def test_a_call_is_dropped_only_if_it_changes_nothing_that_runs(pair, change, otherwise, call, left):
+    project = pair(SETS_POLICIES.format(change=change, otherwise=otherwise, call=call))
+    assert project.bridged == left
+    assert project.assert_same()[1] == [["a"], ["b"]]
+
+
+def test_a_computed_resource_key_needs_only_the_resources_that_start_so():
+    source = """
+        import dagster as dg
+        import os
+
+        @dg.asset(required_resource_keys={f"ssh_{os.name}"})
+        def a(): ...
+
+        @dg.asset(required_resource_keys={f"db_{os.name}"})
+        def b(): ...
+
+        defs = dg.Definitions([a, b], resources={"ssh_posix": 1, "db_posix": dg.PipesSubprocessClient()})
+    """
+    assert statuses(migrate(source)[1]) == {("asset", "a"): "compat", ("asset", "b"): "bridged"}

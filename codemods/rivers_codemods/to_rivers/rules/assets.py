@@ -159,7 +159,12 @@ def port_asset_methods(site: Site, start: ast.AST | None) -> None:
         edits.replace(attribute, "set(", *compat("keys("), attribute.value, "))")
         return True
 
-    port_methods(site, start or site.whole, "partitions_def", {"key": key, "keys": keys})
+    def described(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        edits.wrap(attribute.value, compat("definition("))
+        return True
+
+    methods = {"key": key, "keys": keys, "metadata_by_key": described, "group_names_by_key": described}
+    port_methods(site, start or site.whole, "partitions_def", methods)
 
 
 @RULE.handles("AssetsDefinition")

@@ -1,15 +1,15 @@
 import ast
 
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.literals import first_argument
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import SPEC_MAPS, compat
+from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import CODE_LINKERS, compat, name_of
 from rivers_codemods.to_rivers.usage import port_methods
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Freshness policies",
     "A policy starts no runs: it gives an asset a status in Dagster's UI, which rivers does not have. An "
-    "asset's own becomes metadata, and one that is mapped over all definitions is dropped. Both are "
+    "asset's own becomes metadata, and a call that only sets policies is dropped. Both are "
     "reported.",
     """
     from datetime import timedelta
@@ -19,6 +19,8 @@ RULE = Rewrite(
     def orders() -> None: ...
     """,
 )
+
+CODE_LINKS = Rule("code-links", Severity.INFO, "Links from assets to their source were for Dagster's UI.")
 
 
 def _is_read(site: Site) -> bool:
@@ -37,33 +39,25 @@ def port_policy(site: Site) -> None:
         port_methods(site, site.call)
 
 
-@RULE.handles("apply_freshness_policy")
-def leave_applied(site: Site) -> None:
-    raise Unsupported("apply_freshness_policy is not all that is mapped over the definitions")
-
-
-def drop_mapped_policy(site: Site) -> None:
-    """For `defs.map_asset_specs(func=lambda spec: apply_freshness_policy(spec, ...))`, before other rules."""
-    function = site.index.parent(site.whole)
-    call = site.index.enclosing(function, ast.Call) if isinstance(function, ast.Lambda) else None
-    if not (call and isinstance(call.func, ast.Attribute) and call.func.attr in SPEC_MAPS):
-        return
-    assert isinstance(function, ast.Lambda)
-    mapped = site.index.binding(first_argument(site.call, "spec"))
-    if mapped is None or mapped.scope.node is not function or "#" in site.unit.module.source(call):
-        return
-    if _is_read(site):
-        return
-    site.project.claimed.add(call.func)
-    for argument in (*call.args, *call.keywords):
-        site.claim(argument)
-    site.unit.uses_dagster = True
-    site.report(NOT_ENFORCED, "rivers does not watch the freshness of assets, so this policy is dropped.")
-    statement, module = site.index.parent(call), site.unit.module
-    lines = module.offset(call.lineno), module.offset((call.end_lineno or 0) + 1)
-    alone = f"{ast.unparse(call.func.value)} = {module.source(call)}"
-    is_last = statement is getattr(site.index.parent(statement or call), "body", [statement])[-1]
-    if module.text[slice(*lines)].strip() == alone and not is_last:  # it would read `defs = defs`
-        site.edits.replace_span(lines)
+def drop_idle_call(project: Project, call: ast.Call, given: ast.expr) -> None:
+    """Comes before the other rules, which then see only what is kept."""
+    unit, statement = project.units.of(call), project.index.parent(call)
+    project.claimed.update(set(ast.walk(call)) - set(ast.walk(given)))
+    unit.uses_dagster = True
+    module, at = unit.module, unit.module.location(call)
+    if name_of(project.index, call) in CODE_LINKERS:
+        unit.findings.append(
+            CODE_LINKS.finding("This call only added links to Dagster's UI, and is dropped.", at)
+        )
     else:
-        site.edits.replace(call, call.func.value)
+        message = "rivers does not watch the freshness of assets, so this call, which sets it, is dropped."
+        unit.findings.append(NOT_ENFORCED.finding(message, at))
+    lines = module.offset(call.lineno), module.offset((call.end_lineno or 0) + 1)
+    is_last = statement is getattr(project.index.parent(statement or call), "body", [statement])[-1]
+    if (
+        module.text[slice(*lines)].strip() == f"{module.source(given)} = {module.source(call)}"
+        and not is_last
+    ):
+        unit.edits.replace_span(lines)  # it would read `defs = defs`
+    else:
+        unit.edits.replace(call, given)

@@ -10,7 +10,6 @@ from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import BRIDGE, CODE_LINKERS, Thing, compat
 from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
-from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Loaders",
@@ -22,8 +21,6 @@ RULE = Rewrite(
     defs = dg.Definitions(assets=dg.load_assets_from_modules([marketing], key_prefix="marketing"))
     """,
 )
-
-CODE_LINKS = Rule("code-links", Severity.INFO, "Links from assets to their source were for Dagster's UI.")
 
 _HELPERS = {
     "load_assets_from_modules": ("load_assets", "modules"),
@@ -111,15 +108,9 @@ def port_folder(site: Site) -> None:
 
 
 @RULE.handles(*CODE_LINKERS)
-def drop_code_links(site: Site) -> None:
-    if (assets := first_argument(site.call, "assets_defs")) is None:
-        raise Unsupported("its assets cannot be told from the source")
-    assert site.call
-    for argument in (*site.call.args, *(keyword.value for keyword in site.call.keywords)):
-        if argument is not assets:
-            site.claim(argument)
-    site.edits.replace(site.call, assets)
-    site.report(CODE_LINKS, "This call only added links to Dagster's UI, and is dropped.")
+def leave_code_links(site: Site) -> None:
+    """One that can be dropped does not come here."""
+    raise Unsupported("it adds links for Dagster's UI, and cannot be dropped whole")
 
 
 def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:

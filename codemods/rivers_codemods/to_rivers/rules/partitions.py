@@ -38,7 +38,6 @@ _MAPPINGS = (
     "TimeWindowPartitionMapping AllPartitionMapping LastPartitionMapping IdentityPartitionMapping "
     "StaticPartitionMapping SpecificPartitionsPartitionMapping MultiToSingleDimensionPartitionMapping"
 )
-_KINDS = {"MultiPartitionsDefinition": "Multi", "TimeWindowPartitionsDefinition": "TimeWindow"}
 _OTHERS = ("StaticPartitionsDefinition", "DynamicPartitionsDefinition", "MultiPartitionsDefinition")
 
 
@@ -49,7 +48,9 @@ def port_partitions(site: Site) -> None:
         return
     site.unit.makes.add(Thing.PARTITIONS)
     if _is_tested_for(site):
-        site.swap(rs(f"PartitionsDefinition.{_KINDS[site.symbol.name]}"))
+        name = site.symbol.name.removesuffix("PartitionsDefinition")
+        is_native = name in ("Multi", "TimeWindow")
+        site.swap(rs(f"PartitionsDefinition.{name}") if is_native else compat(f'partitions_kind("{name}")'))
         return
     if subclass := subclass_of(site):
         _port_subclass(site, subclass)
@@ -59,10 +60,10 @@ def port_partitions(site: Site) -> None:
 
 
 def _is_tested_for(site: Site) -> bool:
-    """As in `isinstance(x, MultiPartitionsDefinition)`, where rivers has a class for just these."""
+    """As in `isinstance(x, MultiPartitionsDefinition)`."""
     call = site.index.enclosing(site.node, ast.Call)
     is_test = call and (ast.unparse(call.func) == "isinstance" or passed_through(site.index, call))
-    return bool(is_test) and site.symbol.name in _KINDS and not (site.call or site.member)
+    return bool(is_test) and site.symbol.name != "PartitionsDefinition" and not (site.call or site.member)
 
 
 def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
@@ -70,13 +71,13 @@ def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
     binding, name = site.index.binding(subclass), site.symbol.name
     helper = _WINDOWS[name][0] if name in _WINDOWS else "static_partitions" * name.startswith("Static")
     methods = [one.name for one in subclass.body if isinstance(one, Function)]
-    if not helper or binding is None or methods != ["__init__"] or len(subclass.bases) > 1:
+    if not helper or binding is None or methods not in (["__init__"], ["__new__"]) or len(subclass.bases) > 1:
         raise Unsupported(f"{subclass.name} is a {name} with methods of its own")
     for use in site.index.uses(binding):
         user = Site(site.project, site.project.units.of(use), site.symbol, use)
         if user.call:
             port_methods(site, user.call, "name", METHODS)
-        elif not user.is_annotation:
+        elif not (user.is_annotation or _is_tested_for(user) or use in ast.walk(subclass)):
             raise Unsupported(f"{subclass.name} is used without being called", use)
     site.swap([*compat("partitions_base("), *compat(f"{helper})")], Thing.PARTITIONS)
 
@@ -112,7 +113,8 @@ def _constructor(site: Site) -> tuple[Piece, ...]:
 def port_same_name(site: Site) -> None:
     if site.member or (site.call is None and not site.is_annotation and site.symbol.name.endswith("Mapping")):
         raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
-    site.swap(compat(site.symbol.name))
+    suits_both = site.symbol.name == "MultiPartitionKey" and _is_tested_for(site)
+    site.swap(compat(site.symbol.name), None if suits_both else Thing.OTHER)
 
 
 @RULE.handles("AddDynamicPartitionsRequest", "DeleteDynamicPartitionsRequest")
