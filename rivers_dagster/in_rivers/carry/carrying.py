@@ -12,6 +12,7 @@ from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.in_rivers.carry.assets import AssetReader
+from rivers_dagster.in_rivers.carry.destination import require_writable
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
 from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers
@@ -99,6 +100,8 @@ class Carry:
 
     def write(self, storage: rs.Storage, advance: Callable[[int], None] = lambda _: None) -> None:
         try:
+            if self.size:
+                require_writable(storage)
             self._write(storage, advance)
         except (rs.exceptions.StorageError, rs.exceptions.ExecutionError) as error:
             raise RiversDagsterError(

@@ -2,11 +2,15 @@
 
 import re
 from pathlib import Path
+from uuid import uuid4
 
 import rivers as rs
 
+from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.engines.rivers.seeding import dev_storage_path
 from rivers_dagster.errors import RiversDagsterError
+
+_ACCOUNT = "RIVERS_SURREAL_USERNAME and RIVERS_SURREAL_PASSWORD"
 
 
 def open_embedded(path: Path, create: bool) -> rs.Storage | None:
@@ -37,5 +41,20 @@ def connect(endpoint: str) -> rs.Storage:
     try:
         return rs.Storage.connect(endpoint)
     except rs.exceptions.StorageError as error:
-        message = f"rivers cannot connect to {endpoint}: {error}. An endpoint looks like ws://host:8000."
+        message = (
+            f"rivers cannot connect to {endpoint}: {error}.\nAn endpoint looks like ws://host:8000. "
+            f"To sign in, set {_ACCOUNT} to a user of the database, and RIVERS_SURREAL_NAMESPACE and "
+            "RIVERS_SURREAL_DATABASE unless they are 'rivers' and 'main'."
+        )
         raise RiversDagsterError(re.sub(r"://[^/\s]*@", "://", message)) from None
+
+
+def require_writable(storage: rs.Storage) -> None:
+    """SurrealDB drops the writes of a user who may only read, and reports no error."""
+    key, token = f"{PREFIX}/carry-probe", uuid4().bytes
+    storage.kv_set(key, token)
+    if storage.kv_get(key) != token:
+        raise RiversDagsterError(
+            f"rivers' storage takes no writes from this user. Set {_ACCOUNT} to one with the role EDITOR "
+            "or OWNER."
+        )

@@ -8,6 +8,7 @@ import pytest
 import rivers as rs
 from rivers._core import DevHost
 from rivers.testing import embedded_storage
+from websockets.sync.client import connect
 
 from tests.in_rivers.carry.helpers import add_trigger, held, report, statuses
 
@@ -100,6 +101,32 @@ def test_a_carry_to_an_endpoint_goes_on_after_a_kill(command, endpoint):
     assert storage.get_latest_materialization("parts", "k5").data_version == "v5"
     assert statuses(storage) == {"parts": "UpToDate", "total": "UpToDate"}
     assert {run.status for run in storage.get_runs(1000)} == {"Success"}
+
+
+def test_a_carry_signs_in_and_needs_a_user_who_can_write(command, endpoint, monkeypatch):
+    users = "".join(
+        f"DEFINE USER {role} ON DATABASE PASSWORD 'open-sesame' ROLES {role};"
+        for role in ("editor", "viewer")
+    )
+    with connect(f"{endpoint}/rpc", subprotocols=["json"]) as server:
+        script = f"DEFINE NAMESPACE team; USE NS team; DEFINE DATABASE prod; USE DB prod; {users}"
+        server.send(json.dumps({"id": 1, "method": "query", "params": [script]}))
+        assert {each["status"] for each in json.loads(server.recv())["result"]} == {"OK"}
+    monkeypatch.setenv("RIVERS_SURREAL_NAMESPACE", "team")
+    monkeypatch.setenv("RIVERS_SURREAL_DATABASE", "prod")
+    storage = rs.Storage.connect(endpoint)
+
+    def carry_as(user, password, status):
+        monkeypatch.setenv("RIVERS_SURREAL_USERNAME", user)
+        monkeypatch.setenv("RIVERS_SURREAL_PASSWORD", password)
+        printed = "".join(finished(command("--surreal-endpoint", endpoint), status))
+        assert password not in printed and "Traceback" not in printed
+        return printed
+
+    assert "set RIVERS_SURREAL_USERNAME and" in carry_as("editor", "open-barley", 2)
+    assert "takes no writes from this user" in carry_as("viewer", "open-sesame", 2)
+    assert "40  materialized partitions" in carry_as("editor", "open-sesame", 0)
+    assert len(held(storage, "parts")) == 40
 
 
 def test_each_code_location_has_its_own_state(command, endpoint):
