@@ -167,12 +167,14 @@ class Project:
         downstream: str,
         type_hint: Any,
         configs: Mapping[str, Any] | None,
+        metadata: Mapping[str, Any] | None,
     ) -> Any:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
         store = Store(self.nodes, self.resources, self.foreign)
         with self.resources.opening(configs=configs) as resources:
-            return store.load(Edge(key), stored, replace(stored, asset=downstream), type_hint, resources)
+            edge = Edge(key, metadata=metadata)
+            return store.load(edge, stored, replace(stored, asset=downstream), type_hint, resources)
 
     def build(
         self,

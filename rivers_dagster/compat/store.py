@@ -14,8 +14,8 @@ from rivers_dagster.compat.resources import Opening, Pool
 
 DEFAULT_MANAGER = "io_manager"
 
-LoadForeign = Callable[[str, Sequence[str] | None, str, Any, Mapping[str, Any]], Any]
-"""From a bridged asset's key and partition keys, its reader, a type hint, and the resources' config."""
+LoadForeign = Callable[[str, Sequence[str] | None, str, Any, Mapping[str, Any], Any], Any]
+"""From a bridged asset's key and partition keys, reader, hint, resources' config and input's metadata."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Store:
     def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening) -> Any:
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
             keys = stored.keys if stored.partitions else None
-            return self.load_foreign(edge.key, keys, reader.asset, hint, resources.configs)
+            return self.load_foreign(edge.key, keys, reader.asset, hint, resources.configs, edge.metadata)
         node = self.node(edge.key)
         upstream = OutputContext(
             stored, node.output_name, node.io_metadata if edge.key in self.nodes else node.metadata, node.hint

@@ -103,7 +103,9 @@ class _PortedValues(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         keys = context.asset_partition_keys if context.has_asset_partitions else None
         key, hint = context.asset_key.to_user_string(), context.dagster_type.typing_type
-        return self.ported.load(key, keys, context.op_def.name, hint, self.configs)
+        return self.ported.load(
+            key, keys, context.op_def.name, hint, self.configs, context.definition_metadata
+        )
 
 
 def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:

@@ -29,23 +29,43 @@ class Loader:
     runtime: Runtime
 
     def __call__(
-        self, key: str, partitions: Sequence[str] | None, reader: str, hint: Any, configs: Configs = None
+        self,
+        key: str,
+        partitions: Sequence[str] | None,
+        reader: str,
+        hint: Any,
+        configs: Configs = None,
+        metadata: Any = None,
     ) -> Any:
         """`configs` is the `resources` of the run config, which an IO manager is set up with."""
         project = self.project if isinstance(self.project, Project) else self.project.project()
         if project:
-            return _load(self.runtime.host, project, key, partitions, hint, configs)
-        return self.runtime.host.ask(_load_for_worker, self.project.token, key, partitions, hint, configs)
+            return _load(self.runtime.host, project, key, partitions, hint, configs, metadata)
+        return self.runtime.host.ask(
+            _load_for_worker, self.project.token, key, partitions, hint, configs, metadata
+        )
 
 
 def _load_for_worker(
-    host: Host, token: str, key: str, partitions: Sequence[str] | None, hint: Any, configs: Configs
+    host: Host,
+    token: str,
+    key: str,
+    partitions: Sequence[str] | None,
+    hint: Any,
+    configs: Configs,
+    metadata: Any,
 ) -> Any:
-    return _load(host, known(token), key, partitions, hint, configs)
+    return _load(host, known(token), key, partitions, hint, configs, metadata)
 
 
 def _load(
-    host: Host, project: Project, name: str, partitions: Sequence[str] | None, hint: Any, configs: Configs
+    host: Host,
+    project: Project,
+    name: str,
+    partitions: Sequence[str] | None,
+    hint: Any,
+    configs: Configs,
+    metadata: Any,
 ) -> Any:
     """As the input of an asset, so that the IO manager gets the contexts that it expects."""
     key, taken = project.keys[name], []
@@ -59,7 +79,9 @@ def _load(
 
     take.__annotations__["value"] = hint or Any
     reader = dg.asset(
-        take, name="rivers_dagster_reader", ins={"value": dg.AssetIn(key, partition_mapping=mapping)}
+        take,
+        name="rivers_dagster_reader",
+        ins={"value": dg.AssetIn(key, metadata=metadata, partition_mapping=mapping)},
     )
     setting = project.jobs.default
     job = project.jobs.asset_job((Part(reader, frozenset(reader.keys)),), setting)

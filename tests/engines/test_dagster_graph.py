@@ -92,3 +92,12 @@ def test_a_cycle_is_refused():
     a, b = (dg.asset(name=name, deps=[dep])(lambda: None) for name, dep in ("ab", "ba"))
     with pytest.raises(RiversDagsterError, match=r"(?i)cycle|circular"):
         read_graph(dg.Definitions([a, b]))
+
+
+def test_a_condition_past_the_limit_is_refused_with_its_asset_and_place():
+    condition = dg.AutomationCondition.missing()
+    for _ in range(101):
+        condition = condition.newly_true()
+    deep = dg.asset(name="deep", automation_condition=condition)(lambda: None)
+    with pytest.raises(RiversDagsterError, match=r"of deep \(.*test_dagster_graph.py:\d+\).*100"):
+        read_graph(dg.Definitions([deep]))

@@ -13,7 +13,7 @@ from dagster._core.definitions.partitions.partitioned_schedule import (
     UnresolvedPartitionedAssetScheduleDefinition,
 )
 
-from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster import conditions
 from rivers_dagster.engines.dagster.partitions import read_mapping, read_partitions
@@ -88,7 +88,11 @@ class _Reader:
             kind = AssetKind.MATERIALIZABLE
         else:
             kind = AssetKind.OBSERVABLE if node.is_observable else AssetKind.EXTERNAL
-        condition = self.condition(node.automation_condition)
+        try:
+            condition = self.condition(node.automation_condition)
+        except ConditionError as error:
+            place = f" ({location.file}:{location.line})" if location else ""
+            raise ConditionError(f"The condition of {key}{place} cannot be read. {error}") from None
         deps = (
             Dep(parent.to_user_string(), self.mapping(node, self.nodes.get(parent)), parent in loaded)
             for parent in node.parent_keys
