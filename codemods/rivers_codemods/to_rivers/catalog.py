@@ -9,6 +9,7 @@ from rivers_codemods.to_rivers.rules import (
     definitions,
     freshness,
     hooks,
+    integrations,
     io_managers,
     jobs,
     keys,
@@ -43,6 +44,7 @@ RULES = [
             freshness,
         ),
         *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, loaders, utilities),
+        integrations,
     )
 ]
 HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

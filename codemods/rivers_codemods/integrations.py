@@ -1,0 +1,205 @@
+"""The names of `dagster_*` packages that have an equal in `rivers_dagster.compat.integrations`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rivers_codemods.edits import Imported
+
+PACKAGE = "rivers_dagster.compat.integrations"
+
+
+@dataclass(frozen=True, eq=False)
+class Equal:
+    """One name. Each list is a text of names with spaces between them."""
+
+    name: str
+    module: str
+    """Ours, in `PACKAGE`."""
+    homes: str
+    """Dagster's modules that have the name. A port back to Dagster imports it from the first."""
+    sdk: str
+    """What the project must depend on."""
+    base: str | None = "ConfigurableResource"
+    """Dagster's class whose rule also holds for a subclass. None if there can be no subclass."""
+    fields: str = ""
+    """The keywords that it takes."""
+    members: str = ""
+    """Its other attributes, which may be read and overridden."""
+    lacks: str = ""
+    """The attributes that only Dagster's has."""
+    choices: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+    """The keywords that take only some of the values that Dagster's take."""
+    old_name: str | None = None
+
+    @property
+    def ours(self) -> Imported:
+        return Imported(f"{PACKAGE}.{self.module}", self.name)
+
+    @property
+    def theirs(self) -> Imported:
+        return Imported(self.homes.split()[0], self.name)
+
+    @property
+    def spellings(self) -> list[str]:
+        return [
+            f"{home}.{name}" for home in self.homes.split() for name in (self.name, self.old_name) if name
+        ]
+
+
+_ON_CONTEXT = "get_object_to_set_on_execution_context"
+_LOGIN = (
+    "account user password database schema role warehouse private_key private_key_password private_key_path "
+    "authenticator additional_snowflake_connection_args"
+)
+_HANDLERS = "type_handlers default_load_type create_io_manager"
+_OBJECTS = (
+    "bucket extension handle_output load_input load_partitions dump_to_path load_from_path get_metadata "
+    "path_exists has_output unlink make_directory get_path_for_partition make_safe_partition_path "
+    "get_asset_relative_path get_op_output_relative_path _base_path _uri_for_path _get_path _with_extension "
+    "_get_path_without_extension _get_paths_for_partitions _load_single_input "
+    "_handle_transition_to_partitioned_asset"
+)
+_OBJECTS_LACK = (
+    "fs storage_options load_partitions_async get_loading_input_log_message get_writing_output_log_message "
+    "get_loading_input_partition_log_message get_missing_partition_log_message _load_partitions "
+    "_load_partition_from_path _get_multipartition_backcompat_paths"
+)
+
+EQUALS = (
+    Equal(
+        "SnowflakeResource",
+        "snowflake",
+        "dagster_snowflake dagster_snowflake.resources",
+        "snowflake-connector-python",
+        fields=f"{_LOGIN} autocommit client_prefetch_threads client_session_keep_alive login_timeout "
+        "network_timeout ocsp_response_cache_filename validate_default_parameters paramstyle timezone "
+        "connector cache_column_metadata numpy",
+        members=f"schema_ get_connection connect_and_execute {_ON_CONTEXT}",
+        lacks="create_snowpark_session get_databases get_schemas get_tables get_views get_pipes get_stages "
+        "load_table_from_local_parquet validate_authentication validate_connector validate_paramstyle "
+        "_connection_args _adbc_connection_args _sqlalchemy_connection_args _sqlalchemy_engine_args "
+        "_snowflake_private_key",
+        choices={"connector": (None, "sqlalchemy")},
+    ),
+    Equal(
+        "SnowflakeConnection",
+        "snowflake",
+        "dagster_snowflake dagster_snowflake.resources",
+        "snowflake-connector-python",
+        base=None,
+        members="get_connection execute_query execute_queries snowflake_connection_resource",
+        lacks="load_table_from_local_parquet",
+    ),
+    Equal(
+        "SnowflakePandasIOManager",
+        "snowflake_pandas",
+        "dagster_snowflake_pandas dagster_snowflake_pandas.snowflake_pandas_type_handler",
+        "snowflake-connector-python[pandas]",
+        "ConfigurableIOManagerFactory",
+        fields=f"{_LOGIN} store_timestamps_as_strings",
+        members="schema_",
+        lacks=_HANDLERS,
+    ),
+    Equal(
+        "DuckDBResource",
+        "duckdb",
+        "dagster_duckdb dagster_duckdb.resource",
+        "duckdb",
+        fields="database connection_config",
+        members="get_connection",
+    ),
+    Equal(
+        "DuckDBPandasIOManager",
+        "duckdb_pandas",
+        "dagster_duckdb_pandas dagster_duckdb_pandas.duckdb_pandas_type_handler",
+        "duckdb pandas",
+        "ConfigurableIOManagerFactory",
+        fields="database connection_config schema",
+        members="schema_",
+        lacks=_HANDLERS,
+    ),
+    Equal(
+        "S3Resource",
+        "s3",
+        "dagster_aws.s3 dagster_aws.s3.resources",
+        "boto3",
+        fields="use_unsigned_session region_name endpoint_url max_attempts profile_name use_ssl verify "
+        "aws_access_key_id aws_secret_access_key aws_session_token",
+        members=f"get_client {_ON_CONTEXT}",
+    ),
+    Equal(
+        "S3PickleIOManager",
+        "s3",
+        "dagster_aws.s3 dagster_aws.s3.io_manager",
+        "boto3",
+        "ConfigurableIOManager",
+        fields="s3_resource s3_bucket s3_prefix",
+        members="inner_io_manager handle_output load_input",
+        old_name="ConfigurablePickledObjectS3IOManager",
+    ),
+    Equal(
+        "PickledObjectS3IOManager",
+        "s3",
+        "dagster_aws.s3 dagster_aws.s3.io_manager",
+        "boto3",
+        "UPathIOManager",
+        fields="s3_bucket s3_session s3_prefix",
+        members=f"s3 {_OBJECTS}",
+        lacks=f"{_OBJECTS_LACK} _sanitize_path",
+    ),
+    Equal(
+        "GCSResource",
+        "gcs",
+        "dagster_gcp dagster_gcp.gcs dagster_gcp.gcs.resources",
+        "google-cloud-storage",
+        fields="project",
+        members=f"get_client {_ON_CONTEXT}",
+    ),
+    Equal(
+        "GCSPickleIOManager",
+        "gcs",
+        "dagster_gcp.gcs dagster_gcp dagster_gcp.gcs.io_manager",
+        "google-cloud-storage",
+        "ConfigurableIOManager",
+        fields="gcs gcs_bucket gcs_prefix",
+        members="_internal_io_manager handle_output load_input",
+        old_name="ConfigurablePickledObjectGCSIOManager",
+    ),
+    Equal(
+        "PickledObjectGCSIOManager",
+        "gcs",
+        "dagster_gcp.gcs dagster_gcp.gcs.io_manager",
+        "google-cloud-storage",
+        "UPathIOManager",
+        fields="bucket client prefix",
+        members=f"bucket_obj {_OBJECTS}",
+        lacks=_OBJECTS_LACK,
+    ),
+    Equal(
+        "BigQueryResource",
+        "bigquery",
+        "dagster_gcp dagster_gcp.bigquery.resources",
+        "google-cloud-bigquery",
+        fields="project location gcp_credentials",
+        members=f"get_client {_ON_CONTEXT}",
+    ),
+    Equal(
+        "SlackResource",
+        "slack",
+        "dagster_slack dagster_slack.resources",
+        "slack-sdk",
+        fields="token",
+        members="get_client",
+    ),
+    Equal(
+        "SSHResource",
+        "ssh",
+        "dagster_ssh dagster_ssh.resources",
+        "paramiko",
+        fields="remote_host remote_port username password key_file key_string timeout keepalive_interval "
+        "compress no_host_key_check allow_host_key_change",
+        members="get_connection get_tunnel sftp_get sftp_put log set_logger setup_for_execution _host_proxy "
+        "_key_obj",
+        lacks="_logger",
+    ),
+)

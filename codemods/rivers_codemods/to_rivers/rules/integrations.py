@@ -1,0 +1,131 @@
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from rivers_codemods.index import Index
+from rivers_codemods.integrations import EQUALS, Equal
+from rivers_codemods.to_rivers.integration_uses import Uses
+from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.rules import io_managers, resources
+from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Symbol, Thing, symbol_of
+from rivers_codemods.to_rivers.units import Entry
+from rivers_dagster.findings import Rule, Severity
+
+RULE = Rewrite(
+    "Integrations",
+    "A resource or IO manager that only wraps a vendor's SDK is imported from `compat.integrations`, under "
+    "the same name. [integrations.md](integrations.md) lists them, with their limits.",
+    """
+    from dagster_snowflake import SnowflakeResource
+
+    warehouse = SnowflakeResource(account="shop", user="etl", password=dg.EnvVar("PASSWORD"))
+
+
+    @dg.asset
+    def orders(snowflake: SnowflakeResource) -> None:
+        with snowflake.get_connection() as connection:
+            connection.cursor().execute("call refresh_orders()")
+    """,
+)
+
+NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
+
+_EQUALS = {spelling: equal for equal in EQUALS for spelling in equal.spellings}
+_problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDictionary()
+
+
+@RULE.handles(*_EQUALS)
+def port_class(site: Site) -> None:
+    equal = _EQUALS[site.symbol.name]
+    if subclass := resources.subclass_of(site):
+        kind = Thing.RESOURCE if equal.base == "ConfigurableResource" else Thing.IO_MANAGER
+        site.unit.entries.append(Entry(kind, subclass.name, subclass))
+    if problem := _problem(site.project, equal):
+        raise Unsupported(problem.reason, problem.node)
+    site.swap([equal.ours], Thing.RESOURCE)
+    if site.call:
+        _check_call(site.project, equal, site.call)
+    elif subclass:
+        _check_subclass(site, equal)
+    else:
+        _link_parameter(site)
+        return
+    package = site.symbol.name.partition(".")[0].replace("_", "-")
+    sdk = " and ".join(equal.sdk.split())
+    site.report(
+        NEEDS_SDK, f"{equal.name} no longer needs {package}. Add {sdk} to the project's dependencies."
+    )
+
+
+def _problem(project: Project, equal: Equal) -> Unsupported | None:
+    known = _problems.setdefault(project.index, {})
+    if equal not in known:
+        uses = Uses(project, equal)
+        known[equal] = uses.problem()
+        for call in uses.subclass_calls():
+            try:
+                _check_call(project, equal, call, uses.own_keywords)
+            except Unsupported as problem:
+                project.units.of(call).block(problem.reason, call)
+    return known[equal]
+
+
+def _check_call(project: Project, equal: Equal, call: ast.Call, more: Collection[str] = ()) -> None:
+    for name, value in _keywords(project, call):
+        if name not in equal.fields.split() and name not in more:
+            raise Unsupported(f"{equal.name}({name}=) has no equal in rivers", call)
+        if choices := equal.choices.get(name):
+            for one in project.index.values(value):
+                if not (isinstance(one, ast.Constant) and one.value in choices):
+                    raise Unsupported(
+                        f"{equal.name}({name}={ast.unparse(value)}) has no equal in rivers", call
+                    )
+
+
+def _keywords(project: Project, call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
+    pending: list[tuple[object, ast.expr]] = [(one.arg, one.value) for one in call.keywords]
+    seen = set[ast.AST]()
+    while pending:
+        name, value = pending.pop(0)
+        if isinstance(name, str):
+            yield name, value
+            continue
+        for spread in [one for one in project.index.values(value) if one not in seen or name is ...]:
+            seen.add(spread)
+            if name is ... or not isinstance(spread, ast.Dict) or _may_change(project.index, value):
+                raise Unsupported("the keywords given by ** cannot be told from the source", call)
+            pending += zip((key and project.constant(key) for key in spread.keys), spread.values, strict=True)
+
+
+def _may_change(index: Index, mapping: ast.expr) -> bool:
+    binding = index.binding(mapping)
+    users = map(index.parent, index.uses(binding) if binding else ())
+    return any(
+        isinstance(getattr(user, "ctx", None), ast.Store)
+        or getattr(user, "attr", "") in ("update", "setdefault")
+        for user in users
+    )
+
+
+def _check_subclass(site: Site, equal: Equal) -> None:
+    """By the rule of Dagster's own base class, which writes no name for an aliased site."""
+    name = equal.base or ""
+    handlers = resources.RULE.handlers | io_managers.RULE.handlers
+    handlers[name](replace(site, symbol=Symbol(name), is_aliased=True))
+
+
+def _link_parameter(site: Site) -> None:
+    """Dagster knows a resource parameter by its annotation, and finds the resource by its name."""
+    index = site.index
+    parameter, function = parameter_annotated(index, site.node), index.function_around(site.node)
+    if not (parameter and function):
+        return
+    binding = index.binding(function)
+    uses = index.uses(binding) if binding else ()
+    is_passed = any(getattr(index.parent(use), "func", None) is not use for use in uses)
+    if is_passed or any(symbol_of(index, one) for one in function.decorator_list):
+        site.project.resources.use(site.unit, [parameter.arg])
+    if is_passed and not function.decorator_list:
+        site.unit.makes.add(Thing.OTHER)

@@ -1,0 +1,23 @@
+"""pandas data frames in DuckDB's tables, as dagster-duckdb-pandas kept them."""
+
+from typing import Any
+
+import pandas as pd
+
+from rivers_dagster.compat.integrations.duckdb import DuckDBTables, TableSettings
+from rivers_dagster.compat.integrations.tables import Rows
+from rivers_dagster.compat.io import IOManager, IOManagerFactory
+from rivers_dagster.compat.resources import ResourceContext
+
+
+class DuckDBPandasIOManager(IOManagerFactory, TableSettings):
+    def create_io_manager(self, context: ResourceContext) -> IOManager:
+        return _Tables(self.database, self.schema_, self.connection_config)
+
+
+class _Tables(DuckDBTables):
+    frame = pd.DataFrame
+
+    def read(self, rows: Rows) -> Any:
+        with self.connect() as connection:
+            return connection.execute(rows.select(self.name(rows))).fetchdf()

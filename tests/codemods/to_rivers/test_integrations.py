@@ -1,0 +1,120 @@
+"""Which uses of an integration are ported, and whether the table tells the truth about both classes."""
+
+from importlib import import_module
+
+import dagster as dg
+import pytest
+
+from rivers_codemods.integrations import EQUALS
+from tests.codemods.to_rivers.porting import findings, migrate, statuses
+
+PROJECT = """
+import dagster as dg
+from dagster_snowflake import SnowflakeResource
+
+MORE
+
+@dg.asset
+def orders(snowflake: SnowflakeResource) -> None:
+    snowflake.get_connection()
+
+@dg.asset
+def other(context, snowflake: SnowflakeResource) -> None:
+    USE
+
+defs = dg.Definitions([orders, other], resources={"snowflake": MADE})
+"""
+
+
+def project(more="", use="pass", made='SnowflakeResource(user="u", password="p")'):
+    return migrate(PROJECT.replace("MORE", more).replace("USE", use).replace("MADE", made))
+
+
+def test_only_the_import_changes_and_the_sdk_is_named():
+    texts, migration = project()
+    assert "from rivers_dagster.compat.integrations.snowflake import SnowflakeResource\n" in texts["m"]
+    assert "dagster_snowflake" not in texts["m"]
+    assert statuses(migration) == {("asset", "orders"): "compat", ("asset", "other"): "compat"}
+    [finding] = (one for one in migration.findings if one.rule == "needs-sdk")
+    assert "Add snowflake-connector-python to" in finding.message
+
+
+OWN = "class Own(SnowflakeResource):\n    "
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"more": 'LOGIN = {"user": "u", **{"password": "p"}}', "made": "SnowflakeResource(**LOGIN)"},
+        {"made": 'SnowflakeResource(user="u", connector="sqlalchemy" if x else None)'},
+        {"more": f"{OWN}team: str\n    def ask(self): return self.team, self.role", "made": 'Own(team="t")'},
+        {"more": "class Other:\n    def ask(self): return self.get_tables()"},
+    ],
+)
+def test_what_is_ported(parts):
+    assert set(statuses(project(**parts)[1]).values()) == {"compat"}
+
+
+@pytest.mark.parametrize(
+    ("parts", "reason"),
+    [
+        ({"use": "snowflake.create_snowpark_session()"}, ".create_snowpark_session has no equal"),
+        ({"use": "snowflake.added_next_year"}, ".added_next_year has no equal"),
+        (
+            {"use": "ask(snowflake)", "more": "def ask(it): it._resolved_config_dict"},
+            "._resolved_config_dict",
+        ),
+        ({"use": "context.resources.snowflake.load_table_from_local_parquet()"}, ".load_table_from_local"),
+        ({"use": "shared.load(snowflake)", "more": "import shared"}, "is given to shared.load"),
+        ({"use": "isinstance(snowflake, SnowflakeResource)"}, "is used as more than a class"),
+        ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equal"),
+        ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equal"),
+        ({"made": "SnowflakeResource(**read())"}, "given by ** cannot be told"),
+        ({"made": "SnowflakeResource(**A)", "more": 'A = {}\nA["b"] = 1'}, "given by ** cannot be told"),
+        ({"made": "Own()", "more": f"{OWN}def _snowflake_private_key(self): ..."}, "._snowflake_private_key"),
+        ({"made": "Own()", "more": f"{OWN}def ask(self): super().get_views()"}, ".get_views has no equal"),
+        ({"made": "Own(colour=1)", "more": f"{OWN}team: str"}, "(colour=) has no equal"),
+    ],
+)
+def test_what_has_no_equal_keeps_every_user_of_the_resource(parts, reason):
+    texts, migration = project(**parts)
+    assert statuses(migration)["asset", "orders"] == "bridged"
+    assert any(reason in one.message for one in migration.findings if one.rule == "bridged")
+    assert "compat.integrations" not in texts["m"]
+    assert findings(migration, "needs-sdk") == []
+
+
+def test_an_asset_stays_with_a_resource_that_cannot_be_seen():
+    source = PROJECT.replace('{"snowflake": MADE}', "dagster_shop.resources()").replace("USE", "pass")
+    _, migration = migrate(source.replace("MORE", "import dagster_shop"))
+    assert statuses(migration)["asset", "orders"] == "bridged"
+
+
+def load(dotted):
+    module, _, name = dotted.rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def attributes(kind):
+    return {*dir(kind), *getattr(kind, "__private_attributes__", ())}
+
+
+@pytest.mark.parametrize("equal", EQUALS, ids=lambda equal: equal.name)
+def test_the_table_accounts_for_all_of_dagsters_class(equal):
+    ours, theirs = load(equal.ours.dotted), load(equal.theirs.dotted)
+    assert all(issubclass(load(spelling), theirs) for spelling in equal.spellings)
+    if hasattr(theirs, "model_fields"):
+        defaults = [
+            {one.alias or name: one.default for name, one in kind.model_fields.items()}
+            for kind in (ours, theirs)
+        ]
+        assert defaults[0] == defaults[1]
+        assert defaults[0].keys() == set(equal.fields.split())
+    inherited = attributes(getattr(dg, equal.base or "", object)) if equal.base != "UPathIOManager" else set()
+    own = {
+        name
+        for name in attributes(theirs) - inherited
+        if not name.startswith(("__", "_abc", "_is_", "_beta"))
+    }
+    assert own - {*equal.members.split(), *equal.lacks.split()} == set()
+    assert own & set(equal.members.split()) <= attributes(ours)
