@@ -1,18 +1,28 @@
 """Conditions that keep rivers' meaning on Dagster, and the sensors without which Dagster ignores them."""
 
+from functools import lru_cache
 from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.conditions import ConditionError, RiversCondition
+from rivers_dagster.conditions import Condition, ConditionError, RiversCondition
 from rivers_dagster.engines.dagster.condition_sensors import automation_sensors
 from rivers_dagster.engines.translate import translate_condition
 from rivers_dagster.findings import Severity
 
 
-def condition(source: RiversCondition | None, mode: str = "exact") -> dg.AutomationCondition[Any] | None:
-    if source is None:
-        return None
+def condition(source: object, mode: str = "exact") -> dg.AutomationCondition[Any] | None:
+    if not isinstance(source, RiversCondition):
+        return None if source is None else _translated(source, mode)
+    return _remembered(source.tree, mode)
+
+
+@lru_cache
+def _remembered(tree: Condition, mode: str) -> dg.AutomationCondition[Any]:
+    return _translated(RiversCondition(tree), mode)
+
+
+def _translated(source: object, mode: str) -> dg.AutomationCondition[Any]:
     translation = translate_condition(source, mode=mode)
     if translation.condition is None:
         errors = (each.message for each in translation.findings if each.severity is Severity.ERROR)

@@ -12,6 +12,7 @@ from rivers_dagster.dagster_compat.automation import automated
 from rivers_dagster.dagster_compat.settings import Resource, overridable
 from rivers_dagster.dagster_compat.settings import resources as dagster_resources
 from rivers_dagster.dagster_compat.stand_ins import DAGSTERS_ASSETS, StandIns, partitions
+from rivers_dagster.engines.dagster.unpublished import is_worker
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.rivers.resources import opened
 from rivers_dagster.engines.rivers.slices import shared_storage
@@ -79,7 +80,7 @@ def definitions(
         **named_settings,
     )
     own = dg.Definitions(own_assets, own_schedules, own_sensors, own_jobs, own_resources)
-    whole = automated(adapted(describe(repo), Mode(conditions), beside=own))
+    whole = automated(adapted(describe(repo, is_worker()), Mode(conditions), beside=own))
     _repositories[id(whole)] = whole, repo
     return whole
 

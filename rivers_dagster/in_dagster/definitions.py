@@ -1,8 +1,11 @@
 """Putting the parts together."""
 
+import sys
+
 import dagster as dg
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.engines.dagster.unpublished import is_worker
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
@@ -18,6 +21,8 @@ from rivers_dagster.in_dagster.settings import unapplied
 from rivers_dagster.in_dagster.specs import Translate, asset_specs
 from rivers_dagster.in_dagster.triggers import triggers
 from rivers_dagster.lowering import Mode, lower_graph, summarize
+
+_SPARE_FRAMES = 500
 
 
 def to_dagster(
@@ -36,7 +41,7 @@ def to_dagster(
     """
     if conditions not in tuple(Mode):
         raise RiversDagsterError(f"conditions={conditions!r} is neither 'exact' nor 'native'.")
-    repository = describe(load(target, expect=Engine.RIVERS).value)
+    repository = describe(load(target, expect=Engine.RIVERS).value, is_worker())
     return definitions(repository, Mode(conditions), translate, executor)
 
 
@@ -54,6 +59,8 @@ def definitions(
     """
     own = beside or dg.Definitions()
     layout = Layout(unwrapped(repository), executor)
+    # Dagster walks a job's graph by recursion, and a walk may pass through every op.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), len(repository.steps) + _SPARE_FRAMES))
     lowered = lower_graph(layout.graph, mode)
     specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
     manager = io_manager(layout, is_ported=beside is not None)

@@ -20,7 +20,7 @@ from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import load
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.in_dagster.definitions import definitions
+from rivers_dagster.in_dagster.definitions import definitions, to_dagster
 from rivers_dagster.in_dagster.differences import DifferenceWarning
 from rivers_dagster.in_dagster.settings import run_queue_settings
 from rivers_dagster.lowering import Mode
@@ -105,4 +105,4 @@ def defs() -> dg.Definitions:
     fields, mode = json.loads(os.environ[_TARGET_VARIABLE])
     reference = Reference(**fields | {name: Path(fields[name]) for name in ("root", "workdir")})
     with warnings.catch_warnings(action="ignore", category=DifferenceWarning):
-        return definitions(describe(load(reference, expect=Engine.RIVERS).value), Mode(mode))
+        return to_dagster(reference, conditions=mode)

@@ -22,7 +22,7 @@ from rivers_dagster.launch.problems import (
     dotted,
 )
 from rivers_dagster.launch.secrets import is_public
-from rivers_dagster.launch.surface import Conversion, Entry, Surface, at, put
+from rivers_dagster.launch.surface import MOST_HINTS, Conversion, Entry, Surface, at, put
 
 
 class DagsterSurface(Surface):
@@ -121,9 +121,8 @@ class DagsterSurface(Surface):
         every = {*known, *(op for step in jobs.values() for op in step.ops if not self._job)}
         for name in (name for name in ops if name not in known):
             if name not in every:
-                conversion.problems.append(
-                    Problem(UNKNOWN, ("ops", name), f"Unknown op.{suggest(name, every)}")
-                )
+                hint = suggest(name, every) if len(conversion.problems) < MOST_HINTS else ""
+                conversion.problems.append(Problem(UNKNOWN, ("ops", name), f"Unknown op.{hint}"))
             elif ops.keys() <= every:
                 conversion.problems.append(
                     Problem(UNKNOWN, ("ops", name), "No job has this op and the others.")

@@ -22,7 +22,7 @@ from rivers_dagster.launch.forms import Field, Form, Kind, record
 from rivers_dagster.launch.models import ModelConfig
 from rivers_dagster.launch.names import dagster_names
 from rivers_dagster.launch.problems import NO_COUNTERPART, UNKNOWN, Path, Problem
-from rivers_dagster.launch.surface import Conversion, Entry, Surface, at
+from rivers_dagster.launch.surface import MOST_HINTS, Conversion, Entry, Surface, at
 
 EXTERNALS = "external_assets"
 """The resource that holds metadata for external assets, as those without an observe function have no op."""
@@ -151,6 +151,8 @@ class RiversSurface(Surface):
                 self._read_op(op, run_config, conversion)
                 extras = (part for part, value in (node or {}).items() if part != "config" and value)
                 conversion.problems += (no_counterpart(("ops", name, part)) for part in extras)
+            elif len(conversion.problems) >= MOST_HINTS:
+                conversion.problems.append(Problem(UNKNOWN, ("ops", name), "Unknown op."))
             else:
                 known = [op.name for op in by_path.values() if op.path[0] == "ops"]
                 hint = f" {name} is part of the op {self.ops[name].name!r}." if name in self.ops else ""

@@ -12,6 +12,9 @@ from rivers_dagster.launch.forms import Form
 from rivers_dagster.launch.problems import DIFFERS, INVALID, UNKNOWN, Path, Problem, errors_in
 
 EXECUTOR_KEY = "rivers/executor"
+MOST_HINTS = 20
+"""A hint searches every name, and a document that is meant for another project has thousands wrong."""
+_NO_SUCH_ENTRY = "Unknown asset or task."
 _EXECUTORS = ("in_process", "parallel")
 
 
@@ -118,7 +121,10 @@ class Surface(ABC):
         for section, check_part in (("assets", self._check_entry), ("resources", self._check_resource)):
             if broken.isdisjoint([(), (section,)]):
                 for name, given in document.get(section, {}).items():
-                    problems += check_part(name, given) if (section, name) not in broken else ()
+                    if section == "assets" and name not in self.entries and len(problems) >= MOST_HINTS:
+                        problems.append(Problem(UNKNOWN, (section, name), _NO_SUCH_ENTRY))
+                    elif (section, name) not in broken:
+                        problems += check_part(name, given)
         return problems
 
     def check_unconfigured(self, name: str) -> list[Problem]:
@@ -139,7 +145,7 @@ class Surface(ABC):
     def _no_such_entry(self, name: str) -> str:
         inner = [each for each in self.entries if each.endswith(f"/{name}")]
         hint = f" Did you mean {inner[0]!r}?" if inner else did_you_mean(name, self.entries)
-        return f"Unknown asset or task.{hint}"
+        return _NO_SUCH_ENTRY + hint
 
     def _check_entry(self, name: str, given: dict[str, Any]) -> Iterator[Problem]:
         entry, path = self.entries.get(name), ("assets", name)

@@ -25,6 +25,21 @@ def test_an_asset_shows_its_outputs_and_its_io_manager():
     assert unpublished.keys_listed(dg.define_asset_job("job", [asset])) == [KEY]
 
 
+@dg.op
+def report_worker():
+    return unpublished.is_worker()
+
+
+@dg.job
+def in_a_worker():
+    report_worker()
+
+
+def test_a_step_process_is_known_to_be_a_worker():
+    with dg.instance_for_test() as home, dg.execute_job(dg.reconstructable(in_a_worker), home) as result:
+        assert result.output_for_node("report_worker") and not unpublished.is_worker()
+
+
 def test_definitions_answer_what_is_asked_of_them():
     assert not unpublished.needs_user_code(dg.AutomationCondition.eager())
     assert unpublished.config_fields(dg.multi_or_in_process_executor).keys() == {"in_process", "multiprocess"}

@@ -1,5 +1,6 @@
 """What Dagster is shown."""
 
+import sys
 import warnings
 
 import dagster as dg
@@ -49,6 +50,16 @@ def test_an_asset_keeps_its_description():
     assert (spec.kinds, spec.tags["pii"], spec.metadata) == ({"sql"}, "", {"owner": "ops"})
     assert spec_of(defs, "refunds").description == "Money paid back."
     assert [dep.asset_key for dep in spec_of(defs, "refunds").deps] == [spec.key]
+
+
+def test_a_chain_may_be_longer_than_pythons_stack_is_deep():
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(300)
+    try:
+        chain = [asset("a0"), *(asset(f"a{n + 1}", f"a{n}") for n in range(300))]
+        dg.Definitions.validate_loadable(to_dagster(rs.CodeRepository(chain)))
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def test_any_name_is_its_own_key():

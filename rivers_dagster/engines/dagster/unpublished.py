@@ -1,5 +1,6 @@
 """What Dagster's definitions, contexts and instances know, and have no public word for."""
 
+import multiprocessing
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,15 @@ from typing import Any
 import dagster as dg
 from dagster._core.definitions.asset_selection import KeysAssetSelection
 from dagster._core.definitions.assets.definition.asset_spec import SYSTEM_METADATA_KEY_IO_MANAGER_KEY
+from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
 from dagster.components.utils.translation import TranslationFn as TranslationFn
 from dagster.components.utils.translation import TranslationFnResolver as TranslationFnResolver
+
+
+def is_worker() -> bool:
+    """Whether Dagster started this process for a run or a step, of definitions that it has loaded before."""
+    is_reloading = DefinitionsLoadContext.get().load_type is DefinitionsLoadType.RECONSTRUCTION
+    return is_reloading and multiprocessing.parent_process() is not None
 
 
 def io_manager_of(asset: Any, key: dg.AssetKey) -> tuple[str, Any]:

@@ -28,10 +28,12 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Location
 
 
-def describe(repo: rs.CodeRepository) -> Repository:
+def describe(repo: rs.CodeRepository, is_checked: bool = False) -> Repository:
+    """rivers takes 20 ms to check an edge between time windows, so say if it has accepted this already."""
     record_from_now_on()
     try:
-        repo.validate()
+        if not is_checked:
+            repo.validate()
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in rivers, as at an asset with no function, is no Exception.

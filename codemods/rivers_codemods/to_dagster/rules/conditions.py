@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import DG, Porter, Rewrite, dg, fill
-from rivers_dagster.conditions import RiversCondition
+from rivers_dagster.conditions import Condition, RiversCondition
 from rivers_dagster.conditions.spelling import source
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -107,10 +108,15 @@ def _lower(porter: Porter, node: ast.expr) -> Lowered | None:
     try:
         condition = _evaluate(porter, node)
         if isinstance(condition, RiversCondition):
-            return lower(condition.tree, Engine.RIVERS, mode=Mode(porter.options.conditions))
+            return _lowered(condition.tree, Mode(porter.options.conditions))
     except (_Unknown, MissingFact, RiversDagsterError, TypeError, ValueError, RecursionError):
         pass
     return None
+
+
+@lru_cache
+def _lowered(tree: Condition, mode: Mode) -> Lowered:
+    return lower(tree, Engine.RIVERS, mode=mode)
 
 
 def _evaluate(porter: Porter, expression: ast.expr) -> Any:
