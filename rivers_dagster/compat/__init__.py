@@ -58,6 +58,7 @@ from rivers_dagster.compat.partition_tools import (
     cron_schedule,
     dimension,
     first_partition_key,
+    partition_methods,
     partitions_base,
     partitions_kind,
 )
@@ -205,6 +206,7 @@ __all__ = [
     "op_job",
     "outputs",
     "partition_keys",
+    "partition_methods",
     "partitioned_schedule",
     "partitions_base",
     "partitions_kind",

@@ -1,5 +1,6 @@
 """Asset keys. Dagster's key `["a", "b"]` is the rivers name `a/b`."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -28,6 +29,9 @@ class AssetKey(str):
     def parts(self) -> tuple[str, ...]:
         return tuple(self.path)
 
+    def to_string(self) -> str:
+        return json.dumps(self.path)
+
     def to_user_string(self) -> str:
         return str(self)
 
@@ -41,9 +45,9 @@ class AssetKey(str):
         return AssetKey([AssetKey(prefix), self]) if prefix else self
 
 
-def key_text(asset_key: Any) -> str:
-    """A key as Dagster printed it, for code that stores or compares that text."""
-    return f"AssetKey({list(asset_key.path)})"
+def key_text(asset_key: Any) -> Any:
+    """A key as Dagster printed it, for code that stores or compares that text. All else stays as it is."""
+    return f"AssetKey({asset_key.path})" if isinstance(asset_key, AssetKey) else asset_key
 
 
 def keys(thing: Any) -> list[AssetKey]:

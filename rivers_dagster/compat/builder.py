@@ -1,5 +1,6 @@
 """Building each rivers asset from its resolved facts."""
 
+import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -11,11 +12,13 @@ from rivers_dagster.compat.hooks import once_for_step
 from rivers_dagster.compat.mappings import edge_mapping
 from rivers_dagster.compat.nodes import Declared, Edge, Node
 from rivers_dagster.compat.partitions import rivers_partitions
+from rivers_dagster.compat.runtime import has_failed
 from rivers_dagster.compat.selection import Catalog, reach
 from rivers_dagster.compat.steps import Step
 from rivers_dagster.compat.store import DEFAULT_MANAGER, Store
 from rivers_dagster.compat.values import as_text
 from rivers_dagster.compat.work import Handler, StepFunction, Work, current_home
+from rivers_dagster.engines.rivers.functions import hook_function
 from rivers_dagster.graph import Partitions
 
 
@@ -37,8 +40,9 @@ class Builder:
         optional = [key for key, node in nodes.items() if not node.required or key in store.foreign]
         self._skippable = reach(children, optional).union(optional)
         multi = [key for key, node in nodes.items() if node.siblings]
-        self._checked = {key for key, node in nodes.items() if node.check_specs or node.checks}
-        self._unsure = self._skippable.union(multi, self._checked)
+        self._failing_late = {key for key, node in nodes.items() if node.check_specs or node.checks}
+        self._failing_late.update(one.nodes[0].key for one in declared if _yields(one))
+        self._unsure = self._skippable.union(multi, self._failing_late)
         steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
         self._work = Work(steps, store, current_home())
         self._handler = Handler(rivers_dagster_work=self._work)
@@ -54,7 +58,7 @@ class Builder:
         may_skip = not self._skippable.isdisjoint(own) and not declared.source.backfill_strategy
         # And only a multi-asset can record an output and then fail.
         is_single_run = isinstance(declared.source.backfill_strategy, rs.BackfillStrategy.SingleRun)
-        may_fail_late = not self._checked.isdisjoint(own) and not is_single_run
+        may_fail_late = not self._failing_late.isdisjoint(own) and not is_single_run
         is_multi = may_skip or may_fail_late or isinstance(declared.source, rs.MultiAsset)
         return Step(
             declared.body,
@@ -62,6 +66,7 @@ class Builder:
             is_multi,
             policy if isinstance(policy := declared.source.retry, rs.RetryPolicy) else None,
             sorted(self._unsure.intersection(deps)),
+            bool(declared.source.hooks),
         )
 
     def asset(self, declared: Declared) -> Any:
@@ -91,6 +96,8 @@ class Builder:
             "compute": source.compute,
         }
         if step.is_multi:
+            own = len(source.hooks or ())
+            shared["hooks"][:own] = map(_only_if_whole, shared["hooks"][:own])
             pool = declared.body.options.pool or [name for name, _ in source.pool or ()] or None
             # rivers follows a mapping only if it is on a dep of the whole multi-asset.
             mapped = {
@@ -161,6 +168,25 @@ class Builder:
     def _is_passed(self, node: Node, edge: Edge) -> bool:
         """The step loads all other inputs: rivers cannot for a batch, nor across unlike partitions."""
         return edge.loads and self._store.is_native(edge.key) and edge.key not in (node.key, *node.siblings)
+
+
+def _only_if_whole(hook: rs.Hook) -> rs.Hook:
+    """rivers calls a success hook for each output that came, even if the step then failed."""
+    if not isinstance(hook, rs.Hook.Success):
+        return hook
+    function = hook_function(hook)
+
+    def succeeded(context: rs.HookContext) -> None:  # type: ignore[type-arg]
+        if not has_failed(context.run_id, context.asset_name):
+            function(context)
+
+    succeeded.__name__ = function.__name__
+    return rs.Hook.success(succeeded)
+
+
+def _yields(declared: Declared) -> bool:
+    function = inspect.unwrap(declared.body.function) if declared.body else None
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 def _external() -> rs.Materialization:

@@ -1,4 +1,4 @@
-"""A step whose assets have checks. Their results join its events, so those wait until the step ends."""
+"""A step whose events wait until it ends, so that the results of its checks can join them."""
 
 import asyncio
 import inspect

@@ -100,6 +100,10 @@ class Config(BaseModel):
             return EnvVar.int(name) if isinstance(value, int) or ":int:" in value else EnvVar(name)
         return value if isinstance(value, ReadLater) or _names_variable(value) else validate(value)
 
+    def __hash__(self) -> int:
+        """Dagster's are frozen, so a project may cache by them."""
+        return hash(type(self))
+
     def __getattribute__(self, name: str) -> Any:
         value = super().__getattribute__(name)
         is_field = name[0] != "_" and name in type(self).__pydantic_fields__

@@ -45,6 +45,8 @@ class In:
     key_prefix: str | Sequence[str] | None = None
     input_manager_key: str | None = None
     partition_mapping: PartitionMapping | None = None
+    loads: bool = True
+    """False if the asset only comes first."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,7 +174,10 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
         if name not in used:
             given = options.ins.get(name, In())
             key = asset_keys.key(given.key or name, given.key_prefix)
-            inputs.append(Edge(key, given.partition_mapping, name, given.metadata, given.input_manager_key))
+            parameter = name if given.loads else None
+            inputs.append(
+                Edge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
+            )
     return Body(function, asset.name, hints, options, context, used, config), inputs
 
 
@@ -220,6 +223,7 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
             output_name=name,
             hint=hint,
             is_spec=is_spec,
+            required=node.required and not (is_spec and options.can_subset),
         )
         nodes.append(merged)
     unplaced = [edge for edge in inputs if all(edge.key != one.key for node in nodes for one in node.deps)]

@@ -2,11 +2,22 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import AnyPartitions, definition_of, describe, partition_keys, periods
+from rivers_dagster.compat.partitions import (
+    AnyPartitions,
+    definition_of,
+    describe,
+    last_partition_key,
+    partition_keys,
+    periods,
+    time_window,
+)
+from rivers_dagster.compat.requests import AddPartitions, DeletePartitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import MultiKeys, Partitions, TimeWindows
 
@@ -79,5 +90,35 @@ def dimension(partitions: AnyPartitions, dimension_name: str) -> rs.PartitionsDe
     return definition_of(parts[dimension_name])
 
 
-def first_partition_key(partitions: AnyPartitions, current_time: datetime | None = None) -> str | None:
-    return next(iter(partition_keys(partitions, current_time)), None)
+def first_partition_key(
+    partitions: AnyPartitions, current_time: datetime | None = None, *lookup: Any
+) -> str | None:
+    return next(iter(partition_keys(partitions, current_time, *lookup)), None)
+
+
+def partition_methods(value: Any) -> Any:
+    """Gives a rivers definition the methods of Dagster's. Any other value stays as it is."""
+    if not isinstance(value, rs.PartitionsDefinition):
+        return value
+    return SimpleNamespace(
+        get_partition_keys=partial(_listed, partition_keys, value),
+        get_first_partition_key=partial(_listed, first_partition_key, value),
+        get_last_partition_key=partial(_listed, last_partition_key, value),
+        time_window_for_partition_key=lambda partition_key: time_window(value, [partition_key]),
+        get_cron_schedule=partial(cron_schedule, value),
+        get_partitions_def_for_dimension=partial(dimension, value),
+        build_add_request=lambda partition_keys: AddPartitions(getattr(value, "name", ""), partition_keys),
+        build_delete_request=lambda partition_keys: DeletePartitions(
+            getattr(value, "name", ""), partition_keys
+        ),
+    )
+
+
+def _listed(
+    keys: Callable[..., Any],
+    value: Any,
+    current_time: datetime | None = None,
+    dynamic_partitions_store: Any = None,
+) -> Any:
+    lookup = [dynamic_partitions_store.get_dynamic_partitions] if dynamic_partitions_store else []
+    return keys(value, current_time, *lookup)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import product
-from typing import Self
+from typing import NamedTuple, Self
 
 import rivers as rs
 
@@ -32,6 +32,11 @@ periods: dict[Partitions, str] = {}
 """Which of the calendar's constructors made these windows."""
 
 
+class DimensionKey(NamedTuple):
+    dimension_name: str
+    partition_key: str
+
+
 class _AnyEngines(type):
     def __instancecheck__(cls, value: object) -> bool:
         """A ported IO manager gets Dagster's own keys from a bridged asset."""
@@ -48,6 +53,10 @@ class MultiPartitionKey(str, metaclass=_AnyEngines):
         self = super().__new__(cls, "|".join(keys.values()))
         self.keys_by_dimension = keys
         return self
+
+    @property
+    def dimension_keys(self) -> list[DimensionKey]:
+        return [DimensionKey(*item) for item in self.keys_by_dimension.items()]
 
     def __getnewargs__(self) -> tuple[dict[str, str]]:  # type: ignore[override]
         return (self.keys_by_dimension,)

@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 import rivers as rs
 from pydantic import Field
 
-from rivers_dagster.compat.host import Host
+from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.errors import RiversDagsterError
 
 RESOURCE = "rivers_dagster"
@@ -105,3 +105,8 @@ def _answer(connection: "Connection[Any, Any]") -> None:
                 # As text, since an exception may not survive pickling.
                 answer = pickle.dumps((f"{type(error).__name__}: {error}", None))
             connection.send_bytes(answer)
+
+
+def has_failed(run_id: str, key: str) -> bool:
+    """For a hook, which is given no resources: whether a step failed after it had produced this asset."""
+    return any(host.halted(run_id, [key]) is Halt.FAILED for host in list(_hosts.values()) if host.bound)

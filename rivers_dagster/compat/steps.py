@@ -38,14 +38,18 @@ class Step:
     retry: rs.RetryPolicy | None
     may_halt: Sequence[str]
     """The deps that can be skipped or fail without rivers holding this step back."""
+    has_hooks: bool = False
 
     @property
     def inputs(self) -> dict[str, Edge]:
         return {edge.parameter: edge for node in self.nodes for edge in node.deps if edge.parameter}
 
     @property
-    def has_checks(self) -> bool:
-        return any(node.check_specs or node.checks for node in self.nodes)
+    def holds_results(self) -> bool:
+        """Whether its events wait for its end. rivers calls hooks as soon as it has one."""
+        return (self.is_multi and self.has_hooks) or any(
+            node.check_specs or node.checks for node in self.nodes
+        )
 
 
 class Execution:
@@ -62,6 +66,7 @@ class Execution:
         self.step, self.store, self.host, self.rivers, self.given = step, store, host, rivers, given
         self.run_id = rivers.run_id or ""
         self.own = store.slice(step.nodes[0].key, rivers.partition)
+        self._produced: set[str] = set()
         selection = rivers.output_selection
         self.awaited = {node.key: node for node in step.nodes if not selection or node.key in selection}
 
@@ -94,6 +99,7 @@ class Execution:
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
+        self._produced.clear()
         with self._context(number, [*body.resources, *body.options.resources]) as (context, resources):
             arguments = {name: resources.by_key(name) for name in body.resources}
             arguments |= self._load_inputs(context, resources)
@@ -104,6 +110,11 @@ class Execution:
             for name, item in self._items(returned):
                 if result := self._result(context, name, item, resources):
                     yield result
+            # Dagster takes a spec's output for produced, as it has no value.
+            for key in [
+                key for key, node in self.awaited.items() if node.required and node.is_spec and not node.io
+            ]:
+                yield from filter(None, [self._result(context, key, rs.Materialization(), resources)])
         missing = [key for key, node in self.awaited.items() if node.required]
         if missing:
             raise FinalFailure(f"{body.name} did not produce {', '.join(missing)}")
@@ -175,10 +186,15 @@ class Execution:
         elif isinstance(returned, Checked | CheckResult):
             yield None, returned
         elif len(nodes) == 1 and not _is_results(returned) and not (returned is None and nodes[0].is_spec):
-            if returned is not None or nodes[0].required:
+            is_graph = hasattr(self.step.body.function, "to_job")  # which gives None for a skipped value
+            if returned is not None or not is_graph:
                 yield nodes[0].key, returned
         elif returned is None:
-            yield from ((node.key, rs.Materialization()) for node in nodes if node.required)
+            if len(nodes) > 1 and not all(node.required for node in nodes):
+                raise FinalFailure(
+                    f"{self.step.body.name} has optional outputs, so it must yield its results."
+                )
+            yield from ((node.key, rs.Materialization()) for node in nodes)
         elif isinstance(returned, tuple | list):
             if len(returned) != len(nodes) and not _is_results(returned):
                 raise FinalFailure(
@@ -202,6 +218,9 @@ class Execution:
                 raise RiversDagsterError(f"{self.step.body.name} gave {item!r:.80}, which names no output.")
             item = rs.Output(item)
         node = context.node(item.output_name or name)
+        if node.key in self._produced:
+            raise FinalFailure(f"{self.step.body.name} produced {node.key} twice.")
+        self._produced.add(node.key)
         has_value = isinstance(item, rs.Output)
         if has_value:
             check_type(item.value, node.hint, f"The value of {node.key}")

@@ -106,7 +106,7 @@ class StepFunction:
 
     def __call__(self, context: rs.AssetExecutionContext[Any], runtime: Runtime, *values: Any) -> Any:
         given = dict(zip(self.passed, values, strict=True))
-        kind = CheckedExecution if self.step.has_checks else Execution
+        kind = CheckedExecution if self.step.holds_results else Execution
         results = kind(self.step, self.work.store, runtime.host, context, given).results()
         return results if self.step.is_multi else list(results)[0]  # noqa: RUF015 (the step must run to its end)
 

@@ -13,7 +13,10 @@ Held = tuple[ast.AST, int]
 """A node, and how many containers deep the value is in it."""
 
 _MOST_STEPS = 2000
-_COLLECTORS = frozenset({"list", "tuple", "set", "sorted", "reversed"})
+_COLLECTORS = frozenset({"list", "tuple", "set", "sorted", "reversed", "filter", "iter"})
+_PICKERS = frozenset({"next", "min", "max"})
+_ADDERS = {"append": 1, "add": 1, "insert": 1, "extend": 0}
+"""Methods of a collection, with how much deeper in it their argument then is."""
 _INSPECTORS = frozenset({"print", "isinstance", "hasattr", "str", "repr", "type", "bool", "id", "len"})
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 
@@ -28,19 +31,30 @@ class Sinks:
 
         `start` is an expression, a parameter or a def. It holds the value `depth` containers deep.
         """
+        return self._follow(start, depth)[0]
+
+    def holders(self, start: ast.AST, depth: int = 0) -> list[ast.AST]:
+        """Each expression that may be the value."""
+        return [node for node, deep in self._follow(start, depth)[1] if not deep]
+
+    def carriers(self, start: ast.AST) -> list[ast.AST]:
+        """Each expression that may be the value, or hold it."""
+        return [node for node, _ in self._follow(start, 0)[1]]
+
+    def _follow(self, start: ast.AST, depth: int) -> tuple[list[ast.AST], dict[Held, None]]:
         binding = self._index.binding(start) if isinstance(start, ast.arg | Function) else None
         pending: list[Held] = list(self._uses(binding, 0)) if binding else [(start, depth)]
-        seen: set[Held] = set()
+        seen: dict[Held, None] = {}
         found: list[ast.AST] = []
         while pending and len(seen) < _MOST_STEPS:
             if (held := pending.pop()) not in seen:
-                seen.add(held)
+                seen[held] = None
                 following = self._step(*held)
                 if following is not None:
                     pending += (one for one in following if 0 <= one[1] <= 3)
                 elif held[1] == 0 and (parent := self._index.parent(held[0])):
                     found.append(parent)
-        return found
+        return found, seen
 
     def _uses(self, binding: Binding | None, depth: int) -> Iterator[Held]:
         for rival in binding.rivals if binding else ():
@@ -56,6 +70,10 @@ class Sinks:
             case ast.Attribute(attr="values" | "get" | "pop") if depth:
                 call = self._index.parent(parent)
                 return [(call, depth - (parent.attr != "values"))] if call else []
+            case ast.Attribute(attr="items") if depth:
+                return self._unpacked(self._index.parent(parent), 1, depth)
+            case ast.AugAssign(target=ast.Name() as target) if depth and parent.value is node:
+                return self._uses(self._index.binding(target), depth)
             case ast.Call() if parent.func is not node:
                 return self._passed(parent, node, depth)
             case ast.keyword() if isinstance(call := self._index.parent(parent), ast.Call):
@@ -95,9 +113,34 @@ class Sinks:
     def _assigned(self, target: ast.expr, depth: int) -> Iterable[Held] | None:
         if isinstance(target, ast.Tuple | ast.List):
             return [held for one in target.elts for held in self._assigned(one, depth - 1) or ()]
+        if isinstance(target, ast.Subscript) and (owner := self._variable(target.value)):
+            return self._uses(owner, depth + 1)
         if isinstance(target, ast.Attribute) and _is_own(target):
             return self._read_back(target, depth)
         return self._uses(self._index.binding(target), depth) if isinstance(target, ast.Name) else None
+
+    def _variable(self, node: ast.expr) -> Binding | None:
+        """A collection that is a variable. One that came as a parameter is another's too."""
+        binding = self._index.binding(node)
+        return binding if binding and binding.kind is Kind.VARIABLE else None
+
+    def _unpacked(self, pairs: ast.AST | None, position: int, depth: int) -> Iterable[Held] | None:
+        """For a loop over tuples, which have a member of the collection at that position."""
+        match self._index.parent(pairs) if pairs else None:
+            case ast.For(target=ast.Tuple(elts=names)) | ast.comprehension(target=ast.Tuple(elts=names)):
+                return self._assigned(names[position], depth - 1) if position < len(names) else None
+        return None
+
+    def _iterated(self, call: ast.Call, name: str, given: ast.AST, depth: int) -> Iterable[Held] | None:
+        """For a collection that is given to a builtin, whose function is then given each member."""
+        if name in ("enumerate", "zip") and isinstance(given, ast.expr) and given in call.args:
+            return self._unpacked(call, 1 if name == "enumerate" else call.args.index(given), depth)
+        functions = (*call.args, *(each.value for each in call.keywords))
+        firsts = (one.args.args[0] for one in functions if isinstance(one, ast.Lambda) and one.args.args)
+        members = [held for first in firsts for held in self._uses(self._index.binding(first), depth - 1)]
+        if name in _PICKERS:
+            return [(call, depth - 1), *members]
+        return [*members, *[(call, depth)] * (name != "map")] if name in (*_COLLECTORS, "map") else None
 
     def _read_back(self, stored: ast.Attribute, depth: int) -> list[Held] | None:
         """The reads of `self.name` in its class, if nothing else may read that attribute."""
@@ -141,10 +184,14 @@ class Sinks:
         if self._is_decorated_function(call.func):
             return []
         if isinstance(call.func, ast.Name) and not self._index.target(call.func):
-            if call.func.id in _COLLECTORS:
-                return [(call, depth)]
             if call.func.id in _INSPECTORS:
                 return []
+            if depth or call.func.id in _COLLECTORS:
+                return self._iterated(call, call.func.id, given, depth)
+        if isinstance(call.func, ast.Attribute) and call.func.attr in _ADDERS:
+            owner = self._variable(call.func.value)
+            if owner and call.func.attr not in self._methods:
+                return self._uses(owner, depth + _ADDERS[call.func.attr])
         taken = [self._parameter(call, argument, *callee) for callee in self._callees(call)]
         if not any(taken):
             return None

@@ -69,11 +69,20 @@ def _link_of(index: Index, source: Unit, node: ast.expr) -> Link:
         return Link.HOLDS  # a part that is dropped, unless the call stays
     if parameter_annotated(index, node):
         return Link.ANNOTATES
-    if key_argument(index, whole):
+    if (argument := key_argument(index, whole)) and not (
+        argument is not whole and _holds_check(index, argument)
+    ):
         kinds = things(index, whole)
         if kinds & _ASSETS and kinds <= {*_ASSETS, Thing.KEY, Thing.OTHER}:
             return Link.NAMES
     return Link.NEEDS
+
+
+def _holds_check(index: Index, selection: ast.expr) -> bool:
+    """Dagster takes a check only in a list of its own definitions."""
+    members = filter(None, map(index.binding, parts_of(selection) or ()))
+    decorators = (getattr(one.node, "decorator_list", None) for one in members)
+    return any(one and name_of(index, one[0]) == "asset_check" for one in decorators)
 
 
 def _gathers(index: Index, call: ast.expr) -> bool:

@@ -1,9 +1,10 @@
 """The methods of a partitions definition, as the helpers that take rivers' own."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from rivers_codemods.edits import Edits
+from rivers_codemods.index import Index, Module
 from rivers_codemods.to_rivers.symbols import compat
 
 Method = Callable[[Edits, ast.Attribute, ast.Call | None], bool]
@@ -35,3 +36,11 @@ METHODS = {
     "get_first_partition_key": _function("first_partition_key", "current_time"),
     "get_partitions_def_for_dimension": _function("dimension", "dimension_name"),
 }
+
+
+def stray_methods(index: Index, module: Module) -> Iterator[ast.Attribute]:
+    """Each use of one of these names, whatever it is read from."""
+    if any(f".{name}(" in module.text for name in METHODS):
+        for node in ast.walk(module.tree):
+            if isinstance(node, ast.Attribute) and node.attr in METHODS and not index.target(node):
+                yield node

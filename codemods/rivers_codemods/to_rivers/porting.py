@@ -20,6 +20,7 @@ from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
+from rivers_codemods.to_rivers.usage import port_stray_methods
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.garbage import uncollected
 
@@ -87,6 +88,7 @@ class _Port:
         for unit in project.units:
             if unit not in outside:
                 self._conditions.survey(unit)
+        port_stray_methods(project)
         survey.link_loaders(project)
         scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)

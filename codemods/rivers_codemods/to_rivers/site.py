@@ -38,6 +38,8 @@ class Project:
     options: Options
     claimed: set[ast.AST] = field(default_factory=set)
     """Nodes that one rule has dealt with on behalf of the rule that they would have."""
+    worded: set[ast.AST] = field(default_factory=set)
+    """Keys that are already made into Dagster's text."""
     findings: list[Finding] = field(default_factory=list)
     """Reported whatever is ported."""
     native_conditions: set[ast.expr] = field(default_factory=set)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
-from rivers_codemods.to_rivers.partition_methods import METHODS, Method
+from rivers_codemods.to_rivers.partition_methods import METHODS, Method, stray_methods
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat
 from rivers_codemods.to_rivers.units import Link
@@ -19,8 +19,9 @@ def allow(names: str, **nested: Allowed) -> Allowed:
 
 _TO_TEXT = ("str", "repr", "format")
 _TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
+_ADAPTER = "rivers_dagster.compat.partition_methods"
 _GOES_ANYWHERE = ""
-KEY_ATTRIBUTES = "path parts to_user_string to_python_identifier has_prefix with_prefix"
+KEY_ATTRIBUTES = "path parts to_string to_user_string to_python_identifier has_prefix with_prefix"
 KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
 PARTITIONS: Allowed = {}
 """Stands for a partitions definition, whose methods are rewritten."""
@@ -28,6 +29,11 @@ PARTITIONS: Allowed = {}
 
 class Each(dict[str, "Allowed | None"]):
     """What may be read from each member of a collection."""
+
+
+KEYS = Each(KEY)
+GIVES_KEY: Allowed = {**KEY}
+"""Stands for a method that returns a key."""
 
 
 def attributes_read(
@@ -47,12 +53,14 @@ def attributes_read(
             raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
-        if allowed[sink.attr] is KEY:
-            _keep_key_text(project, sink)
-        if allowed[sink.attr] is PARTITIONS:
+        inner = allowed[sink.attr]
+        value = (project.index.parent(sink) or sink) if inner is GIVES_KEY else sink
+        if inner is KEY or inner is KEYS or inner is GIVES_KEY:
+            keep_key_text(project, value, int(inner is KEYS))
+        if inner is PARTITIONS:
             port_partitions_of(project, sink)
-        elif (inner := allowed[sink.attr]) is not None:
-            attributes_read(project, sink, inner, f"{what}.{sink.attr}")
+        elif inner is not None:
+            attributes_read(project, value, inner, f"{what}.{sink.attr}")
         names.add(sink.attr)
     return names
 
@@ -71,22 +79,22 @@ def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
     return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
 
 
-def _keep_key_text(project: Project, key: ast.expr) -> None:
+def keep_key_text(project: Project, key: ast.AST, depth: int = 0) -> None:
     """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
     index = project.index
-    assigned = index.parent(key)
-    binding = index.binding(assigned.targets[0]) if isinstance(assigned, ast.Assign) else None
-    for use in index.uses(binding) if binding else [key]:
+    for use in project.sinks.holders(key, depth):
         parent = index.parent(use)
         is_text = isinstance(parent, ast.FormattedValue) or (
             isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
         )
-        if not is_text or use in project.claimed or _is_message(index.enclosing(use, ast.stmt)):
+        if not is_text or use in project.worded or _is_message(index.enclosing(use, ast.stmt)):
             continue
         unit = project.units.of(use)
+        if unit in project.outside:
+            continue
         if unit.module.source(use) != ast.unparse(use):  # Python 3.11 misplaces parts of some f-strings
             raise Unsupported("an asset key is made into text, which reads differently in rivers", use)
-        project.claimed.add(use)
+        project.worded.add(use)
         unit.edits.wrap(use, compat("key_text("))
 
 
@@ -112,13 +120,14 @@ def port_methods(
     kept: str = "",
     methods: Mapping[str, Method] | None = None,
     is_callable: bool = False,
+    depth: int = 0,
 ) -> bool:
     """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code.
 
     Returns whether there were any.
     """
     project, index, has_any = site.project, site.index, False
-    for sink in project.sinks.of(start):
+    for sink in project.sinks.of(start, depth):
         user = project.units.of(sink)
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
         if is_called and isinstance(start, Function) and not is_callable:
@@ -143,6 +152,8 @@ def port_methods(
         parent = index.parent(sink)
         call = parent if isinstance(parent, ast.Call) and parent.func is sink else None
         user.uses_dagster = True
+        if sink.attr == "key" and methods and "key" in methods:
+            keep_key_text(project, sink)
         if methods and sink.attr in methods and methods[sink.attr](user.edits, sink, call):
             user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
             if call and sink.attr == "get_partitions_def_for_dimension":
@@ -151,3 +162,20 @@ def port_methods(
         else:
             user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)
     return has_any
+
+
+def port_stray_methods(project: Project) -> None:
+    """Partitions may reach code by a way that cannot be followed. rivers' own methods list other keys."""
+    if not any(Thing.PARTITIONS in unit.makes for unit in project.units):
+        return
+    for module in project.index.modules.values():
+        for method in stray_methods(project.index, module):
+            unit, owner = project.units.of(method), method.value
+            is_done = project.index.qualified(getattr(owner, "func", None)) == _ADAPTER
+            if not (
+                is_done
+                or method in project.claimed
+                or unit in project.outside
+                or _calls_base(ast.Call(method, [], []), ())
+            ):
+                unit.edits.wrap(owner, compat("partition_methods("))

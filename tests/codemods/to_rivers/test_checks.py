@@ -229,3 +229,19 @@ def test_a_single_run_backfill_is_reported():
         def a(): ...
     """
     assert findings(migrate(source)[1], "check-not-recorded") == [("m.py", 3)]
+
+
+def test_a_check_that_a_job_lists_stays_with_the_jobs_assets(pair):
+    project = pair("""
+        @dg.asset
+        def a(): ...
+
+        @dg.asset_check(asset=a)
+        def c():
+            return dg.AssetCheckResult(passed=True)
+
+        job = dg.define_asset_job("job", [a, c])
+        defs = dg.Definitions([a], asset_checks=[c], jobs=[job], executor=dg.in_process_executor)
+    """)
+    assert project.bridged == {"a", "c", "job"}
+    project.assert_same({"job": "job"})

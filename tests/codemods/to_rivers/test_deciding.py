@@ -8,7 +8,7 @@ from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
 STAYS = {
     "an unknown keyword": "@dg.asset(resource_defs={})\ndef a(): ...",
     "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
-    "an integration": "from dagster_aws.s3 import S3Resource\n@dg.asset\ndef a(s3: S3Resource): ...",
+    "an integration": "from dagster_k8s import Client\n@dg.asset\ndef a(k8s: Client): ...",
     "a helper's use of the context": (
         "def h(c):\n    c.instance.get_runs()\n@dg.asset\ndef a(context):\n    h(context)"
     ),
@@ -18,12 +18,13 @@ STAYS = {
     "a context that leaves the project": "import other\n@dg.asset\ndef a(context):\n    other.run(context)",
     "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
     "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
+    "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",
     "its IO manager": (
-        'from dagster_aws.s3 import S3PickleIOManager\n@dg.asset(io_manager_key="s3")\ndef a(): ...\n'
-        'defs = dg.Definitions([a], resources={"s3": S3PickleIOManager()})'
+        'from dagster_azure import BlobIOManager\n@dg.asset(io_manager_key="s3")\ndef a(): ...\n'
+        'defs = dg.Definitions([a], resources={"s3": BlobIOManager()})'
     ),
     "the default IO manager": (
-        'from dagster_aws.s3 import S3PickleIOManager as S3\nBY_ENV = {"prod": {"io_manager": S3()}}\n'
+        'from dagster_azure import BlobIOManager as S3\nBY_ENV = {"prod": {"io_manager": S3()}}\n'
         '@dg.asset\ndef a():\n    return 1\ndefs = dg.Definitions([a], resources=BY_ENV["prod"])'
     ),
     "a config class shared with what stays": (

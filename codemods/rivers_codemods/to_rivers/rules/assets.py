@@ -150,7 +150,7 @@ def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]
     return entries
 
 
-def port_asset_methods(site: Site, start: ast.AST | None) -> None:
+def port_asset_methods(site: Site, start: ast.AST | None, depth: int = 0) -> None:
     def key(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
         edits.replace(attribute, *compat("key("), attribute.value, ")")
         return True
@@ -163,6 +163,9 @@ def port_asset_methods(site: Site, start: ast.AST | None) -> None:
         edits.wrap(attribute.value, compat("definition("))
         return True
 
+    if depth:  # what a loader gives may be of either engine, and these helpers take both
+        port_methods(site, start or site.whole, "", {"key": key, "keys": keys}, depth=depth)
+        return
     methods = {"key": key, "keys": keys, "metadata_by_key": described, "group_names_by_key": described}
     port_methods(site, start or site.whole, "partitions_def", methods)
 
@@ -183,7 +186,14 @@ def port_schema(site: Site) -> None:
 @RULE.handles("AssetIn")
 def port_input(site: Site) -> None:
     if not site.is_annotation:
-        arguments = site.arguments("key metadata key_prefix input_manager_key partition_mapping")
+        arguments = site.arguments(
+            "key metadata key_prefix input_manager_key partition_mapping", "dagster_type"
+        )
+        if kind := arguments.get("dagster_type"):
+            if name_of(site.index, kind) != "Nothing":
+                raise Unsupported("AssetIn(dagster_type=) has no equal in rivers", kind)
+            site.claim(kind)
+            arguments.replace("dagster_type", "loads", "False")
         asset_functions.use_keys(site, arguments.get("input_manager_key"))
     site.swap(compat("In"))
 

@@ -5,7 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import asset_functions
 from rivers_codemods.to_rivers.known_assets import has_loader_prefix
-from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
 from rivers_codemods.to_rivers.literals import keyword, known_key
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
@@ -79,7 +79,10 @@ def port_check(site: Site) -> None:
     )
     if not assets or (has_loader_prefix(site.project) and not _is_prefixed(site)):
         raise Unsupported("its asset cannot be told from the source")
-    if site.project.selects_checks:
+    is_selected = any(
+        key_argument(site.index, one) for one in site.project.sinks.carriers(site.require_function())
+    )
+    if is_selected or site.project.selects_checks:
         raise Unsupported("the project selects checks by themselves, or asks for their results")
     _check_fit(site, function, assets)
     port_methods(site, function)

@@ -4,7 +4,16 @@ from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, rs
-from rivers_codemods.to_rivers.usage import KEY, PARTITIONS, Allowed, Each, allow, attributes_read
+from rivers_codemods.to_rivers.usage import (
+    GIVES_KEY,
+    KEY,
+    KEYS,
+    PARTITIONS,
+    Allowed,
+    Each,
+    allow,
+    attributes_read,
+)
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -42,14 +51,18 @@ _STEP: dict[str, Allowed | None] = {
     **allow(
         f"{' '.join(_NATIVE)} resources retry_number op_config run_config job_name run_tags has_tag get_tag "
         "add_output_metadata "
-        "add_asset_metadata selected_asset_keys selected_output_names asset_key_for_output "
-        "asset_key_for_input partition_keys partition_key_range has_partition_key_range "
+        "add_asset_metadata selected_output_names "
+        "partition_keys partition_key_range has_partition_key_range "
         "partition_time_window asset_partition_key_for_output asset_partition_keys_for_output "
         "asset_partitions_time_window_for_output asset_partition_key_for_input "
         "asset_partition_keys_for_input asset_partitions_time_window_for_input",
         asset_key=KEY,
+        selected_asset_keys=KEYS,
+        asset_key_for_output=GIVES_KEY,
+        asset_key_for_input=GIVES_KEY,
         assets_def=allow(
-            "keys metadata_by_key group_names_by_key",
+            "metadata_by_key group_names_by_key",
+            keys=KEYS,
             key=KEY,
             partitions_def=PARTITIONS,
             specs=_SPEC,

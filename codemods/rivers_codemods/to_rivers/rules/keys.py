@@ -1,6 +1,6 @@
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, port_methods
+from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
 
 RULE = Rewrite(
     "Asset keys",
@@ -24,3 +24,4 @@ def port_key(site: Site) -> None:
         raise Unsupported(f"AssetKey.{site.member} has no equal in rivers")
     if site.call:
         port_methods(site, site.call, KEY_ATTRIBUTES)
+        keep_key_text(site.project, site.call)

@@ -6,6 +6,7 @@ from rivers_codemods.index import Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument
+from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import BRIDGE, CODE_LINKERS, Thing, compat
@@ -37,6 +38,7 @@ def port_loader(site: Site) -> None:
     helper, first = _HELPERS[site.symbol.name]
     site.swap(compat(helper), Thing.ASSET)
     site.unit.assembles = True
+    port_asset_methods(site, site.whole, depth=1)
     given = first_argument(site.call, first)
     _hold(site, _modules(site, given, "package" in helper) if given else [site.unit.module], _ASSETS)
     arguments = site.arguments(

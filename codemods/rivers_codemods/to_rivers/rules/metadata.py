@@ -1,3 +1,4 @@
+import ast
 from dataclasses import replace
 
 from rivers_codemods.to_rivers.literals import is_of_type
@@ -26,6 +27,7 @@ _NATIVE: dict[str, tuple[str, type | None]] = {
     "json": ("json", None),
     "table_schema": ("json", None),
 }
+_READERS = ("text", "url", "path", "md_str", "data", "schema")
 _CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NATIVE if name != "md"} | {
     "MarkdownMetadataValue": "md"
 }
@@ -48,6 +50,9 @@ def port_value(site: Site) -> None:
             f"this use of {'.'.join((site.symbol.name, *site.symbol.members))} has no equal in rivers"
         )
     name, accepted = _NATIVE[kind]
+    for sink in site.project.sinks.of(site.call):
+        if isinstance(sink, ast.Attribute) and sink.attr in (*_READERS, *["value"] * (accepted is None)):
+            raise Unsupported(f"`.{sink.attr}` of a metadata value reads otherwise in rivers", sink)
     is_native = accepted and site.call.args and is_of_type(site.project, site.call.args[0], accepted)
     if not site.is_aliased:
         site.edits.replace(

@@ -1,0 +1,369 @@
+"""Less usual ways to write an asset, each run on both engines."""
+
+import pytest
+
+SOURCES = {
+    "generator fails after output": """
+        @dg.asset
+        def a():
+            yield dg.Output(1)
+            raise ValueError
+
+        @dg.asset
+        def b(a):
+            record(a)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "nothing input": """
+        @dg.asset
+        def x():
+            record("x")
+
+        @dg.asset(ins={"x": dg.AssetIn(dagster_type=dg.Nothing)})
+        def z():
+            record("z")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "resource hashed by lru_cache": """
+        from functools import lru_cache
+
+        class R(dg.ConfigurableResource):
+            n: int = 1
+
+            @lru_cache
+            def get(self):
+                return self.n
+
+        @dg.asset
+        def a(r: R):
+            record(r.get())
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": R()})
+    """,
+    "selected keys text": """
+        @dg.multi_asset(specs=[dg.AssetSpec("a"), dg.AssetSpec(["p", "b"])], can_subset=True)
+        def m(context):
+            for k in sorted(context.selected_asset_keys):
+                record(k.path[-1], f"{k}")
+                yield dg.MaterializeResult(asset_key=k)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "key to_string": """
+        @dg.multi_asset(specs=[dg.AssetSpec("a")], can_subset=True)
+        def m(context):
+            for k in context.selected_asset_keys:
+                record(k.to_string())
+                yield dg.MaterializeResult(asset_key=k)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "multi key dims": """
+        P = dg.MultiPartitionsDefinition(
+            {"d": dg.DailyPartitionsDefinition("2026-01-01"), "s": dg.StaticPartitionsDefinition(["x"])}
+        )
+
+        @dg.asset(partitions_def=P)
+        def a(context):
+            k = context.partition_key
+            record(k.keys_by_dimension, [(d.dimension_name, d.partition_key) for d in k.dimension_keys])
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "yields twice": """
+        @dg.asset
+        def a():
+            yield dg.Output(1)
+            yield dg.Output(2)
+
+        @dg.asset
+        def b(a):
+            record(a)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "subset specs not yielded": """
+        @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")], can_subset=True)
+        def m():
+            yield dg.MaterializeResult(asset_key="x")
+
+        @dg.asset(deps=["y"])
+        def z():
+            record("z")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "subset specs return None": """
+        @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")], can_subset=True)
+        def m():
+            record("m")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "subset one spec return None": """
+        @dg.multi_asset(specs=[dg.AssetSpec("x")], can_subset=True)
+        def m():
+            record("m")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "specs not yielded": """
+        @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")])
+        def m():
+            yield dg.MaterializeResult(asset_key="x")
+
+        @dg.asset(deps=["y"])
+        def z():
+            record("z")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "optional returns None": """
+        @dg.asset(output_required=False)
+        def a():
+            return None
+
+        @dg.asset(deps=[a])
+        def z():
+            record("z")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "asset key text": """
+        @dg.asset
+        def a(): ...
+        def label(k):
+            return f"{k}"
+
+        @dg.asset
+        def b(context):
+            record(f"{a.key}", label(a.key), label("s"), str(context.asset_key_for_output()))
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "partitioned inline check": """
+        @dg.asset(
+            partitions_def=dg.StaticPartitionsDefinition(["x", "y"]),
+            check_specs=[dg.AssetCheckSpec("c", asset="a")],
+        )
+        def a(context):
+            yield dg.Output(1)
+            yield dg.AssetCheckResult(
+                passed=True,
+                metadata={
+                    "p": context.partition_key,
+                    "path": dg.MetadataValue.path("/x"),
+                    "t": dg.MetadataValue.timestamp(1.5),
+                },
+            )
+
+        @dg.asset_check(asset=a)
+        def d(context):
+            return dg.AssetCheckResult(passed=True, metadata={"p": context.partition_key})
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, asset_checks=[d])
+    """,
+    "check with prefix loader": """
+        @dg.asset(check_specs=[dg.AssetCheckSpec("c", asset="a")])
+        def a(context):
+            yield dg.Output(1)
+            yield dg.AssetCheckResult(passed=True, asset_key=context.asset_key)
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(key_prefix="p"), SERIAL)
+    """,
+    "check hooks": """
+        @dg.failure_hook
+        def f(context):
+            record("failed")
+
+        @dg.success_hook
+        def s(context):
+            record("succeeded")
+
+        @dg.asset(check_specs=[dg.AssetCheckSpec("c", asset="a", blocking=True)], hooks={f, s})
+        def a():
+            yield dg.Output(1)
+            yield dg.AssetCheckResult(passed=False)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "generator hooks": """
+        @dg.failure_hook
+        def f(context):
+            record("failed", context.op.name)
+
+        @dg.success_hook
+        def s(context):
+            record("succeeded")
+
+        @dg.asset(hooks={f, s})
+        def a():
+            yield dg.Output(1)
+            raise ValueError
+
+        @dg.asset(hooks={f, s})
+        def b():
+            yield dg.Output(1)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "partition key helper in class": """
+        class Cfg:
+            P = dg.DailyPartitionsDefinition("2026-01-01")
+
+        @dg.asset(partitions_def=Cfg.P)
+        def a(context):
+            record(Cfg.P.get_partition_keys()[-1])
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "dataclass holds partitions": """
+        from dataclasses import dataclass
+
+        @dataclass
+        class Cfg:
+            p: object
+
+        c = Cfg(p=dg.DailyPartitionsDefinition("2026-01-01"))
+
+        @dg.asset(partitions_def=c.p)
+        def a(context):
+            record(c.p.get_partition_keys()[-1])
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "dict items of partitions": """
+        P = {"d": dg.DailyPartitionsDefinition("2026-01-01")}
+
+        @dg.asset
+        def a():
+            for k, p in P.items():
+                record(p.get_partition_keys()[-1])
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "lambda over assets": """
+        @dg.asset
+        def a(): ...
+        @dg.asset
+        def b():
+            record(list(map(lambda x: x.key.path, [a])))
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "enumerate assets": """
+        @dg.asset
+        def a(): ...
+
+        NAMES = [x.key.path for i, x in enumerate([a])]
+
+        @dg.asset
+        def b():
+            record(NAMES)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "loaded assets keys": """
+        @dg.asset
+        def a(): ...
+
+        ALL = dg.load_assets_from_current_module()
+        NAMES = [x.key.path for x in ALL]
+
+        @dg.asset
+        def b():
+            record(NAMES)
+
+        defs = dg.Definitions([*ALL, b], SERIAL)
+    """,
+    "appended assets": """
+        def make(n):
+            @dg.asset(name=n)
+            def f(): ...
+
+            return f
+
+        L = []
+        for n in "xy":
+            L.append(make(n))
+
+        @dg.asset(deps=[x.key for x in L])
+        def b():
+            record([x.key.path for x in L])
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+}
+PARTITIONS = {
+    "multi key dims": "2026-01-02|x",
+    "partitioned inline check": "x",
+    "partition key helper in class": "2026-01-02",
+    "dataclass holds partitions": "2026-01-02",
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_both_engines_do_the_same(same, name):
+    same(SOURCES[name], {"partition": PARTITIONS.get(name)})
