@@ -13,12 +13,13 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import describe, rivers_key
+from rivers_dagster.compat.partitions import describe, rivers_key, rivers_text
 from rivers_dagster.compat.reports import OBSERVED
 from rivers_dagster.engines.dagster.hosted.values import rivers_metadata
 from rivers_dagster.engines.dagster.instance_state import Event
 from rivers_dagster.engines.rivers.seeding import close_run, key_of_all
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import TimeWindows
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RUN_TAG, Write, batches, progress_key
@@ -47,7 +48,7 @@ def shadow(
         define = rs.Asset(
             name=name,
             deps=deps,
-            partitions_def=node.partitions,
+            partitions_def=_listed(node.partitions, state),
             code_version=node.code_version and (made_with or node.code_version),
             tags=list(node.tags),
             kinds=list(node.kinds),
@@ -55,6 +56,14 @@ def shadow(
         )
         assets.append(define(body))
     return rs.CodeRepository(assets, sensors=sensors, default_executor=rs.Executor.in_process())
+
+
+def _listed(definition: rs.PartitionsDefinition | None, state: AssetState) -> rs.PartitionsDefinition | None:
+    """Time windows as a list of keys. rivers stores the same events, without reading the cron for each."""
+    if definition and state.partitions and isinstance(windows := describe(definition), TimeWindows):
+        keys = {**state.partitions, **state.failures}
+        return rs.PartitionsDefinition.static_([rivers_text(windows, key) for key in keys if key])
+    return definition
 
 
 def refuse_to_run(context: rs.AssetExecutionContext) -> None:  # type: ignore[type-arg]

@@ -15,6 +15,8 @@ from dagster_shared.error import SerializableErrorInfo
 
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import QUIET, Setting
+from rivers_dagster.engines.dagster.hosted.upstream import show_real_outputs
+from rivers_dagster.engines.dagster.hosted.values import encodable
 from rivers_dagster.engines.importing import is_user_file
 
 Log = Callable[[int, str], None]
@@ -52,7 +54,7 @@ class _Relay(logging.Handler):
         if event is None:
             message = getattr(record, LOG_RECORD_METADATA_ATTR)["orig_message"]
             trace = logging.Formatter().formatException(record.exc_info) if record.exc_info else None
-            log(record.levelno, f"{message}\n{trace}" if trace else message)
+            log(record.levelno, encodable(f"{message}\n{trace}" if trace else message))
         elif event.event_type_value in _WORTH_LOGGING:
             error = getattr(event.event_specific_data, "error", None)
             log(logging.WARNING if error else logging.INFO, f"{event.message or ''} {explain(error)}".strip())
@@ -66,7 +68,7 @@ def explain(error: SerializableErrorInfo | None) -> str:
         error = error.cause
     frames = [frame for frame in error.stack if is_user_file(frame.strip().removeprefix('File "'))]
     cause = f"\nCaused by {explain(error.cause)}" if error.cause else ""
-    return f"{error.message.strip()}\n{''.join(frames)}".strip() + cause
+    return encodable(f"{error.message.strip()}\n{''.join(frames)}".strip() + cause)
 
 
 def execute(
@@ -81,9 +83,16 @@ def execute(
     run_config = _narrowed(run.run_config, job, setting)
     runnable = _Job(job, repository)
     outcome = Outcome(instance.history.emitted)
+
+    def maker(key: dg.AssetKey) -> dg.AssetsDefinition | None:
+        node, history = repository.asset_graph.get(key), instance.history
+        is_made = node.is_materializable and history.host.in_run(history.run_id, [key.to_user_string()])
+        return node.assets_def if is_made else None
+
     _logs_by_thread[threading.get_ident()] = log
     try:
         plan = create_execution_plan(runnable, run_config)
+        show_real_outputs(plan, maker)
         for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
             if event.is_step_failure:
                 node = (event.step_key or "").split(".")[0].split("[")[0]

@@ -33,8 +33,13 @@ _TYPED: dict[type, Any] = {
 }
 
 
+def encodable(text: str) -> str:
+    """rivers refuses the lone surrogates that Python makes of undecodable bytes, as in a file's name."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def rivers_metadata(entries: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _value(value) for name, value in entries.items()}
+    return {encodable(name): _value(value) for name, value in entries.items()}
 
 
 def _value(value: dg.MetadataValue[Any]) -> rs.MetadataValue:
@@ -45,7 +50,7 @@ def _value(value: dg.MetadataValue[Any]) -> rs.MetadataValue:
         typed: rs.MetadataValue = _TYPED[type(value)](value.value)
     except (ValueError, rs.exceptions.InvalidMetadataError):
         # rivers checks a URL, where Dagster takes any text.
-        return MetadataValue.text(str(value.value))
+        return MetadataValue.text(encodable(str(value.value)))
     return typed
 
 
