@@ -6,6 +6,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.engines.dagster.graph import refusals
 from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.in_rivers.assembly import Assembly
 from rivers_dagster.in_rivers.differences import DiffersOnRivers
@@ -31,4 +32,5 @@ def from_dagster(
     """
     loaded = load(target, expect=Engine.DAGSTER)
     project = Project(loaded.value, loaded.reference, roots=[target, loaded.value])
-    return Assembly(project, Switches(start, stop)).repository(conditions, options)
+    with refusals():
+        return Assembly(project, Switches(start, stop)).repository(conditions, options)

@@ -14,11 +14,13 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.triggers import Automation
 from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engines.dagster.graph import read
-from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs, executor_workers
+from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
+from rivers_dagster.engines.dagster.hosted.executors import Execution, execution, pools
 from rivers_dagster.engines.dagster.hosted.limits import instance_limits
 from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.engines.dagster.partitions import read_partitions
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding
 from rivers_dagster.graph import Asset, AssetKind, Graph
 from rivers_dagster.in_rivers import differences, triggers
@@ -55,7 +57,7 @@ class Assembly:
     def __init__(self, project: Project, switches: Switches, ported: Ported | None = None) -> None:
         self.project, self.switches, self.ported = project, switches, ported or Ported()
         graph = read(project.defs)
-        self.limits = instance_limits()
+        self.limits, self.execution = instance_limits(), execution(project.defs.executor, {})
         self.jobs = list(declared_jobs(project.defs, project.repository))
         self.nodes = {key: self._node(asset) for key, asset in graph.assets.items()}
         self.graph = self._switched(self.ported.complete(graph, self.nodes))
@@ -94,7 +96,9 @@ class Assembly:
     def _job_step(self, job: DeclaredJob) -> Step | None:
         """A rivers job holds only assets, so one asset stands for the work of a job that is none's."""
         if job.ops:
-            name = f"{job.name}_job" if job.name in self.graph.assets else job.name
+            name = job.name
+            while name in self.graph.assets:
+                name += "_job"
             partitions = read_partitions(job.ops.partitions_def) if job.ops.partitions_def else None
             resources = tuple(self.project.dialog.resource_keys(name))
             return Step(Kind.OPS, (name,), partitions, job.name, resources=resources)
@@ -103,6 +107,8 @@ class Assembly:
         return None
 
     def repository(self, mode: str, options: Mapping[str, Any]) -> rs.CodeRepository:
+        if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
+            raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
         automation = self._automation()
         graph, unevaluated = self._evaluated()
         graph = split_into_steps(graph, self.ported.nodes.keys())
@@ -111,18 +117,18 @@ class Assembly:
                 graph, lambda some: Selection.of(some).resolve(automation.catalog), mode
             )
         except ConditionError as error:
+            if mode not in ("exact", "native"):
+                raise
             raise ConditionError(
                 f"{error}\nTo go on without an asset's condition, name it in `stop`."
             ) from None
         builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes)
         assets, resources = self.ported.build(builder)
         assets += builder.assets()
-        assets += [
-            builder.job(self.job_steps[j.name], j.description) for j in self.jobs if j.name in self.job_steps
-        ]
+        assets += [builder.job(self.job_steps[j.name], j) for j in self.jobs if j.name in self.job_steps]
         differences.warn(self._differences(graph, unevaluated))
         settings = {
-            "default_executor": self._executor(self.project.defs.executor),
+            "default_executor": self._executor(self.execution),
             **self._limits(),
             **options,
         }
@@ -133,13 +139,21 @@ class Assembly:
         if limits.runs is not None:
             found["run_queue"] = rs.RunQueueConfig(max_concurrent_runs=limits.runs)
         if limits.per_pool is not None:
-            nodes = self.project.repository.asset_graph.asset_nodes
-            found["pool_limits"] = {pool: limits.per_pool for node in nodes for pool in node.pools or ()}
+            nodes = [
+                each.node_def
+                for each in self.project.repository.asset_graph.assets_defs
+                if each.is_executable
+            ]
+            nodes += (job.ops.graph for job in self.jobs if job.ops)
+            found["pool_limits"] = {pool: limits.per_pool for node in nodes for pool in pools(node)}
         return found
 
     def _automation(self) -> Automation:
         ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
-        schedules = [each for schedule in graph.schedules for each in triggers.schedules(ticker, schedule)]
+        taken = {each.name for each in (*graph.schedules, *graph.sensors)}
+        schedules = [
+            each for schedule in graph.schedules for each in triggers.schedules(ticker, schedule, taken)
+        ]
         sensors = [
             triggers.sensor(ticker, each, [key for key in each.assets if not self.nodes[key].external])
             for each in graph.sensors
@@ -167,7 +181,7 @@ class Assembly:
     def _job(self, job: DeclaredJob) -> AssetJob:
         keys = [key.to_user_string() for key in job.assets]
         keys += self.job_steps[job.name].keys if job.name in self.job_steps else ()
-        executor = self._executor(job.executor) if job.executor else None
+        executor = self._executor(job.execution) if job.execution else None
 
         def configure(requested: Mapping[str, Any], partition: str | None) -> Mapping[str, Any]:
             return self.project.jobs.setting(job.name).run_config(requested, partition)
@@ -175,8 +189,8 @@ class Assembly:
         tags = text_tags(job.tags)
         return AssetJob(job.name, Selection.assets(*keys), tags, executor=executor, configure=configure)
 
-    def _executor(self, executor: object) -> rs.Executor | None:
-        workers = executor_workers(executor)
+    def _executor(self, chosen: Execution) -> rs.Executor | None:
+        workers = chosen.workers
         if workers == 1 or keeps_values_in_memory(self.project.defs):
             return rs.Executor.in_process()
         return rs.Executor.parallel(workers) if workers else None
@@ -206,4 +220,8 @@ class Assembly:
         yield from differences.widened_mappings(graph)
         yield from differences.unevaluated(self.project.repository, defs.jobs or ())
         yield from differences.clock_changes(each for each in graph.schedules if each.running)
-        yield from differences.other_executors([defs.executor, *(job.executor for job in self.jobs)])
+        yield from differences.executors(
+            [self.execution, *filter(None, (job.execution for job in self.jobs))]
+        )
+        yield from differences.run_tags(self.jobs)
+        yield from differences.freshness_policies(self.project.repository)

@@ -15,6 +15,8 @@ from rivers_dagster.compat.reports import REPORT
 from rivers_dagster.compat.selection import reach
 from rivers_dagster.compat.triggers import Automation
 from rivers_dagster.conditions import Op
+from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
+from rivers_dagster.engines.dagster.hosted.executors import pools
 from rivers_dagster.engines.dagster.hosted.values import definition_metadata
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Partitions
 from rivers_dagster.in_rivers.functions import Runner, step_function
@@ -140,11 +142,11 @@ class AssetBuilder:
 
     def _output(self, asset: Asset, shared: Collection[str] = ()) -> dict[str, Any]:
         deps = (self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared)
-        pools = self.project.node(asset.key).pools
+        definition = self.project.node(asset.key).assets_def
         return self._shown(asset) | {
             "code_version": asset.code_version,
             "deps": list(deps),
-            "pool": sorted(pools) if pools else None,
+            "pool": (definition.is_executable and pools(definition.node_def)) or None,
             "actions": self.actions(asset.key),
         }
 
@@ -180,8 +182,8 @@ class AssetBuilder:
             automation_condition=self.conditions.get(key),
         )
 
-    def job(self, step: Step, description: str | None) -> Any:
-        (name,) = step.keys
+    def job(self, step: Step, job: DeclaredJob) -> Any:
+        (name,), description = step.keys, job.description
         config = self.project.dialog.config_class(name) if step.kind is Kind.OPS else None
         function = step_function(Runner(step, self.project, self.automation.runtime), config, is_multi=True)
         output = rs.AssetDef(
@@ -191,5 +193,6 @@ class AssetBuilder:
             metadata={"description": description} if description else None,
             io_handler=self.handler,
             actions=self.actions(name),
+            pool=(job.ops and pools(job.ops.graph)) or None,
         )
         return rs.Asset.from_multi(function, [output], name, partitions_def=self._definition(step.partitions))

@@ -8,6 +8,8 @@ import dagster as dg
 from rivers_dagster.compat.mappings import equal_mapping
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
+from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
+from rivers_dagster.engines.dagster.hosted.executors import Execution
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
 from rivers_dagster.lowering.crons import differs_at_clock_changes
@@ -25,8 +27,14 @@ CLOCK_CHANGE = Rule(
 OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
-SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of the instance.")
+SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of Dagster's.")
+FRESHNESS = Rule("freshness-policy", Severity.WARNING, "rivers evaluates no freshness policy.")
 
+_RUN_TAGS = {
+    "dagster/max_retries": "A failed run is not retried; give the job an `op_retry_policy`.",
+    "dagster/max_runtime": "A run that takes too long is not ended.",
+    "dagster/priority": "Its runs wait their turn in the queue.",
+}
 _NAMES_SHOWN = 5
 
 
@@ -109,10 +117,29 @@ def settings_left_out(names: Sequence[str]) -> Iterator[Finding]:
         )
 
 
-def other_executors(executors: Iterable[object]) -> Iterator[Finding]:
-    names = {getattr(each, "name", type(each).__name__) for each in executors if each is not None}
-    if others := sorted(names - {"in_process", "multiprocess", "multi_or_in_process_executor"}):
+def executors(chosen: Sequence[Execution]) -> Iterator[Finding]:
+    if others := sorted({each.foreign for each in chosen if each.foreign}):
         yield OTHER_EXECUTOR.finding(
             f"Steps will run on this machine, not on the executor {_listed(others)}. "
             "Pass `default_executor` to choose a rivers one."
+        )
+    if any(each.limits_by_tag for each in chosen):
+        yield SETTING.finding(
+            "rivers does not follow the executor's tag_concurrency_limits, so those steps can run together. "
+            "Give them a `pool`, and pass its limit in `pool_limits`."
+        )
+
+
+def run_tags(jobs: Sequence[DeclaredJob]) -> Iterator[Finding]:
+    for tag, effect in _RUN_TAGS.items():
+        if names := sorted(job.name for job in jobs if str(job.tags.get(tag, 0)) != "0"):
+            yield SETTING.finding(f"rivers does not follow the tag {tag} of {_listed(names)}. {effect}")
+
+
+def freshness_policies(repository: dg.RepositoryDefinition) -> Iterator[Finding]:
+    nodes = repository.asset_graph.asset_nodes
+    if names := sorted(node.key.to_user_string() for node in nodes if node.freshness_policy):
+        yield FRESHNESS.finding(
+            f"Nothing will say when {_listed(names)} miss their freshness policy. "
+            "Run a freshness check on a schedule instead."
         )

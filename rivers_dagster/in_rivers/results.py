@@ -17,6 +17,7 @@ from rivers_dagster.engines.dagster.hosted.values import (
     SKIPPED,
     as_request,
     check_metadata,
+    event_metadata,
     rivers_metadata,
 )
 from rivers_dagster.in_rivers.model import Call, Kind, Produced, Result, Step
@@ -92,7 +93,7 @@ class Collector:
             self.records.append(record)
             earlier = self.result.outputs[key].metadata if key in self.result.outputs else {}
             version = (event.tags or {}).get(DATA_VERSION)
-            self.result.outputs[key] = Produced(earlier | rivers_metadata(event.metadata), version, is_update)
+            self.result.outputs[key] = Produced(earlier | event_metadata(event), version, is_update)
         return found
 
     def _take_checks(self, outcome: Outcome, parts: Sequence[Part], own: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, count
 
 import dagster as dg
 import rivers as rs
@@ -16,8 +17,8 @@ from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.graph import Schedule, Sensor
 
 
-def schedules(ticker: Ticker, described: Schedule) -> Iterator[rs.Schedule]:
-    """rivers has one cron for each schedule, so a second one makes `<name>_2`."""
+def schedules(ticker: Ticker, described: Schedule, taken: set[str]) -> Iterator[rs.Schedule]:
+    """rivers has one cron for each schedule, so a second one makes `<name>_2`, or the next free name."""
     source = ticker.repository.get_schedule_def(described.name)
 
     def evaluate(earlier: tuple[str, ...], context: TickContext) -> SensorResult:
@@ -29,10 +30,12 @@ def schedules(ticker: Ticker, described: Schedule) -> Iterator[rs.Schedule]:
             return SensorResult(skip_reason="Another cron of this schedule has the same tick")
         return ticker.schedule(source, context)
 
-    for index, cron in enumerate(described.crons):
+    numbered = (f"{described.name}_{number}" for number in count(2))
+    names = chain([described.name], (name for name in numbered if name not in taken))
+    for index, (cron, name) in enumerate(zip(described.crons, names, strict=False)):
         yield rs.Schedule(
             Tick(evaluate, evaluate=partial(evaluate, described.crons[:index])),
-            name=f"{described.name}_{index + 1}" if index else described.name,
+            name=name,
             cron_schedule=rivers_cron(cron),
             job_name=described.job,
             default_status=rs.ScheduleStatus.Running if described.running else rs.ScheduleStatus.Stopped,

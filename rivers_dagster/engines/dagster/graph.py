@@ -1,7 +1,8 @@
 """Dagster definitions as a neutral graph."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -24,18 +25,22 @@ from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, MappingKind,
 from rivers_dagster.graph.partitions import MultiKeys, PartitionMapping
 
 
-def repository(defs: dg.Definitions) -> dg.RepositoryDefinition:
+@contextmanager
+def refusals(kind: type[Exception] = dg.DagsterError) -> Iterator[None]:
     try:
-        return defs.get_repository_def()
-    except Exception as error:
+        yield
+    except kind as error:
         raise RiversDagsterError(f"Dagster refuses these definitions.\n{describe(error)}") from error
+
+
+def repository(defs: dg.Definitions) -> dg.RepositoryDefinition:
+    with refusals(Exception):
+        return defs.get_repository_def()
 
 
 def read(defs: dg.Definitions) -> Graph:
-    try:
+    with refusals():
         graph = _Reader(defs).graph()
-    except dg.DagsterError as error:
-        raise RiversDagsterError(f"Dagster refuses these definitions.\n{describe(error)}") from error
     _ = graph.order  # Refuses a cycle.
     return graph
 

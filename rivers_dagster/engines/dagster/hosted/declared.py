@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from rivers_dagster.engines.dagster.hosted.executors import Execution, execution
 from rivers_dagster.engines.dagster.hosted.jobs import Part
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 
@@ -17,7 +18,8 @@ class DeclaredJob:
     assets: frozenset[dg.AssetKey]
     checks: frozenset[dg.AssetCheckKey]
     tags: Mapping[str, str]
-    executor: dg.ExecutorDefinition | None
+    execution: Execution | None
+    """None if the job leaves that to the definitions."""
     description: str | None
     ops: dg.JobDefinition | None = None
     """Set if the job is one of ops."""
@@ -33,15 +35,20 @@ def declared_jobs(defs: dg.Definitions, repository: dg.RepositoryDefinition) -> 
         if not isinstance(job, dg.JobDefinition):
             tags = (job.tags if job.run_tags is None else job.run_tags) or {}
             keys, checks = job.selection.resolve(graph), job.selection.resolve_checks(graph)
-            yield DeclaredJob(
-                name, frozenset(keys), frozenset(checks), tags, job.executor_def, job.description
-            )
+            own = _execution(defs, job.executor_def, job.config)
+            yield DeclaredJob(name, frozenset(keys), frozenset(checks), tags, own, job.description)
             continue
         keys = frozenset(job.asset_layer.selected_asset_keys)
         checks = frozenset(job.asset_layer.asset_graph.asset_check_keys)
-        executor = job.executor_def if job.has_specified_executor else None
+        own = _execution(defs, job.executor_def if job.has_specified_executor else None, job.run_config)
         ops = None if keys or checks else job
-        yield DeclaredJob(name, keys, checks, job.run_tags, executor, job.description, ops)
+        yield DeclaredJob(name, keys, checks, job.run_tags, own, job.description, ops)
+
+
+def _execution(defs: dg.Definitions, executor: object, config: object) -> Execution | None:
+    config = config.to_config_dict() if isinstance(config, dg.RunConfig) else config
+    given = config if isinstance(config, Mapping) else {}
+    return execution(executor or defs.executor, given) if executor or given.get("execution") else None
 
 
 @dataclass(frozen=True)
@@ -74,14 +81,3 @@ def check_groups(repository: dg.RepositoryDefinition) -> dict[str, list[CheckGro
             for key in group.reads:
                 found[key].append(group)
     return dict(found)
-
-
-def executor_workers(executor: object) -> int | None:
-    """1 for Dagster's in-process executor, the limit of a multiprocess one, and otherwise None."""
-    if not isinstance(executor, dg.ExecutorDefinition):
-        return None
-    if executor.name == "in_process":
-        return 1
-    resolved: Any = executor.apply_config_mapping({"config": {}}) if executor.name == "multiprocess" else None
-    limit = resolved.value["config"].get("max_concurrent") if resolved and resolved.success else None
-    return limit if isinstance(limit, int) and limit > 0 else None

@@ -66,6 +66,7 @@ class Ticker:
             tick.last_tick_completion_time,
             tick.last_run_key,
             tick.cursor,
+            repository_name=self.repository.name,
             repository_def=self.repository,
             sensor_name=sensor.name,
             resources=self._resources(sensor),

@@ -16,6 +16,8 @@ AssetEvent = dg.AssetMaterialization | dg.AssetObservation
 
 DATA_VERSION = "dagster/data_version"
 """The tag of a Dagster event. Also in a rivers event's metadata, if it had to be given another version."""
+TAGS = "rivers-dagster/tags"
+"""The metadata entry for the tags that a step gave its event, as a rivers event has none."""
 SKIPPED = "rivers-dagster/skipped"
 """In the metadata of the observation that stands for an output which was not produced."""
 
@@ -31,6 +33,11 @@ _TYPED: dict[type, Any] = {
     dg.FloatMetadataValue: MetadataValue.float,
     dg.BoolMetadataValue: MetadataValue.bool,
 }
+
+
+def event_metadata(event: AssetEvent) -> dict[str, Any]:
+    own = {name: value for name, value in (event.tags or {}).items() if not name.startswith("dagster/")}
+    return rivers_metadata({**event.metadata, **({TAGS: dg.MetadataValue.json(own)} if own else {})})
 
 
 def encodable(text: str) -> str:
@@ -84,7 +91,7 @@ def as_request(event: AssetEvent) -> requests.AssetEvent:
     is_update = isinstance(event, dg.AssetMaterialization)
     kind = requests.AssetMaterialization if is_update else requests.AssetObservation
     partition = event.partition and str(event.partition)
-    key, metadata = event.asset_key.to_user_string(), rivers_metadata(event.metadata)
+    key, metadata = event.asset_key.to_user_string(), event_metadata(event)
     return kind(key, event.description, metadata, partition, dict(event.tags or {}))
 
 

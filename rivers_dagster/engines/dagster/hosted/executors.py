@@ -1,0 +1,40 @@
+"""How many steps Dagster would run at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import dagster as dg
+
+_EITHER = "multi_or_in_process_executor"
+
+
+@dataclass(frozen=True)
+class Execution:
+    workers: int | None = None
+    """1 for the in-process executor, and None if the machine decides."""
+    limits_by_tag: bool = False
+    foreign: str | None = None
+    """The executor's name, if it is not one of Dagster's local ones."""
+
+
+def execution(executor: object, run_config: Mapping[str, Any]) -> Execution:
+    executor = executor or dg.multi_or_in_process_executor
+    name = getattr(executor, "name", type(executor).__name__)
+    if not isinstance(executor, dg.ExecutorDefinition) or name not in ("in_process", "multiprocess", _EITHER):
+        return Execution(foreign=name)
+    given = (run_config.get("execution") or {}).get("config") or {}
+    resolved: Any = executor.apply_config_mapping({"config": given})
+    options = resolved.value["config"] if resolved.success else {}
+    if name == "in_process" or "in_process" in options:
+        return Execution(1)
+    options = (options.get("multiprocess") or {}) if name == _EITHER else options
+    limit = options.get("max_concurrent")
+    workers = limit if isinstance(limit, int) and limit > 0 else None
+    return Execution(workers, bool(options.get("tag_concurrency_limits")))
+
+
+def pools(node: dg.OpDefinition | dg.GraphDefinition | Any) -> list[str]:
+    """An op that names no pool may still have the older tag."""
+    found = (op.pool or op.tags.get("dagster/concurrency_key") for op in node.iterate_op_defs())
+    return sorted(set(filter(None, found)))

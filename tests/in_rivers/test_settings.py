@@ -1,0 +1,96 @@
+"""Dagster's settings for how runs and steps are carried out: each is kept, or named."""
+
+import os
+from datetime import timedelta
+
+import dagster as dg
+import pytest
+
+from rivers_dagster import RiversDagsterError, from_dagster
+from rivers_dagster.in_rivers import DiffersOnRivers
+from tests.in_rivers.support import on_rivers, resolved
+
+SERIAL = [{"in_process": {}}, {"multiprocess": {"max_concurrent": 1}}]
+BY_TAG = {"tag_concurrency_limits": [{"key": "db", "limit": 1}]}
+pids = [dg.asset(name=name)(lambda: os.getpid()) for name in "ab"]
+serial_jobs = dg.Definitions(
+    pids,
+    jobs=[
+        dg.define_asset_job("serial_0", config={"execution": {"config": SERIAL[0]}}),
+        dg.define_asset_job("serial_1", config=dg.RunConfig(execution={"config": SERIAL[1]})),
+        dg.define_asset_job("serial_2", executor_def=dg.multi_or_in_process_executor.configured(SERIAL[1])),
+    ],
+)
+
+
+def test_a_job_whose_config_runs_one_step_at_a_time_still_does():
+    repo = resolved(from_dagster(serial_jobs))
+    for name in ("serial_0", "serial_1", "serial_2"):
+        repo.get_job(name).execute()
+        assert {repo.load_node("a"), repo.load_node("b")} == {os.getpid()}
+
+
+def test_pools_hold_jobs_of_ops_and_the_older_tag(dagster_home):
+    (dagster_home / "dagster.yaml").write_text("concurrency:\n  pools: {default_limit: 2}\n")
+    tagged = dg.asset(name="tagged", op_tags={"dagster/concurrency_key": "old"})(lambda: None)
+    write = dg.op(name="write", pool="new")(lambda: None)
+
+    @dg.job
+    def load():
+        write()
+
+    repo = on_rivers(dg.Definitions([tagged], jobs=[load]))
+
+    for run, pool in ((repo.materialize(["tagged"]), "old"), (repo.get_job("load").execute(), "new")):
+        assert repo.storage.get_pool_info(pool).slot_limit == 2
+        assert "StepSlotClaimed" in {each.event_type for each in repo.storage.get_events_for_run(run.run_id)}
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"executor": dg.multiprocess_executor.configured(BY_TAG)}, "tag_concurrency_limits"),
+        (
+            {"jobs": [dg.define_asset_job("j", config={"execution": {"config": {"multiprocess": BY_TAG}}})]},
+            "tag_concurrency_limits",
+        ),
+        ({"jobs": [dg.define_asset_job("j", tags={"dagster/max_retries": 2})]}, "max_retries of j"),
+        ({"jobs": [dg.define_asset_job("j", run_tags={"dagster/max_runtime": 60})]}, "max_runtime of j"),
+        (
+            {"assets": [dg.AssetSpec("x", freshness_policy=dg.FreshnessPolicy.time_window(timedelta(1)))]},
+            "x miss their freshness policy",
+        ),
+    ],
+)
+def test_a_setting_that_rivers_lacks_is_named(parts, message):
+    with pytest.warns(DiffersOnRivers, match=message):
+        from_dagster(dg.Definitions(**{"assets": pids} | parts))
+
+
+def test_a_second_cron_takes_no_other_schedules_name():
+    schedules = [
+        dg.ScheduleDefinition(name="load", cron_schedule=["0 1 * * *", "0 2 * * *"], target=pids[0]),
+        dg.ScheduleDefinition(name="load_2", cron_schedule="0 3 * * *", target=pids[0]),
+    ]
+    repo = on_rivers(dg.Definitions(pids, schedules))
+    crons = {each.name: each.cron_schedule for each in repo.schedules}
+    assert crons == {"load": "0 1 * * *", "load_3": "0 2 * * *", "load_2": "0 3 * * *"}
+
+
+def test_the_tags_of_an_event_are_there_in_a_later_run():
+    @dg.asset
+    def counter(context):
+        last = context.instance.get_latest_materialization_event(context.asset_key)
+        count = int(last.asset_materialization.tags["count"]) + 1 if last else 1
+        assert not last or "rivers-dagster/tags" not in last.asset_materialization.metadata
+        return dg.MaterializeResult(tags={"count": str(count)}, value=count)
+
+    repo = on_rivers(dg.Definitions([counter]))
+    repo.materialize()
+    repo.materialize()
+    assert repo.load_node("counter") == 2
+
+
+def test_what_the_definitions_give_cannot_be_passed_again():
+    with pytest.raises(RiversDagsterError, match="`resources` come from the Dagster definitions"):
+        from_dagster(dg.Definitions(pids), resources={})
