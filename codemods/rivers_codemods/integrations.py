@@ -1,7 +1,8 @@
 """The names of `dagster_*` packages that have an equal in `rivers_dagster.compat.integrations`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rivers_codemods.edits import Imported
 
@@ -30,6 +31,15 @@ class Equal:
     choices: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
     """The keywords that take only some of the values that Dagster's take."""
     old_name: str | None = None
+    run_keywords: str = ""
+    """For a Pipes client, those that its `run` takes."""
+    needs: str = ""
+    """For a function, the keys of the resources that it is built on."""
+
+    @property
+    def is_function(self) -> bool:
+        """The older form of a resource, whose `fields` are given to `.configured`."""
+        return self.name.islower()
 
     @property
     def ours(self) -> Imported:
@@ -41,8 +51,10 @@ class Equal:
 
     @property
     def spellings(self) -> list[str]:
+        """As the rules name them, so without `dagster.`."""
+        names = [self.name, self.old_name, self.is_function and f"{self.name}.configured"]
         return [
-            f"{home}.{name}" for home in self.homes.split() for name in (self.name, self.old_name) if name
+            f"{home}.{name}".removeprefix("dagster.") for home in self.homes.split() for name in names if name
         ]
 
 
@@ -65,7 +77,7 @@ _OBJECTS_LACK = (
     "_load_partition_from_path _get_multipartition_backcompat_paths"
 )
 
-EQUALS = (
+_CLASSES = (
     Equal(
         "SnowflakeResource",
         "snowflake",
@@ -202,4 +214,57 @@ EQUALS = (
         "_key_obj",
         lacks="_logger",
     ),
+    *(
+        Equal(
+            name,
+            "pyspark",
+            "dagster_pyspark dagster_pyspark.resources",
+            "pyspark",
+            fields="spark_config",
+            members="spark_session spark_context _spark_session",
+            lacks="_init_session",
+        )
+        for name in ("PySparkResource", "LazyPySparkResource")
+    ),
+    Equal(
+        "PipesSubprocessClient",
+        "pipes",
+        "dagster",
+        "",
+        base=None,
+        fields="env cwd forward_termination forward_stdio termination_timeout_seconds",
+        members="run",
+        run_keywords="context command extras env cwd",
+    ),
+    Equal(
+        "PipesDockerClient",
+        "docker",
+        "dagster_docker dagster_docker.pipes",
+        "docker",
+        base=None,
+        fields="env registry",
+        members="run",
+        lacks="_create_container",
+        run_keywords="context image extras command env registry container_kwargs",
+    ),
+)
+
+
+def _function(name: str, like: str, needs: str = "", **more: str) -> Equal:
+    [equal] = (one for one in _CLASSES if one.name == like)
+    changes: dict[str, Any] = {"members": "", "lacks": "", **more}
+    return replace(equal, name=name, base=None, old_name=None, needs=needs, **changes)
+
+
+EQUALS = (
+    *_CLASSES,
+    _function("snowflake_resource", "SnowflakeResource", lacks="load_table_from_local_parquet"),
+    _function("snowflake_pandas_io_manager", "SnowflakePandasIOManager"),
+    _function("duckdb_pandas_io_manager", "DuckDBPandasIOManager"),
+    _function("s3_resource", "S3Resource"),
+    _function("s3_pickle_io_manager", "S3PickleIOManager", "s3", fields="s3_bucket s3_prefix"),
+    _function("gcs_resource", "GCSResource"),
+    _function("gcs_pickle_io_manager", "GCSPickleIOManager", "gcs", fields="gcs_bucket gcs_prefix"),
+    _function("bigquery_resource", "BigQueryResource"),
+    _function("slack_resource", "SlackResource"),
 )

@@ -6,9 +6,11 @@ A resource reaches its users by key, from bridged code too, so one such use keep
 import ast
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from rivers_codemods.index import Function
 from rivers_codemods.integrations import Equal
+from rivers_codemods.to_rivers import pipes_uses
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.outside import other_package
 from rivers_codemods.to_rivers.rules.resources import subclass_of
@@ -33,7 +35,8 @@ class Uses:
 
     def problem(self) -> Unsupported | None:
         problems = (self._as_values(), self._overrides(), self._reads(), self._reads_by_name())
-        return next((problem for some in problems for problem in some), None)
+        pipes = pipes_uses.problems(self._project, self._equal) if self._equal.run_keywords else ()
+        return next(chain(*problems, pipes), None)
 
     def subclass_calls(self) -> Iterator[ast.Call]:
         """Those whose keywords are fields."""
@@ -51,7 +54,7 @@ class Uses:
         for site in self._sites:
             if not _is_plain(site, self._equal):
                 yield Unsupported(
-                    f"{self._equal.name} is used as more than a class to call or extend", site.node
+                    f"{self._equal.name} is used in a way that could tell it from its equal", site.node
                 )
 
     def _overrides(self) -> Iterator[Unsupported]:
@@ -140,7 +143,9 @@ def _is_plain(site: Site, equal: Equal) -> bool:
         or site.index.qualified(getattr(site.index.parent(site.node), "func", None)) == "typing.cast"
     ):
         return True
-    return equal.base is not None and bool(site.call or subclass_of(site))
+    if equal.is_function:
+        return bool(site.call) == site.symbol.name.endswith(".configured")
+    return bool(site.call and equal.fields) or bool(equal.base and subclass_of(site))
 
 
 def _defined(owner: ast.ClassDef) -> Iterator[tuple[str, ast.AST]]:

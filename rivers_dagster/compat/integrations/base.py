@@ -1,11 +1,15 @@
 """What the integrations share."""
 
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar
 
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
-from rivers_dagster.compat.resources import Resource
+from rivers_dagster.compat.config import from_run_config
+from rivers_dagster.compat.resources import Provider, Resource, ResourceContext
+
+Kind = TypeVar("Kind", bound="Integration")
 
 
 class Integration(Resource):
@@ -17,3 +21,18 @@ class Integration(Resource):
 def secret(default: Any = None) -> Any:
     """A field that stays plain text, and is in no repr or launch form. `...` makes it required."""
     return Field(default, repr=False, json_schema_extra={"writeOnly": True})
+
+
+class _Quiet(Provider):
+    def __repr__(self) -> str:
+        return f"<resource with {', '.join(self.config or ()) or 'no settings'}>"
+
+
+def as_function(kind: type[Kind], make: Callable[[Kind, ResourceContext], Any], *keys: str) -> Provider:
+    """The older form of a resource, which gets the fields of `kind` from `.configured` or a run config."""
+
+    def provide(context: ResourceContext) -> Iterator[Any]:
+        made = make(kind(**from_run_config(context.resource_config, kind)), context)
+        yield from made if isinstance(made, Generator) else [made]
+
+    return _Quiet(provide, required_resource_keys=keys)

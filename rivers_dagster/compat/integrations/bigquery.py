@@ -11,7 +11,7 @@ from typing import Any
 
 from google.cloud.bigquery import Client
 
-from rivers_dagster.compat.integrations.base import Integration, secret
+from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 from rivers_dagster.errors import RiversDagsterError
 
 _VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
@@ -58,3 +58,6 @@ def _as_default(encoded: str) -> Iterator[None]:
             if not _holders:
                 os.environ.pop(_VARIABLE, None)
                 Path(path).unlink()
+
+
+bigquery_resource = as_function(BigQueryResource, lambda one, _: one.get_object_to_set_on_execution_context())

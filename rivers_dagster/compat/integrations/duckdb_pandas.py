@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivers_dagster.compat.integrations.base import as_function
 from rivers_dagster.compat.integrations.duckdb import DuckDBTables, TableSettings
 from rivers_dagster.compat.integrations.tables import Rows
 from rivers_dagster.compat.io import IOManager, IOManagerFactory
@@ -21,3 +22,6 @@ class _Tables(DuckDBTables):
     def read(self, rows: Rows) -> Any:
         with self.connect() as connection:
             return connection.execute(rows.select(self.name(rows))).fetchdf()
+
+
+duckdb_pandas_io_manager = as_function(DuckDBPandasIOManager, DuckDBPandasIOManager.create_io_manager)

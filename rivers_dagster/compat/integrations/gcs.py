@@ -8,7 +8,7 @@ from typing import Any
 from google.api_core.exceptions import Forbidden, ServiceUnavailable, TooManyRequests
 from google.cloud.storage import Client
 
-from rivers_dagster.compat.integrations.base import Integration
+from rivers_dagster.compat.integrations.base import Integration, as_function
 from rivers_dagster.compat.integrations.buckets import PICKLE_PROTOCOL, BucketIOManager
 from rivers_dagster.compat.io import ConfigurableIOManager, InputContext, OutputContext
 from rivers_dagster.compat.utilities import backoff
@@ -55,10 +55,13 @@ class PickledObjectGCSIOManager(BucketIOManager):
         return Path("storage", run_id, "files", *output)
 
 
-class GCSPickleIOManager(ConfigurableIOManager, Integration):
-    gcs: GCSResource
+class _Place(Integration):
     gcs_bucket: str
     gcs_prefix: str = "dagster"
+
+
+class GCSPickleIOManager(ConfigurableIOManager, _Place):
+    gcs: GCSResource
 
     @cached_property
     def _internal_io_manager(self) -> PickledObjectGCSIOManager:
@@ -69,3 +72,13 @@ class GCSPickleIOManager(ConfigurableIOManager, Integration):
 
     def load_input(self, context: InputContext) -> Any:
         return self._internal_io_manager.load_input(context)
+
+
+gcs_resource = as_function(GCSResource, lambda resource, _: resource.get_client())
+gcs_pickle_io_manager = as_function(
+    _Place,
+    lambda place, context: PickledObjectGCSIOManager(
+        place.gcs_bucket, context.resources.gcs, place.gcs_prefix
+    ),
+    "gcs",
+)

@@ -10,7 +10,7 @@ import boto3
 from botocore.config import Config
 from botocore.handlers import disable_signing
 
-from rivers_dagster.compat.integrations.base import Integration, secret
+from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 from rivers_dagster.compat.integrations.buckets import PICKLE_PROTOCOL, BucketIOManager
 from rivers_dagster.compat.io import ConfigurableIOManager, InputContext, OutputContext
 from rivers_dagster.compat.values import MetadataValue
@@ -85,10 +85,13 @@ class PickledObjectS3IOManager(BucketIOManager):
             return None
 
 
-class S3PickleIOManager(ConfigurableIOManager, Integration):
-    s3_resource: S3Resource
+class _Place(Integration):
     s3_bucket: str
     s3_prefix: str = "dagster"
+
+
+class S3PickleIOManager(ConfigurableIOManager, _Place):
+    s3_resource: S3Resource
 
     def inner_io_manager(self) -> PickledObjectS3IOManager:
         return self._made_once
@@ -102,3 +105,11 @@ class S3PickleIOManager(ConfigurableIOManager, Integration):
 
     def load_input(self, context: InputContext) -> Any:
         return self.inner_io_manager().load_input(context)
+
+
+s3_resource = as_function(S3Resource, lambda resource, _: resource.get_client())
+s3_pickle_io_manager = as_function(
+    _Place,
+    lambda place, context: PickledObjectS3IOManager(place.s3_bucket, context.resources.s3, place.s3_prefix),
+    "s3",
+)

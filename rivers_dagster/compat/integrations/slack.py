@@ -2,7 +2,7 @@
 
 from slack_sdk import WebClient
 
-from rivers_dagster.compat.integrations.base import Integration, secret
+from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 
 
 class SlackResource(Integration):
@@ -10,3 +10,6 @@ class SlackResource(Integration):
 
     def get_client(self) -> WebClient:
         return WebClient(self.token)
+
+
+slack_resource = as_function(SlackResource, lambda resource, _: resource.get_client())

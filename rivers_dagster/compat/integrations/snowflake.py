@@ -11,7 +11,7 @@ import snowflake.connector
 from cryptography.hazmat.primitives import serialization
 from pydantic import Field, model_validator
 
-from rivers_dagster.compat.integrations.base import Integration, secret
+from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 from rivers_dagster.compat.resources import get_logger
 from rivers_dagster.errors import RiversDagsterError
 
@@ -162,3 +162,6 @@ def _key(login: Login) -> dict[str, Any]:
         ) from error
     encoding, form = serialization.Encoding.DER, serialization.PrivateFormat.PKCS8
     return {"private_key": key.private_bytes(encoding, form, serialization.NoEncryption())}
+
+
+snowflake_resource = as_function(SnowflakeResource, lambda resource, _: SnowflakeConnection(resource))

@@ -8,6 +8,7 @@ import pandas as pd
 import snowflake.connector
 from snowflake.connector import pandas_tools
 
+from rivers_dagster.compat.integrations.base import as_function
 from rivers_dagster.compat.integrations.snowflake import Login, SnowflakeResource
 from rivers_dagster.compat.integrations.tables import Rows, TableIOManager
 from rivers_dagster.compat.io import IOManager, IOManagerFactory
@@ -95,3 +96,8 @@ def _text_as_time(column: Any) -> Any:
         with suppress(ValueError):
             return pd.to_datetime(column.values)
     return column
+
+
+snowflake_pandas_io_manager = as_function(
+    SnowflakePandasIOManager, SnowflakePandasIOManager.create_io_manager
+)

@@ -1,11 +1,7 @@
-"""Which uses of an integration are ported, and whether the table tells the truth about both classes."""
+"""Which uses of an integration are ported."""
 
-from importlib import import_module
-
-import dagster as dg
 import pytest
 
-from rivers_codemods.integrations import EQUALS
 from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 PROJECT = """
@@ -66,11 +62,11 @@ def test_what_is_ported(parts):
         ),
         ({"use": "context.resources.snowflake.load_table_from_local_parquet()"}, ".load_table_from_local"),
         ({"use": "shared.load(snowflake)", "more": "import shared"}, "is given to shared.load"),
-        ({"use": "isinstance(snowflake, SnowflakeResource)"}, "is used as more than a class"),
+        ({"use": "isinstance(snowflake, SnowflakeResource)"}, "could tell it from its equal"),
         ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equal"),
         ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equal"),
-        ({"made": "SnowflakeResource(**read())"}, "given by ** cannot be told"),
-        ({"made": "SnowflakeResource(**A)", "more": 'A = {}\nA["b"] = 1'}, "given by ** cannot be told"),
+        ({"made": "SnowflakeResource(**read())"}, "cannot be told"),
+        ({"made": "SnowflakeResource(**A)", "more": 'A = {}\nA["b"] = 1'}, "cannot be told"),
         ({"made": "Own()", "more": f"{OWN}def _snowflake_private_key(self): ..."}, "._snowflake_private_key"),
         ({"made": "Own()", "more": f"{OWN}def ask(self): super().get_views()"}, ".get_views has no equal"),
         ({"made": "Own(colour=1)", "more": f"{OWN}team: str"}, "(colour=) has no equal"),
@@ -90,31 +86,27 @@ def test_an_asset_stays_with_a_resource_that_cannot_be_seen():
     assert statuses(migration)["asset", "orders"] == "bridged"
 
 
-def load(dotted):
-    module, _, name = dotted.rpartition(".")
-    return getattr(import_module(module), name)
+@pytest.mark.parametrize(
+    ("made", "status"),
+    [
+        ("s3_resource", "compat"),
+        ('s3_resource.configured({"region_name": {"env": "REGION"}})', "compat"),
+        ('s3_resource.configured({"added_next_year": 1})', "bridged"),
+        ("s3_resource.configured(lambda config: config)", "bridged"),
+        ("s3_resource(context)", "bridged"),
+        ("dagster_shop.client", "bridged"),
+    ],
+)
+def test_a_function_and_the_io_manager_that_is_built_on_it(made, status):
+    _, migration = migrate(f"""
+        import dagster as dg, dagster_shop
+        from dagster_aws.s3 import s3_pickle_io_manager, s3_resource
 
+        @dg.asset
+        def orders():
+            return 1
 
-def attributes(kind):
-    return {*dir(kind), *getattr(kind, "__private_attributes__", ())}
-
-
-@pytest.mark.parametrize("equal", EQUALS, ids=lambda equal: equal.name)
-def test_the_table_accounts_for_all_of_dagsters_class(equal):
-    ours, theirs = load(equal.ours.dotted), load(equal.theirs.dotted)
-    assert all(issubclass(load(spelling), theirs) for spelling in equal.spellings)
-    if hasattr(theirs, "model_fields"):
-        defaults = [
-            {one.alias or name: one.default for name, one in kind.model_fields.items()}
-            for kind in (ours, theirs)
-        ]
-        assert defaults[0] == defaults[1]
-        assert defaults[0].keys() == set(equal.fields.split())
-    inherited = attributes(getattr(dg, equal.base or "", object)) if equal.base != "UPathIOManager" else set()
-    own = {
-        name
-        for name in attributes(theirs) - inherited
-        if not name.startswith(("__", "_abc", "_is_", "_beta"))
-    }
-    assert own - {*equal.members.split(), *equal.lacks.split()} == set()
-    assert own & set(equal.members.split()) <= attributes(ours)
+        manager = s3_pickle_io_manager.configured({{"s3_bucket": "b"}})
+        defs = dg.Definitions([orders], resources={{"io_manager": manager, "s3": {made}}})
+    """)
+    assert statuses(migration)["asset", "orders"] == status

@@ -1,8 +1,10 @@
 import socket
+import sys
+from types import SimpleNamespace
 
 import pytest
 
-from tests.compat.integrations.twins import Twins
+from tests.compat.integrations.twins import Calls, Twins
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +38,28 @@ def offline(tmp_path, monkeypatch):
 @pytest.fixture
 def twins(tmp_path):
     return lambda source, bridged=(): Twins(tmp_path, source, bridged)
+
+
+class Builder(Calls):
+    def config(self, name, value):
+        self.append([name, value])
+        return self
+
+    def getOrCreate(self):
+        self.append("session")
+        return SimpleNamespace(sparkContext="its context")
+
+
+_BUILDER = Builder()
+
+
+@pytest.fixture
+def spark(monkeypatch):
+    """Stands for pyspark, which is too large to install for this."""
+    monkeypatch.setitem(
+        sys.modules,
+        "pyspark.sql",
+        SimpleNamespace(SparkSession=SimpleNamespace(builder=_BUILDER), DataFrame=list),
+    )
+    _BUILDER.take()
+    return _BUILDER

@@ -107,14 +107,14 @@ PICKLES = """
         return str(context.partition_key)
 
     @dg.asset(partitions_def=grid)
-    def reader(context, whole, daily, cells) -> None:
+    def reader(context, cells, daily, whole) -> None:
         record(whole, daily, cells)
 
     @dg.asset
     def every(daily) -> None:
         record(sorted(daily.items()))
 
-    defs = dg.Definitions([whole, daily, cells, reader, every], resources={"io_manager": manager}, SERIAL)
+    defs = dg.Definitions([whole, daily, cells, reader, every], resources=resources, SERIAL)
 """
 WRITES = ["shop/whole", ("daily", "2026-01-01"), ("daily", "2026-01-02"), ("cells", "red|2026-01-02")]
 READS = [("reader", "red|2026-01-02"), "every"]
@@ -135,6 +135,16 @@ MANAGERS = {
     "gcs": """
     from dagster_gcp.gcs import GCSPickleIOManager, GCSResource
     manager = GCSPickleIOManager(gcs=GCSResource(project="shop"), gcs_bucket="bucket", gcs_prefix="")
+    """,
+    "s3 function": """
+    from dagster_aws.s3 import s3_pickle_io_manager, s3_resource
+    manager = s3_pickle_io_manager.configured({"s3_bucket": "bucket"})
+    more = {"s3": s3_resource.configured({"endpoint_url": "URL", "aws_session_token": {"env": "SECRET"}})}
+    """,
+    "gcs function": """
+    from dagster_gcp.gcs import gcs_pickle_io_manager, gcs_resource
+    manager = gcs_pickle_io_manager.configured({"gcs_bucket": "bucket", "gcs_prefix": "p"})
+    more = {"gcs": gcs_resource}
     """,
     "gcs subclass": """
     from dagster_gcp.gcs import GCSPickleIOManager, GCSResource, PickledObjectGCSIOManager
@@ -169,7 +179,8 @@ MANAGERS = {
 @pytest.fixture(params=MANAGERS)
 def store(request):
     server = request.getfixturevalue(request.param.split()[0])
-    return server, MANAGERS[request.param].replace("URL", server.url)
+    source = MANAGERS[request.param].replace("URL", server.url)
+    return server, f"{source}resources = {{'io_manager': manager{', **more' * ('more' in source)}}}\n"
 
 
 def test_pickles(twins, store):
@@ -181,6 +192,7 @@ def test_pickles(twins, store):
     assert [records for _, _, records in outcomes[len(WRITES) :]] == READ
 
 
+@pytest.mark.parametrize("store", ["s3", "gcs", "gcs subclass"], indirect=True)
 def test_bridged_assets_and_ops_store_through_a_ported_manager(twins, store):
     server, manager = store
     source = """
@@ -204,7 +216,7 @@ def test_bridged_assets_and_ops_store_through_a_ported_manager(twins, store):
     def after(summed) -> None:
         record(summed)
 
-    defs = dg.Definitions([summed, after], resources={"io_manager": manager}, SERIAL)
+    defs = dg.Definitions([summed, after], resources=resources, SERIAL)
     """
     project = twins(manager + source, ["split", "double", "total", "summed"])
     # Dagster's steps share one manager here, so it asks for the bucket less often.

@@ -1,4 +1,4 @@
-"""BigQuery, Slack and SSH: the same clients as from dagster-gcp, dagster-slack and dagster-ssh."""
+"""BigQuery, Slack, SSH and Spark: the same clients as from the packages for Dagster."""
 
 import json
 import os
@@ -37,11 +37,15 @@ def test_bigquery(twins, account, monkeypatch, tmp_path):
     monkeypatch.setenv("KEY", b64encode(account.encode()).decode())
     project = twins("""
         import os
-        from dagster_gcp import BigQueryResource
+        from dagster_gcp import BigQueryResource, bigquery_resource
 
         def show(client):
             is_set = "GOOGLE_APPLICATION_CREDENTIALS" in os.environ
             record(client.project, client.location, client._credentials.service_account_email, is_set)
+
+        @dg.asset(required_resource_keys={"older"})
+        def before(context) -> None:
+            show(context.resources.older)
 
         @dg.asset
         def queries(context, plain: BigQueryResource, keyed: BigQueryResource) -> None:
@@ -52,9 +56,12 @@ def test_bigquery(twins, account, monkeypatch, tmp_path):
 
         plain = BigQueryResource(project="shop", location="EU")
         keyed = BigQueryResource(gcp_credentials=dg.EnvVar("KEY"))
-        defs = dg.Definitions([queries], resources={"plain": plain, "keyed": keyed}, SERIAL)
+        older = bigquery_resource.configured({"gcp_credentials": {"env": "KEY"}})
+        resources = {"plain": plain, "keyed": keyed, "older": older}
+        defs = dg.Definitions([before, queries], resources=resources, SERIAL)
     """)
-    _, [(_, _, records)] = project.same(Calls())
+    _, [(_, _, older), (_, _, records)] = project.same(Calls(), "before", "queries")
+    assert older == records[:1]
     assert records == [
         ["from-key", None, "etl@shop.invalid", True],
         *[["shop", "EU", "default@shop.invalid", False]] * 2,
@@ -78,15 +85,16 @@ def test_steps_in_one_process_share_a_bigquery_key_and_never_take_anothers(accou
 
 def test_slack(twins):
     project = twins("""
-        from dagster_slack import SlackResource
+        from dagster_slack import SlackResource, slack_resource
 
         @dg.asset
-        def message(context, slack: SlackResource) -> None:
-            for client in (slack.get_client(), context.resources.slack.get_client()):
+        def message(context, slack: SlackResource, older: dg.ResourceParam[object]) -> None:
+            for client in (slack.get_client(), context.resources.slack.get_client(), older):
                 record(type(client).__name__, client.token, client.base_url, client.timeout, client.headers)
 
         slack = SlackResource(token=dg.EnvVar("SECRET"))
-        defs = dg.Definitions([message], resources={"slack": slack}, SERIAL)
+        older = slack_resource.configured({"token": {"env": "SECRET"}})
+        defs = dg.Definitions([message], resources={"slack": slack, "older": older}, SERIAL)
     """)
     _, [(_, _, records)] = project.same(Calls())
     assert records[0][:2] == ["WebClient", "from-a-variable"]
@@ -146,3 +154,30 @@ def test_ssh(twins, private_key, settings, monkeypatch, tmp_path):
     seen, [(succeeded, _, _)] = project.same(sdk)
     assert succeeded
     assert [name for name, _, _ in seen].count("client().connect") == 2
+
+
+def test_spark(twins, spark):
+    pytest.importorskip("dagster_pyspark")
+    project = twins("""
+        from dagster_pyspark import LazyPySparkResource as Lazy, PySparkResource
+
+        @dg.asset
+        def frames(context, eager: PySparkResource, lazy: Lazy, idle: Lazy) -> None:
+            record(eager.spark_context, lazy.spark_context)
+            record(lazy.spark_session is context.resources.lazy.spark_session)
+
+        resources = {
+            "eager": PySparkResource(spark_config={"spark.master": "local", "spark": {"sql": {"ansi": 1}}}),
+            "lazy": Lazy(spark_config={"spark.cores": 2}),
+            "idle": Lazy(spark_config={"never": 1}),
+        }
+        defs = dg.Definitions([frames], resources=resources, SERIAL)
+    """)
+    seen, _ = project.same(spark)
+    assert seen == [
+        ["spark.master", "local"],
+        ["spark.sql.ansi", 1],
+        "session",
+        ["spark.cores", 2],
+        "session",
+    ]

@@ -58,7 +58,7 @@ def test_the_resource(twins, bridged):
 
 TABLES = """
     import pandas as pd
-    from dagster_duckdb_pandas import DuckDBPandasIOManager
+    from dagster_duckdb_pandas import DuckDBPandasIOManager, duckdb_pandas_io_manager
 
     days = dg.DailyPartitionsDefinition("2026-03-07", end_date="2026-03-10", timezone="America/New_York")
     colours = dg.StaticPartitionsDefinition(["red", "blue"])
@@ -103,7 +103,7 @@ TABLES = """
         READER
         show(whole), show(daily)
 
-    manager = DuckDBPandasIOManager(database="data.duckdb", SCHEMA)
+    manager = MANAGER
     assets = [whole, daily, coloured, cells, one_cell, one_day, everything]
     defs = dg.Definitions(assets, resources={"io_manager": manager}, SERIAL)
 """
@@ -117,19 +117,22 @@ READS = [("one_cell", "red|2026-03-08"), ("one_day", "2026-03-08"), "everything"
 WRITERS, READERS = ("a/shop/whole", "daily", "coloured", "cells"), ("one_cell", "one_day", "everything")
 
 
-def tables(schema="", writer="", reader=""):
-    return TABLES.replace("SCHEMA", schema).replace("WRITER", writer).replace("READER", reader)
+def tables(writer="", reader="", manager='DuckDBPandasIOManager(database="data.duckdb")'):
+    return TABLES.replace("MANAGER", manager).replace("WRITER", writer).replace("READER", reader)
+
+
+FUNCTION = tables(manager='duckdb_pandas_io_manager.configured({"database": "data.duckdb", "schema": "s"})')
 
 
 @pytest.mark.parametrize(
     ("source", "bridged", "names"),
     [
         (tables(), (), "shop.whole facts.daily public.coloured public.cells"),
-        (tables('schema="s"'), (), "s.whole facts.daily s.coloured s.cells"),
+        (FUNCTION, (), "s.whole facts.daily s.coloured s.cells"),
         (tables(writer="STAYS"), WRITERS, "shop.whole facts.daily public.coloured public.cells"),
         (tables(reader="STAYS"), READERS, "shop.whole facts.daily public.coloured public.cells"),
     ],
-    ids=["ported", "one schema", "bridged writers", "bridged readers"],
+    ids=["ported", "function with one schema", "bridged writers", "bridged readers"],
 )
 def test_tables(twins, source, bridged, names):
     stored, outcomes = twins(source, bridged).same(Database(), *WRITES, *READS)

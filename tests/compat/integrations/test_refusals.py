@@ -7,9 +7,11 @@ from pydantic import ValidationError
 
 from rivers_dagster import compat
 from rivers_dagster.compat.integrations.bigquery import BigQueryResource
+from rivers_dagster.compat.integrations.docker import PipesDockerClient
 from rivers_dagster.compat.integrations.duckdb import DuckDBResource
+from rivers_dagster.compat.integrations.pipes import PipesSubprocessClient
 from rivers_dagster.compat.integrations.s3 import S3PickleIOManager, S3Resource
-from rivers_dagster.compat.integrations.slack import SlackResource
+from rivers_dagster.compat.integrations.slack import SlackResource, slack_resource
 from rivers_dagster.compat.integrations.snowflake import SnowflakeResource
 from rivers_dagster.compat.integrations.snowflake_pandas import SnowflakePandasIOManager
 from rivers_dagster.compat.integrations.ssh import SSHResource
@@ -71,3 +73,12 @@ def test_a_variable_is_not_needed_until_a_step_runs():
     resource = SnowflakeResource(user="u", password=compat.EnvVar("UNSET"))
     with pytest.raises(RiversDagsterError, match="UNSET is not set"), resource.get_connection():
         pass
+
+
+def test_a_secret_is_in_no_repr_of_a_function_or_a_pipes_client():
+    things = [
+        slack_resource.configured({"token": SECRET}),
+        PipesDockerClient({"KEY": SECRET}, {"password": SECRET}),
+        PipesSubprocessClient({"KEY": SECRET}),
+    ]
+    assert SECRET not in repr(things)

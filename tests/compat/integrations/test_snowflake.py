@@ -135,10 +135,11 @@ def test_connections(twins, calls, keys):
 
 
 @pytest.mark.parametrize("bridged", [(), ("second",)])
-def test_queries_through_the_context(twins, calls, bridged):
+@pytest.mark.parametrize("made", ["SnowflakeResource(**login)", "snowflake_resource.configured(login)"])
+def test_queries_through_the_context(twins, calls, made, bridged):
     project = twins(
         f"""
-        from dagster_snowflake import SnowflakeConnection, SnowflakeResource
+        from dagster_snowflake import SnowflakeConnection, SnowflakeResource, snowflake_resource
 
         def ask(connection: SnowflakeConnection):
             record(connection.execute_query("one"), connection.execute_query("two", [1], True))
@@ -156,7 +157,8 @@ def test_queries_through_the_context(twins, calls, bridged):
             {"STAYS" if bridged else ""}
             ask(context.resources.snowflake)
 
-        snowflake = SnowflakeResource(user="u", password="p")
+        login = {{"user": "u", "password": "p", "schema": "s"}}
+        snowflake = {made}
         defs = dg.Definitions([first, second], resources={{"snowflake": snowflake}}, SERIAL)
         """,
         bridged,
@@ -171,11 +173,17 @@ def test_a_block_that_fails_is_closed_and_not_committed(calls):
     assert calls[1:] == [["close"]]
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_tables(twins, calls, keys, as_text):
+@pytest.mark.parametrize(
+    ("as_text", "made"),
+    [
+        (False, "SnowflakePandasIOManager(**settings)"),
+        (True, "snowflake_pandas_io_manager.configured(settings)"),
+    ],
+)
+def test_tables(twins, calls, as_text, made):
     project = twins(f"""
         import pandas as pd
-        from dagster_snowflake_pandas import SnowflakePandasIOManager
+        from dagster_snowflake_pandas import SnowflakePandasIOManager, snowflake_pandas_io_manager
 
         days = dg.DailyPartitionsDefinition("2026-01-01", end_date="2026-01-03")
 
@@ -189,10 +197,11 @@ def test_tables(twins, calls, keys, as_text):
             record(daily.to_dict("list"))
             return daily[["day"]].assign(at=pd.Timestamp("2026-01-01"))
 
-        manager = SnowflakePandasIOManager(
-            account="a", user="u", database="db", private_key=dg.EnvVar("PEM"), role="r", warehouse="w",
-            additional_snowflake_connection_args={{"port": 1}}, store_timestamps_as_strings={as_text},
-        )
+        settings = {{
+            "account": "a", "user": "u", "database": "db", "password": "p", "role": "r", "warehouse": "w",
+            "additional_snowflake_connection_args": {{"port": 1}}, "store_timestamps_as_strings": {as_text},
+        }}
+        manager = {made}
         defs = dg.Definitions([daily, whole], resources={{"io_manager": manager}}, SERIAL)
     """)
     runs = ("shop/daily", "2026-01-01"), ("shop/daily", "2026-01-02"), "whole"

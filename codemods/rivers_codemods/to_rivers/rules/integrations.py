@@ -31,32 +31,43 @@ RULE = Rewrite(
 )
 
 NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
+NO_PROVENANCE = Rule("pipes-provenance", Severity.INFO, "A Pipes process is not told its assets' provenance.")
 
 _EQUALS = {spelling: equal for equal in EQUALS for spelling in equal.spellings}
 _problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDictionary()
 
 
 @RULE.handles(*_EQUALS)
-def port_class(site: Site) -> None:
+def port_name(site: Site) -> None:
     equal = _EQUALS[site.symbol.name]
     if subclass := resources.subclass_of(site):
         kind = Thing.RESOURCE if equal.base == "ConfigurableResource" else Thing.IO_MANAGER
         site.unit.entries.append(Entry(kind, subclass.name, subclass))
+    _link_parameter(site)
     if problem := _problem(site.project, equal):
         raise Unsupported(problem.reason, problem.node)
-    site.swap([equal.ours], Thing.RESOURCE)
+    # The bridge can give a resource to Dagster code, but not a Pipes client.
+    suffix = ".configured" * (equal.is_function and bool(site.call))
+    site.swap([equal.ours, suffix], Thing.OTHER if equal.run_keywords else Thing.RESOURCE)
+    site.project.resources.use(site.unit, equal.needs.split())
     if site.call:
         _check_call(site.project, equal, site.call)
     elif subclass:
         _check_subclass(site, equal)
-    else:
-        _link_parameter(site)
-        return
-    package = site.symbol.name.partition(".")[0].replace("_", "-")
-    sdk = " and ".join(equal.sdk.split())
-    site.report(
-        NEEDS_SDK, f"{equal.name} no longer needs {package}. Add {sdk} to the project's dependencies."
-    )
+    if not site.is_annotation:
+        _report(site, equal)
+
+
+def _report(site: Site, equal: Equal) -> None:
+    if sdk := " and ".join(equal.sdk.split()):
+        package = site.symbol.name.partition(".")[0].replace("_", "-")
+        site.report(
+            NEEDS_SDK, f"{equal.name} no longer needs {package}. Add {sdk} to the project's dependencies."
+        )
+    if equal.run_keywords:
+        site.report(
+            NO_PROVENANCE, "If the process reads `provenance` from its Pipes context, it now gets None."
+        )
 
 
 def _problem(project: Project, equal: Equal) -> Unsupported | None:
@@ -73,10 +84,17 @@ def _problem(project: Project, equal: Equal) -> Unsupported | None:
 
 
 def _check_call(project: Project, equal: Equal, call: ast.Call, more: Collection[str] = ()) -> None:
-    for name, value in _keywords(project, call):
+    given: list[tuple[object, ast.expr]] = [(one.arg, one.value) for one in call.keywords]
+    if equal.is_function:
+        given += ((None, one) for one in call.args)
+    elif equal.run_keywords and (call.args[2:] or any(isinstance(one, ast.Starred) for one in call.args)):
+        raise Unsupported(f"the positional arguments of {equal.name} are not understood", call)
+    for name, value in _spread(project, given):
+        if name is ...:
+            raise Unsupported(f"the settings of {equal.name} cannot be told from the source", call)
         if name not in equal.fields.split() and name not in more:
             raise Unsupported(f"{equal.name}({name}=) has no equal in rivers", call)
-        if choices := equal.choices.get(name):
+        if choices := equal.choices.get(str(name)):
             for one in project.index.values(value):
                 if not (isinstance(one, ast.Constant) and one.value in choices):
                     raise Unsupported(
@@ -84,19 +102,21 @@ def _check_call(project: Project, equal: Equal, call: ast.Call, more: Collection
                     )
 
 
-def _keywords(project: Project, call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
-    pending: list[tuple[object, ast.expr]] = [(one.arg, one.value) for one in call.keywords]
+def _spread(project: Project, given: list[tuple[object, ast.expr]]) -> Iterator[tuple[object, ast.expr]]:
+    """A dictionary, whose name is None, gives way to its entries. `...` is a name that is unknown."""
     seen = set[ast.AST]()
-    while pending:
-        name, value = pending.pop(0)
-        if isinstance(name, str):
+    for name, value in given:  # it grows
+        if name is not None:
             yield name, value
             continue
-        for spread in [one for one in project.index.values(value) if one not in seen or name is ...]:
-            seen.add(spread)
-            if name is ... or not isinstance(spread, ast.Dict) or _may_change(project.index, value):
-                raise Unsupported("the keywords given by ** cannot be told from the source", call)
-            pending += zip((key and project.constant(key) for key in spread.keys), spread.values, strict=True)
+        for mapping in [one for one in project.index.values(value) if one not in seen]:
+            seen.add(mapping)
+            if isinstance(mapping, ast.Dict) and not _may_change(project.index, value):
+                given += zip(
+                    (key and project.constant(key) for key in mapping.keys), mapping.values, strict=True
+                )
+            else:
+                yield ..., value
 
 
 def _may_change(index: Index, mapping: ast.expr) -> bool:
