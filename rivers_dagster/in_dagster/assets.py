@@ -88,6 +88,10 @@ def _compute(
             )
         else:
             yield from (asset_event(layout, event) for event in events)
+            if output in selected and not (observes or result.error or result.failures):
+                context.log.warning(
+                    f"{node.name} was not materialized, so the steps below it are skipped. rivers runs them."
+                )
     result.raise_if_failed()
 
 

@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import inspect
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -25,6 +25,13 @@ class Tick(NamedTuple):
     requests: list[dg.RunRequest]
     skip: str | None
     cursor: str | None
+
+
+def _takes_context(function: Callable[..., Any], resources: Container[str]) -> bool:
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    if first is None or first.name in resources or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
+        return False
+    return first.default is first.empty or first.name == "context" or "Context" in str(first.annotation)
 
 
 class Evaluator:
@@ -52,7 +59,7 @@ class Evaluator:
         )
         try:
             resources = self._resources(parameters(function))
-            takes_context = len(inspect.signature(function).parameters) > len(resources)
+            takes_context = _takes_context(function, resources)
             arguments = [make_context(config_class(function))] if takes_context else []
             with hosting as storage:
                 result = function(*arguments, **resources)
@@ -87,4 +94,6 @@ class Evaluator:
                 raise RiversDagsterError(
                     f"{trigger.name} returned a {type(item).__name__}. Return run requests or a SkipReason."
                 )
+        if skip and converted and not orders:
+            raise RiversDagsterError(f"{trigger.name} returned both run requests and a SkipReason.")
         return Tick([], skip.message, cursor) if skip else Tick(converted, None, cursor)

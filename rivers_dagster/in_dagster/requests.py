@@ -1,6 +1,7 @@
 """What a rivers schedule or sensor asks for, as Dagster's run requests."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any, NamedTuple
@@ -67,7 +68,7 @@ class Requests:
 
     def _tags(self, requested: Mapping[str, str] | None) -> dict[str, str]:
         tags = {**(self._trigger.tags or {}), **(requested or {})}
-        if "rivers/priority" in tags:
+        if re.fullmatch(r"[-+]?[0-9]+", tags.get("rivers/priority", "")):
             tags.setdefault("dagster/priority", tags["rivers/priority"])
         return tags
 

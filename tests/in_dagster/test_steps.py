@@ -371,3 +371,11 @@ def test_runs_in_threads_each_store_through_a_handler_that_they_share():
         for method in (threading.Thread.start, threading.Thread.join):
             list(map(method, threads))
         assert [defs.load_asset_value("name", instance=each) for each in instances.values()] == [*instances]
+
+
+def test_a_dep_on_an_inner_task_waits_for_its_graph():
+    task = rs.Task(name="fetch")(lambda: 1)
+    graph = rs.Asset.from_graph(name="whole")(lambda: task())
+    after = rs.Asset(name="after", deps=[rs.AssetDef.dep("whole/fetch")])(lambda: 2)
+    result = materialize(to_dagster(rs.CodeRepository([after, graph], [task])))
+    assert materialized(result) == [("whole", None), ("after", None)]

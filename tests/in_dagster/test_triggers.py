@@ -1,5 +1,6 @@
 """Schedules, sensors and actions."""
 
+import sysconfig
 import warnings
 from datetime import UTC, datetime
 
@@ -265,3 +266,27 @@ def test_each_action_has_a_job_of_its_own(instance):
         (event,) = result.get_asset_observation_events()
         assert event.event_specific_data.asset_observation.metadata["key"].value == key
         assert materialized(result) == []
+
+
+def test_a_parameter_with_a_default_is_not_given_the_context():
+    @rs.Sensor(asset_selection=["a"])
+    def watch(limit=3):
+        return rs.SkipReason(str(limit))
+
+    repo = rs.CodeRepository([rs.Asset(name="a")(lambda: 1)], sensors=[watch])
+    defs = to_dagster(repo)
+    tick = defs.resolve_sensor_def("watch").evaluate_tick(dg.build_sensor_context(definitions=defs))
+    assert tick.skip_message == repo.evaluate_sensor("watch").skip_reason.message == "3"
+
+
+def test_the_code_of_an_installed_package_is_searched_for_its_requests():
+    source = "def ask(): return rs.RunRequest(job_name='other')\ndef watch(): return ask()"
+    module = {"__name__": "installed.sensors", "rs": rs}
+    exec(compile(source, f"{sysconfig.get_path('purelib')}/installed/sensors.py", "exec"), module)
+    assets = [rs.Asset(name="a")(lambda: 1)]
+    jobs = [rs.Job(name, assets) for name in ("own", "other")]
+    defs = to_dagster(
+        rs.CodeRepository(assets, jobs=jobs, sensors=[rs.Sensor(job_name="own")(module["watch"])])
+    )
+    tick = defs.resolve_sensor_def("watch").evaluate_tick(dg.build_sensor_context(definitions=defs))
+    assert [each.job_name for each in tick.run_requests] == ["other"]

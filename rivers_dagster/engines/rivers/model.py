@@ -28,6 +28,8 @@ class Edge:
     loads: bool
     mapping: rs.PartitionMapping | None = None
     """As written. Between two partitioned nodes, None means the same key."""
+    tasks: tuple[str, ...] = ()
+    """The inner tasks of the graph asset `name` that the dep was written on."""
 
 
 @dataclass(frozen=True, slots=True)

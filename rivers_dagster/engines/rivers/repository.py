@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -126,12 +127,14 @@ class _Reader:
         assets = (desugar(asset) if is_asset_class(asset) else asset for asset in given["assets"])
         self.assets = list({tuple(_names(asset)): asset for asset in assets}.values())
         self.tasks = {task.name: task for task in given.get("tasks") or ()}
-        inner = {
-            call.callee.name
+        calls = [
+            (asset, call)
             for asset in self.assets
             for call in record_of(asset).invocations
             if not isinstance(call.callee, rs.Asset)
-        }
+        ]
+        inner = {call.callee.name for _, call in calls}
+        self.graph_of: dict[str, str] = {call.node: asset.name for asset, call in calls}
         self.standalone = [task for name, task in self.tasks.items() if name not in inner]
         self.names = {name for each in (*self.assets, *self.standalone) for name in _names(each)}
 
@@ -243,7 +246,11 @@ class _Reader:
                 loads.setdefault(dep.name, False)
             if dep.partition_mapping is not None:
                 mappings.setdefault(dep.name, dep.partition_mapping)
-        return tuple(Edge(name, loads[name], mappings.get(name)) for name in loads if name in self.names)
+        edges = {name: Edge(name, loads[name], mappings.get(name)) for name in loads if name in self.names}
+        for task in filter(self.graph_of.__contains__, loads):
+            edge = edges.get(self.graph_of[task], Edge(self.graph_of[task], False, mappings.get(task)))
+            edges[edge.name] = replace(edge, tasks=(*edge.tasks, task))
+        return tuple(edges.values())
 
     def partitions(self, written: rs.PartitionsDefinition | str | None) -> rs.PartitionsDefinition | None:
         return self.partition_defs[written] if isinstance(written, str) else written

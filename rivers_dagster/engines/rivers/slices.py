@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
@@ -94,7 +95,8 @@ class Slice:
     ) -> None:
         repository = session.repository
         own = {node.name for node in step.outputs}
-        upstream = {edge.name: None for node in step.outputs for edge in node.deps if edge.name not in own}
+        edges = [edge for node in step.outputs for edge in node.deps]
+        upstream = {edge.name: None for edge in edges if edge.name not in own}
         used = (
             each.resources for node in step.outputs for verb, each in node.actions.items() if verb == action
         )
@@ -103,6 +105,8 @@ class Slice:
         self._job = job
         self._action = action
         self._upstream = [repository.nodes[name] for name in upstream]
+        tasks = {task: repository.nodes[edge.name] for edge in edges for task in edge.tasks}
+        self._upstream += (replace(graph, name=task) for task, graph in tasks.items())
         self._resource_keys = step.resources.union(
             *used, _reached(step, self._upstream, repository.resources)
         )
