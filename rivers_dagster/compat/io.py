@@ -1,5 +1,6 @@
 """IO managers, and the contexts that they are called with."""
 
+import inspect
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -113,3 +114,11 @@ class IOManagerFactory(Resource):
 
     def create_resource(self, context: ResourceContext) -> IOManager:
         return self.create_io_manager(context)
+
+
+def handle(manager: Any, context: Any, value: Any) -> None:
+    """Have a manager store a value. It may return or yield metadata, and a generator must be run."""
+    returned = manager.handle_output(context, value)
+    for metadata in returned if inspect.isgenerator(returned) else [returned]:
+        if isinstance(metadata, dict):
+            context.add_output_metadata(metadata)

@@ -7,7 +7,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.context import Slice
-from rivers_dagster.compat.io import InputContext, OutputContext
+from rivers_dagster.compat.io import InputContext, OutputContext, handle
 from rivers_dagster.compat.nodes import Edge, Node
 from rivers_dagster.compat.partitions import key_texts
 from rivers_dagster.compat.resources import Opening, Pool
@@ -50,7 +50,7 @@ class Store:
         """Returns the metadata that the IO manager adds."""
         node = self.nodes[written.asset]
         context = OutputContext(written, node.output_name, node.io_metadata, node.hint)
-        resources.by_key(node.io or DEFAULT_MANAGER).handle_output(context, value)
+        handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
         return context.added_metadata
 
     def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening) -> Any:

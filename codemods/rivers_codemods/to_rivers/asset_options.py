@@ -68,8 +68,17 @@ def _is_plain_entry(site: Site, name: ast.expr | None, value: ast.expr) -> bool:
     return module.text[module.span(name)[1] : module.span(value)[0]].strip() == ":"
 
 
+def drop_compute_kind(site: Site, arguments: Arguments) -> bool:
+    """It is only a label, which Dagster's selections by kind do not match, and the port's would."""
+    is_dropped = "compute_kind" in arguments and site.project.selects_kinds
+    if is_dropped:
+        arguments.take("compute_kind")
+    return is_dropped
+
+
 def _port_kinds(site: Site, arguments: Arguments) -> None:
-    kinds, compute_kind = arguments.get("kinds"), arguments.get("compute_kind")
+    kinds = arguments.get("kinds")
+    compute_kind = None if drop_compute_kind(site, arguments) else arguments.get("compute_kind")
     if kinds and compute_kind:
         site.edits.wrap(kinds, compat("kinds("), [", ", arguments.take("compute_kind"), ")"])
     elif compute_kind:

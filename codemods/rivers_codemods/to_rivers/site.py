@@ -76,6 +76,12 @@ class Project:
         return any(_SELECTS_CHECKS.search(module.text) for module in modules)
 
     @cached_property
+    def selects_kinds(self) -> bool:
+        return any(
+            re.search(r"\.kind\(|\bkind:[\w\"]", module.text) for module in self.index.modules.values()
+        )
+
+    @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:
         found: dict[str, set[Unit]] = {}
         for unit in self.units:

@@ -19,6 +19,11 @@ STAYS = {
     "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
     "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
     "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",
+    "a subclass's use of its context": (
+        "class Base(dg.ConfigurableResource): ...\nclass Own(Base):\n"
+        "    def setup_for_execution(self, context):\n        context.instance\n"
+        "@dg.asset\ndef a(own: Own): ..."
+    ),
     "its IO manager": (
         'from dagster_azure import BlobIOManager\n@dg.asset(io_manager_key="s3")\ndef a(): ...\n'
         'defs = dg.Definitions([a], resources={"s3": BlobIOManager()})'

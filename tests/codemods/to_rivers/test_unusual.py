@@ -355,6 +355,38 @@ SOURCES = {
             SERIAL,
         )
     """,
+    "io manager yields metadata": """
+        class M(dg.IOManager):
+            def handle_output(self, context, obj):
+                record("stored")
+                yield {"m_x": dg.MetadataValue.int(1)}
+
+            def load_input(self, context):
+                return 1
+
+        @dg.asset
+        def a():
+            return 1
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
+        )
+    """,
+    "selection kind by compute kind": """
+        @dg.asset(compute_kind="py")
+        def a():
+            record("a")
+
+        @dg.asset(kinds={"py"})
+        def b():
+            record("b")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+            jobs=[dg.define_asset_job("j", selection=dg.AssetSelection.kind("py"))],
+        )
+    """,
 }
 PARTITIONS = {
     "multi key dims": "2026-01-02|x",
@@ -366,4 +398,6 @@ PARTITIONS = {
 
 @pytest.mark.parametrize("name", SOURCES)
 def test_both_engines_do_the_same(same, name):
-    same(SOURCES[name], {"partition": PARTITIONS.get(name)})
+    same(
+        SOURCES[name], {"partition": PARTITIONS.get(name), "job": "j" if 'job("j"' in SOURCES[name] else None}
+    )

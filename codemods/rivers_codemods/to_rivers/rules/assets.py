@@ -127,6 +127,7 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
     if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():
         raise Unsupported("a deprecated keyword is used together with **")
     name = function.name if "name" in arguments else asset_functions.written_name(site, function)
+    asset_options.drop_compute_kind(site, arguments)
     site.edits.prepend_argument(site.call, literal(name))
     site.edits.replace(site.node, *compat("asset_options"))
     site.edits.wrap(site.call, rs("Asset(**"))

@@ -57,7 +57,8 @@ def port_multi_asset(site: Site) -> None:
     _port_outputs(site, arguments)
     arguments.rename("group_name", "group")
     arguments.rename("retry_policy", "retry")
-    arguments.rename("compute_kind", "kinds")
+    if not asset_options.drop_compute_kind(site, arguments):
+        arguments.rename("compute_kind", "kinds")
     if "backfill_policy" in arguments:
         arguments.take("backfill_policy")
         message = (

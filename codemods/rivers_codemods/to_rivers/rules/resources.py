@@ -1,4 +1,5 @@
 import ast
+from collections.abc import Sequence
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function
@@ -53,6 +54,22 @@ def subclass_of(site: Site) -> ast.ClassDef | None:
     return parent if isinstance(parent, ast.ClassDef) else None
 
 
+def _uses(site: Site, definition: ast.ClassDef) -> Sequence[ast.expr]:
+    binding = site.index.binding(definition)
+    return site.index.uses(binding) if binding else ()
+
+
+def family(site: Site, subclass: ast.ClassDef) -> list[ast.ClassDef]:
+    """The class, the project's classes that extend it, and what those mix in."""
+    found = [subclass]
+    for one in found:
+        children = map(site.index.parent, _uses(site, one))
+        found += [child for child in children if isinstance(child, ast.ClassDef) and child not in found]
+    bases = (site.index.binding(base) for one in found for base in one.bases)
+    mixed_in = (base.node for base in bases if base and isinstance(base.node, ast.ClassDef))
+    return list(dict.fromkeys([*found, *mixed_in]))
+
+
 def refuse_unions(site: Site) -> None:
     subclass = subclass_of(site) if site.unit.module.mentions("discriminator") else None
     for node in ast.walk(subclass) if subclass else ():
@@ -70,12 +87,12 @@ def port_base(site: Site, name: str) -> None:
     refuse_unions(site)
     if isinstance(generic := site.index.parent(site.node), ast.Subscript):
         site.edits.replace(generic, site.node)
-    for method in subclass.body:
+    relatives = family(site, subclass)
+    for method in (one for relative in relatives for one in relative.body):
         if isinstance(method, Function) and method.name in _LIFECYCLE and len(method.args.args) > 1:
             attributes_read(site.project, method.args.args[1], _CONTEXT, "context")
-    binding = site.index.binding(subclass)
-    on_class = [site.index.parent(use) for use in site.index.uses(binding)] if binding else []
-    for node in (*ast.walk(subclass), *on_class):
+    on_class = [site.index.parent(use) for one in relatives for use in _uses(site, one)]
+    for node in (*(node for one in relatives for node in ast.walk(one)), *on_class):
         if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
             if node not in on_class or not _needs_no_config(site, subclass, node):
                 raise Unsupported(f"{node.attr} has no equal in rivers", node)
@@ -89,7 +106,8 @@ def _needs_no_config(site: Site, subclass: ast.ClassDef, method: ast.Attribute) 
     is_bare = isinstance(call, ast.Call) and not (call.args or call.keywords)
     defaults = (one.value for one in subclass.body if isinstance(one, ast.AnnAssign))
     is_complete = all(one and not isinstance(one, ast.Call) for one in defaults) and len(subclass.bases) == 1
-    return method.attr == "configure_at_launch" and is_bare and is_complete
+    is_own = site.index.binding(method.value) is site.index.binding(subclass)
+    return method.attr == "configure_at_launch" and is_own and is_bare and is_complete
 
 
 @RULE.handles("ConfigurableResource")
