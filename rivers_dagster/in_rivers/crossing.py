@@ -61,7 +61,12 @@ def for_dagster(thing: Any) -> Any:
 
 
 def _spliced(things: Iterable[Any]) -> Iterator[Any]:
+    things = list(things)
+    as_keys = any(isinstance(thing, _ASSETS) for thing in things)
     for thing in things:
+        if as_keys and isinstance(thing, dg.AssetsDefinition):  # a selection takes no mix of the two
+            yield from sorted(thing.keys)
+            continue
         converted = for_dagster(thing)
         yield from converted if isinstance(thing, _ASSETS) and type(converted) is list else [converted]
 

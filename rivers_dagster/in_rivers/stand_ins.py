@@ -7,7 +7,9 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.compat import io
 from rivers_dagster.compat.assembly import Project
+from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool
@@ -146,13 +148,27 @@ class _Attaching(_Delegate, dg.IAttachDifferentObjectToOpContext):
 
 class _PortedManager(_Delegate, dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
-        self._inner.handle_output(_OutputContext(context), obj)
+        io.handle(self._inner, _OutputContext(context), obj)
 
     def load_input(self, context: dg.InputContext) -> Any:
         return self._inner.load_input(_IOContext(context))
 
 
 class _IOContext(_Delegate):
+    """Dagster's context, with the class and the keys that a ported manager expects."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return io.OutputContext if isinstance(self._inner, dg.OutputContext) else io.InputContext
+
+    @property
+    def asset_key(self) -> AssetKey:
+        return AssetKey(self._inner.asset_key.path)
+
+    @property
+    def upstream_output(self) -> "_IOContext | None":
+        return self._inner.upstream_output and _IOContext(self._inner.upstream_output)
+
     @property
     def stored(self) -> Slice:
         """As on `compat`'s contexts."""

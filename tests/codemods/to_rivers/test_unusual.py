@@ -401,3 +401,76 @@ def test_both_engines_do_the_same(same, name):
     same(
         SOURCES[name], {"partition": PARTITIONS.get(name), "job": "j" if 'job("j"' in SOURCES[name] else None}
     )
+
+
+MIXED = {
+    "staying job mixed list": """
+        @dg.asset
+        def a():
+            record("a")
+
+        @dg.asset(resource_defs={})
+        def b():
+            record("b")
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+            jobs=[dg.define_asset_job("j", [a, b], metadata={"x": 1})],
+        )
+    """,
+    "io manager keyed by assetkey shared": """
+        T = {dg.AssetKey("a"): "ta", dg.AssetKey("b"): "tb"}
+
+        class M(dg.IOManager):
+            def handle_output(self, context, obj):
+                record(T[context.asset_key], f"{context.asset_key}")
+
+            def load_input(self, context):
+                return T[context.asset_key]
+
+        @dg.asset
+        def a():
+            return 1
+
+        @dg.asset(resource_defs={})
+        def b(a):
+            record(a)
+            return 1
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
+        )
+    """,
+    "io manager isinstance context": """
+        class M(dg.IOManager):
+            def p(self, context):
+                return "out" if isinstance(context, dg.OutputContext) else "in"
+
+            def handle_output(self, context, obj):
+                record(self.p(context))
+
+            def load_input(self, context):
+                return self.p(context)
+
+        @dg.asset
+        def a():
+            return 1
+
+        @dg.asset(resource_defs={})
+        def b(a):
+            record(a)
+            return 1
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
+        )
+    """,
+}
+
+
+@pytest.mark.parametrize("source", MIXED.values(), ids=MIXED)
+def test_both_engines_do_the_same_across_the_bridge(pair, source):
+    project = pair(source.replace("SERIAL", "executor=dg.in_process_executor"))
+    assert project.bridged - {"j"} == {"b"}
+    project.assert_same({"job": "j" if "j" in project.bridged else None})
