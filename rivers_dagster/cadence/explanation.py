@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
+from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import count, listed, moment
 from rivers_dagster.conditions import Op
@@ -74,6 +75,10 @@ def account(graph: Graph, key: str, when: str, scenario: Scenario, engine: Engin
     if key not in graph.assets:
         raise RiversDagsterError(f"There is no asset {key!r}.{did_you_mean(key, graph.assets)}")
     wanted = read_time(when)
+    # Unrelated assets can hold up a step on rivers, and on Dagster only the end of a failed run.
+    if engine is Engine.DAGSTER and not any(own.fails for own in scenario.assets.values()):
+        part = upstream_of(graph, [key])
+        graph, scenario = part, without_others(scenario, graph, part)
     study = Study(graph, _reaching(scenario, wanted), engine)
     if study.condition(key) is None:
         how = f" It {study.describe(key)}." if study.slotted(key) else ""
@@ -161,6 +166,8 @@ def _blocks(value: Value, engine: Engine) -> Iterator[_Block]:
     inner = value.children[0] if negated else value
     while inner.condition.op in (Op.SINCE, Op.SINCE_LAST_HANDLED) and not negated:
         inner = inner.children[0]
+    if inner.condition.op is Op.OR and not negated:
+        inner = next((each for each in inner.children if each.condition.op in _PER_ASSET), inner)
     parents = [
         each.asset for each in inner.children if inner.condition.op in _PER_ASSET and each.true == negated
     ]

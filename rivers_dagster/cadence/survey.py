@@ -5,11 +5,12 @@ some of those trials rests on a guess, so it is mentioned as a doubt and is no f
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
 
+from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.rules import (
     RUN_LENGTH_RULES,
@@ -155,10 +156,8 @@ def _too_slow_to_judge(study: Study) -> dict[str, float]:
 def _look_further(result: Survey, graph: Graph, scenario: Scenario, slow: Mapping[str, float]) -> None:
     days = math.ceil(2.3 * max(slow.values()) / DAY) + 7
     part = upstream_of(graph, slow)
-    assets = {key: each for key, each in scenario.assets.items() if key in part.assets}
-    longer = _try_arrivals(
-        part, scenario.model_copy(update={"days": days, "assets": assets}), result.study.engine
-    )
+    extended = without_others(scenario, graph, part).model_copy(update={"days": days})
+    longer = _try_arrivals(part, extended, result.study.engine)
     _judge(longer, list(slow))
     # Which clock changes are of interest goes by the scenario's own dates.
     result.problems += [problem for problem in longer.problems if problem.rule is not clock_change.RULE]
@@ -167,31 +166,4 @@ def _look_further(result: Survey, graph: Graph, scenario: Scenario, slow: Mappin
     result.longer = dict.fromkeys(slow, longer.trials[0].study)
     result.notes.append(
         f"{count(days, 'day')} were simulated for what has or awaits a slow cron: {listed(list(slow))}."
-    )
-
-
-def upstream_of(graph: Graph, keys: Collection[str]) -> Graph:
-    """The part of `graph` that decides when `keys` run."""
-    kept, pending = set(keys), list(keys)
-    while pending:
-        asset = graph.assets[pending.pop()]
-        nodes = asset.condition.walk() if asset.condition else ()
-        named = [name for node in nodes for name in node.keys if name in graph.assets]
-        for other in {*graph.parents[asset.key], *asset.siblings, *named} - kept:
-            kept.add(other)
-            pending.append(other)
-
-    def within(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(name for name in names if name in kept)
-
-    return Graph(
-        graph.engine,
-        {key: asset for key, asset in graph.assets.items() if key in kept},
-        tuple(replace(job, assets=within(job.assets)) for job in graph.jobs),
-        tuple(replace(each, assets=within(each.assets)) for each in graph.schedules if within(each.assets)),
-        tuple(
-            replace(each, assets=within(each.assets))
-            for each in graph.sensors
-            if within(each.assets) or not each.assets
-        ),
     )

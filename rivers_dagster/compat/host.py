@@ -43,6 +43,8 @@ class JobPlan:
     retry: rs.RetryPolicy | None = None
     configure: Configure | None = None
     """For a job that is still Dagster's, which keeps its own config."""
+    execution: Mapping[str, Any] | None = None
+    """The job's own executor, as a launch document says it."""
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,12 @@ class AssetJob:
 
     def plan(self, catalog: Catalog) -> JobPlan:
         keys = sorted(key for key in self.selection.resolve(catalog) if not catalog.nodes[key].external)
-        return JobPlan(tuple(keys), self.tags, self.config, self.retry, self.configure)
+        return JobPlan(tuple(keys), self.tags, self.config, self.retry, self.configure, self._execution())
+
+    def _execution(self) -> dict[str, Any] | None:
+        if isinstance(self.executor, rs.Executor.Parallel):
+            return {"executor": "parallel", "max_workers": self.executor.max_workers}
+        return {"executor": "in_process"} if isinstance(self.executor, rs.Executor.InProcess) else None
 
 
 def asset_job(
@@ -91,8 +96,9 @@ def _launch(context: rs.ActionContext, rivers_dagster: Runtime) -> None:  # type
     key = rs.PartitionKey.from_json(order.partition_key) if order and order.partition_key else None
     key = key or record.partition_key
     tags = [*host.run(context.run_id).tags.items(), (PARENT_TAG, context.run_id)]
-    config = {part: given for part, given in (record.config or {}).items() if part != "assets"} or None
     plan = host.jobs.get(job_name or "")
+    launched = {part: given for part, given in (record.config or {}).items() if part != "assets"}
+    config = ({"execution": plan.execution} if plan and plan.execution else {}) | launched or None
     assets: Sequence[str] | None = plan.assets if plan else None
     if order and order.assets is not None:
         assets = order.assets

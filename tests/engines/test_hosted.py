@@ -7,6 +7,7 @@ import pkgutil
 import dagster as dg
 import pytest
 from dagster._core.execution.api import execute_plan_iterator
+from dagster._core.execution.context.system import StepExecutionContext
 
 from rivers_dagster.engines.dagster import hosted
 from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
@@ -34,3 +35,9 @@ def test_a_run_status_sensor_shows_what_it_watches():
     sensor = dg.run_failure_sensor(name="alarm")(lambda context: None)
     watcher = RunWatcher(sensor)
     assert (watcher.status, watcher.jobs) == (dg.DagsterRunStatus.FAILURE, [])
+
+
+def test_an_output_context_keeps_its_fields_here():
+    fields = {"_step_key", "_name", "_dagster_type", "_op_def", "_definition_metadata"}
+    assert fields | {"_job_name", "_run_id", "_log", "_partition_key"} <= set(vars(dg.build_output_context()))
+    assert "artificial_output_context" in inspect.signature(StepExecutionContext.for_input_manager).parameters

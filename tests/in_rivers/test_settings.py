@@ -8,7 +8,7 @@ import pytest
 
 from rivers_dagster import RiversDagsterError, from_dagster
 from rivers_dagster.in_rivers import DiffersOnRivers
-from tests.in_rivers.support import on_rivers, resolved
+from tests.in_rivers.support import key, on_rivers, resolved
 
 SERIAL = [{"in_process": {}}, {"multiprocess": {"max_concurrent": 1}}]
 BY_TAG = {"tag_concurrency_limits": [{"key": "db", "limit": 1}]}
@@ -21,6 +21,10 @@ serial_jobs = dg.Definitions(
         dg.define_asset_job("serial_2", executor_def=dg.multi_or_in_process_executor.configured(SERIAL[1])),
     ],
 )
+staged = dg.Definitions(
+    [*pids, dg.asset(name="part", partitions_def=dg.StaticPartitionsDefinition(["x"]))(lambda: None)],
+    jobs=[dg.define_asset_job("all", executor_def=dg.in_process_executor)],
+)
 
 
 def test_a_job_whose_config_runs_one_step_at_a_time_still_does():
@@ -28,6 +32,12 @@ def test_a_job_whose_config_runs_one_step_at_a_time_still_does():
     for name in ("serial_0", "serial_1", "serial_2"):
         repo.get_job(name).execute()
         assert {repo.load_node("a"), repo.load_node("b")} == {os.getpid()}
+
+
+def test_a_job_that_runs_in_stages_keeps_its_executor():
+    repo = resolved(from_dagster(staged))
+    repo.get_job("all").execute(key("x"))
+    assert {repo.load_node("a"), repo.load_node("b")} == {os.getpid()}
 
 
 def test_pools_hold_jobs_of_ops_and_the_older_tag(dagster_home):
