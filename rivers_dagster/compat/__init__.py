@@ -23,6 +23,7 @@ from rivers_dagster.compat.declarations import (
 from rivers_dagster.compat.definition_view import definition
 from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
 from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
+from rivers_dagster.compat.history import MaterializationEvent
 from rivers_dagster.compat.hooks import HookContext, hook
 from rivers_dagster.compat.io import (
     ConfigurableIOManager,
@@ -99,7 +100,7 @@ from rivers_dagster.compat.utilities import (
     exponential_delay_generator,
 )
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
-from rivers_dagster.compat.watchers import MaterializationEvent, asset_tick, run_status_tick
+from rivers_dagster.compat.watchers import asset_tick, run_status_tick
 from rivers_dagster.compat.windows import TimeWindow
 from rivers_dagster.conditions.policies import Policy, PolicyRule
 

@@ -14,7 +14,7 @@ from rivers_dagster.compat.checks import Check, Checked, CheckResult, Verdicts, 
 from rivers_dagster.compat.context import AssetContext, Slice
 from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.host import Halt
-from rivers_dagster.compat.nodes import CONTEXT_NAMES, Edge, Node, hints_of
+from rivers_dagster.compat.nodes import CONTEXT_NAMES, Edge, Node, hints_of, input_edge
 from rivers_dagster.compat.resources import Opening, on_context
 from rivers_dagster.compat.steps import Execution, Result, each_of
 from rivers_dagster.compat.type_checks import check_type
@@ -97,12 +97,19 @@ class CheckedExecution(Execution):
         takes_context = bool(names) and names[0] in CONTEXT_NAMES
         verdicts = Verdicts({(node.key, check.spec.name): check.spec})
         with self._context(0, ()) as (context, resources):
-            used = [name for name in names[takes_context:] if name in context.pool.definitions]
+            used = [
+                name
+                for name in names[takes_context:]
+                if name in context.pool.definitions and name not in check.ins
+            ]
             opened = {key: resources.by_key(key) for key in (*used, *check.resources)}
             arguments = {name: opened[name] for name in used}
             for name in (name for name in names[takes_context:] if name not in used):
                 stored, hint = Slice(node.key, node.partitions, self.own.keys), hints.get(name, Any)
-                if isinstance(produced, rs.Output):  # a rivers handler has not been given it yet
+                if given := check.ins.get(name):
+                    edge = input_edge(name, given)
+                    arguments[name] = self.store.load(edge, self._slice(edge), stored, hint, resources)
+                elif isinstance(produced, rs.Output):  # a rivers handler has not been given it yet
                     arguments[name] = produced.value
                 else:
                     edge = Edge(node.key, parameter=name)

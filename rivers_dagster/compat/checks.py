@@ -62,14 +62,23 @@ class Check:
     function: Callable[..., Any]
     spec: CheckSpec
     resources: Collection[str]
+    ins: Mapping[str, Any]
+    """By parameter, an `In` for each further asset that it loads. These must come before its own."""
 
 
 def asset_check(
-    *, name: str | None = None, required_resource_keys: Collection[str] | None = None, **spec: Any
+    *,
+    name: str | None = None,
+    required_resource_keys: Collection[str] | None = None,
+    additional_ins: Mapping[str, Any] | None = None,
+    **spec: Any,
 ) -> Callable[[Callable[..., Any]], Check]:
     """Takes the keywords of `CheckSpec`."""
     return lambda function: Check(
-        function, CheckSpec(name or function.__name__, **spec), required_resource_keys or ()
+        function,
+        CheckSpec(name or function.__name__, **spec),
+        required_resource_keys or (),
+        additional_ins or {},
     )
 
 

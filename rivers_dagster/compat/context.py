@@ -68,7 +68,7 @@ class AssetContext:
     inputs: Mapping[str, Slice]
     run: RunView
     instance: Host
-    """For the methods on dynamic partitions."""
+    """For the methods on dynamic partitions and earlier materializations."""
     resources: SimpleNamespace
     pool: Pool
     retry_number: int = 0

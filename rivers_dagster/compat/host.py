@@ -10,9 +10,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import rivers as rs
 
-from rivers_dagster.compat import dynamic
+from rivers_dagster.compat import asset_keys, dynamic
 from rivers_dagster.compat.config import over_defaults
 from rivers_dagster.compat.dynamic import PREFIX
+from rivers_dagster.compat.history import MaterializationEvent, materialization_event
 from rivers_dagster.compat.ledger import Ledger, Order
 from rivers_dagster.compat.partitions import key_texts
 from rivers_dagster.compat.requests import AssetEvent
@@ -147,6 +148,17 @@ class Host:
     def data_version(self, key: str) -> str | None:
         record = self.storage.get_asset_record(key)
         return record.last_data_version if record else None
+
+    def get_latest_materialization_event(self, asset_key: Any) -> MaterializationEvent | None:
+        node = self.catalog.nodes.get(name := asset_keys.key(asset_key))
+        event = self.storage.get_latest_materialization(name)
+        return materialization_event(event, node.partitions if node else None) if event else None
+
+    def get_materialized_partitions(self, asset_key: Any) -> set[str]:
+        node = self.catalog.nodes.get(name := asset_keys.key(asset_key))
+        if node is None or node.partitions is None:
+            return set()
+        return set(key_texts(node.partitions, self.storage.get_materialized_partitions(name)))
 
     def get_dynamic_partitions(self, partitions_def_name: str) -> list[str]:
         return dynamic.get_keys(self.storage, partitions_def_name)

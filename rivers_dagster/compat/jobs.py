@@ -54,10 +54,11 @@ def asset_job(
     run_tags: Mapping[str, Any] | None = None,
     partitions_def: AnyPartitions | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
+    executor: rs.Executor | None = None,
 ) -> AssetJob:
     """Dagster's `define_asset_job`. A rivers job has no description, and its assets give its partitions."""
     launched_with = text_tags(tags if run_tags is None else run_tags)
-    return AssetJob(name, Selection.of(selection), launched_with, config, retry=op_retry_policy)
+    return AssetJob(name, Selection.of(selection), launched_with, config, executor, op_retry_policy)
 
 
 def text_tags(tags: Mapping[str, Any] | None) -> dict[str, str]:

@@ -172,13 +172,13 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
     inputs = []
     for name in dict.fromkeys([*names, *options.ins]):
         if name not in used:
-            given = options.ins.get(name, In())
-            key = asset_keys.key(given.key or name, given.key_prefix)
-            parameter = name if given.loads else None
-            inputs.append(
-                Edge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
-            )
+            inputs.append(input_edge(name, options.ins.get(name, In())))
     return Body(function, asset.name, hints, options, context, used, config), inputs
+
+
+def input_edge(name: str, given: In) -> Edge:
+    key, parameter = asset_keys.key(given.key or name, given.key_prefix), name if given.loads else None
+    return Edge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
 
 
 def hints_of(function: Callable[..., Any]) -> dict[str, Any]:

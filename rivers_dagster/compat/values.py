@@ -28,7 +28,11 @@ class MetadataValue:
 
     @staticmethod
     def url(url: str | None) -> rs.MetadataValue:
-        return rs.MetadataValue.url(url or "")
+        """Dagster takes any text, and rivers only an absolute URL."""
+        try:
+            return rs.MetadataValue.url(url or "")
+        except rs.exceptions.InvalidMetadataError:
+            return MetadataValue.text(url)
 
     @staticmethod
     def path(path: str | os.PathLike[str] | None) -> rs.MetadataValue:

@@ -9,10 +9,10 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.history import materialization_event
 from rivers_dagster.compat.host import PARENT_TAG, Host, Run
 from rivers_dagster.compat.jobs import LAUNCH
 from rivers_dagster.compat.ledger import runs_since
-from rivers_dagster.compat.partitions import key_text
 from rivers_dagster.compat.reports import REPORT
 from rivers_dagster.compat.requests import SensorResult
 from rivers_dagster.compat.selection import Selection
@@ -34,14 +34,6 @@ _ENDED = ("SUCCESS", "FAILURE", "CANCELED")
 _OVERLAP_NS = 60 * 10**9
 
 
-@dataclass(frozen=True)
-class MaterializationEvent:
-    asset_key: str
-    run_id: str
-    timestamp: float
-    partition: str | None
-
-
 def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
     """Dagster's `@asset_sensor`: the function gets the latest materialization since its last call."""
 
@@ -52,9 +44,7 @@ def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
             event = host.storage.get_latest_materialization(key)
             if event is None or event.timestamp <= int(context.cursor or 0):
                 return SensorResult(skip_reason=f"No new materialization of {key}")
-            partitions = host.catalog.nodes[key].partitions
-            partition = key_text(partitions, event.partition_key) if event.partition_key else None
-            seen = MaterializationEvent(key, event.run_id, event.timestamp / 1e9, partition)
+            seen = materialization_event(event, host.catalog.nodes[key].partitions)
             return replace(call(function, context, seen), cursor=str(event.timestamp))
 
         return Tick(function, evaluate=evaluate)

@@ -102,7 +102,7 @@ def test_asset_and_run_status_sensors():
     @rs.Sensor(job_name="job")
     @compat.asset_tick(source)
     def updated(context, asset_event):
-        return compat.RunRequest(partition_key=asset_event.partition)
+        return compat.RunRequest(partition_key=asset_event.asset_materialization.partition)
 
     @rs.Sensor(job_name="job")
     @compat.run_status_tick("SUCCESS", [job])

@@ -1,8 +1,10 @@
 """What the source says about the asset that an expression names."""
 
 import ast
+from collections.abc import Iterator
 
 from rivers_codemods.index import Function
+from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import LOADERS, name_of
@@ -63,3 +65,19 @@ def partitions_of(project: Project, asset: ast.expr) -> ast.AST | None:
     given = keyword(decorators[0], "partitions_def")
     values = project.index.values(given) if given else []
     return values[0] if len(values) == 1 else given
+
+
+def written_deps(project: Project, asset: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """The name and the defining call of each dep and input that the source shows."""
+    index, function = project.index, project.index.parent(asset)
+    names = {one.arg for one in parameters(function.args)} if isinstance(function, Function) else set()
+    written = [*getattr(keyword(asset, "deps"), "elts", ()), *getattr(keyword(asset, "ins"), "values", ())]
+    for dep in written:
+        argument = {"AssetDep": "asset", "AssetIn": "key"}.get(name_of(index, dep) or "")
+        named = (argument and first_argument(dep, argument)) or dep
+        names.add(known_key(project, named) or "")
+        for value in index.values(named):
+            yield ast.unparse(named), next(iter(getattr(value, "decorator_list", ())), value)
+    for name in sorted(names):
+        for unit in project.assets_by_name.get(name, ()):
+            yield from ((name, entry.node) for entry in unit.entries if entry.name == name)

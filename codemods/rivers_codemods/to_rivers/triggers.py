@@ -6,8 +6,8 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.asset_functions import use_keys
+from rivers_codemods.to_rivers.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.literals import keyword
-from rivers_codemods.to_rivers.rules.contexts import DYNAMIC_PARTITIONS
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, symbol_of, things
 from rivers_codemods.to_rivers.usage import Allowed, allow, attributes_read
@@ -20,7 +20,7 @@ STOPPED = Rule(
 TICK_CONTEXT = allow(
     "log cursor update_cursor sensor_name last_tick_completion_time last_completion_time "
     "scheduled_execution_time resources _schedule_name",
-    instance=DYNAMIC_PARTITIONS,
+    instance=INSTANCE,
 )
 
 

@@ -5,9 +5,13 @@ from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.partition_methods import METHODS, Method, stray_methods
+from rivers_codemods.to_rivers.pipes_uses import is_given_to_client
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat
 from rivers_codemods.to_rivers.units import Link
+from rivers_dagster.findings import Rule, Severity
+
+HISTORY = Rule("reads-history", Severity.WARNING, "Code asks what was materialized before.")
 
 Allowed = Mapping[str, "Allowed | None"]
 """Attributes by name, each with those that may be read from it in turn, or None for any."""
@@ -31,9 +35,11 @@ class Each(dict[str, "Allowed | None"]):
     """What may be read from each member of a collection."""
 
 
-KEYS = Each(KEY)
-GIVES_KEY: Allowed = {**KEY}
-"""Stands for a method that returns a key."""
+class Returned(dict[str, "Allowed | None"]):
+    """What may be read from that which a method returns."""
+
+
+KEYS, GIVES_KEY = Each(KEY), Returned(KEY)
 
 
 def attributes_read(
@@ -47,6 +53,9 @@ def attributes_read(
     for sink in project.sinks.of(start, int(isinstance(allowed, Each))):
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
+        if is_given_to_client(project.index, sink):  # whose own rule judges the call
+            names.add("run")
+            continue
         if not isinstance(sink, ast.Attribute):
             if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
                 continue
@@ -54,13 +63,17 @@ def attributes_read(
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
         inner = allowed[sink.attr]
-        value = (project.index.parent(sink) or sink) if inner is GIVES_KEY else sink
+        value = (project.index.parent(sink) or sink) if isinstance(inner, Returned) else sink
         if inner is KEY or inner is KEYS or inner is GIVES_KEY:
             keep_key_text(project, value, int(inner is KEYS))
         if inner is PARTITIONS:
             port_partitions_of(project, sink)
         elif inner is not None:
             attributes_read(project, value, inner, f"{what}.{sink.attr}")
+        if "materializ" in sink.attr and what.endswith("instance"):
+            message = "rivers answers this from its own storage. Run `carry-state` first, or it starts empty."
+            unit = project.units.of(sink)
+            unit.findings.append(HISTORY.finding(message, unit.module.location(sink)))
         names.add(sink.attr)
     return names
 

@@ -198,6 +198,7 @@ def test_bridged_assets_share_the_helpers_of_ported_checks(pair):
     [
         ("resource_defs={}", "", "", {"a", "c"}),
         ("", "additional_deps=['x']", "", {"c"}),
+        ("", "additional_ins={'x': dg.AssetIn()}", "x = dg.AssetSpec('x')", {"c"}),
         ("", "additional_deps=['x'], blocking=True", "", {"a", "c"}),
         ("partitions_def=dg.StaticPartitionsDefinition(['x'])", "", "", {"c"}),
         ("", "", "j = dg.define_asset_job('j', dg.AssetSelection.all().without_checks())", {"c", "j"}),
@@ -245,3 +246,27 @@ def test_a_check_that_a_job_lists_stays_with_the_jobs_assets(pair):
     """)
     assert project.bridged == {"a", "c", "job"}
     project.assert_same({"job": "job"})
+
+
+def test_a_check_reads_an_asset_above_its_own(same):
+    source = """
+        @dg.asset
+        def raw():
+            return 1
+
+        @dg.asset(deps=[raw])
+        def middle():
+            return 2
+
+        @dg.asset
+        def a(middle):
+            return 3
+
+        @dg.asset_check(asset=a, additional_ins={"first": dg.AssetIn("raw")})
+        def c(a, first):
+            record(a, first)
+            return dg.AssetCheckResult(passed=True)
+
+        defs = dg.Definitions([raw, middle, a], asset_checks=[c], SERIAL)
+    """
+    assert same(source) == [[3, 1]]

@@ -301,6 +301,27 @@ def test_a_computed_resource_key_needs_only_the_resources_that_start_so():
         @dg.asset(required_resource_keys={f"db_{os.name}"})
         def b(): ...
 
-        defs = dg.Definitions([a, b], resources={"ssh_posix": 1, "db_posix": dg.PipesSubprocessClient()})
+        defs = dg.Definitions([a, b], resources={"ssh_posix": 1, "db_posix": dg.mem_io_manager})
     """
     assert statuses(migrate(source)[1]) == {("asset", "a"): "compat", ("asset", "b"): "bridged"}
+
+
+def test_a_step_reads_earlier_materializations(same):
+    source = """
+        @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["x,1", "y", "z"]))
+        def a(context):
+            last = context.instance.get_latest_materialization_event(context.asset_key)
+            record(sorted(context.instance.get_materialized_partitions(context.asset_key)))
+            if last and last.timestamp < time.time():
+                stored = last.asset_materialization
+                record(last.dagster_event.partition, [stored.metadata[name].value for name in "ijntu"])
+            url = dg.MetadataValue.url("no/url")
+            return dg.MaterializeResult(metadata={"i": 1, "j": {"a": [1]}, "n": None, "t": "x", "u": url})
+
+        import time
+
+        job = dg.define_asset_job("job", executor_def=dg.in_process_executor)
+        defs = dg.Definitions([a], jobs=[job])
+    """
+    runs = ({"job": "job", "partition": key} for key in ("y", "x,1", "z"))
+    assert ["x,1", [1, {"a": [1]}, None, "x", "no/url"]] in same(source, *runs)

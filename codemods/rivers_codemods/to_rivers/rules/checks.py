@@ -4,9 +4,9 @@ from collections.abc import Collection
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import asset_functions
-from rivers_codemods.to_rivers.known_assets import has_loader_prefix
+from rivers_codemods.to_rivers.known_assets import has_loader_prefix, written_deps
 from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
-from rivers_codemods.to_rivers.literals import keyword, known_key
+from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
@@ -17,8 +17,9 @@ RULE = Rewrite(
     "Asset checks",
     "rivers has none, so a check runs in its asset's step, and its result is the metadata entry "
     "`check/<name>`. A blocking check that fails holds back the assets below. An `@asset_check` stays if its "
-    "asset does, if it reads other assets or a partitioned value, or if the project selects checks by "
-    "themselves. The bridge then runs it, and an asset stays with its blocking check.",
+    "asset does, if it reads a partitioned value or an asset that is not above its own, "
+    "or if the project selects checks by themselves. The bridge then runs it, and "
+    "an asset stays with its blocking check.",
     """
     @dg.asset(check_specs=[dg.AssetCheckSpec("is_sorted", asset="orders")])
     def orders():
@@ -75,7 +76,7 @@ def port_check(site: Site) -> None:
             unit.link(site.unit, Link.FOLLOWS)
     function = site.require_function()
     arguments = site.arguments(
-        keywords="asset name description blocking metadata required_resource_keys compute_kind"
+        keywords="asset name description blocking metadata required_resource_keys compute_kind additional_ins"
     )
     if not assets or (has_loader_prefix(site.project) and not _is_prefixed(site)):
         raise Unsupported("its asset cannot be told from the source")
@@ -85,6 +86,8 @@ def port_check(site: Site) -> None:
     if is_selected or site.project.selects_checks:
         raise Unsupported("the project selects checks by themselves, or asks for their results")
     _check_fit(site, function, assets)
+    if "additional_ins" in arguments:
+        _check_ins(site, arguments["additional_ins"], assets)
     port_methods(site, function)
     asset_functions.use_resources(site, arguments, function)
     for context in function.args.args[:1]:
@@ -116,6 +119,27 @@ def _is_prefixed(site: Site) -> bool:
     """Whether the check names its asset by the key that a loader gives it."""
     key = known_key(site.project, keyword(site.call, "asset"))
     return key is not None and key not in site.project.assets_by_name
+
+
+def _check_ins(site: Site, ins: ast.expr, assets: list[Unit]) -> None:
+    """The check runs right after its asset, so all else that it reads must be done by then."""
+    project = site.project
+    makers = {one.node for unit in assets for one in unit.entries if one.kind is Thing.ASSET}
+    above: list[ast.AST] = list(makers) if len(makers) == 1 else []
+    for maker in above:
+        deps = written_deps(project, maker)
+        above += [dep for _, dep in deps if dep not in above]
+    for name, given in zip(ins.keys, ins.values, strict=True) if isinstance(ins, ast.Dict) else [(None, ins)]:
+        key = known_key(project, first_argument(given, "key") or name) or ""
+        found = [
+            one.node
+            for unit in project.assets_by_name.get(key, ())
+            for one in unit.entries
+            if one.name == key
+        ]
+        is_plain = name_of(site.index, given) == "AssetIn" and not keyword(given, "key_prefix")
+        if not (is_plain and any(one in above and not keyword(one, "partitions_def") for one in found)):
+            raise Unsupported("it reads an asset that may not be done when its own is", given)
 
 
 def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:

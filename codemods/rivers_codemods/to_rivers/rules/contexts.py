@@ -1,6 +1,7 @@
 import ast
 
 from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, rs
@@ -40,9 +41,6 @@ RULE = Rewrite(
 DEBUG_LOG = Rule("debug-log", Severity.INFO, "rivers does not keep debug records by default.")
 
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
-DYNAMIC_PARTITIONS = allow(
-    "get_dynamic_partitions add_dynamic_partitions has_dynamic_partition delete_dynamic_partition"
-)
 
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config")
@@ -72,7 +70,7 @@ _STEP: dict[str, Allowed | None] = {
         op_def=allow("name"),
         run=_RUN,
         dagster_run=_RUN,
-        instance=DYNAMIC_PARTITIONS,
+        instance=INSTANCE,
     )
 }
 _STEP["op_execution_context"] = _STEP

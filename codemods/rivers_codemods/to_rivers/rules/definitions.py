@@ -49,7 +49,7 @@ def port_definitions(site: Site) -> None:
         arguments.rename(name, name)
     copied = {name for name, value in arguments.items() if _is_copied(site, name, value)}
     left = _ONLY_IN_DAGSTER.intersection(arguments) - copied
-    if executor := _executor(site, arguments.get("executor")):
+    if executor := rivers_executor(site, arguments.get("executor")):
         site.claim(arguments["executor"])
         arguments.replace("executor", "default_executor", *rs(executor))
         left -= {"executor"}
@@ -83,7 +83,7 @@ def check_uses(site: Site, call: ast.Call) -> None:
             user.block("it looks into the definitions while it runs", sink)
 
 
-def _executor(site: Site, executor: ast.expr | None) -> str | None:
+def rivers_executor(site: Site, executor: ast.expr | None) -> str | None:
     written = _EXECUTORS.get(name_of(site.index, executor) or "")
     if not isinstance(executor, ast.Call):
         return written

@@ -12,6 +12,7 @@ from rivers_codemods.to_rivers.known_assets import (
 )
 from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.outside import origins
+from rivers_codemods.to_rivers.rules.definitions import rivers_executor
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -40,7 +41,8 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 def port_job(site: Site) -> None:
     site.unit.makes.add(Thing.JOB)
     port_methods(site, site.whole, "name")
-    for name in ("hooks", "executor_def"):
+    executor = rivers_executor(site, keyword(site.call, "executor_def"))
+    for name in ("hooks", *["executor_def"] * (not executor)):
         if given := keyword(site.call, name):
             message = (
                 f"This job stays as it is, and its {name} will not apply to those of its assets that are "
@@ -48,8 +50,12 @@ def port_job(site: Site) -> None:
             )
             site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments(
-        "name selection config description tags run_tags", "partitions_def op_retry_policy"
+        "name selection config description tags run_tags",
+        f"partitions_def op_retry_policy {'executor_def' * bool(executor)}",
     )
+    if executor:
+        site.claim(arguments["executor_def"])
+        arguments.replace("executor_def", "executor", *rs(executor))
     check_selection(site, arguments.get("selection"))
     if isinstance(config := arguments.get("config"), ast.Dict):
         for section in config.keys:

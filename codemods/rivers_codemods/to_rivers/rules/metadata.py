@@ -53,7 +53,12 @@ def port_value(site: Site) -> None:
     for sink in site.project.sinks.of(site.call):
         if isinstance(sink, ast.Attribute) and sink.attr in (*_READERS, *["value"] * (accepted is None)):
             raise Unsupported(f"`.{sink.attr}` of a metadata value reads otherwise in rivers", sink)
-    is_native = accepted and site.call.args and is_of_type(site.project, site.call.args[0], accepted)
+    is_native = (
+        accepted
+        and kind != "url"
+        and site.call.args
+        and is_of_type(site.project, site.call.args[0], accepted)
+    )
     if not site.is_aliased:
         site.edits.replace(
             site.node, *(rs(f"MetadataValue.{name}") if is_native else compat(f"MetadataValue.{kind}"))

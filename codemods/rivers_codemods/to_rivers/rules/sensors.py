@@ -3,6 +3,7 @@ import ast
 from rivers_codemods.edits import Piece, literal
 from rivers_codemods.to_rivers import triggers
 from rivers_codemods.to_rivers.asset_functions import is_generator
+from rivers_codemods.to_rivers.instance_uses import EVENT
 from rivers_codemods.to_rivers.known_assets import listed_assets, single_asset, static_key
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.literals import has_comment, written_key
@@ -120,7 +121,7 @@ def port_asset_sensor(site: Site) -> None:
         _port_any_job(site, arguments, "jobs")
     function = triggers.add_tick(site, arguments, *compat("asset_tick("), arguments.take("asset_key"), ")")
     for event in function.args.args[1:2]:
-        attributes_read(site.project, event, allow("run_id timestamp"), event.arg)
+        attributes_read(site.project, event, EVENT, event.arg)
     _port_shared(site, arguments)
 
 
