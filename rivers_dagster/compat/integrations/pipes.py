@@ -142,7 +142,7 @@ class PipesSubprocessClient:
                 if process.returncode is None and self.forward_termination:
                     process.send_signal(signal.SIGINT)
                     process.wait(self.termination_timeout_seconds)
-        return invocation.end(process.returncode)
+        return invocation.end(process.wait())
 
 
 @contextmanager
@@ -165,7 +165,7 @@ def _facts(context: AssetContext) -> dict[str, Any]:
     keys = sorted(context.selected_asset_keys, key=lambda key: key.path)
     key = context.partition_key if context.has_partition_key else None
     partitions = context.own.partitions
-    parts = [part for _, part in partitions.dimensions] if isinstance(partitions, MultiKeys) else [partitions]
+    parts = dict(partitions.dimensions).values() if isinstance(partitions, MultiKeys) else [partitions]
     has_window = key is not None and sum(isinstance(part, TimeWindows) for part in parts) == 1
     window = context.partition_time_window if has_window else None
     return {

@@ -5,12 +5,19 @@ from base64 import b64encode
 from types import SimpleNamespace
 
 import pytest
-import snowflake.connector
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from pydantic import ValidationError
+
+from rivers_dagster import compat
+from rivers_dagster.errors import RiversDagsterError
+from tests.compat.integrations.twins import SECRET, Calls, assert_hidden, comparable
+
+pytest.importorskip("dagster_snowflake_pandas")
+import snowflake.connector
 
 from rivers_dagster.compat.integrations.snowflake import SnowflakeResource
-from tests.compat.integrations.twins import Calls, comparable
+from rivers_dagster.compat.integrations.snowflake_pandas import SnowflakePandasIOManager
 
 pytestmark = pytest.mark.filterwarnings("ignore:pandas only supports SQLAlchemy")
 
@@ -210,3 +217,48 @@ def test_tables(twins, calls, as_text, made):
     assert actual[1].pop() == ["close"]  # Dagster leaves the connection of a step that fails open
     assert actual[1] == expected[1][: None if as_text else -1]
     assert comparable([actual[0], []]) == comparable([expected[0], []])
+
+
+KEY = {"user": "u", "private_key": SECRET, "private_key_password": SECRET}
+
+
+def test_secrets_are_hidden():
+    assert_hidden(
+        SnowflakeResource(user="u", password=SECRET, additional_snowflake_connection_args={"a": SECRET})
+    )
+    assert_hidden(SnowflakePandasIOManager(account="a", database="d", **KEY))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"password": SECRET, "token": SECRET}, "token\n  Extra inputs are not permitted"),
+        ({"password": SECRET, "connector": "adbc"}, "Input should be 'sqlalchemy'"),
+        ({"password": SECRET, "private_key": SECRET}, "Give one of"),
+        ({}, "Give one of"),
+    ],
+)
+def test_settings_that_are_refused(settings, message):
+    with pytest.raises(ValidationError, match=message) as raised:
+        SnowflakeResource(user="u", **settings)
+    assert SECRET not in str(raised.value)
+
+
+def test_a_method_with_no_equal_is_refused():
+    with pytest.raises(AttributeError, match="create_snowpark_session"):
+        SnowflakeResource(**KEY).create_snowpark_session()
+
+
+def test_a_key_that_cannot_be_read_is_not_quoted():
+    with (
+        pytest.raises(ValueError, match="cannot be read") as raised,
+        SnowflakeResource(**KEY).get_connection(),
+    ):
+        pass
+    assert SECRET not in f"{raised.value} {raised.value.__cause__}"
+
+
+def test_a_variable_is_not_needed_until_a_step_runs():
+    resource = SnowflakeResource(user="u", password=compat.EnvVar("UNSET"))
+    with pytest.raises(RiversDagsterError, match="UNSET is not set"), resource.get_connection():
+        pass

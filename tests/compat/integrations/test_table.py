@@ -7,10 +7,12 @@ import pytest
 
 from rivers_codemods.integrations import EQUALS
 
+NOT_IN_TEST_EXTRA = ("dagster_pyspark", "dagster_snowflake")
+
 
 def load(dotted):
     module, _, name = dotted.rpartition(".")
-    find = pytest.importorskip if module.startswith("dagster_pyspark") else import_module
+    find = pytest.importorskip if module.startswith(NOT_IN_TEST_EXTRA) else import_module
     return getattr(find(module or "dagster"), name)
 
 
@@ -24,7 +26,7 @@ def defaults(model):
 
 @pytest.mark.parametrize("equal", [one for one in EQUALS if not one.is_function], ids=lambda one: one.name)
 def test_all_of_a_class_is_accounted_for(equal, spark):
-    ours, theirs = load(equal.ours.dotted), load(equal.theirs.dotted)
+    theirs, ours = load(equal.theirs.dotted), load(equal.ours.dotted)
     assert all(issubclass(load(spelling), theirs) for spelling in equal.spellings)
     if hasattr(theirs, "model_fields"):
         assert defaults(ours) == defaults(theirs)

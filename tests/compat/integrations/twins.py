@@ -10,6 +10,7 @@ import dagster as dg
 from rivers_dagster.compat.partitions import rivers_key
 from tests.codemods.to_rivers.engines import Pair, _plain
 
+SECRET = "hunter2-hunter2"
 STAYS = "context.instance.get_runs()"
 """Keeps an asset bridged."""
 _RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -94,3 +95,10 @@ def comparable(results):
             if dg.__version__.startswith("1.12"):  # later versions note it
                 metadata.pop("dagster/storage_kind", None)
     return outcomes, calls
+
+
+def assert_hidden(resource):
+    schema = resource.model_json_schema()
+    assert SECRET not in f"{resource} {resource!r} {json.dumps(schema)}"
+    holders = [name for name, value in vars(resource).items() if SECRET in repr(value)]
+    assert [name for name in holders if not schema["properties"][name].get("writeOnly")] == []
