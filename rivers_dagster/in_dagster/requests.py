@@ -28,6 +28,7 @@ class Reach(NamedTuple):
 
     jobs: frozenset[str]
     backfills: bool
+    actions: bool
     assets: frozenset[str]
     """Those that the code names."""
 
@@ -42,6 +43,7 @@ def reach(layout: Layout, trigger: Trigger) -> Reach:
     return Reach(
         frozenset(name for name in named if name != trigger.job_name),
         "BackfillRequest" in words or any(each is rs.BackfillRequest for each in found),
+        "action" in words or any(job.action in words for job in layout.action_jobs.values()),
         frozenset(layout.repository.nodes.keys() & words),
     )
 

@@ -68,7 +68,7 @@ def _job_names(layout: Layout, trigger: Trigger) -> list[str]:
     names = [layout.job_names.get(trigger.job_name or "", ALL_ASSETS_JOB)]
     names += sorted(layout.job_names[name] for name in found.jobs)
     if found.backfills:
-        names += [ALL_ASSETS_JOB, *layout.action_jobs]
+        names += [ALL_ASSETS_JOB, *(layout.action_jobs if found.actions else ())]
     return list(dict.fromkeys(names))
 
 
@@ -101,9 +101,12 @@ def _sensor(
             context.update_cursor("")  # Dagster takes an empty cursor in a result for none at all.
         return _result(tick, _within(tick, sensor, job_names), tick.cursor)
 
-    if job_names == [ALL_ASSETS_JOB] and sensor.asset_selection and not reach(layout, sensor).backfills:
-        selection = dg.AssetSelection.assets(*(layout.keys[name] for name in sensor.asset_selection or ()))
-        return dg.SensorDefinition(evaluation_fn=evaluate, asset_selection=selection, **options)
+    # Dagster's daemon lets a sensor with a selection launch no job of its own.
+    if job_names == [ALL_ASSETS_JOB] and sensor.asset_selection:
+        keys = (layout.keys[name] for name in sensor.asset_selection)
+        options = options | {"asset_selection": dg.AssetSelection.assets(*keys)}
+        if not reach(layout, sensor).backfills:
+            return dg.SensorDefinition(evaluation_fn=evaluate, **options)
     if len(job_names) == 1 and job_names[0] in jobs:
         return dg.SensorDefinition(evaluation_fn=evaluate, job=jobs[job_names[0]], **options)
     return RoamingSensor(job_names, evaluation_fn=evaluate, **options)

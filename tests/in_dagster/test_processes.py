@@ -74,8 +74,12 @@ def test_a_graph_fans_out_over_rivers_own_workers(tmp_path, instance):
             note(os.getpid())
             return [1, 2]
 
+        @rs.Asset(io_handler=files)
+        def outside():
+            return 0
+
         @rs.Task
-        def worker(seed: int):
+        def worker(seed: int, outside: int):
             return os.getpid()
 
         @rs.Task
@@ -86,7 +90,8 @@ def test_a_graph_fans_out_over_rivers_own_workers(tmp_path, instance):
         def workers():
             return gather(seeds().map(worker).collect())
 
-        repo = rs.CodeRepository([workers], [seeds, worker, gather], jobs=[rs.Job("all", [workers])])
+        assets = [outside, workers]
+        repo = rs.CodeRepository(assets, [seeds, worker, gather], jobs=[rs.Job("all", assets)])
         """,
     )
     with dg.execute_job(reconstructable(target, "all"), instance) as result:

@@ -98,6 +98,7 @@ class RoamingSensor(dg.SensorDefinition):
     """A sensor whose requests are complete as they are, and may name any of `job_names`."""
 
     def __init__(self, job_names: Iterable[str], **options: Any) -> None:
+        """An `asset_selection` among the options is only shown."""
         super().__init__(**options)
         self._targets = [AutomationTarget(name) for name in job_names]
 

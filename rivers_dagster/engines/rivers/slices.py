@@ -68,7 +68,9 @@ class Session:
         self._stack.close()
 
     def stand_in(self, node: Node) -> rs.ExternalAsset:
+        """It has a function, as rivers' parallel executor asks each upstream asset for its own."""
         return rs.Asset.external(
+            lambda: None,
             name=node.name,
             io_handler=self.handler(node),
             metadata=dict(node.metadata) or None,
@@ -122,8 +124,7 @@ class Slice:
             *(getattr(task.definition, "io_handler", None) or inner for task in self._step.tasks.values()),
             *(node.io_handler for node in (*self._step.outputs, *self._upstream)),
         ]
-        own = len(self._step.tasks)
-        in_memory = any(isinstance(each, rs.InMemoryIOHandler) for each in handlers) or None in handlers[own:]
+        in_memory = any(each is None or isinstance(each, rs.InMemoryIOHandler) for each in handlers)
         return in_memory or multiprocessing.current_process().daemon
 
     @cached_property
