@@ -5,7 +5,6 @@ import inspect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
@@ -15,7 +14,7 @@ from rivers_dagster.compat.context import AssetContext, Slice
 from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.host import Halt
 from rivers_dagster.compat.nodes import CONTEXT_NAMES, Edge, Node, hints_of, input_edge
-from rivers_dagster.compat.resources import Opening, on_context
+from rivers_dagster.compat.resources import ContextResources, Opening
 from rivers_dagster.compat.steps import Execution, Result, each_of
 from rivers_dagster.compat.type_checks import check_type
 
@@ -115,8 +114,7 @@ class CheckedExecution(Execution):
                     edge = Edge(node.key, parameter=name)
                     arguments[name] = self.store.load(edge, stored, stored, hint, resources)
                 check_type(arguments[name], hint, f"The input {name!r} of {check.spec.name}")
-            held = {key: on_context(one) for key, one in opened.items()}
-            own = replace(context, resources=SimpleNamespace(**held))
+            own = replace(context, resources=ContextResources(opened))
             returned = check.function(*[own] * takes_context, **arguments)
             returned = asyncio.run(returned) if inspect.iscoroutine(returned) else returned
             if (generator := each_of(returned)) is None and not isinstance(returned, CheckResult):

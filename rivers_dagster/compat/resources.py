@@ -93,6 +93,19 @@ def on_context(opened: Any) -> Any:
     return make(opened) if make else opened
 
 
+class ContextResources(SimpleNamespace):
+    """`context.resources`, from the opened resources by key."""
+
+    __slots__ = ("original_resource_dict",)
+
+    def __init__(self, opened: Mapping[str, Any]) -> None:
+        super().__init__(**{key: on_context(one) for key, one in opened.items()})
+        self.original_resource_dict = opened
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
 def survives_transport(value: object) -> bool:
     """Whether rivers can hold this resource itself: it copies resources to its workers as JSON."""
     if not isinstance(value, Resource):
@@ -170,7 +183,7 @@ class Opening:
             model = schema_model(provider.config_schema)
             values = schema_values(model(**from_run_config(values, model)))
         keys = provider.required_resource_keys or ()
-        needed = SimpleNamespace(**{key: on_context(self.by_key(key)) for key in keys})
+        needed = ContextResources({key: self.by_key(key) for key in keys})
         takes_context = bool(inspect.signature(provider.function).parameters)
         made = provider.function(*[ResourceContext(values, needed, self.run_id)] * takes_context)
         return self._enter(made) if inspect.isgeneratorfunction(inspect.unwrap(provider.function)) else made

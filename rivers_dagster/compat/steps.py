@@ -5,7 +5,6 @@ import inspect
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
@@ -19,7 +18,7 @@ from rivers_dagster.compat.host import Halt, Host
 from rivers_dagster.compat.mappings import upstream_keys
 from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
-from rivers_dagster.compat.resources import Opening, Pool, on_context
+from rivers_dagster.compat.resources import ContextResources, Opening, Pool
 from rivers_dagster.compat.retrying import retried
 from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
@@ -46,8 +45,9 @@ class Step:
 
     @property
     def holds_results(self) -> bool:
-        """Whether its events wait for its end. rivers calls hooks as soon as it has one."""
-        return (self.is_multi and self.has_hooks) or any(
+        """Whether its events wait for its end: for its checks, its hooks, or the result of a retry."""
+        is_retried = self.retry is not None and len(self.nodes) == 1
+        return (self.is_multi and (self.has_hooks or is_retried)) or any(
             node.check_specs or node.checks for node in self.nodes
         )
 
@@ -129,7 +129,7 @@ class Execution:
         launched = self.given.keys() - {edge.key for edge in self.step.inputs.values()}
         pool = Pool({**self.store.pool.definitions, **{key: self.given[key] for key in launched}})
         with pool.opening(run.id, run_config.get("resources")) as opening:
-            resources = SimpleNamespace(**{key: on_context(opening.by_key(key)) for key in keys})
+            resources = ContextResources({key: opening.by_key(key) for key in keys})
             context = AssetContext(
                 self.rivers,
                 self.step.nodes,
@@ -231,7 +231,8 @@ class Execution:
         if stores and not is_native:  # now, as the value may need the resources or the paused generator
             written = Slice(node.key, node.partitions, self.own.keys)
             metadata |= self.store.save(written, item.value, resources)
-        if self.awaited.pop(node.key, None) is None:
+        is_selected = not self.rivers.output_selection or node.key in self.rivers.output_selection
+        if self.awaited.pop(node.key, None) is None and not (is_selected and self.step.holds_results):
             return None
         details: dict[str, Any] = {
             "output_name": self._output_name(node.key),

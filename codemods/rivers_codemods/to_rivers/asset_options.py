@@ -169,4 +169,5 @@ def port_hooks(site: Site, arguments: Arguments) -> None:
     if isinstance(hooks := arguments.get("hooks"), ast.Set):
         swap_brackets(site, hooks)
     elif hooks and name_of(site.index, hooks) is None:
-        site.edits.wrap(hooks, ["list("])
+        is_simple = isinstance(hooks, ast.Name | ast.Attribute | ast.Call | ast.Constant)
+        site.edits.wrap(hooks, ["list(" if is_simple else "list(("], [" or ())" if is_simple else ") or ())"])

@@ -387,6 +387,90 @@ SOURCES = {
             jobs=[dg.define_asset_job("j", selection=dg.AssetSelection.kind("py"))],
         )
     """,
+    "factory none options": """
+        def mk(n, p=None, io=None, rp=None, ac=None, keys=None, ins=None, bp=None, cs=None, hooks=None):
+            @dg.asset(
+                name=n,
+                partitions_def=p,
+                io_manager_key=io,
+                retry_policy=rp,
+                automation_condition=ac,
+                required_resource_keys=keys,
+                ins=ins,
+                backfill_policy=bp,
+                check_specs=cs,
+                hooks=hooks,
+            )
+            def f():
+                record(n)
+
+            return f
+
+        xs = [mk("x")]
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "check by asset key attr": """
+        @dg.asset(key_prefix="p")
+        def a():
+            return 1
+
+        @dg.asset_check(asset=a.key)
+        def c(a):
+            return dg.AssetCheckResult(passed=True)
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, asset_checks=[c])
+    """,
+    "generator retry after output": """
+        @dg.asset(retry_policy=dg.RetryPolicy(max_retries=1))
+        def a(context):
+            yield dg.Output(context.retry_number, metadata={"m_n": context.retry_number})
+            if context.retry_number < 1:
+                raise ValueError
+
+        @dg.asset
+        def b(a):
+            record(a)
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
+    "resources namespace asdict": """
+        @dg.asset(required_resource_keys={"r"})
+        def a(context):
+            record(context.resources._asdict()["r"], getattr(context.resources, "r"))
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": 1})
+    """,
+    "original resource dict": """
+        @dg.asset(required_resource_keys={"r"})
+        def a(context):
+            record(context.resources.original_resource_dict["r"])
+
+        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": 1})
+    """,
+    "composite config types": """
+        @dg.asset(
+            config_schema={
+                "a": dg.Noneable(str),
+                "b": dg.Field(dg.Noneable(dg.Int), is_required=False),
+                "c": dg.Field(dg.Noneable(int), default_value=2),
+                "l": dg.Field(dg.Array(dg.String), default_value=["a"]),
+                "s": dg.Shape({"n": dg.Field(int, default_value=1)}),
+            }
+        )
+        def a(context):
+            record(sorted(context.op_config.items()))
+
+        defs = dg.Definitions(
+            dg.load_assets_from_current_module(),
+            SERIAL,
+        )
+    """,
 }
 PARTITIONS = {
     "multi key dims": "2026-01-02|x",

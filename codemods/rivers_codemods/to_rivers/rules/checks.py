@@ -102,6 +102,8 @@ def _assets(site: Site) -> list[Unit]:
     """The definitions of what is checked, or none if there may be others."""
     project, given = site.project, keyword(site.call, "asset")
     found: list[Unit] = []
+    if isinstance(given, ast.Attribute) and given.attr == "key" and not has_loader_prefix(project):
+        given = given.value
     for value in site.index.values(given) if given else ():
         key = known_key(project, value) if isinstance(value, ast.expr) else None
         is_made = isinstance(value, Function) or isinstance(getattr(value, "func", None), ast.Call)

@@ -1,7 +1,9 @@
+import ast
+
 from rivers_codemods.edits import Imported
 from rivers_codemods.to_rivers.rules.resources import refuse_unions
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 
 RULE = Rewrite(
     "Config",
@@ -49,6 +51,23 @@ def port_scalar(site: Site) -> None:
 @RULE.handles("Any")
 def port_any(site: Site) -> None:
     site.swap([Imported("typing", "Any")], None)
+
+
+@RULE.handles("Noneable", "Array", "Shape")
+def port_composite(site: Site) -> None:
+    site.unit.makes.add(Thing.CONFIG)
+    name = {"Shape": "fields"}.get(site.symbol.name, "inner_type")
+    if (inner := site.arguments(name).get(name)) is None:
+        raise Unsupported(f"{site.symbol.name} is given no type")
+    if site.symbol.name == "Noneable":
+        if (
+            not (isinstance(inner, ast.Name) and inner.id in _SCALARS.values())
+            and name_of(site.index, inner) not in _SCALARS
+        ):
+            raise Unsupported("Noneable has an equal only for a scalar")
+        site.edits.replace(site.whole, inner, " | None")
+    else:
+        site.edits.replace(site.whole, *(["[", inner, "]"] if site.symbol.name == "Array" else [inner]))
 
 
 @RULE.handles("Permissive")
