@@ -12,7 +12,7 @@ from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import VENDORED, top_package
 from rivers_codemods.files.source import Source
 from rivers_codemods.files.tree import top_folder
-from rivers_codemods.index import Index
+from rivers_codemods.index import Index, Kind
 from rivers_codemods.runner import Plan
 from rivers_dagster import errors
 from rivers_dagster.engines.references import resolve
@@ -21,7 +21,7 @@ from rivers_dagster.errors import RiversDagsterError
 _PACKAGE = "rivers_dagster"
 _HOME = Path(errors.__file__).parent
 _COMPAT = f"{_PACKAGE}.compat"
-_USE = re.compile(rf"(?:{_PACKAGE}|(?:[\w.]+\.)?{VENDORED})(?:\.(\w+)(?:\.(\w+))?|$)")
+_USE = re.compile(rf"(?:{_PACKAGE}|(?:[\w.]+\.)?{VENDORED})(?:\.(\w+)(?:\.((?:integrations\.)?\w+))?|$)")
 
 
 def vendor(plan: Plan, paths: Sequence[Path]) -> None:
@@ -53,8 +53,16 @@ def vendor(plan: Plan, paths: Sequence[Path]) -> None:
 
 
 def _uses(index: Index) -> Iterator[tuple[Path, str | None]]:
-    """Each name of `compat` that a file uses."""
+    """Each name of `compat` that a file uses, and each integration that it imports."""
     for path, module in index.modules.items():
+        for binding in index.scopes[module].bindings:
+            source = index.imported(binding) if binding.kind is Kind.IMPORT else None
+            if (
+                isinstance(source, str)
+                and ".compat.integrations." in source
+                and (found := _USE.match(source))
+            ):
+                yield path, found[2]
         for node, target in index.references(module):
             if found := isinstance(target, str) and _USE.match(target):
                 if found[1] != "compat":

@@ -83,3 +83,36 @@ def test_a_project_that_still_needs_dagster_is_refused(tmp_path):
     result = invoke("migrate", tmp_path, "--write", "--vendor", "--select", "left", status=2)
     assert "cannot be vendored" in result.stderr
     assert read_tree(tmp_path) == before
+
+
+def test_only_the_integrations_in_use_are_copied_and_run_in_workers(tmp_path, with_rivers_alone):
+    source = """
+    import dagster as dg
+    import pandas as pd
+    from dagster_duckdb import DuckDBResource
+    from dagster_duckdb_pandas import DuckDBPandasIOManager
+
+    @dg.asset
+    def left():
+        return pd.DataFrame({"n": [1]})
+
+    @dg.asset
+    def right():
+        return pd.DataFrame({"n": [2]})
+
+    @dg.asset(deps=[right])
+    def both(left: pd.DataFrame, database: DuckDBResource) -> None:
+        with database.get_connection() as connection:
+            print("total", left.n[0] + connection.execute("from s.right").fetchone()[0])
+
+    manager = DuckDBPandasIOManager(database="data.duckdb", schema="s")
+    resources = {"io_manager": manager, "database": DuckDBResource(database="data.duckdb")}
+    defs = dg.Definitions([left, right, both], resources=resources)
+    """
+    unused = "from rivers_dagster.compat.integrations.slack import SlackResource\n"
+    project = make_tree(tmp_path / "project", {"pipeline.py": source, "shared.py": unused})
+    migrate(project, "--write", "--allow-dirty", "--vendor")
+    copied = {path.stem for path in project.glob("_rivers_compat/compat/integrations/*")}
+    assert copied == {"__init__", "base", "duckdb", "duckdb_pandas", "slack", "tables"}
+    done = with_rivers_alone(project, "import shared; from pipeline import repo; repo.materialize()")
+    assert "total 3" in done.stdout, done.stderr

@@ -1,6 +1,7 @@
 """Whether the codemod's table tells the truth about both sides."""
 
 from importlib import import_module
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -44,3 +45,10 @@ def test_a_function_takes_the_same_settings_and_resources(equal):
     assert theirs.config_schema.as_field().config_type.fields.keys() == set(equal.fields.split())
     ours = load(equal.ours.dotted)
     assert theirs.required_resource_keys == set(ours.required_resource_keys) == set(equal.needs.split())
+
+
+def test_the_docs_list_each_name_with_its_module_and_sdk():
+    rows = (Path(__file__).parents[3] / "docs" / "integrations.md").read_text("utf-8").splitlines()
+    for equal in EQUALS:
+        [row] = (row for row in rows if row.startswith(f"| `{equal.module}` |"))
+        assert all(f"`{name}`" in row for name in (equal.name, *equal.sdk.split()))
