@@ -6,10 +6,11 @@ from dataclasses import replace
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
+from rivers_codemods.integrations import EQUALS
 from rivers_codemods.to_dagster.annotations import is_plain, port_result
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.names import is_name
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg
+from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg, short_name
 
 _CONTEXT_NAMES = ("context", "_context", "_", "context_")
 _DAGSTERS_RESOURCES = {
@@ -17,6 +18,7 @@ _DAGSTERS_RESOURCES = {
     "compat.ConfigurableIOManager",
     "compat.IOManagerFactory",
     "dagster.ConfigurableResource",
+    *(str(short_name(each.ours.dotted)) for each in EQUALS if each.base and not each.is_function),
 }
 _SCALARS = {"str", "int", "float", "bool"}
 
@@ -51,7 +53,7 @@ def _values(porter: Porter, function: Function, inputs: list[ast.arg], has_one_r
     annotations = [each.annotation for each in inputs]
     if has_one_result and function.returns:
         port_result(porter, function)
-        annotations += filter(porter.is_open, [function.returns])
+        annotations += [function.returns] if porter.is_open(function.returns) else []
     if not all(is_plain(porter, each) for each in annotations):
         decorate(porter, function, "loose_types")
 

@@ -84,6 +84,23 @@ UNCHANGED_BY_A_ROUND_TRIP = [
     defs = dg.Definitions(assets=[rows], asset_checks=dg.load_asset_checks_from_current_module())
     """,
     """
+    from dagster_duckdb import DuckDBResource
+
+    @dg.asset(ins={"raw": dg.AssetIn(dagster_type=dg.Nothing)})
+    def rows(warehouse: DuckDBResource): ...
+
+    defs = dg.Definitions(assets=[rows], resources={"warehouse": DuckDBResource(database="a")})
+    """,
+    """
+    days = dg.MonthlyPartitionsDefinition("2026-01-01")
+
+    @dg.asset(partitions_def=days, freshness_policy=dg.FreshnessPolicy.cron("0 1 * * *", None))
+    def rows():
+        return isinstance(days, dg.MonthlyPartitionsDefinition), days.get_first_partition_key()
+
+    defs = dg.Definitions(assets=[rows])
+    """,
+    """
     @dg.asset
     def rows(): ...
 

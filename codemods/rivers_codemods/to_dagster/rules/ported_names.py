@@ -2,7 +2,6 @@
 
 import ast
 
-from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call, written_text
 from rivers_codemods.to_dagster.options import as_key, is_asset
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
@@ -13,7 +12,7 @@ _SAME = """
     IdentityPartitionMapping InputContext LastPartitionMapping MetadataValue MultiPartitionKey
     MultiToSingleDimensionPartitionMapping OutputContext PermissiveConfig RetryRequested RunRequest
     SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
-    TimeWindowPartitionMapping
+    TimeWindowPartitionMapping FreshnessPolicy config_from_files
 """
 _RENAMED = {
     **{name: name for name in _SAME.split()},
@@ -32,6 +31,8 @@ _RENAMED = {
     "IOManagerFactory": "ConfigurableIOManagerFactory",
     "In": "AssetIn",
     "MaterializationEvent": "EventLogEntry",
+    "Policy": "AutoMaterializePolicy",
+    "PolicyRule": "AutoMaterializeRule",
     "PathIOManager": "UPathIOManager",
     "Resource": "ConfigurableResource",
     "ResourceContext": "InitResourceContext",
@@ -41,6 +42,7 @@ _RENAMED = {
     "load_checks": "load_asset_checks_from_modules",
     "load_module_checks": "load_asset_checks_from_current_module",
     "load_package_checks": "load_asset_checks_from_package_module",
+    "load_definitions": "load_definitions_from_modules",
     "load_module_assets": "load_assets_from_current_module",
     "load_package_assets": "load_assets_from_package_module",
     "lazy": "definitions",
@@ -66,10 +68,15 @@ _WRAPPERS = (
     "function_of",
     "io_manager",
     "keys",
+    "key_text",
+    "definition",
+    "partition_methods",
 )
 _METHODS = {
     "cron_schedule": "get_cron_schedule",
     "partition_keys": "get_partition_keys",
+    "dimension": "get_partitions_def_for_dimension",
+    "first_partition_key": "get_first_partition_key",
     "last_partition_key": "get_last_partition_key",
 }
 
@@ -107,8 +114,11 @@ def run(porter: Porter) -> None:
     for reference in porter.take("compat.partitions_base"):
         call = Call(porter, reference, ("build",))
         porter.replace(call.node, call.get("build") or "")
-    for reference in porter.take("compat.run_shell"):
-        porter.replace(reference, Imported("dagster_shell", "execute_shell_command"))
+    for reference in porter.take("compat.partitions_kind"):
+        call = Call(porter, reference, ("name",))
+        porter.replace(call.node, *dg(f"{written_text(call.get('name'))}PartitionsDefinition"))
+    for reference in porter.references("compat.In"):
+        _ordering(Call(porter, reference))
     for reference in porter.take("compat.AssetJob"):
         porter.replace(reference, "object")
     for reference in porter.take("compat.TickContext"):
@@ -136,6 +146,14 @@ def _definition(call: Call, name: str, kind: str) -> None:
         else:
             status = (*dg("DefaultSensorStatus.RUNNING if "),)
             porter.edits(running).wrap(running, status, (" else ", *dg("DefaultSensorStatus.STOPPED")))
+
+
+def _ordering(call: Call) -> None:
+    if call.porter.index.module_of(call.node) in call.porter.modules and (
+        loads := call.rename("loads", "dagster_type")
+    ):
+        with call:
+            call.porter.replace(loads, *dg("Nothing"))
 
 
 def _checked(call: Call) -> None:
