@@ -268,3 +268,4 @@ EQUALS = (
     _function("bigquery_resource", "BigQueryResource"),
     _function("slack_resource", "SlackResource"),
 )
+BY_SPELLING = {spelling: equal for equal in EQUALS for spelling in equal.spellings}

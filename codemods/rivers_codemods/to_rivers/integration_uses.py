@@ -9,13 +9,13 @@ from functools import cached_property
 from itertools import chain
 
 from rivers_codemods.index import Function
-from rivers_codemods.integrations import Equal
+from rivers_codemods.integrations import BY_SPELLING, Equal
 from rivers_codemods.to_rivers import pipes_uses
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.outside import other_package
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import symbol_of
+from rivers_codemods.to_rivers.symbols import name_of
 
 
 class Uses:
@@ -75,13 +75,16 @@ class Uses:
                     continue
                 if isinstance(sink, ast.Attribute) and sink.attr not in known:
                     yield self._lacking(sink.attr, sink)
-                elif isinstance(call, ast.Call) and (taker := self._outside_taker(start, call)):
+                elif isinstance(call, ast.Call) and (taker := self._outside_taker(call)):
                     yield Unsupported(f"{equal.name} is given to {taker}, which may need Dagster's own", call)
 
-    def _outside_taker(self, start: ast.AST, call: ast.Call) -> str | None:
-        """Dagster code that names the value keeps it by that link. A parameter has no such link."""
-        symbol = symbol_of(self._index, call) if isinstance(start, ast.arg) else None
-        return other_package(self._index, call) or (symbol.name if symbol and "." in symbol.name else None)
+    def _outside_taker(self, call: ast.Call) -> str | None:
+        """Outside a function, Dagster code that is given the value keeps that one by naming it."""
+        name = name_of(self._index, call) if self._index.function_around(call) else None
+        is_dagsters = (
+            name and "." in name and not name.startswith("dagster_shared.") and name not in BY_SPELLING
+        )
+        return name if is_dagsters else other_package(self._index, call)
 
     def _reads_by_name(self) -> Iterator[Unsupported]:
         """For the values that cannot be followed, as those in `context.resources` and in fields."""

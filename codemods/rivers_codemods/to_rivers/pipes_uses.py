@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import EQUALS, Equal
+from rivers_codemods.integrations import BY_SPELLING, Equal
 from rivers_codemods.to_rivers.site import Project, Unsupported
 from rivers_codemods.to_rivers.symbols import name_of
 
-_CLIENTS = {spelling: equal for equal in EQUALS if equal.run_keywords for spelling in equal.spellings}
+_CLIENTS = {spelling: equal for spelling, equal in BY_SPELLING.items() if equal.run_keywords}
 _RESULTS = {"get_materialize_result": 0, "get_results": 1}
 """Each with how many containers deep its results are."""
 

@@ -62,6 +62,13 @@ def test_what_is_ported(parts):
         ),
         ({"use": "context.resources.snowflake.load_table_from_local_parquet()"}, ".load_table_from_local"),
         ({"use": "shared.load(snowflake)", "more": "import shared"}, "is given to shared.load"),
+        (
+            {
+                "made": "ONE",
+                "more": "import dagster_x\nONE = SnowflakeResource()\ndef f(): dagster_x.use(ONE)",
+            },
+            "is given to dagster_x.use",
+        ),
         ({"use": "isinstance(snowflake, SnowflakeResource)"}, "could tell it from its equal"),
         ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equal"),
         ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equal"),

@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import dagster as dg
 import pytest
 
 from tests.compat.integrations.servers import S3, CloudStorage, serving
@@ -267,3 +268,40 @@ def test_a_refused_upload_to_gcs_is_tried_again_and_a_missing_bucket_fails(twins
         assert [request[-1] for request in gcs.take()["requests"]] == [200, 403, 403, 200]
     _, [(succeeded, _, _)] = twins(MANAGERS["gcs"].replace('"bucket"', '"other"') + source).same(gcs)
     assert not succeeded
+
+
+def test_ops_sensors_and_nested_resources(twins, s3):
+    project = twins(f"""
+        from dagster_aws.s3 import S3Resource
+
+        def kinds(context, resource):
+            return type(context.resources.s3).__name__, resource.region_name
+
+        class Archive(dg.ConfigurableResource):
+            inner: dg.ResourceDependency[S3Resource]
+
+        @dg.op
+        def step(context, s3: S3Resource, archive: Archive):
+            record(*kinds(context, s3), type(archive.inner).__name__, archive.inner.aws_session_token)
+
+        @dg.graph_asset
+        def stepped():
+            return step()
+
+        @dg.sensor(target=stepped)
+        def watch(context, s3: S3Resource):
+            return dg.SkipReason(" ".join(kinds(context, s3)))
+
+        token = dg.EnvVar("SECRET")
+        s3 = S3Resource(endpoint_url="{s3.url}", region_name="eu-west-1", aws_session_token=token)
+        resources = {{"s3": s3, "archive": Archive(inner=s3)}}
+        defs = dg.Definitions([stepped], sensors=[watch], resources=resources, SERIAL)
+    """)
+    [(_, _, records)] = project.on_dagster()
+    assert records == [["S3", "eu-west-1", "S3Resource", "from-a-variable"]]
+    before = project.pair.before.load()
+    with dg.build_sensor_context(resources=before.resources, definitions=before.defs) as context:
+        said = before.watch.evaluate_tick(context)
+    repo = project.pair.after.load().repo
+    assert repo.evaluate_sensor("watch").skip_reason.message == said.skip_message == "S3 eu-west-1"
+    assert project.on_rivers()[0][2] == records

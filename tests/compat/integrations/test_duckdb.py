@@ -225,3 +225,30 @@ def test_steps_in_one_process_take_turns():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: write(f"s{n // 8}/t", None, (), pd.DataFrame({"n": [1]})), range(32)))
     assert [len(rows) for _, rows in Database().take().values()] == [1] * 4
+
+
+def test_a_range_of_partitions_in_one_run(twins):
+    project = twins("""
+        import pandas as pd
+        from dagster_duckdb_pandas import DuckDBPandasIOManager
+
+        hours = dg.HourlyPartitionsDefinition("2026-01-01-00:00", end_date="2026-01-02-00:00")
+        whole = dg.BackfillPolicy.single_run()
+
+        @dg.asset(partitions_def=hours, backfill_policy=whole, metadata={"partition_expr": "hour"})
+        def hourly(context):
+            times = pd.to_datetime(context.partition_keys, format="%Y-%m-%d-%H:%M")
+            return pd.DataFrame({"hour": times, "together": len(times)})
+
+        @dg.asset(partitions_def=hours, backfill_policy=whole)
+        def after(hourly) -> None:
+            record(hourly.together.tolist())
+
+        manager = DuckDBPandasIOManager(database="data.duckdb")
+        defs = dg.Definitions([hourly, after], resources={"io_manager": manager}, SERIAL)
+    """)
+    runs = [
+        ("hourly after", [f"2026-01-01-0{hour}:00" for hour in hours]) for hours in ((0, 1, 2, 3), (1, 2))
+    ]
+    stored, _ = project.same(Database(), *runs)
+    assert [together for _, together in stored["public.hourly"][1]] == [4, 2, 2, 4]

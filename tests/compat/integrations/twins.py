@@ -6,6 +6,7 @@ from difflib import unified_diff
 from textwrap import dedent
 
 import dagster as dg
+import rivers as rs
 
 from rivers_dagster.compat.partitions import rivers_key
 from tests.codemods.to_rivers.engines import Pair, _plain
@@ -25,13 +26,17 @@ class Twins:
         assert bridged or not re.search(r"(from|import) dagster", self.pair.text)
 
     def on_dagster(self, *runs):
-        """A run is its assets, or those and a partition key. Each gives its success, metadata and records."""
+        """A run is its assets, or those and partition keys. Each gives its success, metadata and records."""
         job = self.pair.before.load().defs.resolve_job_def("__ASSET_JOB")
         outcomes = []
         for assets, key in map(_parsed, runs or [""]):
             selection = assets and [dg.AssetKey.from_user_string(each) for each in assets]
+            ends = {"start": key[0], "end": key[-1]} if isinstance(key, list) else {}
             result = job.execute_in_process(
-                asset_selection=selection, partition_key=key, raise_on_error=False
+                asset_selection=selection,
+                partition_key=None if ends else key,
+                tags={f"dagster/asset_partition_range_{end}": text for end, text in ends.items()},
+                raise_on_error=False,
             )
             made = {
                 event.asset_key.to_user_string(): {
@@ -47,7 +52,7 @@ class Twins:
         with self.pair.after.load().repo as repo:
             repo.resolve()
             for assets, key in map(_parsed, runs or [""]):
-                partition = key and rivers_key(repo.assets[assets[0]].partitions_def, key)
+                partition = key and _rivers_key(repo.assets[assets[0]].partitions_def, key)
                 result = repo.materialize(assets, partition, raise_on_error=False)
                 events = repo.storage.get_events_for_run(result.run_id)
                 print(*(one.metadata for one in events if one.event_type == "StepFailure"))
@@ -78,6 +83,12 @@ class Calls(list):
 def _parsed(run):
     assets, key = (run, None) if isinstance(run, str) else run
     return assets.split() or None, key
+
+
+def _rivers_key(partitions, key):
+    if isinstance(key, list):
+        return rs.PartitionKey.single([rivers_key(partitions, each).key[0] for each in key])
+    return rivers_key(partitions, key)
 
 
 def _columns(value):

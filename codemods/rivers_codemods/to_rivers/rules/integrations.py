@@ -4,7 +4,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import EQUALS, Equal
+from rivers_codemods.integrations import BY_SPELLING, Equal
 from rivers_codemods.to_rivers.integration_uses import Uses
 from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.rules import io_managers, resources
@@ -33,13 +33,12 @@ RULE = Rewrite(
 NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
 NO_PROVENANCE = Rule("pipes-provenance", Severity.INFO, "A Pipes process is not told its assets' provenance.")
 
-_EQUALS = {spelling: equal for equal in EQUALS for spelling in equal.spellings}
 _problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDictionary()
 
 
-@RULE.handles(*_EQUALS)
+@RULE.handles(*BY_SPELLING)
 def port_name(site: Site) -> None:
-    equal = _EQUALS[site.symbol.name]
+    equal = BY_SPELLING[site.symbol.name]
     if subclass := resources.subclass_of(site):
         kind = Thing.RESOURCE if equal.base == "ConfigurableResource" else Thing.IO_MANAGER
         site.unit.entries.append(Entry(kind, subclass.name, subclass))
