@@ -150,7 +150,7 @@ class Assembly:
 
     def _automation(self) -> Automation:
         ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
-        taken = {each.name for each in (*graph.schedules, *graph.sensors)}
+        taken = {each.name for each in graph.schedules} | {each.name for each in graph.sensors}
         schedules = [
             each for schedule in graph.schedules for each in triggers.schedules(ticker, schedule, taken)
         ]

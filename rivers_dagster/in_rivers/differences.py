@@ -10,6 +10,7 @@ from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
 from rivers_dagster.engines.dagster.hosted.executors import Execution
+from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
 from rivers_dagster.lowering.crons import differs_at_clock_changes
@@ -35,7 +36,6 @@ _RUN_TAGS = {
     "dagster/max_runtime": "A run that takes too long is not ended.",
     "dagster/priority": "Its runs wait their turn in the queue.",
 }
-_NAMES_SHOWN = 5
 
 
 class DiffersOnRivers(UserWarning):
@@ -54,15 +54,10 @@ def warn(findings: Iterable[Finding]) -> None:
         warnings.warn(DiffersOnRivers(finding), stacklevel=4)
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
-
-
 def stopped_conditions(keys: Sequence[str], sensors: Sequence[str]) -> Iterator[Finding]:
     if keys:
         yield STOPPED.finding(
-            f"The conditions of {_listed(keys)} will not run: no sensor that starts by itself has them. "
+            f"The conditions of {some(keys)} will not run: no sensor that starts by itself has them. "
             f"If that sensor was switched on in Dagster, pass start={list(sensors or keys)!r}. "
             "Pass the same as `stop` to leave it off without this warning."
         )
@@ -79,7 +74,7 @@ def widened_mappings(graph: Graph) -> Iterator[Finding]:
     ]
     if edges:
         yield WIDER_MAPPING.finding(
-            f"rivers has no partition mapping like that of {_listed(edges)}. Values load as in Dagster, "
+            f"rivers has no partition mapping like that of {some(edges)}. Values load as in Dagster, "
             "but the condition looks at all partitions of the dep, or at none if the dep is the asset itself."
         )
 
@@ -91,7 +86,7 @@ def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> 
     names += (getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None))
     if names:
         yield CHECK_CONDITION.finding(
-            f"The conditions of {_listed(sorted(names))} will not run. A check runs whenever its asset does; "
+            f"The conditions of {some(sorted(names))} will not run. A check runs whenever its asset does; "
             "to run a check, a job or an observation at other times, give it a schedule."
         )
 
@@ -105,7 +100,7 @@ def clock_changes(schedules: Iterable[Schedule]) -> Iterator[Finding]:
     names = sorted({name for name, gate in gates if differs_at_clock_changes(gate, Engine.DAGSTER)})
     if names:
         yield CLOCK_CHANGE.finding(
-            f"When the clocks change, rivers ticks at other times than Dagster for {_listed(names)}. "
+            f"When the clocks change, rivers ticks at other times than Dagster for {some(names)}. "
             "`rivers-dagster audit` shows when."
         )
 
@@ -113,14 +108,14 @@ def clock_changes(schedules: Iterable[Schedule]) -> Iterator[Finding]:
 def settings_left_out(names: Sequence[str]) -> Iterator[Finding]:
     if names:
         yield SETTING.finding(
-            f"rivers does not follow {_listed(names)} in dagster.yaml. Use pools and retry policies instead."
+            f"rivers does not follow {some(names)} in dagster.yaml. Use pools and retry policies instead."
         )
 
 
 def executors(chosen: Sequence[Execution]) -> Iterator[Finding]:
     if others := sorted({each.foreign for each in chosen if each.foreign}):
         yield OTHER_EXECUTOR.finding(
-            f"Steps will run on this machine, not on the executor {_listed(others)}. "
+            f"Steps will run on this machine, not on the executor {some(others)}. "
             "Pass `default_executor` to choose a rivers one."
         )
     if any(each.limits_by_tag for each in chosen):
@@ -133,13 +128,13 @@ def executors(chosen: Sequence[Execution]) -> Iterator[Finding]:
 def run_tags(jobs: Sequence[DeclaredJob]) -> Iterator[Finding]:
     for tag, effect in _RUN_TAGS.items():
         if names := sorted(job.name for job in jobs if str(job.tags.get(tag, 0)) != "0"):
-            yield SETTING.finding(f"rivers does not follow the tag {tag} of {_listed(names)}. {effect}")
+            yield SETTING.finding(f"rivers does not follow the tag {tag} of {some(names)}. {effect}")
 
 
 def freshness_policies(repository: dg.RepositoryDefinition) -> Iterator[Finding]:
     nodes = repository.asset_graph.asset_nodes
     if names := sorted(node.key.to_user_string() for node in nodes if node.freshness_policy):
         yield FRESHNESS.finding(
-            f"Nothing will say when {_listed(names)} miss their freshness policy. "
+            f"Nothing will say when {some(names)} miss their freshness policy. "
             "Run a freshness check on a schedule instead."
         )

@@ -283,6 +283,7 @@ def test_metadata_and_data_versions_keep_their_types():
     (event,) = events(repo, repo.materialize().run_id)
     found = metadata(event)
     assert found.pop("schema")["columns"][0]["name"] == "id"
+    assert list(found.pop("rivers-dagster/typed")) == ["schema"]
     assert found == {"count": str(2**70), "list": [1, 2], "path": "a/b", "link": "not a url", "none": None}
     record = repo.storage.get_asset_record("described")
     assert (record.last_data_version, record.last_materialization_code_version) == ("v1", "7")

@@ -92,3 +92,24 @@ def test_a_check_on_an_external_asset_blocks_its_children():
     assets = [dg.AssetSpec("outside"), dg.asset(name="below", deps=["outside"])(lambda: None)]
     defs = dg.Definitions(assets, asset_checks=[arrived])
     assert rivers_outcome(on_rivers(defs)) == dagster_outcome(defs) == (False, set())
+
+
+def test_dagsters_check_for_a_changed_schema_sees_the_schema_of_an_earlier_run():
+    columns = ["id"]
+
+    @dg.asset
+    def table():
+        schema = dg.TableSchema([dg.TableColumn(name, "int") for name in columns])
+        return dg.MaterializeResult(metadata={"dagster/column_schema": schema})
+
+    repo = on_rivers(
+        dg.Definitions([table], asset_checks=dg.build_column_schema_change_checks(assets=[table]))
+    )
+
+    def check():
+        (event,) = events(repo, repo.materialize().run_id)
+        return metadata(event)["check/column_schema_change"]["passed"]
+
+    assert [check(), check()] == [True, True]
+    columns.append("added")
+    assert check() is False

@@ -25,7 +25,7 @@ class Event:
     code_version: str | None
     inputs: Mapping[str, str] | None
     """The data version of each parent that it was made from. None if Dagster did not record them."""
-    metadata: Mapping[str, Any]
+    original: dg.AssetMaterialization | dg.AssetObservation
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,5 +172,5 @@ def _event(record: dg.EventLogRecord) -> Event:
         made_from and made_from.code_version,
         made_from
         and {key.to_user_string(): each.value for key, each in made_from.input_data_versions.items()},
-        event.metadata,
+        event,
     )

@@ -9,7 +9,7 @@ from rivers_dagster.compat.dynamic import add_keys, get_keys
 from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import require_writable
@@ -64,11 +64,11 @@ class Carry:
             )
             yield UNFINISHED.finding(message)
         if others := sorted(source.keys.keys() - self._project.nodes.keys()):
-            message = f"The target does not define these assets of the instance: {_some(others)}."
+            message = f"The target does not define these assets of the instance: {some(others)}."
             yield (NOT_DEFINED if len(others) < len(source.keys) else NOTHING_MATCHES).finding(message)
         if stale := sorted(name for name in self._writes if self._is_stale(name)):
             yield STALE.finding(
-                f"Stale in Dagster, and so in rivers: {_some(stale)}.\n"
+                f"Stale in Dagster, and so in rivers: {some(stale)}.\n"
                 "Conditions start afresh, so these wait for the next update above them, or for a launch."
             )
 
@@ -139,7 +139,3 @@ class Carry:
 
         if sensors:
             tick_until(repo, storage, lambda: all(map(has_ticked, cursors)))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -15,7 +15,7 @@ import rivers as rs
 
 from rivers_dagster.compat.partitions import describe, rivers_key, rivers_text
 from rivers_dagster.compat.reports import OBSERVED
-from rivers_dagster.engines.dagster.hosted.values import rivers_metadata
+from rivers_dagster.engines.dagster.hosted.values import event_metadata
 from rivers_dagster.engines.dagster.instance_state import Event
 from rivers_dagster.engines.rivers.seeding import close_run, key_of_all
 from rivers_dagster.errors import RiversDagsterError
@@ -48,7 +48,7 @@ def shadow(
         define = rs.Asset(
             name=name,
             deps=deps,
-            partitions_def=_listed(node.partitions, state),
+            partitions_def=_as_list(node.partitions, state),
             code_version=node.code_version and (made_with or node.code_version),
             tags=list(node.tags),
             kinds=list(node.kinds),
@@ -58,10 +58,10 @@ def shadow(
     return rs.CodeRepository(assets, sensors=sensors, default_executor=rs.Executor.in_process())
 
 
-def _listed(definition: rs.PartitionsDefinition | None, state: AssetState) -> rs.PartitionsDefinition | None:
+def _as_list(definition: rs.PartitionsDefinition | None, state: AssetState) -> rs.PartitionsDefinition | None:
     """Time windows as a list of keys. rivers stores the same events, without reading the cron for each."""
     if definition and state.partitions and isinstance(windows := describe(definition), TimeWindows):
-        keys = {**state.partitions, **state.failures}
+        keys = dict.fromkeys([*state.partitions, *state.failures])
         return rs.PartitionsDefinition.static_([rivers_text(windows, key) for key in keys if key])
     return definition
 
@@ -139,4 +139,4 @@ def _result(write: Write, context: Any) -> rs.Materialization:
 def _metadata(event: Event) -> dict[str, Any]:
     made = datetime.fromtimestamp(event.time, UTC).isoformat()
     origin = {"dagster/materialized_at": made, "dagster/run_id": event.run_id}
-    return {**rivers_metadata(event.metadata), **origin, **({OBSERVED: True} if event.is_observation else {})}
+    return {**event_metadata(event.original), **origin, **({OBSERVED: True} if event.is_observation else {})}

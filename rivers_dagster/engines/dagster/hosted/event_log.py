@@ -1,6 +1,7 @@
 """Dagster's event log storage, answered from rivers' history."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -37,6 +38,7 @@ class HostedEventLog(EventLogStorage):
         self.run_id = run_id
         self.emitted: list[dg.EventLogRecord] = []
         """The asset events of this step, which rivers has yet to hear of."""
+        self._emitted_for: dict[str, list[dg.EventLogRecord]] = defaultdict(list)
         self.reads_partition_versions = True
 
     @property
@@ -47,11 +49,12 @@ class HostedEventLog(EventLogStorage):
         if asset_event := event.asset_materialization or event.asset_observation:
             if event.run_id:
                 self.emitted.append(events.as_record(asset_event, self.run_id, time.time_ns()))
+                self._emitted_for[asset_event.asset_key.to_user_string()].append(self.emitted[-1])
             else:
                 self.host.ask(events.record_outside_run, asset_event)
 
     def _find(self, query: Query, limit: int | None, ascending: bool = False) -> list[dg.EventLogRecord]:
-        own = list(filter(query.accepts, self.emitted))
+        own = list(filter(query.accepts, self._emitted_for[query.key]))
         if not ascending and limit is not None and len(own) >= limit:
             return own[::-1][:limit]
         stored = self.host.ask(events.find, self.run_id, query, limit, ascending)

@@ -17,7 +17,13 @@ from dagster._core.events import AssetObservationData, StepMaterializationData
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.partitions import key_text, key_texts, rivers_key
 from rivers_dagster.compat.reports import OBSERVED, report
-from rivers_dagster.engines.dagster.hosted.values import DATA_VERSION, SKIPPED, TAGS, AssetEvent, as_request
+from rivers_dagster.engines.dagster.hosted.values import (
+    DATA_VERSION,
+    SKIPPED,
+    AssetEvent,
+    as_request,
+    restored,
+)
 from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.graph import MultiKeys
 
@@ -71,11 +77,10 @@ def _read(host: Host, stored: rs.StoredEvent | None) -> dg.EventLogRecord | None
     observed = OBSERVED in names or stored.event_type == "Observation"
     if SKIPPED in names or not (observed or stored.event_type == "Materialization"):
         return None
-    metadata = dagster_metadata((pair for pair in stored.metadata if pair[0] != OBSERVED), str)
+    metadata, own = restored(dagster_metadata((pair for pair in stored.metadata if pair[0] != OBSERVED), str))
     version = metadata.pop(DATA_VERSION).value if DATA_VERSION in metadata else stored.data_version
-    tags = {DATA_VERSION: version, "dagster/code_version": _code_version(host, stored)}
+    tags = {**own, DATA_VERSION: version, "dagster/code_version": _code_version(host, stored)}
     tags |= {f"dagster/input_data_version/{key}": seen for key, seen in stored.input_data_versions}
-    tags |= metadata.pop(TAGS).value if TAGS in metadata else {}
     partitions = host.catalog.nodes[stored.asset_key].partitions
     partition = key_text(partitions, stored.partition_key) if partitions and stored.partition_key else None
     kind = dg.AssetObservation if observed else dg.AssetMaterialization

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import dagster as dg
 import rivers as rs
-from dagster._serdes import pack_value
+from dagster._serdes import pack_value, unpack_value
 
 from rivers_dagster.compat import requests
 from rivers_dagster.compat.checks import check_entry
@@ -16,8 +16,10 @@ AssetEvent = dg.AssetMaterialization | dg.AssetObservation
 
 DATA_VERSION = "dagster/data_version"
 """The tag of a Dagster event. Also in a rivers event's metadata, if it had to be given another version."""
-TAGS = "rivers-dagster/tags"
+_TAGS = "rivers-dagster/tags"
 """The metadata entry for the tags that a step gave its event, as a rivers event has none."""
+_PACKED = "rivers-dagster/typed"
+"""The entry for Dagster's own form of the values that rivers shows as JSON, such as a table's schema."""
 SKIPPED = "rivers-dagster/skipped"
 """In the metadata of the observation that stands for an output which was not produced."""
 
@@ -37,7 +39,20 @@ _TYPED: dict[type, Any] = {
 
 def event_metadata(event: AssetEvent) -> dict[str, Any]:
     own = {name: value for name, value in (event.tags or {}).items() if not name.startswith("dagster/")}
-    return rivers_metadata({**event.metadata, **({TAGS: dg.MetadataValue.json(own)} if own else {})})
+    packed = {
+        name: pack_value(cast(Any, value))
+        for name, value in event.metadata.items()
+        if type(value) not in (*_TYPED, dg.NullMetadataValue)
+    }
+    added = {name: dg.MetadataValue.json(data) for name, data in ((_TAGS, own), (_PACKED, packed)) if data}
+    return rivers_metadata({**event.metadata, **added})
+
+
+def restored(stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The metadata and the tags that `event_metadata` was given."""
+    metadata = dict(stored)
+    tags, packed = (metadata.pop(name).value if name in metadata else {} for name in (_TAGS, _PACKED))
+    return metadata | {name: unpack_value(value) for name, value in packed.items()}, tags
 
 
 def encodable(text: str) -> str:
