@@ -19,6 +19,8 @@ class TimeWindows:
     """Windows listed past the last closed one. rivers always lists the open one, so it reads as 1."""
     exclusions: tuple[str, ...] = ()
     """Crons and moments whose windows Dagster leaves out."""
+    origin: "TimeWindows | None" = None
+    """In a port to rivers, Dagster's windows. The project's code still goes by their zone and offset."""
 
 
 @dataclass(frozen=True, slots=True)

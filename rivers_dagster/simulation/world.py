@@ -52,8 +52,8 @@ class World(Generic[R]):
                 plan.catalog.set_keys(name, [EARLIER], exist=True)
         daemon.advance(plan.start)
         for key, record in daemon.records.items():
-            if plan.starts_built(key) and record.space.listed:
-                flight = daemon.start({record: record.space.listed})
+            if plan.starts_built(key) and (built := record.space.built(plan.start)):
+                flight = daemon.start({record: built})
                 daemon.land(flight, [record], plan.start - plan.tick)
                 daemon.end(flight, plan.start - plan.tick)
 

@@ -12,6 +12,7 @@ from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.simulation import Cause, Scenario, Timeline, simulate, unknown_arrivals
 from rivers_dagster.simulation.arrivals import HOURLY, untriggered
 from rivers_dagster.simulation.plan import default_start
@@ -20,6 +21,11 @@ from rivers_dagster.verification.wording import moment, some
 TIMELINE_DIFFERS = Rule("timeline-differs", Severity.ERROR, "A condition asks for a run on one side only.")
 WAITS_FOR_RUN = Rule(
     "timeline-shifts", Severity.WARNING, "Requests differ only while a run of several steps is under way."
+)
+STARTS_APART = Rule(
+    "timeline-starts-apart",
+    Severity.WARNING,
+    "Requests differ only if the daemon first starts at some hours.",
 )
 NOT_COMPARED = Rule("timeline-not-compared", Severity.WARNING, "An asset's condition cannot be simulated.")
 INTERVAL_DIFFERS = Rule(
@@ -33,6 +39,10 @@ _INSTANT = timedelta(milliseconds=1)
 _MID_RUN = (
     "Dagster sees an asset as done when its step ends, and rivers when its whole run does. "
     "With runs that end between two evaluations, every request is the same."
+)
+_BETWEEN_ZONES = (
+    "Started between midnight on its own clock and midnight in the partitions' time zone, rivers takes the "
+    "wrong window for the latest until both have passed. Started 12 hours later, every request is the same."
 )
 
 
@@ -69,13 +79,15 @@ def compare_timelines(before: Graph, after: Graph, scenario: Scenario | None) ->
     for source, given in _trials(before, scenario):
         trial = _Trial(source, after, given)
         findings += [finding for finding in _not_compared(trial.old, trial.new) if finding not in findings]
-        if trial.differences and source.engine is not after.engine and _is_mid_run(trial):
-            shifted, trial = trial, _Trial(source, after, _instant(given))
-            if not trial.differences and not any(each.rule == WAITS_FOR_RUN.id for each in findings):
-                findings.append(_report(WAITS_FOR_RUN, shifted, _MID_RUN))
+        explained = []
+        for rule, applies, avoided, cause in _KNOWN_CAUSES if source.engine is not after.engine else ():
+            if trial.differences and applies(trial):
+                explained.append(_report(rule, trial, cause))
+                trial = _Trial(source, after, given := avoided(given))
         compared += trial.compared
         if trial.differences:
             return [*findings, _report(TIMELINE_DIFFERS, trial)], compared
+        findings += [each for each in explained if each.rule not in {one.rule for one in findings}]
     return findings, compared
 
 
@@ -108,6 +120,24 @@ def _instant(scenario: Scenario) -> Scenario:
     """Runs so short that no evaluation falls inside one."""
     assets = {key: each.model_copy(update={"takes": None}) for key, each in scenario.assets.items()}
     return scenario.model_copy(update={"takes": _INSTANT, "assets": assets})
+
+
+def _starts_between_zones(trial: _Trial) -> bool:
+    """Whether the first difference is on the first day, in windows that follow another zone than UTC."""
+    first = trial.differences[0]
+    windows = time_dimension(trial.old.graph.assets[first.asset].partitions)
+    return bool(windows and windows.timezone != "UTC" and first.at - trial.old.start < timedelta(days=1))
+
+
+def _half_a_day_later(scenario: Scenario) -> Scenario:
+    return scenario.model_copy(update={"start": (scenario.start or default_start()) + timedelta(hours=12)})
+
+
+_KNOWN_CAUSES = (
+    (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
+    (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
+)
+"""Each with its test, and the scenario that avoids it. It explains a difference only if that has none."""
 
 
 def _trials(graph: Graph, scenario: Scenario | None) -> Iterator[tuple[Graph, Scenario]]:

@@ -208,3 +208,31 @@ def test_comparing_nothing_with_nothing_verifies_nothing(project):
     result = invoke("migrate", project, "--write", "--allow-dirty", "--verify", status=2)
     assert "There is no asset, job or sensor in shop.definitions" in result.stderr
     assert read_tree(project) == before
+
+
+@pytest.mark.parametrize(
+    "options", ["", "end_offset=1", "timezone='America/New_York'", "timezone='Asia/Tokyo', end_offset=-1"]
+)
+def test_both_sides_start_with_the_same_windows_built(tmp_path, options):
+    source = f"""
+        import dagster as dg
+
+        DAYS = dg.DailyPartitionsDefinition("2026-01-01", {options})
+        EAGER = dg.AutomationCondition.eager()
+
+        @dg.asset(partitions_def=DAYS)
+        def landed(): ...
+
+        @dg.asset(partitions_def=DAYS, automation_condition=dg.AutomationCondition.on_cron("0 6 * * *"))
+        def late(): ...
+
+        @dg.asset(partitions_def=DAYS, deps=[landed, late], automation_condition=EAGER)
+        def joined(): ...
+
+        defs = dg.Definitions([landed, late, joined])
+    """
+    make_tree(tmp_path, {"definitions.py": source})
+    report = migrate(tmp_path, "--verify")
+    assert report["verified"][0]["same"] and report["verified"][0]["compared"]["simulated requests"] > 20
+    rules = {each["rule"] for each in report["findings"]}
+    assert ("timeline-starts-apart" in rules) == ("New_York" in options)

@@ -3,13 +3,14 @@
 A job that one rivers run cannot do, as when only some of its assets are partitioned, is an action there.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from rivers_dagster.compat.jobs import ANY_JOB
+from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.runtime import RESOURCE
 from rivers_dagster.engines.rivers.model import Repository
-from rivers_dagster.graph import Graph
+from rivers_dagster.graph import Asset, Graph, MultiKeys, Partitions, TimeWindows
 
 
 def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
@@ -19,9 +20,19 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
         return graph
     planned = {name: tuple(plan.assets) for name, plan in host.jobs.items()}
     targets = {sensor.name: planned.get(sensor.job_name) for sensor in repository.sensors}
+    known: dict[tuple[int, int], Partitions] = {}
+
+    def with_origin(asset: Asset) -> Asset:
+        origin = getattr(host.catalog.nodes.get(asset.key), "partitions", None)
+        if asset.partitions is None or origin is None:
+            return asset
+        if (pair := (id(asset.partitions), id(origin))) not in known:
+            known[pair] = _with_origin(asset.partitions, describe(origin))
+        return replace(asset, partitions=known[pair])
+
     return replace(
         graph,
-        assets={key: asset for key, asset in graph.assets.items() if key != ANY_JOB},
+        assets={key: with_origin(asset) for key, asset in graph.assets.items() if key != ANY_JOB},
         jobs=tuple(
             replace(job, assets=planned.get(job.name, job.assets))
             for job in graph.jobs
@@ -29,6 +40,16 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
         ),
         schedules=tuple(replace(each, assets=planned.get(each.job, each.assets)) for each in graph.schedules),
         sensors=tuple(replace(each, assets=targets[each.name] or each.assets) for each in graph.sensors),
+    )
+
+
+def _with_origin(listed: Partitions, origin: Any) -> Partitions:
+    """`origin` may be of a vendored copy of these classes."""
+    if isinstance(listed, MultiKeys):
+        origins = dict(origin.dimensions)
+        return MultiKeys(tuple((name, _with_origin(each, origins[name])) for name, each in listed.dimensions))
+    return (
+        replace(listed, origin=TimeWindows(**asdict(origin))) if isinstance(listed, TimeWindows) else listed
     )
 
 

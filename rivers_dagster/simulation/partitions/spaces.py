@@ -76,6 +76,10 @@ class Space:
         """What an update from outside fills, if the one before it came at `since`."""
         return self.listed
 
+    def built(self, now: float) -> int:
+        """What is materialized in a project that is up to date."""
+        return self.listed
+
     @property
     def dimensions(self) -> Mapping[str | None, "Space"]:
         return {None: self}
@@ -141,6 +145,9 @@ class Product(Space):
 
     def current(self, since: float, now: float) -> int:
         return self.fill({name: each.current(since, now) for name, each in self._dimensions.items()})
+
+    def built(self, now: float) -> int:
+        return self.fill({name: each.built(now) for name, each in self._dimensions.items()})
 
     def boxes(self, bits: int) -> Iterator[Box]:
         width, digits = self._columns.size, f"{bits:b}"[::-1]

@@ -28,7 +28,9 @@ class Windows(Space):
     partitioned = True
 
     def __init__(self, windows: TimeWindows, engine: Engine, since: float, until: float) -> None:
-        self._arrival_offset = min(windows.end_offset, 1)
+        # Whose clock, and which offset, the project's own code goes by when it fills a window.
+        self._own = Windows(windows.origin, Engine.DAGSTER, since, until) if windows.origin else self
+        self._own_offset = (windows.origin or windows).end_offset
         if engine is Engine.RIVERS:
             # rivers' keys follow the host's clock, which is taken to be UTC.
             windows = replace(windows, timezone="UTC", end_offset=1, exclusions=())
@@ -125,8 +127,11 @@ class Windows(Space):
         return self._starting(anchor - lookback.total_seconds(), end) & self.listed
 
     def current(self, since: float, now: float) -> int:
-        filled, due = (self._count_at(each, self._arrival_offset) for each in (since, now))
+        filled, due = (self._own._count_at(each, min(self._own_offset, 1)) for each in (since, now))
         return self._between(min(filled, due - 1), due) & self.listed
+
+    def built(self, now: float) -> int:
+        return self._between(0, self._own._count_at(now, self._own_offset)) & self.listed
 
     def spans(self, bits: int) -> list[tuple[float, float]]:
         """The start and the end of each unbroken stretch of windows."""
