@@ -243,6 +243,14 @@ def test_values_in_memory_last_for_the_run(manager):
     assert seen == [3]
 
 
+def test_an_asset_can_bring_its_own_in_memory_manager():
+    seen = []
+    parents = [dg.asset(name=name, io_manager_def=dg.mem_io_manager)(lambda: 1) for name in "ab"]
+    child = dg.asset(name="c")(lambda a, b: seen.append(a + b))
+    from_dagster(dg.Definitions([*parents, child])).materialize()
+    assert seen == [2]
+
+
 def test_none_reaches_the_io_manager_only_as_on_dagster():
     handled = []
 

@@ -92,7 +92,19 @@ def test_an_event_reported_outside_a_run_is_kept():
 
 @pytest.mark.parametrize(
     "question",
-    [lambda it: it.get_backfills(), lambda it: it.all_logs("x"), lambda it: it.wipe_assets([SOURCE])],
+    [
+        lambda it: it.get_backfills(),
+        lambda it: it.all_logs("x"),
+        lambda it: it.wipe_assets([SOURCE]),
+        lambda it: it.run_storage.get_cursor_values({"watermark"}),
+    ],
 )
 def test_what_rivers_cannot_answer_is_an_error_and_not_empty(question):
     assert "`context.instance` cannot serve" in ask(question)
+
+
+def test_the_assets_of_this_run_are_among_those_with_events():
+    reader = dg.asset(name="reader", deps=[SOURCE])(lambda context: context.instance.get_asset_keys())
+    repo = on_rivers(dg.Definitions([dg.asset(name="source")(lambda: None), reader]))
+    repo.materialize()
+    assert repo.load_node("reader") == [SOURCE]

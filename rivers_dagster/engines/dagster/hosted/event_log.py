@@ -126,7 +126,7 @@ class HostedEventLog(EventLogStorage):
         return {key: last.event_log_entry for key in asset_keys if (last := self._last(key))}
 
     def all_asset_keys(self) -> Sequence[dg.AssetKey]:
-        return list(map(dg.AssetKey.from_user_string, self.host.ask(events.keys_with_events)))
+        return list(map(dg.AssetKey.from_user_string, self.host.ask(events.keys_with_events, self.run_id)))
 
     def has_asset_key(self, asset_key: dg.AssetKey) -> bool:
         return any(self._find(Query(asset_key.to_user_string(), kind), 1) for kind in _ASSET_EVENTS)

@@ -169,8 +169,9 @@ def materialized_partitions(host: Host, run_id: str, key: str) -> set[str]:
     return {*map(str, stored), *filter(None, fresh)}
 
 
-def keys_with_events(host: Host) -> list[str]:
-    return sorted(record.asset_key for record in host.storage.get_asset_records() if record.last_event_id)
+def keys_with_events(host: Host, run_id: str) -> list[str]:
+    stored = (record.asset_key for record in host.storage.get_asset_records() if record.last_event_id)
+    return sorted({*stored, *_fresh(run_id)})
 
 
 def events_of_run(host: Host, run_id: str) -> list[dg.EventLogRecord]:

@@ -1,9 +1,12 @@
 """Dagster's in-memory IO manager, which would forget each value as its step ends."""
 
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 import dagster as dg
 from dagster._record import replace
+from dagster._utils.warnings import disable_dagster_warnings
 
 
 @lru_cache(maxsize=16)
@@ -33,13 +36,30 @@ def _run_memory(context: dg.InitResourceContext) -> _RunMemory:
 
 
 def keeps_values_in_memory(defs: dg.Definitions) -> bool:
-    return any(each is _run_memory for each in (defs.resources or {}).values())
+    holders = [defs.resources or {}, *(getattr(each, "resource_defs", {}) for each in defs.assets or ())]
+    return any(each is _run_memory for resources in holders for each in resources.values())
 
 
 def with_shared_memory(defs: dg.Definitions) -> dg.Definitions:
-    shared = {
+    """An asset may also bring the manager itself, through `io_manager_def` or `with_resources`."""
+    given = list(defs.assets or ())
+    assets, shared = list(map(_sharing, given)), _shared(defs.resources or {})
+    if not shared and all(new is old for new, old in zip(assets, given, strict=True)):
+        return defs
+    return replace(defs, assets=assets, resources={**(defs.resources or {}), **shared})
+
+
+def _shared(resources: Mapping[str, Any]) -> dict[str, Any]:
+    return {
         key: _run_memory
-        for key, each in (defs.resources or {}).items()
+        for key, each in resources.items()
         if each is dg.mem_io_manager or type(each) is dg.InMemoryIOManager
     }
-    return replace(defs, resources={**(defs.resources or {}), **shared}) if shared else defs
+
+
+def _sharing(asset: Any) -> Any:
+    if not isinstance(asset, dg.AssetsDefinition) or not (shared := _shared(asset.resource_defs)):
+        return asset
+    attributes = asset.get_attributes_dict() | {"resource_defs": {**asset.resource_defs, **shared}}
+    with disable_dagster_warnings():
+        return type(asset)(**attributes)

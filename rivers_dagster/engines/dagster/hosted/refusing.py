@@ -22,6 +22,8 @@ def refusing_the_rest(storage: type[T]) -> type[T]:
     def refusal(name: str) -> Callable[..., Any]:
         return lambda *args, **kwargs: refuse(f"`{name}`")
 
-    for name in getattr(storage, "__abstractmethods__", ()):
-        setattr(storage, name, refusal(name))
+    # Not `__abstractmethods__`: that lacks the methods of a base which is no ABC, and those return None.
+    for name in dir(storage):
+        if getattr(getattr(storage, name, None), "__isabstractmethod__", False):
+            setattr(storage, name, refusal(name))
     return update_abstractmethods(storage)
