@@ -66,8 +66,10 @@ def port_composite(site: Site) -> None:
         ):
             raise Unsupported("Noneable has an equal only for a scalar")
         site.edits.replace(site.whole, inner, " | None")
+    elif site.symbol.name == "Array":
+        site.edits.replace(site.whole, "[", inner, "]")
     else:
-        site.edits.replace(site.whole, *(["[", inner, "]"] if site.symbol.name == "Array" else [inner]))
+        site.edits.replace(site.whole, inner)
 
 
 @RULE.handles("Permissive")
