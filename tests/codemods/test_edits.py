@@ -6,6 +6,7 @@ import pytest
 
 from rivers_codemods.edits import Edits, Imported, apply
 from rivers_codemods.index import Index
+from rivers_codemods.index.module import check_syntax
 
 RS = Imported("rivers", alias="rs")
 
@@ -123,3 +124,9 @@ def test_edits_to_one_node_nest_in_whatever_order_they_were_made():
 )
 def test_imports_follow_their_uses(before, after):
     assert edit(before, swap_assets) == after
+
+
+def test_the_quick_check_of_syntax_takes_and_refuses_what_the_parser_does():
+    check_syntax("def f[T](a, a): ...\n")
+    with pytest.raises(SyntaxError):
+        check_syntax("def f(:\n")

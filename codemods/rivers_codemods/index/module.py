@@ -7,6 +7,7 @@ from array import array
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
+from symtable import symtable
 from typing import Any
 
 from rivers_codemods.index.nodes import compact
@@ -25,6 +26,15 @@ def parse(text: str) -> ast.Module:
             return ast.parse(text)
         except SyntaxError:
             return ast.parse(_TYPE_PARAMETERS.sub(lambda found: found[1] + " " * len(found[2]), text))
+
+
+def check_syntax(text: str) -> None:
+    """Raises what `parse` would. A symbol table is made without building Python's nodes, so it is quicker."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            symtable(text, "<port>", "exec")
+    except SyntaxError:
+        parse(text)
 
 
 @lru_cache(maxsize=4)

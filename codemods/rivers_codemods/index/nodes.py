@@ -14,6 +14,8 @@ _WITHOUT_NODES = (
     "type_comment type_ignores lineno"
 )
 _NO_NODES = frozenset(_WITHOUT_NODES.split())
+_EMPTY: list[ast.AST] = []
+"""Shared by all nodes, so a tree must not be changed."""
 _PLAIN_VALUES = (ast.Constant, ast.MatchSingleton, ast.Global, ast.Nonlocal)
 _SHARED = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
@@ -45,6 +47,8 @@ def compact(tree: Node, parent: ast.AST | None = None) -> Node:
         for name in node.branches:
             value = getattr(node, name)
             if type(value) is list:
+                if not value:
+                    setattr(node, name, _EMPTY)
                 for position, old in enumerate(value):
                     if old is not None:
                         value[position] = new = slotted[type(old)](**old.__dict__)

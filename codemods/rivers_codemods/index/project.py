@@ -46,6 +46,11 @@ class Index:
 
     parent = staticmethod(parent_of)
 
+    def release(self) -> None:
+        """Free the largest tables. The trees are cycles, so nothing else would before the process ends."""
+        for table in (self._targets, self._uses, self._local, self._references):
+            table.clear()
+
     def enclosing(self, node: ast.AST, kind: type[Node] | tuple[type[Node], ...]) -> Node | None:
         """The nearest node of this kind above `node`."""
         above: Any = parent_of(node)

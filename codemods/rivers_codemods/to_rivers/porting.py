@@ -66,6 +66,7 @@ class _Port:
         self._write(
             [*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossings.edit(decision.crossed)]
         )
+        self._index.release()
         return self._migration
 
     def _survey(self) -> None:
