@@ -5,6 +5,7 @@ and a spec for each neighbour, so their cost does not depend on the size of the 
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -103,7 +104,7 @@ class JobMaker:
         }
         neighbours = named - {key for each in definitions for key in each.keys}
         with disable_dagster_warnings():
-            definitions += [self._stand_in(neighbours)] if neighbours else []
+            definitions += self._stand_ins(neighbours)
             graph = JobScopedAssetGraph(
                 *JobScopedAssetGraph.key_mappings_from_assets(definitions), self.graph
             )
@@ -118,9 +119,15 @@ class JobMaker:
                 op_retry_policy=job.op_retry_policy if job else None,
             ).with_logger_defs({**setting.loggers, QUIET: _quiet})
 
-    def _stand_in(self, keys: Iterable[dg.AssetKey]) -> dg.AssetsDefinition:
+    def _stand_ins(self, keys: Iterable[dg.AssetKey]) -> list[dg.AssetsDefinition]:
+        """Dagster 1.12 takes only one partitions definition for all the specs of a definition."""
+        alike = defaultdict(list)
+        for key in filter(self.graph.has, keys):
+            alike[id(self.spec(key).partitions_def)].append(key)
+        return list(map(self._stand_in, alike.values()))
+
+    def _stand_in(self, known: Collection[dg.AssetKey]) -> dg.AssetsDefinition:
         """Assets that are only loaded from, each through its own IO manager."""
-        known = list(filter(self.graph.has, keys))
         owners = {self.graph.get(key).assets_def for key in known}
         resources = {key: each for owner in owners for key, each in owner.resource_defs.items()}
         return dg.AssetsDefinition(specs=list(map(self.spec, known)), resource_defs=resources)
