@@ -21,6 +21,8 @@ def _given(porter: Porter, *callees: str) -> Iterator[tuple[str | None, ast.expr
 def settings(porter: Porter) -> Iterator[ast.expr]:
     """The arguments that the bridge takes in rivers' own form."""
     yield from (value for name, value in _given(porter, *REPOSITORIES) if name not in _CONTENTS)
+    for reference in porter.references("adapter.partitions"):
+        yield from getattr(porter.index.parent(reference), "args", ())
     for reference in porter.references("adapter.Job"):
         yield from filter(None, [Call(porter, reference, ("name", "assets", "executor")).get("executor")])
 

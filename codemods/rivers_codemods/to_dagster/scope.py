@@ -35,12 +35,17 @@ def passed_over(porter: Porter) -> list[ast.AST]:
     chosen = set()
     for pattern in patterns:
         found = {node for node in names if _matches(porter, node, names[node], pattern)}
-        # After an earlier port, a pattern may name what is ported already.
-        if not found and not porter.references("adapter.definitions"):
+        if not found and not _was_ported(porter):
             hint = did_you_mean(pattern, {name for each in names.values() for name in each})
             raise RiversDagsterError(f"--select {pattern!r} matches no definition.{hint}")
         chosen |= found
     return [node for node in names if node not in chosen]
+
+
+def _was_ported(porter: Porter) -> bool:
+    """A pattern may then name what is Dagster code already."""
+    targets = (target for module in porter.modules for _, target in porter.index.references(module))
+    return any(str(each).startswith("dagster.") for each in targets if isinstance(each, str))
 
 
 def _names(porter: Porter, name: str, kind: str, node: ast.AST) -> list[str]:
