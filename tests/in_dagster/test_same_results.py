@@ -8,6 +8,8 @@ import dagster as dg
 import pytest
 import rivers as rs
 
+from rivers_codemods.migration import Options
+from rivers_codemods.to_dagster import port
 from rivers_dagster import to_dagster
 from rivers_dagster.engines.targets import load
 from tests.in_dagster.support import reconstructable
@@ -137,3 +139,20 @@ def test_same_values_and_events(in_rivers, data, instance, execution):
         return dg.execute_job(reconstructable(TARGET, job), instance, run_config=run_config, tags=tags)
 
     check_same(in_rivers, instance, data, execute)
+
+
+@pytest.mark.filterwarnings("ignore::dagster.BetaWarning")
+def test_the_port_to_dagster_computes_the_same_values(in_rivers, data, instance, tmp_path):
+    (tmp_path / "ported_everything.py").write_text(
+        port({TARGET: TARGET.read_text()}, Options()).texts[TARGET]
+    )
+    defs = load(tmp_path / "ported_everything.py").value
+    instance.add_dynamic_partitions("customers", ["acme"])
+    for _, job, _, key in RUNS:
+        tags = {"dagster/partition": key} if key else {}
+        assert defs.resolve_job_def(job).execute_in_process(instance=instance, tags=tags).success
+    assert in_rivers[1] == {
+        (name, key): defs.load_asset_value(dg.AssetKey(name.split("/")), partition_key=key, instance=instance)
+        for name, key in in_rivers[1]
+    }
+    assert sorted((data / "journal").read_text().splitlines()) == in_rivers[2]

@@ -32,7 +32,7 @@ class Keeping:
             for statement in skipped(module)
             if not isinstance(statement, ast.Import | ast.ImportFrom) and self._mentions_rivers(statement)
         ]
-        self._wrapped = [each for each in self._decorated() if each not in self._definitions]
+        self._wrapped = [each for each in _decorated(trial) if each not in self._definitions]
         self._services = list(_services(trial))
         self._parts = Parts(trial, [*self._settings, *self._skipped, *self._wrapped, *self._services])
         self._ends = {*self._definitions, *self._settings, *self._wrapped}
@@ -60,9 +60,14 @@ class Keeping:
     def learn(self, attempt: Porter) -> bool:
         """Keep what `attempt` could not port. True if that is news."""
         before, seen = len(self.nodes), set[ast.AST]()
-        for finding, node in attempt.findings.items():
-            if finding.severity is Severity.ERROR and node not in self.nodes:
-                self._keep(list(self._above(self._parts.holding(node), seen)), finding.message)
+        own = {
+            part: finding.message
+            for finding, node in attempt.findings.items()
+            if finding.severity is Severity.ERROR and node not in self.nodes
+            for part in self._above(self._parts.holding(node), seen)
+        }
+        self._keep(own, "")
+        self._reasons |= own
         self.is_bridged |= bool(self._kept)
         if self.is_bridged:
             self._keep([*self._settings, *self._services], "The repository uses it.")
@@ -129,14 +134,19 @@ class Keeping:
     def _mentions_rivers(self, statement: ast.stmt) -> bool:
         return any(self._trial.name_of(each) not in (None, *REPOSITORIES) for each in ast.walk(statement))
 
-    def _decorated(self) -> Iterator[ast.AST]:
-        """Functions under a decorator of the project's own, which may make definitions of them."""
-        index = self._trial.index
-        for scopes in index.scopes.values():
-            for binding in scopes.bindings:
-                decorators = binding.node.decorator_list if isinstance(binding.node, Function) else ()
-                if any(index.binding(getattr(each, "func", each)) for each in decorators):
-                    yield binding.node
+
+def _decorated(porter: Porter) -> Iterator[ast.AST]:
+    """Each use of a decorator of the project's own, which may make a definition of a function."""
+    index = porter.index
+    for binding in (each for scopes in index.scopes.values() for each in scopes.bindings):
+        decorators = binding.node.decorator_list if isinstance(binding.node, Function) else ()
+        if any(index.binding(getattr(each, "func", each)) for each in decorators):
+            yield binding.node
+        made = binding.value
+        if isinstance(made, ast.Call) and any(map(porter.name_of, (made.func, *made.args))):
+            for use in index.uses(binding):
+                while isinstance(above := index.parent(use), ast.Call) and above.func is use:
+                    yield (use := above)
 
 
 def _services(porter: Porter) -> Iterator[ast.AST]:

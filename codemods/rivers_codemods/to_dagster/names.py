@@ -1,4 +1,4 @@
-"""The names that Dagster accepts for an op, an input, a job, a schedule or a sensor."""
+"""The names that Dagster accepts."""
 
 import keyword
 import re
@@ -11,4 +11,9 @@ RESERVED = frozenset([*keyword.kwlist, *_WORDS.split()])
 
 
 def is_name(text: str) -> bool:
+    """For an op, an input, an output, a job, a schedule or a sensor."""
     return re.fullmatch(r"\w+", text, re.ASCII) is not None and text not in RESERVED
+
+
+def is_key(text: str) -> bool:
+    return re.fullmatch(r"[\w.-]+(/[\w.-]+)*", text, re.ASCII) is not None

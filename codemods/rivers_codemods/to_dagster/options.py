@@ -6,19 +6,17 @@ import re
 from rivers_codemods.edits import literal
 from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call, rebracket, text_of, written_text, written_texts
-from rivers_codemods.to_dagster.names import is_name
+from rivers_codemods.to_dagster.names import is_key, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, OPTION_DROPPED, Porter, dg
 
 _TAG_KEY = re.compile(r"([\w.-]{1,63}/)?[\w.-]{1,63}", re.ASCII)
-_KEY = re.compile(r"[\w.-]+(/[\w.-]+)*", re.ASCII)
 
 
 def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
     """Turn a rivers name into what Dagster takes for an asset key."""
     text = text_of(porter, name)
-    if text is not None and not _KEY.fullmatch(text):
-        message = f"Dagster refuses the asset key {text!r}. Use only letters, digits, _ . - and /."
-        porter.report(NOT_PORTED, name, message)
+    if text is not None and not is_key(text):
+        porter.report(NOT_PORTED, name, f"Dagster refuses the asset key {text!r}.")
     elif text and "/" in text and written_text(name):
         porter.replace(name, *dg(f"AssetKey([{', '.join(map(literal, text.split('/')))}])"))
     elif isinstance(name, ast.Attribute) and name.attr == "name" and is_asset(porter, name.value):

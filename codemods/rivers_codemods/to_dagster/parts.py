@@ -82,7 +82,11 @@ class Parts:
     def _used(self, part: ast.AST) -> Iterator[ast.AST]:
         porter, index = self._porter, self._porter.index
         applied = index.parent(part)
-        if part in self._definitions and isinstance(applied, ast.Call) and applied.func is part:
+        if (
+            isinstance(applied, ast.Call)
+            and part in self._definitions
+            and (applied.func is part or part in porter.decorators)
+        ):
             yield from applied.args
         if self._definitions.get(part) in ("asset", "task") and porter.facts.default_retry:
             yield porter.facts.default_retry

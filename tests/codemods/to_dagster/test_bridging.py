@@ -16,6 +16,7 @@ from rivers_dagster.errors import RiversDagsterError
 from tests.codemods.to_dagster.porting import HEAD, ported, reported
 from tests.in_dagster.support import materialize
 
+KEYS = "rs.PartitionsDefinition"
 pytestmark = pytest.mark.filterwarnings("ignore::dagster.BetaWarning")
 
 
@@ -44,6 +45,8 @@ def kept(migration):
         ("job = rs.Job('tidy', [], action='vacuum')", "no actions"),
         ("say = rs.BashTask('say', 'echo')", "Bash"),
         ("@rs.Asset\ndef config(): ...", "asset name 'config'"),
+        (f"@rs.Asset(partitions_def={KEYS}.static_(['a...b']))\ndef a(): ...", "key 'a...b'"),
+        (f"@rs.Asset(partitions_def={KEYS}.time_window(START, None, 420))\ndef a(): ...", "follow a cron"),
         ("@rs.Asset\ndef a(input): ...", "input named 'input'"),
     ],
 )
@@ -203,6 +206,27 @@ def test_a_decorator_of_the_projects_own_keeps_what_it_is_put_on(load, instance)
         repo = rs.CodeRepository([first, second])
         """
     assert materialize(load(ported(source)[0]).defs, instance=instance).output_for_node("second") == "FIRST"
+
+
+def test_a_class_that_is_passed_on_keeps_what_it_makes(load, instance):
+    source = """
+        from functools import partial
+
+        mine = partial(rs.Asset, group="mine")
+
+        @mine()
+        def first(context: rs.AssetExecutionContext): return context.group
+
+        (second,) = map(rs.Asset(name="second"), [lambda first: rs.Output(first.upper())])
+
+        def third(context: rs.AssetExecutionContext, second): return f"{second}{context.tags[0]}"
+
+        tagged = rs.Asset(tags=["!"])
+        last = tagged(third)
+
+        repo = rs.CodeRepository([first, second, last])
+        """
+    assert materialize(load(ported(source)[0]).defs, instance=instance).output_for_node("third") == "MINE!"
 
 
 def test_kept_code_still_reaches_storage_through_the_repository(load, instance):

@@ -9,6 +9,10 @@ BRIDGED = Rule(
     "left-as-rivers-code", Severity.WARNING, "A definition stays rivers code, and runs through the adapter."
 )
 
+_NAMESPACES = tuple(
+    f"rivers.{name}"
+    for name in ("Asset", "AssetDef", "MetadataValue", "PartitionMapping", "PartitionsDefinition")
+)
 _CLASSES = ("Asset", "SingleAsset", "MultiAsset", "GraphAsset", "ExternalAsset", "DeltaAsset", "IcebergAsset")
 
 
@@ -16,6 +20,11 @@ def run(porter: Porter) -> None:
     """Mark what has no Dagster form. The next attempt at the port then keeps it."""
     for reference in porter.take("rivers.SelfDependency"):
         porter.leave(reference, "Dagster cannot give an asset its own last value.")
+    for reference in () if porter.is_round_trip else porter.references(*_NAMESPACES):
+        if porter.is_open(reference) and _is_passed_on(porter, reference):
+            porter.leave(
+                reference, f"What is done with `{porter.source(reference)}` cannot be seen from here."
+            )
     asset_classes = {f"rivers.{name}" for name in _CLASSES}
     for module in porter.modules if porter.references(*asset_classes) else ():
         for binding in porter.index.scopes[module].bindings:
@@ -31,6 +40,16 @@ def run(porter: Porter) -> None:
         porter.leave(reference, "Only rivers code can use the repository's storage.")
     for reference in porter.take("rivers.AssetAction"):
         porter.leave(reference, "Dagster has no actions.")
+
+
+def _is_passed_on(porter: Porter, node: ast.AST) -> bool:
+    """Whether a class is used as a value. Dagster's of the same name has other arguments and methods."""
+    index = porter.index
+    while isinstance(above := index.parent(node), ast.Tuple | ast.List | ast.keyword):
+        node = above
+    if isinstance(above, ast.Call):
+        return above.func is not node and ast.unparse(above.func) not in ("isinstance", "issubclass")
+    return isinstance(above, ast.Assign | ast.Return | ast.Dict | ast.IfExp)
 
 
 def declare(porter: Porter, name: str, kind: str, node: ast.AST, reason: str) -> None:

@@ -8,6 +8,7 @@ from rivers_codemods.edits import literal
 from rivers_codemods.to_dagster import options
 from rivers_codemods.to_dagster.calls import Call, rebracket, written_text
 from rivers_codemods.to_dagster.edges import joined, port_inputs
+from rivers_codemods.to_dagster.names import is_key, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.rules.ported_steps import port_outputs, port_step
@@ -84,6 +85,9 @@ def _outputs(call: Call, inputs: list[ast.arg]) -> None:
         ]
         names = [written_text(output.get("name")) for output in outputs]
         is_written_out = isinstance(listed, ast.List) and listed.elts == inline and all(names)
+        spelled = [_output_name(name) for name in names if name]
+        if not porter.is_round_trip and (len(set(spelled)) < len(spelled) or not all(map(is_name, spelled))):
+            porter.report(NOT_PORTED, listed, "Dagster cannot name each of these outputs.")
         if isinstance(listed, ast.List) and is_written_out:
             rebracket(porter, listed)
             _own_deps(call, outputs, inputs)
@@ -203,7 +207,7 @@ def _dep_names(porter: Porter, listed: ast.expr | None) -> list[str] | None:
         and len(each.args) == 1
         and not each.keywords
     ]
-    names = [name for name in plain if name]
+    names = [name for name in plain if name and is_key(name)]
     return names if len(names) == len(listed.elts) else None
 
 

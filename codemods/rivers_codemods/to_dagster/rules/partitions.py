@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_dagster.calls import Call, written_text
+from rivers_codemods.to_dagster.calls import Call, entries_of, text_of, written_text, written_texts
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.schedules import port_cron
+from rivers_dagster.cron import CronError, rewrite
+from rivers_dagster.engine import Engine
 
 
 class _Grid(NamedTuple):
@@ -24,6 +26,12 @@ _LISTED = {
     "static_": ("StaticPartitionsDefinition", "keys", "partition_keys"),
     "multi": ("MultiPartitionsDefinition", "dimensions", "partitions_defs"),
 }
+_REFUSED = re.compile(r"\.\.\.|[\a\b\f\n\r\t\v\0]")
+_REFUSED_IN_DIMENSION = re.compile(rf"{_REFUSED.pattern}|[\[\]]")
+_REGULAR_SECONDS = (
+    *(60 * minutes for minutes in range(1, 60) if 60 % minutes == 0),
+    *(3600 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 7 * 24)),
+)
 _WINDOWS = {
     "daily": _Grid("DailyPartitionsDefinition", "%Y-%m-%d", "0 0 * * *", timedelta(days=1)),
     "hourly": _Grid("HourlyPartitionsDefinition", "%Y-%m-%dT%H:00", "0 * * * *", timedelta(hours=1)),
@@ -37,7 +45,9 @@ def run(porter: Porter) -> None:
             with Call(porter, reference, (parameter,), kept=1) as call:
                 listed = call.get("dimensions")
                 if isinstance(listed, ast.Dict) and len(listed.keys) != 2:
-                    porter.leave(call.node, "Dagster takes exactly two dimensions. Join some into one.")
+                    porter.leave(call.node, "Dagster takes exactly two dimensions.")
+                elif obstacle := _obstacle(call, listed or call.get("keys")):
+                    porter.leave(call.node, obstacle)
                 else:
                     call.become(*dg(name))
                     call.rename(parameter, new_parameter)
@@ -53,8 +63,45 @@ def run(porter: Porter) -> None:
         porter.replace(reference, *dg("PartitionsDefinition"))
 
 
+def _obstacle(call: Call, listed: ast.expr | None) -> str | None:
+    """What Dagster refuses among the keys, or the dimensions, that are written out."""
+    porter, is_multi = call.porter, call.has("dimensions")
+    parts = list(entries_of(porter, listed).values()) if listed and is_multi else [call.node]
+    made = [each for part in parts for each in porter.index.values(part) if isinstance(each, ast.Call)]
+    if (
+        sum(porter.callee(each) in {f"{_CLASS}.{name}" for name in _WINDOWS} for each in made)
+        == len(parts)
+        > 1
+    ):
+        return "Dagster takes only one dimension of time."
+    given = (value for each in made for value in (*each.args, *(one.value for one in each.keywords)))
+    keys = (
+        key for value in given for each in porter.index.values(value) for key in written_texts(each) or ()
+    )
+    refused = next(filter((_REFUSED_IN_DIMENSION if is_multi else _REFUSED).search, keys), None)
+    return refused and f"Dagster refuses the partition key {refused!r}."
+
+
+def _has_cron(call: Call) -> bool:
+    """Whether one of Dagster's crons can say these windows."""
+    if interval := call.get("interval_seconds"):
+        seconds = getattr(call.porter.index.values(interval)[0], "value", None)
+        return seconds in _REGULAR_SECONDS
+    try:
+        return bool(
+            rewrite(
+                text_of(call.porter, call.get("cron_schedule")) or "0 0 * * *", Engine.RIVERS, Engine.DAGSTER
+            )
+        )
+    except CronError:
+        return False
+
+
 def _windows(call: Call, grid: _Grid) -> None:
     porter, is_native = call.porter, _is_native(call, grid)
+    if not _has_cron(call):
+        porter.leave(call.node, "Dagster's time windows follow a cron, and none says these.")
+        return
     if not call.get("fmt"):
         call.remove("fmt")
         if not (is_native and grid.length == timedelta(days=1)):
