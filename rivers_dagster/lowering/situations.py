@@ -124,7 +124,8 @@ PARTITION_MAPPING = Rule(
     _WARNING,
     "The engines map this asset's partitions to a dep's in different ways, so a change in the dep can reach "
     "other partitions. rivers' conditions follow one offset on one grid: no range, no last partition, and "
-    "no mapping on one output of a multi-asset.",
+    "no mapping on one output of a multi-asset. Between windows of two lengths, each partition is taken to "
+    "read all of the dep's: a month is requested again whenever any day is updated.",
 )
 SELF_DEPENDENCY = Rule(
     "condition-self-dependency",

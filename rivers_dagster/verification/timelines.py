@@ -13,6 +13,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule
 from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.lowering import lower_graph
 from rivers_dagster.simulation import Cause, Scenario, Timeline, simulate, unknown_arrivals
 from rivers_dagster.simulation.arrivals import HOURLY, untriggered
 from rivers_dagster.simulation.plan import default_start
@@ -86,7 +87,7 @@ def compare_timelines(before: Graph, after: Graph, scenario: Scenario | None) ->
                 trial = _Trial(source, after, given := avoided(given))
         compared += trial.compared
         if trial.differences:
-            return [*findings, _report(TIMELINE_DIFFERS, trial)], compared
+            return [*findings, _report(TIMELINE_DIFFERS, trial, *_known_differences(trial))], compared
         findings += [each for each in explained if each.rule not in {one.rule for one in findings}]
     return findings, compared
 
@@ -238,6 +239,16 @@ def _first_difference(key: str, old: Timeline, new: Timeline) -> _Difference | N
             at = min(each.at for each in (was, now) if each)
             return _Difference(at, key, *(each if each and each.at == at else None for each in (was, now)))
     return None
+
+
+def _known_differences(trial: _Trial) -> Iterator[str]:
+    """What the translation of the first asset that differs warns of."""
+    graph = trial.old.graph
+    if graph.engine is not trial.new.graph.engine:
+        lowered = lower_graph(graph).get(trial.differences[0].asset)
+        for rule in lowered.situations if lowered else ():
+            if rule.severity is Severity.WARNING:
+                yield f"A possible cause is {rule.id}: {rule.summary}"
 
 
 def _report(rule: Rule, trial: _Trial, *cause: str) -> Finding:

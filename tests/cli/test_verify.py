@@ -236,3 +236,58 @@ def test_both_sides_start_with_the_same_windows_built(tmp_path, options):
     assert report["verified"][0]["same"] and report["verified"][0]["compared"]["simulated requests"] > 20
     rules = {each["rule"] for each in report["findings"]}
     assert ("timeline-starts-apart" in rules) == ("New_York" in options)
+
+
+@pytest.mark.parametrize(
+    "dep", ["deps=[days])\ndef rollup(", "deps=['days'])\ndef rollup(", ")\ndef rollup(days"]
+)
+@pytest.mark.parametrize(
+    ("partitions", "rule"),
+    [
+        ("dg.MonthlyPartitionsDefinition('2026-01-01')", "condition-partition-mapping"),
+        ("None", "condition-whole-asset"),
+    ],
+)
+def test_what_verify_finds_below_a_partitioned_dep_was_said_without_it(tmp_path, dep, partitions, rule):
+    source = (
+        "import dagster as dg\nAC = dg.AutomationCondition\n"
+        "DAYS = dg.DailyPartitionsDefinition('2026-01-01')\n"
+        "@dg.asset(partitions_def=DAYS, automation_condition=AC.on_cron('0 6 * * *'))\ndef days(): ...\n"
+        f"@dg.asset(partitions_def={partitions}, automation_condition=AC.eager(), {dep}): ...\n"
+        "defs = dg.Definitions([days, rollup])\n"
+    )
+    make_tree(tmp_path, {"definitions.py": source})
+    assert (rule, "rollup") in {(each["rule"], each["asset"]) for each in migrate(tmp_path)["findings"]}
+    if "[days]" in dep:
+        findings = migrate(tmp_path, "--verify", status=1)["findings"]
+        (error,) = [each for each in findings if each["severity"] == "error"]
+        assert f"A possible cause is {rule}" in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "differs"),
+    [
+        ("LastPartitionMapping()", True),
+        ("TimeWindowPartitionMapping(start_offset=-6)", True),
+        ("TimeWindowPartitionMapping(-1, end_offset=-1)", False),
+    ],
+)
+def test_a_mapping_that_conditions_cannot_follow_is_reported(tmp_path, mapping, differs):
+    source = f"""
+        import dagster as dg
+
+        DAYS = dg.DailyPartitionsDefinition("2026-01-01")
+
+        @dg.asset(partitions_def=DAYS)
+        def days(): ...
+
+        @dg.asset(
+            partitions_def=DAYS,
+            deps=[dg.AssetDep(days, partition_mapping=dg.{mapping})],
+            automation_condition=dg.AutomationCondition.eager(),
+        )
+        def rolling(): ...
+    """
+    make_tree(tmp_path, {"assets.py": source})
+    rules = {each["rule"] for each in migrate(tmp_path)["findings"]}
+    assert ("condition-partition-mapping" in rules) == differs

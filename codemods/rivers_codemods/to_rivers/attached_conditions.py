@@ -2,14 +2,13 @@
 
 import ast
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 
 from rivers_codemods.index import Index, Kind
 from rivers_codemods.to_rivers.condition_values import Evaluated, evaluate
 from rivers_codemods.to_rivers.every_partition import EVERY_PARTITION, every_partition_requested
-from rivers_codemods.to_rivers.known_assets import partitions_of
 from rivers_codemods.to_rivers.literals import has_comment, is_none, keyword
+from rivers_codemods.to_rivers.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import RS, Thing, name_of, symbol_of
 from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
@@ -17,12 +16,9 @@ from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.spelling import source
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Severity
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, MappingKind, PartitionMapping, Partitions
-from rivers_dagster.graph.partitions import StaticKeys, TimeWindows
 from rivers_dagster.lowering import Lowered, Mode, lower_graph
 
 _COMBINERS = ("match", "since", "replace", "without")
-_DAYS = TimeWindows(datetime(2026, 1, 1), "%Y-%m-%d", "0 0 * * *")
 
 
 class AttachedConditions:
@@ -46,7 +42,7 @@ class AttachedConditions:
         owner = next((entry.name for entry in unit.parent.entries if entry.node is call), None)
         unit.entries.append(Entry(Thing.CONDITION, owner or ast.unparse(call.func), value))
         if evaluated := evaluate(self._index, value):
-            lowered = self._lower(evaluated.tree, call)
+            lowered = _lower(evaluated.tree, neighbourhood(self._project, call), self._mode)
             self._report(unit, lowered, owner)
             if message := every_partition_requested(self._project, evaluated.tree, call):
                 self.manual.add(unit)
@@ -55,18 +51,6 @@ class AttachedConditions:
                 )
             if self._can_be_native(evaluated, call, value) and (tree := lowered.tree):
                 unit.finishers.append(lambda: self._write_native(unit, value, tree))
-
-    def _lower(self, tree: Condition, call: ast.Call) -> Lowered:
-        project, own = self._project, keyword(call, "partitions_def")
-        deps = (partitions_of(project, dep) for dep in getattr(keyword(call, "deps"), "elts", ()))
-        has_observable = any("observable_source_asset" in name for name in project.sites)
-        own_kind = self._like(self._index.values(own)[0] if own else None)
-        return _lower(tree, own_kind, self._like(next(filter(None, deps), None)), has_observable, self._mode)
-
-    def _like(self, maker: ast.AST | None) -> Partitions | None:
-        """Partitions of the same sort as those that a call makes."""
-        is_listed = (name_of(self._index, maker) or "").startswith(("Static", "Dynamic"))
-        return None if maker is None else StaticKeys(("key",)) if is_listed else _DAYS
 
     def _can_be_native(self, evaluated: Evaluated, call: ast.Call, value: ast.expr) -> bool:
         is_plain = name_of(self._index, call) == "asset" and all(one.arg for one in call.keywords)
@@ -96,19 +80,8 @@ class AttachedConditions:
 
 
 @cache
-def _lower(
-    tree: Condition, own: Partitions | None, upstream: Partitions | None, is_observable: bool, mode: Mode
-) -> Lowered:
-    """The real graph is known only at import, so this lowers the condition on one like it."""
-    mapping = (
-        PartitionMapping(MappingKind.IDENTITY if own == upstream else MappingKind.ALL) if upstream else None
-    )
-    kind = AssetKind.OBSERVABLE if is_observable else AssetKind.MATERIALIZABLE
-    assets = {
-        "dep": Asset("dep", kind=kind, partitions=upstream),
-        "asset": Asset("asset", (Dep("dep", mapping),), partitions=own, condition=tree),
-    }
-    return lower_graph(Graph(Engine.DAGSTER, assets), mode)["asset"]
+def _lower(tree: Condition, around: Neighbourhood, mode: Mode) -> Lowered:
+    return lower_graph(around.graph(tree), mode)[SUBJECT]
 
 
 def _has_local_operand(index: Index, node: ast.expr) -> bool:

@@ -4,6 +4,7 @@ import ast
 
 from rivers_codemods.to_rivers.known_assets import written_deps
 from rivers_codemods.to_rivers.literals import keyword
+from rivers_codemods.to_rivers.neighbourhood import PERIODS
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import name_of
 from rivers_dagster.conditions import Condition, Op
@@ -12,8 +13,6 @@ from rivers_dagster.findings import Rule, Severity
 EVERY_PARTITION = Rule(
     "condition-every-partition", Severity.ERROR, "One update of a dep would request every partition."
 )
-
-_PERIODS = {f"{period}PartitionsDefinition" for period in ("Hourly", "Daily", "Weekly", "Monthly")}
 
 
 def every_partition_requested(project: Project, tree: Condition, asset: ast.Call) -> str | None:
@@ -41,4 +40,4 @@ def _follows_deps_unbounded(tree: Condition) -> bool:
 def _period(project: Project, asset: ast.AST) -> str | None:
     given = keyword(asset, "partitions_def")
     names = (name_of(project.index, value) for value in (project.index.values(given) if given else ()))
-    return next((name for name in names if name in _PERIODS), None)
+    return next((name for name in names if name in PERIODS), None)
