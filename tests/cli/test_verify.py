@@ -278,12 +278,11 @@ def test_a_mapping_that_conditions_cannot_follow_is_reported(tmp_path, mapping, 
 
         DAYS = dg.DailyPartitionsDefinition("2026-01-01")
 
-        @dg.asset(partitions_def=DAYS)
-        def days(): ...
+        feed = dg.AssetSpec("days", partitions_def=DAYS)
 
         @dg.asset(
             partitions_def=DAYS,
-            deps=[dg.AssetDep(days, partition_mapping=dg.{mapping})],
+            deps=[dg.AssetDep("days", partition_mapping=dg.{mapping})],
             automation_condition=dg.AutomationCondition.eager(),
         )
         def rolling(): ...

@@ -83,10 +83,17 @@ class Project:
 
     @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:
+        return self._by_name(Thing.ASSET)
+
+    @cached_property
+    def externals_by_name(self) -> dict[str, set[Unit]]:
+        return self._by_name(Thing.EXTERNAL_ASSET)
+
+    def _by_name(self, kind: Thing) -> dict[str, set[Unit]]:
         found: dict[str, set[Unit]] = {}
         for unit in self.units:
             for entry in unit.entries:
-                if entry.kind is Thing.ASSET:
+                if entry.kind is kind:
                     found.setdefault(entry.name, set()).add(unit)
         return found
 
