@@ -1,7 +1,7 @@
 """From what a tick asked for in Dagster's terms to what rivers launches."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import rivers as rs
@@ -10,12 +10,18 @@ from rivers_dagster.compat.dynamic import escape
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.jobs import ANY_JOB, partitions_of, text_tags
 from rivers_dagster.compat.ledger import Ledger, Order
-from rivers_dagster.compat.partitions import MultiPartitionKey, require_keys, rivers_key
+from rivers_dagster.compat.partitions import (
+    MultiPartitionKey,
+    partition_keys,
+    require_keys,
+    rivers_key,
+    rivers_text,
+)
 from rivers_dagster.compat.reports import report
-from rivers_dagster.compat.requests import AddPartitions, RunRequest, SensorResult
+from rivers_dagster.compat.requests import RANGE_TAGS, AddPartitions, RunRequest, SensorResult
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph import Partitions
+from rivers_dagster.graph import MultiKeys, Partitions
 
 Request = rs.RunRequest | rs.BackfillRequest
 
@@ -81,19 +87,35 @@ class Dispatcher:
         if job is None and assets is None:
             raise RiversDagsterError(f"{self.name} has no single target, so its requests must name a job.")
         kinds = partitions_of(self.host.catalog, assets or ())
-        key = _key(request.partition_key, kinds)
         tags = {f"dagster/{self.kind}_name": self.name, **self.tags, **text_tags(request.tags)}
+        named = request.partition_key or (tags.get("dagster/partition") if any(kinds) else None)
+        spanned = self._range(tags, kinds[0]) if named is None and kinds and kinds[0] else None
+        key = spanned or _key(named, kinds)
         tags |= {"dagster/run_key": request.run_key} if request.run_key else {}
         order = Order(
             (job, str(key) if key else None), job, None, None, request.run_key, tags, request.run_config
         )
         is_whole = assets is whole or set(assets or ()) == set(whole or ())
         is_launchable = job is not None or (self.rivers_selects and len(kinds) == 1)
-        if is_whole and is_launchable and not isinstance(key, rs.PartitionKey.Multi):
+        if is_whole and is_launchable and not spanned and not isinstance(key, rs.PartitionKey.Multi):
             return order
         return replace(
             order, launches=(ANY_JOB, None), assets=assets, partition_key=key.to_json() if key else None
         )
+
+    def _range(self, tags: Mapping[str, str], partitions: Partitions) -> rs.PartitionKey | None:
+        """Two tags are Dagster's way to ask for one run of several partitions."""
+        if not tags.keys() >= set(RANGE_TAGS):
+            return None
+        first, last = map(tags.__getitem__, RANGE_TAGS)
+        every = partition_keys(partitions, dynamic_keys=self.host.get_dynamic_partitions)
+        keys = every[every.index(first) : every.index(last) + 1] if {first, last} <= set(every) else []
+        if not keys or isinstance(partitions, MultiKeys):
+            raise RiversDagsterError(
+                f"{self.name} asks for the partitions from {first!r} to {last!r}. "
+                "Both must exist, in that order, and have one dimension."
+            )
+        return rs.PartitionKey.single([rivers_text(partitions, key) for key in keys])
 
 
 def _as_dagster(request: RunRequest | rs.RunRequest) -> RunRequest:

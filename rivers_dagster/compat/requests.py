@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
+
 
 @dataclass(frozen=True)
 class RunRequest:

@@ -7,11 +7,10 @@ import dagster as dg
 
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.partitions import partition_keys, require_keys
+from rivers_dagster.compat.requests import RANGE_TAGS
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import MultiKeys, Partitions
 from rivers_dagster.graph.partitions import time_dimension
-
-_RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
 def batches(
@@ -48,6 +47,6 @@ def with_partition_tags(tags: Mapping[str, str], definition: Any, batch: Sequenc
     if not batch:
         return dict(tags)
     others = {name: value for name, value in tags.items() if name.split("/")[:2] != ["dagster", "partition"]}
-    if len(batch) > 1:
-        return others | dict(zip(_RANGE_TAGS, (batch[0], batch[-1]), strict=True))
+    if len(batch) > 1 or RANGE_TAGS[0] in tags:
+        return others | dict(zip(RANGE_TAGS, (batch[0], batch[-1]), strict=True))
     return others | dict(definition.get_tags_for_partition_key(str(batch[0])))

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from rivers_dagster.compat.host import Host
+from rivers_dagster.compat.requests import RANGE_TAGS
 from rivers_dagster.engines.dagster.hosted.execution import Log, Outcome, execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
@@ -57,7 +58,9 @@ class Performance:
         ready = [key for key in self.call.partitions if key not in held_back]
         for key in held_back:
             self.collector.add(Outcome(failures={"": UPSTREAM_FAILED}), parts, [key])
-        for batch in batches(self.step.partitions, ready, definition.backfill_policy, self.host):
+        is_range = RANGE_TAGS[0] in self.run.tags
+        policy = dg.BackfillPolicy.single_run() if is_range else definition.backfill_policy
+        for batch in batches(self.step.partitions, ready, policy, self.host):
             if batch or not held_back:
                 self.collector.add(self._execute(parts, batch), parts, batch)
         self._check(self.checks.completed(shared, self.collector.produced()), ready)

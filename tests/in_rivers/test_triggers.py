@@ -387,3 +387,33 @@ def test_a_failure_sensor_sees_a_mixed_job_as_one_run_with_the_real_step():
     repo.get_job("mixed").execute(key("2026-01-02"), raise_on_error=False)
     repo.evaluate_sensor("alarm", cursor)
     assert seen == [("mixed", "2026-01-02", ["broken"])]
+
+
+def test_a_request_can_give_its_partitions_in_tags():
+    seen = []
+
+    @dg.asset(partitions_def=dg.DailyPartitionsDefinition("2026-01-01"))
+    def days(context) -> None:
+        seen.append(context.partition_keys)
+
+    def span(first, last):
+        return {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+
+    asked = [
+        span("2026-01-02", "2026-01-04"),
+        span("2026-01-06", "2026-01-06"),
+        {"dagster/partition": "2026-01-08"},
+    ]
+
+    @dg.sensor(job=dg.define_asset_job("load", [days]), default_status=ON, minimum_interval_seconds=1000)
+    def catch_up():
+        return [dg.RunRequest(tags=tags) for tags in asked]
+
+    repo = on_rivers(dg.Definitions([days], sensors=[catch_up]))
+    tick_until(repo, "catch_up", 1)
+
+    assert sorted(seen) == [["2026-01-02", "2026-01-03", "2026-01-04"], ["2026-01-06"], ["2026-01-08"]]
+    assert repo.storage.count_materialized_partitions("days") == 5
+    asked[:] = [span("2026-01-04", "2026-01-02")]
+    with pytest.raises(Exception, match="Both must exist, in that order"):
+        repo.evaluate_sensor("catch_up")
