@@ -33,6 +33,7 @@ attached condition. A factory is one unit with all that it defines.
 | is given a Dagster object by another package | `partitions_def=shared.DAYS`, a resource class from there |
 | is used by code that stays, and cannot be converted | a `Config` class shared with a bridged asset |
 | is used only by code that stays | the partitions of a dbt asset |
+| is named in a Component's YAML | the function of a `FunctionComponent` |
 | is held back | `# rivers-dagster: skip`, `# rivers-dagster: skip-file`, `--select` |
 
 Each definition that stays is `bridged`, and a finding gives the file and line of the cause. Depending on a
@@ -42,8 +43,8 @@ Code that stays is edited only where it meets ported code. `bridge.for_dagster(.
 asset, key, partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a
 ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported too.
 
-Tests, and code under `if __name__ == "__main__":`, are not ported and hold nothing back. Those that use a
-ported definition are reported.
+Tests, modules that import pytest, and code under `if __name__ == "__main__":`, are not ported and hold
+nothing back. Those that use a ported definition are reported.
 """
 
 

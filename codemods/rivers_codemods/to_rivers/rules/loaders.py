@@ -1,8 +1,9 @@
 import ast
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from rivers_codemods.index import Kind, Module
+from rivers_codemods.index import Binding, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument
@@ -30,6 +31,7 @@ _HELPERS = {
     "load_assets_from_current_module": ("load_module_assets", ""),
 }
 _ASSETS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK})
+_DOTTED_VALUE = re.compile(r"""(\w+\.\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _COMPONENT_FILES = ("defs.yaml", "defs.yml", "component.yaml", "component.py")
 
 
@@ -95,6 +97,7 @@ def port_folder(site: Site) -> None:
     check_uses(site, call)
     has_components = any(next(Path(*place).rglob(name), None) for name in _COMPONENT_FILES)
     site.unit.needs_bridge = has_components
+    _leave_what_yaml_names(site, Path(*place))
 
     def finish() -> None:
         folder = (*compat("load_folder("), root if root and given else 'f"{__package__}.defs"', ")")
@@ -113,6 +116,24 @@ def port_folder(site: Site) -> None:
 def leave_code_links(site: Site) -> None:
     """One that can be dropped does not come here."""
     raise Unsupported("it adds links for Dagster's UI, and cannot be dropped whole")
+
+
+def _leave_what_yaml_names(site: Site, folder: Path) -> None:
+    """A component takes a function or a value by its dotted name, and gives that to Dagster."""
+    names = {
+        name: file
+        for file in folder.rglob("*.y*ml")
+        if file.name in _COMPONENT_FILES
+        for name in _DOTTED_VALUE.findall(file.read_text("utf-8", errors="replace"))
+    }
+    for module in site.index.modules.values() if names else ():
+        stem = module.path.parent.name if module.path.stem == "__init__" else module.path.stem
+        for name, bindings in site.index.scopes[module].top.names.items():
+            if file := names.get(f"{stem}.{name}"):
+                for binding in bindings:
+                    target = site.index.imported(binding) if binding.kind is Kind.IMPORT else binding
+                    if isinstance(target, Binding):
+                        site.project.units.of(target.node).block(f"{file.name} names it", target.node)
 
 
 def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:
