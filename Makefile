@@ -15,7 +15,7 @@ demo: $(VENV)/.has-base
 	$(BIN)/rivers-dagster audit examples/omicidx --scenario examples/omicidx/scenario.toml \
 		--html build/demo/audit.html; test $$? -eq 1
 
-test: $(VENV)/.has-test
+test: $(VENV)/.has-sdks
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.has-lint
@@ -32,6 +32,12 @@ $(BIN)/python:
 
 $(VENV)/.has-base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# The tests stand in for pyspark, which takes 400 MB.
+$(VENV)/.has-sdks: $(VENV)/.has-test
+	$(BIN)/python -m pip install --quiet --editable '.[test-snowflake]'
+	$(BIN)/python -m pip install --quiet --no-deps dagster-pyspark dagster-spark
 	touch $@
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python

@@ -12,7 +12,7 @@ from pathlib import Path
 from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import UNREADABLE_FILE, Discovered, discover, top_package
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
-from rivers_codemods.index.module import parse
+from rivers_codemods.index.module import check_syntax, parse
 from rivers_codemods.migration import Options
 from rivers_codemods.project_files import entry_modules, update_project_files
 from rivers_codemods.yaml_conditions import yaml_conditions
@@ -124,7 +124,7 @@ def _depths(texts: Mapping[Path, str]) -> Iterator[tuple[int, Path, int]]:
 def _unparsable(texts: Mapping[Path, str]) -> Iterator[tuple[Path, Finding]]:
     for path, text in texts.items():
         try:
-            parse(text)
+            check_syntax(text)
         except SyntaxError as error:
             message = (
                 f"The port of this file does not parse ({error.msg}: {(error.text or '').strip()}). "

@@ -5,7 +5,6 @@ rivers' own graphs store each task's value under one name for all runs, and cann
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
@@ -18,7 +17,7 @@ from rivers_dagster.compat.graphs import Call, Graph, Source, Wire
 from rivers_dagster.compat.hooks import HookContext, call_hooks
 from rivers_dagster.compat.host import Halt
 from rivers_dagster.compat.ops import NO_DEFAULT, Nothing, Op, OpContext
-from rivers_dagster.compat.resources import Pool
+from rivers_dagster.compat.resources import ContextResources, Pool
 from rivers_dagster.compat.retrying import retried
 from rivers_dagster.engines.rivers.functions import retry_waits
 
@@ -146,7 +145,7 @@ class GraphRun:
             context = OpContext(
                 **{one.name: getattr(self.context, one.name) for one in fields(self.context)}
                 | {
-                    "resources": SimpleNamespace(**opened),
+                    "resources": ContextResources(opened),
                     "retry_number": number,
                     "config": step.config,
                     "op_config": schema_values(step.config),

@@ -3,14 +3,11 @@
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 
-_SHOWN = 4
+from rivers_dagster import errors
 
 
 def some(names: Iterable[str]) -> str:
-    """The first few names, and how many more there are."""
-    listed = list(names)
-    more = f" and {len(listed) - _SHOWN:,} more" if len(listed) > _SHOWN else ""
-    return ", ".join(listed[:_SHOWN]) + more if listed else "nothing"
+    return errors.some(list(names), 4) or "nothing"
 
 
 def lost_and_gained(before: Collection[str], after: Collection[str]) -> str:
