@@ -31,6 +31,7 @@ def test_all_of_a_class_is_accounted_for(equal, spark):
     assert all(issubclass(load(spelling), theirs) for spelling in equal.spellings)
     if hasattr(theirs, "model_fields"):
         assert defaults(ours) == defaults(theirs)
+        assert (ours.model_config["extra"], ours.model_config["hide_input_in_errors"]) == ("forbid", True)
         assert defaults(ours).keys() == set(equal.fields.split())
     inherited = attributes(getattr(dg, equal.base or "", object)) if equal.base != "UPathIOManager" else set()
     marks = ("__", "_abc", "_is_", "_beta")
