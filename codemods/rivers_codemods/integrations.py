@@ -33,6 +33,8 @@ class Equal:
     old_name: str | None = None
     run_keywords: str = ""
     """For a Pipes client, those that its `run` takes."""
+    differs: str = ""
+    """What a user must know of the equal, as a sentence."""
     needs: str = ""
     """For a function, the keys of the resources that it is built on."""
 
@@ -63,6 +65,7 @@ _LOGIN = (
     "account user password database schema role warehouse private_key private_key_password private_key_path "
     "authenticator additional_snowflake_connection_args"
 )
+_NO_PROVENANCE = "If the process reads `provenance` from its Pipes context, it now gets None."
 _HANDLERS = "type_handlers default_load_type create_io_manager"
 _OBJECTS = (
     "bucket extension handle_output load_input load_partitions dump_to_path load_from_path get_metadata "
@@ -118,6 +121,7 @@ _CLASSES = (
         "dagster_duckdb dagster_duckdb.resource",
         "duckdb",
         fields="database connection_config",
+        differs="Steps that run at once in one process share the database, and do not wait for its lock.",
         members="get_connection",
     ),
     Equal(
@@ -193,6 +197,7 @@ _CLASSES = (
         "dagster_gcp dagster_gcp.bigquery.resources",
         "google-cloud-bigquery",
         fields="project location gcp_credentials",
+        differs="Steps that run at once in one process all see the key in gcp_credentials, if it is given.",
         members=f"get_client {_ON_CONTEXT}",
     ),
     Equal(
@@ -221,6 +226,7 @@ _CLASSES = (
             "dagster_pyspark dagster_pyspark.resources",
             "pyspark",
             fields="spark_config",
+            differs="Steps in one process share a Spark session, with the settings that started it.",
             members="spark_session spark_context _spark_session",
             lacks="_init_session",
         )
@@ -234,6 +240,7 @@ _CLASSES = (
         base=None,
         fields="env cwd forward_termination forward_stdio termination_timeout_seconds",
         members="run",
+        differs=_NO_PROVENANCE,
         run_keywords="context command extras env cwd",
     ),
     Equal(
@@ -245,6 +252,7 @@ _CLASSES = (
         fields="env registry",
         members="run",
         lacks="_create_container",
+        differs=_NO_PROVENANCE,
         run_keywords="context image extras command env registry container_kwargs",
     ),
 )

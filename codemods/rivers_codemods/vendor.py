@@ -57,12 +57,8 @@ def _uses(index: Index) -> Iterator[tuple[Path, str | None]]:
     for path, module in index.modules.items():
         for binding in index.scopes[module].bindings:
             source = index.imported(binding) if binding.kind is Kind.IMPORT else None
-            if (
-                isinstance(source, str)
-                and ".compat.integrations." in source
-                and (found := _USE.match(source))
-            ):
-                yield path, found[2]
+            if used := isinstance(source, str) and ".compat.integrations." in source and _USE.match(source):
+                yield path, used[2]
         for node, target in index.references(module):
             if found := isinstance(target, str) and _USE.match(target):
                 if found[1] != "compat":

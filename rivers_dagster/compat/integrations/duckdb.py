@@ -14,7 +14,7 @@ from rivers_dagster.compat.integrations.base import Integration, secret
 from rivers_dagster.compat.integrations.tables import Rows, TableIOManager
 from rivers_dagster.compat.utilities import backoff
 
-_writing: dict[Path, threading.Lock] = {}
+_turns: dict[Path, threading.Lock] = {}
 
 
 class Database(Integration):
@@ -44,9 +44,7 @@ class DuckDBTables(TableIOManager):
 
     def replace(self, rows: Rows, frame: Any) -> None:
         table = self.name(rows)
-        # The file's lock holds off other processes only, and rivers may run several steps in one.
-        turn = _writing.setdefault(Path(self.database).resolve(), threading.Lock())
-        with turn, self.connect() as connection:
+        with self.connect() as connection:
             connection.execute(f"create schema if not exists {rows.schema};")
             with suppress(duckdb.CatalogException):  # there is no table yet
                 connection.execute(rows.delete(table))
@@ -56,8 +54,12 @@ class DuckDBTables(TableIOManager):
                 if not connection.fetchall():  # it gives a count only if it made the table
                     connection.execute(f"insert into {table} select * from obj")
 
-    def connect(self) -> closing[duckdb.DuckDBPyConnection]:
-        return _connect(self.database, self.config)
+    @contextmanager
+    def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """The file's lock holds off other processes only, and rivers may run several steps in one."""
+        turn = _turns.setdefault(Path(self.database).resolve(), threading.Lock())
+        with turn, _connect(self.database, self.config) as connection:
+            yield connection
 
 
 def _connect(database: str, config: Mapping[str, Any]) -> closing[duckdb.DuckDBPyConnection]:

@@ -117,3 +117,8 @@ def test_a_function_and_the_io_manager_that_is_built_on_it(made, status):
         defs = dg.Definitions([orders], resources={{"io_manager": manager, "s3": {made}}})
     """)
     assert statuses(migration)["asset", "orders"] == status
+
+
+def test_a_difference_is_reported_where_the_resource_is_made():
+    _, migration = migrate('from dagster_duckdb import DuckDBResource\n\ndb = DuckDBResource(database="a")\n')
+    assert findings(migration, "integration-differs") == [("m.py", 3)]

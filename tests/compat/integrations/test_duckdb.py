@@ -252,3 +252,16 @@ def test_a_range_of_partitions_in_one_run(twins):
     ]
     stored, _ = project.same(Database(), *runs)
     assert [together for _, together in stored["public.hourly"][1]] == [4, 2, 2, 4]
+
+
+def test_a_reader_in_the_same_process_never_sees_a_table_half_replaced():
+    manager = DuckDBPandasIOManager(database="data.duckdb").create_io_manager(compat.ResourceContext())
+
+    def step(number):
+        if number % 2 == 0:
+            write("t", None, (), pd.DataFrame({"n": [1]}))
+        return len(manager.load_input(compat.InputContext(Slice("t", None), "t", {})))
+
+    step(0)
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(step, range(40))) == {1}

@@ -31,7 +31,7 @@ RULE = Rewrite(
 )
 
 NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
-NO_PROVENANCE = Rule("pipes-provenance", Severity.INFO, "A Pipes process is not told its assets' provenance.")
+DIFFERS = Rule("integration-differs", Severity.INFO, "An integration's equal differs in some situation.")
 
 _problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDictionary()
 
@@ -63,10 +63,8 @@ def _report(site: Site, equal: Equal) -> None:
         site.report(
             NEEDS_SDK, f"{equal.name} no longer needs {package}. Add {sdk} to the project's dependencies."
         )
-    if equal.run_keywords:
-        site.report(
-            NO_PROVENANCE, "If the process reads `provenance` from its Pipes context, it now gets None."
-        )
+    if equal.differs:
+        site.report(DIFFERS, equal.differs)
 
 
 def _problem(project: Project, equal: Equal) -> Unsupported | None:
