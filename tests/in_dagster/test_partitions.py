@@ -10,7 +10,7 @@ import rivers as rs
 from rivers_dagster import to_dagster
 from rivers_dagster.in_dagster import DifferenceWarning
 from rivers_dagster.in_dagster.batches import members
-from rivers_dagster.in_dagster.partitions import scheme
+from rivers_dagster.in_dagster.partitions import scheme_of
 from tests.in_dagster.support import materialize, spec_of
 
 Partitions, Mapping = rs.PartitionsDefinition, rs.PartitionMapping
@@ -78,7 +78,7 @@ def test_same_keys(name, instance):
         sensor.evaluate_tick(dg.build_sensor_context(instance=instance))
     keys = definition.get_partition_keys(dynamic_partitions_store=instance)
     expected = source.get_partition_keys()
-    assert sorted(map(str, map(scheme(source, "m").rivers_key, keys))) == sorted(map(str, expected))
+    assert sorted(map(str, map(scheme_of(source).rivers_key, keys))) == sorted(map(str, expected))
     assert materialize(defs, instance=instance, partition_key=keys[0]).output_for_node("echo") in expected
 
 
@@ -143,7 +143,7 @@ def test_dagster_depends_on_what_rivers_loads(name):
         graph = to_dagster(repo).resolve_asset_graph()
     is_wider = any("wider-mapping" in str(each.message) for each in caught)
     assert is_wider == (name in ("from a dimension, shifted", "days to three dimensions"))
-    own, dep = scheme(ours, "m"), scheme(theirs, "m")
+    own, dep = scheme_of(ours), scheme_of(theirs)
     compared = 0
     for key in ours.get_partition_keys():
         if not repo.materialize(["child"], key, raise_on_error=False).success:
