@@ -103,6 +103,7 @@ def comparable(results):
     outcomes, calls = json.loads(_RUN_ID.sub("RUN", json.dumps(results, default=repr)))
     for _, made, _ in outcomes:
         for metadata in made.values():
+            metadata.pop("rivers-dagster/typed", None)  # the bridge's second copy of some entries
             if dg.__version__.startswith("1.12"):  # later versions note it
                 metadata.pop("dagster/storage_kind", None)
     return outcomes, calls
