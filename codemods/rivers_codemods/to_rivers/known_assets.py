@@ -79,5 +79,5 @@ def written_deps(project: Project, asset: ast.AST) -> Iterator[tuple[str, ast.AS
         for value in index.values(named):
             yield ast.unparse(named), next(iter(getattr(value, "decorator_list", ())), value)
     for name in sorted(names):
-        for unit in project.assets_by_name.get(name) or project.externals_by_name.get(name, ()):
+        for unit in (*project.assets_by_name.get(name, ()), *project.externals_by_name.get(name, ())):
             yield from ((name, entry.node) for entry in unit.entries if entry.name == name)
