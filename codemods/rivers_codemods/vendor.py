@@ -57,8 +57,12 @@ def _uses(index: Index) -> Iterator[tuple[Path, str | None]]:
     for path, module in index.modules.items():
         for binding in index.scopes[module].bindings:
             source = index.imported(binding) if binding.kind is Kind.IMPORT else None
-            if used := isinstance(source, str) and ".compat.integrations." in source and _USE.match(source):
-                yield path, used[2]
+            if (
+                isinstance(source, str)
+                and ".compat.integrations." in source
+                and (named := _USE.match(source))
+            ):
+                yield path, named[2]
         for node, target in index.references(module):
             if found := isinstance(target, str) and _USE.match(target):
                 if found[1] != "compat":
