@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
 from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, Piece
 from rivers_codemods.edits.pieces import Layer
 from rivers_codemods.files.discovery import VENDORED
-from rivers_codemods.index import Binding, Index
+from rivers_codemods.index import Binding, Index, Kind
 from rivers_codemods.migration import Options
 from rivers_dagster.findings import Finding, Rule, Severity, Status
 
@@ -151,6 +152,11 @@ class Porter:
         """Statements such as `dep = rs.AssetDef.dep`. Each use of such a name counts as the full one."""
         self.is_round_trip = any(name.startswith(("compat.", "bridge.")) for name in self._references)
         """The project was ported from Dagster, so its code already has Dagster's meaning."""
+
+    @cached_property
+    def parameter_names(self) -> set[str]:
+        bindings = (each for scopes in self.index.scopes.values() for each in scopes.bindings)
+        return {each.name for each in bindings if each.kind is Kind.PARAMETER}
 
     def name_of(self, node: ast.AST | None) -> str | None:
         return self._aliased.get(node) or short_name(self.index.qualified(node))

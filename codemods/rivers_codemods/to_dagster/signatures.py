@@ -42,11 +42,12 @@ def port_parameters(call: Call, context: Context) -> list[ast.arg]:
         _resource(porter, parameter)
     inputs = [each for each in rest if each not in resources]
     if is_asset and is_first_use and not porter.is_round_trip:
-        _values(porter, function, inputs, has_one_result=context.kind is ContextKind.ASSET)
+        _values(call, function, inputs, has_one_result=context.kind is ContextKind.ASSET)
     return inputs
 
 
-def _values(porter: Porter, function: Function, inputs: list[ast.arg], has_one_result: bool) -> None:
+def _values(call: Call, function: Function, inputs: list[ast.arg], has_one_result: bool) -> None:
+    porter = call.porter
     for parameter in inputs:
         if not is_name(parameter.arg):
             porter.report(NOT_PORTED, parameter, f"Dagster refuses an input named {parameter.arg!r}.")
@@ -54,6 +55,11 @@ def _values(porter: Porter, function: Function, inputs: list[ast.arg], has_one_r
     if has_one_result and function.returns:
         port_result(porter, function)
         annotations += [function.returns] if porter.is_open(function.returns) else []
+    is_loaded = function in porter.facts.ops or call.title() in porter.parameter_names
+    for each in annotations:
+        # Dagster takes None for "no value", and neither stores nor loads one.
+        if each and ast.unparse(each) == "None" and (is_loaded or each is not function.returns):
+            porter.replace(each, "object")
     if not all(is_plain(porter, each) for each in annotations):
         decorate(porter, function, "loose_types")
 

@@ -154,6 +154,7 @@ def test_outputs_that_are_computed_yielded_or_awaited_are_all_stored(load):
         ("dict[str, float]", "{'a': 0}"),
         ("'OnlyForTypeCheckers'", "1"),
         ("Row", "{'a': 1}"),
+        ("None", "None"),
         ("int", "rs.Output(1)"),
         ("int | str", "rs.Output(1)"),
     ],

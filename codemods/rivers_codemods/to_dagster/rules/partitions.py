@@ -82,11 +82,21 @@ def _obstacle(call: Call, listed: ast.expr | None) -> str | None:
     return refused and f"Dagster refuses the partition key {refused!r}."
 
 
+def _number(porter: Porter, expression: ast.expr) -> float:
+    """A number or a product that is written out. 0 for anything else."""
+    match porter.index.values(expression):
+        case [ast.Constant(value=int() | float() as number)]:
+            return number
+        case [ast.BinOp(left=left, op=ast.Mult(), right=right)]:
+            is_written = all(isinstance(each, ast.Constant | ast.BinOp) for each in (left, right))
+            return _number(porter, left) * _number(porter, right) if is_written else 0
+    return 0
+
+
 def _has_cron(call: Call) -> bool:
     """Whether one of Dagster's crons can say these windows."""
     if interval := call.get("interval_seconds"):
-        seconds = getattr(call.porter.index.values(interval)[0], "value", None)
-        return seconds in _REGULAR_SECONDS
+        return _number(call.porter, interval) in _REGULAR_SECONDS
     try:
         return bool(
             rewrite(

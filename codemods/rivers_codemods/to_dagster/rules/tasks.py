@@ -48,9 +48,9 @@ def _task(call: Call) -> None:
     elif obstacle := _op_obstacle(call, function, holders):
         _leave(call, "task", obstacle)
     else:
+        porter.facts.ops.add(function)
         with call:
             _op(call)
-        porter.facts.ops.add(function)
     return None
 
 
