@@ -121,3 +121,9 @@ def test_conditions_that_only_dbt_knows_of_are_started(pair):
     """)
     assert 'start=["default_automation_condition_sensor"]' in project.text
     project.assert_same()
+
+
+@pytest.mark.parametrize(("level", "status"), [("'INFO'", "bridged"), ("20", "native")])
+def test_a_log_level_given_by_name_keeps_its_asset(level, status):
+    _, migration = migrate(f"{HEADER}@dg.asset\ndef told(context):\n    context.log.log({level}, 'x')\n")
+    assert statuses(migration)["asset", "told"] == status

@@ -77,7 +77,13 @@ _STEP["op_execution_context"] = _STEP
 
 
 def needs_compat(project: Project, context: ast.arg) -> bool:
-    return not attributes_read(project, context, _STEP, context.arg) <= _NATIVE
+    names = attributes_read(project, context, _STEP, context.arg)
+    for logger in project.sinks.of(context) if "log" in names else ():
+        match project.index.parent(project.index.parent(logger) or logger):
+            case ast.Call(func=ast.Attribute(attr="log", value=owner), args=[level, *_]) if owner is logger:
+                if isinstance(project.constant(level), str):
+                    raise Unsupported("rivers' logger takes a level only as a number", level)
+    return not names <= _NATIVE
 
 
 def check_wrappers(project: Project, function: Function) -> None:

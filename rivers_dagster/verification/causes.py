@@ -1,0 +1,88 @@
+"""Why two timelines may differ although the port is faithful."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.lowering import lower_graph
+from rivers_dagster.simulation import Cause, Scenario
+from rivers_dagster.simulation.plan import default_start
+from rivers_dagster.verification.trial import USUAL_TICK, Trial
+
+WAITS_FOR_RUN = Rule(
+    "timeline-shifts", Severity.WARNING, "Requests differ only while a run of several steps is under way."
+)
+STARTS_APART = Rule(
+    "timeline-starts-apart",
+    Severity.WARNING,
+    "Requests differ only if the daemon first starts at some hours.",
+)
+_INSTANT = timedelta(milliseconds=1)
+_MID_RUN = (
+    "Dagster sees an asset as done when its step ends, and rivers when its whole run does. "
+    "With runs that end between two evaluations, every request is the same."
+)
+_BETWEEN_ZONES = (
+    "Started between midnight on its own clock and midnight in the partitions' time zone, rivers takes the "
+    "wrong window for the latest until both have passed. Started 12 hours later, every request is the same."
+)
+
+
+def _is_mid_run(trial: Trial) -> bool:
+    """Whether the first difference falls between the end of a dep's step and the end of that step's run."""
+    first, graph = trial.differences[0], trial.old.graph
+    for timeline in (trial.old, trial.new):
+        tick = timeline.scenario.tick or USUAL_TICK
+        steps = (
+            run
+            for key in (first.asset, *graph.parents[first.asset])
+            if key in timeline.graph.assets
+            for run in timeline.runs(key)
+        )
+        done = {
+            run.requested: run.finished
+            for run in steps
+            if run.finished <= first.at and run.cause is not Cause.ARRIVAL
+        }
+        for key in timeline.graph.assets:
+            if any(
+                done.get(run.requested, run.finished) < run.finished > first.at - tick
+                for run in timeline.runs(key)
+            ):
+                return True
+    return False
+
+
+def _instant(scenario: Scenario) -> Scenario:
+    """Runs so short that no evaluation falls inside one."""
+    assets = {key: each.model_copy(update={"takes": None}) for key, each in scenario.assets.items()}
+    return scenario.model_copy(update={"takes": _INSTANT, "assets": assets})
+
+
+def _starts_between_zones(trial: Trial) -> bool:
+    """Whether the first difference is on the first day, in windows that follow another zone than UTC."""
+    first = trial.differences[0]
+    windows = time_dimension(trial.old.graph.assets[first.asset].partitions)
+    return bool(windows and windows.timezone != "UTC" and first.at - trial.old.start < timedelta(days=1))
+
+
+def _half_a_day_later(scenario: Scenario) -> Scenario:
+    return scenario.model_copy(update={"start": (scenario.start or default_start()) + timedelta(hours=12)})
+
+
+KNOWN_CAUSES = (
+    (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
+    (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
+)
+"""Each with its test, and the scenario that avoids it. It explains a difference only if that has none."""
+
+
+def known_differences(trial: Trial) -> Iterator[str]:
+    """What the translation of the first asset that differs warns of."""
+    graph = trial.old.graph
+    if graph.engine is not trial.new.graph.engine:
+        lowered = lower_graph(graph).get(trial.differences[0].asset)
+        for rule in lowered.situations if lowered else ():
+            if rule.severity is Severity.WARNING:
+                yield f"A possible cause is {rule.id}: {rule.summary}"
