@@ -47,6 +47,7 @@ def on_virtual_clock(function, *args, host_timezone="UTC", **kwargs):
 
 def _submit(worker, folder):
     shared = [name for name in list(sys.modules) if name == "dagster" or name.startswith("rivers_dagster.")]
+    shared = [name for name in shared if ".integrations." not in name]  # their SDKs may be a test's stand-ins
     try:
         print(json.dumps([str(folder), ["tests.parity.harness.rivers_player", *shared]]), file=worker.stdin)
         status = worker.stdout.readline()
