@@ -17,7 +17,7 @@ NEW = {"a.py": b"new a", "pkg/new/d.py": b"new d", "pkg/b.py": b"new b", "pkg/c.
 
 # Sends itself a signal just before the nth time that it opens or renames a file in the tree.
 WRITER = f"""
-import os, resource, sys
+import os, resource, signal, sys
 from pathlib import Path
 from rivers_codemods.files.change import Change
 from rivers_codemods.files.writing import write_changes
@@ -29,6 +29,7 @@ def hook(event, arguments):
         countdown -= 1
         if countdown == 0:
             os.kill(os.getpid(), number)
+signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the test process may pass on that it is ignored
 resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 sys.addaudithook(hook)
 write_changes(Change(root / name, {OLD}.get(name), new) for name, new in {NEW}.items())

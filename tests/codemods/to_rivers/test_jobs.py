@@ -70,6 +70,7 @@ def test_a_bridged_job_configures_ported_assets(pair, config):
     assert project.assert_same({"job": "job", "partition": "x"})[1] == [["job", "job"]]
 
 
+@pytest.mark.skipif(dg.__version__.startswith("1.12"), reason="a request replaces all of the job's `ops`")
 def test_a_request_replaces_only_the_steps_that_it_names():
     def make(name):
         return dg.asset(name=name, config_schema={"a": dg.Field(int, 0), "b": dg.Field(int, 0)})(lambda: None)
