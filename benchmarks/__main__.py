@@ -7,4 +7,7 @@ NAMES = ("startup", "migrate", "conditions", "simulation", "audit", "in_dagster"
 
 for name in NAMES:
     print(f"\n== {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    # The engines log thousands of lines, which would bury the figures.
+    done = subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(done.stderr[-4000:])
