@@ -1,6 +1,7 @@
 """`rivers-dagster dev`, with the real webserver and daemon."""
 
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
@@ -71,9 +72,10 @@ def test_sensors_run_history_is_kept_and_ctrl_c_stops_everything(project):
     with dev_server("pipeline:repo", project) as server:
         wait_for(lambda: finished(server) and (project / "alert.txt").exists(), "both runs and the alert")
         processes = psutil.Process(server.process.pid).children(recursive=True)
-        sockets = (
-            each for process in processes if process.is_running() for each in process.net_connections()
-        )
+        sockets = []
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):  # a run's process may end meanwhile
+                sockets += process.net_connections()
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         assert server.press_ctrl_c() == 0
         wait_for(lambda: all(map(has_ended, processes)), "every process to end")
