@@ -219,6 +219,12 @@ def from_run_config(value: Any, hint: Any) -> Any:
     return {name: from_run_config(one, arguments[-1] if arguments else None) for name, one in value.items()}
 
 
+def step_config(model: type[BaseModel], written: Mapping[str, Any], launched: Any) -> BaseModel:
+    """The values that a launch sets win over those that the job or request has written."""
+    chosen = {name: vars(launched)[name] for name in launched.model_fields_set} if launched else {}
+    return resolved(model(**from_run_config(written, model) | chosen))
+
+
 def over_defaults(job: Mapping[str, Any], requested: Mapping[str, Any]) -> dict[str, Any]:
     """A request replaces its job's config for each step or resource that it names, and keeps the rest."""
     shared = {

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from rivers_dagster.compat.config import Config, from_run_config, launch_model, resolved
+from rivers_dagster.compat.config import Config, launch_model, step_config
 from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.graphs import Graph
 
@@ -39,12 +39,8 @@ class Settings:
         return Settings((self.entry.get("ops") or {}).get(name) or {}, launched)
 
     def config(self, model: type[BaseModel], step: str) -> BaseModel:
-        """A launch's values win over those of the job or request."""
-        values = from_run_config(self.entry.get("config") or {}, model)
-        if self.launched:
-            values |= {name: vars(self.launched)[name] for name in self.launched.model_fields_set}
         try:
-            return resolved(model(**values))
+            return step_config(model, self.entry.get("config") or {}, self.launched)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
             raise FinalFailure(f"The config of {step} is not valid. {'; '.join(problems)}") from None

@@ -10,7 +10,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.checks import Checked, CheckResult
-from rivers_dagster.compat.config import from_run_config, resolved, schema_values
+from rivers_dagster.compat.config import schema_values, step_config
 from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.failures import FinalFailure
@@ -147,13 +147,10 @@ class Execution:
             yield context, opening
 
     def _config(self, run_config: Mapping[str, Any]) -> Any:
-        """A launch's values win over those of the job or request."""
         if (model := self.step.body.config) is None:
             return None
         entry = run_config.get("ops", {}).get(self.step.body.op_name, {})
-        values = from_run_config(entry.get("config", {}), model)
-        launched = self.rivers.config
-        return resolved(model(**values | {name: vars(launched)[name] for name in launched.model_fields_set}))
+        return step_config(model, entry.get("config", {}), self.rivers.config)
 
     def _slice(self, edge: Edge) -> Slice:
         partitions = self.store.node(edge.key).partitions

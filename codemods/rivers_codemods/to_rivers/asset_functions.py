@@ -170,14 +170,18 @@ def _check_checks(site: Site, arguments: Arguments) -> None:
             site.report(CHECK_NOT_RECORDED, message, specs)
 
 
+def check_config_schema(site: Site, arguments: Arguments) -> None:
+    schema = arguments.get("config_schema")
+    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
+        raise Unsupported("its config_schema is not a dictionary", schema)
+
+
 def add_step(
     site: Site, arguments: Arguments, more: Sequence[tuple[str, str]] = (), is_needed: bool = False
 ) -> None:
     """Move the keywords that describe the function to a `compat.step` on it."""
     function, passed = find_function(site)
-    schema = arguments.get("config_schema")
-    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
-        raise Unsupported("its config_schema is not a dictionary", schema)
+    check_config_schema(site, arguments)
     _check_checks(site, arguments)
     moved = [(old, new) for old, new in (*_STEP_OPTIONS.items(), *more) if old in arguments]
     is_needed = is_needed or any(one.arg == "config" for one in parameters(function.args))

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.partition_methods import METHODS, Method, stray_methods
 from rivers_codemods.to_rivers.pipes_uses import is_given_to_client
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
@@ -85,6 +86,15 @@ def port_partitions_of(project: Project, attribute: ast.expr) -> None:
     if port_methods(site, attribute, "name", METHODS):
         unit.uses_dagster = True
         unit.makes.add(Thing.OTHER)
+
+
+def port_context_type(site: Site, allowed: Allowed, name: str) -> None:
+    """Write compat's class `name` in an annotation, if it has all that is read from that parameter."""
+    if not site.is_annotation:
+        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, allowed, parameter.arg)
+    site.swap(compat(name))
 
 
 def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:

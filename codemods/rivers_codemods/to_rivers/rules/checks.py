@@ -5,13 +5,19 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import asset_functions
 from rivers_codemods.to_rivers.known_assets import has_loader_prefix, written_deps
-from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
+from rivers_codemods.to_rivers.links import key_argument
 from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 from rivers_codemods.to_rivers.units import Link, Unit
-from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, allow, attributes_read, port_methods
+from rivers_codemods.to_rivers.usage import (
+    KEY_ATTRIBUTES,
+    allow,
+    attributes_read,
+    port_context_type,
+    port_methods,
+)
 
 RULE = Rewrite(
     "Asset checks",
@@ -159,11 +165,7 @@ def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:
 
 @RULE.handles("AssetCheckExecutionContext")
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("AssetCheckExecutionContext is used as more than an annotation")
-    if parameter := parameter_annotated(site.index, site.node):
-        attributes_read(site.project, parameter, _CONTEXT, parameter.arg)
-    site.swap(compat("AssetContext"))
+    port_context_type(site, _CONTEXT, "AssetContext")
 
 
 @RULE.handles("AssetChecksDefinition")

@@ -63,9 +63,7 @@ def port_op(site: Site) -> None:
         raise Unsupported("the project's own IO manager stores the values of its ops")
     if isinstance(function, ast.AsyncFunctionDef) and asset_functions.is_generator(function):
         raise Unsupported("the op is an async generator")
-    schema = arguments.get("config_schema")
-    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
-        raise Unsupported("its config_schema is not a dictionary", schema)
+    asset_functions.check_config_schema(site, arguments)
     if "tags" in arguments:
         site.report(NOT_ENFORCED, "rivers does not act on an op's tags.", arguments["tags"])
     asset_functions.use_resources(site, arguments, function)

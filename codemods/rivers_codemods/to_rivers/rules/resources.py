@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.asset_functions import use_keys
-from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.outside import is_built_on_other_package
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
+from rivers_codemods.to_rivers.usage import allow, attributes_read, port_context_type, port_methods
 
 RULE = Rewrite(
     "Resources and environment variables",
@@ -132,11 +131,7 @@ def port_function(site: Site) -> None:
 
 @RULE.handles("InitResourceContext")
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("InitResourceContext is used as more than an annotation")
-    if parameter := parameter_annotated(site.index, site.node):
-        attributes_read(site.project, parameter, _CONTEXT, parameter.arg)
-    site.swap(compat("ResourceContext"))
+    port_context_type(site, _CONTEXT, "ResourceContext")
 
 
 @RULE.handles("ResourceParam", "ResourceDependency")

@@ -5,12 +5,11 @@ from rivers_codemods.to_rivers import triggers
 from rivers_codemods.to_rivers.asset_functions import is_generator
 from rivers_codemods.to_rivers.instance_uses import EVENT
 from rivers_codemods.to_rivers.known_assets import listed_assets, single_asset, static_key
-from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.literals import has_comment, written_key
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
-from rivers_codemods.to_rivers.usage import allow, attributes_read, port_methods
+from rivers_codemods.to_rivers.usage import allow, attributes_read, port_context_type, port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -156,11 +155,7 @@ def port_run_sensor(site: Site) -> None:
     "RunFailureSensorContext",
 )
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
-    if parameter := parameter_annotated(site.index, site.node):
-        attributes_read(site.project, parameter, _RUN_CONTEXT, parameter.arg)
-    site.swap(compat("TickContext"))
+    port_context_type(site, _RUN_CONTEXT, "TickContext")
 
 
 @RULE.handles("SensorDefinition", "EventLogEntry")
