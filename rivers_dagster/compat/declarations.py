@@ -167,6 +167,8 @@ class StepOptions:
     deps: Iterable[Any] = ()
     internal_deps: Mapping[str, Iterable[Any]] | None = None
     is_job: bool = False
+    is_graph: bool = False
+    """The function gives None where its value was skipped."""
     can_subset: bool = False
     pool: str | None = None
     description: str | None = None

@@ -42,7 +42,7 @@ def graph(
         alias=partial(caller, composed),
         to_job=partial(_job, composed),
     )
-    return step(required=False)(_configured(run, composed))
+    return step(required=False, is_graph=True)(_configured(run, composed))
 
 
 def _configured(function: Any, composed: Graph) -> Any:

@@ -183,8 +183,7 @@ class Execution:
         elif isinstance(returned, Checked | CheckResult):
             yield None, returned
         elif len(nodes) == 1 and not _is_results(returned) and not (returned is None and nodes[0].is_spec):
-            is_graph = hasattr(self.step.body.function, "to_job")  # which gives None for a skipped value
-            if returned is not None or not is_graph:
+            if returned is not None or not self.step.body.options.is_graph:
                 yield nodes[0].key, returned
         elif returned is None:
             if len(nodes) > 1 and not all(node.required for node in nodes):

@@ -9,6 +9,7 @@ from typing import Any
 
 from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Binding, Function, Index, Module
+from rivers_codemods.index.scopes import parameters
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers.resource_keys import ResourceKeys
@@ -80,6 +81,14 @@ class Project:
         return any(
             re.search(r"\.kind\(|\bkind:[\w\"]", module.text) for module in self.index.modules.values()
         )
+
+    @cached_property
+    def op_parameters(self) -> dict[str, list[ast.arg]]:
+        found: dict[str, list[ast.arg]] = {}
+        for op in self.sites.get("op", ()):
+            for one in parameters(op.decorated.args) if op.decorated else ():
+                found.setdefault(one.arg, []).append(one)
+        return found
 
     @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:

@@ -1,5 +1,7 @@
 """Less usual ways to write an asset, each run on both engines."""
 
+from textwrap import dedent
+
 import pytest
 
 SOURCES = {
@@ -12,11 +14,6 @@ SOURCES = {
         @dg.asset
         def b(a):
             record(a)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "nothing input": """
         @dg.asset
@@ -26,11 +23,6 @@ SOURCES = {
         @dg.asset(ins={"x": dg.AssetIn(dagster_type=dg.Nothing)})
         def z():
             record("z")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "resource hashed by lru_cache": """
         from functools import lru_cache
@@ -46,7 +38,7 @@ SOURCES = {
         def a(r: R):
             record(r.get())
 
-        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": R()})
+        resources = {"r": R()}
     """,
     "selected keys text": """
         @dg.multi_asset(specs=[dg.AssetSpec("a"), dg.AssetSpec(["p", "b"])], can_subset=True)
@@ -54,11 +46,6 @@ SOURCES = {
             for k in sorted(context.selected_asset_keys):
                 record(k.path[-1], f"{k}")
                 yield dg.MaterializeResult(asset_key=k)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "key to_string": """
         @dg.multi_asset(specs=[dg.AssetSpec("a")], can_subset=True)
@@ -66,11 +53,6 @@ SOURCES = {
             for k in context.selected_asset_keys:
                 record(k.to_string())
                 yield dg.MaterializeResult(asset_key=k)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "multi key dims": """
         P = dg.MultiPartitionsDefinition(
@@ -81,11 +63,6 @@ SOURCES = {
         def a(context):
             k = context.partition_key
             record(k.keys_by_dimension, [(d.dimension_name, d.partition_key) for d in k.dimension_keys])
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "yields twice": """
         @dg.asset
@@ -96,11 +73,6 @@ SOURCES = {
         @dg.asset
         def b(a):
             record(a)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "subset specs not yielded": """
         @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")], can_subset=True)
@@ -110,31 +82,16 @@ SOURCES = {
         @dg.asset(deps=["y"])
         def z():
             record("z")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "subset specs return None": """
         @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")], can_subset=True)
         def m():
             record("m")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "subset one spec return None": """
         @dg.multi_asset(specs=[dg.AssetSpec("x")], can_subset=True)
         def m():
             record("m")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "specs not yielded": """
         @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")])
@@ -144,11 +101,6 @@ SOURCES = {
         @dg.asset(deps=["y"])
         def z():
             record("z")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "optional returns None": """
         @dg.asset(output_required=False)
@@ -158,11 +110,6 @@ SOURCES = {
         @dg.asset(deps=[a])
         def z():
             record("z")
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "asset key text": """
         @dg.asset
@@ -173,11 +120,6 @@ SOURCES = {
         @dg.asset
         def b(context):
             record(f"{a.key}", label(a.key), label("s"), str(context.asset_key_for_output()))
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "partitioned inline check": """
         @dg.asset(
@@ -199,7 +141,7 @@ SOURCES = {
         def d(context):
             return dg.AssetCheckResult(passed=True, metadata={"p": context.partition_key})
 
-        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, asset_checks=[d])
+        asset_checks = [d]
     """,
     "check with prefix loader": """
         @dg.asset(check_specs=[dg.AssetCheckSpec("c", asset="a")])
@@ -222,11 +164,6 @@ SOURCES = {
         def a():
             yield dg.Output(1)
             yield dg.AssetCheckResult(passed=False)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "generator hooks": """
         @dg.failure_hook
@@ -245,11 +182,6 @@ SOURCES = {
         @dg.asset(hooks={f, s})
         def b():
             yield dg.Output(1)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "partition key helper in class": """
         class Cfg:
@@ -258,11 +190,6 @@ SOURCES = {
         @dg.asset(partitions_def=Cfg.P)
         def a(context):
             record(Cfg.P.get_partition_keys()[-1])
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "dataclass holds partitions": """
         from dataclasses import dataclass
@@ -276,11 +203,6 @@ SOURCES = {
         @dg.asset(partitions_def=c.p)
         def a(context):
             record(c.p.get_partition_keys()[-1])
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "dict items of partitions": """
         P = {"d": dg.DailyPartitionsDefinition("2026-01-01")}
@@ -289,11 +211,6 @@ SOURCES = {
         def a():
             for k, p in P.items():
                 record(p.get_partition_keys()[-1])
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "lambda over assets": """
         @dg.asset
@@ -301,11 +218,6 @@ SOURCES = {
         @dg.asset
         def b():
             record(list(map(lambda x: x.key.path, [a])))
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "enumerate assets": """
         @dg.asset
@@ -316,11 +228,6 @@ SOURCES = {
         @dg.asset
         def b():
             record(NAMES)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "loaded assets keys": """
         @dg.asset
@@ -349,11 +256,6 @@ SOURCES = {
         @dg.asset(deps=[x.key for x in L])
         def b():
             record([x.key.path for x in L])
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "io manager yields metadata": """
         class M(dg.IOManager):
@@ -368,9 +270,7 @@ SOURCES = {
         def a():
             return 1
 
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
-        )
+        resources = {"io_manager": M()}
     """,
     "selection kind by compute kind": """
         @dg.asset(compute_kind="py")
@@ -381,11 +281,7 @@ SOURCES = {
         def b():
             record("b")
 
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-            jobs=[dg.define_asset_job("j", selection=dg.AssetSelection.kind("py"))],
-        )
+        jobs = [dg.define_asset_job("j", selection=dg.AssetSelection.kind("py"))]
     """,
     "factory none options": """
         def mk(n, p=None, io=None, rp=None, ac=None, keys=None, ins=None, bp=None, cs=None, hooks=None):
@@ -421,7 +317,7 @@ SOURCES = {
         def c(a):
             return dg.AssetCheckResult(passed=True)
 
-        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, asset_checks=[c])
+        asset_checks = [c]
     """,
     "generator retry after output": """
         @dg.asset(retry_policy=dg.RetryPolicy(max_retries=1))
@@ -433,25 +329,20 @@ SOURCES = {
         @dg.asset
         def b(a):
             record(a)
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
     "resources namespace asdict": """
         @dg.asset(required_resource_keys={"r"})
         def a(context):
             record(context.resources._asdict()["r"], getattr(context.resources, "r"))
 
-        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": 1})
+        resources = {"r": 1}
     """,
     "original resource dict": """
         @dg.asset(required_resource_keys={"r"})
         def a(context):
             record(context.resources.original_resource_dict["r"])
 
-        defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL, resources={"r": 1})
+        resources = {"r": 1}
     """,
     "composite config types": """
         @dg.asset(
@@ -465,11 +356,6 @@ SOURCES = {
         )
         def a(context):
             record(sorted(context.op_config.items()))
-
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-        )
     """,
 }
 PARTITIONS = {
@@ -480,11 +366,19 @@ PARTITIONS = {
 }
 
 
-@pytest.mark.parametrize("name", SOURCES)
-def test_both_engines_do_the_same(same, name):
-    same(
-        SOURCES[name], {"partition": PARTITIONS.get(name), "job": "j" if 'job("j"' in SOURCES[name] else None}
+def whole(source):
+    """With `defs`, which takes the module's assets and any of these variables."""
+    if "defs = " in source:
+        return source
+    given = "".join(
+        f", {one}={one}" for one in ("resources", "jobs", "asset_checks") if f" {one} = " in source
     )
+    return f"{dedent(source)}\ndefs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL{given})\n"
+
+
+@pytest.mark.parametrize(("name", "source"), SOURCES.items(), ids=SOURCES)
+def test_both_engines_do_the_same(same, name, source):
+    same(whole(source), {"partition": PARTITIONS.get(name), "job": "j" if 'job("j"' in source else None})
 
 
 MIXED = {
@@ -497,11 +391,7 @@ MIXED = {
         def b():
             record("b")
 
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(),
-            SERIAL,
-            jobs=[dg.define_asset_job("j", [a, b], metadata={"x": 1})],
-        )
+        jobs = [dg.define_asset_job("j", [a, b], metadata={"x": 1})]
     """,
     "io manager keyed by assetkey shared": """
         T = {dg.AssetKey("a"): "ta", dg.AssetKey("b"): "tb"}
@@ -522,9 +412,7 @@ MIXED = {
             record(a)
             return 1
 
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
-        )
+        resources = {"io_manager": M()}
     """,
     "io manager isinstance context": """
         class M(dg.IOManager):
@@ -546,15 +434,13 @@ MIXED = {
             record(a)
             return 1
 
-        defs = dg.Definitions(
-            dg.load_assets_from_current_module(), SERIAL, resources={"io_manager": M()}
-        )
+        resources = {"io_manager": M()}
     """,
 }
 
 
 @pytest.mark.parametrize("source", MIXED.values(), ids=MIXED)
 def test_both_engines_do_the_same_across_the_bridge(pair, source):
-    project = pair(source.replace("SERIAL", "executor=dg.in_process_executor"))
+    project = pair(whole(source).replace("SERIAL", "executor=dg.in_process_executor"))
     assert project.bridged - {"j"} == {"b"}
     project.assert_same({"job": "j" if "j" in project.bridged else None})

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function
-from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import asset_functions
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.literals import keyword
@@ -133,21 +132,14 @@ def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
     for key, entry in _job_resources(site, call):
         if key == "io_manager" and name_of(site.index, entry) != "fs_io_manager":
             raise Unsupported("the job's own IO manager stores the values of its ops", entry)
-        if key in _input_names(site):
+        takers = site.project.op_parameters.get(key, ())  # at run time, each is taken for the resource
+        if not all(asset_functions.is_resource_type(site, one.annotation) for one in takers):
             raise Unsupported(f"an op's input has the name of the job's resource {key}", entry)
     for config in site.index.values(given) if (given := keyword(call, "config")) else ():
         sections = map(site.project.constant, config.keys) if isinstance(config, ast.Dict) else ()
         if {"execution", "loggers"}.intersection(sections):
             site.report(NOT_ENFORCED, "rivers reads neither `execution` nor `loggers` in a run config.")
     _report(site, function)
-
-
-def _input_names(site: Site) -> Iterator[str]:
-    """Of all ops. At run time, a parameter is taken for a resource if there is one of its name."""
-    for op in site.project.sites.get("op", ()):
-        for one in parameters(op.decorated.args) if op.decorated else ():
-            if not asset_functions.is_resource_type(op, one.annotation):
-                yield one.arg
 
 
 def _job_resources(site: Site, call: ast.Call | None) -> Iterator[tuple[str, ast.expr]]:
