@@ -42,6 +42,8 @@ def for_dagster(thing: Any) -> Any:
             return dagster_partitions(describe(thing))
         case DagsterCondition():
             return conditions.write(resolve_selections(thing.tree, _named_keys))
+        case Selection():
+            return dg.AssetSelection.assets(*_named_keys(thing))
         case rs.Output() | rs.Materialization():
             return _result(thing)
         case Checked():

@@ -43,15 +43,33 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
             return [node.value]
         case ast.Call() if given := passed_through(index, node):
             return [given]
-        case ast.Call():
-            callee = index.binding(node.func)
-            if callee and isinstance(callee.node, Function) and not callee.node.decorator_list:
-                return [
-                    one.value for one in own_nodes(callee.node) if isinstance(one, ast.Return) and one.value
-                ]
+        case ast.Call() if (callees := _callees(index, node)) and not any(
+            one.decorator_list for one in callees
+        ):
+            statements = (one for callee in callees for one in own_nodes(callee))
+            return [one.value for one in statements if isinstance(one, ast.Return) and one.value]
         case ast.Name() | ast.Attribute() if (binding := index.binding(node)) and binding.node is not node:
             return [origin for rival in binding.rivals for origin in _bound(index, rival)]
     return None
+
+
+def _callees(index: "Index", call: ast.Call) -> list[Function]:
+    """For a method that its own class calls, each that a subclass may put in its place too."""
+    if isinstance(call.func, ast.Attribute) and is_own(call.func):
+        home, name = index.enclosing(call, ast.ClassDef), call.func.attr
+        if home is None or not _methods(home, name):
+            return []
+        return [method for relative in index.family(home) for method in _methods(relative, name)]
+    callee = index.binding(call.func)
+    return [callee.node] if callee and isinstance(callee.node, Function) else []
+
+
+def _methods(owner: ast.ClassDef, name: str) -> list[Function]:
+    return [one for one in owner.body if isinstance(one, Function) and one.name == name]
+
+
+def is_own(attribute: ast.Attribute) -> bool:
+    return isinstance(attribute.value, ast.Name) and attribute.value.id == "self"
 
 
 def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:

@@ -94,6 +94,16 @@ class Index:
         """What an expression may be, followed through variables, parameters, branches and returns."""
         return possible_values(self, node)
 
+    def family(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class, the project's classes that extend it, and what those mix in."""
+        found = [definition]
+        for one in found:  # it grows
+            children = map(parent_of, self.uses(binding) if (binding := self.binding(one)) else ())
+            found += [child for child in children if isinstance(child, ast.ClassDef) and child not in found]
+        bases = (self.binding(base) for one in found for base in one.bases)
+        mixed_in = (base.node for base in bases if base and isinstance(base.node, ast.ClassDef))
+        return list(dict.fromkeys([*found, *mixed_in]))
+
     def resolve_as(self, node: ast.expr, dotted: str) -> None:
         """Record that a node reaches something outside the project through one of its variables."""
         self._targets[node] = dotted

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from rivers_codemods.index.flow import passed_through
+from rivers_codemods.index.flow import is_own, passed_through
 from rivers_codemods.index.project import Index
 from rivers_codemods.index.scopes import Binding, Function, Kind, parameters
 
@@ -115,7 +115,7 @@ class Sinks:
             return [held for one in target.elts for held in self._assigned(one, depth - 1) or ()]
         if isinstance(target, ast.Subscript) and (owner := self._variable(target.value)):
             return self._uses(owner, depth + 1)
-        if isinstance(target, ast.Attribute) and _is_own(target):
+        if isinstance(target, ast.Attribute) and is_own(target):
             return self._read_back(target, depth)
         return self._uses(self._index.binding(target), depth) if isinstance(target, ast.Name) else None
 
@@ -148,7 +148,7 @@ class Sinks:
         reads = [one for one in self._attributes(stored.attr) if isinstance(one.ctx, ast.Load)]
         own: list[Held] = []
         for read in reads:
-            around = self._index.enclosing(read, ast.ClassDef) if _is_own(read) else None
+            around = self._index.enclosing(read, ast.ClassDef) if is_own(read) else None
             if around is home:
                 own.append((read, depth))
             elif around is None or (home and self._may_extend(around, home)):
@@ -240,7 +240,3 @@ class Sinks:
                     )
                     methods[binding.name].append((binding.node, int(not is_static)))
         return methods
-
-
-def _is_own(attribute: ast.Attribute) -> bool:
-    return isinstance(attribute.value, ast.Name) and attribute.value.id == "self"

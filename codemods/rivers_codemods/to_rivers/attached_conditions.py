@@ -10,7 +10,7 @@ from rivers_codemods.to_rivers.every_partition import EVERY_PARTITION, every_par
 from rivers_codemods.to_rivers.literals import has_comment, is_none, keyword
 from rivers_codemods.to_rivers.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
 from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import RS, Thing, name_of, symbol_of
+from rivers_codemods.to_rivers.symbols import RS, Thing, name_of, symbol_of, things
 from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.spelling import source
@@ -35,7 +35,7 @@ class AttachedConditions:
         value, call = attached.value, self._index.parent(attached)
         assert isinstance(call, ast.Call)
         if _has_local_operand(self._index, value):
-            unit.link(unit.parent, Link.NEEDS)
+            self._link_origins(unit, unit.parent, value)
         given = self._index.binding(value)
         if is_none(value) or (given and given.kind is Kind.PARAMETER and given.name == attached.arg):
             return  # each caller's condition is listed
@@ -51,6 +51,20 @@ class AttachedConditions:
                 )
             if self._can_be_native(evaluated, call, value) and (tree := lowered.tree):
                 unit.finishers.append(lambda: self._write_native(unit, value, tree))
+
+    def _link_origins(self, unit: Unit, around: Unit, value: ast.expr) -> None:
+        """Code that only hands on conditions which are written elsewhere can stay while those are ported."""
+        origins = [one for one in self._index.values(value) if not is_none(one)]
+        homes = dict.fromkeys(map(self._project.units.of, origins))
+        is_elsewhere = all(home not in (unit, around) and home not in self._project.outside for home in homes)
+        are_conditions = all(
+            isinstance(one, ast.expr) and things(self._index, one) == {Thing.CONDITION} for one in origins
+        )
+        if homes and is_elsewhere and are_conditions:
+            for home in homes:
+                unit.link(home, Link.FOLLOWS)
+        else:
+            unit.link(around, Link.NEEDS)
 
     def _can_be_native(self, evaluated: Evaluated, call: ast.Call, value: ast.expr) -> bool:
         is_plain = name_of(self._index, call) == "asset" and all(one.arg for one in call.keywords)

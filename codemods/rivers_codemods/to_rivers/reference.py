@@ -41,7 +41,8 @@ bridged asset is no cause: edges and loaded values cross both ways.
 
 Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported
 asset, key, partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a
-ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported too.
+ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported too, unless
+code that stays builds it.
 
 Tests, modules that import pytest, and code under `if __name__ == "__main__":`, are not ported and hold
 nothing back. Those that use a ported definition are reported.

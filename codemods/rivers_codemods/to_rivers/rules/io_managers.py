@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.links import parameter_annotated
-from rivers_codemods.to_rivers.rules.resources import family, port_base, subclass_of
+from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.usage import KEY, allow, attributes_read
@@ -62,7 +62,7 @@ def port_class(site: Site) -> None:
     subclass, takers = subclass_of(site), set(_TAKE_CONTEXT)
     if site.symbol.name == "UPathIOManager":
         takers |= _PATH_METHODS - {"_load_single_input"}
-    relatives = family(site, subclass) if subclass else []
+    relatives = site.index.family(subclass) if subclass else []
     for method in (one for relative in relatives for one in relative.body):
         if isinstance(method, Function) and method.name in takers and len(method.args.args) > 1:
             _check_context(site, method.args.args[1])

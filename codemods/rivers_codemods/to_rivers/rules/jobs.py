@@ -134,9 +134,17 @@ def check_selection(site: Site, selection: ast.expr | None) -> None:
             raise Unsupported(f"the selection {query!r} is in Dagster's query language", selection)
 
 
+def _only_narrows_conditions(site: Site) -> bool:
+    """The bridge converts a condition together with the keys that it allows or ignores."""
+    if site.member not in ("assets", "keys") or site.call is None:
+        return False
+    takers = {getattr(getattr(sink, "func", None), "attr", "") for sink in site.project.sinks.of(site.call)}
+    return bool(takers) and takers <= {"allow", "ignore"}
+
+
 @RULE.handles("AssetSelection")
 def port_selection(site: Site) -> None:
-    site.swap(compat("Selection"), Thing.SELECTION)
+    site.swap(compat("Selection"), Thing.CONDITION if _only_narrows_conditions(site) else Thing.SELECTION)
     if site.is_annotation or site.alias:
         return
     if site.member not in _CONSTRUCTORS.split() or site.call is None:

@@ -58,17 +58,6 @@ def _uses(site: Site, definition: ast.ClassDef) -> Sequence[ast.expr]:
     return site.index.uses(binding) if binding else ()
 
 
-def family(site: Site, subclass: ast.ClassDef) -> list[ast.ClassDef]:
-    """The class, the project's classes that extend it, and what those mix in."""
-    found = [subclass]
-    for one in found:
-        children = map(site.index.parent, _uses(site, one))
-        found += [child for child in children if isinstance(child, ast.ClassDef) and child not in found]
-    bases = (site.index.binding(base) for one in found for base in one.bases)
-    mixed_in = (base.node for base in bases if base and isinstance(base.node, ast.ClassDef))
-    return list(dict.fromkeys([*found, *mixed_in]))
-
-
 def refuse_unions(site: Site) -> None:
     subclass = subclass_of(site) if site.unit.module.mentions("discriminator") else None
     for node in ast.walk(subclass) if subclass else ():
@@ -86,7 +75,7 @@ def port_base(site: Site, name: str) -> None:
     refuse_unions(site)
     if isinstance(generic := site.index.parent(site.node), ast.Subscript):
         site.edits.replace(generic, site.node)
-    relatives = family(site, subclass)
+    relatives = site.index.family(subclass)
     for method in (one for relative in relatives for one in relative.body):
         if isinstance(method, Function) and method.name in _LIFECYCLE and len(method.args.args) > 1:
             attributes_read(site.project, method.args.args[1], _CONTEXT, "context")

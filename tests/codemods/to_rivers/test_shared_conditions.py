@@ -1,0 +1,88 @@
+"""A condition is ported even where the code that attaches it stays."""
+
+import pytest
+
+from rivers_dagster import from_dagster
+from rivers_dagster.engines.rivers.conditions import read
+from rivers_dagster.in_rivers import bridge
+
+PROJECT = """
+@dg.asset
+def prices():
+    record("prices")
+
+@dg.asset
+def orders():
+    record("orders")
+
+{source}
+
+defs = dg.Definitions([prices, orders, report], executor=dg.in_process_executor)
+"""
+THROUGH_A_METHOD = """
+NEW = dg.AutomationCondition.missing() & ~dg.AutomationCondition.in_progress()
+NIGHTLY = dg.AutomationCondition.on_cron("0 2 * * *")
+
+class Maker:
+    def when(self, name):
+        return None if name == "draft" else NEW
+
+    def make(self, name):
+        condition = self.when(name)
+
+        @dg.asset(name=name, deps=["prices", "orders"], automation_condition=condition)
+        def made(context):
+            record(name, context.instance.get_runs_count() > 0)
+
+        return made
+
+class Nightly(Maker):
+    def when(self, name):
+        return NIGHTLY
+
+report = MAKER().make("report")
+"""
+WITH_NAMED_KEYS = """
+SLOW = dg.AssetSelection.assets(dg.AssetKey("prices"))
+WHEN = dg.AutomationCondition.any_deps_updated().ignore(SLOW)
+
+def make(automation_condition):
+    @dg.asset(deps=["prices", "orders"], automation_condition=automation_condition)
+    def report(context):
+        record(context.instance.get_runs_count() > 0)
+
+    return report
+
+report = make(automation_condition=WHEN)
+"""
+SOURCES = {
+    "a method": (THROUGH_A_METHOD.replace("MAKER", "Maker"), "compat"),
+    "an override": (THROUGH_A_METHOD.replace("MAKER", "Nightly"), "compat"),
+    "a method that builds it in code that stays": (
+        THROUGH_A_METHOD.replace("MAKER", "Maker").replace("= self.when(name)", "= self.when(name) & NEW"),
+        "bridged",
+    ),
+    "named keys": (WITH_NAMED_KEYS, "compat"),
+    "a selection that only the graph can resolve": (
+        WITH_NAMED_KEYS.replace('"prices"))', '"prices")).upstream()'),
+        "bridged",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "status"), SOURCES.values(), ids=SOURCES)
+def test_both_engines_get_the_condition_that_they_had(pair, source, status):
+    project = pair(PROJECT.format(source=source))
+    rows = project.migration.definitions
+    assert {one.status for one in rows if one.kind == "condition"} == {status}
+    assert ("dg.AutomationCondition" in project.text) == (status == "bridged")
+    defs, repo = project.before.load().defs, project.after.load().repo
+    before, after = (
+        one.get_assets_def("report").get_asset_spec() for one in (defs, bridge.for_dagster(repo))
+    )
+    assert after.automation_condition == before.automation_condition
+    with from_dagster(defs, start=["default_automation_condition_sensor"]) as unported:
+        assert read(repo.assets["report"].automation_condition) == read(
+            unported.assets["report"].automation_condition
+        )
+    assert project.assert_same()[0][0]
