@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.importing import describe
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Loaded, load
 from rivers_dagster.errors import RiversDagsterError
@@ -38,10 +37,6 @@ def snapshot_of(loaded: Loaded) -> Snapshot:
     from rivers_dagster.engines.rivers.graph import to_graph
 
     imports_dagster = "dagster" in sys.modules
-    try:
-        loaded.value.validate()
-    except Exception as error:
-        raise RiversDagsterError(f"rivers refuses this repository.\n{describe(error)}") from error
     description = repository.describe(loaded.value)
     graph = to_graph(description)
     held = frozenset(

@@ -109,7 +109,7 @@ def _record(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]
 
 def _init(cls: type) -> Callable[..., None]:
     signature = inspect.signature(cls)
-    names = tuple(signature.parameters)
+    names = tuple(name for name in signature.parameters if name != "cls")
 
     def __init__(self: object, /, *args: Any, **kwargs: Any) -> None:
         records[id(self)] = _record(names, args, kwargs)

@@ -25,20 +25,34 @@ from rivers_dagster.engines.rivers.model import (
 )
 from rivers_dagster.engines.rivers.recorder import Invocation, record_from_now_on, records
 from rivers_dagster.engines.rivers.replay import record_of
+from rivers_dagster.engines.rivers.validation import is_surely_valid
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Location
 
 
 def describe(repo: rs.CodeRepository, is_checked: bool = False) -> Repository:
-    """rivers takes 20 ms to check an edge between time windows, so say if it has accepted this already."""
+    """It is an error if rivers refuses the repository. `is_checked` if it has accepted it already."""
     record_from_now_on()
     try:
-        if not is_checked:
-            repo.validate()
+        repository = _read(repo)
+    except Exception:
+        _validate(repo)
+        raise
+    if not (is_checked or is_surely_valid(repository)):
+        _validate(repo)
+    return repository
+
+
+def _validate(repo: rs.CodeRepository) -> None:
+    try:
+        repo.validate()
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in rivers, as at an asset with no function, is no Exception.
         raise RiversDagsterError(f"rivers refuses this repository.\n{describe_error(error)}") from error
+
+
+def _read(repo: rs.CodeRepository) -> Repository:
     given = record_of(repo).arguments
     reader = _Reader(given)
     return Repository(

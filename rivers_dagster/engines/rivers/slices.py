@@ -20,7 +20,9 @@ import rivers as rs
 from rivers_dagster.engines.rivers.memory import Values, backed
 from rivers_dagster.engines.rivers.model import Job, Node, Repository, Step
 from rivers_dagster.engines.rivers.reachable import reachable
+from rivers_dagster.engines.rivers.rebuilding import with_mappings
 from rivers_dagster.engines.rivers.resources import opened, setup_skipped
+from rivers_dagster.engines.rivers.validation import unchecked_mappings
 
 _SESSIONS_PER_STORAGE = 100
 _sessions = count()
@@ -112,6 +114,7 @@ class Slice:
         self._resource_keys = step.resources.union(
             *used, _reached(step, self._upstream, repository.resources)
         )
+        self._repos: dict[frozenset[str], rs.CodeRepository] = {}
         self.names = [*own, *upstream, *self._resource_keys]
         """Every node and resource that a launch document may mention."""
 
@@ -127,18 +130,24 @@ class Slice:
         in_memory = any(each is None or isinstance(each, rs.InMemoryIOHandler) for each in handlers)
         return in_memory or multiprocessing.current_process().daemon
 
-    @cached_property
-    def _repo(self) -> rs.CodeRepository:
+    def _repo(self, key: rs.PartitionKey | None) -> rs.CodeRepository:
+        mappings = unchecked_mappings(self._session.repository, self._step, key)
+        if (case := frozenset(mappings)) not in self._repos:
+            definition = with_mappings(self._step, mappings) if mappings else self._step.definition
+            self._repos[case] = self._resolved(definition)
+        return self._repos[case]
+
+    def _resolved(self, definition: Any) -> rs.CodeRepository:
         session, step, repository = self._session, self._step, self._session.repository
         executor = (self._job and self._job.executor) or repository.executor
         if self._stays_in_process or isinstance(executor, rs.Executor.Kubernetes):
             executor = rs.Executor.in_process()
-        is_asset = isinstance(step.definition, rs.Asset)
+        is_asset = isinstance(definition, rs.Asset)
         inner = list({id(task.definition): task.definition for task in step.tasks.values()}.values())
         resources = session.resources(self._resource_keys)
         repo = rs.CodeRepository(
-            [*([step.definition] if is_asset else []), *map(session.stand_in, self._upstream)],
-            inner if is_asset else [step.definition],
+            [*([definition] if is_asset else []), *map(session.stand_in, self._upstream)],
+            inner if is_asset else [definition],
             default_executor=executor,
             resources=resources,
             partition_defs=dict(repository.partition_defs),
@@ -161,7 +170,7 @@ class Slice:
     ) -> Outcome:
         """`partitions` is how many keys `key` stands for."""
         try:
-            repo, inner = self._repo, tuple(self._step.tasks)
+            repo, inner = self._repo(key), tuple(self._step.tasks)
         except Exception as raised:  # As from a resource's setup().
             return Outcome([], raised)
         config = {k: v for k, v in (document or {}).items() if k != "execution" or not self._stays_in_process}
