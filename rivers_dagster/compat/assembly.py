@@ -14,7 +14,6 @@ from rivers_dagster.compat.conditions import rivers_conditions
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.files import FilesystemIOManager
 from rivers_dagster.compat.loading import Placed
-from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Declared, Edge, Node, read
 from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.resources import Pool, survives_transport
@@ -24,6 +23,7 @@ from rivers_dagster.compat.triggers import Automation, ConditionSensor
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping
+from rivers_dagster.graph.mappings import mapping_in_force
 
 
 def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs.CodeRepository:
@@ -44,7 +44,7 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
     catalog = automation.catalog
     sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
     stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
-    lowered = rivers_conditions(
+    lowered, _ = rivers_conditions(
         project.graph(stopped), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
     )
     assets = project.build(conditions=lowered, actions=automation.actions)

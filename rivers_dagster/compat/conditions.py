@@ -13,8 +13,9 @@ import rivers as rs
 from rivers_dagster.conditions import Condition, ConditionError, DagsterCondition, Op
 from rivers_dagster.conditions.edit import resolve_selections
 from rivers_dagster.engines.rivers.conditions import read, write
+from rivers_dagster.findings import Finding
 from rivers_dagster.graph import Graph
-from rivers_dagster.lowering import Mode, lower_graph
+from rivers_dagster.lowering import Mode, lower_graph, summarize
 
 __all__ = ["DagsterCondition", "defer", "deferred", "rivers_conditions"]
 
@@ -55,8 +56,11 @@ def deferred(condition: rs.AutomationCondition | None) -> DagsterCondition | Non
 
 def rivers_conditions(
     graph: Graph, resolve: Callable[[object], Iterable[str]] | None = None, mode: Mode | str = Mode.EXACT
-) -> dict[str, rs.AutomationCondition]:
-    """The condition for each asset that needs one. `resolve` gives the keys of a pending selection."""
+) -> tuple[dict[str, rs.AutomationCondition], list[Finding]]:
+    """The condition for each asset that needs one, and how they differ from Dagster's.
+
+    `resolve` gives the keys of a pending selection.
+    """
     if resolve is not None:
         written = {asset.condition for asset in graph.assets.values() if asset.condition}
         resolved = {tree: new for tree in written if (new := resolve_selections(tree, resolve)) != tree}
@@ -72,4 +76,4 @@ def rivers_conditions(
         raise ConditionError(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])
         )
-    return {key: write(result.tree) for key, result in results.items() if result.tree}
+    return {key: write(result.tree) for key, result in results.items() if result.tree}, summarize(results)

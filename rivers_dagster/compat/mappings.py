@@ -1,7 +1,6 @@
 """Dagster's partition mappings: the nearest one that rivers accepts, and the keys that each selects."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 import rivers as rs
 
@@ -17,7 +16,8 @@ from rivers_dagster.compat.partitions import (
 )
 from rivers_dagster.compat.windows import grid
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph import MappingKind, MultiKeys, PartitionMapping, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.graph import MappingKind, MultiKeys, PartitionMapping, Partitions, TimeWindows
+from rivers_dagster.graph.mappings import EVERY_PARTITION, dimension, equal_in_rivers, mapping_in_force
 
 
 def IdentityPartitionMapping() -> PartitionMapping:
@@ -59,98 +59,36 @@ def MultiToSingleDimensionPartitionMapping(partition_dimension_name: str | None 
     return PartitionMapping(MappingKind.MULTI_TO_SINGLE, dimension=partition_dimension_name)
 
 
-def mapping_in_force(
-    down: Partitions | None, up: Partitions, written: PartitionMapping | None
-) -> PartitionMapping:
-    """The written mapping, or else the one that Dagster infers."""
-    if down is None:
-        return written or AllPartitionMapping()
-    dimension = _shared_dimension(down, up)
-    if written and written.kind is MappingKind.MULTI_TO_SINGLE:
-        return replace(written, dimension=written.dimension or dimension)
-    if written:
-        return written
-    if isinstance(down, TimeWindows) and isinstance(up, TimeWindows):
-        return TimeWindowPartitionMapping()
-    return MultiToSingleDimensionPartitionMapping(dimension) if dimension else IdentityPartitionMapping()
-
-
-def _shared_dimension(one: Partitions, other: Partitions) -> str | None:
-    multi, single = (one, other) if isinstance(one, MultiKeys) else (other, one)
-    if not isinstance(multi, MultiKeys):
-        return None
-    same = [name for name, part in multi.dimensions if part == single]
-    timed = [
-        n for n, part in multi.dimensions if isinstance(part, TimeWindows) and type(single) is TimeWindows
-    ]
-    return next(iter(same or timed), None)
-
-
 def edge_mapping(
     down: AnyPartitions | None, up: AnyPartitions | None, written: PartitionMapping | None
 ) -> rs.PartitionMapping | None:
     """The mapping to declare to rivers. Where it has no equal, the edge covers all the dep's partitions."""
     if up is None:
         return None
-    return equal_mapping(down, up, written) or rs.PartitionMapping.all_partitions()
-
-
-def equal_mapping(
-    down: AnyPartitions | None, up: AnyPartitions, written: PartitionMapping | None
-) -> rs.PartitionMapping | None:
-    """The rivers mapping that selects the same keys, if there is one."""
     own, dep = None if down is None else describe(down), describe(up)
-    mapping = mapping_in_force(own, dep, written)
+    return _declared(own, dep, equal_in_rivers(own, dep, written) or EVERY_PARTITION)
+
+
+def _declared(own: Partitions | None, dep: Partitions, mapping: PartitionMapping) -> rs.PartitionMapping:
     match mapping.kind:
         case MappingKind.ALL:
             return rs.PartitionMapping.all_partitions()
-        case MappingKind.SPECIFIC if (
-            own is None and mapping.keys and isinstance(dep, StaticKeys | TimeWindows)
-        ):
+        case MappingKind.SPECIFIC:
             return rs.PartitionMapping.specific_partitions([rivers_text(dep, key) for key in mapping.keys])
-        case MappingKind.IDENTITY | MappingKind.TIME_WINDOW if own and _same_keys(own, dep):
-            if mapping.start_offset != mapping.end_offset:
-                return None
-            offset = mapping.start_offset
-            return rs.PartitionMapping.time_window(offset) if offset else rs.PartitionMapping.identity()
-        case MappingKind.STATIC if isinstance(own, StaticKeys) and isinstance(dep, StaticKeys):
+        case MappingKind.STATIC if own:
             pairs = {rivers_text(own, key): rivers_text(dep, upstream) for key, upstream in mapping.pairs}
-            return rs.PartitionMapping.static_(pairs) if len(pairs) == len(mapping.pairs) > 0 else None
-        case MappingKind.MULTI_TO_SINGLE if own and mapping.dimension:
-            own, dep = _dimension(own, mapping.dimension), _dimension(dep, mapping.dimension)
-            return rs.PartitionMapping.multi_to_single(mapping.dimension) if _same_keys(own, dep) else None
-        case MappingKind.MULTI if isinstance(own, MultiKeys) and isinstance(dep, MultiKeys):
-            return _each_dimension(own, dep, mapping)
-    return None
-
-
-def _each_dimension(own: MultiKeys, dep: MultiKeys, mapping: PartitionMapping) -> rs.PartitionMapping | None:
-    found: dict[str, rs.PartitionMapping | tuple[str, rs.PartitionMapping]] = {}
-    for upstream, name, inner in mapping.dimensions:
-        equal = equal_mapping(_dimension(own, name), _dimension(dep, upstream), inner)
-        if equal is not None and inner.kind is not MappingKind.ALL:
-            found[upstream] = (name, equal)
-    return (
-        rs.PartitionMapping.multi(found) if len(found) == len(own.dimensions) == len(dep.dimensions) else None
-    )
-
-
-def _dimension(partitions: Partitions, name: str) -> Partitions:
-    return dict(partitions.dimensions)[name] if isinstance(partitions, MultiKeys) else partitions
-
-
-def _same_keys(own: Partitions, dep: Partitions) -> bool:
-    """Whether each of `own`'s keys means the same partition in `dep`."""
-    match own, dep:
-        case TimeWindows(), TimeWindows():
-            return (own.cron, own.interval, own.fmt) == (dep.cron, dep.interval, dep.fmt)
-        case StaticKeys(), StaticKeys():
-            return own is dep or (bool(own.keys) and set(own.keys) <= set(dep.keys))
-        case MultiKeys(), MultiKeys():
-            parts = dict(dep.dimensions)
-            names = dict(own.dimensions).keys()
-            return names == parts.keys() and all(_same_keys(part, parts[n]) for n, part in own.dimensions)
-    return own == dep
+            return rs.PartitionMapping.static_(pairs)
+        case MappingKind.MULTI_TO_SINGLE if mapping.dimension:
+            return rs.PartitionMapping.multi_to_single(mapping.dimension)
+        case MappingKind.MULTI if own:
+            return rs.PartitionMapping.multi(
+                {
+                    upstream: (name, _declared(dimension(own, name), dimension(dep, upstream), inner))
+                    for upstream, name, inner in mapping.dimensions
+                }
+            )
+    offset = mapping.start_offset
+    return rs.PartitionMapping.time_window(offset) if offset else rs.PartitionMapping.identity()
 
 
 def upstream_keys(
@@ -202,7 +140,7 @@ def _across_dimensions(
 ) -> list[str]:
     if isinstance(own, MultiKeys):
         keys = list(dict.fromkeys(split_key(own, key).keys_by_dimension[name] for key in keys))
-    shared = upstream_keys(_dimension(own, name), keys, _dimension(dep, name), None, dynamic_keys)
+    shared = upstream_keys(dimension(own, name), keys, dimension(dep, name), None, dynamic_keys)
     if not isinstance(dep, MultiKeys):
         return shared
     return combinations(

@@ -108,8 +108,8 @@ class Condition:
         object.__setattr__(self, "depth", depth)
         object.__setattr__(self, "size", size)
         # Trees key many caches, so the hash must not walk them.
-        parts = (self.op, self.children, self.label, self.cron, self.keys, self.allow, self.ignore, self.name)
-        object.__setattr__(self, "_hash", hash(parts))
+        arguments = (self.cron, self.lookback, self.keys, self.allow, self.ignore, self.name)
+        object.__setattr__(self, "_hash", hash((self.op, self.children, self.label, *arguments)))
 
     def __hash__(self) -> int:
         return self._hash

@@ -13,12 +13,11 @@ from rivers_dagster.errors import did_you_mean
 from rivers_dagster.graph import (
     AssetKind,
     Graph,
-    MappingKind,
     MultiKeys,
-    PartitionMapping,
     Partitions,
     TimeWindows,
 )
+from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.lowering import MissingFact
 from rivers_dagster.lowering.scope import Facts, Subject
 from rivers_dagster.lowering.whole import facts_of
@@ -59,7 +58,10 @@ def gather(given: Given, source: Engine) -> tuple[Facts, Resolve | None]:
     else:
         names = [given.deps] if isinstance(given.deps, str) else given.deps
         deps = dict.fromkeys(map(_key, names), root.partitions)
-    subjects = (Subject(dep, None, each, _usual_mapping(root.partitions, each)) for dep, each in deps.items())
+    subjects = (
+        Subject(dep, None, each, mapping_in_force(root.partitions, each) if each else None)
+        for dep, each in deps.items()
+    )
     return Facts(root, deps=tuple(subjects)), None
 
 
@@ -116,14 +118,3 @@ def _closed_only(partitions: Partitions) -> Partitions:
     if isinstance(partitions, MultiKeys):
         return MultiKeys(tuple((name, _closed_only(each)) for name, each in partitions.dimensions))
     return replace(partitions, end_offset=0) if isinstance(partitions, TimeWindows) else partitions
-
-
-def _usual_mapping(own: Partitions | None, dep: Partitions | None) -> PartitionMapping | None:
-    if dep is None:
-        return None
-    if own is None:
-        return PartitionMapping(MappingKind.ALL)
-    if isinstance(own, MultiKeys) != isinstance(dep, MultiKeys):
-        return PartitionMapping(MappingKind.MULTI_TO_SINGLE)
-    timed = isinstance(own, TimeWindows) and isinstance(dep, TimeWindows)
-    return PartitionMapping(MappingKind.TIME_WINDOW if timed else MappingKind.IDENTITY)

@@ -21,7 +21,7 @@ from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Finding
+from rivers_dagster.findings import Finding, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph
 from rivers_dagster.in_rivers import differences, triggers
 from rivers_dagster.in_rivers.assets import AssetBuilder
@@ -113,7 +113,7 @@ class Assembly:
         graph, unevaluated = self._evaluated()
         graph = split_into_steps(graph, self.ported.nodes.keys())
         try:
-            conditions = rivers_conditions(
+            conditions, findings = rivers_conditions(
                 graph, lambda some: Selection.of(some).resolve(automation.catalog), mode
             )
         except ConditionError as error:
@@ -127,6 +127,7 @@ class Assembly:
         assets += builder.assets()
         assets += [builder.job(self.job_steps[j.name], j) for j in self.jobs if j.name in self.job_steps]
         differences.warn(self._differences(graph, unevaluated))
+        differences.warn(each for each in findings if each.severity is Severity.WARNING)
         settings = {
             "default_executor": self._executor(self.execution),
             **self._limits(),
@@ -217,7 +218,6 @@ class Assembly:
         ]
         yield from differences.stopped_conditions(unevaluated, sensors)
         yield from differences.settings_left_out(self.limits.left_out)
-        yield from differences.widened_mappings(graph)
         yield from differences.unevaluated(self.project.repository, defs.jobs or ())
         yield from differences.clock_changes(each for each in graph.schedules if each.running)
         yield from differences.executors(

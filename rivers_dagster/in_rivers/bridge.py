@@ -15,13 +15,13 @@ import rivers as rs
 
 from rivers_dagster.compat import assembly as native
 from rivers_dagster.compat.bundle import Bundle, is_dagster
-from rivers_dagster.compat.mappings import mapping_in_force
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Catalog, Selection
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping, Sensor
+from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder

@@ -5,20 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import dagster as dg
 
-from rivers_dagster.compat.mappings import equal_mapping
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
 from rivers_dagster.engines.dagster.hosted.executors import Execution
 from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.graph import Schedule
 from rivers_dagster.lowering.crons import differs_at_clock_changes
 
 STOPPED = Rule("conditions-stopped", Severity.WARNING, "No running sensor evaluates an asset's condition.")
-WIDER_MAPPING = Rule(
-    "mapping-widened", Severity.WARNING, "A condition looks at every partition of a dep, not the mapped ones."
-)
 CHECK_CONDITION = Rule(
     "check-condition", Severity.WARNING, "rivers evaluates no condition on a check or a job."
 )
@@ -46,7 +42,7 @@ class DiffersOnRivers(UserWarning):
         self.finding = finding
 
     def __str__(self) -> str:
-        return f"{self.finding.rule}: {self.finding.message}"
+        return ": ".join(filter(None, (self.finding.rule, self.finding.asset, self.finding.message)))
 
 
 def warn(findings: Iterable[Finding]) -> None:
@@ -60,22 +56,6 @@ def stopped_conditions(keys: Sequence[str], sensors: Sequence[str]) -> Iterator[
             f"The conditions of {some(keys)} will not run: no sensor that starts by itself has them. "
             f"If that sensor was switched on in Dagster, pass start={list(sensors or keys)!r}. "
             "Pass the same as `stop` to leave it off without this warning."
-        )
-
-
-def widened_mappings(graph: Graph) -> Iterator[Finding]:
-    edges = [
-        f"{dep.key} -> {asset.key}"
-        for asset in graph.assets.values()
-        if asset.condition
-        for dep in asset.deps
-        if (partitions := graph.assets[dep.key].partitions)
-        and (dep.key == asset.key or not equal_mapping(asset.partitions, partitions, dep.mapping))
-    ]
-    if edges:
-        yield WIDER_MAPPING.finding(
-            f"rivers has no partition mapping like that of {some(edges)}. Values load as in Dagster, "
-            "but the condition looks at all partitions of the dep, or at none if the dep is the asset itself."
         )
 
 

@@ -8,6 +8,7 @@ import math
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
@@ -113,9 +114,32 @@ def _start(boundary: Condition, season: datetime) -> float:
     return days * _DAY + parsed.hours[0] * 3600 + parsed.minutes[0] * 60 - offset.total_seconds()
 
 
+def delays(windows: TimeWindows) -> list[float]:
+    """How many seconds after rivers Dagster starts a window, in January and in July."""
+    return _delays(*boundaries(windows))
+
+
+def _delays(rivers: Condition, dagster: Condition) -> list[float]:
+    seasons = [datetime(datetime.now().year, month, 15, tzinfo=UTC) for month in (1, 7)]
+    return [_start(dagster, season) - _start(rivers, season) for season in seasons]
+
+
+def is_nested(coarse: TimeWindows, fine: TimeWindows) -> bool:
+    """Whether, in rivers, a fine window starts with each coarse one."""
+    outer, inner = (cron.parse(boundaries(each)[0].cron or "", Engine.RIVERS) for each in (coarse, fine))
+    times = all(set(getattr(outer, unit)) <= set(getattr(inner, unit)) for unit in ("hours", "minutes"))
+    same_days = replace(outer.days, months=inner.days.months) == inner.days
+    days = _days_apart(inner.days) == (1, 1) or (same_days and outer.days.months <= inner.days.months)
+    return times and days
+
+
+def has_ended(windows: TimeWindows) -> bool:
+    """Once `end` has passed in every timezone, both engines list up to it."""
+    return bool(windows.end and windows.end < datetime.now() - timedelta(days=2))
+
+
 def lag(windows: TimeWindows) -> Lag:
-    # Once `end` has passed in every timezone, both engines list up to it.
-    if windows.end and windows.end < datetime.now() - timedelta(days=2):
+    if has_ended(windows):
         return Lag(0)
     usual = 1 - windows.end_offset
     found = _lag_of_boundaries(windows, *boundaries(windows)) if windows.cron else Lag(0)
@@ -127,9 +151,7 @@ def lag(windows: TimeWindows) -> Lag:
 
 @lru_cache(maxsize=256)
 def _lag_of_boundaries(windows: TimeWindows, rivers: Condition, dagster: Condition) -> Lag:
-    seasons = [datetime(datetime.now().year, month, 15, tzinfo=UTC) for month in (1, 7)]
-    width = widths(windows, Engine.DAGSTER).least
-    behind = [(_start(dagster, season) - _start(rivers, season)) / width for season in seasons]
+    behind = [delay / widths(windows, Engine.DAGSTER).least for delay in _delays(rivers, dagster)]
     floors, ceilings = {math.floor(each) for each in behind}, {math.ceil(each) for each in behind}
     if floors == ceilings and len(floors) == 1:
         return Lag(min(floors))

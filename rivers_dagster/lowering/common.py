@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated
 from rivers_dagster.graph import DynamicKeys
-from rivers_dagster.lowering import situations
-from rivers_dagster.lowering.scope import Scope
+from rivers_dagster.lowering import overlaps, situations
+from rivers_dagster.lowering.scope import Part, Scope
 
 _ENGINE_TAGS = ("dagster/", ".dagster/", "rivers/")
 
@@ -17,11 +18,24 @@ def same(scope: Scope, node: Condition) -> Condition:
 
 
 def junction(scope: Scope, node: Condition) -> Condition:
+    if scope.parent is None and (reach := _reach(node)) is not None:
+        scope = replace(scope, reach=reach if scope.reach is None else min(reach, scope.reach))
     return (all_of if node.op is Op.AND else any_of)(*map(scope.lower, node.children))
 
 
+def _reach(node: Condition) -> timedelta | None:
+    """How far back `node` can be true."""
+    if node.op is Op.IN_LATEST_TIME_WINDOW:
+        return node.lookback or timedelta()
+    reaches = [_reach(child) for child in node.children] if node.op in (Op.AND, Op.OR) else []
+    bounds = [each for each in reaches if each is not None]
+    if node.op is Op.AND:
+        return min(bounds, default=None)
+    return max(bounds, default=None) if bounds == reaches else None
+
+
 def negation(scope: Scope, node: Condition) -> Condition:
-    return negated(scope.lower(node.children[0]))
+    return negated(replace(scope, negated=not scope.negated).lower(node.children[0]))
 
 
 def initial_evaluation(scope: Scope, node: Condition) -> Condition:
@@ -49,18 +63,30 @@ def over_deps(scope: Scope, node: Condition, lower: Callable[[Scope, Condition],
             "Name the assets behind the virtual ones with asset_matches()."
         )
     scopes, every_dep = scope.deps(node)
-    groups: dict[Condition, list[str]] = {}
+    groups: dict[tuple[Condition, tuple[Part, ...]], list[str]] = {}
     for dep in scopes:
-        groups.setdefault(lower(dep, node.children[0]), []).append(dep.subject.key or "")
+        group = lower(dep, node.children[0]), overlaps.parts(dep)
+        groups.setdefault(group, []).append(dep.subject.key or "")
     existential = node.op is Op.ANY_DEPS
     if not groups:
         return NEVER if existential else ALWAYS
     if every_dep and len(groups) == 1:
-        return replace(node, children=tuple(groups), allow=None, ignore=frozenset())
+        plain = replace(node, allow=None, ignore=frozenset())
+        return _by_parts(*next(iter(groups)), lambda operand: replace(plain, children=(operand,)))
     if existential:
-        return any_of(*(scope.named(operand, keys) for operand, keys in groups.items() if operand != NEVER))
+        return any_of(*(on_named(scope, *group, keys) for group, keys in groups.items() if group[0] != NEVER))
     # Not "no dep fails it": through a mapping, a dep matches if any one of its partitions does.
-    return all_of(*(scope.named(operand, [key]) for operand, keys in groups.items() for key in keys))
+    return all_of(*(on_named(scope, *group, [key]) for group, keys in groups.items() for key in keys))
+
+
+def on_named(scope: Scope, operand: Condition, parts: tuple[Part, ...], keys: list[str]) -> Condition:
+    return _by_parts(operand, parts, lambda each: scope.named(each, keys))
+
+
+def _by_parts(
+    operand: Condition, parts: tuple[Part, ...], across: Callable[[Condition], Condition]
+) -> Condition:
+    return any_of(*(all_of(part.own, across(all_of(operand, part.dep))) for part in parts))
 
 
 def unsupported(scope: Scope, node: Condition) -> Condition:

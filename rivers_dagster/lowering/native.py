@@ -14,13 +14,14 @@ from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind
+from rivers_dagster.graph.mappings import EVERY_PARTITION
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import crons, situations, windows
 from rivers_dagster.lowering.clocks import widths
 from rivers_dagster.lowering.common import check_tags, over_deps
 from rivers_dagster.lowering.latches import stamp
 from rivers_dagster.lowering.leaves import LATEST
-from rivers_dagster.lowering.scope import Scope
+from rivers_dagster.lowering.scope import Facts, Scope
 
 _RENAMED = {"in_progress": "in_flight", "in_flight": "in_progress"}
 _WINDOWED: dict[str, tuple[Rule, ...]] = {
@@ -41,6 +42,19 @@ _REMAINS_ON_DEPS = {
     Op.NEWLY_UPDATED: situations.NATIVE_UPDATED,
     Op.DATA_VERSION_CHANGED: situations.NATIVE_LEVEL,
 }
+
+
+def suits(facts: Facts) -> bool:
+    """False if an edge carries a dep's partitions to others than those that read them, or to all windows.
+
+    There rivers' own `newly_updated` holds until every partition has been rebuilt, which a condition on the
+    latest window never does.
+    """
+    is_timed = time_dimension(facts.root.partitions) is not None
+    return not any(
+        facts.is_widened(dep) or (is_timed and (dep.partitions is None or dep.mapping == EVERY_PARTITION))
+        for dep in facts.own_deps or ()
+    )
 
 
 def preset(scope: Scope, node: Condition) -> Condition | None:

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from typing import NoReturn
 
 from rivers_dagster.conditions import Condition, ConditionError
+from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Location, Rule
 from rivers_dagster.lowering.situations import NEEDS_SENSOR, UNSUPPORTED
 
@@ -75,6 +76,4 @@ def summarize(results: Mapping[str, Lowered]) -> list[Finding]:
 
 
 def _others(rest: list[Lowered]) -> str:
-    names = ", ".join(str(each.asset) for each in rest[:_NAMES_SHOWN])
-    more = f" and {len(rest) - _NAMES_SHOWN} more" if len(rest) > _NAMES_SHOWN else ""
-    return f" Also applies to {names}{more}." if rest else ""
+    return f" Also applies to {some([str(each.asset) for each in rest], _NAMES_SHOWN)}." if rest else ""

@@ -2,19 +2,29 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import NamedTuple
 
-from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind, Graph, MappingKind, PartitionMapping, Partitions, TimeWindows
+from rivers_dagster.graph.mappings import SAME_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import situations
+from rivers_dagster.lowering.result import Mode
 
-_IDENTITY = PartitionMapping(MappingKind.IDENTITY)
 _ONE_TO_ONE = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
 
 
 class MissingFact(ConditionError):
     """The translation depends on something about the graph that the caller did not give."""
+
+
+class Part(NamedTuple):
+    """Some of an asset's partitions, and those of a dep that they read."""
+
+    own: Condition = ALWAYS
+    dep: Condition = ALWAYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +72,17 @@ class Facts:
         watched = self.watch_all or asset.condition is not None
         return Subject(key, asset.kind, asset.partitions, mapping, watched, is_dep)
 
+    def is_widened(self, dep: Subject) -> bool:
+        """rivers has no mapping like this one of Dagster's, so the edge covers all partitions."""
+        own, is_self = self.root.partitions, dep.key is not None and dep.key == self.root.key
+        if own is None or dep.partitions is None or dep.mapping is None or is_self:
+            return False
+        return equal_in_rivers(own, dep.partitions, dep.mapping) is None
+
+    @property
+    def own_deps(self) -> tuple[Subject, ...] | None:
+        return self.deps_of(self.root.key) if self.deps is None else self.deps
+
     def deps_of(self, key: str | None) -> tuple[Subject, ...] | None:
         if key is None or self.graph is None or key not in self.graph.assets:
             return None
@@ -73,6 +94,7 @@ class Work:
     """One lowering under way."""
 
     source: Engine
+    mode: Mode
     facts: Facts
     step: Callable[["Scope", Condition], Condition]
     """Lowers one node."""
@@ -93,6 +115,7 @@ class Work:
         self.errors |= other.errors
         self.watched |= other.watched
         self.uses_names |= other.uses_names
+        self.mode = self.mode if other.mode is self.mode else Mode.EXACT
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +126,10 @@ class Scope:
     """The scope of the dep operator that led here."""
     label: str | None = None
     """The outermost label, below the root's, around the node."""
+    reach: timedelta | None = None
+    """Only the root's windows this far back can be requested. Zero is the latest alone, and None is all."""
+    negated: bool = False
+    """Where the node is true, it holds the root back."""
 
     def lower(self, node: Condition) -> Condition:
         return self.work.step(self, node)
@@ -142,9 +169,14 @@ class Scope:
         return not subject.is_external and subject.partitions == self.root.partitions and one_to_one
 
     @property
+    def is_widened(self) -> bool:
+        to_rivers = self.work.source is Engine.DAGSTER
+        return to_rivers and self.by_partition and self.work.facts.is_widened(self.subject)
+
+    @property
     def maps_partly(self) -> bool:
         """Some of the root's partitions may read no partition of the subject."""
-        mapping = self.subject.mapping or _IDENTITY
+        mapping = self.subject.mapping or SAME_PARTITION
         sparse = mapping.kind in (MappingKind.STATIC, MappingKind.SUBSET)
         return self.by_partition and (sparse or mapping.start_offset != 0)
 
@@ -185,15 +217,16 @@ class Scope:
         work, key, is_root = self.work, self.subject.key, self.parent is None
         work.uses_names |= not is_root
         if (key, is_root) not in work.deps:
-            given = work.facts.deps if is_root else None
-            deps = work.facts.deps_of(key) if given is None else given
+            deps = work.facts.own_deps if is_root else work.facts.deps_of(key)
             work.deps[key, is_root] = None if deps is None else {dep.key: dep for dep in deps}
         return work.deps[key, is_root]
 
     def _enter(self, subject: Subject) -> "Scope":
         scope = replace(self, subject=subject, parent=self)
+        if scope.is_widened:
+            return scope  # `overlaps` says how well the edge is followed.
         ignored = self.work.facts.is_output and not is_identity(subject.mapping)
-        if scope.by_partition and (ignored or not _maps_alike(subject, self.subject, self.work.source)):
+        if scope.by_partition and (ignored or not _maps_alike(subject, self.subject)):
             self.note(situations.PARTITION_MAPPING)
         elif scope.maps_partly and self.work.source is Engine.RIVERS:
             self.note(situations.UNMAPPED_PARTITION)
@@ -204,20 +237,16 @@ class Scope:
         return Condition(Op.ON_ASSETS, (operand,), keys=tuple(keys))
 
 
-def _maps_alike(dep: Subject, asset: Subject, source: Engine) -> bool:
+def _maps_alike(dep: Subject, asset: Subject) -> bool:
     """Whether both engines' conditions carry a dep's partition to the same partitions of the asset."""
     if dep.key is not None and dep.key == asset.key:
         return not dep.is_dep
-    mapping = dep.mapping or _IDENTITY
+    mapping = dep.mapping or SAME_PARTITION
     if mapping.kind is MappingKind.TIME_WINDOW:
-        return mapping.start_offset == mapping.end_offset and _grid(dep.partitions) == _grid(asset.partitions)
+        return _grid(dep.partitions) == _grid(asset.partitions)
     if mapping.kind is MappingKind.MULTI:
         return all(each.kind in (*_ONE_TO_ONE, MappingKind.ALL) for _, _, each in mapping.dimensions)
-    if mapping.kind is MappingKind.STATIC:
-        # rivers gives each of the asset's keys one key of the dep.
-        return len(dict(mapping.pairs)) == len(mapping.pairs)
-    alike = (MappingKind.IDENTITY, MappingKind.ALL, MappingKind.MULTI_TO_SINGLE)
-    return mapping.kind in alike or (mapping.kind is MappingKind.SUBSET and source is Engine.RIVERS)
+    return mapping.kind not in (MappingKind.SPECIFIC, MappingKind.FOR_KEYS)
 
 
 def is_identity(mapping: PartitionMapping | None) -> bool:
@@ -228,5 +257,5 @@ def is_identity(mapping: PartitionMapping | None) -> bool:
 
 def _grid(partitions: Partitions | None) -> object:
     if isinstance(partitions, TimeWindows):
-        return partitions.cron, partitions.interval, partitions.fmt
+        return partitions.cron, partitions.interval, partitions.fmt, partitions.timezone
     return partitions

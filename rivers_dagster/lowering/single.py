@@ -54,7 +54,10 @@ class Lowerer:
         return self.finish(body, tree, work), work
 
     def start(self, facts: Facts, borrows_crons: bool = False) -> Work:
-        return Work(self.source, facts, self._step, self.downstream, borrows_crons)
+        work = Work(self.source, self.mode, facts, self._step, self.downstream, borrows_crons)
+        if self.mode is Mode.NATIVE and self.source is Engine.DAGSTER and not native.suits(facts):
+            work.mode, work.situations[situations.NOT_NATIVE] = Mode.EXACT, None
+        return work
 
     def body(self, tree: Condition, facts: Facts) -> tuple[Condition, Work]:
         work = self.start(facts)
@@ -73,7 +76,7 @@ class Lowerer:
     def finish(self, body: Condition, source: Condition | None, work: Work) -> Lowered:
         if work.errors:
             return Lowered(None, tuple(work.situations), tuple(work.errors))
-        if self.mode is Mode.EXACT:
+        if work.mode is Mode.EXACT:
             body = origin.marked(body, source, self.source.other)
         return Lowered(body, tuple(work.situations), needs_sensor=self._needs_sensor(body))
 
@@ -83,7 +86,7 @@ class Lowerer:
     def _body(self, tree: Condition, work: Work) -> Condition:
         scope = Scope(work, work.facts.root)
         body = scope.lower(tree)
-        may_idle = self.source is Engine.RIVERS or self.mode is Mode.NATIVE
+        may_idle = self.source is Engine.RIVERS or work.mode is Mode.NATIVE
         if may_idle and not any(node.cron for node in body.walk()):
             scope.note(situations.IDLE_TICK)
         to_rivers = self.source is Engine.DAGSTER
@@ -112,7 +115,8 @@ class Lowerer:
     def _on_alike_dep(self, scope: Scope, node: Condition) -> Condition:
         """What a node becomes on a dep is shared among all the deps that are alike."""
         work, key = scope.work, scope.subject.key
-        likeness = (node, scope.subject.traits, scope.root.traits, scope.on_root, work.borrows_crons)
+        place = scope.subject.traits, scope.root.traits, scope.on_root
+        likeness = (node, *place, work.borrows_crons, work.mode)
         if likeness not in self.alike:
             own = replace(work, situations={}, errors={}, watched=set(), uses_names=False)
             lowered = self._node(replace(scope, work=own), node)
@@ -141,11 +145,11 @@ class Lowerer:
             return Condition(Op.SINCE_LAST_HANDLED, (ALWAYS,)) if leaf.op is Op.SINCE_LAST_HANDLED else leaf
         if node.label and scope.label is None and node.op not in (Op.AND, Op.OR, Op.NOT):
             scope = replace(scope, label=node.label)
-        if self.mode is Mode.NATIVE:
+        if scope.work.mode is Mode.NATIVE:
             lowered = native.preset(scope, node)
             if lowered is not None:
                 return self._native_label(lowered, node)
-        lowered = TABLE[node.op].choose(self.source, self.mode)(scope, node)
+        lowered = TABLE[node.op].choose(self.source, scope.work.mode)(scope, node)
         return self._labelled(replace(lowered, name=None) if node.name and lowered.name else lowered, node)
 
     def names_of(self, node: Condition) -> list[str]:

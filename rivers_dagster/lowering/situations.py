@@ -122,10 +122,25 @@ WHOLE_ASSET = Rule(
 PARTITION_MAPPING = Rule(
     "condition-partition-mapping",
     _WARNING,
-    "The engines map this asset's partitions to a dep's in different ways, so a change in the dep can reach "
-    "other partitions. rivers' conditions follow one offset on one grid: no range, no last partition, and "
-    "no mapping on one output of a multi-asset. Between windows of two lengths, each partition is taken to "
-    "read all of the dep's: a month is requested again whenever any day is updated.",
+    "rivers cannot tell just which partitions of a dep this asset's read, so the condition also looks at "
+    "others: at the neighbours, for windows that do not line up, and else at all of them. A change there "
+    "can request the asset or hold it back. rivers also passes over a mapping on one output of a "
+    "multi-asset.",
+)
+LEARNED_OVERLAP = Rule(
+    "condition-learned-overlap",
+    _WARNING,
+    "rivers cannot map windows of two lengths, so the translation learns at each boundary which days make "
+    "the month, or which hours the day. Those from before the first tick can also count for the next or the "
+    "last one, and add a run or stop one. If the daemon is down from a boundary until the first short "
+    "window ends, those that it slept through count for the long one before.",
+)
+OLDER_WINDOWS = Rule(
+    "condition-older-windows",
+    _WARNING,
+    "rivers has no mapping for this edge, so the translation follows it for the newest windows only: 7, or "
+    "up to 48 under in_latest_time_window(), or 3 if they are months. A change to an older partition of "
+    "the dep requests nothing, so backfill this asset with it. Older windows wait for all of the dep's.",
 )
 SELF_DEPENDENCY = Rule(
     "condition-self-dependency",
@@ -234,6 +249,12 @@ ASSUMED_DEPS = Rule(
 
 # What remains when a name is mapped to the same name.
 
+NOT_NATIVE = Rule(
+    "native-not-possible",
+    _INFO,
+    "rivers' own presets would request the wrong partitions across one of this asset's edges, or the latest "
+    "window without end. The condition is translated in exact mode.",
+)
 NATIVE_UPDATED = Rule(
     "native-dep-updated",
     _WARNING,

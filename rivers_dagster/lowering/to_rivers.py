@@ -6,7 +6,7 @@ from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
 from rivers_dagster.graph import AssetKind, StaticKeys
 from rivers_dagster.lowering import situations, windows
-from rivers_dagster.lowering.common import check_tags, over_deps
+from rivers_dagster.lowering.common import check_tags, on_named, over_deps
 from rivers_dagster.lowering.latches import shares_memory, stamp, stamped_now
 from rivers_dagster.lowering.leaves import (
     APPEARED,
@@ -18,6 +18,7 @@ from rivers_dagster.lowering.leaves import (
     UPDATED,
     VERSION_CHANGED,
 )
+from rivers_dagster.lowering.overlaps import parts
 from rivers_dagster.lowering.scope import MissingFact, Scope, is_identity
 
 _BECAME_NEWER = UPDATED.newly_true()
@@ -45,7 +46,8 @@ def since(scope: Scope, node: Condition) -> Condition:
     if _trigger_wins(scope, trigger, reset):
         tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
         reset = Condition(Op.AND, (reset, ~tie))
-    trigger, reset = all_of(scope.lower(trigger), windows.listed(scope)), scope.lower(reset)
+    trigger = all_of(scope.lower(trigger), windows.listed(scope))
+    reset = replace(scope, negated=not scope.negated).lower(reset)
     return trigger.since(reset | (APPEARED & ~trigger) if _holds_for_later_partitions(scope) else reset)
 
 
@@ -85,7 +87,8 @@ def deps(scope: Scope, node: Condition) -> Condition:
 
 
 def on_assets(scope: Scope, node: Condition) -> Condition:
-    return any_of(*(scope.named(on_dep(scope.at(key), node.children[0]), [key]) for key in node.keys))
+    each = {key: scope.at(key) for key in node.keys}
+    return any_of(*(on_named(scope, on_dep(at, node.children[0]), parts(at), [k]) for k, at in each.items()))
 
 
 def any_downstream(scope: Scope, node: Condition) -> Condition:

@@ -35,32 +35,32 @@ def in_latest_time_window(scope: Scope, node: Condition) -> Condition:
         count = int(node.lookback.total_seconds() // most)
         if count != node.lookback.total_seconds() // least:
             scope.note(situations.WINDOW_EDGE)
-    newest = _hidden_and(scope, windows, count)
-    if newest is None:
+    latest = _hidden_and(scope, windows, count)
+    if latest is None:
         return scope.refuse(
             "rivers cannot select the latest time window of these partitions, and without it would request "
             "all of history. Add a dep that is partitioned by the same windows alone, or run the asset from "
             "a schedule."
         )
-    return all_of(newest, listed(scope))
+    return all_of(latest, listed(scope))
 
 
 def _hidden_and(scope: Scope, windows: TimeWindows, count: int) -> Condition | None:
     """The windows that Dagster hides, and the `count` that it lists last."""
     hidden, one_more, exact = lag(windows)
     scope.note(*[situations.WINDOW_EDGE] * (not exact))
-    usual = _newest(scope, windows, hidden + count)
+    usual = newest(scope, windows, hidden + count)
     if usual is None or one_more == NEVER:
         return usual
     # Without a way to select one window further back, the latest would be lost while the lag lasts.
-    if _newest(scope, windows, hidden + 2) is None:
+    if newest(scope, windows, hidden + 2) is None:
         scope.note(situations.WINDOW_EDGE)
         return usual
     scope.note(situations.WINDOW_TIMEZONE)
-    return any_of(usual, all_of(one_more, _newest(scope, windows, hidden + count + 1) or usual))
+    return any_of(usual, all_of(one_more, newest(scope, windows, hidden + count + 1) or usual))
 
 
-def _newest(scope: Scope, windows: TimeWindows, count: int) -> Condition | None:
+def newest(scope: Scope, windows: TimeWindows, count: int) -> Condition | None:
     """rivers' newest windows, the open one included. None if it has no way to select them."""
     if count == 0:
         return NEVER

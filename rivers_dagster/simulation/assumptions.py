@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from rivers_dagster.conditions import Op
 from rivers_dagster.engine import Engine
+from rivers_dagster.errors import some
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.simulation.arrivals import unknown_arrivals, untriggered
 from rivers_dagster.simulation.plan import Plan
@@ -19,8 +20,7 @@ def assumptions(plan: Plan) -> tuple[str, ...]:
 
 
 def _names(names: Collection[str]) -> str:
-    shown, more = sorted(names)[:_NAMES_SHOWN], len(names) - _NAMES_SHOWN
-    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
+    return some(sorted(names), _NAMES_SHOWN)
 
 
 def _length(length: timedelta) -> str:

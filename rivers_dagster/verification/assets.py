@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, AssetKind, MappingKind, MultiKeys, PartitionMapping, Partitions
+from rivers_dagster.graph.mappings import equal_in_rivers
 from rivers_dagster.verification.snapshot import Snapshot
 from rivers_dagster.verification.wording import lost_and_gained
 
@@ -63,9 +64,7 @@ def _edges(old: Asset, new: Asset, before: Snapshot, after: Snapshot) -> Iterato
 def _is_widened(
     ported: PartitionMapping, original: PartitionMapping, own: Partitions | None, upstream: Partitions
 ) -> bool:
-    from rivers_dagster.compat.mappings import equal_mapping  # Imports rivers, which is seldom needed here.
-
-    return ported.kind is MappingKind.ALL and equal_mapping(own, upstream, original) is None
+    return ported.kind is MappingKind.ALL and equal_in_rivers(own, upstream, original) is None
 
 
 def _canonical(

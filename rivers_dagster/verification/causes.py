@@ -1,11 +1,13 @@
 """Why two timelines may differ although the port is faithful."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph import Graph
 from rivers_dagster.graph.partitions import time_dimension
-from rivers_dagster.lowering import lower_graph
+from rivers_dagster.lowering import lower_graph, situations
 from rivers_dagster.simulation import Cause, Scenario
 from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.trial import USUAL_TICK, Trial
@@ -16,7 +18,7 @@ WAITS_FOR_RUN = Rule(
 STARTS_APART = Rule(
     "timeline-starts-apart",
     Severity.WARNING,
-    "Requests differ only if the daemon first starts at some hours.",
+    "Requests differ only if the daemon first starts at some times.",
 )
 _INSTANT = timedelta(milliseconds=1)
 _MID_RUN = (
@@ -27,6 +29,11 @@ _BETWEEN_ZONES = (
     "Started between midnight on its own clock and midnight in the partitions' time zone, rivers takes the "
     "wrong window for the latest until both have passed. Started 12 hours later, every request is the same."
 )
+_MID_WINDOW = (
+    "Started inside a long window, rivers cannot tell which of the earlier short ones belong to it. Started "
+    "as one opens, every request is the same."
+)
+_WINDOWS_SEARCHED = 24
 
 
 def _is_mid_run(trial: Trial) -> bool:
@@ -54,7 +61,7 @@ def _is_mid_run(trial: Trial) -> bool:
     return False
 
 
-def _instant(scenario: Scenario) -> Scenario:
+def _instant(scenario: Scenario, graph: Graph) -> Scenario:
     """Runs so short that no evaluation falls inside one."""
     assets = {key: each.model_copy(update={"takes": None}) for key, each in scenario.assets.items()}
     return scenario.model_copy(update={"takes": _INSTANT, "assets": assets})
@@ -67,11 +74,31 @@ def _starts_between_zones(trial: Trial) -> bool:
     return bool(windows and windows.timezone != "UTC" and first.at - trial.old.start < timedelta(days=1))
 
 
-def _half_a_day_later(scenario: Scenario) -> Scenario:
+def _half_a_day_later(scenario: Scenario, graph: Graph) -> Scenario:
     return scenario.model_copy(update={"start": (scenario.start or default_start()) + timedelta(hours=12)})
 
 
+def _learns_overlap(trial: Trial) -> bool:
+    lowered = lower_graph(trial.old.graph).get(trial.differences[0].asset)
+    return bool(lowered and situations.LEARNED_OVERLAP in lowered.situations)
+
+
+def _as_windows_open(scenario: Scenario, graph: Graph) -> Scenario:
+    """Start when the most kinds of window open together, such as on a Sunday that is the first of a month."""
+    if scenario.start:
+        return scenario  # Moved by months, it would leave the scenario's own events behind.
+    windows = filter(None, (time_dimension(asset.partitions) for asset in graph.assets.values()))
+    tables = {timetable(each.cron, "UTC", graph.engine) for each in windows if each.cron}
+    openings: list[int] = []
+    for table in tables:
+        at = int(default_start().timestamp())
+        openings += [at := table.after(at) or at for _ in range(_WINDOWS_SEARCHED)]
+    best = max(sorted(openings), key=lambda at: sum(table.latest(at) == at for table in tables))
+    return scenario.model_copy(update={"start": datetime.fromtimestamp(best + 10, UTC)})
+
+
 KNOWN_CAUSES = (
+    (STARTS_APART, _learns_overlap, _as_windows_open, _MID_WINDOW),
     (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
     (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
 )

@@ -33,7 +33,7 @@ def compare_timelines(before: Graph, after: Graph, scenario: Scenario | None) ->
         for rule, applies, avoided, cause in KNOWN_CAUSES if source.engine is not after.engine else ():
             if trial.differences and applies(trial):
                 explained.append(_report(rule, trial, cause))
-                trial = Trial(source, after, given := avoided(given))
+                trial = Trial(source, after, given := avoided(given, source))
         compared += trial.compared
         if trial.differences:
             return [*findings, _report(TIMELINE_DIFFERS, trial, *known_differences(trial))], compared

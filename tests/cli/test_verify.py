@@ -244,7 +244,7 @@ def test_both_sides_start_with_the_same_windows_built(tmp_path, options):
 @pytest.mark.parametrize(
     ("partitions", "rule"),
     [
-        ("dg.MonthlyPartitionsDefinition('2026-01-01')", "condition-partition-mapping"),
+        ("dg.MonthlyPartitionsDefinition('2026-01-01')", "condition-learned-overlap"),
         ("None", "condition-whole-asset"),
     ],
 )
@@ -258,17 +258,45 @@ def test_what_verify_finds_below_a_partitioned_dep_was_said_without_it(tmp_path,
     )
     make_tree(tmp_path, {"definitions.py": source})
     assert (rule, "rollup") in {(each["rule"], each["asset"]) for each in migrate(tmp_path)["findings"]}
-    if "[days]" in dep:
+    if "[days]" in dep and partitions == "None":
         findings = migrate(tmp_path, "--verify", status=1)["findings"]
         (error,) = [each for each in findings if each["severity"] == "error"]
         assert f"A possible cause is {rule}" in error["message"]
 
 
+@pytest.mark.parametrize("edge", ["Daily Monthly", "Daily Weekly", "Hourly Daily", "Monthly Daily"])
+def test_windows_of_two_lengths_verify(tmp_path, edge):
+    above, below = edge.split()
+
+    def windows(period):
+        return f"dg.{period}PartitionsDefinition(datetime.today() - timedelta(70))"
+
+    source = f"""
+        from datetime import datetime, timedelta
+
+        import dagster as dg
+
+        AC = dg.AutomationCondition
+
+        @dg.asset(partitions_def={windows(above)}, automation_condition=AC.on_cron("20 * * * *"))
+        def raw(): ...
+
+        @dg.asset(partitions_def={windows(below)}, automation_condition=AC.eager(), deps=[raw])
+        def rollup(): ...
+
+        defs = dg.Definitions([raw, rollup])
+    """
+    make_tree(tmp_path, {"definitions.py": source})
+    (verified,) = migrate(tmp_path, "--verify")["verified"]
+    assert verified["same"] and verified["compared"]["simulated requests"] > 100
+
+
 @pytest.mark.parametrize(
     ("mapping", "differs"),
     [
-        ("LastPartitionMapping()", True),
-        ("TimeWindowPartitionMapping(start_offset=-6)", True),
+        ("SpecificPartitionsPartitionMapping(['2026-01-01'])", True),
+        ("LastPartitionMapping()", False),
+        ("TimeWindowPartitionMapping(start_offset=-6)", False),
         ("TimeWindowPartitionMapping(-1, end_offset=-1)", False),
     ],
 )

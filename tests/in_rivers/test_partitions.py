@@ -145,7 +145,7 @@ def test_a_condition_over_such_a_mapping_is_reported():
         deps=[day],
         automation_condition=dg.AutomationCondition.eager(),
     )(lambda: None)
-    with pytest.warns(DiffersOnRivers, match="mapping-widened.*day -> week"):
+    with pytest.warns(DiffersOnRivers, match="condition-learned-overlap: week"):
         on_rivers(dg.Definitions([day, week]), start=["week"])
 
 

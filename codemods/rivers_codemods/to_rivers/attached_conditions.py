@@ -6,7 +6,6 @@ from functools import cache
 
 from rivers_codemods.index import Index, Kind
 from rivers_codemods.to_rivers.condition_values import Evaluated, evaluate
-from rivers_codemods.to_rivers.every_partition import EVERY_PARTITION, every_partition_requested
 from rivers_codemods.to_rivers.literals import has_comment, is_none, keyword
 from rivers_codemods.to_rivers.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
 from rivers_codemods.to_rivers.site import Project
@@ -44,11 +43,6 @@ class AttachedConditions:
         if evaluated := evaluate(self._index, value):
             lowered = _lower(evaluated.tree, neighbourhood(self._project, call), self._mode)
             self._report(unit, lowered, owner)
-            if message := every_partition_requested(self._project, evaluated.tree, call):
-                self.manual.add(unit)
-                self._project.findings.append(
-                    EVERY_PARTITION.finding(message, unit.module.location(value), owner)
-                )
             if self._can_be_native(evaluated, call, value) and (tree := lowered.tree):
                 unit.finishers.append(lambda: self._write_native(unit, value, tree))
 

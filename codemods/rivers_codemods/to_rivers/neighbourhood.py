@@ -11,11 +11,16 @@ from rivers_codemods.to_rivers.symbols import name_of
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, MappingKind, PartitionMapping, Partitions
+from rivers_dagster.graph.mappings import EVERY_PARTITION, mapping_in_force
 from rivers_dagster.graph.partitions import StaticKeys, TimeWindows
 
 SUBJECT = "asset"
 _OFFSETS = ("start_offset", "end_offset")
-PERIODS = {
+_FIXED = {
+    "LastPartitionMapping": PartitionMapping(MappingKind.LAST),
+    "SpecificPartitionsPartitionMapping": PartitionMapping(MappingKind.SPECIFIC, keys=("key",)),
+}
+_PERIODS = {
     f"{period}PartitionsDefinition": TimeWindows(datetime(2026, 1, 1), "%Y-%m-%d-%H:%M", cron)
     for period, cron in {
         "Hourly": "0 * * * *",
@@ -31,8 +36,8 @@ class Neighbourhood(NamedTuple):
     upstream: tuple[Partitions | None, ...]
     """One for each sort of partitions among the deps."""
     has_observable: bool
-    has_range: bool
-    """A dep's mapping reaches a range of partitions, or the last one."""
+    unusual: PartitionMapping | None
+    """Like a dep's mapping that rivers lacks: a range of windows, the last partition, or named ones."""
 
     def graph(self, condition: Condition) -> Graph:
         kind = AssetKind.OBSERVABLE if self.has_observable else AssetKind.MATERIALIZABLE
@@ -44,34 +49,31 @@ class Neighbourhood(NamedTuple):
     def _mapping(self, upstream: Partitions | None) -> PartitionMapping | None:
         if upstream is None:
             return None
-        if self.has_range:
-            return PartitionMapping(MappingKind.LAST)
-        if upstream == self.own:
-            return PartitionMapping(MappingKind.IDENTITY)
         are_windows = isinstance(upstream, TimeWindows) and isinstance(self.own, TimeWindows)
-        return PartitionMapping(MappingKind.TIME_WINDOW if are_windows else MappingKind.ALL)
+        if self.unusual and (are_windows or self.unusual.kind is not MappingKind.TIME_WINDOW):
+            return self.unusual
+        is_inferred = are_windows or upstream == self.own
+        return mapping_in_force(self.own, upstream) if is_inferred else EVERY_PARTITION
 
 
 def neighbourhood(project: Project, asset: ast.Call) -> Neighbourhood:
     upstream = dict.fromkeys(_partitions_like(project, dep) for _, dep in written_deps(project, asset))
     has_observable = any("observable_source_asset" in name for name in project.sites)
     mappings = (keyword(node, "partition_mapping") for node in ast.walk(asset))
-    has_range = any(
-        _is_range(project, one) for each in mappings if each for one in project.index.values(each)
-    )
+    written = (_unusual(project, one) for each in mappings if each for one in project.index.values(each))
     own = _partitions_like(project, asset)
-    return Neighbourhood(own, tuple(upstream) or (None,), has_observable, has_range)
+    return Neighbourhood(own, tuple(upstream) or (None,), has_observable, next(filter(None, written), None))
 
 
-def _is_range(project: Project, mapping: ast.AST) -> bool:
+def _unusual(project: Project, mapping: ast.AST) -> PartitionMapping | None:
     maker = name_of(project.index, mapping)
     if maker != "TimeWindowPartitionMapping" or not isinstance(mapping, ast.Call):
-        return maker in ("LastPartitionMapping", "SpecificPartitionsPartitionMapping")
+        return _FIXED.get(maker or "")
     written = dict(zip(_OFFSETS, mapping.args, strict=False)) | {
         one.arg: one.value for one in mapping.keywords
     }
     start, end = (project.constant(written[name]) if name in written else 0 for name in _OFFSETS)
-    return bool(start != end or start is ...)
+    return PartitionMapping(MappingKind.TIME_WINDOW, -1, 0) if start != end or start is ... else None
 
 
 def _partitions_like(project: Project, asset: ast.AST) -> Partitions | None:
@@ -83,4 +85,4 @@ def _partitions_like(project: Project, asset: ast.AST) -> Partitions | None:
     maker = name_of(project.index, values[0]) or ""
     if maker.startswith(("Static", "Dynamic")):
         return StaticKeys(("key",))
-    return PERIODS.get(maker, PERIODS["DailyPartitionsDefinition"])
+    return _PERIODS.get(maker, _PERIODS["DailyPartitionsDefinition"])

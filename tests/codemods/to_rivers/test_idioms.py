@@ -86,7 +86,7 @@ def test_a_query_in_a_variable_keeps_its_job():
     "dep", ["deps=[hourly])\ndef daily(", 'deps=["hourly"])\ndef daily(', ")\ndef daily(hourly"]
 )
 @pytest.mark.parametrize(("edit", "count"), [(".without(AC.in_latest_time_window())", 1), ("", 0)])
-def test_a_condition_that_would_request_every_partition_is_an_error(dep, edit, count):
+def test_a_condition_that_follows_only_the_newest_windows_says_so(dep, edit, count):
     source = dedent(f"""
         AC = dg.AutomationCondition
 
@@ -98,7 +98,7 @@ def test_a_condition_that_would_request_every_partition_is_an_error(dep, edit, c
             automation_condition=AC.eager(){edit},
     """)
     _, migration = migrate(f"{HEADER}{source}{dep}): ...\n")
-    assert len(findings(migration, "condition-every-partition")) == count
+    assert len(findings(migration, "condition-older-windows")) == count
 
 
 def test_a_selection_that_matches_nothing_is_an_error():

@@ -10,7 +10,7 @@ from rivers_dagster.lowering import lower_graph
 from tests.parity.harness import generators
 from tests.parity.translation.pairs import compare
 
-FAMILIES = ("time", "static", "dynamic", "multi")
+FAMILIES = ("time", "static", "dynamic", "multi", "mixed")
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,20 @@
 """For each named situation, whether a trace has got into it. A situation with no detector excuses nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
+from rivers_dagster.compat.partitions import partition_keys
 from rivers_dagster.conditions import Op
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import AssetKind, Graph
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
-from rivers_dagster.lowering.latches import stamp
+from rivers_dagster.lowering.clocks import widths
+from rivers_dagster.lowering.latches import separated, stamp
+from rivers_dagster.lowering.overlaps import FOLLOWED_IF_UNEVEN
+from tests.parity.translation.histories import Histories, facts_read
 
 _IN_FLIGHT = (Op.RUN_IN_PROGRESS, Op.BACKFILL_IN_PROGRESS)
 _HOPS = (Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS)
@@ -19,6 +25,10 @@ class Evidence:
     gaps: list
     graph: Graph
     key: str
+    differing: frozenset
+    """The partitions that only one engine requests at the last tick."""
+    changes_with: Callable
+    """Whether the source engine would have requested otherwise by that tick, had each tree been so edited."""
 
     def __post_init__(self):
         self.asset = self.graph.assets[self.key]
@@ -29,6 +39,19 @@ class Evidence:
             self.near |= {parent for key in self.near for parent in self.graph.parents[key]}
         self.above = self.near - {self.key}
         self.later = self.gaps[1:]
+
+    @cached_property
+    def histories(self):
+        return Histories(self.gaps, self.graph)
+
+    def edges(self):
+        """Each differing partition with each partitioned dep."""
+        deps = [dep for dep in self.asset.deps if self.graph.assets[dep.key].partitions]
+        return [(partition, dep) for partition in self.differing for dep in deps]
+
+    def facts_below(self, hops):
+        """What the leaves below that many dep operators depend on."""
+        return facts_read(node for tree in self.trees for node in _below(tree, hops))
 
     def nodes(self):
         return [node for tree in self.trees for node in tree.walk()]
@@ -45,12 +68,21 @@ class Evidence:
 
     def opens_window(self, gap):
         windows = filter(None, (time_dimension(self.graph.assets[key].partitions) for key in self.near))
-        tables = [timetable(each.cron, None, self.graph.engine) for each in windows]
-        return any(table.between(gap.after.timestamp(), gap.at.timestamp()) for table in tables)
+        return any(self.openings(gap, each) for each in windows)
+
+    def openings(self, gap, windows):
+        table = timetable(windows.cron, None, self.graph.engine)
+        return table.between(gap.after.timestamp(), gap.at.timestamp())
 
 
 def _hops(node):
     return (node.op in _HOPS) + max(map(_hops, node.children), default=0)
+
+
+def _below(node, hops):
+    if not hops:
+        return node.walk()
+    return [each for child in node.children for each in _below(child, hops - (node.op in _HOPS))]
 
 
 def _same_gap(e):
@@ -121,6 +153,60 @@ def _observed_only_before(e):
     return e.key in observed and (e.key in observable or observable - observed)
 
 
+def _partitions_differ(e):
+    """The partitions of an asset that rivers sees as a whole have not all had the same past."""
+    facts, pasts = e.facts_below(2 if e.asset.partitions else 1), e.histories.pasts
+    return any(len(pasts(key, e.histories.listed(key), facts)) != 1 for key in e.partitioned(e.near))
+
+
+def _other_partitions_show(e):
+    """The dep's partitions that the translation looks at have had another past than those that are read."""
+    facts, seen = e.facts_below(1), e.histories
+    return any(
+        seen.pasts(dep.key, seen.read(e.key, partition, dep), facts) != seen.pasts(dep.key, instead, facts)
+        for partition, dep in e.edges()
+        for instead in (seen.listed(dep.key), *[[partition]] * bool(e.asset.siblings))
+    )
+
+
+def _is_unlearned(e):
+    """Too few long windows have opened, or one was first seen after its first short window had closed."""
+    own = time_dimension(e.asset.partitions)
+    for dep in filter(None, (time_dimension(e.graph.assets[key].partitions) for key in e.above)):
+        fine, coarse = sorted((own, dep), key=lambda each: widths(each, Engine.DAGSTER).most)
+        seen = [(gap, opened[-1]) for gap in e.later if (opened := e.openings(gap, coarse))]
+        is_late = any(e.openings(gap, fine)[-1] > opened for gap, opened in seen)
+        if fine.cron != coarse.cron and (is_late or len(seen) <= FOLLOWED_IF_UNEVEN):
+            return _other_partitions_show(e)
+    return False
+
+
+def _is_older(e):
+    windows, now = time_dimension(e.asset.partitions), e.gaps[-1].at
+    newest = partition_keys(windows, now)[-FOLLOWED_IF_UNEVEN:]
+    return any(not set(partition.split("|")) & set(newest) for partition in e.differing)
+
+
+def _reads_nothing(e):
+    ticks = range(len(e.gaps))
+    return any(not e.histories.read(e.key, key, dep, tick) for key, dep in e.edges() for tick in ticks)
+
+
+def _own_partition_moves(e):
+    seen = e.histories
+    own = [each for key, dep in e.edges() if dep.key == e.key for each in seen.read(e.key, key, dep)]
+    return not all(seen.is_at_rest(e.key, each) for each in own)
+
+
+def _outputs_part(e):
+    """A dep that not all outputs have is missing or has moved, or the outputs were not requested alike."""
+    outputs, seen = e.asset.siblings, e.histories
+    deps = [set(e.graph.parents[key]) - outputs for key in outputs]
+    apart = set.union(*deps) - set.intersection(*deps)
+    pasts = {frozenset(seen.pasts(key, seen.listed(key), {"requested"})) for key in outputs}
+    return len(pasts) > 1 or not all(seen.is_at_rest(key, each) for key in apart for each in seen.listed(key))
+
+
 DETECTORS = {
     situations.SAME_GAP: _same_gap,
     situations.MID_RUN: lambda e: any((run.done | run.failed) & e.near for g in e.gaps for run in g.held),
@@ -145,17 +231,17 @@ DETECTORS = {
     situations.NEW_PARTITION: lambda e: any(gap.new_keys or e.opens_window(gap) for gap in e.later),
     situations.WINDOW_TIMEZONE: _starts_between_boundaries,
     situations.LEARNED_WINDOW: lambda e: sum(map(e.opens_window, e.later)) < 2,
-    # These follow from the graph or the tree, so every trace is in them.
-    situations.WHOLE_ASSET: lambda e: True,
-    situations.PARTITION_MAPPING: lambda e: True,
-    situations.UNMAPPED_PARTITION: lambda e: True,
-    situations.ALWAYS_INITIAL: lambda e: True,
-    situations.SELF_DEPENDENCY: lambda e: True,
-    situations.SHARED_LATCH: lambda e: True,
-    situations.MULTI_ASSET: lambda e: True,
+    situations.WHOLE_ASSET: _partitions_differ,
+    situations.PARTITION_MAPPING: _other_partitions_show,
+    situations.LEARNED_OVERLAP: _is_unlearned,
+    situations.OLDER_WINDOWS: _is_older,
+    situations.UNMAPPED_PARTITION: _reads_nothing,
+    situations.ALWAYS_INITIAL: lambda e: any(gap.keys for gap in e.later),
+    situations.SELF_DEPENDENCY: _own_partition_moves,
+    situations.SHARED_LATCH: lambda e: e.changes_with(separated),
+    situations.MULTI_ASSET: _outputs_part,
 }
 
 
-def detected(reported, gaps, graph, key):
-    evidence = Evidence(gaps, graph, key)
+def detected(reported, evidence):
     return tuple(rule.id for rule in reported if rule in DETECTORS and DETECTORS[rule](evidence))

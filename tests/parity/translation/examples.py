@@ -1,6 +1,6 @@
 """A small trace for each situation in which a translation differs. The manual shows these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
@@ -46,6 +46,12 @@ def below(condition, partitions=None, deps="a", **fields):
 
 def _versioned(version):
     return below(D.code_version_changed(), code_version=version)
+
+
+def _month(condition):
+    days = daily("2025-08-01")
+    months = replace(days, cron="0 0 1 * *")
+    return graph("dagster", asset("a", partitions=days), asset("b", "a", condition, partitions=months))
 
 
 _GATED = D.any_deps_updated().since_last_handled() & D.cron_tick_passed(HOURLY)
@@ -177,11 +183,27 @@ EXAMPLES = [
     ),
     Example(
         situations.PARTITION_MAPPING,
-        "daily; each day reads the last partition",
-        below(D.eager(), daily("2026-01-03"), {"a": PartitionMapping(MappingKind.LAST)}),
-        "m a,b #2026-01-04; t; m a #2026-01-03; t",
+        "partitions `p`, `q`; both read `p`",
+        below(D.any_deps_updated(), KEYS, {"a": PartitionMapping(MappingKind.SPECIFIC, keys=("p",))}),
+        "t; m a #q; t",
         ". .",
-        ". b#2026-01-04",
+        ". b#p,b#q",
+    ),
+    Example(
+        situations.LEARNED_OVERLAP,
+        "`a` is daily and `b` monthly",
+        _month(D.any_deps_updated() & D.in_latest_time_window()),
+        "t; m a #2026-01-04; t; d; t@2026-01-06T00:01; m a #2026-01-05; t",
+        ". . . .",
+        ". b#2025-12-01 . .",
+    ),
+    Example(
+        situations.OLDER_WINDOWS,
+        "`a` is daily and `b` monthly",
+        _month(D.any_deps_updated()),
+        "t; m a #2025-08-15; t",
+        ". b#2025-08-01",
+        ". .",
     ),
     Example(
         situations.SELF_DEPENDENCY,

@@ -29,7 +29,10 @@ class Gap:
     """The runs that are going on at the tick."""
     requested: set = field(default_factory=set)
     """By the tick before."""
-    failed: set = field(default_factory=set)
+    requests: set = field(default_factory=set)
+    """Each (asset, partition) that this tick requests."""
+    failures: set = field(default_factory=set)
+    """Each (asset, partition) that failed."""
     overlapped: set = field(default_factory=set)
     backfilled: set = field(default_factory=set)
     changed: bool = False
@@ -37,6 +40,12 @@ class Gap:
     edited: set = field(default_factory=set)
     new_code: set = field(default_factory=set)
     new_keys: bool = False
+    keys: tuple = ()
+    """The dynamic partitions at the tick."""
+
+    @property
+    def failed(self):
+        return {key for key, _ in self.failures}
 
 
 class Ledger(list):
@@ -57,7 +66,7 @@ class _Keeper:
     def __init__(self, ticks, busy):
         self.ticks, self.busy = ticks, busy
         self.graph, self.runs, self.batches = None, [], count()
-        self.ledger, self.gap = Ledger(), Gap()
+        self.ledger, self.gap, self.keys = Ledger(), Gap(), ()
 
     def load(self, graph):
         for key, asset in self.graph.assets.items() if self.graph else ():
@@ -76,11 +85,13 @@ class _Keeper:
 
     def tick(self, at):
         held = [replace(run, done=set(run.done), failed=set(run.failed)) for run in self.runs]
-        self.ledger.append(replace(self.gap, at=at, held=held, changed=self.gap.changed or self.busy))
+        changed = self.gap.changed or self.busy
+        self.ledger.append(replace(self.gap, at=at, held=held, changed=changed, keys=self.keys))
         self.gap, tick = Gap(after=at), next(self.ticks)
         groups = {}
         for request in sorted(tick.requests):
             key, _, partition = request.partition("#")
+            self.ledger[-1].requests.add((key, partition or None))
             self.gap.requested.add(key)
             if any(key in keys for keys in groups.values()):
                 self.gap.backfilled.add(key)
@@ -110,7 +121,7 @@ class _Keeper:
         self.gap.changed = True
         made = [key for key, succeeds in outcomes.items() if succeeds]
         self.gap.updates += [Update(key, held.partition, version, held.assets, held.run) for key in made]
-        self.gap.failed |= outcomes.keys() - made
+        self.gap.failures |= {(key, held.partition) for key in outcomes.keys() - made}
         if ends:
             self.runs = [run for run in self.runs if run is not held]
 
@@ -120,5 +131,8 @@ class _Keeper:
 
     def add_keys(self, name, keys):
         self.gap.changed = self.gap.new_keys = True
+        self.keys = tuple(dict.fromkeys((*self.keys, *keys)))
 
-    drop_keys = add_keys
+    def drop_keys(self, name, keys):
+        self.gap.changed = self.gap.new_keys = True
+        self.keys = tuple(key for key in self.keys if key not in keys)

@@ -16,8 +16,9 @@ from tests.parity.translation.cases import FAMILIES, random_case
 
 
 def case_of(engine, seed):
-    """Four graphs in nine have partitions, and in those three assets in four: a third of all pairs."""
-    return random_case(random.Random(f"{engine}/{seed}"), engine, (*FAMILIES, *[None] * 5)[seed * 2 % 9])
+    """Every other graph has partitions, and in those three assets in four: over a third of all pairs."""
+    family = None if seed % 2 else FAMILIES[seed // 2 % len(FAMILIES)]
+    return random_case(random.Random(f"{engine}/{seed}"), engine, family)
 
 
 def play(engine, seed):

@@ -1,12 +1,15 @@
 """Play a graph on its own engine and its translation on the other, and compare each asset's requests."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.graph import Graph, MappingKind, PartitionMapping
+from rivers_dagster.graph import Graph, TimeWindows
+from rivers_dagster.graph.mappings import EVERY_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import lower_graph
+from rivers_dagster.lowering.clocks import shown_cron
 from tests.parity.harness import play
-from tests.parity.translation.detectors import detected
+from tests.parity.translation.detectors import Evidence, detected
 from tests.parity.translation.ledger import record
 
 
@@ -42,38 +45,66 @@ def spelled(ticks):
 def translated(graph, lowered):
     """The graph as ported: a mapping that rivers lacks reads all partitions, and a self-dependency goes."""
 
+    def on_rivers(asset, dep):
+        partitions = graph.assets[dep.key].partitions
+        if graph.engine is Engine.RIVERS or partitions is None:
+            return dep
+        equal = equal_in_rivers(asset.partitions, partitions, dep.mapping)
+        return replace(dep, mapping=equal or EVERY_PARTITION)
+
     def ported(asset):
-        deps = (
-            asset.deps if graph.engine is Engine.RIVERS else tuple(_on_rivers(asset, d) for d in asset.deps)
-        )
-        deps = tuple(dep for dep in deps if dep.key != asset.key)
+        deps = tuple(on_rivers(asset, dep) for dep in asset.deps if dep.key != asset.key)
         result = lowered.get(asset.key)
         assert result is None or result.tree, result.errors
-        return replace(asset, deps=deps, condition=result and result.tree)
+        partitions = asset.partitions
+        if graph.engine is Engine.DAGSTER and isinstance(partitions, TimeWindows):
+            partitions = replace(partitions, cron=shown_cron(partitions.cron, partitions.fmt))
+        return replace(asset, deps=deps, partitions=partitions, condition=result and result.tree)
 
     return Graph(graph.engine.other, {key: ported(asset) for key, asset in graph.assets.items()})
 
 
-def _on_rivers(asset, dep):
-    mapping = dep.mapping
-    kinds = (MappingKind.LAST, MappingKind.SPECIFIC) if asset.partitions else (MappingKind.LAST,)
-    lacking = mapping and (mapping.kind in kinds or mapping.start_offset != mapping.end_offset)
-    return replace(dep, mapping=PartitionMapping(MappingKind.ALL)) if lacking else dep
+class Source:
+    """A trace as played on the graph's own engine. `busy` keeps rivers from skipping idle ticks."""
+
+    def __init__(self, graph, trace, *, busy=False, **options):
+        self.graph = graph
+        self.play = cache(lambda edit: _edited(edit, graph, trace, busy, **options))
+        self.played = self.play(None)
+        self.ledger = record(graph, trace, self.played, busy=busy, **options)
+
+    def evidence(self, key, tick, requests):
+        """What happened up to a tick at which only one engine made `requests`."""
+
+        def changes_with(edit):
+            return self.play(edit).of(key)[: tick + 1] != self.played.of(key)[: tick + 1]
+
+        partitions = frozenset(each.partition("#")[2] or None for each in requests)
+        return Evidence(self.ledger.until(tick), self.graph, key, partitions, changes_with)
+
+
+def _edited(edit, graph, trace, busy, reloads=(), **options):
+    def changed(each):
+        assets = {k: replace(a, condition=a.condition and edit(a.condition)) for k, a in each.assets.items()}
+        return replace(each, assets=assets)
+
+    first, *later = map(changed, (graph, *reloads)) if edit else (graph, *reloads)
+    return play(first, trace, reloads=later, **options, **({"busy": True} if busy else {}))
 
 
 def compare(graph, trace, *, reloads=(), busy=False, translate=lower_graph, **options):
-    """`busy` keeps a rivers source from skipping idle ticks. A translation to rivers never gets that help."""
+    """`busy` is for a rivers source. A translation to rivers never gets that help."""
     lowered = translate(graph)
-    source = play(graph, trace, reloads=reloads, **options, **({"busy": True} if busy else {}))
+    source = Source(graph, trace, reloads=reloads, busy=busy, **options)
     later = [translated(each, translate(each)) for each in reloads]
     target = play(translated(graph, lowered), trace, reloads=later, **options)
-    ledger = record(graph, trace, source, reloads=reloads, busy=busy, **options)
     pairs = {}
     for key in graph.order:
         asset = graph.assets[key]
-        pair = Pair(key, asset.partitions is not None, source.of(key), target.of(key))
-        if pair.differs_at is not None and key in lowered:
-            own = detected(lowered[key].situations, ledger.until(pair.differs_at), graph, key)
+        pair = Pair(key, asset.partitions is not None, source.played.of(key), target.of(key))
+        if (tick := pair.differs_at) is not None and key in lowered:
+            evidence = source.evidence(key, tick, pair.source[tick] ^ pair.target[tick])
+            own = detected(lowered[key].situations, evidence)
             pair = replace(pair, excuses=own or _inherited(pair, graph, pairs))
         pairs[key] = pair
     return [pair for key, pair in pairs.items() if graph.assets[key].condition or pair.differs_at is not None]
