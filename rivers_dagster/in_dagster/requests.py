@@ -130,17 +130,25 @@ class Requests:
         return [
             dg.RunRequest(tags={**tags, **span}, partition_key=span.get(PARTITION_TAG), **target)
             for batch in batches(keys, strategy)
-            for span in self._spans(scheme, [scheme.dagster_key(key) for key in batch])
+            for span in self._spans(request.selection, [scheme.dagster_key(key) for key in batch])
             for target in targets
         ]
 
-    def _spans(self, scheme: Scheme, keys: Sequence[str]) -> list[dict[str, str]]:
+    def _spans(self, names: Sequence[str], keys: Sequence[str]) -> list[dict[str, str]]:
         """A Dagster run takes one partition or a range, so a batch with gaps takes several runs."""
-        if len(keys) == 1:
-            return [{PARTITION_TAG: keys[0]}]
-        is_dynamic = scheme.mirrors or scheme.dynamic_keys([])
+        layout = self._layout
+        singles = [{PARTITION_TAG: key} for key in keys]
+        steps = (layout.repository.step_of(name) for name in names)
+        # Dagster cannot run a range on an op whose selected outputs have two definitions.
+        selected = ([node.name for node in step.outputs if node.name in names] for step in steps)
+        if len(keys) == 1 or any(len(layout.schemes_of(each)) > 1 for each in selected):
+            return singles
+        schemes = layout.schemes_of(names)
+        is_dynamic = any(each.mirrors or each.dynamic_keys([]) for each in schemes)
         with dg.partition_loading_context(dynamic_partitions_store=self._instance() if is_dynamic else None):
-            ranges = key_ranges(scheme.definition, keys)
+            ranges, *others = (list(key_ranges(each.definition, keys)) for each in schemes)
+        if any(each != ranges for each in others):
+            return singles
         return [{RANGE_TAGS[0]: each.start, RANGE_TAGS[1]: each.end, BATCH_TAG: "true"} for each in ranges]
 
     def _check(self, schemes: Sequence[Scheme], keys: Sequence[rs.PartitionKey]) -> None:

@@ -183,6 +183,37 @@ def test_a_sensor_reaches_other_jobs_and_backfills(instance):
 
 
 @pytest.mark.parametrize(
+    ("selection", "runs"),
+    [(["left", "wide"], 1), (["left", "right"], 2), (["wide", "gapped"], 2)],
+    ids=["one range", "two definitions in one op", "another key lies between"],
+)
+def test_a_backfill_of_unlike_partitions_runs_just_its_keys(instance, selection, runs):
+    def letters(text):
+        return rs.PartitionsDefinition.static_(list(text))
+
+    outputs = [
+        rs.AssetDef("left", partitions_def=letters("abc")),
+        rs.AssetDef("right", partitions_def=letters("bcd")),
+    ]
+    assets = [
+        rs.Asset.from_multi(lambda: {"left": 1, "right": 2}, outputs, "both"),
+        rs.Asset(lambda: 3, "wide", partitions_def=letters("abcd")),
+        rs.Asset(lambda: 4, "gapped", partitions_def=letters("bxc")),
+    ]
+
+    @rs.Sensor(asset_selection=selection)
+    def fill(context):
+        keys = [rs.PartitionKey.single(key) for key in "bc"]
+        return rs.BackfillRequest(selection, keys, strategy=rs.BackfillStrategy.single_run())
+
+    defs = to_dagster(rs.CodeRepository(assets, sensors=[fill]))
+    requests = tick(defs, "fill", instance).run_requests
+    done = [each for request in requests for each in materialized(launch(defs, request, instance))]
+    assert sorted(done) == [(name, key) for name in sorted(selection) for key in "bc"]
+    assert len(requests) == runs
+
+
+@pytest.mark.parametrize(
     ("result", "message"),
     [
         (rs.RunRequest(job_name="plian"), "no job 'plian'. Did you mean 'plain'"),
