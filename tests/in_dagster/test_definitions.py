@@ -172,6 +172,37 @@ def test_what_rivers_refuses_is_a_clear_error():
         to_dagster(rs.CodeRepository([rs.Asset(name="lost")(lambda nowhere: 1)]))
 
 
+def _takes(one: int): ...
+
+
+def _graph(task, **options):
+    return rs.CodeRepository([rs.Asset.from_graph(lambda: task(), name="graph", **options)], [task])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: rs.CodeRepository([rs.Asset(lambda: 1, "one", retry="absent")]),
+        lambda: rs.CodeRepository([], [rs.BashTask("say", "true", retry="absent")]),
+        lambda: _graph(rs.Task(lambda: 1, "inner", retry="absent")),
+        lambda: _graph(rs.Task(lambda: 1, "inner", io_handler="absent")),
+        lambda: _graph(rs.Task(lambda: 1, "inner"), node_io_handler="absent"),
+        lambda: rs.CodeRepository(
+            [
+                rs.Asset(lambda: 1, "one"),
+                rs.Asset(_takes, deps=[rs.AssetDef.input("one", io_handler="absent")]),
+            ]
+        ),
+    ],
+)
+def test_a_name_that_rivers_misses_only_as_it_starts_is_refused_at_once(build):
+    build().validate()
+    with pytest.raises(Exception, match="'absent'"):
+        build().resolve()
+    with pytest.raises(RiversDagsterError, match="'absent'.* names no"):
+        to_dagster(build())
+
+
 def test_an_asset_with_no_function_is_a_clear_error():
     with pytest.raises(RiversDagsterError, match="rivers refuses this repository"):
         to_dagster(rs.CodeRepository([rs.Asset(name="undecorated")]))

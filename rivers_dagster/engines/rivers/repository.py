@@ -26,7 +26,7 @@ from rivers_dagster.engines.rivers.model import (
 from rivers_dagster.engines.rivers.recorder import Invocation, record_from_now_on, records
 from rivers_dagster.engines.rivers.replay import record_of
 from rivers_dagster.engines.rivers.validation import is_surely_valid
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
 
 
@@ -64,7 +64,7 @@ def _read(repo: rs.CodeRepository) -> Repository:
         resources=reader.resources,
         executor=given.get("default_executor"),
         partition_defs=reader.partition_defs,
-        retries=given.get("retries") or {},
+        retries=reader.retries,
         default_retry=given.get("default_retry_policy"),
         pool_limits=given.get("pool_limits") or {},
         run_queue=given.get("run_queue"),
@@ -137,6 +137,7 @@ class _Reader:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.resources: dict[str, Any] = given.get("resources") or {}
         self.partition_defs: dict[str, rs.PartitionsDefinition] = given.get("partition_defs") or {}
+        self.retries: dict[str, rs.RetryPolicy] = given.get("retries") or {}
         # As in rivers, the last definition of a name is the one that counts.
         assets = (desugar(asset) if is_asset_class(asset) else asset for asset in given["assets"])
         self.assets = list({tuple(_names(asset)): asset for asset in assets}.values())
@@ -153,6 +154,13 @@ class _Reader:
         self.names = {name for each in (*self.assets, *self.standalone) for name in _names(each)}
 
     def steps(self) -> tuple[Step, ...]:
+        for definition in (*self.assets, *self.tasks.values()):
+            retry = record_of(definition).arguments.get("retry")
+            if isinstance(retry, str) and retry not in self.retries:
+                raise RiversDagsterError(
+                    f"{definition.name} has retry={retry!r}, which names no policy. "
+                    f"Add one to CodeRepository(retries=...).{did_you_mean(retry, self.retries)}"
+                )
         return (*map(self.asset, self.assets), *map(self.task, self.standalone))
 
     def job(self, job: rs.Job) -> Job:
@@ -210,6 +218,8 @@ class _Reader:
         else:
             edges = () if asset.is_external else self.edges(taken, deps, _mappings(asset.partition_mapping))
             outputs = [self.node(asset, edges, given.get("io_handler"))]
+        for handler in handlers:
+            self.handler(handler)
         return Step(
             asset.name,
             next(kind for kind in StepKind if getattr(asset, f"is_{kind}")),
