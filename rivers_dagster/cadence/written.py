@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
-from rivers_dagster.graph import Graph, TimeWindows
+from rivers_dagster.graph import Graph, MultiKeys, Partitions, TimeWindows
 from rivers_dagster.lowering import lower_graph
 from rivers_dagster.lowering.origin import INERT, source_of
 
@@ -37,10 +37,21 @@ def rewritten(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
 
 
 def _source_graph(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
-    source, assets = graph.engine.other, {}
-    for key, asset in graph.assets.items():
-        partitions = asset.partitions
+    source = graph.engine.other
+
+    def as_written(partitions: Partitions) -> Partitions:
+        if isinstance(partitions, MultiKeys):
+            return MultiKeys(tuple((name, as_written(each)) for name, each in partitions.dimensions))
         if isinstance(partitions, TimeWindows):
-            partitions = replace(partitions, end_offset=int(source is Engine.RIVERS))
-        assets[key] = replace(asset, condition=conditions.get(key), partitions=partitions)
+            return replace(partitions, end_offset=int(source is Engine.RIVERS))
+        return partitions
+
+    assets = {
+        key: replace(
+            asset,
+            condition=conditions.get(key),
+            partitions=as_written(asset.partitions) if asset.partitions else None,
+        )
+        for key, asset in graph.assets.items()
+    }
     return Graph(source, assets)

@@ -10,7 +10,7 @@ import rivers as rs
 from rivers_dagster.compat.builder import Builder
 from rivers_dagster.compat.bundle import Bundle, is_dagster
 from rivers_dagster.compat.checks import Check
-from rivers_dagster.compat.conditions import rivers_conditions
+from rivers_dagster.compat.conditions import Conditions, rivers_conditions
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.files import FilesystemIOManager
 from rivers_dagster.compat.loading import Placed
@@ -44,11 +44,11 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
     catalog = automation.catalog
     sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
     stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
-    lowered, _ = rivers_conditions(
+    lowered = rivers_conditions(
         project.graph(stopped), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
     )
     assets = project.build(conditions=lowered, actions=automation.actions)
-    return automation.repository(assets, project.rivers_resources, **bundle.extra)
+    return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
 
 
 class Project:
@@ -178,7 +178,7 @@ class Project:
 
     def build(
         self,
-        conditions: Mapping[str, rs.AutomationCondition],
+        conditions: Conditions,
         actions: Callable[[str], list[rs.AssetAction]],
         load: LoadForeign | None = None,
         hooks: Callable[[str], list[rs.Hook]] = lambda key: [],

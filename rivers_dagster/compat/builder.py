@@ -1,12 +1,12 @@
 """Building each rivers asset from its resolved facts."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import deferred
+from rivers_dagster.compat.conditions import Conditions, deferred
 from rivers_dagster.compat.declarations import tags
 from rivers_dagster.compat.hooks import once_for_step
 from rivers_dagster.compat.mappings import edge_mapping
@@ -28,7 +28,7 @@ class Builder:
         declared: Sequence[Declared],
         store: Store,
         held_by_rivers: Collection[str],
-        conditions: Mapping[str, rs.AutomationCondition],
+        conditions: Conditions,
         actions: Callable[[str], list[rs.AssetAction]],
         hooks: Callable[[str], list[rs.Hook]],
     ) -> None:
@@ -74,7 +74,7 @@ class Builder:
         if declared.body is None:
             if isinstance(source, rs.Asset):
                 return source
-            options = self._output(first) | {"automation_condition": self._conditions.get(first.key)}
+            options = self._output(first) | {"automation_condition": self._conditions.by_asset.get(first.key)}
             return rs.Asset(**options)(_external)
         step = self._work.steps[first.key]
         inputs = [edge.key for edge in step.inputs.values() if self._is_passed(first, edge)]
@@ -84,7 +84,7 @@ class Builder:
         function = StepFunction(self._work, first.key, [*held, *dict.fromkeys(inputs)])
         written = None if deferred(source.automation_condition) else source.automation_condition
         shared: dict[str, Any] = {
-            "automation_condition": written or self._conditions.get(first.key),
+            "automation_condition": written or self._conditions.by_asset.get(first.key),
             "hooks": [
                 *(
                     once_for_step(hook, source.name) if first.siblings else hook
@@ -104,7 +104,7 @@ class Builder:
                 edge.key: self._dep(node, edge)
                 for node in declared.nodes
                 for edge in self._mapped(node, declared)
-            }
+            } | self._conditions.calendar_deps(first.key)
             shared["deps"] = list(mapped.values())
             outputs = [rs.AssetDef(**self._output(node, mapped), pool=pool) for node in declared.nodes]
             partitions = self._definition(first.partitions)
@@ -137,6 +137,8 @@ class Builder:
         is_native = self._store.is_native(node.key)
         if node.io and not is_native:
             self._store.pool.require(node.io, node.key)
+        deps = [edge for edge in node.deps if edge.key != node.key and edge.key not in declared_elsewhere]
+        calendars = self._conditions.calendar_deps(node.key)
         return {
             "name": str(node.key),
             "tags": tags(node.tags),
@@ -147,9 +149,8 @@ class Builder:
             "io_handler": node.io or DEFAULT_MANAGER if is_native else self._handler,
             "partitions_def": self._definition(node.partitions),
             "deps": [
-                self._dep(node, edge)
-                for edge in node.deps
-                if edge.key != node.key and edge.key not in declared_elsewhere
+                *(self._dep(node, edge) for edge in deps),
+                *(dep for key, dep in calendars.items() if key not in declared_elsewhere),
             ],
             "actions": self._actions(node.key),
         }

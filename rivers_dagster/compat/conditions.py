@@ -4,17 +4,20 @@ What a condition becomes depends on the asset's partitions and on its deps, so p
 The repository lowers them all when it is assembled.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import overload
 
 import rivers as rs
 
+from rivers_dagster.compat.mappings import edge_mapping
+from rivers_dagster.compat.partitions import rivers_partitions
 from rivers_dagster.conditions import Condition, ConditionError, DagsterCondition, Op
 from rivers_dagster.conditions.edit import resolve_selections
 from rivers_dagster.engines.rivers.conditions import read, write
 from rivers_dagster.findings import Finding
-from rivers_dagster.graph import Graph
+from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.graph.calendars import is_calendar, with_calendars
 from rivers_dagster.lowering import Mode, lower_graph, summarize
 
 __all__ = ["DagsterCondition", "defer", "deferred", "rivers_conditions"]
@@ -54,13 +57,44 @@ def deferred(condition: rs.AutomationCondition | None) -> DagsterCondition | Non
     return _conditions[int(dict(tree.tag_values)[_TAG])]
 
 
+@dataclass(frozen=True)
+class Conditions:
+    by_asset: Mapping[str, rs.AutomationCondition]
+    """For each asset that needs one."""
+    findings: Sequence[Finding]
+    """How they differ from Dagster's."""
+    graph: Graph
+    """With the calendars that they read."""
+
+    def calendars(self) -> list[rs.Asset]:
+        return [_calendar(asset) for key, asset in self.graph.assets.items() if is_calendar(key)]
+
+    def calendar_deps(self, key: str) -> dict[str, rs.DepDef]:
+        asset = self.graph.assets[key]
+        return {
+            dep.key: rs.AssetDef.dep(
+                dep.key, edge_mapping(asset.partitions, self.graph.assets[dep.key].partitions, dep.mapping)
+            )
+            for dep in asset.deps
+            if is_calendar(dep.key)
+        }
+
+
+def _calendar(asset: Asset) -> rs.Asset:
+    assert asset.partitions
+    return rs.Asset.external(
+        name=asset.key,
+        io_handler=rs.InMemoryIOHandler(),
+        partitions_def=rivers_partitions(asset.partitions),
+        group="rivers_dagster",
+        metadata={"description": "Never runs. It shows the conditions below it which window is the latest."},
+    )
+
+
 def rivers_conditions(
     graph: Graph, resolve: Callable[[object], Iterable[str]] | None = None, mode: Mode | str = Mode.EXACT
-) -> tuple[dict[str, rs.AutomationCondition], list[Finding]]:
-    """The condition for each asset that needs one, and how they differ from Dagster's.
-
-    `resolve` gives the keys of a pending selection.
-    """
+) -> Conditions:
+    """`resolve` gives the keys of a pending selection."""
     if resolve is not None:
         written = {asset.condition for asset in graph.assets.values() if asset.condition}
         resolved = {tree: new for tree in written if (new := resolve_selections(tree, resolve)) != tree}
@@ -69,6 +103,7 @@ def rivers_conditions(
             for key, asset in graph.assets.items()
         }
         graph = replace(graph, assets=assets)
+    graph = with_calendars(graph)
     results = lower_graph(graph, Mode(mode))
     errors = [f"{key}: {error}" for key, result in results.items() for error in result.errors]
     if errors:
@@ -76,4 +111,5 @@ def rivers_conditions(
         raise ConditionError(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])
         )
-    return {key: write(result.tree) for key, result in results.items() if result.tree}, summarize(results)
+    trees = {key: write(result.tree) for key, result in results.items() if result.tree}
+    return Conditions(trees, summarize(results), graph)

@@ -113,7 +113,7 @@ class Assembly:
         graph, unevaluated = self._evaluated()
         graph = split_into_steps(graph, self.ported.nodes.keys())
         try:
-            conditions, findings = rivers_conditions(
+            conditions = rivers_conditions(
                 graph, lambda some: Selection.of(some).resolve(automation.catalog), mode
             )
         except ConditionError as error:
@@ -124,10 +124,10 @@ class Assembly:
             ) from None
         builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes)
         assets, resources = self.ported.build(builder)
-        assets += builder.assets()
+        assets += [*builder.assets(), *conditions.calendars()]
         assets += [builder.job(self.job_steps[j.name], j) for j in self.jobs if j.name in self.job_steps]
         differences.warn(self._differences(graph, unevaluated))
-        differences.warn(each for each in findings if each.severity is Severity.WARNING)
+        differences.warn(each for each in conditions.findings if each.severity is Severity.WARNING)
         settings = {
             "default_executor": self._executor(self.execution),
             **self._limits(),

@@ -7,6 +7,7 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.conditions import Conditions
 from rivers_dagster.compat.declarations import tags
 from rivers_dagster.compat.mappings import edge_mapping
 from rivers_dagster.compat.nodes import Node
@@ -34,7 +35,7 @@ class AssetBuilder:
     project: Project
     graph: Graph
     automation: Automation
-    conditions: Mapping[str, rs.AutomationCondition]
+    conditions: Conditions
     ported: Mapping[str, Node]
 
     def __post_init__(self) -> None:
@@ -74,7 +75,7 @@ class AssetBuilder:
     def _is_watched(self, key: str) -> bool:
         """Unless some condition reads the data version itself, which must then stay true."""
         readers = (self.graph.assets[each].condition for each in (key, *self.graph.children[key]))
-        return key in self.conditions and not any(
+        return key in self.conditions.by_asset and not any(
             node.op is Op.DATA_VERSION_CHANGED for tree in set(readers) if tree for node in tree.walk()
         )
 
@@ -134,18 +135,20 @@ class AssetBuilder:
         observe = self._function([asset], is_multi=False) if asset.kind is AssetKind.OBSERVABLE else None
         shown = self._shown(asset)
         shown["metadata"] |= _STAYS_IN_PROCESS if observe else {}
-        return rs.Asset.external(observe, automation_condition=self.conditions.get(asset.key), **shown)
+        condition = self.conditions.by_asset.get(asset.key)
+        return rs.Asset.external(observe, automation_condition=condition, **shown)
 
     def _dep(self, asset: Asset, dep: Dep) -> rs.DepDef:
         partitions = self.graph.assets[dep.key].partitions
         return rs.AssetDef.dep(dep.key, edge_mapping(asset.partitions, partitions, dep.mapping))
 
     def _output(self, asset: Asset, shared: Collection[str] = ()) -> dict[str, Any]:
-        deps = (self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared)
+        deps = [self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared]
+        deps += (dep for key, dep in self.conditions.calendar_deps(asset.key).items() if key not in shared)
         definition = self.project.node(asset.key).assets_def
         return self._shown(asset) | {
             "code_version": asset.code_version,
-            "deps": list(deps),
+            "deps": deps,
             "pool": (definition.is_executable and pools(definition.node_def)) or None,
             "actions": self.actions(asset.key),
         }
@@ -166,20 +169,23 @@ class AssetBuilder:
         options = self._output(first)
         options["metadata"] |= _STAYS_IN_PROCESS if may_skip else {}
         options["backfill_strategy"] = rs.BackfillStrategy.single_run() if is_one_run else None
-        build = rs.Asset(automation_condition=self.conditions.get(first.key), **options)
+        build = rs.Asset(automation_condition=self.conditions.by_asset.get(first.key), **options)
         return build(self._function(assets, is_multi=False))
 
     def _multi(self, assets: list[Asset]) -> Any:
         key = assets[0].key
         # rivers' conditions follow a mapping only if it is on a dep of the whole multi-asset.
-        shared = {dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(a)}
+        shared = {
+            dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(self.graph, a)
+        }
+        shared |= self.conditions.calendar_deps(key)
         return rs.Asset.from_multi(
             self._function(assets, is_multi=True),
             [rs.AssetDef(**self._output(asset, shared)) for asset in assets],
             name=key if len(assets) == 1 else f"{key}+{len(assets) - 1}",
             partitions_def=self._definition(self._partitions_of(assets)),
             deps=list(shared.values()),
-            automation_condition=self.conditions.get(key),
+            automation_condition=self.conditions.by_asset.get(key),
         )
 
     def job(self, step: Step, job: DeclaredJob) -> Any:

@@ -12,11 +12,12 @@ from graphlib import CycleError, TopologicalSorter
 from rivers_dagster.compat.mappings import IdentityPartitionMapping, TimeWindowPartitionMapping
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
+from rivers_dagster.graph.mappings import equal_in_rivers
 
 
 def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
     """The graph, with each asset's `siblings` set to the outputs of its step. `fixed` keep theirs."""
-    steps = {key: _step(asset, key in fixed) for key, asset in graph.assets.items()}
+    steps = {key: _step(graph, asset, key in fixed) for key, asset in graph.assets.items()}
     depths: Mapping[str, int] | None = None
     while cycle := _cycle(graph, steps):
         depths = depths or _depths(graph, steps, fixed)
@@ -45,7 +46,7 @@ def _is_free(asset: Asset, fixed: Collection[str]) -> bool:
     return asset.can_subset and asset.key not in fixed
 
 
-def _step(asset: Asset, is_fixed: bool) -> Hashable:
+def _step(graph: Graph, asset: Asset, is_fixed: bool) -> Hashable:
     # rivers observes external assets one by one.
     if not asset.siblings or asset.kind is not AssetKind.MATERIALIZABLE:
         return asset.key
@@ -55,17 +56,19 @@ def _step(asset: Asset, is_fixed: bool) -> Hashable:
         asset.siblings,
         asset.partitions,
         asset.condition,
-        asset.condition and frozenset(mapped_deps(asset)),
+        asset.condition and frozenset(mapped_deps(graph, asset)),
     )
 
 
-def mapped_deps(asset: Asset) -> list[Dep]:
+def mapped_deps(graph: Graph, asset: Asset) -> list[Dep]:
     """The deps on other steps whose partitions are not simply the asset's own."""
-    plain = (None, IdentityPartitionMapping(), TimeWindowPartitionMapping())
+    plain = (IdentityPartitionMapping(), TimeWindowPartitionMapping())
     return [
         Dep(dep.key, dep.mapping)
         for dep in asset.deps
-        if dep.mapping not in plain and dep.key != asset.key and dep.key not in asset.siblings
+        if dep.key != asset.key and dep.key not in asset.siblings
+        if (partitions := graph.assets[dep.key].partitions)
+        and equal_in_rivers(asset.partitions, partitions, dep.mapping) not in plain
     ]
 
 

@@ -9,6 +9,7 @@ from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, 
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind, Graph, MappingKind, PartitionMapping, Partitions, TimeWindows
+from rivers_dagster.graph.calendars import is_calendar
 from rivers_dagster.graph.mappings import SAME_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.result import Mode
@@ -182,7 +183,7 @@ class Scope:
 
     def deps(self, operator: Condition) -> tuple[list["Scope"], bool]:
         """A scope for each dep that a dep operator looks at, and whether those are all of the deps."""
-        known = self._deps()
+        known = self.known_deps()
         if operator.pending:
             raise MissingFact(
                 "The selection in allow() or ignore() needs the asset graph. Pass definitions=."
@@ -200,6 +201,7 @@ class Scope:
             key: dep
             for key, dep in known.items()
             if key not in operator.ignore and (operator.allow is None or key in operator.allow)
+            if not is_calendar(key)
         }
         # rivers has no edge from an asset to itself.
         if chosen.pop(self.subject.key, None):
@@ -210,10 +212,10 @@ class Scope:
     def at(self, key: str) -> "Scope":
         """The scope of one asset that the condition names."""
         self.work.uses_names = True
-        dep = (self._deps() or {}).get(key)
+        dep = (self.known_deps() or {}).get(key)
         return self._enter(dep or self.work.facts.subject(key, is_dep=False))
 
-    def _deps(self) -> dict[str | None, Subject] | None:
+    def known_deps(self) -> dict[str | None, Subject] | None:
         work, key, is_root = self.work, self.subject.key, self.parent is None
         work.uses_names |= not is_root
         if (key, is_root) not in work.deps:

@@ -158,8 +158,9 @@ UNMAPPED_PARTITION = Rule(
 LEARNED_WINDOW = Rule(
     "condition-learned-window",
     _WARNING,
-    "rivers cannot select the latest window of these partitions, so the translation learns it by watching "
-    "windows open and close. After the first tick, or an edit, materialize up to two windows by hand.",
+    "rivers cannot select the latest window of these partitions, or of a dep's, so the translation learns it "
+    "by watching windows open and close. After the first tick, or an edit, materialize up to two windows by "
+    "hand.",
 )
 WINDOW_TIMEZONE = Rule(
     "condition-window-timezone",

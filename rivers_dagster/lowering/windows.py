@@ -77,8 +77,8 @@ def newest(scope: Scope, windows: TimeWindows, count: int) -> Condition | None:
 
 def _time_dep(scope: Scope, windows: TimeWindows) -> str | None:
     """A dep partitioned by the subject's time dimension alone. rivers refuses the leaf on several."""
-    deps = scope.deps(Condition(Op.ANY_DEPS))[0] if scope.parent is None else []
-    for dep in (each.subject for each in deps):
+    deps = scope.known_deps() if scope.parent is None else None
+    for dep in deps.values() if deps else ():
         if dep.partitions == windows and dep.mapping and dep.mapping.kind is MappingKind.MULTI_TO_SINGLE:
             return dep.key
     return None

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from rivers_dagster.cron.ticks import timetable
+from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Graph
+from rivers_dagster.graph.calendars import with_calendars
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import lower_graph, situations
 from rivers_dagster.simulation import Cause, Scenario
@@ -79,8 +81,7 @@ def _half_a_day_later(scenario: Scenario, graph: Graph) -> Scenario:
 
 
 def _learns_overlap(trial: Trial) -> bool:
-    lowered = lower_graph(trial.old.graph).get(trial.differences[0].asset)
-    return bool(lowered and situations.LEARNED_OVERLAP in lowered.situations)
+    return situations.LEARNED_OVERLAP in _situations(trial)
 
 
 def _as_windows_open(scenario: Scenario, graph: Graph) -> Scenario:
@@ -107,9 +108,13 @@ KNOWN_CAUSES = (
 
 def known_differences(trial: Trial) -> Iterator[str]:
     """What the translation of the first asset that differs warns of."""
+    for rule in _situations(trial) if trial.old.graph.engine is not trial.new.graph.engine else ():
+        if rule.severity is Severity.WARNING:
+            yield f"A possible cause is {rule.id}: {rule.summary}"
+
+
+def _situations(trial: Trial) -> tuple[Rule, ...]:
     graph = trial.old.graph
-    if graph.engine is not trial.new.graph.engine:
-        lowered = lower_graph(graph).get(trial.differences[0].asset)
-        for rule in lowered.situations if lowered else ():
-            if rule.severity is Severity.WARNING:
-                yield f"A possible cause is {rule.id}: {rule.summary}"
+    results = lower_graph(with_calendars(graph) if graph.engine is Engine.DAGSTER else graph)
+    lowered = results.get(trial.differences[0].asset)
+    return lowered.situations if lowered else ()

@@ -33,8 +33,8 @@ def test_a_selection_is_resolved_when_the_graph_is_lowered():
     def assets(conditions):
         return graph("dagster", *(asset(key, deps, conditions.get(key)) for key, deps in DEPS.items()))
 
-    lowered, _ = rivers_conditions(assets({"b": DagsterCondition.eager().ignore(len)}), lambda chosen: ["c"])
-    assert str(play_rivers(assets(lowered), "m a,b; t; m c; t; m a; t")) == ". . b"
+    lowered = rivers_conditions(assets({"b": DagsterCondition.eager().ignore(len)}), lambda chosen: ["c"])
+    assert str(play_rivers(assets(lowered.by_asset), "m a,b; t; m c; t; m a; t")) == ". . b"
 
 
 def test_an_unsupported_node_stops_the_import_and_names_the_asset():

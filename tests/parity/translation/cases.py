@@ -8,7 +8,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Graph
 from rivers_dagster.lowering import lower_graph
 from tests.parity.harness import generators
-from tests.parity.translation.pairs import compare
+from tests.parity.translation.pairs import as_assembled, compare
 
 FAMILIES = ("time", "static", "dynamic", "multi", "mixed")
 
@@ -45,7 +45,7 @@ def random_case(rng, engine, partitions=None, size=24, ticks=15):
 
 def _translatable(graph):
     """Take the condition off each asset that the translation refuses. A rivers multi-asset can be subset."""
-    lowered = lower_graph(graph)
+    lowered = lower_graph(as_assembled(graph))
     assets = {
         key: replace(
             asset,

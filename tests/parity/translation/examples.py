@@ -34,7 +34,7 @@ class Example:
     start: str = "2026-01-05T00:10:00"
 
     def pair(self):
-        pairs = compare(self.graph, self.trace, reloads=self.reloads, start=self.start)
+        pairs = compare(self.graph, self.trace, reloads=self.reloads, start=self.start, alone=True)
         return next(pair for pair in pairs if pair.asset == "b")
 
 
@@ -215,7 +215,7 @@ EXAMPLES = [
     ),
     Example(
         situations.LEARNED_WINDOW,
-        "days by one site, `p`",
+        "days by one site, `p`; with no calendar",
         below(D.on_cron("0 3 * * *"), MultiKeys((("day", daily()), ("site", StaticKeys(("p",))))), ""),
         "t; t@03:01; d; t; t@2026-01-06T03:01; d; t; t@2026-01-07T03:01",
         ". b#2026-01-04|p . b#2026-01-05|p . b#2026-01-06|p",

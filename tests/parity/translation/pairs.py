@@ -5,6 +5,7 @@ from functools import cache
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Graph, TimeWindows
+from rivers_dagster.graph.calendars import with_calendars
 from rivers_dagster.graph.mappings import EVERY_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import lower_graph
 from rivers_dagster.lowering.clocks import shown_cron
@@ -92,12 +93,17 @@ def _edited(edit, graph, trace, busy, reloads=(), **options):
     return play(first, trace, reloads=later, **options, **({"busy": True} if busy else {}))
 
 
-def compare(graph, trace, *, reloads=(), busy=False, translate=lower_graph, **options):
-    """`busy` is for a rivers source. A translation to rivers never gets that help."""
-    lowered = translate(graph)
+def as_assembled(graph):
+    return with_calendars(graph) if graph.engine is Engine.DAGSTER else graph
+
+
+def compare(graph, trace, *, reloads=(), busy=False, translate=lower_graph, alone=False, **options):
+    """`busy` is for a rivers source. With `alone`, no asset is added, as when one condition is translated."""
+    first, *later = (each if alone else as_assembled(each) for each in (graph, *reloads))
+    lowered = translate(first)
     source = Source(graph, trace, reloads=reloads, busy=busy, **options)
-    later = [translated(each, translate(each)) for each in reloads]
-    target = play(translated(graph, lowered), trace, reloads=later, **options)
+    later = [translated(each, translate(each)) for each in later]
+    target = play(translated(first, lowered), trace, reloads=later, **options)
     pairs = {}
     for key in graph.order:
         asset = graph.assets[key]

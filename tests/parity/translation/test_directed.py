@@ -13,7 +13,7 @@ from tests.parity.translation.pairs import compare, spelled, translated
 
 def played(name, **options):
     source, trace = CASES[name]
-    return compare(source, trace, busy=source.engine is Engine.RIVERS, **options)
+    return compare(source, trace, busy=source.engine is Engine.RIVERS, alone=True, **options)
 
 
 @pytest.mark.parametrize("name", CASES)
