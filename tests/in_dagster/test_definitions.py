@@ -199,7 +199,7 @@ def test_a_name_that_rivers_misses_only_as_it_starts_is_refused_at_once(build):
     build().validate()
     with pytest.raises(Exception, match="'absent'"):
         build().resolve()
-    with pytest.raises(RiversDagsterError, match="'absent'.* names no"):
+    with pytest.raises(RiversDagsterError, match=r"'absent'.* names no"):
         to_dagster(build())
 
 
