@@ -21,7 +21,7 @@ def rename_root(index: Index, root: Binding, new: str, renamed: dict[Path, str])
             edits = Edits(module)
             if _rename_imports(index, root, new, edits) or module is root.module:
                 renamed[module.path] = root.name
-                _rename_export(index, root.name, new, edits)
+                rename_export(index, root.name, new, edits)
             _rename_uses(index, root, new, edits)
             yield edits
 
@@ -51,7 +51,7 @@ def _rename_uses(index: Index, root: Binding, new: str, edits: Edits) -> None:
                 edits.replace(node, new)
 
 
-def _rename_export(index: Index, old: str, new: str, edits: Edits) -> None:
+def rename_export(index: Index, old: str, new: str, edits: Edits) -> None:
     for listing in index.scopes[edits.module].top.names.get("__all__", ()):
         for node in getattr(listing.value, "elts", ()):
             if isinstance(node, ast.Constant) and node.value == old:

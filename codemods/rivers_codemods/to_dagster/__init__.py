@@ -12,6 +12,7 @@ from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, apply
 from rivers_codemods.index import Index
 from rivers_codemods.migration import Migration, Options, syntax_errors
+from rivers_codemods.to_dagster.class_form.porting import port_with_classes
 from rivers_codemods.to_dagster.facts import gather_facts
 from rivers_codemods.to_dagster.inventory import inventory
 from rivers_codemods.to_dagster.keeping import Keeping
@@ -24,15 +25,27 @@ _RECORDER = "import rivers_dagster  # noqa: F401 (lets the bridge read the river
 
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
+    # The whole project is ported, so that each file comes out the same by itself.
     index = Index(texts)
-    # What stays is decided over the whole project, so that each file comes out the same by itself.
-    porter = _attempt(Porter(index, options, ()))
-    keeping = _decide(porter)
-    if keeping or read_only:
-        porter = _attempt(Porter(index, options, read_only, keeping.nodes if keeping else None))
-    if keeping:
+    whole = port_with_classes(index, options, _port)
+    held = set(map(str, read_only))
+    return Migration(
+        {path: text for path, text in whole.texts.items() if str(path) not in held},
+        [
+            *syntax_errors(index.broken, read_only),
+            *(each for each in whole.findings if each.file not in held),
+        ],
+        [each for each in whole.definitions if each.file not in held],
+        {path: name for path, name in whole.renamed.items() if str(path) not in held},
+    )
+
+
+def _port(index: Index, options: Options) -> Migration:
+    porter = _attempt(Porter(index, options))
+    if keeping := _decide(porter):
+        porter = _attempt(Porter(index, options, keeping.nodes))
         keeping.declare(porter)
-    migration = Migration(findings=syntax_errors(index.broken, read_only), renamed=porter.renamed)
+    migration = Migration(renamed=porter.renamed)
     migration.findings += _report(porter)
     migration.definitions = inventory(porter)
     hosts = {index.module_of(node) for _, _, node in porter.definitions if node in porter.kept}
@@ -62,9 +75,7 @@ def _decide(trial: Porter) -> Keeping | None:
         return None
     keeping = Keeping(trial)
     keeping.learn(trial)
-    while keeping.is_bridged and keeping.learn(
-        _attempt(Porter(trial.index, trial.options, (), keeping.nodes))
-    ):
+    while keeping.is_bridged and keeping.learn(_attempt(Porter(trial.index, trial.options, keeping.nodes))):
         pass
     return keeping if keeping.is_bridged else None
 

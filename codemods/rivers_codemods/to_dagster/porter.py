@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -115,18 +115,14 @@ class Facts:
 
 
 class Porter:
-    def __init__(
-        self, index: Index, options: Options, read_only: Collection[Path], kept: Set[ast.AST] | None = None
-    ) -> None:
+    def __init__(self, index: Index, options: Options, kept: Set[ast.AST] | None = None) -> None:
         """With `kept`, the project is bridged, and those nodes stay rivers code."""
         self.index = index
         self.is_bridged = kept is not None
         self.kept = kept or frozenset()
         self.options = options
         self.modules = {
-            module: Edits(module)
-            for path, module in self.index.modules.items()
-            if path not in read_only and not comments.skips_file(module)
+            module: Edits(module) for module in self.index.modules.values() if not comments.skips_file(module)
         }
         self.facts = Facts()
         self.contexts: dict[Binding, Context] = {}

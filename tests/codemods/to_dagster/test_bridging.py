@@ -118,7 +118,7 @@ def test_values_cross_both_ways_and_a_shared_resource_is_set_up_once(load, insta
     )
     assert result.output_for_node("label") == before.load_node("label", partition_key=key) == "18 visits"
     assert module.LOG == [3]
-    assert kept(migration) == {"Doubled", "catch_up"} and statuses(migration)["only_ported"] == "native"
+    assert kept(migration) == {"doubled", "catch_up"} and statuses(migration)["only_ported"] == "native"
     assert isinstance(module.visits, dg.AssetsDefinition) and isinstance(module.label, dg.AssetsDefinition)
 
 

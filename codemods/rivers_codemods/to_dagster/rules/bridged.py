@@ -2,18 +2,19 @@
 
 import ast
 
+from rivers_codemods.to_dagster.class_form.reading import asset_classes, asset_name
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 from rivers_dagster.findings import Rule, Severity, Status
 
 BRIDGED = Rule(
     "left-as-rivers-code", Severity.WARNING, "A definition stays rivers code, and runs through the adapter."
 )
+IN_CLASS_FORM = "This class form cannot become a function."
 
 _NAMESPACES = tuple(
     f"rivers.{name}"
     for name in ("Asset", "AssetDef", "MetadataValue", "PartitionMapping", "PartitionsDefinition")
 )
-_CLASSES = ("Asset", "SingleAsset", "MultiAsset", "GraphAsset", "ExternalAsset", "DeltaAsset", "IcebergAsset")
 
 
 def run(porter: Porter) -> None:
@@ -25,17 +26,9 @@ def run(porter: Porter) -> None:
             porter.leave(
                 reference, f"What is done with `{porter.source(reference)}` cannot be seen from here."
             )
-    asset_classes = {f"rivers.{name}" for name in _CLASSES}
-    for module in porter.modules if porter.references(*asset_classes) else ():
-        for binding in porter.index.scopes[module].bindings:
-            node = binding.node
-            if (
-                isinstance(node, ast.ClassDef)
-                and porter.bases_of(node) & asset_classes
-                and porter.is_open(node)
-            ):
-                porter.define(node.name, "asset", node)
-                porter.leave(node, "Dagster has no assets in class form.")
+    for node in filter(porter.is_open, asset_classes(porter)):
+        porter.define(asset_name(node), "asset", node)
+        porter.leave(node, IN_CLASS_FORM)
     for reference in porter.take("adapter.storage"):
         porter.leave(reference, "Only rivers code can use the repository's storage.")
     for reference in porter.take("rivers.AssetAction"):
