@@ -22,6 +22,9 @@ from rivers_dagster.compat.triggers import ConditionSensor
 
 Prefix = str | Sequence[str] | None
 
+_COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
+"""A folder with one of these is a component's, and only Dagster loads it."""
+
 _KINDS = {
     "assets": rs.Asset | Spec,
     "asset_checks": Check,
@@ -114,13 +117,49 @@ def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
     return Bundle(Bundle(**lists), **more)
 
 
-def load_folder(package_module: ModuleType | str) -> Bundle:
-    """The ported definitions under a `defs` folder. A module's bundle stands for all else in that module."""
-    parts = []
-    for module in _modules_in(package_module):
-        bundles = [one for one in vars(module).values() if isinstance(one, Bundle | lazy)]
-        parts += [one() if isinstance(one, lazy) else one for one in bundles] or [load_definitions([module])]
-    return Bundle(*parts)
+def load_folder(package_module: ModuleType | str, stop_at_definitions: bool = True) -> Bundle:
+    """The ported definitions under a `defs` folder. A module's bundle stands for all else in that module.
+
+    With `stop_at_definitions`, a folder's `definitions.py` stands for all else in that folder.
+    """
+    package = import_module(package_module) if isinstance(package_module, str) else package_module
+    names = (
+        name
+        for folder in package.__path__
+        for name in _autoloaded(Path(folder), package.__name__, stop_at_definitions)
+    )
+    return Bundle(*(part for name in names for part in _parts_of(import_module(name))))
+
+
+def _parts_of(module: ModuleType) -> list[Any]:
+    values = list(vars(module).values())
+    bundles = [one() if isinstance(one, lazy) else one for one in values if isinstance(one, Bundle | lazy)]
+    if any(is_dagster(one) and type(one).__name__ in ("Definitions", "LazyDefinitions") for one in values):
+        return bundles
+    if bundles and (dagster := sys.modules.get("dagster")):
+        # Dagster's loader comes next. If it saw no definitions here, it would take every loose asset.
+        vars(module)["_left_for_dagster"] = dagster.Definitions()
+    return bundles or [load_definitions([module])]
+
+
+def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str]:
+    """The modules that Dagster imports. Others may be scripts, which must not be run."""
+    if any((folder / name).exists() for name in _COMPONENT_YAML):
+        return
+    if (
+        stop_at_definitions
+        and (folder / "definitions.py").exists()
+        and not (folder / "component.py").exists()
+    ):
+        yield f"{package}.definitions"
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _autoloaded(path, f"{package}.{path.name}", stop_at_definitions)
+        elif path.suffix == ".py":
+            yield package if path.stem == "__init__" else f"{package}.{path.stem}"
 
 
 def _modules_in(package: ModuleType | str) -> Iterator[ModuleType]:

@@ -120,7 +120,8 @@ class Roots:
             unit.edits.arguments(value, add=self._options(is_mixed))
         else:
             *opening, _, closing = self._call(is_mixed, value)
-            unit.finishers.append(lambda: unit.edits.wrap(value, opening, [closing]))
+            # Of two wraps of one node, the first is the outer.
+            unit.finishers.insert(0, lambda: unit.edits.wrap(value, opening, [closing]))
         if isinstance(statement := self._index.parent(binding.node), ast.AnnAssign):
             unit.edits.override(statement.annotation, *rs("CodeRepository"))
         message = (

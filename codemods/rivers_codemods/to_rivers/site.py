@@ -50,6 +50,8 @@ class Project:
     loaded: list[tuple[Unit, list[Unit], frozenset[Thing]]] = field(default_factory=list)
     """Each loader, the units that it looks at, and the kinds that it takes from them."""
     autoloaded: set[Module] = field(default_factory=set)
+    in_components: set[Module] = field(default_factory=set)
+    """Those of them in a folder that a component in YAML loads, and may change."""
     outside: set[Unit] = field(default_factory=set)
     """Tests and scripts, which use the project without being part of it."""
     has_repository: bool = False

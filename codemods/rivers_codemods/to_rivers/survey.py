@@ -14,8 +14,9 @@ from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import LOADERS, Symbol, Thing, made_by, name_of, parse_symbol
-from rivers_codemods.to_rivers.units import Entry, Link, Obstacle
+from rivers_codemods.to_rivers.units import Entry, Link, Obstacle, Unit
 
+_COLLECTED = (Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR)
 _NOT_LISTED = frozenset(
     {
         Thing.CONDITION,
@@ -123,6 +124,12 @@ def link_loaders(project: Project) -> None:
                 and (Thing.DEFINITIONS in kinds or not unit.assembles)
             ):
                 loader.link(unit, Link.HOLDS)
+                if unit.module in project.in_components and _is_collected(unit):
+                    unit.block("a component in YAML loads its folder", unit.node)
+
+
+def _is_collected(unit: Unit) -> bool:
+    return unit.assembles or any(one.kind in _COLLECTED for one in unit.entries)
 
 
 def _entry(site: Site) -> Entry | None:

@@ -85,6 +85,8 @@ class Pair:
 
 
 def _with_header(name, text):
+    if not name.endswith(".py"):
+        return dedent(text)
     text, header = dedent(text).lstrip("\n"), _HEADER.replace(".probe", "." * name.count("/") + ".probe")
     future, _, rest = text.partition("\n") if text.startswith("from __future__") else ("", "", text)
     return f"{future}\n{header}{rest}".lstrip("\n") if text else ""

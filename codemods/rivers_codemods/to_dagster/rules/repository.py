@@ -48,12 +48,20 @@ def run(porter: Porter) -> None:
         with Call(porter, reference) as call:
             _assembly(call, is_root=porter.name_of(reference) != "compat.Bundle")
     for reference in porter.take("compat.load_folder"):
-        call = Call(porter, reference, ("package",))
+        call = Call(porter, reference, ("package", "stop_at_definitions"), kept=1)
         if isinstance(package := call.get("package"), ast.JoinedStr):
             here = Imported("pathlib", "Path"), "(__file__).parent)"
             porter.replace(call.node, *dg("load_from_defs_folder(path_within_project="), *here)
         elif package:
-            call.become(Imported("dagster.components", "load_defs"))
+            with call:
+                call.rename("stop_at_definitions", "terminate_autoloading_on_keyword_files")
+                call.become(Imported("dagster.components", "load_defs"))
+
+
+def _is_beside_dagsters_loader(porter: Porter, ours: ast.expr, other: ast.expr) -> bool:
+    name = porter.index.qualified(other.func) if isinstance(other, ast.Call) else None
+    is_loader = (name or "").endswith((".load_defs", ".load_from_defs_folder"))
+    return is_loader and porter.callee(ours) == "compat.load_folder"
 
 
 def _assembly(call: Call, is_root: bool) -> None:
@@ -75,10 +83,10 @@ def _assembly(call: Call, is_root: bool) -> None:
         porter.edits(statement).replace_span((start, module.offset((statement.end_lineno or 0) + 1)))
         porter.renamed[module.path] = "repo"
         return
-    if len(parts) == 2 and porter.callee(parts[1]) == "compat.load_folder":
-        # Dagster's loader now finds all that is in the folder.
-        porter.settle(parts[1])
-        porter.replace(call.node, parts[0])
+    if len(parts) == 2 and _is_beside_dagsters_loader(porter, *parts):
+        # That loader now finds all that is in the folder.
+        porter.settle(parts[0])
+        porter.replace(call.node, parts[1])
     elif len(parts) == 1 and not isinstance(parts[0], ast.Starred):
         porter.replace(call.node, parts[0])
     else:

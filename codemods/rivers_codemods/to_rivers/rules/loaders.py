@@ -6,7 +6,7 @@ from pathlib import Path
 from rivers_codemods.index import Binding, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.decide import closure, contents
-from rivers_codemods.to_rivers.literals import first_argument
+from rivers_codemods.to_rivers.literals import first_argument, keyword
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
@@ -16,7 +16,8 @@ from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
 RULE = Rewrite(
     "Loaders",
     "`load_assets_from_*` and `load_from_defs_folder` become loaders that find both ported and bridged "
-    "definitions, and apply prefixes and groups to both. Components in YAML are still loaded by Dagster.",
+    "definitions, and apply prefixes and groups to both. "
+    "A folder with a component in YAML is still loaded by Dagster, and the definitions in it are bridged.",
     """
     from . import marketing
 
@@ -32,7 +33,8 @@ _HELPERS = {
 }
 _ASSETS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK})
 _DOTTED_VALUE = re.compile(r"""(\w+\.\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
-_COMPONENT_FILES = ("defs.yaml", "defs.yml", "component.yaml", "component.py")
+_COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
+_COMPONENT_FILES = (*_COMPONENT_YAML, "component.py")
 
 
 @RULE.handles(*_HELPERS)
@@ -98,11 +100,20 @@ def port_folder(site: Site) -> None:
     has_components = any(next(Path(*place).rglob(name), None) for name in _COMPONENT_FILES)
     site.unit.needs_bridge = has_components
     _leave_what_yaml_names(site, Path(*place))
+    components = {file.parent for name in _COMPONENT_YAML for file in Path(*place).rglob(name)}
+    site.project.in_components.update(
+        module for module in modules if not components.isdisjoint(module.path.absolute().parents)
+    )
+    stops: tuple[str | ast.expr, ...] = (", stop_at_definitions=False",)
+    if site.symbol.name == "load_defs":
+        chosen = call.args[2] if call.args[2:] else keyword(call, "terminate_autoloading_on_keyword_files")
+        stops = (", stop_at_definitions=", chosen) if chosen else ()
 
     def finish() -> None:
-        folder = (*compat("load_folder("), root if root and given else 'f"{__package__}.defs"', ")")
+        package = root if root and given else 'f"{__package__}.defs"'
+        folder = (*compat("load_folder("), package, *stops, ")")
         if has_components or any(unit.stays and unit.entries for unit in closure(held, contents)):
-            site.edits.wrap(call, compat("Bundle("), [", ", *folder, ")"])
+            site.edits.wrap(call, [*compat("Bundle("), *folder, ", "])
         else:
             site.edits.replace(call, *folder)
 
