@@ -18,7 +18,7 @@ from rivers_dagster.cli.progress import progress_bar
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.references import Reference, resolve
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Definition, Finding, Report, Severity
+from rivers_dagster.findings import Finding, Report, Severity
 from rivers_dagster.findings.formats import Format, printable, render
 from rivers_dagster.simulation import read_scenario
 from rivers_dagster.verification import Side, Verification, unseen, verify
@@ -28,13 +28,13 @@ from rivers_dagster.verification.locating import locate
 @dataclass(frozen=True, slots=True)
 class Outcome:
     verifications: list[Verification]
-    ported: Sequence[Definition] = ()
-    """The definitions in the files that a migration changes."""
+    left_out: Sequence[Finding] = ()
+    """One for each file that a migration changes and no code location imports."""
 
     @property
     def findings(self) -> list[Finding]:
         differences = (finding for each in self.verifications for finding in each.findings)
-        return [*map(_from_here, differences), *unseen(self.ported, self.verifications)]
+        return [*map(_from_here, differences), *self.left_out]
 
     @property
     def loads(self) -> bool:
@@ -42,7 +42,7 @@ class Outcome:
 
     def summary(self) -> list[str]:
         lines = [_verdict(each) for each in self.verifications]
-        if number := len(list(unseen(self.ported, self.verifications))):
+        if number := len(self.left_out):
             lines.append(f"That leaves out {counted(number, 'ported files')}, which nothing there imports.")
         return lines
 
@@ -89,7 +89,8 @@ def verify_plan(
         pairs.append((Side(reference), Side(ported, overlay)))
     changed = {str(change.path) for change in plan.changes if change.before is not None}
     definitions = [each for each in plan.definitions if each.file in changed]
-    return replace(_verify_all(pairs, scenario, progress), ported=definitions)
+    outcome = _verify_all(pairs, scenario, progress)
+    return replace(outcome, left_out=list(unseen(definitions, outcome.verifications)))
 
 
 def _verify_all(pairs: Sequence[tuple[Side, Side]], scenario: Path | None, progress: Progress) -> Outcome:

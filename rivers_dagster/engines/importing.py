@@ -96,15 +96,30 @@ def _explain(error: BaseException, reference: Reference) -> str:
             f"No module named {error.name!r} in {reference.root} or among the installed packages. "
             "Run from the project's folder, or give the path of the file."
         )
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{error.filename}:{error.lineno} does not parse: {error.msg}"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_user_file(frame.filename)]
-    place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    chain = _with_causes(error)
+    if isinstance(first := chain[-1], SyntaxError) and first.filename:
+        return f"{first.filename}:{first.lineno} does not parse: {first.msg}"
+    frames = [frame for each in chain for frame in traceback.extract_tb(each.__traceback__)]
+    own = [frame for frame in frames if is_user_file(frame.filename)]
+    place = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
     return f"Loading {reference} failed{place}\n{describe(error)}"
 
 
+def _with_causes(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (cause := chain[-1].__cause__) and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
 def describe(error: BaseException) -> str:
-    """The exception in a sentence. pydantic's own text would quote the inputs, which may be secrets."""
+    """The exception, and its first cause: Dagster wraps what a component raises, and does not quote it."""
+    text, cause = _sentence(error), _with_causes(error)[-1]
+    return text if str(cause) in str(error) else f"{text.rstrip()}\nCaused by {_sentence(cause)}"
+
+
+def _sentence(error: BaseException) -> str:
+    """pydantic's own text would quote the inputs, which may be secrets."""
     from pydantic import ValidationError
 
     if isinstance(error, ValidationError):

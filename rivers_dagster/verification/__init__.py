@@ -12,7 +12,7 @@ from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.assets import compare_assets
 from rivers_dagster.verification.op_jobs import without_op_jobs
 from rivers_dagster.verification.partitions import compare_partitions
-from rivers_dagster.verification.snapshot import Failure, Side, Snapshot, take_snapshots
+from rivers_dagster.verification.snapshot import Failure, Side, Snapshot, take_snapshot
 from rivers_dagster.verification.timelines import compare_timelines
 from rivers_dagster.verification.triggers import (
     compare_automation,
@@ -42,13 +42,12 @@ class Verification:
 def verify(before: Side, after: Side, scenario: Scenario | None = None) -> Verification:
     """Raises if `before` does not load, as there is then nothing to compare with."""
     name = str(before.reference)
-    old, new = take_snapshots(before, after)
-    if isinstance(old, Failure):
+    if isinstance(old := take_snapshot(before), Failure):
         raise RiversDagsterError(
             f"The original, {name}, does not load, so nothing can be verified.\n{old.message}"
         )
     files = old.files if old.graph.assets or old.graph.jobs or old.graph.sensors else frozenset()
-    if isinstance(new, Failure):
+    if isinstance(new := take_snapshot(after), Failure):
         file = after.reference.file
         finding = DOES_NOT_LOAD.finding(new.message, Location(str(file), 1) if file else None)
         return Verification(name, [finding], {}, files=files)

@@ -92,7 +92,8 @@ def _main(folder: Path) -> None:
     try:
         result = _load(pickle.loads((folder / "side").read_bytes()))
     except RiversDagsterError as error:
-        result = Failure(str(error))
+        result = Failure(str(error), exited=isinstance(error.__cause__, SystemExit))
+        sys.stdout.flush()
     _Pickler(pickled := BytesIO()).dump(result)
     (folder / "result").write_bytes(pickled.getvalue())
     # A thread that the project started on import would keep the process alive.

@@ -66,10 +66,11 @@ def _top_package(reference: Reference) -> Path:
 
 def _in_project(file: Path, given: Path) -> Reference:
     reference = resolve(file)
-    inside = (folder for folder in file.parents if folder.is_relative_to(given) and _is_project(folder))
-    return replace(
-        reference, workdir=next(inside, given if reference.root.is_relative_to(given) else reference.root)
-    )
+    root = reference.root
+    # A project above the given folder counts only if the package is its own.
+    own = (folder for folder in file.parents if folder.is_relative_to(given) or folder / "src" == root)
+    usual = given if root.is_relative_to(given) else root
+    return replace(reference, workdir=next(filter(_is_project, own), usual))
 
 
 def _is_test(path: Path) -> bool:

@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,32 +39,28 @@ class Snapshot:
 @dataclass(frozen=True, slots=True)
 class Failure:
     message: str
+    exited: bool = False
+    """The project ended the process, so the reason is in what it printed."""
 
 
-def take_snapshots(*sides: Side) -> list[Snapshot | Failure]:
-    """Load all the sides at once."""
-    with ExitStack() as stack:
-        folders = [Path(stack.enter_context(TemporaryDirectory(prefix="rivers-dagster-"))) for _ in sides]
-        processes = []
-        for side, folder in zip(sides, folders, strict=True):
-            processes.append(stack.enter_context(_start(side, folder)))
-            stack.callback(processes[-1].kill)
-        return [_result(process, folder) for process, folder in zip(processes, folders, strict=True)]
+def take_snapshot(side: Side) -> Snapshot | Failure:
+    """One side at a time: on import, a project may lock a database or rebuild a folder."""
+    with TemporaryDirectory(prefix="rivers-dagster-") as name:
+        folder = Path(name)
+        status = _run(side, folder)
+        result: Snapshot | Failure = Failure(f"The process that loaded it ended with status {status}.", True)
+        if (folder / "result").exists():
+            result = pickle.loads((folder / "result").read_bytes())
+        if isinstance(result, Failure) and result.exited:
+            last_words = (folder / "log").read_text(errors="replace").strip().splitlines()[-20:]
+            return Failure("\n".join([result.message, *last_words]))
+        return result
 
 
-def _start(side: Side, folder: Path) -> subprocess.Popen[bytes]:
+def _run(side: Side, folder: Path) -> int:
     (folder / "side").write_bytes(pickle.dumps(side))
     # rivers lists time partitions by the host's clock, and this host need not be the one that runs them.
     environment = {**os.environ, "TZ": "UTC", "DAGSTER_DISABLE_TELEMETRY": "1"}
     command = [sys.executable, "-P", "-m", f"{__package__}.loader", str(folder)]
     with (folder / "log").open("wb") as log:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
-
-
-def _result(process: subprocess.Popen[bytes], folder: Path) -> Snapshot | Failure:
-    status = process.wait()
-    if (folder / "result").exists():
-        result: Snapshot | Failure = pickle.loads((folder / "result").read_bytes())
-        return result
-    last_words = (folder / "log").read_text(errors="replace").strip().splitlines()[-5:]
-    return Failure("\n".join([f"The process that loaded it ended with status {status}.", *last_words]))
+        return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)

@@ -10,7 +10,7 @@ from rivers_dagster.compat.jobs import ANY_JOB
 from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.runtime import RESOURCE
 from rivers_dagster.engines.rivers.model import Repository
-from rivers_dagster.graph import Asset, Graph, MultiKeys, Partitions, TimeWindows
+from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, StaticKeys, TimeWindows
 
 
 def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
@@ -45,6 +45,8 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
 
 def _with_origin(listed: Partitions, origin: Any) -> Partitions:
     """`origin` may be of a vendored copy of these classes."""
+    if isinstance(listed, DynamicKeys) and asdict(origin) == {"keys": ()}:
+        return StaticKeys(())  # rivers refuses an empty list, so a dynamic set stands for it
     if isinstance(listed, MultiKeys):
         origins = dict(origin.dimensions)
         return MultiKeys(tuple((name, _with_origin(each, origins[name])) for name, each in listed.dimensions))

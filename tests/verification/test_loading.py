@@ -1,0 +1,56 @@
+"""Loading each side of a verification, in a process of its own."""
+
+import dagster as dg
+
+from rivers_dagster import from_dagster
+from rivers_dagster.engines.references import resolve
+from rivers_dagster.engines.targets import load
+from rivers_dagster.verification import Side, compare, verify
+from rivers_dagster.verification.loader import snapshot_of
+from rivers_dagster.verification.locating import locate
+from rivers_dagster.verification.snapshot import take_snapshot
+from tests.trees import make_tree
+
+REPO = "import rivers as rs\nrepo = rs.CodeRepository([rs.Asset(name='orders')(lambda: None)])\n"
+
+
+def side(folder, source):
+    return Side(resolve(make_tree(folder, {"pipeline.py": source}) / "pipeline.py"))
+
+
+def test_a_failure_that_was_wrapped_names_its_cause_and_that_line(tmp_path):
+    source = """
+        def connect():
+            raise OSError("no route to the warehouse")
+
+        try:
+            connect()
+        except OSError as error:
+            raise RuntimeError("a component failed") from error
+    """
+    message = take_snapshot(side(tmp_path, source)).message
+    assert "pipeline.py:2\nRuntimeError: a component failed\nCaused by OSError: no route" in message
+
+
+def test_a_project_that_exits_is_quoted(tmp_path):
+    source = "print('Set WAREHOUSE first.')\nraise SystemExit(1)\n"
+    assert take_snapshot(side(tmp_path, source)).message.endswith("Set WAREHOUSE first.")
+
+
+def test_a_project_that_holds_a_lock_from_its_import_on_verifies(tmp_path):
+    lock = "import fcntl\nfcntl.flock(held := open(__file__), fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
+    project = side(tmp_path, lock + REPO)
+    assert verify(project, project).compared["assets"] == 1
+
+
+def test_a_package_in_src_is_loaded_from_its_projects_folder(tmp_path):
+    make_tree(tmp_path, {"pyproject.toml": "", "src/shop/__init__.py": "", "src/shop/pipeline.py": REPO})
+    (found,) = locate(tmp_path / "src/shop", {tmp_path / "src/shop/pipeline.py": REPO.encode()})
+    assert found.workdir == tmp_path
+
+
+def test_an_empty_list_of_partitions_is_the_same_as_what_stands_for_it():
+    defs = dg.Definitions(
+        [dg.asset(name="tiles", partitions_def=dg.StaticPartitionsDefinition([]))(lambda: 1)]
+    )
+    assert compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))[0] == []
