@@ -70,7 +70,9 @@ def statements(raw: bytes) -> Iterator[tuple[str, bytes]]:
     for node in ast.walk(tree):
         is_simple = isinstance(node, ast.stmt) and not hasattr(node, "body")
         if is_simple and not isinstance(node, ast.Match | ast.Import | ast.ImportFrom):
-            yield ast.dump(node), b"".join(lines[node.lineno - 1 : node.end_lineno]).rstrip()
+            text = b"".join(lines[node.lineno - 1 : node.end_lineno]).rstrip()
+            shares_line = text[: node.col_offset].strip()  # as in `def f(x): ...`
+            yield ast.dump(node), text[node.col_offset :] if shares_line else text
 
 
 def file_problems(before: bytes, after: bytes) -> Iterator[str]:
