@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import WRAPPER_ASSIGNMENTS
+from types import FunctionType
 from typing import Any, TypeVar, overload
 
 import rivers as rs
@@ -185,7 +187,20 @@ def step(function: Any = None, /, **options: Any) -> Any:
 
     def mark(function: Any) -> Any:
         given = {name: one for name, one in options.items() if one is not None}
-        function.step_options = replace(getattr(function, "step_options", StepOptions()), **given)
-        return function
+        marked = _copy(function)
+        marked.step_options = replace(getattr(function, "step_options", StepOptions()), **given)
+        return marked
 
     return mark(function) if function else mark
+
+
+def _copy(function: Any) -> Any:
+    """One function may serve several assets, each with options of its own."""
+    if not isinstance(function, FunctionType):
+        return function
+    parts = function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    copy = FunctionType(*parts)
+    for name in (*WRAPPER_ASSIGNMENTS, "__kwdefaults__"):
+        setattr(copy, name, getattr(function, name))
+    vars(copy).update(vars(function))
+    return copy

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, ParamSpec, Protocol
 
 from rivers_dagster.compat import asset_keys
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 Keys = frozenset[str]
+P = ParamSpec("P")
 
 
 class Described(Protocol):
@@ -70,11 +71,23 @@ def reach(edges: Mapping[str, Iterable[str]], start: Iterable[str], depth: int |
     return frozenset(found)
 
 
+def _spelled(method: Callable[P, "Selection"]) -> Callable[P, "Selection"]:
+    """For the methods that Dagster's class has too."""
+
+    @wraps(method)
+    def call(*arguments: P.args, **options: P.kwargs) -> "Selection":
+        return replace(method(*arguments, **options), spelling=(method.__name__, arguments, options))
+
+    return call
+
+
 @dataclass(frozen=True)
 class Selection:
     resolve: Callable[[Catalog], Keys]
     named: Keys | None = None
     """Set if the selection is just these keys."""
+    spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = field(default=None, compare=False)
+    """The call that made it, which the bridge repeats for code that is still Dagster's."""
 
     @staticmethod
     def of(value: object) -> "Selection":
@@ -101,6 +114,7 @@ class Selection:
         )
 
     @staticmethod
+    @_spelled
     def all(include_sources: bool = False) -> "Selection":
         return Selection._where(lambda key, node: True, include_sources)
 
@@ -119,27 +133,33 @@ class Selection:
     keys = assets
 
     @staticmethod
+    @_spelled
     def groups(*groups: str, include_sources: bool = False) -> "Selection":
         return Selection._where(lambda key, node: (node.group or "default") in groups, include_sources)
 
     @staticmethod
+    @_spelled
     def key_prefixes(*prefixes: str | Sequence[str], include_sources: bool = False) -> "Selection":
         starts = tuple((each if isinstance(each, str) else "/".join(each)) + "/" for each in prefixes)
         return Selection._where(lambda key, node: f"{key}/".startswith(starts), include_sources)
 
     @staticmethod
+    @_spelled
     def tag(key: str, value: str, include_sources: bool = False) -> "Selection":
         return Selection._where(lambda _, node: node.tags.get(key) == value, include_sources)
 
     @staticmethod
+    @_spelled
     def kind(kind: str, include_sources: bool = False) -> "Selection":
         return Selection._where(lambda key, node: kind in node.kinds, include_sources)
 
     @staticmethod
+    @_spelled
     def owner(owner: str) -> "Selection":
         return Selection._where(lambda key, node: owner in node.owners, include_sources=True)
 
     @staticmethod
+    @_spelled
     def from_string(text: str) -> "Selection":
         """A key, with `*` or one `+` a level on either side for its ancestors and descendants."""
         if text == "*":
@@ -152,34 +172,43 @@ class Selection:
         asset = Selection.assets(found[2])
         return asset.upstream(up) | asset.downstream(down)
 
+    @_spelled
     def __or__(self, other: "Selection") -> "Selection":
         return Selection(lambda catalog: self.resolve(catalog) | other.resolve(catalog))
 
+    @_spelled
     def __and__(self, other: "Selection") -> "Selection":
         return Selection(lambda catalog: self.resolve(catalog) & other.resolve(catalog))
 
+    @_spelled
     def __sub__(self, other: "Selection") -> "Selection":
         return Selection(lambda catalog: self.resolve(catalog) - other.resolve(catalog))
 
+    @_spelled
     def upstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
         found = Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog), depth))
         return (found | self if include_self else found - self) & Selection.all()
 
+    @_spelled
     def downstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
         found = Selection(lambda catalog: reach(catalog.children, self.resolve(catalog), depth))
         return found | self if include_self else found - self
 
+    @_spelled
     def roots(self) -> "Selection":
         return self - Selection(lambda catalog: reach(catalog.children, self.resolve(catalog)))
 
+    @_spelled
     def sinks(self) -> "Selection":
         return self - Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog)))
 
+    @_spelled
     def required_multi_asset_neighbors(self) -> "Selection":
         def siblings(catalog: Catalog) -> Keys:
             return frozenset(key for each in self.resolve(catalog) for key in catalog.nodes[each].siblings)
 
         return self | Selection(siblings)
 
+    @_spelled
     def without_checks(self) -> "Selection":
         return self

@@ -24,7 +24,7 @@ _ASSETS = rs.Asset | Spec | Placed
 
 
 def for_dagster(thing: Any) -> Any:
-    """Dagster's form of a ported asset, key, partitions definition, condition, result or repository.
+    """Dagster's form of a ported asset, key, selection, set of partitions, condition, result or repository.
 
     Collections are converted item by item. Anything else is returned as it is.
     """
@@ -42,8 +42,12 @@ def for_dagster(thing: Any) -> Any:
             return dagster_partitions(describe(thing))
         case DagsterCondition():
             return conditions.write(resolve_selections(thing.tree, _named_keys))
+        case Selection(spelling=(str(name), tuple(arguments), dict(options))):
+            given = for_dagster(list(arguments))
+            owner = given.pop(0) if given and isinstance(given[0], dg.AssetSelection) else dg.AssetSelection
+            return getattr(owner, name)(*given, **options)
         case Selection():
-            return dg.AssetSelection.assets(*_named_keys(thing))
+            return dg.AssetSelection.assets(*map(dg.AssetKey.from_user_string, sorted(_named_keys(thing))))
         case rs.Output() | rs.Materialization():
             return _result(thing)
         case Checked():

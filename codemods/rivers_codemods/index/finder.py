@@ -54,6 +54,13 @@ class Finder:
             self._found[dotted, folder] = self._absolute(tuple(dotted.split(".")), folder)
         return self._found[dotted, folder]
 
+    def namesake(self, importer: Path, name: str) -> Place | None:
+        """What `import name` would mean if a package around the importer were on the path itself."""
+        folder = self.folders[importer]
+        places = (self.child(folder[:depth], name) for depth in range(len(folder), 0, -1))
+        others = (place for place in places if place and self.files.get(place) != importer)
+        return None if name in _OUTSIDE else next(others, None)
+
     def _absolute(self, parts: Place, folder: Place) -> Place | None:
         if parts[0] in _OUTSIDE:
             return None

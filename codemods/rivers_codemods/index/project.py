@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -158,14 +159,32 @@ class Index:
         assert isinstance(alias, ast.alias)
         if isinstance(statement, ast.ImportFrom):
             place = self.finder.find(path, statement.module or "", statement.level)
+            if place is None and not statement.level:
+                place = self._namesake(path, statement.module or "", [alias.name])
             if alias.name == "*":
                 return place or statement.module
             found = place and self._member(place, alias.name, binding)
             return found or f"{'.' * statement.level}{statement.module or ''}.{alias.name}"
         place = self.finder.find(path, alias.name)
+        if place is None and self.finder.namesake(path, alias.name):
+            members = re.findall(rf"(?<![\w.]){binding.name}\.(\w+)", binding.module.text)
+            place = self._namesake(path, alias.name, members)
         if alias.asname:
             return place or alias.name
         return place[: len(place) - alias.name.count(".")] if place else binding.name
+
+    def _namesake(self, importer: Path, name: str, members: list[str]) -> Place | None:
+        """A module of the project's is taken for a library of its name unless it defines all that is used."""
+        if not members or (place := self.finder.namesake(importer, name)) is None:
+            return None
+        module = self.modules.get(self.finder.files.get(place) or Path())
+        names = self.scopes[module].top.names if module else {}
+
+        def is_defined(member: str) -> bool:
+            is_own = any(one.kind is not Kind.IMPORT for one in names.get(member, ()))
+            return is_own or self.finder.child(place, member) is not None
+
+        return place if all(map(is_defined, members)) else None
 
     def _member(self, place: Place, name: str, asker: Binding | None = None) -> Target | None:
         path = self.finder.files.get(place)

@@ -18,6 +18,7 @@ _PICKERS = frozenset({"next", "min", "max"})
 _ADDERS = {"append": 1, "add": 1, "insert": 1, "extend": 0}
 """Methods of a collection, with how much deeper in it their argument then is."""
 _INSPECTORS = frozenset({"print", "isinstance", "hasattr", "str", "repr", "type", "bool", "id", "len"})
+_CALLERS = ("functools.partial", "asyncio.to_thread")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 
 
@@ -192,10 +193,17 @@ class Sinks:
             owner = self._variable(call.func.value)
             if owner and call.func.attr not in self._methods:
                 return self._uses(owner, depth + _ADDERS[call.func.attr])
+        if self._calls_first_argument(call) and argument is not call.args[0]:
+            call = ast.Call(call.args[0], call.args[1:], call.keywords)
         taken = [self._parameter(call, argument, *callee) for callee in self._callees(call)]
         if not any(taken):
             return None
         return [held for one in taken if one for held in self._uses(self._index.binding(one), depth)]
+
+    def _calls_first_argument(self, call: ast.Call) -> bool:
+        """With the others, as an executor's `submit` does."""
+        is_submitted = getattr(call.func, "attr", "") == "submit" and "submit" not in self._methods
+        return bool(call.args) and (is_submitted or self._index.qualified(call.func) in _CALLERS)
 
     def _is_decorated_function(self, callee: ast.expr) -> bool:
         """Whether a wrapper calls what it wraps, whose own parameters are followed from there."""

@@ -9,10 +9,11 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import outside
-from rivers_codemods.to_rivers.literals import is_none, keyword
+from rivers_codemods.to_rivers.literals import first_argument, is_none, keyword, known_key
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, name_of, symbol_of
+from rivers_codemods.to_rivers.units import Link
 from rivers_dagster.findings import Rule, Severity
 
 ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
@@ -29,14 +30,14 @@ _LINE_LENGTH = 88
 
 
 def find_function(site: Site) -> tuple[Function, ast.expr | None]:
-    """The function, and the name by which it is passed if it is not decorated."""
+    """The function, and the expression that gives it if it is not decorated."""
     if site.decorated:
         return site.require_function(), None
     call = site.index.parent(site.whole)
     if isinstance(call, ast.Call) and call.func is site.call and len(call.args) == 1:
-        binding = site.index.binding(call.args[0])
-        if binding and isinstance(binding.node, Function):
-            return binding.node, call.args[0]
+        match site.index.values(call.args[0]):
+            case [ast.FunctionDef() | ast.AsyncFunctionDef() as function]:
+                return function, call.args[0]
     raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
 
 
@@ -79,6 +80,24 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
     use_keys(site, arguments.get("io_manager_key"))
     if "io_manager_key" not in arguments and "io_manager" in resources and _has_value(site, function):
         resources.use(unit, ["io_manager"])
+
+
+def follow_inputs(site: Site, function: Function) -> None:
+    """The bridge loads a bridged asset in a step of its own, which an IO manager must not look at."""
+    project = site.project
+    if not project.reads_steps:
+        return
+    ins = keyword(site.call, "ins")
+    pairs = zip(ins.keys, ins.values, strict=True) if isinstance(ins, ast.Dict) else ()
+    written = {project.constant(name): given for name, given in pairs}
+    for name in (one.arg for one in parameters(function.args)):
+        if name in (*CONTEXT_NAMES, "config") or name in project.resources:
+            continue
+        given = first_argument(written.get(name), "key")
+        key = known_key(project, given) if given else None if ins and not written else name
+        found = project.assets_by_name.get(key or "")
+        for unit in found or set().union(*project.assets_by_name.values()):
+            site.unit.link(unit, Link.FOLLOWS)
 
 
 def leave_provider(site: Site, key: str) -> None:
@@ -130,8 +149,8 @@ def port_context(site: Site, function: Function) -> None:
     check_wrappers(site.project, function)
     if name_of(site.index, first.annotation):
         _report_postponed(site, function, first)
-    elif needs_compat(site.project, first) and first.annotation is None:
-        site.project.units.of(first).edits.wrap(first, [], [": ", *compat("AssetContext")])
+    elif needs_compat(site.project, first) and first.annotation is None and site.decorated:
+        site.edits.wrap(first, [], [": ", *compat("AssetContext")])
 
 
 def _report_postponed(site: Site, function: Function, context: ast.arg) -> None:

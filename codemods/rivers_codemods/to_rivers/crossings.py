@@ -29,6 +29,8 @@ class Crossings:
             return not (isinstance(argument, ast.Attribute) and argument.attr == "keys")
         if self._index.binding(node) in self._roots:
             return self._index.function_around(node) is not None
+        if self._index.binding(node) and things(self._index, node) == {Thing.SELECTION}:
+            return True  # whatever it was made from
         if not made <= _CONVERTIBLE:
             return False
         if node is edge.target.node:

@@ -108,6 +108,12 @@ class Decision:
             return made <= _SERVED
         return self._crossings.can_cross(edge, made)
 
+    def _bound_to(self, unit: Unit, made: set[Thing]) -> Iterator[Unit]:
+        """The users that would hold the unit back if they stayed."""
+        for edge in unit.users:
+            if not (edge.source.stays or edge.link is Link.HOLDS or self._can_share(edge, made)):
+                yield edge.source
+
     def _leave_unwanted(self, partial: bool) -> None:
         """What only the code that stays has a use for is left as it is too, where that holds nothing back."""
 
@@ -116,14 +122,20 @@ class Decision:
             is_attached = Thing.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
             return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
 
+        seen: set[Unit] = set()
+
+        def unseen_holders(unit: Unit) -> list[Unit]:
+            found = [one for one in _holders(unit) if one not in seen]
+            seen.update(found)
+            return found
+
         def wants(unit: Unit) -> Iterator[Unit]:
             yield from needed(unit) if unit.assembles else (edge.target for edge in unit.edges)
             if made := self._made_by(unit):
-                yield from (
-                    one.source
-                    for one in unit.users
-                    if not (one.source.stays or one.link is Link.HOLDS or self._can_share(one, made))
-                )
+                yield from self._bound_to(unit, made)
+            if any(entry.kind is Thing.ASSET for entry in unit.entries):
+                for holder in closure(_holders(unit), unseen_holders):
+                    yield from self._bound_to(holder, self._made_by(holder))
 
         gathering = closure((unit for unit in self._units if unit.assembles and not unit.stays), _holders)
         wanted = gathering | closure(filter(is_root, self._units), wants)

@@ -43,11 +43,20 @@ def _link_reference(index: Index, units: Units, node: ast.expr, target: Binding)
         for home in homes:
             home.link(source, Link.HOLDS)
         return
+    if _is_only_tested(index, node):
+        return
     link = None
     for home in homes:
         if home is not source and not _is_within(source, home):
             link = link or _link_of(index, source, node)
             source.link(home, link, node)
+
+
+def _is_only_tested(index: Index, node: ast.expr) -> bool:
+    """As in `resources if resources else None`. Either engine's collection is empty or not all the same."""
+    choice = index.parent(node)
+    is_test = isinstance(choice, ast.IfExp) and choice.test is node
+    return is_test and index.binding(getattr(choice, "body", None)) is index.binding(node)
 
 
 def _is_within(unit: Unit | None, other: Unit) -> bool:

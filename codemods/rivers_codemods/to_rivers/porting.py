@@ -91,6 +91,8 @@ class _Port:
                 self._conditions.survey(unit)
         port_stray_methods(project)
         survey.link_loaders(project)
+        project.resources.link(outside)
+        outside |= scope.script_functions(project)
         scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)
         for unit in project.units:

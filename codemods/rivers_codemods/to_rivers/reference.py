@@ -40,12 +40,15 @@ Each definition that stays is `bridged`, and a finding gives the file and line o
 bridged asset is no cause: edges and loaded values cross both ways.
 
 Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported
-asset, key, partitions definition, condition or result, and `dg.ResourceParam[...]` around the type of a
-ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported too, unless
-code that stays builds it.
+asset, key, selection, partitions definition, condition or result, and `dg.ResourceParam[...]` around the
+type of a ported resource. rivers evaluates every condition, so the condition of a bridged asset is ported
+too, unless code that stays builds it.
 
 Tests, modules that import pytest, and code under `if __name__ == "__main__":`, are not ported and hold
-nothing back. Those that use a ported definition are reported.
+nothing back. Nor do the functions that only such code calls, in a script that nothing imports. Those that
+use a ported definition are reported.
+
+Where a project has several code locations, an asset depends only on the resources of those that hold it.
 """
 
 

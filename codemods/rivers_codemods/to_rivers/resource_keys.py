@@ -2,9 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rivers_codemods.index import Index
+from rivers_codemods.to_rivers.locations import Locations
 from rivers_codemods.to_rivers.symbols import name_of
 from rivers_codemods.to_rivers.units import ASSEMBLERS, Link, Unit, Units, changed_by, parts_of
 
@@ -15,6 +16,7 @@ class ResourceKeys:
         self._providers: dict[str, list[Unit]] = defaultdict(list)
         self._unknown: list[Unit] = []
         """Code that provides resources whose keys cannot be told."""
+        self._uses: dict[str, dict[Unit, None]] = defaultdict(dict)
         self._entries: dict[str, list[ast.expr]] = defaultdict(list)
         self._seen: set[ast.AST] = set()
         for scopes in index.scopes.values():
@@ -37,8 +39,16 @@ class ResourceKeys:
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""
         for key in self._providers if keys is None else keys:
-            for provider in self._providers.get(key, self._unknown):
-                unit.link(provider, Link.USES)
+            self._uses[key][unit] = None
+
+    def link(self, outside: Collection[Unit]) -> None:
+        """Once the loaders are linked. A key is looked up in the code locations that hold its user."""
+        locations = Locations(self._units, outside)
+        for key, users in self._uses.items():
+            providers = list(dict.fromkeys(self._providers.get(key, self._unknown)))
+            for unit in users:
+                for provider in locations.beside(unit, providers) if len(providers) > 1 else providers:
+                    unit.link(provider, Link.USES)
 
     def _read(self, mapping: ast.expr) -> None:
         self._read_changes(mapping)

@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from os.path import commonpath
 from pathlib import Path
 
 from rivers_codemods import comments
-from rivers_codemods.index import Binding, Module
+from rivers_codemods.index import Binding, Function, Module
 from rivers_codemods.to_rivers.decide import closure
 from rivers_codemods.to_rivers.inventory import NOT_SELECTED
 from rivers_codemods.to_rivers.literals import keyword
@@ -46,8 +46,32 @@ def outside_units(project: Project) -> set[Unit]:
         if isinstance(target, Binding)
     }
     scripts = [units.of(one) for module in others for one in module.tree.body if _is_main(one)]
-    inner = closure(scripts, lambda unit: (edge.target for edge in unit.edges if edge.target.parent is unit))
-    return inner.union(*(units.by_module[module] for module in tests))
+    return _with_inner(scripts).union(*(units.by_module[module] for module in tests))
+
+
+def script_functions(project: Project) -> set[Unit]:
+    """What only `__main__` runs, in a module that nothing else uses, if some of that cannot be ported."""
+    found: set[Unit] = set()
+    for module, units in project.units.by_module.items():
+        mains = [project.units.of(one) for one in module.tree.body if _is_main(one)]
+        users = (edge.source for unit in (units if mains else ()) for edge in unit.users if edge.node)
+        if not mains or any(one.module is not module and one not in project.outside for one in users):
+            continue
+        functions = [unit for unit in units if isinstance(unit.node, Function | ast.ClassDef)]
+        own = _with_inner(one for one in functions if not one.entries) & closure(mains, _used)
+        loaded = [one for one in units if not one.parent and one not in own and one not in mains]
+        own -= closure(loaded, _used)
+        if any(unit.obstacles for unit in own):
+            found |= own
+    return found
+
+
+def _used(unit: Unit) -> list[Unit]:
+    return [edge.target for edge in unit.edges if edge.target.module is unit.module]
+
+
+def _with_inner(units: Iterable[Unit]) -> set[Unit]:
+    return closure(units, lambda unit: (edge.target for edge in unit.edges if edge.target.parent is unit))
 
 
 def _has_tests(module: Module) -> bool:

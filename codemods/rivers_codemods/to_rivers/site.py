@@ -26,6 +26,9 @@ class Unsupported(Exception):
 
 
 _ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")
+_LOADS_BY_READER = re.compile(
+    r"def load_(input|from_path)\((.|\n(?!\s*(def|class) ))*?context\.(name|op_def)\b"
+)
 _SELECTS_CHECKS = re.compile(
     r"\.(checks|checks_for_assets|all_asset_checks|without_checks|\w+_checks_(match|passed))\("
     r"|AssetCheckKey|asset_check_keys|asset_check_selection|ASSET_CHECK_EVALUATION|asset_check_(execution|eval)"
@@ -71,6 +74,12 @@ class Project:
     def reads_types(self) -> bool:
         """Whether an IO manager may act on the annotation of what it stores."""
         return any(module.mentions(".typing_type") for module in self.index.modules.values())
+
+    @cached_property
+    def reads_steps(self) -> bool:
+        """Whether an IO manager may act on the step that loads a value."""
+        modules = self.index.modules.values()
+        return any(one.mentions(".step_context") or _LOADS_BY_READER.search(one.text) for one in modules)
 
     @cached_property
     def selects_checks(self) -> bool:

@@ -57,7 +57,7 @@ class Entry(NamedTuple):
     node: ast.AST
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Unit:
     node: ast.AST
     module: Module
@@ -182,6 +182,8 @@ def parts_of(node: ast.AST) -> list[ast.expr] | None:
             return [node.value]
         case ast.IfExp():
             return [node.body, node.orelse]
+        case ast.BoolOp(op=ast.Or(), values=[*_, ast.List() | ast.Dict() | ast.Constant(value=None)]):
+            return node.values
         case ast.BinOp(op=ast.Add()):
             return [node.left, node.right]
         case ast.BinOp(op=ast.BitOr()) if isinstance(node.left, ast.Dict) or isinstance(node.right, ast.Dict):

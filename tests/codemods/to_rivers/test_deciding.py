@@ -16,6 +16,9 @@ STAYS = {
         "class H:\n    def run(self, c):\n        c.pdb\n@dg.asset\ndef a(context):\n    H().run(c=context)"
     ),
     "a context that leaves the project": "import other\n@dg.asset\ndef a(context):\n    other.run(context)",
+    "a thread's use of the context": (
+        "def h(n, c):\n    c.pdb\n@dg.asset\ndef a(context):\n    pool.submit(h, 1, context)"
+    ),
     "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
     "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
     "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",

@@ -5,6 +5,45 @@ from textwrap import dedent
 import pytest
 
 SOURCES = {
+    "a function from a factory": """
+        def body(text):
+            def run(context):
+                record(text, context.asset_key.path)
+                yield dg.Output(text)
+
+            return run
+
+        a = dg.asset(name="a")(body("one"))
+        b = dg.asset(name="b", deps=[a])(body("two"))
+    """,
+    "one function for two assets": """
+        @dg.asset
+        def x():
+            return "x"
+
+        @dg.asset
+        def y():
+            return "y"
+
+        def copy(context, value):
+            record(context.asset_key.path, value)
+
+        a = dg.asset(name="a", ins={"value": dg.AssetIn("x")})(copy)
+        b = dg.asset(name="b", ins={"value": dg.AssetIn("y")})(copy)
+    """,
+    "a context in a thread": """
+        from concurrent.futures import ThreadPoolExecutor
+        from functools import partial
+
+        def work(number, context):
+            record(number, context.asset_key.path)
+
+        @dg.asset
+        def a(context):
+            with ThreadPoolExecutor() as pool:
+                pool.submit(work, 1, context).result()
+                list(pool.map(partial(work, context=context), [2, 3]))
+    """,
     "generator fails after output": """
         @dg.asset
         def a():

@@ -47,6 +47,7 @@ def port_asset(site: Site) -> None:
     port_asset_methods(site, site.index.parent(site.whole) if passed else function)
     arguments = site.arguments(keywords=_KEYWORDS)
     asset_functions.use_resources(site, arguments, function)
+    asset_functions.follow_inputs(site, function)
     asset_functions.port_context(site, function)
     if arguments.spread or _is_named_at_import(site, arguments):
         _port_spread(site, arguments, function)

@@ -52,6 +52,7 @@ def port_multi_asset(site: Site) -> None:
     port_asset_methods(site, site.index.parent(site.whole) if passed else function)
     arguments = site.arguments(keywords=_KEYWORDS)
     asset_functions.use_resources(site, arguments, function)
+    asset_functions.follow_inputs(site, function)
     asset_functions.port_context(site, function)
     site.swap(rs("Asset.from_multi"), Thing.ASSET)
     _port_outputs(site, arguments)
