@@ -9,7 +9,7 @@ import rivers as rs
 from rivers_dagster.compat.conditions import Conditions, deferred
 from rivers_dagster.compat.declarations import tags
 from rivers_dagster.compat.hooks import once_for_step
-from rivers_dagster.compat.mappings import edge_mapping
+from rivers_dagster.compat.mappings import edge_mapping, needs_mapping
 from rivers_dagster.compat.nodes import Declared, Edge, Node
 from rivers_dagster.compat.partitions import rivers_partitions
 from rivers_dagster.compat.runtime import has_failed
@@ -124,14 +124,22 @@ class Builder:
         return rs.Asset(**options, **shared, backfill_strategy=source.backfill_strategy)(function)
 
     def _mapped(self, node: Node, declared: Declared) -> list[Edge]:
-        """The deps that need a mapping. Only a condition is worth giving one to the other outputs."""
+        """The deps that need a mapping, which gives them to the other outputs too.
+
+        rivers refuses unlike partitions without one. Between like ones, only a condition is worth that.
+        """
         return [
             edge
             for edge in node.deps
             if edge.key not in (node.key, *node.siblings)
-            and (node.condition or all(edge in other.deps for other in declared.nodes))
-            and (edge.mapping or self._store.node(edge.key).partitions not in (None, node.partitions))
+            if self._is_unlike(node, edge)
+            or (edge.mapping and (node.condition or all(edge in other.deps for other in declared.nodes)))
         ]
+
+    def _is_unlike(self, node: Node, edge: Edge) -> bool:
+        partitions = self._store.node(edge.key).partitions
+        written = None if isinstance(edge.mapping, rs.PartitionMapping) else edge.mapping
+        return partitions != node.partitions and needs_mapping(node.partitions, partitions, written)
 
     def _output(self, node: Node, declared_elsewhere: Collection[str] = ()) -> dict[str, Any]:
         is_native = self._store.is_native(node.key)

@@ -59,6 +59,12 @@ def MultiToSingleDimensionPartitionMapping(partition_dimension_name: str | None 
     return PartitionMapping(MappingKind.MULTI_TO_SINGLE, dimension=partition_dimension_name)
 
 
+def needs_mapping(own: Partitions | None, dep: Partitions | None, written: PartitionMapping | None) -> bool:
+    """Whether the edge is other than what rivers assumes: each partition reads the one of its name."""
+    plain = (IdentityPartitionMapping(), TimeWindowPartitionMapping())
+    return dep is not None and equal_in_rivers(own, dep, written) not in plain
+
+
 def edge_mapping(
     down: AnyPartitions | None, up: AnyPartitions | None, written: PartitionMapping | None
 ) -> rs.PartitionMapping | None:

@@ -174,10 +174,8 @@ class AssetBuilder:
 
     def _multi(self, assets: list[Asset]) -> Any:
         key = assets[0].key
-        # rivers' conditions follow a mapping only if it is on a dep of the whole multi-asset.
-        shared = {
-            dep.key: self._dep(a, dep) for a in assets if a.condition for dep in mapped_deps(self.graph, a)
-        }
+        # rivers reads a mapping only if it is on a dep of the whole multi-asset.
+        shared = {dep.key: self._dep(a, dep) for a in assets for dep in mapped_deps(self.graph, a)}
         shared |= self.conditions.calendar_deps(key)
         return rs.Asset.from_multi(
             self._function(assets, is_multi=True),

@@ -9,10 +9,9 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from rivers_dagster.compat.mappings import IdentityPartitionMapping, TimeWindowPartitionMapping
+from rivers_dagster.compat.mappings import needs_mapping
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
-from rivers_dagster.graph.mappings import equal_in_rivers
 
 
 def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
@@ -52,23 +51,17 @@ def _step(graph: Graph, asset: Asset, is_fixed: bool) -> Hashable:
         return asset.key
     if is_fixed or not asset.can_subset:
         return asset.siblings
-    return (
-        asset.siblings,
-        asset.partitions,
-        asset.condition,
-        asset.condition and frozenset(mapped_deps(graph, asset)),
-    )
+    return asset.siblings, asset.partitions, asset.condition, frozenset(mapped_deps(graph, asset))
 
 
 def mapped_deps(graph: Graph, asset: Asset) -> list[Dep]:
-    """The deps on other steps whose partitions are not simply the asset's own."""
-    plain = (IdentityPartitionMapping(), TimeWindowPartitionMapping())
+    """The deps on other steps whose mapping rivers needs: to accept the edge, or for a condition."""
     return [
         Dep(dep.key, dep.mapping)
         for dep in asset.deps
         if dep.key != asset.key and dep.key not in asset.siblings
-        if (partitions := graph.assets[dep.key].partitions)
-        and equal_in_rivers(asset.partitions, partitions, dep.mapping) not in plain
+        if needs_mapping(asset.partitions, partitions := graph.assets[dep.key].partitions, dep.mapping)
+        and (asset.condition or partitions != asset.partitions)
     ]
 
 

@@ -8,7 +8,7 @@ from rivers_dagster.graph import Asset, AssetKind, MappingKind, MultiKeys, Parti
 from rivers_dagster.graph.calendars import without_calendars
 from rivers_dagster.graph.mappings import equal_in_rivers
 from rivers_dagster.verification.snapshot import Snapshot
-from rivers_dagster.verification.wording import lost_and_gained
+from rivers_dagster.verification.wording import lost_and_gained, some
 
 ASSET_DIFFERS = Rule("asset-differs", Severity.ERROR, "An asset is missing, new, or no longer computed.")
 EDGE_DIFFERS = Rule(
@@ -16,7 +16,7 @@ EDGE_DIFFERS = Rule(
 )
 
 EDGE_WIDENED = Rule(
-    "edge-widened", Severity.WARNING, "rivers sees a dep's edge as covering all its partitions."
+    "edge-widened", Severity.WARNING, "On rivers an edge covers all of a dep's partitions, or a whole step."
 )
 
 
@@ -44,6 +44,12 @@ def _kind(asset: Asset, side: Snapshot) -> AssetKind:
 
 def _edges(old: Asset, new: Asset, before: Snapshot, after: Snapshot) -> Iterator[tuple[Rule, str]]:
     old_deps, new_deps = ({dep.key: dep for dep in asset.deps} for asset in (old, new))
+    for side, wider, narrower, other in (after, new_deps, old, before), (before, old_deps, new, after):
+        if side.is_assembled and (shared := _only_siblings_have(narrower, other) & wider.keys()):
+            message = f"On rivers {old.key} depends on {some(sorted(shared))} too, like the rest of its step."
+            yield EDGE_WIDENED, f"{message}\nrivers maps partitions only for a whole multi-asset."
+            for key in shared:
+                del wider[key]
     if change := lost_and_gained(old_deps, new_deps):
         yield EDGE_DIFFERS, f"Among its deps, {old.key} {change}."
     for key in sorted(old_deps.keys() & new_deps.keys()):
@@ -62,6 +68,15 @@ def _edges(old: Asset, new: Asset, before: Snapshot, after: Snapshot) -> Iterato
             yield EDGE_DIFFERS, message
 
 
+def _only_siblings_have(asset: Asset, side: Snapshot) -> set[str]:
+    """The partitioned deps of the other outputs of its step."""
+    graph = side.graph
+    theirs = {
+        key for sibling in asset.siblings for key in graph.parents[sibling] if graph.assets[key].partitions
+    }
+    return theirs.difference(graph.parents[asset.key])
+
+
 def _is_widened(
     ported: PartitionMapping, original: PartitionMapping, own: Partitions | None, upstream: Partitions
 ) -> bool:
@@ -77,7 +92,11 @@ def _canonical(
     mapping = replace(mapping, allow_absent=False, keys=tuple(sorted(mapping.keys)))
     if own is None and mapping.kind is MappingKind.IDENTITY:
         return PartitionMapping(MappingKind.ALL)
-    if mapping == PartitionMapping(MappingKind.TIME_WINDOW) and own == upstream:
+    if (
+        mapping == PartitionMapping(MappingKind.TIME_WINDOW)
+        and upstream
+        and equal_in_rivers(own, upstream, mapping)
+    ):
         return PartitionMapping(MappingKind.IDENTITY)
     if mapping.kind is MappingKind.STATIC:
         return replace(mapping, pairs=tuple(sorted(mapping.pairs)))

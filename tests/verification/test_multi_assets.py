@@ -1,0 +1,45 @@
+"""rivers reads a partition mapping only from the deps of a whole multi-asset."""
+
+import pytest
+
+from rivers_dagster import from_dagster
+from rivers_dagster.engines.targets import load
+from rivers_dagster.verification import compare
+from rivers_dagster.verification.loader import snapshot_of
+from tests.codemods.to_rivers.engines import Pair
+
+SOURCE = """
+    @dg.asset(partitions_def=dg.{upstream})
+    def sales(): ...
+
+    specs = [dg.AssetSpec("totals", deps=[sales]), dg.AssetSpec("shops")]
+
+    @dg.multi_asset(specs=specs, partitions_def={own}, can_subset={can_subset})
+    def tables(): ...
+
+    defs = dg.Definitions([sales, tables])
+"""
+DAYS = "DailyPartitionsDefinition('2026-06-01')"
+
+
+@pytest.mark.parametrize("can_subset", [False, True])
+@pytest.mark.parametrize(
+    ("upstream", "own", "is_mapped"),
+    [
+        (DAYS, None, True),
+        (DAYS, "dg.MonthlyPartitionsDefinition('2026-06-01')", True),
+        (DAYS, f"dg.{DAYS}", False),
+        (DAYS, "dg.DailyPartitionsDefinition('2026-07-01')", False),
+        ("StaticPartitionsDefinition(['a', 'b'])", "dg.StaticPartitionsDefinition(['a'])", False),
+    ],
+    ids=["none", "months", "the same", "a later start", "fewer keys"],
+)
+def test_one_output_may_have_a_partitioned_dep(tmp_path, upstream, own, is_mapped, can_subset):
+    project = Pair(tmp_path, SOURCE.format(upstream=upstream, own=own, can_subset=can_subset))
+    defs = project.before.load().defs
+    assert not project.bridged
+    for repo, is_split in (from_dagster(defs), can_subset), (project.after.load().repo, False):
+        findings, _ = compare(snapshot_of(load(defs)), snapshot_of(load(repo)))
+        assert [each.message for each in findings if each.severity == "error"] == []
+        shared = [each.rule for each in findings if each.asset == "shops" and "edge" in each.rule]
+        assert shared == ["edge-widened"] * (is_mapped and not is_split)
