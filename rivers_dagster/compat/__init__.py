@@ -21,7 +21,7 @@ from rivers_dagster.compat.declarations import (
     tags,
 )
 from rivers_dagster.compat.definition_view import definition
-from rivers_dagster.compat.failures import Failure, RetryRequested, retry_policy
+from rivers_dagster.compat.failures import Failure, FrameworkError, RetryRequested, retry_policy
 from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
 from rivers_dagster.compat.history import MaterializationEvent
 from rivers_dagster.compat.hooks import HookContext, hook
@@ -84,7 +84,7 @@ from rivers_dagster.compat.requests import (
     RunRequest,
     SensorResult,
 )
-from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource
+from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource, values_resource
 from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.shell import run_shell
@@ -130,6 +130,7 @@ __all__ = [
     "Failure",
     "Field",
     "FilesystemIOManager",
+    "FrameworkError",
     "FreshnessPolicy",
     "HookContext",
     "IOManager",
@@ -228,6 +229,7 @@ __all__ = [
     "tick",
     "time_window",
     "time_window_partitions",
+    "values_resource",
     "weekly_partitions",
     "with_jobs",
 ]

@@ -12,7 +12,7 @@ from rivers_dagster.compat.asset_keys import AssetKey, key
 from rivers_dagster.compat.definition_view import DefinitionView
 from rivers_dagster.compat.host import Host
 from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.partitions import time_window
+from rivers_dagster.compat.partitions import MultiPartitionKey, time_window
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.values import metadata as typed_metadata
 from rivers_dagster.compat.windows import TimeWindow
@@ -99,6 +99,13 @@ class AssetContext:
         return self.run.job_name
 
     @property
+    def job_def(self) -> SimpleNamespace:
+        return SimpleNamespace(name=self.job_name)
+
+    def get_step_execution_context(self) -> Self:
+        return self
+
+    @property
     def op(self) -> SimpleNamespace:
         return SimpleNamespace(name=self.op_name or AssetKey(self.rivers.asset_name).to_python_identifier())
 
@@ -155,6 +162,12 @@ class AssetContext:
         return self._key_of_run or self.own.key
 
     @property
+    def multi_partition_key(self) -> str:
+        if not isinstance(self.partition_key, MultiPartitionKey):
+            raise RiversDagsterError(f"The partitions of {self.own.asset} do not have two dimensions.")
+        return self.partition_key
+
+    @property
     def _key_of_run(self) -> str | None:
         """An asset with no partitions still sees the key of a partitioned job."""
         return None if self.own.partitions else self.run.tags.get("dagster/partition")
@@ -166,6 +179,14 @@ class AssetContext:
     @property
     def partition_key_range(self) -> KeyRange:
         return self.own.range
+
+    asset_partition_key_range = partition_key_range
+
+    def asset_partition_key_range_for_output(self, output_name: str = "result") -> KeyRange:
+        return self.own.range
+
+    def asset_partition_key_range_for_input(self, input_name: str) -> KeyRange:
+        return self.inputs[input_name].range
 
     @property
     def partition_time_window(self) -> TimeWindow:

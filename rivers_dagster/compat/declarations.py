@@ -18,6 +18,9 @@ from rivers_dagster.graph.partitions import PartitionMapping
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+RESOURCES = "rivers-dagster/resources"
+"""In the metadata that `asset_options` gives, which is its only way to the step."""
+
 _RENAMED = {
     "group_name": "group",
     "retry_policy": "retry",
@@ -145,12 +148,14 @@ def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
     notes = {
         name: options.pop(name, None) for name in ("description", "owners", "op_tags", "freshness_policy")
     }
+    resources = options.pop("required_resource_keys", None)
+    step_entry = {RESOURCES: carry(resources)} if resources else {}
     name = options.pop("key", None) or options.get("name") or function_name
     options |= {
         "name": asset_keys.key(name, options.pop("key_prefix", None)),
         "tags": tags(options.get("tags")),
         "kinds": kinds(options.get("kinds"), options.pop("compute_kind", None)),
-        "metadata": static_metadata(options.get("metadata"), **notes),
+        "metadata": static_metadata(options.get("metadata"), **notes) | step_entry,
         "io_handler": io_manager(options.pop("io_manager_key", None)),
         "deps": deps(options.get("deps")),
         "automation_condition": defer(options.get("automation_condition")),

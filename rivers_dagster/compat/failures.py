@@ -1,9 +1,12 @@
 """Failing a step on purpose, and retry policies with Dagster's waits."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import rivers as rs
+
+from rivers_dagster.compat.values import StoredValue, plain
 
 
 class Failure(Exception):
@@ -15,12 +18,28 @@ class Failure(Exception):
     ) -> None:
         super().__init__(description, metadata, allow_retries)
         self.description = description
-        self.metadata = dict(metadata or {})
+        self.metadata = {name: _entry(value) for name, value in (metadata or {}).items()}
         self.allow_retries = allow_retries is not False
 
     def __str__(self) -> str:
-        details = [f"{name}: {getattr(value, 'value', value)}" for name, value in self.metadata.items()]
+        details = [f"{name}: {entry.value}" for name, entry in self.metadata.items()]
         return "\n".join([self.description or "", *details])
+
+
+def _entry(value: Any) -> Any:
+    """Dagster gives each a type, so that code which catches the failure reads `.value`."""
+    if isinstance(value, rs.MetadataValue):
+        return StoredValue(plain(value))
+    is_typed = hasattr(value, "value") and type(value).__name__.endswith("Value")
+    return value if is_typed else StoredValue(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+class FrameworkError(Failure):
+    """For one of Dagster's own errors that a project raises. No policy retries it."""
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(str(Exception(*arguments)), allow_retries=False)
+        self.args = arguments
 
 
 class RetryRequested(Exception):

@@ -3,16 +3,13 @@
 import json
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.partitions import AnyPartitions, key_text
-
-
-class StoredValue(NamedTuple):
-    value: Any
+from rivers_dagster.compat.values import StoredValue
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from rivers_dagster.compat.carrier import carried
 from rivers_dagster.compat.checks import Check, CheckSpec
 from rivers_dagster.compat.conditions import deferred
 from rivers_dagster.compat.config import Config, schema_model
-from rivers_dagster.compat.declarations import In, ManagerKey, Spec, StepOptions, deps
+from rivers_dagster.compat.declarations import RESOURCES, In, ManagerKey, Spec, StepOptions, deps
 from rivers_dagster.compat.partitions import describe
 from rivers_dagster.compat.values import without_notes, written_metadata
 from rivers_dagster.conditions import Condition
@@ -158,6 +158,8 @@ def _output_hints(returned: Any, count: int) -> list[Any]:
 def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:
     function = function_of(asset)
     options = getattr(function, "step_options", StepOptions())
+    if keys := carried((asset.metadata or {}).get(RESOURCES)):
+        options = replace(options, resources=keys)
     hints = hints_of(function)
     parameters = inspect.signature(function).parameters.values()
     names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
@@ -231,7 +233,8 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
 
 
 def _from_rivers(asset: Any) -> Node:
-    metadata = written_metadata(asset.metadata)
+    shown = {name: text for name, text in (asset.metadata or {}).items() if name != RESOURCES}
+    metadata = written_metadata(shown)
     handler = handler_of(asset)
     condition = deferred(getattr(asset, "automation_condition", None))
     return Node(

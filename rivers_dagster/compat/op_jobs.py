@@ -17,6 +17,7 @@ from rivers_dagster.compat.host import JobPlan
 from rivers_dagster.compat.jobs import AssetJob, text_tags
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Catalog, Selection
+from rivers_dagster.compat.values import static_metadata
 
 
 def graph(
@@ -80,6 +81,7 @@ def _job(
     run_tags: Mapping[str, Any] | None = None,
     hooks: Collection[Any] | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
+    metadata: Mapping[str, Any] | None = None,
 ) -> OpJob:
     def run(context: AssetContext) -> rs.Materialization:
         pool = Pool({**context.pool.definitions, **(resource_defs or {})})
@@ -88,6 +90,7 @@ def _job(
         return rs.Materialization(metadata=ops.metadata)
 
     run.__doc__ = description
-    asset = rs.Asset(name=name or composed.name)(step(is_job=True)(_configured(run, composed)))
+    define = rs.Asset(name=name or composed.name, metadata=static_metadata(metadata))
+    asset = define(step(is_job=True)(_configured(run, composed)))
     launched_with = text_tags(tags if run_tags is None else run_tags)
     return OpJob(asset.name, Selection.assets(asset), launched_with, config, asset=asset)

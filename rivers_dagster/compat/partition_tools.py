@@ -104,6 +104,9 @@ def partition_methods(value: Any) -> Any:
         get_partition_keys=partial(_listed, partition_keys, value),
         get_first_partition_key=partial(_listed, first_partition_key, value),
         get_last_partition_key=partial(_listed, last_partition_key, value),
+        has_partition_key=lambda partition_key, *more, **named: (
+            partition_key in _listed(partition_keys, value, *more, **named)
+        ),
         time_window_for_partition_key=lambda partition_key: time_window(value, [partition_key]),
         get_cron_schedule=partial(cron_schedule, value),
         get_partitions_def_for_dimension=partial(dimension, value),

@@ -49,6 +49,17 @@ class Resource(Config, rs.Resource):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return (init_settings,)
 
+    @classmethod
+    def configure_at_launch(cls, **given: Any) -> "Provider":
+        """Its other fields come from the run config."""
+
+        def provide(context: ResourceContext) -> Iterator[Any]:
+            made = cls(**{**given, **from_run_config(context.resource_config, cls)})
+            with Pool({"made": made}).open(["made"], context.run_id) as opened:
+                yield opened["made"]
+
+        return Provider(provide)
+
     def setup_for_execution(self, context: ResourceContext) -> None:
         """Called before each step that uses the resource."""
 
@@ -85,6 +96,11 @@ class Provider(ReadLater):
 def resource(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Decorate a function that makes a resource or an IO manager."""
     return Provider(function, **options) if function else lambda function: Provider(function, **options)
+
+
+def values_resource(**schema: Any) -> Provider:
+    """A resource that is just its config."""
+    return Provider(lambda context: context.resource_config, schema)
 
 
 def on_context(opened: Any) -> Any:

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import rivers as rs
 
@@ -13,6 +13,12 @@ from rivers_dagster.compat.carrier import TOKEN, carried, carry
 
 _LARGEST_INTEGER = 2**63 - 1
 _NOTES = frozenset({"description", "owners", "op_tags", "freshness_policy"})
+
+
+class StoredValue(NamedTuple):
+    """An entry as it is read back."""
+
+    value: Any
 
 
 class MetadataValue:
@@ -83,6 +89,7 @@ def metadata(entries: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _typed(value: Any) -> Any:
+    value = value.value if isinstance(value, StoredValue) else value
     if isinstance(value, int) and not isinstance(value, bool):
         return MetadataValue.int(value)
     if value is None or isinstance(value, str | float | bool | rs.MetadataValue):

@@ -119,6 +119,20 @@ def _arguments(index: "Index", parameter: Binding) -> list[ast.AST]:
     return passed if len(index.uses(owner)) <= _MOST_STEPS else [*passed, parameter.node]
 
 
+def further_keywords(index: "Index", parameter: ast.AST) -> list[ast.keyword] | None:
+    """What the callers put in a `**kwargs`. None for any other node, or if some caller cannot be seen."""
+    function = index.function_around(parameter)
+    owner = index.binding(function)
+    if not (function and owner) or function.args.kwarg is not parameter or function.decorator_list:
+        return None
+    calls = [(index.parent(use), use) for use in index.uses(owner)]
+    if not calls or not all(isinstance(call, ast.Call) and call.func is use for call, use in calls):
+        return None
+    named = {one.arg for one in (*function.args.args, *function.args.kwonlyargs)}
+    given = [one for call, _ in calls for one in getattr(call, "keywords", ()) if one.arg not in named]
+    return given if all(one.arg for one in given) else None
+
+
 def is_spread(call: ast.Call) -> bool:
     """Whether a call has `*args` or `**kwargs`."""
     return any(isinstance(one, ast.Starred) for one in call.args) or any(not one.arg for one in call.keywords)

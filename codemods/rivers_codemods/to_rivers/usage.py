@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.links import parameter_annotated
-from rivers_codemods.to_rivers.partition_methods import METHODS, Method, stray_methods
+from rivers_codemods.to_rivers.partition_methods import METHODS, STORE, Method, stray_methods
 from rivers_codemods.to_rivers.pipes_uses import is_given_to_client
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat
@@ -26,6 +26,8 @@ _TO_TEXT = ("str", "repr", "format")
 _TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
 _ADAPTER = "rivers_dagster.compat.partition_methods"
 _GOES_ANYWHERE = ""
+EITHER_HAS = "*"
+"""Under this, all further attributes that the value has in one of the engines."""
 KEY_ATTRIBUTES = "path parts to_string to_user_string to_python_identifier has_prefix with_prefix"
 KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
 PARTITIONS: Allowed = {}
@@ -57,6 +59,16 @@ def attributes_read(
         if is_given_to_client(project.index, sink):  # whose own rule judges the call
             names.add("run")
             continue
+        if _is_partitions_store(project, sink) and "get_dynamic_partitions" in allowed:
+            continue
+        if (name := _looked_up(project, sink)) and _GOES_ANYWHERE not in allowed:
+            if name not in allowed and not _is_absent(sink, name, allowed):
+                raise Unsupported(f"{what}.{name} has no equal in rivers", sink)
+            if isinstance(inner := allowed.get(name), Returned) or inner is PARTITIONS:
+                raise Unsupported(f"{what}.{name} is read with getattr", sink)
+            _read_further(project, sink, inner, f"{what}.{name}")
+            names.add(name)
+            continue
         if not isinstance(sink, ast.Attribute):
             if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
                 continue
@@ -65,18 +77,42 @@ def attributes_read(
             raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
         inner = allowed[sink.attr]
         value = (project.index.parent(sink) or sink) if isinstance(inner, Returned) else sink
-        if inner is KEY or inner is KEYS or inner is GIVES_KEY:
-            keep_key_text(project, value, int(inner is KEYS))
         if inner is PARTITIONS:
             port_partitions_of(project, sink)
-        elif inner is not None:
-            attributes_read(project, value, inner, f"{what}.{sink.attr}")
+        else:
+            _read_further(project, value, inner, f"{what}.{sink.attr}")
         if "materializ" in sink.attr and what.endswith("instance"):
             message = "rivers answers this from its own storage. Run `carry-state` first, or it starts empty."
             unit = project.units.of(sink)
             unit.findings.append(HISTORY.finding(message, unit.module.location(sink)))
         names.add(sink.attr)
     return names
+
+
+def _read_further(project: Project, value: ast.AST, allowed: Allowed | None, what: str) -> None:
+    if allowed is KEY or allowed is KEYS or allowed is GIVES_KEY:
+        keep_key_text(project, value, int(allowed is KEYS))
+    if allowed is not None:
+        attributes_read(project, value, allowed, what)
+
+
+def _looked_up(project: Project, sink: ast.AST) -> str | None:
+    """The attribute that `getattr` reads, if its name is written."""
+    match sink:
+        case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
+            return written if isinstance(written := project.constant(name), str) else None
+    return None
+
+
+def _is_absent(call: ast.AST, name: str, allowed: Allowed) -> bool:
+    """Whether both engines give the default of a `getattr`."""
+    known = allowed.get(EITHER_HAS)
+    return known is not None and name not in known and name[0] != "_" and len(getattr(call, "args", ())) == 3
+
+
+def _is_partitions_store(project: Project, sink: ast.AST) -> bool:
+    method = getattr(project.index.parent(sink), "func", None)
+    return getattr(sink, "arg", "") == STORE and getattr(method, "attr", "") in METHODS
 
 
 def port_partitions_of(project: Project, attribute: ast.expr) -> None:

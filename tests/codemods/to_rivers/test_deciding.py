@@ -19,6 +19,12 @@ STAYS = {
     "a thread's use of the context": (
         "def h(n, c):\n    c.pdb\n@dg.asset\ndef a(context):\n    pool.submit(h, 1, context)"
     ),
+    "a getattr of what only Dagster has": '@dg.asset\ndef a(context):\n    getattr(context, "pdb", None)',
+    "a keyword that is added later": 'K = {}\nK["resource_defs"] = {}\n@dg.asset(**K)\ndef a(): ...',
+    "an error of Dagster's that is caught": (
+        "@dg.asset\ndef a():\n    try:\n        raise dg.DagsterError\n"
+        "    except dg.DagsterError:\n        pass"
+    ),
     "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
     "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
     "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",

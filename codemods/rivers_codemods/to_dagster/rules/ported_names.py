@@ -28,6 +28,7 @@ _RENAMED = {
     "DagsterCondition": "AutomationCondition",
     "DeletePartitions": "DeleteDynamicPartitionsRequest",
     "Dep": "AssetDep",
+    "FrameworkError": "DagsterError",
     "IOManagerFactory": "ConfigurableIOManagerFactory",
     "In": "AssetIn",
     "MaterializationEvent": "EventLogEntry",
@@ -50,6 +51,7 @@ _RENAMED = {
     "run_config": "RunConfig",
     "table_column": "TableColumn",
     "table_schema": "TableSchema",
+    "values_resource": "make_values_resource",
 }
 _DEFINITIONS = {
     "asset_job": ("define_asset_job", "job"),

@@ -2,6 +2,7 @@ import ast
 
 from rivers_codemods.edits import Edits, literal
 from rivers_codemods.index import Function
+from rivers_codemods.index.flow import further_keywords
 from rivers_codemods.to_rivers import asset_functions, asset_options
 from rivers_codemods.to_rivers.literals import has_comment, is_none, is_text, written_key
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
@@ -31,11 +32,11 @@ RULE = Rewrite(
 _SPREADABLE = (
     "group_name description owners tags kinds compute_kind metadata code_version partitions_def deps "
     "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix pool "
-    "freshness_policy"
+    "freshness_policy op_tags required_resource_keys"
 )
 _PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
 _KEYWORDS = (
-    f"{_SPREADABLE} ins required_resource_keys config_schema output_required op_tags hooks "
+    f"{_SPREADABLE} ins config_schema output_required hooks "
     "auto_materialize_policy non_argument_deps dagster_type check_specs **"
 )
 
@@ -121,9 +122,9 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
         for name, value in _spread_entries(site, spread.value):
             if name not in _SPREADABLE.split():
                 raise Unsupported(f"asset({name}=) is given by **", spread)
-            if name in ("pool", "freshness_policy"):
+            if name in ("pool", "freshness_policy", "op_tags"):
                 asset_options.report_settings(site, {name: spread.value})
-            if name == "io_manager_key":
+            if name in ("io_manager_key", "required_resource_keys"):
                 asset_functions.use_keys(site, value)
     if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():
         raise Unsupported("a deprecated keyword is used together with **")
@@ -135,7 +136,7 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
 
 
 def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
-    entries = []
+    entries = _added_entries(site, mapping)
     for value in site.index.values(mapping):
         pairs: list[tuple[object, ast.expr]]
         if isinstance(value, ast.Dict):
@@ -145,10 +146,24 @@ def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]
             ]
         elif isinstance(value, ast.Call) and getattr(value.func, "id", "") == "dict" and not value.args:
             pairs = [(keyword.arg, keyword.value) for keyword in value.keywords]
+        elif (further := further_keywords(site.index, value)) is not None:
+            pairs = [(keyword.arg, keyword.value) for keyword in further]
         else:
             raise Unsupported("the keywords given by ** cannot be told from the source", mapping)
         for name, one in pairs:
             entries += [(str(name), one)] if name else _spread_entries(site, one)
+    return entries
+
+
+def _added_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
+    """Those that a variable gets after it is made."""
+    entries, binding = [], site.index.binding(mapping)
+    for use in (use for rival in (binding.rivals if binding else ()) for use in site.index.uses(rival)):
+        match site.index.enclosing(use, ast.stmt), site.index.parent(use):
+            case ast.Assign(value=value), ast.Subscript(ctx=ast.Store(), slice=name):
+                entries.append((str(site.project.constant(name)), value))
+            case (ast.AugAssign(), ast.AugAssign()) | (_, ast.Attribute(attr="update" | "setdefault")):
+                raise Unsupported("the keywords given by ** cannot be told from the source", mapping)
     return entries
 
 

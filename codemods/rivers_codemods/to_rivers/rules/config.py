@@ -48,9 +48,12 @@ def port_scalar(site: Site) -> None:
     site.swap([_SCALARS[site.symbol.name]])
 
 
-@RULE.handles("Any")
-def port_any(site: Site) -> None:
-    site.swap([Imported("typing", "Any")], None)
+@RULE.handles("Any", "Optional", "List", "Dict", "Set", "Tuple")
+def port_type(site: Site) -> None:
+    name = site.symbol.name
+    if site.call or site.member:
+        raise Unsupported(f"this use of {name} has no equal in rivers")
+    site.swap([Imported("typing", name) if name in ("Any", "Optional") else name.lower()], None)
 
 
 @RULE.handles("Noneable", "Array", "Shape")

@@ -6,12 +6,14 @@ from rivers_codemods.to_rivers.links import parameter_annotated
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat, rs
 from rivers_codemods.to_rivers.usage import (
+    EITHER_HAS,
     GIVES_KEY,
     KEY,
     KEYS,
     PARTITIONS,
     Allowed,
     Each,
+    Returned,
     allow,
     attributes_read,
 )
@@ -44,11 +46,14 @@ CONTEXT_NAMES = ("context", "_context", "context_", "_")
 
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config")
+STEP_CONTEXT = allow("op_config run_config run_id job_name log", dagster_run=_RUN)
 _SPEC = Each(allow("metadata group_name", key=KEY))
-_STEP: dict[str, Allowed | None] = {
+STEP: dict[str, Allowed | None] = {
     **allow(
         f"{' '.join(_NATIVE)} resources retry_number op_config run_config job_name run_tags has_tag get_tag "
         "add_output_metadata "
+        "multi_partition_key asset_partition_key_range asset_partition_key_range_for_output "
+        "asset_partition_key_range_for_input "
         "add_asset_metadata selected_output_names "
         "partition_keys partition_key_range has_partition_key_range "
         "partition_time_window asset_partition_key_for_output asset_partition_keys_for_output "
@@ -71,13 +76,25 @@ _STEP: dict[str, Allowed | None] = {
         run=_RUN,
         dagster_run=_RUN,
         instance=INSTANCE,
+        job_def=allow("name"),
+        get_step_execution_context=Returned(STEP_CONTEXT),
     )
 }
-_STEP["op_execution_context"] = _STEP
+STEP["op_execution_context"] = STEP
+STEP[EITHER_HAS] = allow(
+    "asset_partitions_def_for_input asset_partitions_def_for_output consume_events describe_op get "
+    "get_asset_provenance get_mapping_key get_op_execution_context get_output_metadata has_assets_def "
+    "has_events has_partitions is_subset load_asset_value location_name log_event node_handle op_handle "
+    "output_for_asset_key pdb repository_def requires_typed_event_stream selected_asset_check_keys "
+    "set_data_version set_requires_typed_event_stream step_launcher typed_event_stream_error_message "
+    "asset_metadata asset_name code_version config drain_data_version group is_multi_asset kinds "
+    "mark_partition_failed output_metadata output_selection partition register_data_version tags "
+    "rivers nodes own inputs pool op_name added_metadata node"
+)
 
 
 def needs_compat(project: Project, context: ast.arg) -> bool:
-    names = attributes_read(project, context, _STEP, context.arg)
+    names = attributes_read(project, context, STEP, context.arg)
     for logger in project.sinks.of(context) if "log" in names else ():
         match project.index.parent(project.index.parent(logger) or logger):
             case ast.Call(func=ast.Attribute(attr="log", value=owner), args=[level, *_]) if owner is logger:
@@ -91,12 +108,12 @@ def check_wrappers(project: Project, function: Function) -> None:
     for decorator in function.decorator_list:
         for wrapper in project.sinks.wrappers(decorator):
             for context in wrapper.args.args[:1]:
-                attributes_read(project, context, _STEP, "context")
+                attributes_read(project, context, STEP, "context")
             rest = project.index.binding(wrapper.args.vararg) if not wrapper.args.args else None
             for use in project.index.uses(rest) if rest else ():
                 match project.index.parent(use):
                     case ast.Subscript(slice=ast.Constant(value=0)) as first:
-                        attributes_read(project, first, _STEP, "context")
+                        attributes_read(project, first, STEP, "context")
 
 
 @RULE.handles("AssetExecutionContext", "OpExecutionContext")

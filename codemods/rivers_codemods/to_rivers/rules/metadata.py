@@ -2,6 +2,7 @@ import ast
 from dataclasses import replace
 
 from rivers_codemods.to_rivers.literals import is_of_type
+from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, rs
 
@@ -44,6 +45,12 @@ def port_value(site: Site) -> None:
     kind = _CLASSES.get(site.symbol.name) or site.member
     if kind == "null":
         replace(site, is_aliased=False).swap(rs("MetadataValue"))
+        return
+    if kind is None and is_tested_for(site):
+        site.swap(rs("MetadataValue"))
+        return
+    if site.member in _NATIVE and site.call is None and not site.is_aliased:  # a function, to be called later
+        site.swap(compat("MetadataValue"))
         return
     if kind not in _NATIVE or site.call is None or len(site.call.args) + len(site.call.keywords) != 1:
         raise Unsupported(

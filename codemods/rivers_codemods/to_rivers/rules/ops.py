@@ -48,7 +48,7 @@ _ASSET_KEYWORDS = (
     "automation_condition backfill_policy ins"
 )
 _OP_KEYWORDS = "name description ins out config_schema required_resource_keys retry_policy tags code_version"
-_JOB_KEYWORDS = "name description resource_defs config tags run_tags hooks op_retry_policy"
+_JOB_KEYWORDS = "name description resource_defs config tags run_tags hooks op_retry_policy metadata"
 _PORTS = {"In": "dagster_type description default_value", "Out": "dagster_type description is_required"}
 
 

@@ -47,7 +47,7 @@ def port_partitions(site: Site) -> None:
         site.swap(rs("PartitionsDefinition"))
         return
     site.unit.makes.add(Thing.PARTITIONS)
-    if _is_tested_for(site):
+    if is_tested_for(site):
         name = site.symbol.name.removesuffix("PartitionsDefinition")
         is_native = name in ("Multi", "TimeWindow")
         site.swap(rs(f"PartitionsDefinition.{name}") if is_native else compat(f'partitions_kind("{name}")'))
@@ -59,7 +59,7 @@ def port_partitions(site: Site) -> None:
     site.swap(_constructor(site), Thing.PARTITIONS)
 
 
-def _is_tested_for(site: Site) -> bool:
+def is_tested_for(site: Site) -> bool:
     """As in `isinstance(x, MultiPartitionsDefinition)`."""
     call = site.index.enclosing(site.node, ast.Call)
     is_test = call and (ast.unparse(call.func) == "isinstance" or passed_through(site.index, call))
@@ -77,7 +77,7 @@ def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
         user = Site(site.project, site.project.units.of(use), site.symbol, use)
         if user.call:
             port_methods(site, user.call, "name", METHODS)
-        elif not (user.is_annotation or _is_tested_for(user) or use in ast.walk(subclass)):
+        elif not (user.is_annotation or is_tested_for(user) or use in ast.walk(subclass)):
             raise Unsupported(f"{subclass.name} is used without being called", use)
     site.swap([*compat("partitions_base("), *compat(f"{helper})")], Thing.PARTITIONS)
 
@@ -113,7 +113,7 @@ def _constructor(site: Site) -> tuple[Piece, ...]:
 def port_same_name(site: Site) -> None:
     if site.member or (site.call is None and not site.is_annotation and site.symbol.name.endswith("Mapping")):
         raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
-    suits_both = site.symbol.name == "MultiPartitionKey" and _is_tested_for(site)
+    suits_both = site.symbol.name == "MultiPartitionKey" and is_tested_for(site)
     site.swap(compat(site.symbol.name), None if suits_both else Thing.OTHER)
 
 

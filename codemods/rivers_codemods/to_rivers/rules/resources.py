@@ -35,7 +35,6 @@ _LIFECYCLE = (
 )
 _DAGSTER_METHODS = frozenset(
     {
-        "configure_at_launch",
         "get_resource_context",
         "get_resource_definition",
         "with_replaced_resource_context",
@@ -82,10 +81,10 @@ def port_base(site: Site, name: str) -> None:
     on_class = [site.index.parent(use) for one in relatives for use in _uses(site, one)]
     for node in (*(node for one in relatives for node in ast.walk(one)), *on_class):
         if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
-            if node not in on_class or not _needs_no_config(site, subclass, node):
-                raise Unsupported(f"{node.attr} has no equal in rivers", node)
-            user = site.project.units.of(node)
-            user.edits.replace(node, node.value)
+            raise Unsupported(f"{node.attr} has no equal in rivers", node)
+    for node in on_class:
+        if isinstance(node, ast.Attribute) and _needs_no_config(site, subclass, node):
+            site.project.units.of(node).edits.replace(node, node.value)
 
 
 def _needs_no_config(site: Site, subclass: ast.ClassDef, method: ast.Attribute) -> bool:
@@ -108,7 +107,10 @@ def port_function(site: Site) -> None:
     site.swap(compat("resource"), Thing.RESOURCE)
     function = site.require_function()
     port_methods(site, function, "configured")
-    arguments = site.arguments("config_schema", "required_resource_keys description")
+    arguments = site.arguments("config_schema", "required_resource_keys description version")
+    if "version" in arguments:  # Dagster no longer reads it
+        arguments.take("version")
+        site.edits.drop_empty_brackets(site.call)
     use_keys(site, arguments.get("required_resource_keys"))
     if "config_schema" in arguments:
         if not isinstance(arguments["config_schema"], ast.Dict):
@@ -116,6 +118,14 @@ def port_function(site: Site) -> None:
         arguments.rename("config_schema", "config_schema")
     for context in function.args.args[:1]:
         attributes_read(site.project, context, _CONTEXT, context.arg)
+
+
+@RULE.handles("make_values_resource")
+def port_values(site: Site) -> None:
+    if site.call is None:
+        raise Unsupported("make_values_resource is used without being called")
+    port_methods(site, site.call, "configured")
+    site.swap(compat("values_resource"), Thing.RESOURCE)
 
 
 @RULE.handles("InitResourceContext")

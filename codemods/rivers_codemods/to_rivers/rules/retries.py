@@ -28,6 +28,8 @@ BACKFILL_SIZE = Rule(
     "backfill-size", Severity.WARNING, "rivers backfills one partition a run, or all in one."
 )
 
+_OWN_ERRORS = ("DagsterError", "DagsterInvariantViolationError")
+
 
 @RULE.handles("RetryPolicy")
 def port_policy(site: Site) -> None:
@@ -56,7 +58,7 @@ def _has_final_failures(project: Project) -> bool:
     """Whether a policy must tell the failures that are not to be retried from the others."""
     calls = (site.call for site in project.sites.get("Failure", ()))
     is_final = any(call and (keyword(call, "allow_retries") or len(call.args) > 2) for call in calls)
-    return is_final or "RetryRequested" in project.sites
+    return is_final or any(name in project.sites for name in ("RetryRequested", *_OWN_ERRORS))
 
 
 @RULE.handles("Backoff", "Jitter")
@@ -74,6 +76,18 @@ def port_failure(site: Site) -> None:
         for raiser in site.project.sites[site.symbol.name]:
             if raiser.unit not in site.project.outside:
                 raiser.unit.link(site.unit, Link.USES)
+
+
+@RULE.handles(*_OWN_ERRORS)
+def port_own_error(site: Site) -> None:
+    """Dagster raises these too, so code that catches one cannot be ported, nor what it may catch."""
+    every = (one for name in _OWN_ERRORS for one in site.project.sites.get(name, ()))
+    for other in (one for one in every if one.unit not in site.project.outside):
+        if not isinstance(site.index.parent(other.whole), ast.Raise):
+            raise Unsupported(f"{other.symbol.name} is used as more than an error to raise", other.node)
+    if any(one.call is None and not one.is_annotation for one in site.project.sites.get("Failure", ())):
+        raise Unsupported(f"code that catches a Failure would catch the port of {site.symbol.name}")
+    site.swap(compat("FrameworkError"))
 
 
 @RULE.handles("BackfillPolicy")

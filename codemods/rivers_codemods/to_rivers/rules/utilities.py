@@ -19,6 +19,7 @@ _SHARED_CACHE = "dagster_shared.utils.cached_method.cached_method"
 _CHECKS = ("failed", "invariant", "not_none", "inst", "inst_param", "str_param", "int_param", "bool_param")
 _CONSTANTS = {
     "MULTIPARTITION_KEY_DELIMITER": "|",
+    "DATA_VERSION_TAG": "dagster/data_version",
     "DEFAULT_DATE_FORMAT": "%Y-%m-%d",
     "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE": "%Y-%m-%d-%H:%M",
 }

@@ -1,0 +1,170 @@
+"""Names and attributes that only some projects use, each run on both engines."""
+
+import dataclasses
+
+import dagster as dg
+import pytest
+import rivers as rs
+
+from rivers_codemods.to_rivers.rules.contexts import STEP
+from rivers_codemods.to_rivers.usage import EITHER_HAS
+from rivers_dagster import compat
+
+
+def test_a_failures_metadata_is_read_by_value(same):
+    source = """
+        from pathlib import Path
+
+        @dg.asset
+        def a():
+            entries = {"n": 1, "s": "x", "l": [1], "p": Path("f"), "j": dg.MetadataValue.json({"k": 2})}
+            try:
+                raise dg.Failure("no", metadata=entries)
+            except dg.Failure as failure:
+                record({name: entry.value for name, entry in failure.metadata.items()})
+                return dg.MaterializeResult(metadata={"m_n": failure.metadata["n"]})
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[{"n": 1, "s": "x", "l": [1], "p": "f", "j": {"k": 2}}]]
+
+
+@pytest.mark.parametrize("name", ["DagsterError", "DagsterInvariantViolationError"])
+def test_one_of_dagsters_own_errors_is_not_retried(same, name):
+    source = f"""
+        @dg.asset(retry_policy=dg.RetryPolicy(max_retries=2))
+        def a():
+            try:
+                raise dg.{name}("no")
+            except Exception as error:
+                record(str(error), error.args)
+                raise
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [["no", ["no"]]]
+
+
+def test_a_resource_is_configured_at_launch(same):
+    source = """
+        class Db(dg.ConfigurableResource):
+            host: str
+            port: int = 1
+            user: str
+
+            def setup_for_execution(self, context):
+                record("set up", self.host)
+
+            def teardown_after_execution(self, context):
+                record("torn down")
+
+        @dg.resource(version="2")
+        def old():
+            return "old"
+
+        @dg.asset(required_resource_keys={"db", "old", "values"})
+        def a(context):
+            db = context.resources.db
+            record(db.host, db.port, db.user, context.resources.old, context.resources.values)
+
+        given = {"db": {"config": {"host": {"env": "TOKEN"}}}, "values": {"config": {"n": 3}}}
+        job = dg.define_asset_job("j", config={"resources": given})
+        resources = {"db": Db.configure_at_launch(user="u"), "old": old}
+        resources["values"] = dg.make_values_resource(n=int, s=dg.Field(str, default_value="s"))
+        defs = dg.Definitions([a], jobs=[job], resources=resources, SERIAL)
+    """
+    assert ["tok", 1, "u", "old", {"n": 3, "s": "s"}] in same(source, {"job": "j"})
+
+
+def test_dynamic_partitions_are_listed_from_the_instance(same):
+    source = """
+        FILES = dg.DynamicPartitionsDefinition(name="files")
+
+        @dg.asset
+        def a(context):
+            context.instance.add_dynamic_partitions("files", ["b", "a"])
+            store = context.instance
+            record(
+                FILES.get_partition_keys(dynamic_partitions_store=store),
+                [FILES.has_partition_key(key, dynamic_partitions_store=store) for key in "ac"],
+                context.has_partition_key,
+            )
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[["b", "a"], [True, False], False]]
+
+
+def test_a_context_is_read_in_other_ways(same):
+    source = """
+        P = dg.MultiPartitionsDefinition({name: dg.StaticPartitionsDefinition([name]) for name in "xy"})
+
+        @dg.asset(partitions_def=P, config_schema={"n": int})
+        def a(context):
+            record(
+                getattr(context, "partition_key", None),
+                getattr(context, "asset_keys", "none"),
+                f"{getattr(context, 'asset_key')}",
+                context.job_def.name,
+                context.get_step_execution_context().op_config,
+                context.multi_partition_key.keys_by_dimension,
+                context.asset_partition_key_range_for_output().start,
+            )
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source, {"partition": "x|y", "config": {"a": {"n": 1}}})[0][:2] == ["x|y", "none"]
+
+
+def test_a_default_of_getattr_is_trusted_only_for_what_no_context_has():
+    kinds = dg.AssetExecutionContext, dg.OpExecutionContext, rs.AssetExecutionContext, compat.AssetContext
+    names = {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
+    names |= {field.name for field in dataclasses.fields(compat.AssetContext)}
+    assert names <= {*STEP, *STEP[EITHER_HAS]}
+
+
+def test_keywords_reach_an_asset_through_a_factory(same):
+    source = """
+        def make(name, **options):
+            shared = {"name": name}
+            shared["required_resource_keys"] = {name}
+
+            @dg.asset(**shared, **options)
+            def made(context):
+                record(getattr(context.resources, name), [*context.assets_def.metadata_by_key.values()])
+
+            return made
+
+        assets = [make("a", metadata={"k": 1}), make("b", deps=["a"], op_tags={"t": "u"})]
+        defs = dg.Definitions(assets, resources={"a": 1, "b": 2}, SERIAL)
+    """
+    assert same(source) == [[1, [{"k": 1}]], [2, [{}]]]
+
+
+def test_dagsters_generic_types_and_metadata_functions(same):
+    source = """
+        KINDS = {int: dg.MetadataValue.int, str: dg.MetadataValue.text}
+
+        @dg.op(out=dg.Out(dg.List[dg.String]))
+        def names():
+            return ["a", 1] if FAILS else ["a"]
+
+        @dg.op
+        def count(names: dg.Optional[dg.List]) -> dg.Dict:
+            record(names)
+            return {}
+
+        @dg.job(metadata={"owner": "shop"})
+        def counting():
+            count(names())
+
+        @dg.asset
+        def a():
+            value = KINDS[int](3)
+            record(isinstance(value, dg.MetadataValue))
+            return dg.MaterializeResult(metadata={"m_n": value})
+
+        defs = dg.Definitions([a], jobs=[counting], SERIAL)
+    """
+    assert same(source.replace("FAILS", "False"), {"assets": ["a"]}, {"job": "counting"}) == [[["a"]]]
+    assert same(source.replace("FAILS", "True"), {"job": "counting"}) == []
