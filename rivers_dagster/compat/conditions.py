@@ -92,7 +92,10 @@ def _calendar(asset: Asset) -> rs.Asset:
 
 
 def rivers_conditions(
-    graph: Graph, resolve: Callable[[object], Iterable[str]] | None = None, mode: Mode | str = Mode.EXACT
+    graph: Graph,
+    resolve: Callable[[object], Iterable[str]] | None = None,
+    mode: Mode | str = Mode.EXACT,
+    stop_unsupported: bool = False,
 ) -> Conditions:
     """`resolve` gives the keys of a pending selection."""
     if resolve is not None:
@@ -106,7 +109,7 @@ def rivers_conditions(
     graph = with_calendars(graph)
     results = lower_graph(graph, Mode(mode))
     errors = [f"{key}: {error}" for key, result in results.items() for error in result.errors]
-    if errors:
+    if errors and not stop_unsupported:
         more = [f"and {len(errors) - _ERRORS_SHOWN} more"] if len(errors) > _ERRORS_SHOWN else []
         raise ConditionError(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])

@@ -106,7 +106,9 @@ class Assembly:
             return Step(Kind.CHECKS, (f"{job.name}_checks",), job=job.name)
         return None
 
-    def repository(self, mode: str, options: Mapping[str, Any]) -> rs.CodeRepository:
+    def repository(
+        self, mode: str, options: Mapping[str, Any], stop_unsupported: bool = False
+    ) -> rs.CodeRepository:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
         automation = self._automation()
@@ -114,7 +116,7 @@ class Assembly:
         graph = split_into_steps(graph, self.ported.nodes.keys())
         try:
             conditions = rivers_conditions(
-                graph, lambda some: Selection.of(some).resolve(automation.catalog), mode
+                graph, lambda some: Selection.of(some).resolve(automation.catalog), mode, stop_unsupported
             )
         except ConditionError as error:
             if mode not in ("exact", "native"):
@@ -127,7 +129,7 @@ class Assembly:
         assets += [*builder.assets(), *conditions.calendars()]
         assets += [builder.job(self.job_steps[j.name], j) for j in self.jobs if j.name in self.job_steps]
         differences.warn(self._differences(graph, unevaluated))
-        differences.warn(each for each in conditions.findings if each.severity is Severity.WARNING)
+        differences.warn(each for each in conditions.findings if each.severity is not Severity.INFO)
         settings = {
             "default_executor": self._executor(self.execution),
             **self._limits(),

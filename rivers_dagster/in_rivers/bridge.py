@@ -44,9 +44,13 @@ def repository(
     start: Collection[str] = (),
     stop: Collection[str] = (),
     conditions: str = "exact",
+    stop_unsupported: bool = False,
     **definitions: Any,
 ) -> rs.CodeRepository:
-    """Takes what `dagster.Definitions` or `compat.repository` takes, and the options of `from_dagster`."""
+    """Takes what `dagster.Definitions` or `compat.repository` takes, and the options of `from_dagster`.
+
+    With `stop_unsupported`, a condition that rivers cannot evaluate is left off with a warning.
+    """
     bundle = Bundle(*parts, **definitions)
     options = {name: bundle.extra.pop(name) for name in _DAGSTER_OPTIONS if name in bundle.extra}
     left_over = [*map(as_definitions, bundle.parts), _left_over(bundle, options)]
@@ -65,7 +69,7 @@ def repository(
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
     assembly = Assembly(project, Switches(start, stop), own)
-    built = assembly.repository(conditions, bundle.extra)
+    built = assembly.repository(conditions, bundle.extra, stop_unsupported)
     project.roots.append(built)
     return built
 

@@ -19,6 +19,7 @@ from rivers_dagster.verification.triggers import (
     compare_jobs,
     compare_schedules,
     compare_sensors,
+    lost_conditions,
 )
 
 __all__ = ["DOES_NOT_LOAD", "Side", "Verification", "compare", "unseen", "verify"]
@@ -72,9 +73,10 @@ def compare(
     """The differences, and how many of each kind of thing were compared."""
     before, after = without_op_jobs(before, after), without_op_jobs(after, before)
     findings = list(_compare_definitions(before, after))
-    differences, requests = compare_timelines(
-        _without_held(before, after), _without_held(after, before), scenario
-    )
+    automated = _without_held(before, after), _without_held(after, before)
+    differences, requests = compare_timelines(*automated, scenario)
+    if not any(each.severity is Severity.ERROR for each in differences):
+        differences += lost_conditions(*automated)
     graph = before.graph
     compared = {
         "assets": len(graph.assets),

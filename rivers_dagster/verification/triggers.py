@@ -12,6 +12,7 @@ from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule, Sensor
+from rivers_dagster.simulation.pruning import can_request
 from rivers_dagster.verification.wording import lost_and_gained, moment, some
 
 JOB_DIFFERS = Rule("job-differs", Severity.ERROR, "A job is missing, or selects other assets.")
@@ -89,6 +90,14 @@ def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:
             "Their sensor was stopped unless someone had started it. The timelines assume that someone had."
         )
         yield AUTOMATION_STARTS.finding(message, starts[0].location, starts[0].key)
+
+
+def lost_conditions(before: Graph, after: Graph) -> Iterator[Finding]:
+    """The timelines miss those that cannot be simulated, or that request nothing in the simulated days."""
+    pairs = ((old, after.assets[key]) for key, old in before.assets.items() if key in after.assets)
+    if lost := [old for old, new in pairs if can_request(old.condition) and not can_request(new.condition)]:
+        message = f"The conditions of {some(asset.key for asset in lost)} are gone afterwards."
+        yield AUTOMATION_STOPS.finding(message, lost[0].location, lost[0].key)
 
 
 def _parts(name: str, old_names: Sequence[str], new_names: Sequence[str]) -> list[str]:

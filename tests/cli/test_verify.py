@@ -264,6 +264,36 @@ def test_what_verify_finds_below_a_partitioned_dep_was_said_without_it(tmp_path,
         assert f"A possible cause is {rule}" in error["message"]
 
 
+@pytest.mark.parametrize("node", ["AC.all_deps_blocking_checks_passed()", "Weekday()"])
+def test_a_port_loads_without_a_condition_that_rivers_lacks_and_does_not_verify(tmp_path, node):
+    base = """
+        import dagster as dg
+
+        class Custom(dg.AutomationCondition):
+            def evaluate(self, context): ...
+    """
+    source = f"""
+        import dagster as dg
+        from dagster import AutomationCondition as AC
+
+        from base import Custom
+
+        class Weekday(Custom): ...
+
+        @dg.asset
+        def raw(): ...
+
+        @dg.asset(deps=[raw], automation_condition=AC.eager() & {node})
+        def gated(): ...
+
+        defs = dg.Definitions([raw, gated])
+    """
+    make_tree(tmp_path, {"base.py": base, "definitions.py": source})
+    findings = migrate(tmp_path, "--verify", status=1)["findings"]
+    errors = [(each["rule"], each["asset"]) for each in findings if each["severity"] == "error"]
+    assert sorted(errors) == [("automation-stops", "gated"), ("condition-unsupported", "gated")]
+
+
 @pytest.mark.parametrize("edge", ["Daily Monthly", "Daily Weekly", "Hourly Daily", "Monthly Daily"])
 def test_windows_of_two_lengths_verify(tmp_path, edge):
     above, below = edge.split()

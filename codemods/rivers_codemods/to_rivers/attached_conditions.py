@@ -25,7 +25,6 @@ class AttachedConditions:
         self._project, self._index = project, project.index
         self._mode = Mode(project.options.conditions)
         self._reported: set[str] = set()
-        self.manual: set[Unit] = set()
 
     def survey(self, unit: Unit) -> None:
         attached = self._index.parent(unit.node)
@@ -70,7 +69,7 @@ class AttachedConditions:
         for finding in lowered.findings:
             placed = replace(finding, file=at.file, line=at.line, asset=owner)
             if finding.severity is Severity.ERROR:
-                self.manual.add(unit)
+                self._project.unsupported_conditions.add(unit)
                 self._project.findings.append(placed)
                 unit.obstacles.append(Obstacle("its condition has no equal in rivers", at))
             elif finding.severity is Severity.WARNING:

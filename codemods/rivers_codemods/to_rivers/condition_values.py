@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.literals import is_none
 from rivers_codemods.to_rivers.symbols import name_of, symbol_of
-from rivers_dagster.conditions import Condition, DagsterCondition
+from rivers_dagster.conditions import Condition, DagsterCondition, Op
 from rivers_dagster.conditions.policies import Policy, PolicyRule
 from rivers_dagster.errors import RiversDagsterError
 
@@ -64,6 +64,8 @@ class _Evaluator:
                 return self._call(timedelta, node)
             case ast.Call() if (symbol := symbol_of(self._index, node)) and symbol.name in _LEGACY:
                 return self._call(reduce(getattr, symbol.members, _LEGACY[symbol.name]), node)
+            case ast.Call() if subclass := self._subclass(node.func):
+                return DagsterCondition(Condition(Op.OPAQUE, name=subclass.name))
             case ast.Set() | ast.List():
                 return tuple(map(self.value, node.elts))
             case ast.Call(func=ast.Attribute(attr=name) as method) if not self._index.binding(method):
@@ -86,6 +88,19 @@ class _Evaluator:
         if not values or node in values or self._steps > _MOST_STEPS:
             raise _Unknown
         return self.value(values[0])
+
+    def _subclass(self, node: ast.expr) -> ast.ClassDef | None:
+        """The project's own kind of condition that a name means."""
+        binding = self._index.binding(node)
+        found = binding.node if binding else None
+        self._steps += 1
+        if not isinstance(found, ast.ClassDef) or self._steps > _MOST_STEPS:
+            return None
+        bases = (base.value if isinstance(base, ast.Subscript) else base for base in found.bases)
+        is_one = any(
+            name_of(self._index, base) == "AutomationCondition" or self._subclass(base) for base in bases
+        )
+        return found if is_one else None
 
     def _call(self, function: Callable[..., Any], call: ast.Call) -> Any:
         takes_cron = getattr(call.func, "attr", "") in _TAKES_CRON

@@ -115,7 +115,7 @@ class _Port:
             ),
             key=lambda one: (one.file or "", one.line or 0),
         )
-        rows = inventory.definitions(own, inside, self._conditions.manual)
+        rows = inventory.definitions(own, inside, self._project.unsupported_conditions)
         self._migration.definitions = sorted(rows, key=lambda one: (one.file, one.line))
 
     def _tests_left(self, outside: set[Unit]) -> Iterator[Finding]:
@@ -167,7 +167,7 @@ class _Port:
         for finding in self._migration.findings:
             if finding.severity is Severity.ERROR:
                 errors[finding.file, finding.line].append(finding)
-        for unit in self._conditions.manual:
+        for unit in self._project.unsupported_conditions:
             if statement := self._index.enclosing(unit.node, ast.stmt):
                 comments.mark(edits := Edits(unit.module), statement, errors[unit.module.location(unit.node)])
                 yield edits

@@ -92,11 +92,11 @@ class Roots:
     def _options(self, is_mixed: bool) -> list[str]:
         mode = self._project.options.conditions
         options = [f'conditions="{mode}"'] if mode != "exact" else []
-        return (
-            [*options, 'start=["default_automation_condition_sensor"]']
-            if is_mixed and self._starts
-            else options
-        )
+        if is_mixed and self._starts:
+            options.append('start=["default_automation_condition_sensor"]')
+        if is_mixed and self._project.unsupported_conditions:
+            options.append("stop_unsupported=True")
+        return options
 
     def _call(self, is_mixed: bool, *arguments: Piece) -> list[Piece]:
         options = "".join(f", {option}" for option in self._options(is_mixed))

@@ -48,6 +48,7 @@ class Project:
     """Reported whatever is ported."""
     native_conditions: set[ast.expr] = field(default_factory=set)
     """Those that are written with rivers' own API."""
+    unsupported_conditions: set[Unit] = field(default_factory=set)
     bundles: dict[ast.Call, "Site | None"] = field(default_factory=dict)
     """Each call that gathers definitions, with its site if it is a `Definitions`."""
     loaded: list[tuple[Unit, list[Unit], frozenset[Thing]]] = field(default_factory=list)

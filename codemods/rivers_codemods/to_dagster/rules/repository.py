@@ -67,8 +67,8 @@ def _is_beside_dagsters_loader(porter: Porter, ours: ast.expr, other: ast.expr) 
 def _assembly(call: Call, is_root: bool) -> None:
     """What a port wrote for `Definitions` and `Definitions.merge`."""
     porter, parts = call.porter, call.call.args if call.call else []
-    call.remove("conditions")
-    call.remove("start")
+    for option in ("conditions", "start", "stop_unsupported"):
+        call.remove(option)
     statement = porter.statement_of(call.node)
     first = parts[0].func if parts and isinstance(parts[0], ast.Call) else next(iter(parts), None)
     if (
