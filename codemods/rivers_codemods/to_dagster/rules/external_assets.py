@@ -2,12 +2,14 @@
 
 import ast
 
+from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
+from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_dagster import options
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach
-from rivers_codemods.to_dagster.signatures import port_parameters
+from rivers_codemods.to_dagster.signatures import config_class, is_context, port_parameters
 
 
 def run(porter: Porter) -> None:
@@ -40,9 +42,20 @@ def _external(call: Call) -> None:
         if key := call.remove("io_handler"):
             porter.edits(key).wrap(call.node, (), (".with_io_manager_key(", key, ")"))
     port_parameters(call, Context(ContextKind.ASSET))
+    if function and not porter.is_round_trip and (lacked := _lacked(call, function)):
+        porter.report(NOT_PORTED, function, f"Dagster's observation cannot {lacked}.")
     if function and not any(isinstance(node, ast.Return) and node.value for node in own_nodes(function)):
         message = "Dagster wants a result from each observation. Return dg.ObserveResult(metadata=...)."
         porter.report(NOT_PORTED, function, message)
+
+
+def _lacked(call: Call, function: Function) -> str | None:
+    if call.get("partitions_def"):
+        return "give an ObserveResult for a partitioned asset"
+    if isinstance(function, ast.AsyncFunctionDef):
+        return "be async"
+    contexts = (each for each in parameters(function.args)[:1] if is_context(call.porter, each))
+    return "take config" if any(config_class(each.annotation) for each in contexts) else None
 
 
 REWRITE = Rewrite(
