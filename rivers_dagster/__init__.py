@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         translate_condition,
     )
     from rivers_dagster.errors import RiversDagsterError
-    from rivers_dagster.in_dagster import to_dagster
+    from rivers_dagster.in_dagster.definitions import to_dagster
     from rivers_dagster.in_rivers import from_dagster
     from rivers_dagster.launch import launch_to_run_config, run_config_to_launch
     from rivers_dagster.simulation import simulate
@@ -50,7 +50,7 @@ _HOMES = {
     "launch_to_run_config": "launch",
     "run_config_to_launch": "launch",
     "simulate": "simulation",
-    "to_dagster": "in_dagster",
+    "to_dagster": "in_dagster.definitions",
     "translate_condition": "engines.translate",
 }
 

@@ -8,8 +8,7 @@ import dagster as dg
 
 from rivers_dagster.engines.dagster.unpublished import TranslationFn, TranslationFnResolver
 from rivers_dagster.engines.references import resolve
-from rivers_dagster.in_dagster.definitions import to_dagster
-from rivers_dagster.in_dagster.specs import RiversAsset
+from rivers_dagster.in_dagster.translation import RiversAsset
 
 
 @dataclass
@@ -48,6 +47,9 @@ class RiversComponent(dg.Component, dg.Resolvable):
         return self.translation(asset.spec, asset) if self.translation else asset.spec
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        # Every `dg` command imports this module, and importing rivers takes over logging and stdout.
+        from rivers_dagster.in_dagster.definitions import to_dagster
+
         with chdir(context.project_root):
             reference = resolve(self.target)
         defs = to_dagster(reference, translate=self.get_asset_spec, conditions=self.conditions)

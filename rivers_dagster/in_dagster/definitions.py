@@ -18,7 +18,8 @@ from rivers_dagster.in_dagster.jobs import jobs
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.ported import unwrapped
 from rivers_dagster.in_dagster.settings import unapplied
-from rivers_dagster.in_dagster.specs import Translate, asset_specs
+from rivers_dagster.in_dagster.specs import asset_specs
+from rivers_dagster.in_dagster.translation import Translate
 from rivers_dagster.in_dagster.triggers import triggers
 from rivers_dagster.lowering import Mode, lower_graph, summarize
 

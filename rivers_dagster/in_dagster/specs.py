@@ -2,8 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -18,32 +18,13 @@ from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Dep
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.mappings import dagster_mapping
+from rivers_dagster.in_dagster.translation import RiversAsset, Translate
 from rivers_dagster.launch.names import dagster_names
 from rivers_dagster.launch.secrets import public_metadata
 
 WIDER_MAPPING = Rule("wider-mapping", Severity.WARNING, "Dagster has no partition mapping for the same keys.")
 
 _TASK_KINDS = {StepKind.TASK: ("task",), StepKind.BASH: ("task", "bash")}
-
-
-@dataclass(frozen=True, slots=True)
-class RiversAsset:
-    """An asset, an output of a multi-asset or a standalone task, for a translation to read."""
-
-    name: str
-    type: str
-    """`single`, `multi`, `graph`, `external`, `task` or `bash`."""
-    group: str | None
-    tags: tuple[str, ...]
-    kinds: tuple[str, ...]
-    metadata: Mapping[str, str]
-    definition: Any
-    """The rivers object."""
-    spec: dg.AssetSpec
-    """What the asset is in Dagster if nothing is translated."""
-
-
-Translate = Callable[[RiversAsset], dg.AssetSpec]
 
 
 def asset_specs(

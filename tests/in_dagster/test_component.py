@@ -90,3 +90,8 @@ def test_dg_finds_the_component(project):
     done = subprocess.run(command, cwd=project, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "rivers_dagster.in_dagster.component.RiversComponent" in done.stdout
+
+
+def test_dg_does_not_import_rivers_into_other_projects():
+    code = f"import sys, {RiversComponent.__module__}; sys.exit('rivers' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

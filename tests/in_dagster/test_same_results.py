@@ -127,7 +127,7 @@ def test_the_repository_exercises_what_it_claims(in_rivers):
         # Each step still has a process of its own, without paying to import Dagster again.
         {
             "multiprocess": {
-                "start_method": {"forkserver": {"preload_modules": ["rivers_dagster.in_dagster"]}}
+                "start_method": {"forkserver": {"preload_modules": ["rivers_dagster.in_dagster.definitions"]}}
             }
         },
     ],
