@@ -10,7 +10,7 @@ import rivers as rs
 from rivers_dagster.compat.builder import Builder
 from rivers_dagster.compat.bundle import Bundle, is_dagster
 from rivers_dagster.compat.checks import Check
-from rivers_dagster.compat.conditions import Conditions, rivers_conditions
+from rivers_dagster.compat.conditions import Choices, Conditions, Replacements, rivers_conditions
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.files import FilesystemIOManager
 from rivers_dagster.compat.loading import Placed
@@ -26,7 +26,9 @@ from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping
 from rivers_dagster.graph.mappings import mapping_in_force
 
 
-def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs.CodeRepository:
+def repository(
+    *parts: Any, conditions: str = "exact", replacements: Replacements = None, **definitions: Any
+) -> rs.CodeRepository:
     """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
     bundle = Bundle(*parts, **definitions)
     everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
@@ -45,7 +47,9 @@ def repository(*parts: Any, conditions: str = "exact", **definitions: Any) -> rs
     sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
     stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
     lowered = rivers_conditions(
-        project.graph(stopped), lambda chosen: Selection.of(chosen).resolve(catalog), conditions
+        project.graph(stopped),
+        lambda chosen: Selection.of(chosen).resolve(catalog),
+        Choices(conditions, replacements),
     )
     assets = project.build(conditions=lowered, actions=automation.actions)
     return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)

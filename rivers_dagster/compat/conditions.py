@@ -6,7 +6,7 @@ The repository lowers them all when it is assembled.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import overload
+from typing import NamedTuple, overload
 
 import rivers as rs
 
@@ -57,6 +57,22 @@ def deferred(condition: rs.AutomationCondition | None) -> DagsterCondition | Non
     return _conditions[int(dict(tree.tag_values)[_TAG])]
 
 
+Replacements = Mapping[str, rs.AutomationCondition] | None
+
+
+class Choices(NamedTuple):
+    mode: str = Mode.EXACT
+    replacements: Replacements = None
+    """From the label or name of a node to the rivers condition to put in its place."""
+    stop_unsupported: bool = False
+
+    def replacement_trees(self) -> dict[str, Condition]:
+        given = self.replacements or {}
+        if wrong := [name for name, each in given.items() if not isinstance(each, rs.AutomationCondition)]:
+            raise ConditionError(f"The replacement for {wrong[0]!r} must be a rivers AutomationCondition.")
+        return {name: read(each) for name, each in given.items()}
+
+
 @dataclass(frozen=True)
 class Conditions:
     by_asset: Mapping[str, rs.AutomationCondition]
@@ -92,10 +108,7 @@ def _calendar(asset: Asset) -> rs.Asset:
 
 
 def rivers_conditions(
-    graph: Graph,
-    resolve: Callable[[object], Iterable[str]] | None = None,
-    mode: Mode | str = Mode.EXACT,
-    stop_unsupported: bool = False,
+    graph: Graph, resolve: Callable[[object], Iterable[str]] | None = None, choices: Choices | None = None
 ) -> Conditions:
     """`resolve` gives the keys of a pending selection."""
     if resolve is not None:
@@ -106,10 +119,10 @@ def rivers_conditions(
             for key, asset in graph.assets.items()
         }
         graph = replace(graph, assets=assets)
-    graph = with_calendars(graph)
-    results = lower_graph(graph, Mode(mode))
+    graph, choices = with_calendars(graph), choices or Choices()
+    results = lower_graph(graph, Mode(choices.mode), choices.replacement_trees())
     errors = [f"{key}: {error}" for key, result in results.items() for error in result.errors]
-    if errors and not stop_unsupported:
+    if errors and not choices.stop_unsupported:
         more = [f"and {len(errors) - _ERRORS_SHOWN} more"] if len(errors) > _ERRORS_SHOWN else []
         raise ConditionError(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])

@@ -5,6 +5,7 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.conditions import Choices, Replacements
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.graph import refusals
 from rivers_dagster.engines.targets import Target, load
@@ -22,15 +23,17 @@ def from_dagster(
     start: Collection[str] = (),
     stop: Collection[str] = (),
     conditions: str = "exact",
+    replacements: Replacements = None,
     **options: Any,
 ) -> rs.CodeRepository:
     """Run a Dagster project, unmodified, on rivers.
 
     Schedules, sensors and conditions run if their `default_status` says so. `start` and `stop` name the
     schedules and sensors, or the assets with conditions, to treat otherwise. `conditions` is `exact` or
-    `native`. Any other keyword goes to `rivers.CodeRepository`.
+    `native`, and `replacements` is as for `condition_to_rivers`. Any other keyword goes to
+    `rivers.CodeRepository`.
     """
     loaded = load(target, expect=Engine.DAGSTER)
     project = Project(loaded.value, loaded.reference, roots=[target, loaded.value])
     with refusals():
-        return Assembly(project, Switches(start, stop)).repository(conditions, options)
+        return Assembly(project, Switches(start, stop)).repository(Choices(conditions, replacements), options)

@@ -6,7 +6,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import rivers_conditions
+from rivers_dagster.compat.conditions import Choices, rivers_conditions
 from rivers_dagster.compat.jobs import AssetJob, text_tags
 from rivers_dagster.compat.nodes import Edge, Node
 from rivers_dagster.compat.resources import Pool
@@ -106,9 +106,7 @@ class Assembly:
             return Step(Kind.CHECKS, (f"{job.name}_checks",), job=job.name)
         return None
 
-    def repository(
-        self, mode: str, options: Mapping[str, Any], stop_unsupported: bool = False
-    ) -> rs.CodeRepository:
+    def repository(self, choices: Choices, options: Mapping[str, Any]) -> rs.CodeRepository:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
         automation = self._automation()
@@ -116,10 +114,10 @@ class Assembly:
         graph = split_into_steps(graph, self.ported.nodes.keys())
         try:
             conditions = rivers_conditions(
-                graph, lambda some: Selection.of(some).resolve(automation.catalog), mode, stop_unsupported
+                graph, lambda some: Selection.of(some).resolve(automation.catalog), choices
             )
         except ConditionError as error:
-            if mode not in ("exact", "native"):
+            if choices.mode not in ("exact", "native"):
                 raise
             raise ConditionError(
                 f"{error}\nTo go on without an asset's condition, name it in `stop`."

@@ -15,6 +15,7 @@ import rivers as rs
 
 from rivers_dagster.compat import assembly as native
 from rivers_dagster.compat.bundle import Bundle, is_dagster
+from rivers_dagster.compat.conditions import Choices, Replacements
 from rivers_dagster.compat.nodes import Node
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Catalog, Selection
@@ -44,6 +45,7 @@ def repository(
     start: Collection[str] = (),
     stop: Collection[str] = (),
     conditions: str = "exact",
+    replacements: Replacements = None,
     stop_unsupported: bool = False,
     **definitions: Any,
 ) -> rs.CodeRepository:
@@ -69,7 +71,7 @@ def repository(
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
     assembly = Assembly(project, Switches(start, stop), own)
-    built = assembly.repository(conditions, bundle.extra, stop_unsupported)
+    built = assembly.repository(Choices(conditions, replacements, stop_unsupported), bundle.extra)
     project.roots.append(built)
     return built
 

@@ -6,7 +6,9 @@ from datetime import timedelta
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated
+from rivers_dagster.conditions.tree import DEP_OPS
 from rivers_dagster.graph import DynamicKeys
+from rivers_dagster.graph.calendars import is_calendar
 from rivers_dagster.lowering import overlaps, situations
 from rivers_dagster.lowering.scope import Part, Scope
 
@@ -77,6 +79,15 @@ def over_deps(scope: Scope, node: Condition, lower: Callable[[Scope, Condition],
         return any_of(*(on_named(scope, *group, keys) for group, keys in groups.items() if group[0] != NEVER))
     # Not "no dep fails it": through a mapping, a dep matches if any one of its partitions does.
     return all_of(*(on_named(scope, *group, [key]) for group, keys in groups.items() for key in keys))
+
+
+def past_calendar(scope: Scope, node: Condition) -> Condition:
+    """A tree that is already the target's, with dep operators that do not look at the subject's calendar."""
+    if node.op is Op.ON_ASSETS or not any(map(is_calendar, scope.known_deps() or ())):
+        return node
+    if node.op in DEP_OPS:
+        return over_deps(scope, node, lambda _, operand: operand)
+    return node.with_children(past_calendar(scope, child) for child in node.children)
 
 
 def on_named(scope: Scope, operand: Condition, parts: tuple[Part, ...], keys: list[str]) -> Condition:

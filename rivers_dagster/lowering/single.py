@@ -13,6 +13,7 @@ from rivers_dagster.conditions.tree import DEP_OPS, MAX_DEPTH, RIVERS_MAX_DEPTH,
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.lowering import latches, native, origin, situations, windows
+from rivers_dagster.lowering.common import past_calendar
 from rivers_dagster.lowering.result import Lowered, Mode
 from rivers_dagster.lowering.scope import Facts, MissingFact, Scope, Work
 from rivers_dagster.lowering.table import TABLE
@@ -136,7 +137,7 @@ class Lowerer:
             scope.note(situations.TREE_EDIT)
         for name in self.names_of(node) if self.replacements else ():
             if name in self.replacements:
-                return self.replacements[name]
+                return past_calendar(scope, self.replacements[name])
         if origin.marker_value(node) is not None:
             return NEVER
         if node.op is Op.OR and any(origin.marker_value(child) for child in node.children):

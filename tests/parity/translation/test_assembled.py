@@ -54,6 +54,18 @@ def test_two_dimensions_run_their_latest_window_from_the_first_night(shape, site
     assert both(make, TWO_NIGHTS) == [". b#2026-01-04|p . b#2026-01-05|p ."] * 2
 
 
+def test_a_replacement_stands_in_for_a_node_and_does_not_wait_for_the_calendar():
+    def build():
+        partitions = dg.MultiPartitionsDefinition({"day": DAYS, "site": SITES["static"]})
+        hourly = AC.cron_tick_passed("0 * * * *") & AC.in_latest_time_window()
+        defs = definitions("single", partitions, hourly & AC.all_deps_blocking_checks_passed(), partitions)
+        replacements = {"all_deps_blocking_checks_passed": ~rs.AutomationCondition.any_deps_missing()}
+        return from_dagster(defs, start=["b"], replacements=replacements, **in_process())
+
+    trace = "t; t@01:00:20; m a #2026-01-04|p; t@02:00:20"
+    assert str(play_rivers(build, trace)) == ". . b#2026-01-04|p"
+
+
 def test_ported_code_has_the_same_calendar():
     def build():
         days, sites = compat.daily_partitions("2026-01-01"), rs.PartitionsDefinition.dynamic("sites")
