@@ -1,7 +1,7 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
 from rivers_dagster.compat.assembly import repository
-from rivers_dagster.compat.asset_keys import AssetKey, key, key_text, keys
+from rivers_dagster.compat.asset_keys import AssetKey, dbt_model_key, key, key_text, keys
 from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_jobs
 from rivers_dagster.compat.checks import Check, Checked, CheckResult, CheckSeverity, CheckSpec, asset_check
 from rivers_dagster.compat.conditions import DagsterCondition, defer
@@ -174,6 +174,7 @@ __all__ = [
     "config_from_files",
     "cron_schedule",
     "daily_partitions",
+    "dbt_model_key",
     "defer",
     "definition",
     "deps",

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import rivers as rs
 
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 
 class AssetKey(str):
@@ -64,6 +64,22 @@ def keys(thing: Any) -> list[AssetKey]:
         if (found := getattr(thing, attribute, None)) is not None and not callable(found):
             return sorted(one for each in found for one in keys(each)) if attribute == "keys" else keys(found)
     raise RiversDagsterError(f"Expected an asset or its key, but got {thing!r}.")
+
+
+def dbt_model_key(dbt_assets: Sequence[Any], model_name: str) -> AssetKey:
+    """The key of one model, seed or snapshot, read from the bridged definition that runs its project."""
+    (definition,) = dbt_assets
+    kept = next(iter(definition.metadata_by_key.values()))
+    manifest = kept["dagster_dbt/manifest"].manifest
+    models = {
+        node["name"]: unique_id
+        for unique_id, node in reversed(manifest["nodes"].items())
+        if node["resource_type"] in ("model", "seed", "snapshot")
+    }
+    if model_name not in models:
+        raise KeyError(f"The dbt project has no model {model_name}.{did_you_mean(model_name, models)}")
+    translator = kept["dagster_dbt/dagster_dbt_translator"]
+    return key(translator.get_asset_spec(manifest, models[model_name], kept.get("dagster_dbt/project")).key)
 
 
 def key(thing: Any, prefix: str | Sequence[str] | None = None) -> AssetKey:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from enum import EnumType
+from enum import Enum, EnumType
 from functools import cached_property
 from types import UnionType
 from typing import Any, Self, TypeVar, Union, cast, get_args, get_origin
 
 import rivers as rs
 from pydantic import BaseModel, ConfigDict, ValidationInfo, create_model, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -209,6 +210,8 @@ def from_run_config(value: Any, hint: Any) -> Any:
         return from_run_config(value, arguments[0])
     if isinstance(value, list) and origin is list and arguments:
         return [from_run_config(one, arguments[0]) for one in value]
+    if isinstance(origin, EnumType) and isinstance(value, str):
+        return origin.__members__.get(value, value)
     if not isinstance(value, Mapping):
         return value
     if isinstance(origin, type) and issubclass(origin, BaseModel):
@@ -241,12 +244,9 @@ def run_config(
     """A run config as plain data, from `Config` objects by step and resources by key."""
 
     def entry(value: Any) -> Any:
-        is_model = isinstance(value, BaseModel)
-        return (
-            {"config": value.model_dump(mode="json", exclude_unset=True, warnings=False)}
-            if is_model
-            else value
-        )
+        if isinstance(value, rs.Resource):
+            return {"config": value.model_dump(mode="json", exclude_unset=True, warnings=False)}
+        return {"config": _written(value)} if isinstance(value, BaseModel) else value
 
     sections = {"ops": ops or {}, "resources": resources or {}}
     return {
@@ -254,3 +254,24 @@ def run_config(
         for name, section in sections.items()
         if section
     }
+
+
+def _written(value: Any) -> Any:
+    """As Dagster spells a config, since a bridged step may be given it too."""
+    match value:
+        case BaseModel():
+            fields, given = type(value).model_fields, value.model_fields_set
+            own = {fields[name].alias or name: vars(value)[name] for name in fields if name in given}
+            return {name: _field(one) for name, one in own.items()} | _written(value.model_extra or {})
+        case Enum():
+            return value.name
+        case list() | tuple():
+            return list(map(_written, value))
+        case dict():
+            return {key: _written(one) for key, one in value.items()}
+    return to_jsonable_python(value)
+
+
+def _field(value: Any) -> Any:
+    is_number = isinstance(value, EnvVar) and ":int:" in value
+    return {"env": value.env_var_name} if is_number else _written(value)

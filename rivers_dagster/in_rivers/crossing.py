@@ -8,7 +8,7 @@ import rivers as rs
 
 from rivers_dagster.compat.asset_keys import AssetKey, keys
 from rivers_dagster.compat.checks import Checked, CheckResult, CheckSpec
-from rivers_dagster.compat.config import EnvVar
+from rivers_dagster.compat.config import Config, EnvVar
 from rivers_dagster.compat.declarations import Spec
 from rivers_dagster.compat.loading import Placed
 from rivers_dagster.compat.partitions import MultiPartitionKey, describe
@@ -17,6 +17,7 @@ from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.edit import resolve_selections
 from rivers_dagster.engines.dagster import conditions
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.in_rivers.config_classes import config_value, is_config_class, parameter_class
 from rivers_dagster.in_rivers.project import holding
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions, dagster_value
 
@@ -24,7 +25,7 @@ _ASSETS = rs.Asset | Spec | Placed
 
 
 def for_dagster(thing: Any) -> Any:
-    """Dagster's form of a ported asset, key, selection, set of partitions, condition, result or repository.
+    """Dagster's form of a ported asset, key, selection, partitions, config, condition, result or repository.
 
     Collections are converted item by item. Anything else is returned as it is.
     """
@@ -33,8 +34,10 @@ def for_dagster(thing: Any) -> Any:
             return dg.AssetKey(thing.path)
         case MultiPartitionKey():
             return dg.MultiPartitionKey(thing.keys_by_dimension)
-        case EnvVar():
-            return (dg.EnvVar.int if thing.startswith("${env:int:") else dg.EnvVar)(thing.env_var_name)
+        case EnvVar() | Config() if not isinstance(thing, rs.Resource):
+            return config_value(thing)
+        case _ if is_config_class(thing):
+            return parameter_class(thing)
         case rs.Asset() | Spec() | Placed():
             found = [for_dagster(key) for key in keys(thing)]
             return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]

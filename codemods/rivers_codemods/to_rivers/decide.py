@@ -2,41 +2,19 @@
 
 import ast
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from rivers_codemods.to_rivers.crossings import Crossings
+from rivers_codemods.to_rivers.reach import BINDING, closure, containers, needed
 from rivers_codemods.to_rivers.symbols import Thing
 from rivers_codemods.to_rivers.units import Edge, Link, Obstacle, Unit
 
 UNWANTED = "nothing that is ported uses it"
 
-_BINDING = (Link.NEEDS, Link.ANNOTATES, Link.USES, Link.FOLLOWS)
 _SERVED = frozenset({Thing.RESOURCE, Thing.KEY, Thing.ENV_VAR})
 """The bridge gives ported resources to Dagster code."""
+_CONFIG = frozenset({Thing.CONFIG, Thing.SCHEMA})
 _RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
-
-
-def closure(start: Iterable[Unit], following: Callable[[Unit], Iterable[Unit]]) -> set[Unit]:
-    found = set(start)
-    pending = list(found)
-    while pending:
-        for unit in following(pending.pop()):
-            if unit not in found:
-                found.add(unit)
-                pending.append(unit)
-    return found
-
-
-def needed(unit: Unit) -> list[Unit]:
-    return [edge.target for edge in unit.edges if edge.link in _BINDING]
-
-
-def contents(unit: Unit) -> list[Unit]:
-    return [edge.target for edge in unit.edges if edge.link in (Link.NEEDS, Link.HOLDS)]
-
-
-def containers(unit: Unit) -> list[Unit]:
-    return [edge.source for edge in unit.users if edge.link in (Link.NEEDS, Link.HOLDS)]
 
 
 class Decision:
@@ -77,7 +55,7 @@ class Decision:
         pending = [unit]
         while pending:
             for edge in pending.pop().users:
-                if edge.link in _BINDING:
+                if edge.link in BINDING:
                     self._stay(edge.source, why)
                 elif edge.link is Link.HOLDS and not edge.source.mixed:
                     edge.source.mixed = True
@@ -99,11 +77,15 @@ class Decision:
 
     def _made_by(self, unit: Unit) -> set[Thing]:
         made = {thing for thing, makers in self._makers.items() if unit in makers}
-        return made - {Thing.CONFIG} if Thing.RESOURCE in made else made  # a resource keeps its config inside
+        return made - _CONFIG if Thing.RESOURCE in made else made  # a resource keeps its config inside
 
     def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
         if edge.link is Link.FOLLOWS:
             return True
+        if edge.node and not self._crossings.can_edit(edge):
+            return False
+        if Thing.CONFIG in made and made <= {Thing.CONFIG, Thing.ENV_VAR}:
+            return self._crossings.shares_config(edge)
         if edge.link in (Link.ANNOTATES, Link.USES):
             return made <= _SERVED
         return self._crossings.can_cross(edge, made)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from rivers_codemods.edits import Edits, Imported
-from rivers_codemods.to_rivers.decide import UNWANTED, closure
+from rivers_codemods.to_rivers.decide import UNWANTED
+from rivers_codemods.to_rivers.reach import closure
 from rivers_codemods.to_rivers.symbols import Thing
 from rivers_codemods.to_rivers.units import Link, Unit
 from rivers_dagster.findings import Definition, Finding, Rule, Severity, Status

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from rivers_codemods.to_rivers.decide import closure, containers, contents
+from rivers_codemods.to_rivers.reach import closure, containers, contents
 from rivers_codemods.to_rivers.symbols import Thing
 from rivers_codemods.to_rivers.units import Unit
 

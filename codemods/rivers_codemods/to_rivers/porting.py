@@ -51,7 +51,7 @@ class _Port:
         outside = project.outside
         inside = [unit for unit in project.units if unit not in outside]
         found = find_roots(project)
-        crossings = Crossings(self._index, found)
+        crossings = Crossings(self._index, found, self._read_only)
         decision = Decision(inside, crossings)
         decision.settle(partial=bool(project.options.select))
         for edge in decision.crossed:
@@ -63,9 +63,8 @@ class _Port:
             for finish in unit.finishers if not unit.stays else ():
                 finish()
         self._report(own, inside, outside)
-        self._write(
-            [*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossings.edit(decision.crossed)]
-        )
+        crossing = crossings.edit(decision.crossed, project.sites.get("RunConfig", ()))
+        self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing])
         self._index.release()
         return self._migration
 

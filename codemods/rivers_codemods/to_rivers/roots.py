@@ -6,8 +6,8 @@ from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
 from rivers_codemods.renaming import rename_root
-from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.loose import loose_definitions
+from rivers_codemods.to_rivers.reach import closure, containers
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
 from rivers_codemods.to_rivers.units import Unit

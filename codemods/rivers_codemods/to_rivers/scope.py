@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rivers_codemods import comments
 from rivers_codemods.index import Binding, Function, Module
-from rivers_codemods.to_rivers.decide import closure
 from rivers_codemods.to_rivers.inventory import NOT_SELECTED
 from rivers_codemods.to_rivers.literals import keyword
+from rivers_codemods.to_rivers.reach import closure
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import Thing
 from rivers_codemods.to_rivers.units import Entry, Obstacle, Unit

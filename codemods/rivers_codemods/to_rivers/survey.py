@@ -8,9 +8,9 @@ from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function, Module
 from rivers_codemods.to_rivers import earlier_port, outside
 from rivers_codemods.to_rivers.catalog import HANDLERS
-from rivers_codemods.to_rivers.decide import closure, containers
 from rivers_codemods.to_rivers.known_assets import static_key
 from rivers_codemods.to_rivers.literals import first_argument, keyword
+from rivers_codemods.to_rivers.reach import closure, containers
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.site import Project, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import LOADERS, Symbol, Thing, made_by, name_of, parse_symbol

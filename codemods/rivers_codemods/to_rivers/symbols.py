@@ -38,6 +38,7 @@ class Thing(StrEnum):
     RESOURCE = auto()
     IO_MANAGER = auto()
     CONFIG = auto()
+    SCHEMA = auto()
     DEFINITIONS = auto()
     KEY = auto()
     SELECTION = auto()
@@ -47,6 +48,7 @@ class Thing(StrEnum):
     OTHER = auto()
 
 
+DBT_KEY = "dagster_dbt.get_asset_key_for_model"
 _MAKERS = {
     Thing.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
     "multi_observable_source_asset",
@@ -67,7 +69,7 @@ _MAKERS = {
     Thing.IO_MANAGER: "io_manager",
     Thing.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
     "load_definitions_from_module load_definitions_from_package_module",
-    Thing.KEY: "AssetKey",
+    Thing.KEY: f"AssetKey {DBT_KEY}",
     Thing.ENV_VAR: "EnvVar",
     Thing.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
     Thing.METADATA: "MetadataValue",

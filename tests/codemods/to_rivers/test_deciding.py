@@ -41,10 +41,16 @@ STAYS = {
         'from dagster_azure import BlobIOManager as S3\nBY_ENV = {"prod": {"io_manager": S3()}}\n'
         '@dg.asset\ndef a():\n    return 1\ndefs = dg.Definitions([a], resources=BY_ENV["prod"])'
     ),
-    "a config class shared with what stays": (
-        "class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n"
-        "@dg.asset(resource_defs={})\ndef b(config: C): ..."
-    ),
+    **{
+        f"a config class that {how}": f"class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n{use}"
+        for how, use in {
+            "is the base of one that stays": "class D(C):\n    x: dg.DagsterRun",
+            "is a field of one that stays": "class R(dg.Config):\n    c: C\n    x: dg.DagsterRun",
+            "configures an op": "@dg.op(pool='p')\ndef o(config: C): ...\nn = o.configured(C(), 'n')",
+            "is given to a factory": "def make(kind):\n    dg.DagsterInstance.get()\nmade = make(C)",
+            "is asked for its schema": "SCHEMA = C.to_config_schema()",
+        }.items()
+    },
     "partitions from another package": "import shared\n@dg.asset(partitions_def=shared.DAYS)\ndef a(): ...",
     "a config class from another package": "import shared\n@dg.asset\ndef a(config: shared.Limits): ...",
     "a resource class from another package": (

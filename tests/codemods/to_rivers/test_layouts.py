@@ -163,3 +163,99 @@ def test_a_reader_stays_with_its_input_if_an_io_manager_looks_at_the_step(pair, 
     """)
     assert project.bridged - {"Named"} == {"a", "b"}
     assert project.assert_same({"config": {"b": {"path": "here"}}})[1] == [[value]]
+
+
+def test_both_engines_share_a_config_class(pair, monkeypatch):
+    monkeypatch.setenv("TOKEN", "tok")
+    project = pair("""
+        import enum
+        from pydantic import Field, field_validator
+
+        class Speed(enum.Enum):
+            FAST = "fast"
+            SLOW = "slow"
+
+        class Table(dg.Config):
+            name: str = "orders"
+
+        class Load(dg.Config):
+            rows: int = Field(5, alias="limit", description="How many")
+            token: str = dg.EnvVar("TOKEN")
+            note: str | None
+            speed: Speed = Speed.SLOW
+            gears: list[Speed] | None = None
+            table: Table = Table(name="default")
+            others: list[Table] = Field(default_factory=list)
+
+            @field_validator("note")
+            def loud(cls, note):
+                return note and note.upper()
+
+            def show(self):
+                record([gear.value for gear in self.gears or ()])
+                return self.rows, self.token, self.note, self.speed.value, self.table.name, len(self.others)
+
+        def settings(rows):
+            given = dict(limit=rows, note="n", speed=Speed.FAST, others=[Table()], token=dg.EnvVar("TOKEN"))
+            return {name: Load(**given, gears=[Speed.SLOW]) for name in "ab"}
+
+        @dg.asset
+        def a(config: Load):
+            record("a", *config.show())
+
+        @dg.asset(resource_defs={})
+        def b(config: Load):
+            record("b", *config.show(), isinstance(config, Load))
+
+        stays = dg.define_asset_job("stays", config=dg.RunConfig(ops=settings(1)), metadata={"x": 1})
+        moves = dg.define_asset_job("moves", config=dg.RunConfig(ops=settings(2)))
+        defs = dg.Definitions([a, b], jobs=[stays, moves], executor=dg.in_process_executor)
+    """)
+    assert project.bridged == {"b", "stays"}
+    launched = {"config": {"a": {"note": "x"}, "b": {"note": "y"}}}
+    last = project.assert_same({}, launched, {"job": "moves"}, {"job": "stays"})[1]
+    assert ["b", 1, "tok", "N", "fast", "default", 1, True] in last
+
+
+def test_a_file_that_may_not_be_changed_keeps_what_it_shares():
+    _, migration = migrate(
+        f'{HEADER}DAYS = dg.DailyPartitionsDefinition("2026-01-01")\n'
+        "@dg.asset(partitions_def=DAYS)\ndef a(): ...\n",
+        read_only=["other"],
+        other=f"{HEADER}from m import DAYS\n@dg.asset(partitions_def=DAYS)\ndef b(): ...\n",
+    )
+    assert statuses(migration)["partitions", "DAYS"] == "bridged"
+
+
+def test_an_asset_below_one_dbt_model_is_ported(pair):
+    project = pair("""
+        from dagster_dbt import DagsterDbtTranslator, dbt_assets, get_asset_key_for_model
+
+        def model(name):
+            facts = dict(name=name, resource_type="model", package_name="shop", fqn=["shop", name], tags=[])
+            place = dict(original_file_path=f"{name}.sql", path=f"{name}.sql", database="d", schema="s")
+            config = {"enabled": True, "materialized": "table"}
+            return {**facts, **place, "unique_id": f"model.shop.{name}", "config": config, "depends_on": {}}
+
+        NODES = {one["unique_id"]: one for one in map(model, ["orders", "totals"])}
+        EDGES = {name: [] for name in NODES}
+        MANIFEST = {name: {} for name in ("sources", "metrics", "exposures")}
+        MANIFEST |= {"nodes": NODES, "child_map": EDGES, "parent_map": EDGES, "metadata": {}}
+
+        class Prefixed(DagsterDbtTranslator):
+            def get_asset_key(self, props):
+                return super().get_asset_key(props).with_prefix("warehouse")
+
+        @dbt_assets(manifest=MANIFEST, dagster_dbt_translator=Prefixed())
+        def models(): ...
+
+        TOTALS = get_asset_key_for_model([models], "totals")
+
+        @dg.asset(deps=[TOTALS])
+        def report():
+            record(TOTALS.path)
+
+        defs = dg.Definitions([models, report], executor=dg.in_process_executor)
+    """)
+    assert project.bridged == {"models"}
+    assert project.assert_same({"assets": ["report"]})[1] == [[["warehouse", "totals"]]]

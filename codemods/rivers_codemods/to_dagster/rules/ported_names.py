@@ -2,6 +2,7 @@
 
 import ast
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call, written_text
 from rivers_codemods.to_dagster.options import as_key, is_asset
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
@@ -121,6 +122,8 @@ def run(porter: Porter) -> None:
         porter.replace(call.node, *dg(f"{written_text(call.get('name'))}PartitionsDefinition"))
     for reference in porter.references("compat.In"):
         _ordering(Call(porter, reference))
+    for reference in porter.take("compat.dbt_model_key"):
+        porter.replace(reference, Imported("dagster_dbt", "get_asset_key_for_model"))
     for reference in porter.take("compat.AssetJob"):
         porter.replace(reference, "object")
     for reference in porter.take("compat.TickContext"):

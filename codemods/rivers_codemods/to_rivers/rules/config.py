@@ -1,7 +1,9 @@
 import ast
+from dataclasses import replace
 
 from rivers_codemods.edits import Imported
-from rivers_codemods.to_rivers.rules.resources import refuse_unions
+from rivers_codemods.to_rivers.rules.partitions import is_tested_for
+from rivers_codemods.to_rivers.rules.resources import refuse_unions, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 
@@ -9,7 +11,7 @@ RULE = Rewrite(
     "Config",
     "A `Config` class stays a pydantic model, and its asset takes it from a rivers launch or from the run "
     "config of a job or request. A `config_schema` dictionary is read through `context.op_config` as "
-    "before.",
+    "before. A bridged asset that shares a class has `bridge.for_dagster(...)` around its annotation.",
     """
     class Limits(dg.Config):
         rows: int = 100
@@ -24,6 +26,8 @@ RULE = Rewrite(
     """,
 )
 
+_DAGSTER_METHODS = ("to_config_schema", "to_fields_dict")
+_GIVE_CONFIG = ("config_mapping", "configured", "ConfigMapping", "partitioned_config", "PartitionedConfig")
 _SCALARS = {
     "String": "str",
     "Int": "int",
@@ -39,8 +43,39 @@ _SCALARS = {
 def port_class(site: Site) -> None:
     if site.member:
         raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
-    site.swap(compat(site.symbol.name), Thing.CONFIG)
+    subclass = subclass_of(site)
+    is_shareable = subclass is not None and not _may_reach_dagster(site, subclass)
+    site.swap(compat(site.symbol.name), Thing.CONFIG if is_shareable else Thing.SCHEMA)
     refuse_unions(site)
+    for use in _uses(site, subclass) if subclass else ():
+        if (method := getattr(site.index.parent(use), "attr", "")) in _DAGSTER_METHODS:
+            raise Unsupported(f"{method} has no equal in rivers", use)
+
+
+def _uses(site: Site, subclass: ast.ClassDef) -> list[ast.expr]:
+    bindings = filter(None, map(site.index.binding, site.index.family(subclass)))
+    uses = (use for binding in bindings for use in site.index.uses(binding))
+    return [use for use in uses if site.project.units.of(use) not in site.project.outside]
+
+
+def _may_reach_dagster(site: Site, subclass: ast.ClassDef) -> bool:
+    """By another way than a `config` parameter and a `RunConfig`, which the bridge can convert."""
+    index = site.index
+    if any(name.endswith(_GIVE_CONFIG) for name in site.project.sites):
+        return True
+    for use in _uses(site, subclass):
+        parent = index.parent(use)
+        if isinstance(parent, ast.Call) and parent.func is use:
+            sinks = site.project.sinks.of(parent)
+            calls = (index.parent(one) if isinstance(one, ast.keyword) else one for one in sinks)
+            takers = (one.func for one in calls if isinstance(one, ast.Call))
+            if any(name_of(index, one) or getattr(one, "attr", "") == "configured" for one in takers):
+                return True
+        elif not isinstance(parent, ast.Attribute | ast.ClassDef):
+            user = replace(site, node=use)
+            if not (user.is_annotation or is_tested_for(user)):
+                return True
+    return False
 
 
 @RULE.handles(*_SCALARS)
@@ -58,7 +93,7 @@ def port_type(site: Site) -> None:
 
 @RULE.handles("Noneable", "Array", "Shape")
 def port_composite(site: Site) -> None:
-    site.unit.makes.add(Thing.CONFIG)
+    site.unit.makes.add(Thing.SCHEMA)
     name = {"Shape": "fields"}.get(site.symbol.name, "inner_type")
     if (inner := site.arguments(name).get(name)) is None:
         raise Unsupported(f"{site.symbol.name} is given no type")
@@ -79,7 +114,7 @@ def port_composite(site: Site) -> None:
 def port_permissive(site: Site) -> None:
     site.arguments()
     site.edits.replace(site.whole, "dict")
-    site.unit.makes.add(Thing.CONFIG)
+    site.unit.makes.add(Thing.SCHEMA)
 
 
 @RULE.handles("RunConfig")

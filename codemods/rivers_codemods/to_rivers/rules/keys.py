@@ -1,11 +1,12 @@
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
+from rivers_codemods.to_rivers.symbols import DBT_KEY, Thing, compat
 from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
 
 RULE = Rewrite(
     "Asset keys",
     "A key that is spelled out where an asset is declared becomes a plain name. Any other `AssetKey` "
-    "becomes a `compat.AssetKey`, which is that name as a string and still has `.path`.",
+    "becomes a `compat.AssetKey`, which is that name as a string and still has `.path`. The key of a dbt "
+    "model is read from its bridged definition, so an asset below that model can be ported.",
     """
     ORDERS = dg.AssetKey(["raw", "orders"])
 
@@ -25,3 +26,11 @@ def port_key(site: Site) -> None:
     if site.call:
         port_methods(site, site.call, KEY_ATTRIBUTES)
         keep_key_text(site.project, site.call)
+
+
+@RULE.handles(DBT_KEY)
+def port_dbt_key(site: Site) -> None:
+    site.arguments("dbt_assets model_name")
+    site.swap(compat("dbt_model_key"), Thing.KEY)
+    port_methods(site, site.whole, KEY_ATTRIBUTES)
+    keep_key_text(site.project, site.whole)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rivers_codemods.index import Binding, Kind, Module
 from rivers_codemods.index.finder import Place
-from rivers_codemods.to_rivers.decide import closure, contents
 from rivers_codemods.to_rivers.literals import first_argument, keyword
+from rivers_codemods.to_rivers.reach import closure, contents
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
