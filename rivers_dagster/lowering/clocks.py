@@ -7,7 +7,8 @@ rivers lists every window up to the open one, by the wall clock of the machine t
 import math
 import os
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 from rivers_dagster import cron
 from rivers_dagster.conditions import NEVER, Condition, Op
+from rivers_dagster.cron.clock_changes import clock_changes
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import TimeWindows
 
@@ -151,7 +153,8 @@ def lag(windows: TimeWindows) -> Lag:
 
 @lru_cache(maxsize=256)
 def _lag_of_boundaries(windows: TimeWindows, rivers: Condition, dagster: Condition) -> Lag:
-    behind = [delay / widths(windows, Engine.DAGSTER).least for delay in _delays(rivers, dagster)]
+    width = widths(windows, Engine.DAGSTER).least
+    behind = [delay / width for delay in _delays(rivers, dagster)]
     floors, ceilings = {math.floor(each) for each in behind}, {math.ceil(each) for each in behind}
     if floors == ceilings and len(floors) == 1:
         return Lag(min(floors))
@@ -161,4 +164,28 @@ def _lag_of_boundaries(windows: TimeWindows, rivers: Condition, dagster: Conditi
     if len(ceilings) == 1:
         return Lag(min(ceilings) - 1, ~dagster.since(rivers))
     # Summer time moves the lag by a whole window. Late is safer than early.
+    is_hourly = width == 3600 and (dagster.cron or "").endswith(" * * * *")
+    if is_hourly and floors == ceilings and max(floors) - min(floors) == 1:
+        return Lag(min(floors), ~_is_hours_behind(min(floors), rivers, dagster), exact=False)
     return Lag(max(ceilings), exact=False)
+
+
+def _is_hours_behind(hours: int, rivers: Condition, dagster: Condition) -> Condition:
+    """Whether Dagster's clock is that far behind, and not an hour more. Which hours are even tells."""
+
+    def at(boundary: Condition, chosen: Iterable[int]) -> Condition:
+        minute = (boundary.cron or "").split()[0]
+        return replace(boundary, cron=f"{minute} {','.join(map(str, chosen))} * * *")
+
+    def together(difference: int, but: Collection[int] = ()) -> Condition:
+        even, odd = (
+            at(dagster, (hour for hour in range(first, 24, 2) if hour not in but))
+            & at(rivers, range((first + difference) % 2, 24, 2))
+            for first in (0, 1)
+        )
+        return even | odd
+
+    # Keeping the old lag for an hour after the clocks go forward passes over the hour that they skip.
+    zone, now = cron.zone(dagster.timezone), int(time.time())
+    walls = (datetime.fromtimestamp(change, zone) for change in clock_changes(zone, now, now + 366 * _DAY))
+    return together(hours, {wall.hour for wall in walls if not wall.fold}).since(together(hours + 1))

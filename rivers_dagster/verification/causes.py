@@ -15,7 +15,9 @@ from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.trial import USUAL_TICK, Trial
 
 WAITS_FOR_RUN = Rule(
-    "timeline-shifts", Severity.WARNING, "Requests differ only while a run of several steps is under way."
+    "timeline-shifts",
+    Severity.WARNING,
+    "Requests differ only while a backfill, or a run of several steps, goes on.",
 )
 STARTS_APART = Rule(
     "timeline-starts-apart",
@@ -24,7 +26,7 @@ STARTS_APART = Rule(
 )
 _INSTANT = timedelta(milliseconds=1)
 _MID_RUN = (
-    "Dagster sees an asset as done when its step ends, and rivers when its whole run does. "
+    "Dagster sees an asset as done when its step ends, and rivers when its whole run or backfill does. "
     "With runs that end between two evaluations, every request is the same."
 )
 _BETWEEN_ZONES = (
@@ -33,7 +35,7 @@ _BETWEEN_ZONES = (
 )
 _MID_WINDOW = (
     "Started inside a long window, rivers cannot tell which of the earlier short ones belong to it. Started "
-    "as one opens, every request is the same."
+    "just before one opens, every request is the same."
 )
 _WINDOWS_SEARCHED = 24
 
@@ -63,6 +65,22 @@ def _is_mid_run(trial: Trial) -> bool:
     return False
 
 
+def _is_mid_backfill(trial: Trial) -> bool:
+    """rivers makes a backfill of a request for several partitions, and Dagster a run for each."""
+    first, graph = trial.differences[0], trial.new.graph
+    timeline = trial.new if graph.engine is Engine.RIVERS else trial.old
+    since = first.at - (timeline.scenario.tick or USUAL_TICK)
+    keys = (key for key in (first.asset, *graph.parents[first.asset]) if key in timeline.graph.assets)
+    return any(
+        run.cause is Cause.CONDITION
+        and run.requested < first.at
+        and run.finished > since
+        and len(run.partitions) > 1
+        for key in keys
+        for run in timeline.runs(key)
+    )
+
+
 def _instant(scenario: Scenario, graph: Graph) -> Scenario:
     """Runs so short that no evaluation falls inside one."""
     assets = {key: each.model_copy(update={"takes": None}) for key, each in scenario.assets.items()}
@@ -85,7 +103,7 @@ def _learns_overlap(trial: Trial) -> bool:
 
 
 def _as_windows_open(scenario: Scenario, graph: Graph) -> Scenario:
-    """Start when the most kinds of window open together, such as on a Sunday that is the first of a month."""
+    """Start just before the most kinds of window open together, as on a Sunday that begins a month."""
     if scenario.start:
         return scenario  # Moved by months, it would leave the scenario's own events behind.
     windows = filter(None, (time_dimension(asset.partitions) for asset in graph.assets.values()))
@@ -95,13 +113,14 @@ def _as_windows_open(scenario: Scenario, graph: Graph) -> Scenario:
         at = int(default_start().timestamp())
         openings += [at := table.after(at) or at for _ in range(_WINDOWS_SEARCHED)]
     best = max(sorted(openings), key=lambda at: sum(table.latest(at) == at for table in tables))
-    return scenario.model_copy(update={"start": datetime.fromtimestamp(best + 10, UTC)})
+    return scenario.model_copy(update={"start": datetime.fromtimestamp(best - 20, UTC)})
 
 
 KNOWN_CAUSES = (
     (STARTS_APART, _learns_overlap, _as_windows_open, _MID_WINDOW),
     (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
     (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
+    (WAITS_FOR_RUN, _is_mid_backfill, _instant, _MID_RUN),
 )
 """Each with its test, and the scenario that avoids it. It explains a difference only if that has none."""
 

@@ -294,6 +294,26 @@ def test_a_port_loads_without_a_condition_that_rivers_lacks_and_does_not_verify(
     assert sorted(errors) == [("automation-stops", "gated"), ("condition-unsupported", "gated")]
 
 
+def test_a_request_that_waits_for_a_backfill_is_only_shifted(tmp_path):
+    source = """
+        import dagster as dg
+
+        AC, SITES = dg.AutomationCondition, dg.StaticPartitionsDefinition(["p", "q"])
+        DAYS = dg.DailyPartitionsDefinition("2026-01-01")
+        BOTH = dg.MultiPartitionsDefinition({"day": DAYS, "site": SITES})
+
+        @dg.asset(partitions_def=SITES, automation_condition=AC.on_cron("5 2 * * *"))
+        def sites(): ...
+
+        @dg.asset(partitions_def=BOTH, automation_condition=AC.eager(), deps=[sites])
+        def daily(): ...
+
+        defs = dg.Definitions([sites, daily])
+    """
+    make_tree(tmp_path, {"definitions.py": source})
+    assert "timeline-shifts" in {each["rule"] for each in migrate(tmp_path, "--verify")["findings"]}
+
+
 @pytest.mark.parametrize("edge", ["Daily Monthly", "Daily Weekly", "Hourly Daily", "Monthly Daily"])
 def test_windows_of_two_lengths_verify(tmp_path, edge):
     above, below = edge.split()

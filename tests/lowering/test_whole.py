@@ -140,7 +140,7 @@ def test_a_self_dependency_that_is_ignored_needs_no_finding():
         ("Europe/Berlin", daily(), 1, True, True),
         ("UTC", daily(timezone="Europe/London"), 0, True, True),
         ("UTC", TimeWindows(daily().start, "%Y-%m-%d", "0 6 * * *"), 1, True, True),
-        ("UTC", hourly(timezone="America/New_York"), 6, False, False),
+        ("UTC", hourly(timezone="America/New_York"), 5, True, False),
         ("UTC", hourly(timezone="Asia/Tokyo"), 0, False, False),
         ("UTC", daily(end_offset=3), 0, False, False),
         ("<-03>3", hourly(), 0, False, False),
