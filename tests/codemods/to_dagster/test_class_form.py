@@ -56,6 +56,28 @@ def test_a_class_with_only_settings_and_a_function_is_gone():
     assert [(each.name, str(each.status)) for each in migration.definitions] == [("http_orders", "native")]
 
 
+def test_a_setting_may_build_on_its_base_and_no_docstring_is_lost():
+    text, _ = ported(
+        '''
+        class Base(rs.Asset):
+            metadata = {"team": "data"}
+
+        class Orders(Base):
+            """For the class."""
+
+            metadata = {**Base.metadata, "tier": "1"}
+
+            @classmethod
+            def materialize(cls):
+                """For the function."""
+        '''
+    )
+    exec(text, namespace := {})
+    spec = namespace["orders"].get_asset_spec()
+    assert (spec.metadata, spec.description) == ({"team": "data", "tier": "1"}, "For the function.")
+    assert "# For the class.\n@dg.asset" in text
+
+
 PROJECT = {
     "__init__.py": "",
     "base.py": """

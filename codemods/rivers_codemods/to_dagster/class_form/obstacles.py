@@ -92,20 +92,29 @@ def _needs_class(node: ast.AST) -> bool:
 def _reads(each: Class) -> Iterator[str]:
     """Settings, outputs and verbs leave the class, but for a literal, which can be in both places."""
     index = each.porter.index
-    relatives = [each, *_descendants(each)]
-    bodies = (statement for one in relatives for base in one.lineage for statement in base.node.body)
-    moved = {*VERBS, *map(member_name, each.outputs), "__subclasses__", "__dict__"}
-    moved |= {
-        name for one in bodies if (name := member_name(one)) in SETTINGS and not is_literal(value_of(one))
-    }
+    moved = _moved([each])
+    moved_below = _moved([each, *_descendants(each)])
     for node in attributes_read(each):
         if not isinstance(node, ast.Attribute):
             yield "passes `cls` on"
-        elif node.attr in moved or (node.attr in SETTINGS and not isinstance(node.ctx, ast.Load)):
+        elif node.attr in (moved if index.binding(node.value) is each.binding else moved_below) or (
+            node.attr in SETTINGS and not isinstance(node.ctx, ast.Load)
+        ):
             yield f"has its `{node.attr}` used by other code"
     for binding in index.scopes[each.binding.module].bindings:
         if binding.scope.node is each.node and binding.name in moved and index.uses(binding):
             yield f"has its `{binding.name}` used by other code"
+
+
+def _moved(classes: Sequence[Class]) -> set[str | None]:
+    moved = {
+        *VERBS,
+        "__subclasses__",
+        "__dict__",
+        *(member_name(one) for each in classes for one in each.outputs),
+    }
+    given = (pair for each in classes for pair in each.members.items())
+    return moved | {name for name, one in given if name in SETTINGS and not is_literal(value_of(one))}
 
 
 def _descendants(each: Class) -> Iterator[Class]:

@@ -4,18 +4,14 @@ A class stays, as a plain one, for as long as it has helpers or attributes of it
 """
 
 import ast
-import builtins
-import keyword
-import re
 import tokenize
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from io import StringIO
 
 from rivers_codemods.edits import Edits, Imported, Piece, literal
-from rivers_codemods.index import Binding, Function, Kind, Module
-from rivers_codemods.index.module import Span
-from rivers_codemods.renaming import rename_export
-from rivers_codemods.to_dagster.calls import written_text
+from rivers_codemods.index import Binding, Function, Module
+from rivers_codemods.to_dagster.class_form.moving import first_parameter, lines_of, moved
+from rivers_codemods.to_dagster.class_form.naming import free_name, import_path, imports_of, rename
 from rivers_codemods.to_dagster.class_form.obstacles import attributes_read
 from rivers_codemods.to_dagster.class_form.reading import (
     SETTINGS,
@@ -41,44 +37,29 @@ class Writer:
         self._read |= {each.name for each in self._class_bindings() if self._index.uses(each)}
         self._variables: dict[ast.stmt, str] = {}
         self.functions = {
-            each: self._free(snake(each.node.name), "_asset", each) for each in family if each.is_asset
+            each: free_name(snake(each.node.name), "_asset", each, self._taken)
+            for each in family
+            if each.is_asset
         }
 
     def write(self) -> None:
         functions = {each: self._function(each, name) for each, name in self.functions.items()}
         for each in self._family:
             variables = [
-                (f"{self._variables[one]} = ", *self._moved(value_of(one), each, -1), "\n")
+                (f"{self._variables[one]} = ", *moved(value_of(one), each, -1), "\n")
                 for one in each.node.body
                 if one in self._variables
             ]
             blocks = [self._plain_class(each), [piece for one in variables for piece in one]]
             blocks = list(filter(None, [*blocks, functions.get(each)]))
             module = each.binding.module
-            start, end = _lines(module, each.node)
+            start, end = lines_of(module, each.node)
             if not blocks:
                 end = len(module.text) - len(module.text[end:].lstrip("\n"))
             pieces = [piece for block in blocks for piece in ("\n\n", *block)][1:]
             self._edits(module).replace_span((start, end), *self._lost_comments(each, pieces), *pieces)
         for each, name in self.functions.items():
-            self._rename(each, name)
-
-    def _rename(self, each: Class, new: str) -> None:
-        index, old = self._index, each.node.name
-        for use in each.listings:
-            edits = self._edits(index.module_of(use))
-            if isinstance(use, ast.Attribute) and use.attr == old:
-                edits.rename(use, new)
-            elif getattr(use, "id", None) == old:
-                edits.replace(use, new)
-        imports = [one for one in _imports(each) if one.module in self._porter.modules]
-        for binding in imports:
-            self._edits(binding.module).replace(
-                binding.node, re.sub(rf"\b{old}\b", new, binding.module.source(binding.node))
-            )
-            index.reexported.add(binding)  # Or it would be dropped, as the uses of its old name are gone.
-        for module in {each.binding.module, *(one.module for one in imports)}:
-            rename_export(index, old, new, self._edits(module))
+            rename(each, name)
 
     def _edits(self, module: Module) -> Edits:
         return self._porter.modules[module]
@@ -88,31 +69,16 @@ class Writer:
             bindings = self._index.scopes[each.binding.module].bindings
             yield from (binding for binding in bindings if binding.scope.node is each.node)
 
-    def _free(self, name: str, suffix: str, each: Class) -> str:
-        """A name that means nothing yet wherever the class is used."""
-        index = self._index
-        uses = index.uses(each.binding)
-        modules = {each.binding.module, *map(index.module_of, uses)}
-        modules |= {one.module for one in _imports(each)}
-        has_stars = any(index.scopes[module].stars for module in modules)
-        taken = {*self._taken, *dir(builtins), *keyword.kwlist}
-        for module in index.scopes if has_stars else modules:
-            taken |= index.scopes[module].top.names.keys()
-        for function in filter(None, map(index.function_around, uses)):
-            taken |= {getattr(node, "id", getattr(node, "arg", "")) for node in ast.walk(function)}
-        while name in taken:
-            name += suffix
-        self._taken.add(name)
-        return name
-
     def _stays(self, each: Class, statement: ast.stmt) -> bool:
         name = member_name(statement)
-        return name in self._read if name in SETTINGS else not (name in VERBS or statement in each.outputs)
+        if name in SETTINGS:
+            return name in self._read and is_literal(value_of(statement))
+        return not (name in VERBS or statement in each.outputs)
 
     def _is_needed(self, each: Class) -> bool:
         index = self._index
         has_members = any(member_name(one) and self._stays(each, one) for one in each.node.body)
-        is_offered = any(one in index.reexported or not index.uses(one) for one in _imports(each))
+        is_offered = any(one in index.reexported or not index.uses(one) for one in imports_of(each))
         is_offered |= each.binding.module.mentions(literal(each.node.name))
         return (
             has_members
@@ -131,7 +97,7 @@ class Writer:
         pieces: list[Piece] = [f"class {node.name}", *(["(", *listed, ")"] if bases else []), ":\n"]
         header = len(pieces)
         for statement in (one for one in node.body if self._stays(each, one)):
-            start, end = _lines(module, statement, with_comments=True)
+            start, end = lines_of(module, statement, with_comments=True)
             is_spaced = module.text[:start].endswith("\n\n") and len(pieces) > header
             pieces += ["\n" * is_spaced, (start, end), "\n" * (module.text[end - 1] != "\n")]
         return pieces if len(pieces) > header else [*pieces, f"{module.indent_step}pass\n"]
@@ -147,7 +113,8 @@ class Writer:
             listed = (piece for one in each.outputs for piece in (step * 2, *self._output(one, each), ",\n"))
             arguments.append(["output_defs=[\n", *listed, f"{step}]"])
         call: list[Piece] = [_RS, f".{each.form[1]}"]
-        if len(arguments) > 1 or each.outputs:
+        is_long = any(one.lineno != one.end_lineno for one in each.settings.values())
+        if len(arguments) > 1 or each.outputs or is_long:
             call += ["(\n", *(piece for one in arguments for piece in (step, *one, ",\n")), ")"]
         elif arguments or each.form[1] != "Asset":
             call += ["(", *(piece for one in arguments for piece in one), ")"]
@@ -159,31 +126,16 @@ class Writer:
         value, home = value_of(statement), owner.binding.module
         is_local = home is each.binding.module
         if is_literal(value):
-            return list(self._moved(value, owner, 0)) if is_local else [home.source(value)]
+            return list(moved(value, owner, 0)) if is_local else [home.source(value)]
         binding = self._index.local(value)
         is_variable = binding and len(binding.rivals) == 1 and isinstance(value, ast.Name)
         if not owner.children or (is_variable and is_local):
-            return list(self._moved(value, owner, 0))
+            return list(moved(value, owner, 0))
         if statement not in self._variables:
             wanted = f"{snake(owner.node.name)}_{member_name(statement)}".upper()
-            self._variables[statement] = self._free(wanted, "_", owner)
+            self._variables[statement] = free_name(wanted, "_", owner, self._taken)
         name = self._variables[statement]
-        return [name if is_local else Imported(self._import_path(home, each.binding.module), name)]
-
-    def _import_path(self, home: Module, importer: Module) -> str:
-        """As the project's own imports spell it, or else relative."""
-        index, finder = self._index, self._index.finder
-        place = next(place for place, path in finder.files.items() if path == home.path)
-        for module in (importer, *index.scopes):
-            for binding in (one for one in index.scopes[module].bindings if one.kind is Kind.IMPORT):
-                statement = index.parent(binding.node)
-                dotted = getattr(statement, "module", getattr(binding.node, "name", "")) or ""
-                level = getattr(statement, "level", 0)
-                if (module is importer or not level) and finder.find(importer.path, dotted, level) == place:
-                    return "." * level + dotted
-        folder = finder.folders[importer.path]
-        shared = sum(folder[:depth] == place[:depth] for depth in range(1, len(folder) + 1))
-        return "." * (len(folder) - shared + 1) + ".".join(place[shared:])
+        return [name if is_local else Imported(import_path(self._index, home, each.binding.module), name)]
 
     def _output(self, statement: ast.stmt, each: Class) -> Iterator[Piece]:
         call, module = value_of(statement), each.binding.module
@@ -196,7 +148,7 @@ class Writer:
             changes.append(
                 ((opening, opening), f"{gap}{name}," if gap else name + ", " * bool(call.keywords))
             )
-        return self._moved(call, each, 1, changes)
+        return moved(call, each, 1, changes)
 
     def _verb(self, verb: Function, each: Class, name: str) -> Iterator[Piece]:
         index, module = self._index, each.binding.module
@@ -205,90 +157,48 @@ class Writer:
         changes = [((start, start + len(verb.name)), name)]
         if own_class(verb):
             first = [*verb.args.posonlyargs, *verb.args.args][0]
-            changes.append((_first_parameter(module, verb, first), ""))
+            changes.append((first_parameter(module, verb, first), ""))
             binding = index.binding(first)
             changes += (
                 (module.span(use), each.node.name) for use in (index.uses(binding) if binding else ())
             )
         described = each.node.body[0]
         body_line = module.first_line(verb.body[0])
-        if (
-            ast.get_docstring(each.node)
-            and not ast.get_docstring(verb)
-            and _starts_line(module, verb.body[0])
-        ):
+        if _takes_docstring(each):
             while module.lines[body_line - 2].lstrip().startswith("#"):
                 body_line -= 1
             changes.append(
                 ((module.offset(body_line),) * 2, f"{module.indent_step}{module.source(described)}\n")
             )
-        end = _lines(module, verb)[1]
-        yield from self._moved(verb, owner, -1, changes, end)
+        end = lines_of(module, verb)[1]
+        yield from moved(verb, owner, -1, changes, end)
         yield "\n" * (module.text[end - 1] != "\n")
-
-    def _moved(
-        self, node: ast.AST, owner: Class, shift: int, changes: Iterable[tuple[Span, str]] = (), end: int = 0
-    ) -> Iterator[Piece]:
-        """A node of the class's body outside it, `shift` levels further in."""
-        module = owner.binding.module
-        indent = module.indent(owner.node.body[0].lineno)
-        changes = list(changes)
-        texts: set[int] = set()
-        for inner in ast.walk(node):
-            binding = self._index.local(inner) if isinstance(inner, ast.Name) else None
-            if binding and binding.scope.node is owner.node:
-                changes.append(((module.span(inner)[0],) * 2, f"{owner.node.name}."))
-            is_doc = isinstance(self._index.parent(inner), ast.Expr)
-            if isinstance(inner, ast.JoinedStr | ast.Constant) and not (is_doc and written_text(inner)):
-                texts.update(range(inner.lineno + 1, (inner.end_lineno or 0) + 1))
-        for line in range(node.lineno + 1, node.end_lineno + 1):  # type: ignore[attr-defined]
-            if shift and line not in texts and module.lines[line - 1].startswith(indent):
-                start = module.offset(line)
-                changes.append(((start, start + len(indent) * (shift < 0)), indent * (shift > 0)))
-        position, last = module.span(node)
-        for (start, stop), text in sorted(changes, key=lambda change: change[0]):
-            yield from ((position, max(position, start)), text)
-            position = max(position, stop)
-        yield position, end or last
 
     def _lost_comments(self, each: Class, pieces: Sequence[Piece]) -> Iterator[str]:
         module = each.binding.module
-        start = _lines(module, each.node)[0]
+        start = lines_of(module, each.node)[0]
+        if not (self._is_needed(each) or _takes_docstring(each)):
+            yield from (
+                f"# {line}".rstrip() + "\n" for line in (ast.get_docstring(each.node) or "").splitlines()
+            )
         spans = [piece for piece in pieces if isinstance(piece, tuple)]
         spans += (
-            _lines(module, one) for one in each.node.body if member_name(one) in VERBS and each.children
+            lines_of(module, one) for one in each.node.body if member_name(one) in VERBS and each.children
         )
-        source = module.text[slice(*_lines(module, each.node))]
+        source = module.text[slice(*lines_of(module, each.node))]
         for token in tokenize.generate_tokens(StringIO(source).readline):
             at = module.offset(each.node.lineno + token.start[0] - 1) + token.start[1]
             if token.type == tokenize.COMMENT and not any(start <= a <= at < b for a, b in spans):
                 yield f"{token.string}\n"
 
 
-def _imports(each: Class) -> Iterator[Binding]:
-    index = each.porter.index
-    for module in (one for one in index.scopes if one.mentions(each.node.name)):
-        bindings = (one for one in index.scopes[module].bindings if one.kind is Kind.IMPORT)
-        yield from (one for one in bindings if index.imported(one) is each.binding)
-
-
 def _uses_class(verb: Function) -> bool:
     return any(getattr(node, "id", "") == own_class(verb) for node in ast.walk(verb))
 
 
-def _starts_line(module: Module, node: ast.stmt) -> bool:
-    return len(module.indent(node.lineno)) == node.col_offset
-
-
-def _lines(module: Module, statement: ast.stmt, with_comments: bool = False) -> Span:
-    first = module.first_line(statement)
-    while with_comments and module.lines[first - 2].lstrip().startswith("#"):
-        first -= 1
-    return module.offset(first), min(module.offset((statement.end_lineno or 0) + 1), len(module.text))
-
-
-def _first_parameter(module: Module, function: Function, first: ast.arg) -> Span:
-    """With the comma and the space after it, and a `/` that would have nothing before it."""
-    start, end = module.span(first)
-    ends = " \t\n,/" if function.args.posonlyargs == [first] else " \t\n,"
-    return start, len(module.text) - len(module.text[end:].lstrip(ends))
+def _takes_docstring(each: Class) -> bool:
+    """Whether the class's docstring becomes that of its function."""
+    if not (each.is_asset and each.verb and ast.get_docstring(each.node)) or ast.get_docstring(each.verb):
+        return False
+    first = each.verb.body[0]
+    return len(each.binding.module.indent(first.lineno)) == first.col_offset
