@@ -135,6 +135,15 @@ _CLASSES = (
         lacks=_HANDLERS,
     ),
     Equal(
+        "MySQLResource",
+        "mysql",
+        "dagster_mysql dagster_mysql.resources",
+        "mysql-connector-python",
+        fields="host port user password database additional_parameters",
+        members="get_connection",
+        lacks="_drop_none_values",
+    ),
+    Equal(
         "S3Resource",
         "s3",
         "dagster_aws.s3 dagster_aws.s3.resources",

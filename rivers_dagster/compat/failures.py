@@ -7,6 +7,11 @@ from typing import Any, Literal
 import rivers as rs
 
 from rivers_dagster.compat.values import StoredValue, plain
+from rivers_dagster.engines.rivers.functions import retry_waits
+
+RetryArguments = tuple[int, float | None, str | None, str | None]
+
+_written: dict[int, tuple[rs.RetryPolicy, RetryArguments]] = {}
 
 
 class Failure(Exception):
@@ -68,4 +73,13 @@ def retry_policy(
         factors = [{None: 1, "linear": n, "exponential": 2**n - 1}[backoff] for n in attempts]
         scale, spread = {None: (1.0, 0.0), "full": (0.5, 1.0), "plus_minus": (1.0, 1 / factors[-1])}[jitter]
         waits = rs.Backoff.fixed([delay * factor * scale for factor in factors], jitter=spread)
-    return rs.RetryPolicy(max_retries, backoff=waits, retry_on=[Exception])
+    policy = rs.RetryPolicy(max_retries, backoff=waits, retry_on=[Exception])
+    _written[id(policy)] = policy, (max_retries, delay, backoff, jitter)
+    return policy
+
+
+def retry_arguments(policy: rs.RetryPolicy) -> RetryArguments:
+    """What `retry_policy` was given. Any other policy of a port has one delay, or none."""
+    if id(policy) in _written:
+        return _written[id(policy)][1]
+    return policy.max_retries, next(iter(retry_waits(policy)), None) or None, None, None

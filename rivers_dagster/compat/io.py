@@ -79,6 +79,8 @@ class IOContext:
 
 @dataclass
 class OutputContext(IOContext):
+    run_id: str | None = None
+    step_key: str | None = None
     added_metadata: dict[str, Any] = field(default_factory=dict)
 
     def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:

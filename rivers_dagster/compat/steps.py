@@ -226,7 +226,7 @@ class Execution:
         metadata = {**(item.metadata or {}), **context.added_metadata.get(node.key, {})}
         if stores and not is_native:  # now, as the value may need the resources or the paused generator
             written = Slice(node.key, node.partitions, self.own.keys)
-            metadata |= self.store.save(written, item.value, resources)
+            metadata |= self.store.save(written, item.value, resources, self.step.body.op_name)
         is_selected = not self.rivers.output_selection or node.key in self.rivers.output_selection
         if self.awaited.pop(node.key, None) is None and not (is_selected and self.step.holds_results):
             return None

@@ -46,10 +46,12 @@ class Store:
             return edge.manager
         return None if self.is_native(edge.key) else self.nodes[edge.key].io or DEFAULT_MANAGER
 
-    def save(self, written: Slice, value: Any, resources: Opening) -> dict[str, Any]:
+    def save(self, written: Slice, value: Any, resources: Opening, step: str | None = None) -> dict[str, Any]:
         """Returns the metadata that the IO manager adds."""
         node = self.nodes[written.asset]
-        context = OutputContext(written, node.output_name, node.io_metadata, node.hint)
+        context = OutputContext(
+            written, node.output_name, node.io_metadata, node.hint, resources.run_id, step
+        )
         handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
         return context.added_metadata
 

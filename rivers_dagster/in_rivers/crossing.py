@@ -10,6 +10,7 @@ from rivers_dagster.compat.asset_keys import AssetKey, keys
 from rivers_dagster.compat.checks import Checked, CheckResult, CheckSpec
 from rivers_dagster.compat.config import Config, EnvVar
 from rivers_dagster.compat.declarations import Spec
+from rivers_dagster.compat.failures import retry_arguments
 from rivers_dagster.compat.loading import Placed
 from rivers_dagster.compat.partitions import MultiPartitionKey, describe
 from rivers_dagster.compat.selection import Selection
@@ -25,7 +26,7 @@ _ASSETS = rs.Asset | Spec | Placed
 
 
 def for_dagster(thing: Any) -> Any:
-    """Dagster's form of a ported asset, key, selection, partitions, config, condition, result or repository.
+    """Dagster's form of a ported asset, key, selection, policy, config, condition, result, or the like.
 
     Collections are converted item by item. Anything else is returned as it is.
     """
@@ -51,6 +52,14 @@ def for_dagster(thing: Any) -> Any:
             return getattr(owner, name)(*given, **options)
         case Selection():
             return dg.AssetSelection.assets(*map(dg.AssetKey.from_user_string, sorted(_named_keys(thing))))
+        case rs.RetryPolicy():
+            retries, delay, backoff, jitter = retry_arguments(thing)
+            shape = dg.Backoff[backoff.upper()] if backoff else None
+            return dg.RetryPolicy(retries, delay, shape, dg.Jitter[jitter.upper()] if jitter else None)
+        case rs.BackfillStrategy.SingleRun():
+            return dg.BackfillPolicy.single_run()
+        case rs.BackfillStrategy.MultiRun():
+            return dg.BackfillPolicy.multi_run()
         case rs.Output() | rs.Materialization():
             return _result(thing)
         case Checked():

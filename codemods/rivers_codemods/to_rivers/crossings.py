@@ -13,7 +13,7 @@ from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, name_of, symbol_of,
 from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Edge, Link
 
 _CONVERTIBLE = frozenset(
-    {Thing.PARTITIONS, Thing.CONDITION, Thing.KEY, Thing.ENV_VAR, Thing.RESULT, Thing.METADATA}
+    {Thing.PARTITIONS, Thing.CONDITION, Thing.KEY, Thing.ENV_VAR, Thing.RESULT, Thing.METADATA, Thing.POLICY}
 )
 FOR_DAGSTER = "rivers_dagster.in_rivers.bridge.for_dagster"
 

@@ -31,7 +31,7 @@ attached condition. A factory is one unit with all that it defines.
 | uses something that no rule below handles | `resource_defs=`, `context.instance.get_runs()`, `dagster_dbt` |
 | calls, or is given, something that stays | a helper, a resource, the IO manager of its key |
 | is given a Dagster object by another package | `partitions_def=shared.DAYS`, a resource class from there |
-| is used by code that stays, and cannot be converted | the retry policy of a bridged asset |
+| is used by code that stays, and cannot be converted | a hook shared with a bridged asset |
 | is used only by code that stays | the partitions of a dbt asset |
 | is named in a Component's YAML | the function of a `FunctionComponent` |
 | is held back | `# rivers-dagster: skip`, `# rivers-dagster: skip-file`, `--select` |
@@ -40,9 +40,9 @@ Each definition that stays is `bridged`, and a finding gives the file and line o
 bridged asset is no cause: edges and loaded values cross both ways.
 
 Code that stays is edited only where it meets ported code. `bridge.for_dagster(...)` goes around a ported
-asset, key, selection, partitions definition, config, condition or result, and `dg.ResourceParam[...]`
-around the type of a ported resource. rivers evaluates every condition, so the condition of a bridged asset
-is ported too, unless code that stays builds it.
+asset, key, selection, partitions definition, config, policy, condition or result, and
+`dg.ResourceParam[...]` around the type of a ported resource. rivers evaluates every condition, so the
+condition of a bridged asset is ported too, unless code that stays builds it.
 
 Tests, modules that import pytest, and code under `if __name__ == "__main__":`, are not ported and hold
 nothing back. Nor do the functions that only such code calls, in a script that nothing imports. Those that

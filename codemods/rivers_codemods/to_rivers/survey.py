@@ -22,6 +22,7 @@ _NOT_LISTED = frozenset(
         Thing.CONDITION,
         Thing.DEFINITIONS,
         Thing.KEY,
+        Thing.POLICY,
         Thing.SELECTION,
         Thing.ENV_VAR,
         Thing.RESULT,

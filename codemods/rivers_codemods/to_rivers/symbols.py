@@ -40,6 +40,7 @@ class Thing(StrEnum):
     CONFIG = auto()
     SCHEMA = auto()
     DEFINITIONS = auto()
+    POLICY = auto()
     KEY = auto()
     SELECTION = auto()
     ENV_VAR = auto()
@@ -71,6 +72,7 @@ _MAKERS = {
     "load_definitions_from_module load_definitions_from_package_module",
     Thing.KEY: f"AssetKey {DBT_KEY}",
     Thing.ENV_VAR: "EnvVar",
+    Thing.POLICY: "RetryPolicy BackfillPolicy",
     Thing.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
     Thing.METADATA: "MetadataValue",
     Thing.SELECTION: "AssetSelection",

@@ -259,3 +259,31 @@ def test_an_asset_below_one_dbt_model_is_ported(pair):
     """)
     assert project.bridged == {"models"}
     assert project.assert_same({"assets": ["report"]})[1] == [[["warehouse", "totals"]]]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "policy"),
+    [
+        ("retry_policy", "dg.RetryPolicy(max_retries=2)"),
+        ("retry_policy", "dg.RetryPolicy(3, delay=0.5)"),
+        ("retry_policy", "dg.RetryPolicy(delay=1, backoff=dg.Backoff.LINEAR, jitter=dg.Jitter.PLUS_MINUS)"),
+        ("backfill_policy", "dg.BackfillPolicy.single_run()"),
+        ("backfill_policy", "dg.BackfillPolicy.multi_run()"),
+    ],
+)
+def test_an_asset_that_stays_keeps_the_policy_that_it_shares(pair, keyword, policy):
+    project = pair(f"""
+        POLICY = {policy}
+        DAYS = dg.DailyPartitionsDefinition("2026-01-01")
+
+        @dg.asset({keyword}=POLICY, partitions_def=DAYS)
+        def a(): ...
+
+        @dg.asset({keyword}=POLICY, partitions_def=DAYS, resource_defs={{}})
+        def b(): ...
+
+        defs = dg.Definitions([a, b])
+    """)
+    assert project.bridged == {"b"}
+    before, after = project.before.load().b, project.after.load().b
+    assert (after.op.retry_policy, after.backfill_policy) == (before.op.retry_policy, before.backfill_policy)

@@ -168,3 +168,30 @@ def test_dagsters_generic_types_and_metadata_functions(same):
     """
     assert same(source.replace("FAILS", "False"), {"assets": ["a"]}, {"job": "counting"}) == [[["a"]]]
     assert same(source.replace("FAILS", "True"), {"job": "counting"}) == []
+
+
+def test_an_io_manager_knows_the_run_and_the_step(same, tmp_path):
+    source = """
+        class Noting(dg.IOManager):
+            def handle_output(self, context, obj):
+                record(context.step_key, context.name, context.run_id == obj)
+
+            def load_input(self, context): ...
+
+        @dg.multi_asset(outs={name: dg.AssetOut(key_prefix="p", io_manager_key="noting") for name in "xy"})
+        def both(context):
+            return context.run_id, None
+
+        @dg.asset(key_prefix="p", io_manager_key="noting")
+        def a(context):
+            return context.run_id
+
+        @dg.asset
+        def b():
+            return 1
+
+        files = dg.fs_io_manager.configured({"base_dir": __package__ + "/kept"})
+        defs = dg.Definitions([both, a, b], resources={"noting": Noting(), "io_manager": files}, SERIAL)
+    """
+    assert same(source) == [["both", "x", True], ["both", "y", False], ["p__a", "result", True]]
+    assert len(list(tmp_path.glob("project_*/kept/b"))) == 2

@@ -1,4 +1,4 @@
-"""BigQuery, Slack, SSH and Spark: the same clients as from the packages for Dagster."""
+"""BigQuery, MySQL, Slack, SSH and Spark: the same clients as from the packages for Dagster."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 
 from rivers_dagster.compat.integrations.bigquery import BigQueryResource
 from rivers_dagster.errors import RiversDagsterError
-from tests.compat.integrations.twins import Calls
+from tests.compat.integrations.twins import SECRET, Calls, assert_hidden
 
 
 @pytest.fixture(scope="module")
@@ -181,3 +181,33 @@ def test_spark(twins, spark):
         ["spark.cores", 2],
         "session",
     ]
+
+
+def test_mysql(twins, monkeypatch):
+    pytest.importorskip("dagster_mysql")
+    connector, calls = pytest.importorskip("mysql.connector"), Calls()
+
+    def connect(**settings):
+        calls.append(settings)
+        if len(calls) == 1:
+            raise connector.DatabaseError
+        return mock.Mock(close=lambda: calls.append("closed"))
+
+    monkeypatch.setattr(connector, "connect", connect)
+    project = twins("""
+        from dagster_mysql import MySQLResource
+
+        @dg.asset(required_resource_keys={"mysql"})
+        def rows(context) -> None:
+            with context.resources.mysql.get_connection():
+                record("open")
+
+        given = {"user": "etl", "password": dg.EnvVar("SECRET"), "port": 3307}
+        more = {"host": "127.0.0.1", "use_pure": True}
+        mysql = MySQLResource(**given, additional_parameters=more)
+        defs = dg.Definitions([rows], resources={"mysql": mysql}, SERIAL)
+    """)
+    sent, _ = project.same(calls)
+    settings = {"host": "127.0.0.1", "port": 3307, "user": "etl", "password": "from-a-variable"}
+    assert sent == [*[settings | {"use_pure": True}] * 2, "closed"]
+    assert_hidden(type(project.pair.after.load().mysql)(user="etl", password=SECRET))

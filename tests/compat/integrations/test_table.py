@@ -8,12 +8,12 @@ import pytest
 
 from rivers_codemods.integrations import EQUALS
 
-NOT_IN_TEST_EXTRA = ("dagster_pyspark", "dagster_snowflake")
+MAY_BE_ABSENT = ("dagster_pyspark", "dagster_snowflake", "dagster_mysql")
 
 
 def load(dotted):
     module, _, name = dotted.rpartition(".")
-    find = pytest.importorskip if module.startswith(NOT_IN_TEST_EXTRA) else import_module
+    find = pytest.importorskip if module.startswith(MAY_BE_ABSENT) else import_module
     return getattr(find(module or "dagster"), name)
 
 

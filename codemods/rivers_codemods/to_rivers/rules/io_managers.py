@@ -2,6 +2,7 @@ import ast
 
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.literals import has_comment
 from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
@@ -39,7 +40,7 @@ _SHARED = allow(
     asset_key=KEY,
     dagster_type=allow("typing_type"),
 )
-_CONTEXT = {**_SHARED, "upstream_output": _SHARED}
+_CONTEXT = {**_SHARED, **allow("run_id step_key"), "upstream_output": _SHARED}
 _TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
 _PATH_METHODS = frozenset(
     {
@@ -89,6 +90,13 @@ def port_context(site: Site) -> None:
 
 @RULE.handles("FilesystemIOManager", "fs_io_manager")
 def port_default(site: Site) -> None:
+    given = site.call.args[0] if site.member == "configured" and site.call and site.call.args else None
+    if isinstance(given, ast.Dict) and list(map(site.project.constant, given.keys)) == ["base_dir"]:
+        folder = given.values[0]
+        if not has_comment(site.project, site.whole) and not isinstance(folder, ast.Dict):
+            site.edits.replace(site.whole, *compat("FilesystemIOManager(base_dir="), folder, ")")
+            site.unit.makes.add(Thing.RESOURCE)
+            return
     if site.member:
         raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
     site.swap(

@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.edits import literal
 from rivers_codemods.to_rivers.literals import keyword
 from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.units import Link
 from rivers_dagster.findings import Rule, Severity
 
@@ -41,13 +41,13 @@ def port_policy(site: Site) -> None:
         site.report(JITTER, "The waits have Dagster's mean. Their spread is a share of each wait.")
     delay = site.project.constant(arguments.get("delay"))
     is_constant = "delay" not in arguments or (isinstance(delay, int | float) and delay > 0)
-    site.unit.makes.add(Thing.OTHER)
+    site.unit.makes.add(Thing.POLICY)
 
     def finish() -> None:
         if arguments.keys() & {"backoff", "jitter"} or not is_constant or _has_final_failures(site.project):
-            site.swap(compat("retry_policy"))
+            site.swap(compat("retry_policy"), Thing.POLICY)
             return
-        site.swap(rs("RetryPolicy"))
+        site.swap(rs("RetryPolicy"), Thing.POLICY)
         if "delay" in arguments:
             arguments.replace("delay", "backoff", *rs("Backoff.constant("), arguments.piece("delay"), ")")
 
@@ -64,7 +64,8 @@ def _has_final_failures(project: Project) -> bool:
 @RULE.handles("Backoff", "Jitter")
 def port_shape(site: Site) -> None:
     site.edits.replace(site.node, literal(site.member.lower()) if site.member else "str")
-    site.unit.makes.add(Thing.OTHER)
+    is_given = name_of(site.index, site.index.enclosing(site.node, ast.Call)) == "RetryPolicy"
+    site.unit.makes.add(Thing.POLICY if is_given else Thing.OTHER)
 
 
 @RULE.handles("Failure", "RetryRequested")
@@ -92,12 +93,13 @@ def port_own_error(site: Site) -> None:
 
 @RULE.handles("BackfillPolicy")
 def port_backfill(site: Site) -> None:
-    site.swap(rs("BackfillStrategy"))
+    site.swap(rs("BackfillStrategy"), Thing.POLICY)
     if site.member == "multi_run":
         arguments = site.arguments("max_partitions_per_run")
         for name in arguments:
             arguments.take(name)
             if site.project.constant(arguments[name]) != 1:
+                site.unit.makes.add(Thing.OTHER)  # the bridge could not give the size back
                 size = ast.unparse(arguments[name])
                 site.report(
                     BACKFILL_SIZE,
