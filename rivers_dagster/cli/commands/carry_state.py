@@ -81,16 +81,17 @@ def carry_state(
     with stdout_to_stderr(), read_only(dagster_home) as instance:
         project = read_project(target)
         if storage_path:
-            storage = open_embedded(storage_path, create=not dry_run)
+            to = open_embedded(storage_path, create=not dry_run)
         else:
-            storage = connect(endpoint) if endpoint else None
+            to = connect(endpoint) if endpoint else None
         say(f"Reading {dagster_home}")
+        source = InstanceState(instance)
         carry = Carry(
-            project, InstanceState(instance), storage, location=location, every_version=every_version
+            project, source, to.storage if to else None, location=location, every_version=every_version
         )
-        if storage and not dry_run:
+        if to and not dry_run:
             with _progress(carry.size) as advance:
-                carry.write(storage, advance)
+                carry.write(to, advance)
     if output is Format.TEXT:
         print(_summary(carry.counts, dry_run), end="\n" if carry.findings else "")
     if storage_path and not dry_run:

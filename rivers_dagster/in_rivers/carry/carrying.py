@@ -12,7 +12,7 @@ from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.in_rivers.carry.assets import AssetReader
-from rivers_dagster.in_rivers.carry.destination import require_writable
+from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
 from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers
@@ -98,32 +98,32 @@ class Carry:
         events = sum(write.size for each in self._writes.values() for write in each)
         return events + counts["dynamic_partitions"] + counts["sensor_cursors"] + counts["run_keys"]
 
-    def write(self, storage: rs.Storage, advance: Callable[[int], None] = lambda _: None) -> None:
+    def write(self, to: Destination, advance: Callable[[int], None] = lambda _: None) -> None:
         try:
             if self.size:
-                require_writable(storage)
-            self._write(storage, advance)
+                require_writable(to.storage)
+            self._write(to, advance)
         except (rs.exceptions.StorageError, rs.exceptions.ExecutionError) as error:
             raise RiversDagsterError(
                 f"rivers stopped taking the state: {error}\nWhat is written is kept. Run this again."
             ) from error
 
-    def _write(self, storage: rs.Storage, advance: Callable[[int], None]) -> None:
+    def _write(self, to: Destination, advance: Callable[[int], None]) -> None:
         for name, keys in self._dynamic.items():
             # Each call reads and writes the order of all the keys, so these batches are large.
             for batch in batches(keys, 10_000):
-                add_keys(storage, name, batch)
+                add_keys(to.storage, name, batch)
                 advance(len(batch))
         for sensor, keys in self._triggers.run_keys.items():
             for batch in batches(keys):
-                Ledger(storage).use_run_keys(sensor, batch)
+                Ledger(to.storage).use_run_keys(sensor, batch)
                 advance(len(batch))
-        has_events = bool(self._writes or interrupted_runs(storage))
+        has_events = bool(self._writes or interrupted_runs(to.storage))
         if has_events:
-            forget_evaluations(storage)
-            Recorder(self._project, self._states, storage).record(self._writes, advance)
+            forget_evaluations(to.storage)
+            Recorder(self._project, self._states, to).record(self._writes, advance)
         if has_events or self._triggers.cursors:
-            self._finish(storage)
+            self._finish(to.storage)
             advance(len(self._triggers.cursors))
 
     def _finish(self, storage: rs.Storage) -> None:

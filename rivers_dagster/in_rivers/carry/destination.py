@@ -1,5 +1,6 @@
 """Opening rivers' storage, and keeping users from losing it to `rivers dev`."""
 
+import gc
 import re
 from pathlib import Path
 from uuid import uuid4
@@ -12,8 +13,30 @@ from rivers_dagster.errors import RiversDagsterError
 
 _ACCOUNT = "RIVERS_SURREAL_USERNAME and RIVERS_SURREAL_PASSWORD"
 
+EVENTS_IN_MEMORY = 20_000
+"""An embedded store holds up to a gigabyte of recent writes until it is closed, and has no setting for it."""
 
-def open_embedded(path: Path, create: bool) -> rs.Storage | None:
+
+class Destination:
+    """The only lasting holder of the storage, which closes when nothing refers to it."""
+
+    def __init__(self, storage: rs.Storage, path: Path | None = None) -> None:
+        self.storage = storage
+        self._path = path
+        self.events = 0
+        """Written since it was opened."""
+
+    @property
+    def is_full(self) -> bool:
+        return self._path is not None and self.events >= EVENTS_IN_MEMORY
+
+    def reopen(self) -> None:
+        del self.storage
+        gc.collect()
+        self.storage, self.events = rs.Storage.embedded(str(self._path)), 0
+
+
+def open_embedded(path: Path, create: bool) -> Destination | None:
     """None if there is no store yet and none is to be made."""
     if path.resolve() == dev_storage_path() or path.resolve().parts[-2:] == (".rivers", "storage"):
         raise RiversDagsterError(
@@ -25,7 +48,7 @@ def open_embedded(path: Path, create: bool) -> rs.Storage | None:
     if not (is_store or create):
         return None
     try:
-        return rs.Storage.embedded(str(path))
+        return Destination(rs.Storage.embedded(str(path)), path)
     except rs.exceptions.StorageError as error:
         raise RiversDagsterError(
             f"The store in {path} cannot be opened: {error}.\nOnly one process can have it open at a time."
@@ -37,9 +60,9 @@ def _is_unused(path: Path) -> bool:
     return path.is_dir() and ((path / "LOG").is_file() or not any(path.iterdir()))
 
 
-def connect(endpoint: str) -> rs.Storage:
+def connect(endpoint: str) -> Destination:
     try:
-        return rs.Storage.connect(endpoint)
+        return Destination(rs.Storage.connect(endpoint))
     except rs.exceptions.StorageError as error:
         message = (
             f"rivers cannot connect to {endpoint}: {error}.\nAn endpoint looks like ws://host:8000. "

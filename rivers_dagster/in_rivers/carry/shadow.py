@@ -21,6 +21,7 @@ from rivers_dagster.engines.rivers.seeding import close_run, key_of_all
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import TimeWindows
 from rivers_dagster.in_rivers.carry.assets import AssetState
+from rivers_dagster.in_rivers.carry.destination import Destination
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RUN_TAG, Write, batches, progress_key
 
@@ -72,27 +73,35 @@ def refuse_to_run(context: rs.AssetExecutionContext) -> None:  # type: ignore[ty
 
 
 class Recorder:
-    def __init__(self, project: Project, states: Mapping[str, AssetState], storage: rs.Storage) -> None:
+    def __init__(self, project: Project, states: Mapping[str, AssetState], to: Destination) -> None:
         self._project = project
         self._states = states
-        self._storage = storage
+        self._to = to
         self._writes: Mapping[str, Write] = {}
+        self._repo = self._resolved()
+        for run in interrupted_runs(to.storage):
+            close_run(self._repo, run.run_id)
 
+    def _resolved(self) -> rs.CodeRepository:
         def body(context: rs.AssetExecutionContext) -> rs.Materialization:  # type: ignore[type-arg]
             return _result(self._writes[context.asset_name], context)
 
-        self._repo = shadow(project, body, states)
-        self._repo.resolve(storage)
-        for run in interrupted_runs(storage):
-            close_run(self._repo, run.run_id)
+        repo = shadow(self._project, body, self._states)
+        repo.resolve(self._to.storage)
+        return repo
 
     def record(self, plan: Mapping[str, Sequence[Write]], advance: Callable[[int], None]) -> None:
         for run in self._runs(plan):
+            if self._to.is_full:
+                del self._repo
+                self._to.reopen()
+                self._repo = self._resolved()
             self._run(run)
             for write in run:
                 if write.progress:
-                    self._storage.kv_set(progress_key(write.asset), json.dumps(write.progress).encode())
-            advance(sum(write.size for write in run))
+                    self._to.storage.kv_set(progress_key(write.asset), json.dumps(write.progress).encode())
+            self._to.events += (size := sum(write.size for write in run))
+            advance(size)
 
     def _runs(self, plan: Mapping[str, Sequence[Write]]) -> Iterator[list[Write]]:
         """Unpartitioned assets share a run, unless a partitioned one or a missing edge is between them."""

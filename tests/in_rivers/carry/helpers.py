@@ -16,13 +16,14 @@ from dagster._core.scheduler.instigation import (
 
 from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.in_rivers.carry import Carry
+from rivers_dagster.in_rivers.carry.destination import Destination
 from rivers_dagster.in_rivers.carry.project import read_project
 
 
 def carry(target, instance, storage, **options):
     planned = Carry(read_project(target), InstanceState(instance), storage, **options)
     done = []
-    planned.write(storage, done.append)
+    planned.write(Destination(storage), done.append)
     assert sum(done) == planned.size
     return planned
 
