@@ -76,6 +76,7 @@ class Assembly:
             kinds=node.kinds,
             owners=node.owners,
             metadata=node.metadata,
+            condition=asset.condition,
             code_version=asset.code_version,
             siblings=asset.siblings,
             external=asset.kind is AssetKind.EXTERNAL,

@@ -1,4 +1,7 @@
-"""rivers runs only assets, so a Dagster job of ops becomes one asset there, named as the job."""
+"""rivers runs only assets, so a Dagster job of ops becomes one asset there, named as the job.
+
+So do the checks of a job that does not make their assets.
+"""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -19,9 +22,8 @@ def without_op_jobs(side: Snapshot, other: Snapshot) -> Snapshot:
     extra = {
         key
         for job in graph.jobs
-        if job.name in op_jobs
         for key in job.assets
-        if key in (job.name, f"{job.name}_job")
+        if key == f"{job.name}_checks" or (job.name in op_jobs and key in (job.name, f"{job.name}_job"))
     }
     extra -= other.graph.assets.keys()
 

@@ -1,10 +1,12 @@
 """Loading each side of a verification, in a process of its own."""
 
 import dagster as dg
+import pytest
 
 from rivers_dagster import from_dagster
 from rivers_dagster.engines.references import resolve
 from rivers_dagster.engines.targets import load
+from rivers_dagster.in_rivers import DiffersOnRivers
 from rivers_dagster.verification import Side, compare, verify
 from rivers_dagster.verification.loader import snapshot_of
 from rivers_dagster.verification.locating import locate
@@ -54,3 +56,16 @@ def test_an_empty_list_of_partitions_is_the_same_as_what_stands_for_it():
         [dg.asset(name="tiles", partitions_def=dg.StaticPartitionsDefinition([]))(lambda: 1)]
     )
     assert compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))[0] == []
+
+
+def test_what_only_the_bridge_knows_is_no_difference():
+    """A job of checks alone has an asset on rivers, and a stopped sensor's conditions never get there."""
+    raw = dg.asset(name="raw")(lambda: 1)
+    clean = dg.asset(name="clean", deps=[raw], automation_condition=dg.AutomationCondition.eager())(lambda: 1)
+    check = dg.asset_check(asset=raw, name="full")(lambda: dg.AssetCheckResult(passed=True))
+    job = dg.define_asset_job("inspect", dg.AssetSelection.checks(check))
+    nightly = dg.ScheduleDefinition(job=job, cron_schedule="0 3 * * *")
+    defs = dg.Definitions([raw, clean], asset_checks=[check], schedules=[nightly])
+    with pytest.warns(DiffersOnRivers):
+        repo = from_dagster(defs)
+    assert compare(snapshot_of(load(defs)), snapshot_of(load(repo)))[0] == []
