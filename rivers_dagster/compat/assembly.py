@@ -31,6 +31,7 @@ def repository(
 ) -> rs.CodeRepository:
     """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
     bundle = Bundle(*parts, **definitions)
+    bundle.settle()
     everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
     if left_over := next(
         filter(is_dagster, [*everything, *bundle.asset_checks, *bundle.resources.values()]), None
@@ -62,7 +63,8 @@ class Project:
         """`resource_keys` are those of further resources, which only Dagster can set up."""
         self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
         names = {*self.resources.definitions, *resource_keys}
-        self._set([_read(asset, names) for asset in bundle.assets if not is_dagster(asset)])
+        declared = (_read(asset, names) for asset in bundle.assets if not is_dagster(asset))
+        self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty
         self._attach([check for check in bundle.asset_checks if not is_dagster(check)])
         self.foreign: Mapping[str, Node] = {}
         named = {DEFAULT_MANAGER, *(node.io for node in self.nodes.values() if isinstance(node.io, str))}

@@ -6,8 +6,11 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.asset_keys import keys
 from rivers_dagster.compat.checks import Check
+from rivers_dagster.compat.declarations import Spec
 from rivers_dagster.compat.op_jobs import OpJob
+from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.ticks import Tick
 from rivers_dagster.errors import RiversDagsterError
 
@@ -100,6 +103,29 @@ class Bundle:
             self.extra["default_executor"] = self.extra.pop("executor")
         self.executor = self.extra.get("executor") or self.extra.get("default_executor")
         self.loggers, self.metadata = self.extra.get("loggers"), self.extra.get("metadata", {})
+
+    def settle(self, more_targets: Iterable[Any] = ()) -> None:
+        """Once all parts are merged, do as Dagster: drop a repeated spec, and add the triggers' targets."""
+        self.assets = list({_identity(one): one for one in self.assets}.values())
+        ticks = (sensor.evaluation_fn for sensor in self.sensors if isinstance(sensor, rs.Sensor))
+        selections = (getattr(one, "selection", None) for one in (*self.jobs, *ticks))
+        given = [one for each in selections if isinstance(each, Selection) for one in each.given]
+        targets = [
+            one for one in (*given, *more_targets) if isinstance(one, rs.Asset) or _is_dagsters_asset(one)
+        ]
+        listed = {key for one in self.assets if targets for key in keys(one)}
+        self.assets += {id(one): one for one in targets if listed.isdisjoint(keys(one))}.values()
+
+
+def _identity(asset: Any) -> object:
+    spec = getattr(asset, "asset", asset)  # a loader may have placed it
+    if isinstance(spec, Spec) or (is_dagster(spec) and type(spec).__name__ == "AssetSpec"):
+        return *keys(asset), spec.group_name, spec.description
+    return id(asset)
+
+
+def _is_dagsters_asset(thing: object) -> bool:
+    return is_dagster(thing) and hasattr(type(thing), "node_def")
 
 
 def _opened(part: Any) -> Any:

@@ -88,6 +88,8 @@ class Selection:
     """Set if the selection is just these keys."""
     spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = field(default=None, compare=False)
     """The call that made it, which the bridge repeats for code that is still Dagster's."""
+    given: tuple[object, ...] = field(default=(), compare=False)
+    """What it was made from, if that was an asset or a list."""
 
     @staticmethod
     def of(value: object) -> "Selection":
@@ -99,9 +101,11 @@ class Selection:
         if isinstance(value, str) and not isinstance(value, asset_keys.AssetKey):
             return Selection.from_string(value)
         if not isinstance(value, list | tuple | set | frozenset):
-            return Selection.assets(value)
+            return replace(Selection.assets(value), given=(value,))
         parts = [Selection.of(each) for each in value]
-        return Selection(lambda catalog: frozenset().union(*(part.resolve(catalog) for part in parts)))
+        return Selection(
+            lambda catalog: frozenset().union(*(part.resolve(catalog) for part in parts)), given=tuple(value)
+        )
 
     @staticmethod
     def _where(test: Callable[[str, Described], bool], include_sources: bool) -> "Selection":

@@ -26,7 +26,7 @@ from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
-from rivers_dagster.in_rivers.crossing import for_dagster
+from rivers_dagster.in_rivers.crossing import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.functions import Runner
 from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed
 from rivers_dagster.in_rivers.project import Project
@@ -54,6 +54,7 @@ def repository(
     With `stop_unsupported`, a condition that rivers cannot evaluate is left off with a warning.
     """
     bundle = Bundle(*parts, **definitions)
+    bundle.settle(targeted_assets([*bundle.schedules, *bundle.sensors]))
     options = {name: bundle.extra.pop(name) for name in _DAGSTER_OPTIONS if name in bundle.extra}
     left_over = [*map(as_definitions, bundle.parts), _left_over(bundle, options)]
     theirs = {key for each in left_over for key in each.resources or ()}

@@ -17,12 +17,14 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.edit import resolve_selections
 from rivers_dagster.engines.dagster import conditions
+from rivers_dagster.engines.dagster.hosted.declared import targeted_keys
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.in_rivers.config_classes import config_value, is_config_class, parameter_class
 from rivers_dagster.in_rivers.project import holding
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions, dagster_value
 
 _ASSETS = rs.Asset | Spec | Placed
+_GIVEN_AS_KEYS: dict[dg.AssetKey, Any] = {}
 
 
 def for_dagster(thing: Any) -> Any:
@@ -41,6 +43,7 @@ def for_dagster(thing: Any) -> Any:
             return parameter_class(thing)
         case rs.Asset() | Spec() | Placed():
             found = [for_dagster(key) for key in keys(thing)]
+            _GIVEN_AS_KEYS.update(dict.fromkeys(found, thing))
             return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
         case rs.PartitionsDefinition():
             return dagster_partitions(describe(thing))
@@ -78,11 +81,17 @@ def for_dagster(thing: Any) -> Any:
     return dagster_value(thing)
 
 
+def targeted_assets(triggers: Iterable[Any]) -> list[Any]:
+    """The assets that Dagster's schedules and sensors were given as their target, and got as keys."""
+    return [_GIVEN_AS_KEYS[key] for key in targeted_keys(triggers) if key in _GIVEN_AS_KEYS]
+
+
 def _spliced(things: Iterable[Any]) -> Iterator[Any]:
     things = list(things)
     as_keys = any(isinstance(thing, _ASSETS) for thing in things)
     for thing in things:
         if as_keys and isinstance(thing, dg.AssetsDefinition):  # a selection takes no mix of the two
+            _GIVEN_AS_KEYS.update(dict.fromkeys(thing.keys, thing))
             yield from sorted(thing.keys)
             continue
         converted = for_dagster(thing)

@@ -113,7 +113,7 @@ def _takes(ordres): ...
     ("assets", "options", "message"),
     [
         ([rs.Asset(_takes), compat.Spec("orders")], {}, "takes 'ordres', which is no asset.*'orders'"),
-        ([compat.Spec("a"), compat.Spec("a")], {}, "Two assets have the key 'a'"),
+        ([compat.Spec("a"), compat.Spec("a", group_name="other")], {}, "Two assets have the key 'a'"),
         ([compat.Spec("a", io_manager_key="s3")], {}, "needs the resource 's3'"),
         ([1], {}, "Expected an asset"),
         ([], {"resources": {"memory": rs.InMemoryIOHandler()}}, "compat.io_manager"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rivers_codemods.edits import Edits, Imported, Piece
 from rivers_codemods.index import Binding, Function, Index
-from rivers_codemods.to_rivers.links import key_argument, parameter_annotated
+from rivers_codemods.to_rivers.links import is_target, key_argument, parameter_annotated
 from rivers_codemods.to_rivers.literals import first_argument
 from rivers_codemods.to_rivers.site import Site
 from rivers_codemods.to_rivers.symbols import BRIDGE, Thing, name_of, symbol_of, things
@@ -142,6 +142,8 @@ class Crossings:
         is_single = all(self._is_single(value) for value in self._index.values(whole))
         if is_one_of_many and argument is whole and not is_single:
             return argument, ["*", *call, "["], "])"
+        if argument is whole and is_single and is_target(self._index, whole):
+            return argument, [*call, "["], "])"  # Dagster takes a lone asset there, but no lone key
         return argument, call, ")"
 
     def _is_single(self, value: ast.AST) -> bool:

@@ -157,6 +157,11 @@ def key_argument(index: Index, node: ast.AST) -> ast.expr | None:
     return node if is_taken else None
 
 
+def is_target(index: Index, node: ast.AST) -> bool:
+    """Whether the node is all or part of a `target=`, by which a trigger brings its assets with it."""
+    return getattr(index.parent(key_argument(index, node) or node), "arg", None) == "target"
+
+
 def _takes_keys(index: Index, call: ast.Call) -> bool:
     is_ported = (index.qualified(call.func) or "").startswith("rivers_dagster.compat.")
     return is_ported or name_of(index, call) in _KEY_TAKERS

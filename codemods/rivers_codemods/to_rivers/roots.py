@@ -6,11 +6,12 @@ from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
 from rivers_codemods.renaming import rename_root
+from rivers_codemods.to_rivers.links import is_target
 from rivers_codemods.to_rivers.loose import loose_definitions
 from rivers_codemods.to_rivers.reach import closure, containers
 from rivers_codemods.to_rivers.site import Project
 from rivers_codemods.to_rivers.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
-from rivers_codemods.to_rivers.units import Unit
+from rivers_codemods.to_rivers.units import Link, Unit
 from rivers_dagster.findings import Rule, Severity
 
 PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
@@ -55,7 +56,7 @@ class Roots:
     def __init__(self, project: Project, migration: Migration) -> None:
         self._project, self._index, self._outside = project, project.index, project.outside
         self._migration = migration
-        self._bridged = closure((unit for unit in project.units if unit.needs_bridge), containers)
+        self._bridged = closure(filter(self._needs_bridge, project.units), containers)
         conditions = (
             unit for unit in project.units if any(one.kind is Thing.CONDITION for one in unit.entries)
         )
@@ -85,6 +86,10 @@ class Roots:
                 "The port evaluates them as soon as rivers' daemon starts."
             )
             project.findings.append(STARTS.finding(message, unit.module.location(unit.node)))
+
+    def _needs_bridge(self, unit: Unit) -> bool:
+        left = (edge.node for edge in unit.edges if edge.link is Link.NAMES and edge.target.stays)
+        return unit.needs_bridge or any(node and is_target(self._index, node) for node in left)
 
     def _is_mixed(self, unit: Unit) -> bool:
         return unit.mixed or unit in self._bridged

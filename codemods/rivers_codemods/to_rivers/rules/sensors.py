@@ -64,7 +64,7 @@ def port_sensor(site: Site) -> None:
     name = next((one for one in ("job", "target", "asset_selection") if one in arguments), None)
     if name and (name == "job" or triggers.is_job(site, arguments[name])):
         triggers.port_job(site, arguments, name)
-    elif name and (keys := _static_keys(site, arguments[name])):
+    elif name == "asset_selection" and (keys := _static_keys(site, arguments[name])):
         site.claim(arguments[name])
         arguments.replace(name, "asset_selection", f"[{', '.join(map(literal, keys))}]")
     elif name:

@@ -1,7 +1,7 @@
 """The jobs and checks of Dagster definitions, read without building any asset job."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,15 @@ def declared_jobs(defs: dg.Definitions, repository: dg.RepositoryDefinition) -> 
         own = _execution(defs, job.executor_def if job.has_specified_executor else None, job.run_config)
         ops = None if keys or checks else job
         yield DeclaredJob(name, keys, checks, job.run_tags, own, job.description, ops)
+
+
+def targeted_keys(triggers: Iterable[Any]) -> Iterator[dg.AssetKey]:
+    """The keys that these schedules and sensors name one by one, and have no definitions for."""
+    for trigger in triggers:
+        targets = [trigger.target] if isinstance(trigger, dg.ScheduleDefinition) else []
+        for target in trigger.targets if isinstance(trigger, dg.SensorDefinition) else targets:
+            selection = getattr(target.resolvable_to_job, "selection", None)
+            yield from () if target.assets_defs else getattr(selection, "selected_keys", ())
 
 
 def _execution(defs: dg.Definitions, executor: object, config: object) -> Execution | None:
