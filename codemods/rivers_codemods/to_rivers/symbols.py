@@ -132,7 +132,8 @@ def parse_symbol(dotted: str) -> Symbol | None:
         return Symbol(dotted)
     start = 0
     if parts[0].startswith("_") or parts[0] in ("components", "preview", "core"):
-        start = next((number for number, part in enumerate(parts) if part[0].isupper()), len(parts) - 1)
+        last = len(parts) - 1 - dotted.endswith(("_io_manager.configured", "_executor.configured"))
+        start = next((number for number, part in enumerate(parts) if part[0].isupper()), last)
     return Symbol(parts[start], tuple(parts[start + 1 :]))
 
 

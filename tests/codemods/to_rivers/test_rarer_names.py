@@ -172,6 +172,8 @@ def test_dagsters_generic_types_and_metadata_functions(same):
 
 def test_an_io_manager_knows_the_run_and_the_step(same, tmp_path):
     source = """
+        from dagster._core.storage.fs_io_manager import fs_io_manager
+
         class Noting(dg.IOManager):
             def handle_output(self, context, obj):
                 record(context.step_key, context.name, context.run_id == obj)
@@ -190,7 +192,7 @@ def test_an_io_manager_knows_the_run_and_the_step(same, tmp_path):
         def b():
             return 1
 
-        files = dg.fs_io_manager.configured({"base_dir": __package__ + "/kept"})
+        files = fs_io_manager.configured({"base_dir": __package__ + "/kept"})
         defs = dg.Definitions([both, a, b], resources={"noting": Noting(), "io_manager": files}, SERIAL)
     """
     assert same(source) == [["both", "x", True], ["both", "y", False], ["p__a", "result", True]]
