@@ -66,7 +66,7 @@ class Builder:
             is_multi,
             policy if isinstance(policy := declared.source.retry, rs.RetryPolicy) else None,
             sorted(self._unsure.intersection(deps)),
-            bool(declared.source.hooks),
+            bool(declared.source.hooks or self._hooks(declared.nodes[0].key)),
         )
 
     def asset(self, declared: Declared) -> Any:

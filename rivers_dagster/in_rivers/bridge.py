@@ -7,7 +7,6 @@ either direction, and a job, schedule, sensor or check of either kind may name a
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -28,6 +27,7 @@ from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
 from rivers_dagster.in_rivers.crossing import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.functions import Runner
+from rivers_dagster.in_rivers.job_hooks import job_hooks
 from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.switches import Switches
@@ -119,7 +119,10 @@ class _Ported(Ported):
 
     def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
         load = Loader(builder.project, builder.automation.runtime)
-        assets = self.project.build(builder.conditions, builder.actions, load, partial(_checks, builder))
+        of_jobs = job_hooks(builder.project, builder.automation.host, self.project.declared)
+        assets = self.project.build(
+            builder.conditions, builder.actions, load, lambda key: [*_checks(builder, key), *of_jobs[key]]
+        )
         return assets, self.project.rivers_resources
 
 

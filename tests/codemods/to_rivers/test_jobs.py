@@ -114,3 +114,62 @@ def test_values_cross_the_bridge_under_the_jobs_config(pair):
     """)
     assert project.bridged == {"second"}
     assert project.assert_same({"job": "job"})[1] == [["dev"], ["dev"]]
+
+
+@pytest.mark.parametrize("executor", ["dg.in_process_executor", "dg.multiprocess_executor"])
+def test_the_hooks_of_a_job_that_stays_are_called_for_its_ported_assets(pair, executor):
+    project = pair(f"""
+        @dg.success_hook(required_resource_keys={{"chat"}})
+        def cheer(context):
+            record("cheer", context.resources.chat, context.job_name, context.step_key, context.op_config)
+
+        @dg.failure_hook
+        def alert(context):
+            record("alert", context.op.name, repr(context.op_exception))
+
+        class Limits(dg.Config):
+            rows: int
+            name: str = "orders"
+
+        @dg.asset(key_prefix="p")
+        def a(config: Limits): ...
+
+        @dg.multi_asset(specs=[dg.AssetSpec("x"), dg.AssetSpec("y")])
+        def both(): ...
+
+        @dg.asset(deps=[a])
+        def b():
+            raise ValueError("no")
+
+        @dg.asset(deps=[b])
+        def c(): ...
+
+        @dg.asset
+        def e(): ...
+
+        @dg.asset
+        def late():
+            yield dg.Output(1)
+            raise OSError("late")
+
+        @dg.asset(deps=[late])
+        def d(): ...
+
+        config, retry = {{"ops": {{"p__a": {{"config": {{"rows": 1}}}}}}}}, dg.RetryPolicy(max_retries=1)
+        hooked = dg.define_asset_job("hooked", config=config, hooks={{cheer, alert}}, op_retry_policy=retry)
+        plain = dg.define_asset_job("plain", [both])
+        defs = dg.Definitions(
+            [a, both, b, c, late, d, e],
+            jobs=[hooked, plain],
+            resources={{"chat": "#ops"}},
+            executor={executor},
+        )
+    """)
+    assert project.bridged == {"cheer", "alert", "hooked"}
+    assert project.assert_same({"job": "plain"}, {"job": "hooked"})[1] == [
+        ["alert", "b", "ValueError('no')"],
+        ["alert", "late", "OSError('late')"],
+        ["cheer", "#ops", "hooked", "both", {}],
+        ["cheer", "#ops", "hooked", "e", None],
+        ["cheer", "#ops", "hooked", "p__a", {"rows": 1, "name": "orders"}],
+    ]

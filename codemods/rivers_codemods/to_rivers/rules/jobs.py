@@ -42,13 +42,9 @@ def port_job(site: Site) -> None:
     site.unit.makes.add(Thing.JOB)
     port_methods(site, site.whole, "name")
     executor = rivers_executor(site, keyword(site.call, "executor_def"))
-    for name in ("hooks", *["executor_def"] * (not executor)):
-        if given := keyword(site.call, name):
-            message = (
-                f"This job stays as it is, and its {name} will not apply to those of its assets that are "
-                "ported."
-            )
-            site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
+    if not executor and (given := keyword(site.call, "executor_def")):
+        message = "This job stays as it is, and its executor_def will not apply to its ported assets."
+        site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments(
         "name selection config description tags run_tags",
         f"partitions_def op_retry_policy {'executor_def' * bool(executor)}",
