@@ -25,6 +25,7 @@ from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
+from rivers_dagster.in_rivers.checks import await_stored
 from rivers_dagster.in_rivers.crossing import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.functions import Runner
 from rivers_dagster.in_rivers.job_hooks import job_hooks
@@ -152,6 +153,7 @@ def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
 
     def dagster_checks(context: rs.HookContext) -> None:  # type: ignore[type-arg]
         if context.asset_name == key:
+            await_stored(runtime.host, context.run_id, key)
             partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
             call = Call(context.run_id, [key], [partition] if partition else ())
             if errors := runner.perform(call).errors:

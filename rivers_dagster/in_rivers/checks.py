@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from rivers_dagster.engines.dagster.hosted.ticks import CHECKS_TAG
 from rivers_dagster.in_rivers.project import Project
 
 _arriving = threading.Lock()
+_PATIENCE = 30
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,16 @@ def _arrive(host: Host, run_id: str, group: str, reads: frozenset[str], arrived:
         for key in arrived:
             host.storage.kv_set(f"{prefix}/{key}", b"1")
         return bool(arrived) and all(host.storage.kv_get(f"{prefix}/{k}") for k in host.in_run(run_id, reads))
+
+
+def await_stored(host: Host, run_id: str, key: str) -> None:
+    """rivers stores a step's events in the background, and a check may read its asset's newest."""
+    deadline, outputs = time.monotonic() + _PATIENCE, ("Materialization", "Observation")
+    while time.monotonic() < deadline and not any(
+        event.run_id == run_id and event.event_type in outputs
+        for event in host.storage.get_events_for_asset(key, 64)
+    ):
+        time.sleep(0.02)
 
 
 def joined(parts: Iterable[Part]) -> tuple[Part, ...]:

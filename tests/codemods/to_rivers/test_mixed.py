@@ -299,3 +299,20 @@ def test_conditions_run_beside_something_bridged_that_has_none(pair):
     """)
     with project.after.load().repo as repo:
         assert repo.assets["orders"].automation_condition is not None
+
+
+def test_a_bridged_check_sees_the_materialization_of_its_ported_asset(pair):
+    project = pair("""
+        @dg.asset
+        def orders():
+            return dg.MaterializeResult(metadata={"rows": 3})
+
+        @dg.asset_check(asset=orders)  # rivers-dagster: skip
+        def has_rows(context):
+            event = context.instance.get_latest_materialization_event(dg.AssetKey("orders"))
+            record(event.asset_materialization.metadata["rows"].value)
+            return dg.AssetCheckResult(passed=True)
+
+        defs = dg.Definitions([orders], asset_checks=[has_rows])
+    """)
+    assert project.bridged == {"has_rows"} and project.assert_same()[1] == [[3]]
