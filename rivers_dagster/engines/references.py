@@ -103,6 +103,12 @@ def _dotted_imports(path: Path) -> Iterator[list[str]]:
             yield from (alias.name.split(".") for alias in node.names if "." in alias.name)
 
 
+def named_by_project(folder: Path) -> list[Reference]:
+    """All the code locations in the first of the folder's project files that has any."""
+    paths = (path for name in PROJECT_FILES if (path := folder / name).is_file())
+    return next(filter(None, (_named_in(path, None) for path in paths)), [])
+
+
 def _from_project(folder: Path, attribute: str | None, files: tuple[str, ...]) -> Reference:
     for path in (folder / name for name in files):
         if not path.is_file():

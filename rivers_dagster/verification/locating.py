@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rivers_dagster.engines.references import PROJECT_FILES, Reference, resolve
+from rivers_dagster.engines.references import PROJECT_FILES, Reference, named_by_project, resolve
 from rivers_dagster.errors import RiversDagsterError
 
 _BUILDERS = {
@@ -28,15 +28,17 @@ def locate(path: Path, sources: Mapping[Path, bytes]) -> list[Reference]:
     """
     real = path.resolve()
     project = next((folder for folder in (real, *real.parents) if _is_project(folder)), None)
-    named = _named(project) if project else None
-    if named and named.file and (named.file.is_relative_to(real) or _top_package(named) in real.parents):
-        return [named]
+    named = _named(project) if project else []
+    here = (each for each in named if each.file and (each.file.is_relative_to(real) or _holds(each, real)))
+    if found := list(dict.fromkeys(here)):
+        return found
     builders = [file.resolve() for file, raw in sources.items() if _builds_definitions(raw)]
     if real.is_file():
         return [_in_project(real, real.parent)] if builders else []
     builders = [file for file in builders if not _is_test(file.relative_to(real))] or builders
-    nested = {_named(folder) for file in builders for folder in file.parents if folder.is_relative_to(real)}
-    found = sorted((each for each in nested if each and each.file), key=lambda each: str(each.file))
+    folders = {folder for file in builders for folder in file.parents if folder.is_relative_to(real)}
+    nested = {each for folder in folders for each in _named(folder) if each.file}
+    found = sorted(nested, key=lambda each: str(each.file))
     # A part that is merged into a larger whole lies below it, or is imported by it.
     covered = [folder for each in found if (folder := _top_package(each))]
     loose = [file for file in builders if not any(file.is_relative_to(folder) for folder in covered)]
@@ -45,18 +47,21 @@ def locate(path: Path, sources: Mapping[Path, bytes]) -> list[Reference]:
     tops = [file for file in outermost if file.stem not in imported] or outermost
     found += [_in_project(file, real) for file in sorted(tops)]
     # The project may name a module that is installed, and not in the folder.
-    return found or ([named] if named and project == real else [])
+    return found or (named if project == real else [])
 
 
 def _is_project(folder: Path) -> bool:
     return any((folder / name).is_file() for name in PROJECT_FILES)
 
 
-def _named(folder: Path) -> Reference | None:
-    if _is_project(folder):
-        with suppress(RiversDagsterError):
-            return resolve(folder)
-    return None
+def _named(folder: Path) -> list[Reference]:
+    with suppress(RiversDagsterError):
+        return named_by_project(folder)
+    return []
+
+
+def _holds(reference: Reference, path: Path) -> bool:
+    return _top_package(reference) in path.parents
 
 
 def _top_package(reference: Reference) -> Path:

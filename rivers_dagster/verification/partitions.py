@@ -79,12 +79,12 @@ def _windows(
     is_growing = _is_growing(old) and _is_growing(new)
     if was[:shared] != now[:shared] or (len(was) != len(now) and not is_growing):
         yield KEYS_DIFFER, f"the list of keys {lost_and_gained(was, now) or 'is in another order'}"
-    elif is_growing and (old.end is None) != (new.end is None):
+    elif is_growing and _is_endless(old) != _is_endless(new):
         yield (
             KEYS_DIFFER,
             f"the last window ended {old.end or 'never'}, and ends {new.end or 'never'} afterwards",
         )
-    elif {old.end_offset, new.end_offset} == {0, 1}:
+    elif {old.end_offset, new.end_offset} == {0, 1} and abs(len(was) - len(now)) <= 2:
         side = "afterwards" if new.end_offset else "before"
         yield OPEN_WINDOW, f"the keys are the same, but the window that is still open is listed only {side}"
     elif _is_masked(after, now, was) or _is_masked(before, was, now):
@@ -100,6 +100,11 @@ def _windows(
 
 def _is_masked(side: Snapshot, keys: Sequence[str], others: Sequence[str]) -> bool:
     return side.is_assembled and len(keys) > len(others)
+
+
+def _is_endless(windows: TimeWindows) -> bool:
+    """A port gives an end to windows that run ahead of the clock, as rivers would refuse their keys."""
+    return (windows.origin or windows).end is None
 
 
 def _is_growing(windows: TimeWindows) -> bool:

@@ -69,3 +69,20 @@ def test_what_only_the_bridge_knows_is_no_difference():
     with pytest.warns(DiffersOnRivers):
         repo = from_dagster(defs)
     assert compare(snapshot_of(load(defs)), snapshot_of(load(repo)))[0] == []
+
+
+def test_each_location_of_a_workspace_is_imported_as_it_says(tmp_path):
+    entry = "- python_package: {{package_name: {}, working_directory: code/}}\n"
+    files = {"code/__init__.py": "", "code/east/__init__.py": REPO, "code/west/__init__.py": REPO}
+    make_tree(
+        tmp_path, {"workspace.yaml": "load_from:\n" + entry.format("east") + entry.format("west"), **files}
+    )
+    found = locate(tmp_path, {tmp_path / name: text.encode() for name, text in files.items()})
+    assert [(each.module, each.root.name) for each in found] == [("east", "code"), ("west", "code")]
+
+
+def test_windows_that_run_ahead_of_the_clock_are_no_error():
+    days = dg.DailyPartitionsDefinition("2026-06-01", end_offset=15)
+    defs = dg.Definitions([dg.asset(name="rota", partitions_def=days)(lambda: 1)])
+    findings, _ = compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))
+    assert [each.rule for each in findings] == ["later-windows-listed"]
