@@ -121,6 +121,27 @@ def test_a_dagster_asset_can_load_a_rivers_asset():
         assert materialize(defs, "joined", instance=instance).output_for_node("joined") == "ABC"
 
 
+def test_outputs_with_unlike_partitions_are_each_stored_and_loaded(instance):
+    left, right = (rs.PartitionsDefinition.static_(list(keys)) for keys in ("ab", "bc"))
+
+    @rs.Asset.from_multi(
+        output_defs=[rs.AssetDef("x", partitions_def=left), rs.AssetDef("y", partitions_def=right)]
+    )
+    def both(context: rs.AssetExecutionContext):
+        return {name: name + context.partition_key for name in context.output_selection}
+
+    @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["b"]))
+    def joined(x, y):
+        return x + y
+
+    defs = dg.Definitions.merge(to_dagster(rs.CodeRepository([both])), dg.Definitions([joined]))
+    done = materialize(defs, "x", "y", instance=instance, tags={"dagster/partition": "b"})
+    assert materialized(done) == [("x", "b"), ("y", "b")]
+    assert (
+        materialize(defs, "joined", instance=instance, partition_key="b").output_for_node("joined") == "xbyb"
+    )
+
+
 def test_the_error_is_the_users_own_with_their_line():
     seen = []
 
