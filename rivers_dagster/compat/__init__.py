@@ -85,7 +85,7 @@ from rivers_dagster.compat.requests import (
     SensorResult,
 )
 from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource, values_resource
-from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron
+from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron, schedule_tick
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.shell import run_shell
 from rivers_dagster.compat.ticks import TickContext, tick
@@ -220,6 +220,7 @@ __all__ = [
     "run_config",
     "run_shell",
     "run_status_tick",
+    "schedule_tick",
     "seconds",
     "static_metadata",
     "static_partitions",

@@ -1,6 +1,7 @@
 """Schedules whose cron comes from Dagster, or from a job's partitions."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -27,6 +28,29 @@ from rivers_dagster.graph.partitions import time_dimension
 def rivers_cron(expression: str) -> str:
     """A Dagster cron expression, spelled so that rivers reads the same ticks."""
     return rewrite(expression, Engine.DAGSTER, Engine.RIVERS)
+
+
+def schedule_tick(
+    execution_fn: Callable[..., Any] | None = None,
+    should_execute: Callable[[TickContext], bool] = lambda context: True,
+    run_config_fn: Callable[..., Any] | None = None,
+    tags_fn: Callable[[TickContext], Mapping[str, str]] | None = None,
+    run_config: Mapping[str, Any] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> Tick:
+    """The function of a schedule that Dagster's `ScheduleDefinition` was given in parts."""
+
+    def request(context: TickContext) -> Any:
+        if execution_fn:
+            return execution_fn(context)
+        if not should_execute(context):
+            return rs.SkipReason(f"should_execute function for {context.name} returned false.")
+        config = run_config
+        if run_config_fn:
+            config = run_config_fn(*[context] * bool(inspect.signature(run_config_fn).parameters))
+        return RunRequest(run_config=config, tags=tags_fn(context) if tags_fn else tags)
+
+    return Tick(request)
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,8 @@ def call(function: Callable[..., Any], context: TickContext, *extra: object) -> 
         if value is not None or parameter.default is parameter.empty:
             arguments[name] = context.resources[name] if value is None else value
     returned = function(**arguments)
+    if isinstance(returned, dict) and context.scheduled_execution_time:  # a schedule may give only its config
+        returned = RunRequest(run_config=returned)
     if inspect.isgenerator(returned):
         return merge(_drain(returned))
     return merge(returned if isinstance(returned, list | tuple) else [returned])

@@ -12,7 +12,7 @@ from rivers_codemods.to_rivers import outside
 from rivers_codemods.to_rivers.literals import first_argument, is_none, keyword, known_key
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import compat, name_of, symbol_of
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, symbol_of
 from rivers_codemods.to_rivers.units import Link
 from rivers_dagster.findings import Rule, Severity
 
@@ -37,6 +37,11 @@ def find_function(site: Site) -> tuple[Function, ast.expr | None]:
     if isinstance(call, ast.Call) and call.func is site.call and len(call.args) == 1:
         match site.index.values(call.args[0]):
             case [ast.FunctionDef() | ast.AsyncFunctionDef() as function]:
+                if any(
+                    one.arg == "config" or name_of(site.index, one.annotation)
+                    for one in parameters(function.args)
+                ):
+                    site.project.units.of(function).makes.add(Thing.OTHER)  # Dagster reads these annotations
                 return function, call.args[0]
     raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
 

@@ -14,10 +14,10 @@ class Locations:
         self._units, self._outside = units, outside
 
     def beside(self, unit: Unit, others: list[Unit]) -> list[Unit]:
-        """Those of `others` that share a location with the unit. All of them, if that cannot be told."""
+        """Those of `others` that share a location with the unit. If none is seen to, any may."""
         own = self._roots[unit]
         near = [one for one in others if not own.isdisjoint(self._roots[one])]
-        return [*near, *(one for one in others if not self._roots[one])] if own else others
+        return [*near, *(one for one in others if not self._roots[one])] if near else others
 
     @cached_property
     def _roots(self) -> dict[Unit, set[Unit]]:

@@ -25,6 +25,16 @@ STAYS = {
         "@dg.asset\ndef a():\n    try:\n        raise dg.DagsterError\n"
         "    except dg.DagsterError:\n        pass"
     ),
+    **{
+        f"a function with {parameter} that it shares with what stays": (
+            f"{setup}def make():\n    def f({parameter}): ...\n    return f\n"
+            'a = dg.asset(name="a")(make())\nb = dg.asset(name="b", resource_defs={})(make())'
+        )
+        for parameter, setup in {
+            "context: dg.AssetExecutionContext": "",
+            "config: C": "class C(dg.Config): ...\n",
+        }.items()
+    },
     "a key that is indexed": "@dg.asset\ndef a(context):\n    context.asset_key[0]",
     "a helper that needs Dagster": "def h():\n    dg.DagsterInstance.get()\n@dg.asset\ndef a():\n    h()",
     "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",

@@ -66,6 +66,7 @@ def test_a_function_that_more_than_the_script_runs_keeps_what_it_calls(files):
     ("more", "bridged"),
     [
         ("", {"b", "loose"}),
+        ("defs = dg.Definitions([loose])", {"b", "loose"}),
         ("defs = dg.Definitions.merge(one.defs, two.defs)", {"a", "b", "loose"}),
         ("defs = dg.Definitions([one.a], resources=two.RESOURCES)", {"a", "b", "loose"}),
     ],

@@ -1,6 +1,7 @@
 """Names and attributes that only some projects use, each run on both engines."""
 
 import dataclasses
+from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
@@ -128,6 +129,8 @@ def test_keywords_reach_an_asset_through_a_factory(same):
         def make(name, **options):
             shared = {"name": name}
             shared["required_resource_keys"] = {name}
+            shared.update(code_version="1")
+            options.setdefault("group_name", "made")
 
             @dg.asset(**shared, **options)
             def made(context):
@@ -197,3 +200,52 @@ def test_an_io_manager_knows_the_run_and_the_step(same, tmp_path):
     """
     assert same(source) == [["both", "x", True], ["both", "y", False], ["p__a", "result", True]]
     assert len(list(tmp_path.glob("project_*/kept/b"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("schedule", "count"),
+    [
+        ("@dg.schedule(WHEN)\n        def nightly(context): return {**settings(context)}", 1),
+        ("nightly = dg.ScheduleDefinition(WHEN, run_config_fn=settings, tags={'t': 'u'})", 1),
+        (
+            "nightly = dg.ScheduleDefinition(WHEN, run_config_fn=lambda: {}, tags_fn=tagged)",
+            1,
+        ),
+        ("nightly = dg.ScheduleDefinition(WHEN, should_execute=lambda context: hour(context) == '3')", 0),
+        ("nightly = dg.ScheduleDefinition(WHEN, execution_fn=twice)", 2),
+    ],
+)
+def test_a_schedule_is_given_its_function_in_other_ways(pair, schedule, count):
+    project = pair(f"""
+        @dg.asset(config_schema={{"hour": dg.Field(str, is_required=False)}})
+        def a(): ...
+
+        job = dg.define_asset_job("job")
+
+        def hour(context):
+            return str(context.scheduled_execution_time.hour)
+
+        def settings(context):
+            return {{"ops": {{"a": {{"config": {{"hour": hour(context)}}}}}}}}
+
+        def tagged(context):
+            return {{"t": hour(context)}}
+
+        def twice(context):
+            yield from (dg.RunRequest(key, settings(context)) for key in "xy")
+
+        {schedule.replace("WHEN", "job=job, cron_schedule='0 2 * * *'")}
+
+        defs = dg.Definitions([a], jobs=[job], schedules=[nightly])
+    """)
+    assert project.bridged == set()
+    now = datetime(2026, 1, 5, 2, tzinfo=UTC)
+    with dg.build_schedule_context(scheduled_execution_time=now) as context:
+        expected = project.before.load().nightly.evaluate_tick(context).run_requests
+    context = compat.TickContext("nightly", None, None, None, scheduled_execution_time=now)
+    actual = project.after.load().nightly.evaluation_fn.evaluate(context).run_requests
+    theirs, ours = (
+        [(one.run_key, one.run_config or None, (one.tags or {}).get("t")) for one in requests]
+        for requests in (expected, actual)
+    )
+    assert (ours, len(ours)) == (theirs, count)

@@ -162,6 +162,10 @@ def _added_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
         match site.index.enclosing(use, ast.stmt), site.index.parent(use):
             case ast.Assign(value=value), ast.Subscript(ctx=ast.Store(), slice=name):
                 entries.append((str(site.project.constant(name)), value))
+            case ast.Expr(value=ast.Call(args=[name, value])), ast.Attribute(attr="setdefault"):
+                entries.append((str(site.project.constant(name)), value))
+            case ast.Expr(value=ast.Call(args=[], keywords=more)), ast.Attribute(attr="update"):
+                entries += ((one.arg or "**", one.value) for one in more)
             case (ast.AugAssign(), ast.AugAssign()) | (_, ast.Attribute(attr="update" | "setdefault")):
                 raise Unsupported("the keywords given by ** cannot be told from the source", mapping)
     return entries

@@ -8,6 +8,7 @@ from rivers_codemods.to_rivers.outside import is_built_on_other_package
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.usage import allow, attributes_read, port_context_type, port_methods
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Resources and environment variables",
@@ -24,6 +25,8 @@ RULE = Rewrite(
         context.resources.cache.put(warehouse.user)
     """,
 )
+
+NOT_AT_LAUNCH = Rule("resource-at-launch", Severity.WARNING, "Only a run config can complete a resource.")
 
 _CONTEXT = allow("log resource_config resources run_id")
 _LIFECYCLE = (
@@ -85,6 +88,12 @@ def port_base(site: Site, name: str) -> None:
     for node in on_class:
         if isinstance(node, ast.Attribute) and _needs_no_config(site, subclass, node):
             site.project.units.of(node).edits.replace(node, node.value)
+        elif isinstance(node, ast.Attribute) and node.attr == "configure_at_launch":
+            user = site.project.units.of(node)
+            message = (
+                "A rivers launch cannot set these fields. Give them here, or in a job's or request's config."
+            )
+            user.findings.append(NOT_AT_LAUNCH.finding(message, user.module.location(node)))
 
 
 def _needs_no_config(site: Site, subclass: ast.ClassDef, method: ast.Attribute) -> bool:

@@ -10,7 +10,7 @@ from rivers_codemods.to_rivers.literals import first_argument, is_of_type, keywo
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.usage import attributes_read, port_methods
 from rivers_dagster.cron import CronError, rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
@@ -39,6 +39,7 @@ CLOCK_CHANGE = Rule(
 )
 
 _KEYWORDS = "name cron_schedule job job_name target default_status execution_timezone description tags"
+_FUNCTIONS = ("should_execute", "run_config_fn", "tags_fn")
 _PERIODS = ("hourly", "daily", "weekly", "monthly")
 
 
@@ -48,7 +49,7 @@ def port_definition(site: Site) -> None:
     if site.is_annotation:
         return
     port_methods(site, site.whole, "name cron_schedule job_name")
-    arguments = site.arguments("name", f"{_KEYWORDS} run_config")
+    arguments = site.arguments("name", f"{_KEYWORDS} run_config execution_fn {' '.join(_FUNCTIONS)}")
     name = _name(site, arguments)
     if "name" in arguments:
         arguments.rename("name", "name")
@@ -56,12 +57,32 @@ def port_definition(site: Site) -> None:
         arguments.add("name=", *name)
     _report_missing_key(site, arguments)
     _port_shared(site, arguments, name)
+    if arguments.keys() & {"execution_fn", *_FUNCTIONS}:
+        _port_functions(site, arguments)
+        return
     carried = [[", ", f"{one}=", arguments.take(one)] for one in ("run_config", "tags") if one in arguments]
     if carried and site.call:
         request = [piece for pieces in carried for piece in pieces][1:]
         site.edits.prepend_argument(
             site.call, *compat("tick(lambda: "), *compat("RunRequest("), *request, "))"
         )
+
+
+def _port_functions(site: Site, arguments: Arguments) -> None:
+    assert site.call
+    for given in (arguments[name] for name in arguments.keys() & {"execution_fn", *_FUNCTIONS}):
+        for function in site.index.values(given):
+            if not isinstance(function, ast.FunctionDef | ast.Lambda) or getattr(
+                function, "decorator_list", None
+            ):
+                raise Unsupported("its function cannot be told from the source", given)
+            for context in function.args.args[:1]:
+                attributes_read(site.project, context, triggers.TICK_CONTEXT, context.arg)
+    if "execution_fn" in arguments and "tags" in arguments:
+        raise Unsupported("it has both tags and an execution_fn", arguments["tags"])
+    names = [name for name in ("execution_fn", *_FUNCTIONS, "run_config", "tags") if name in arguments]
+    passed = [piece for name in names for piece in (", ", f"{name}=", arguments.take(name))][1:]
+    site.edits.prepend_argument(site.call, *compat("schedule_tick("), *passed, ")")
 
 
 @RULE.handles("schedule")
@@ -76,8 +97,8 @@ def port_decorator(site: Site) -> None:
             if isinstance(statement, ast.Return) and statement.value
             else ()
         )
-        if any(isinstance(value, ast.Dict) or name_of(site.index, value) == "RunConfig" for value in values):
-            raise Unsupported("it returns a run config in the place of a RunRequest", statement)
+        if any(name_of(site.index, value) == "RunConfig" for value in values):
+            raise Unsupported("it returns a RunConfig in the place of a RunRequest", statement)
     tags = arguments.get("tags")
     if tags and not (
         isinstance(tags, ast.Dict) and all(is_of_type(site.project, one, str) for one in tags.values)
