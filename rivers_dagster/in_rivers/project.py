@@ -15,6 +15,7 @@ import dagster as dg
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.graph import repository
+from rivers_dagster.engines.dagster.hosted.check_sensors import with_jobs_of_checks
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup, check_groups
 from rivers_dagster.engines.dagster.hosted.jobs import JobMaker
 from rivers_dagster.engines.dagster.hosted.memory import with_shared_memory
@@ -35,7 +36,7 @@ class Project:
         has_ported_triggers: bool = False,
     ) -> None:
         """Without a `reference`, a worker imports a module whose variable holds one of `roots`."""
-        self.defs = with_shared_memory(defs)
+        self.defs = with_jobs_of_checks(with_shared_memory(defs))
         self.reference = reference
         self.has_ported_triggers = has_ported_triggers
         """A ported job, schedule or sensor may give the run config that a step requires."""

@@ -1,9 +1,20 @@
 """Asset checks run, are recorded, and block as they do on Dagster."""
 
+from datetime import timedelta
+
 import dagster as dg
 import pytest
 
-from tests.in_rivers.support import EXECUTORS, dagster_outcome, events, metadata, on_rivers, rivers_outcome
+from tests.in_rivers.support import (
+    EXECUTORS,
+    ON,
+    dagster_outcome,
+    events,
+    metadata,
+    on_rivers,
+    rivers_outcome,
+    tick_until,
+)
 
 WARN = dg.AssetCheckSeverity.WARN
 
@@ -113,3 +124,24 @@ def test_dagsters_check_for_a_changed_schema_sees_the_schema_of_an_earlier_run()
     assert [check(), check()] == [True, True]
     columns.append("added")
     assert check() is False
+
+
+@pytest.mark.filterwarnings("ignore:.*freshness_checks")
+def test_dagsters_freshness_sensor_runs_a_check_once_until_it_can_be_overdue():
+    orders = dg.asset(name="orders")(lambda: None)
+    checks = dg.build_last_update_freshness_checks(assets=[orders], lower_bound_delta=timedelta(hours=1))
+    sensor = dg.build_sensor_for_freshness_checks(
+        freshness_checks=checks, name="fresh", minimum_interval_seconds=1, default_status=ON
+    )
+    repo = on_rivers(dg.Definitions([orders], asset_checks=checks, sensors=[sensor]))
+
+    def results():
+        found = map(metadata, repo.storage.get_events_for_asset("orders", 100))
+        return [each["check/freshness_check"]["passed"] for each in found if "check/freshness_check" in each]
+
+    tick_until(repo, "fresh", 1)
+    assert set(results()) == {False}
+    assert not repo.evaluate_sensor("fresh").run_requests
+    repo.materialize(["orders"])
+    assert results()[0] is True
+    assert not repo.evaluate_sensor("fresh").run_requests

@@ -64,8 +64,9 @@ def test_what_only_the_bridge_knows_is_no_difference():
     clean = dg.asset(name="clean", deps=[raw], automation_condition=dg.AutomationCondition.eager())(lambda: 1)
     check = dg.asset_check(asset=raw, name="full")(lambda: dg.AssetCheckResult(passed=True))
     job = dg.define_asset_job("inspect", dg.AssetSelection.checks(check))
+    watch = dg.sensor(name="watch", asset_selection=dg.AssetSelection.checks(check))(lambda: None)
     nightly = dg.ScheduleDefinition(job=job, cron_schedule="0 3 * * *")
-    defs = dg.Definitions([raw, clean], asset_checks=[check], schedules=[nightly])
+    defs = dg.Definitions([raw, clean], asset_checks=[check], schedules=[nightly], sensors=[watch])
     with pytest.warns(DiffersOnRivers):
         repo = from_dagster(defs)
     assert compare(snapshot_of(load(defs)), snapshot_of(load(repo)))[0] == []

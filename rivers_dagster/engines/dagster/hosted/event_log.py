@@ -8,10 +8,16 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.event_api import EventLogCursor, EventRecordsResult
-from dagster._core.storage.event_log.base import AssetEntry, AssetRecord, EventLogConnection, EventLogStorage
+from dagster._core.storage.event_log.base import (
+    AssetCheckSummaryRecord,
+    AssetEntry,
+    AssetRecord,
+    EventLogConnection,
+    EventLogStorage,
+)
 
 from rivers_dagster.compat.host import Host
-from rivers_dagster.engines.dagster.hosted import events
+from rivers_dagster.engines.dagster.hosted import check_results, events
 from rivers_dagster.engines.dagster.hosted.events import Query, Type
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
 from rivers_dagster.engines.dagster.hosted.runs import failure_records
@@ -124,6 +130,28 @@ class HostedEventLog(EventLogStorage):
         self, asset_keys: Iterable[dg.AssetKey]
     ) -> Mapping[dg.AssetKey, dg.EventLogEntry | None]:
         return {key: last.event_log_entry for key in asset_keys if (last := self._last(key))}
+
+    def get_latest_asset_check_execution_by_key(
+        self, check_keys: Sequence[dg.AssetCheckKey], partition_filter: Any = None
+    ) -> Mapping[dg.AssetCheckKey, Any]:
+        if partition_filter is not None:
+            refuse("the results of checks by partition")
+        found = {key: self.host.ask(check_results.newest, self.run_id, key) for key in check_keys}
+        return {key: record for key, record in found.items() if record}
+
+    def get_asset_check_summary_records(
+        self, asset_check_keys: Sequence[dg.AssetCheckKey]
+    ) -> Mapping[dg.AssetCheckKey, AssetCheckSummaryRecord]:
+        found = self.get_latest_asset_check_execution_by_key(asset_check_keys)
+        return {
+            key: AssetCheckSummaryRecord(
+                asset_check_key=key,
+                last_check_execution_record=found.get(key),
+                last_run_id=found[key].run_id if key in found else None,
+                last_completed_check_execution_record=found.get(key),
+            )
+            for key in asset_check_keys
+        }
 
     def all_asset_keys(self) -> Sequence[dg.AssetKey]:
         return list(map(dg.AssetKey.from_user_string, self.host.ask(events.keys_with_events, self.run_id)))

@@ -142,7 +142,7 @@ def _latest(host: Host, query: Query) -> Iterator[dg.EventLogRecord]:
             yield record
 
 
-def _history(host: Host, run_id: str, query: Query) -> Iterator[dg.EventLogRecord]:
+def history(host: Host, run_id: str, query: Query) -> Iterator[dg.EventLogRecord]:
     fresh = list(_fresh(run_id).get(query.key, ()))
     yield from fresh
     covered = {(record.event_type, record.partition_key) for record in fresh}
@@ -156,7 +156,7 @@ def find(
     host: Host, run_id: str, query: Query, limit: int | None, ascending: bool = False
 ) -> list[dg.EventLogRecord]:
     """`run_id` is the run that asks, if any."""
-    records = filter(query.accepts, _history(host, run_id, query))
+    records = filter(query.accepts, history(host, run_id, query))
     return list(records)[::-1][:limit] if ascending else list(islice(records, limit))
 
 

@@ -14,6 +14,7 @@ from rivers_dagster.compat import requests
 from rivers_dagster.compat.host import Host, Run
 from rivers_dagster.compat.ticks import TickContext, merge
 from rivers_dagster.compat.watchers import watch_runs
+from rivers_dagster.engines.dagster.hosted.check_sensors import job_of_checks
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
 from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
@@ -81,7 +82,10 @@ class Ticker:
     def _result(self, sensor: Any, runs: Any, source: Any, tick: TickContext) -> requests.SensorResult:
         changes = list(map(_change, source.dynamic_partitions_requests or ()))
         events = [as_request(_asset_event(each)) for each in source.asset_events or ()]
-        job = sensor.targets[0].job_name if len(sensor.targets) == 1 else None
+        if job := job_of_checks(sensor):
+            runs = [run.with_replaced_attrs(job_name=job, asset_selection=None) for run in runs or ()]
+        elif len(sensor.targets) == 1:
+            job = sensor.targets[0].job_name
         return requests.SensorResult(self._requests(runs, job, tick.instance), None, None, changes, events)
 
     def _requests(
@@ -105,7 +109,7 @@ class Ticker:
         if run.requires_backfill_daemon() or (run.asset_selection == [] and run.asset_check_keys):
             raise RiversDagsterError(
                 "rivers cannot launch a request for checks only, or for a backfill. "
-                "Request the assets and partitions by name."
+                "Request the assets and partitions by name, or give the sensor a selection of checks alone."
             )
         selection, tags = run.asset_selection or None, dict(run.tags)
         if run.run_config:
