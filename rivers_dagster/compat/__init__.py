@@ -90,6 +90,7 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.shell import run_shell
 from rivers_dagster.compat.ticks import TickContext, tick
 from rivers_dagster.compat.triggers import ConditionSensor
+from rivers_dagster.compat.type_checks import TypeCheck, ValueType
 from rivers_dagster.compat.utilities import (
     CheckError,
     FreshnessPolicy,
@@ -164,6 +165,8 @@ __all__ = [
     "TickContext",
     "TimeWindow",
     "TimeWindowPartitionMapping",
+    "TypeCheck",
+    "ValueType",
     "asset_check",
     "asset_job",
     "asset_options",

@@ -170,6 +170,8 @@ class StepOptions:
     config_schema: Any = None
     schema: Any = None
     """A pandera schema or model, which the value must satisfy."""
+    value_type: Any = None
+    """Takes the place of the function's return annotation."""
     required: bool = True
     deps: Iterable[Any] = ()
     internal_deps: Mapping[str, Iterable[Any]] | None = None

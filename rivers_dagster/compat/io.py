@@ -11,6 +11,8 @@ from typing import Any
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.context import KeyRange, Slice
 from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger
+from rivers_dagster.compat.type_checks import ValueType
+from rivers_dagster.compat.values import as_text
 from rivers_dagster.compat.values import metadata as typed_metadata
 from rivers_dagster.compat.windows import TimeWindow
 
@@ -37,7 +39,8 @@ class IOContext:
 
     @property
     def dagster_type(self) -> SimpleNamespace:
-        return SimpleNamespace(typing_type=self.type_hint)
+        hint = self.type_hint
+        return SimpleNamespace(typing_type=hint.typing_type if isinstance(hint, ValueType) else hint)
 
     @property
     def has_asset_partitions(self) -> bool:
@@ -92,6 +95,9 @@ class InputContext(IOContext):
     upstream_output: OutputContext | None = None
     reader: Slice | None = None
     """The partitions of the asset that loads the value."""
+
+    def add_input_metadata(self, metadata: Mapping[str, Any], description: str | None = None) -> None:
+        self.log.info("%s: %s", description or f"Loaded {self.asset_key}", as_text(metadata))
 
     @property
     def _step(self) -> Slice:

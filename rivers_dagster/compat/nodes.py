@@ -126,7 +126,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
         external=body.options.is_job,
-        hint=value_hint(body.hints.get("return", Any)),
+        hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
     )
     return Declared(asset, _with_specs([node], body), body)
 

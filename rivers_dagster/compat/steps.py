@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -95,7 +96,16 @@ class Execution:
         earlier, policy = self.host.ask(_start_attempt, self.run_id, self.own.asset, self.step.retry)
         # rivers does not retry a generator, and a step that it is given as a multi-asset is one.
         waits = retry_waits(policy) if policy and self.step.is_multi else []
-        yield from retried(self._attempt, waits, self.rivers.log, earlier)
+        # A plain policy has rivers try again after any failure, so a final one is only repeated.
+        which = "/".join([self.own.asset, *self.own.keys[:1]])
+        if earlier and (reason := self.host.ask(_final_failure, self.run_id, which)):
+            raise FinalFailure(reason)
+        try:
+            yield from retried(self._attempt, waits, self.rivers.log, earlier)
+        except FinalFailure as failure:
+            if policy:
+                self.host.ask(_end_attempts, self.run_id, which, str(failure))
+            raise
 
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
@@ -253,6 +263,15 @@ def _start_attempt(
     earlier = int(host.storage.kv_get(name) or 0)
     host.storage.kv_set(name, str(earlier + 1).encode())
     return earlier, policy
+
+
+def _end_attempts(host: Host, run_id: str, key: str, reason: str) -> None:
+    host.storage.kv_set(f"{PREFIX}/final/{run_id}/{key}", json.dumps(reason).encode())
+
+
+def _final_failure(host: Host, run_id: str, key: str) -> str | None:
+    reason: str | None = json.loads(host.storage.kv_get(f"{PREFIX}/final/{run_id}/{key}") or "null")
+    return reason
 
 
 def _is_results(returned: Any) -> bool:

@@ -1,6 +1,7 @@
 """Dagster checks inputs as well as outputs, and the elements of lists, sets, tuples and dictionaries."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -9,9 +10,40 @@ import rivers as rs
 from rivers_dagster.compat.failures import FinalFailure
 
 
+@dataclass(frozen=True)
+class TypeCheck:
+    success: bool
+    description: str | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class ValueType:
+    """A type whose values are those that a function accepts. That function is given no context."""
+
+    type_check_fn: Callable[[None, Any], bool | TypeCheck]
+    key: str | None = None
+    name: str | None = None
+    _: KW_ONLY
+    description: str | None = None
+    typing_type: Any = Any
+
+    def check(self, value: object, what: str) -> None:
+        try:
+            verdict = self.type_check_fn(None, value)
+        except Exception as error:
+            raise FinalFailure(f"{what} could not be checked: {error}") from error
+        verdict = TypeCheck(verdict) if isinstance(verdict, bool) else verdict
+        if not (isinstance(verdict, TypeCheck) and verdict.success):
+            why = getattr(verdict, "description", f"Its check gave {verdict!r:.80}.")
+            raise FinalFailure(f"{what} should be of type {self.name or self.key}. {why or ''}".strip())
+
+
 def check_type(value: object, hint: Any, what: str) -> None:
     """As in Dagster, a wrong type is not retried."""
-    if not _fits(value, hint):
+    if isinstance(hint, ValueType):
+        hint.check(value, what)
+    elif not _fits(value, hint):
         raise FinalFailure(f"{what} should be of type {getattr(hint, '__name__', hint)}: got {value!r:.200}")
 
 

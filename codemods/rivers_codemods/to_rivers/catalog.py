@@ -24,6 +24,7 @@ from rivers_codemods.to_rivers.rules import (
     schedules,
     sensors,
     utilities,
+    value_types,
 )
 
 RULES = [
@@ -35,6 +36,7 @@ RULES = [
             keys,
             contexts,
             results,
+            value_types,
             metadata,
             conditions,
             partitions,

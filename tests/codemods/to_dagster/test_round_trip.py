@@ -101,6 +101,14 @@ UNCHANGED_BY_A_ROUND_TRIP = [
     defs = dg.Definitions(assets=[rows])
     """,
     """
+    Rows = dg.DagsterType(lambda _, rows: dg.TypeCheck(bool(rows)), name="Rows")
+
+    @dg.asset(dagster_type=Rows)
+    def rows(): ...
+
+    defs = dg.Definitions(assets=[rows])
+    """,
+    """
     @dg.asset
     def rows(): ...
 

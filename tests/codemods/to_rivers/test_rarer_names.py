@@ -249,3 +249,60 @@ def test_a_schedule_is_given_its_function_in_other_ways(pair, schedule, count):
         for requests in (expected, actual)
     )
     assert (ours, len(ours)) == (theirs, count)
+
+
+def test_the_metadata_of_an_input_is_logged(same, caplog):
+    source = """
+        from pydantic import Field
+
+        class Noting(dg.ConfigurableIOManager):
+            token: str = Field(default=dg.EnvVar("TOKEN"))
+
+            def handle_output(self, context, obj): ...
+
+            def load_input(self, context):
+                context.add_input_metadata({"rows": dg.MetadataValue.int(3)})
+                return self.token
+
+        @dg.asset
+        def a():
+            return 1
+
+        @dg.asset
+        def b(a) -> None:
+            record(a)
+
+        defs = dg.Definitions([a, b], resources={"io_manager": Noting()}, SERIAL)
+    """
+    with caplog.at_level("INFO", "code-repo.io"):
+        assert same(source) == [["tok"]]
+    assert "Loaded a: {'rows': '3'}" in caplog.messages
+
+
+def test_a_value_is_checked_against_its_dagster_type(same):
+    source = """
+        def check(_: dg.TypeCheckContext, rows):
+            return dg.TypeCheck(rows[0] > 0, "too small") if rows[0] else "yes"
+
+        Rows = dg.DagsterType(check, name="Rows", typing_type=list)
+
+        class Noting(dg.IOManager):
+            def handle_output(self, context, obj):
+                record(context.asset_key.path, context.dagster_type.typing_type.__name__)
+
+            def load_input(self, context): ...
+
+        def make(name, value, kind):
+            @dg.asset(name=name, dagster_type=kind, retry_policy=dg.RetryPolicy(1))
+            def made() -> str:
+                record(name)
+                return value
+
+            return made
+
+        cases = {"good": [1], "small": [-1], "odd": [0], "raises": []}
+        assets = [*(make(name, value, Rows) for name, value in cases.items())]
+        assets += [make("number", 1, int), make("text", "1", int)]
+        defs = dg.Definitions(assets, resources={"io_manager": Noting()}, SERIAL)
+    """
+    assert [one for one in same(source) if len(one) == 2] == [[["good"], "list"], [["number"], "int"]]

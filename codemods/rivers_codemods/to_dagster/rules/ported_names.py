@@ -39,6 +39,8 @@ _RENAMED = {
     "Resource": "ConfigurableResource",
     "ResourceContext": "InitResourceContext",
     "Selection": "AssetSelection",
+    "TypeCheck": "TypeCheck",
+    "ValueType": "DagsterType",
     "get_logger": "get_dagster_logger",
     "load_assets": "load_assets_from_modules",
     "load_checks": "load_asset_checks_from_modules",

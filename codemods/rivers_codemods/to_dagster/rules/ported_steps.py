@@ -8,6 +8,7 @@ from rivers_codemods.to_dagster.porter import Context, ContextKind, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 _STEP_OPTIONS = {
+    "value_type": "dagster_type",
     "resources": "required_resource_keys",
     "required": "output_required",
     "internal_deps": "internal_asset_deps",

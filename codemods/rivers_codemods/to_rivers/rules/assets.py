@@ -5,6 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import further_keywords
 from rivers_codemods.to_rivers import asset_functions, asset_options
 from rivers_codemods.to_rivers.literals import has_comment, is_none, is_text, written_key
+from rivers_codemods.to_rivers.rules.value_types import type_option
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -34,7 +35,6 @@ _SPREADABLE = (
     "io_manager_key retry_policy backfill_policy automation_condition name key key_prefix pool "
     "freshness_policy op_tags required_resource_keys"
 )
-_PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
 _KEYWORDS = (
     f"{_SPREADABLE} ins config_schema output_required hooks "
     "auto_materialize_policy non_argument_deps dagster_type check_specs **"
@@ -56,11 +56,10 @@ def port_asset(site: Site) -> None:
         port_keywords(site, arguments, function)
     asset_options.report_settings(site, arguments)
     asset_options.port_hooks(site, arguments)
-    for value in site.index.values(arguments["dagster_type"]) if "dagster_type" in arguments else ():
-        if name_of(site.index, value) != _PANDERA:
-            raise Unsupported("asset(dagster_type=) has no equal in rivers", arguments["dagster_type"])
     is_generator = asset_functions.is_generator(function)
-    asset_functions.add_step(site, arguments, [("dagster_type", "schema")], is_needed=is_generator)
+    asset_functions.add_step(
+        site, arguments, [("dagster_type", type_option(site, arguments))], is_needed=is_generator
+    )
 
 
 def _is_named_at_import(site: Site, arguments: Arguments) -> bool:
@@ -196,12 +195,6 @@ def port_type(site: Site) -> None:
     if not site.is_annotation:
         raise Unsupported("AssetsDefinition is used as more than an annotation")
     site.swap(rs("Asset"))
-
-
-@RULE.handles(_PANDERA)
-def port_schema(site: Site) -> None:
-    site.edits.replace(site.whole, site.arguments("schema").piece("schema"))
-    site.unit.makes.add(Thing.OTHER)
 
 
 @RULE.handles("AssetIn")

@@ -7,6 +7,7 @@ from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
 from rivers_codemods.to_rivers.usage import KEY, allow, attributes_read
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "IO managers",
@@ -27,6 +28,8 @@ RULE = Rewrite(
     """,
 )
 
+INPUT_METADATA = Rule("input-metadata", Severity.WARNING, "The metadata of a loaded input is only logged.")
+
 _BASES = {
     "IOManager": "IOManager",
     "ConfigurableIOManager": "ConfigurableIOManager",
@@ -40,7 +43,7 @@ _SHARED = allow(
     asset_key=KEY,
     dagster_type=allow("typing_type"),
 )
-_CONTEXT = {**_SHARED, **allow("run_id step_key"), "upstream_output": _SHARED}
+_CONTEXT = {**_SHARED, **allow("run_id step_key add_input_metadata"), "upstream_output": _SHARED}
 _TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
 _PATH_METHODS = frozenset(
     {
@@ -77,6 +80,10 @@ def port_class(site: Site) -> None:
 
 def _check_context(site: Site, context: ast.arg) -> None:
     names = attributes_read(site.project, context, _CONTEXT, context.arg, _PATH_METHODS)
+    if "add_input_metadata" in names:
+        message = "rivers has no event for a loaded input, so this metadata goes to the step's log."
+        unit = site.project.units.of(context)
+        unit.findings.append(INPUT_METADATA.finding(message, unit.module.location(context)))
     if "get_identifier" in names and "has_asset_key" not in names:  # with that, it is only for ops
         raise Unsupported("get_identifier names a value by its run, and rivers by its asset", context)
 

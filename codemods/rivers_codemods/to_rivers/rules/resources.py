@@ -29,6 +29,7 @@ RULE = Rewrite(
 NOT_AT_LAUNCH = Rule("resource-at-launch", Severity.WARNING, "Only a run config can complete a resource.")
 
 _CONTEXT = allow("log resource_config resources run_id")
+_PYDANTIC_FIELD = ("pydantic.Field", "pydantic.fields.Field")
 _LIFECYCLE = (
     "setup_for_execution",
     "teardown_after_execution",
@@ -180,5 +181,6 @@ def port_env_var(site: Site) -> None:
     site.swap(compat("EnvVar"), Thing.ENV_VAR)
     for sink in site.project.sinks.of(site.whole):
         call = site.index.parent(sink) if isinstance(sink, ast.keyword) else sink
-        if isinstance(call, ast.Call) and is_built_on_other_package(site.index, call.func):
+        is_default = site.index.qualified(getattr(call, "func", None)) in _PYDANTIC_FIELD
+        if isinstance(call, ast.Call) and not is_default and is_built_on_other_package(site.index, call.func):
             site.project.units.of(call).block(f"{ast.unparse(call.func)} takes Dagster's EnvVar", call)

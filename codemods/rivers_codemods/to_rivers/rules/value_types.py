@@ -1,0 +1,70 @@
+import ast
+
+from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.usage import attributes_read, port_methods
+
+RULE = Rewrite(
+    "Types of values",
+    "An asset's `dagster_type` moves to `@compat.step`, which checks the value before it is stored. It may "
+    "be a pandera schema, a built-in type, a data frame, or a `DagsterType` whose function needs no context.",
+    """
+    Rows = dg.DagsterType(lambda _, rows: len(rows) > 0, name="Rows")
+
+
+    @dg.asset(dagster_type=Rows)
+    def orders():
+        return [1, 2]
+    """,
+)
+
+_PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
+_PLAIN = ("bool", "dict", "float", "int", "list", "str", "pandas.DataFrame", "polars.DataFrame")
+
+
+def type_option(site: Site, arguments: Arguments) -> str:
+    """The keyword of `compat.step` that takes an asset's `dagster_type`."""
+    given, index = arguments.get("dagster_type"), site.index
+    values = index.values(given) if given else []
+    if all(name_of(index, value) == _PANDERA for value in values):
+        return "schema"
+    for value in values:
+        written = index.qualified(value) if index.target(value) else getattr(value, "id", None)
+        if name_of(index, value) != "DagsterType" and written not in _PLAIN:
+            raise Unsupported("asset(dagster_type=) has no equal in rivers", given)
+    return "value_type"
+
+
+@RULE.handles(_PANDERA)
+def port_schema(site: Site) -> None:
+    site.edits.replace(site.whole, site.arguments("schema").piece("schema"))
+    site.unit.makes.add(Thing.OTHER)
+
+
+@RULE.handles("DagsterType")
+def port_type(site: Site) -> None:
+    site.swap(compat("ValueType"))
+    if site.is_annotation:
+        return
+    given = site.arguments("type_check_fn key name", "description typing_type").get("type_check_fn")
+    for function in site.index.values(given) if given else ():
+        if not isinstance(function, ast.FunctionDef | ast.Lambda) or not function.args.args:
+            raise Unsupported("its function cannot be told from the source", given)
+        attributes_read(site.project, function.args.args[0], {}, "context")
+    for sink in site.project.sinks.of(site.whole):
+        call = site.index.parent(sink) if getattr(sink, "arg", "") == "dagster_type" else sink
+        if name_of(site.index, call) not in ("asset", "In", "Out"):
+            raise Unsupported("the type is used as more than the dagster_type of an asset or op", sink)
+
+
+@RULE.handles("TypeCheck")
+def port_verdict(site: Site) -> None:
+    site.swap(compat("TypeCheck"))
+    port_methods(site, site.whole, "success description")
+
+
+@RULE.handles("TypeCheckContext")
+def port_context(site: Site) -> None:
+    if not site.is_annotation:
+        raise Unsupported("TypeCheckContext is used as more than an annotation")
+    site.swap(["None"])
