@@ -43,13 +43,7 @@ _KEYWORDS = (
 
 @RULE.handles("asset")
 def port_asset(site: Site) -> None:
-    site.unit.makes.add(Thing.ASSET)
-    function, passed = asset_functions.find_function(site)
-    port_asset_methods(site, site.index.parent(site.whole) if passed else function)
-    arguments = site.arguments(keywords=_KEYWORDS)
-    asset_functions.use_resources(site, arguments, function)
-    asset_functions.follow_inputs(site, function)
-    asset_functions.port_context(site, function)
+    function, arguments = port_function(site, _KEYWORDS)
     if arguments.spread or _is_named_at_import(site, arguments):
         _port_spread(site, arguments, function)
     else:
@@ -60,6 +54,18 @@ def port_asset(site: Site) -> None:
     asset_functions.add_step(
         site, arguments, [("dagster_type", type_option(site, arguments))], is_needed=is_generator
     )
+
+
+def port_function(site: Site, keywords: str) -> tuple[Function, Arguments]:
+    """What an asset and a multi-asset share."""
+    site.unit.makes.add(Thing.ASSET)
+    function, passed = asset_functions.find_function(site)
+    port_asset_methods(site, site.index.parent(site.whole) if passed else function)
+    arguments = site.arguments(keywords=keywords)
+    asset_functions.use_resources(site, arguments, function)
+    asset_functions.follow_inputs(site, function)
+    asset_functions.port_context(site, function)
+    return function, arguments
 
 
 def _is_named_at_import(site: Site, arguments: Arguments) -> bool:

@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.to_rivers import asset_functions, asset_options
 from rivers_codemods.to_rivers.literals import is_text
-from rivers_codemods.to_rivers.rules.assets import port_asset_methods
+from rivers_codemods.to_rivers.rules.assets import port_function
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat, name_of, rs
 from rivers_codemods.to_rivers.usage import port_methods
@@ -47,13 +47,7 @@ _TO_STEP = ("deps", "can_subset", "pool", "description", "op_tags")
 
 @RULE.handles("multi_asset")
 def port_multi_asset(site: Site) -> None:
-    site.unit.makes.add(Thing.ASSET)
-    function, passed = asset_functions.find_function(site)
-    port_asset_methods(site, site.index.parent(site.whole) if passed else function)
-    arguments = site.arguments(keywords=_KEYWORDS)
-    asset_functions.use_resources(site, arguments, function)
-    asset_functions.follow_inputs(site, function)
-    asset_functions.port_context(site, function)
+    function, arguments = port_function(site, _KEYWORDS)
     site.swap(rs("Asset.from_multi"), Thing.ASSET)
     _port_outputs(site, arguments)
     arguments.rename("group_name", "group")
