@@ -220,6 +220,7 @@ class Assembly:
         yield from differences.stopped_conditions(unevaluated, sensors)
         yield from differences.settings_left_out(self.limits.left_out)
         yield from differences.unevaluated(self.project.repository, defs.jobs or ())
+        yield from differences.late_checks(sorted(self.ported.nodes.keys() & self.project.checks.keys()))
         yield from differences.clock_changes(each for each in graph.schedules if each.running)
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]

@@ -8,7 +8,7 @@ import rivers as rs
 
 from rivers_dagster import compat
 from rivers_dagster.engines.targets import load
-from rivers_dagster.in_rivers import bridge
+from rivers_dagster.in_rivers import DiffersOnRivers, bridge
 from tests.in_rivers.support import (
     EXECUTORS,
     daemon,
@@ -27,7 +27,7 @@ import os
 import dagster as dg
 import rivers as rs
 from rivers_dagster import compat
-from rivers_dagster.in_rivers import bridge
+from rivers_dagster.in_rivers import DiffersOnRivers, bridge
 
 days = compat.daily_partitions("2026-01-01", "2026-01-03")
 
@@ -181,3 +181,10 @@ def test_a_ported_job_of_everything_leaves_out_an_observed_source():
     assets = [feed, rs.Asset(name="ported")(lambda: None)]
     repo = resolved(bridge.repository(assets=assets, jobs=[compat.asset_job("everything")]))
     assert repo.get_job("everything").execute().materialized_assets == ["ported"]
+
+
+def test_a_check_that_cannot_fail_the_run_of_its_ported_asset_is_warned_of():
+    check = dg.asset_check(asset="orders", name="full")(lambda: 1 / 0)
+    with pytest.warns(DiffersOnRivers, match="check-after-step.* orders run"):
+        repo = bridge.repository(assets=[rs.Asset(name="orders")(lambda: None)], asset_checks=[check])
+    assert rivers_outcome(resolved(repo)) == (True, {"orders"})
