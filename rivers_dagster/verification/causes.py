@@ -65,20 +65,20 @@ def _is_mid_run(trial: Trial) -> bool:
     return False
 
 
-def _is_mid_backfill(trial: Trial) -> bool:
-    """rivers makes a backfill of a request for several partitions, and Dagster a run for each."""
-    first, graph = trial.differences[0], trial.new.graph
-    timeline = trial.new if graph.engine is Engine.RIVERS else trial.old
-    since = first.at - (timeline.scenario.tick or USUAL_TICK)
-    keys = (key for key in (first.asset, *graph.parents[first.asset]) if key in timeline.graph.assets)
-    return any(
-        run.cause is Cause.CONDITION
-        and run.requested < first.at
-        and run.finished > since
-        and len(run.partitions) > 1
-        for key in keys
-        for run in timeline.runs(key)
-    )
+def _runs_end_apart(trial: Trial) -> bool:
+    """Whether the same request, for the asset or a dep, has ended on only one side at the first difference.
+
+    rivers makes a backfill of a request for several partitions, and may group outputs into other steps.
+    """
+    first, tick = trial.differences[0], trial.old.scenario.tick or USUAL_TICK
+    for key in {first.asset, *trial.old.graph.parents[first.asset]} & trial.new.graph.assets.keys():
+        old, new = (
+            {run.requested: run.finished for run in side.runs(key)} for side in (trial.old, trial.new)
+        )
+        ends = (sorted((old[requested], new[requested])) for requested in old.keys() & new.keys())
+        if any(early < late and early <= first.at < late + tick for early, late in ends):
+            return True
+    return False
 
 
 def _instant(scenario: Scenario, graph: Graph) -> Scenario:
@@ -120,7 +120,7 @@ KNOWN_CAUSES = (
     (STARTS_APART, _learns_overlap, _as_windows_open, _MID_WINDOW),
     (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
     (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
-    (WAITS_FOR_RUN, _is_mid_backfill, _instant, _MID_RUN),
+    (WAITS_FOR_RUN, _runs_end_apart, _instant, _MID_RUN),
 )
 """Each with its test, and the scenario that avoids it. It explains a difference only if that has none."""
 
