@@ -127,6 +127,29 @@ def upstream_keys(
     raise RiversDagsterError(f"A {mapping.kind} partition mapping does not fit these partitions.")
 
 
+def lacks_upstream(
+    own: Partitions | None, keys: Sequence[str], dep: Partitions | None, written: PartitionMapping | None
+) -> bool:
+    """Whether `keys` reach beyond the dep's first or last window, in which case Dagster loads none."""
+    if not (isinstance(own, TimeWindows) and isinstance(dep, TimeWindows)):
+        return False
+    mapping, here, there = mapping_in_force(own, dep, written), grid(own), grid(dep)
+    if mapping.kind is not MappingKind.TIME_WINDOW or mapping.allow_absent:
+        return False
+    first, until = there.first, there.listed_until()
+
+    def shifted(moment: int, offset: int) -> int:
+        """An offset stops at the dep's edge."""
+        moment = here.shift(moment, offset)
+        return max(moment, first) if offset < 0 else min(moment, until) if offset else moment
+
+    spans = (
+        (shifted(start, mapping.start_offset), shifted(here.after(start), mapping.end_offset))
+        for start in map(here.start_of, keys)
+    )
+    return any(low < high and (low < first or high > until) for low, high in spans)
+
+
 def _overlapping(
     own: TimeWindows, keys: Sequence[str], dep: TimeWindows, mapping: PartitionMapping
 ) -> list[str]:

@@ -16,7 +16,7 @@ from rivers_dagster.compat.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.compat.failures import FinalFailure
 from rivers_dagster.compat.host import Halt, Host
-from rivers_dagster.compat.mappings import upstream_keys
+from rivers_dagster.compat.mappings import lacks_upstream, upstream_keys
 from rivers_dagster.compat.nodes import Body, Edge, Node
 from rivers_dagster.compat.partitions import require_keys
 from rivers_dagster.compat.resources import ContextResources, Opening, Pool
@@ -110,7 +110,8 @@ class Execution:
     def _attempt(self, number: int) -> Iterator[Result]:
         body = self.step.body
         self._produced.clear()
-        with self._context(number, [*body.resources, *body.options.resources]) as (context, resources):
+        keys = [*self._managers(), *body.resources, *body.options.resources]
+        with self._context(number, keys) as (context, resources):
             arguments = {name: resources.by_key(name) for name in body.resources}
             arguments |= self._load_inputs(context, resources)
             parameters = inspect.signature(body.function).parameters
@@ -156,6 +157,11 @@ class Execution:
             )
             yield context, opening
 
+    def _managers(self) -> list[str]:
+        """`context.resources` has the IO managers of the step's inputs and outputs too."""
+        edges = (*self.step.inputs.values(), *(Edge(node.key) for node in self.step.nodes))
+        return [key for key in map(self.store.manager, edges) if key and key in self.store.pool.definitions]
+
     def _config(self, run_config: Mapping[str, Any]) -> Any:
         if (model := self.step.body.config) is None:
             return None
@@ -172,6 +178,14 @@ class Execution:
             edge.key, partitions, upstream_keys(own.partitions, own.keys, partitions, mapping, lookup)
         )
 
+    def _require_upstream(self, edge: Edge) -> None:
+        mapping = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
+        if lacks_upstream(self.own.partitions, self.own.keys, self.store.node(edge.key).partitions, mapping):
+            raise RiversDagsterError(
+                f"{self.own.asset} needs partitions that {edge.key} does not have. To run with the others, "
+                "give the input a TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True."
+            )
+
     def _load_inputs(self, context: AssetContext, resources: Opening) -> dict[str, Any]:
         values = {}
         for name, edge in self.step.inputs.items():
@@ -179,6 +193,7 @@ class Execution:
             if self.store.is_native(edge.key):
                 values[name] = self.given[edge.key]
             else:
+                self._require_upstream(edge)
                 values[name] = self.store.load(edge, context.inputs[name], self.own, hint, resources)
             check_type(values[name], hint, f"The input {name!r} of {self.step.body.name}")
         return values

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import dagster as dg
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from rivers_dagster import RiversDagsterError, compat
 from rivers_dagster.compat.dynamic import escape, unescape
-from rivers_dagster.compat.mappings import edge_mapping, upstream_keys
+from rivers_dagster.compat.mappings import edge_mapping, lacks_upstream, upstream_keys
 from rivers_dagster.compat.partitions import describe, key_text, rivers_key
 
 NOW = datetime(2026, 11, 3, 4, 30, tzinfo=UTC)
@@ -120,3 +121,26 @@ def test_one_dimension_of_several_is_mapped_by_default():
     assert upstream_keys(days, ["2026-01-02"], grid, None, list) == ["2026-01-02|eu", "2026-01-02|us"]
     assert upstream_keys(grid, ["2026-01-02|us"], regions, None, list) == ["us"]
     assert describe(grid).dimensions[0] == ("day", describe(days))
+
+
+@pytest.mark.parametrize("offsets", [(0, 0), (-1, -1), (-2, 0), (0, 1), (0, 0, True)])
+def test_an_input_lacks_partitions_where_dagster_says_so(offsets):
+    today = datetime.now(UTC)
+    start, later = (f"{today - timedelta(days=back):%Y-%m-%d}" for back in (70, 40))
+    kinds = [
+        (DAILY, start, 0),
+        (DAILY, start, 1),
+        (DAILY, later, -2),
+        (WEEKLY, later, 0),
+        (MONTHLY, start, 1),
+    ]
+    definitions = [both(kind, first, end_offset=ahead) for kind, first, ahead in kinds]
+    ours, theirs = compat.TimeWindowPartitionMapping(*offsets), dg.TimeWindowPartitionMapping(*offsets)
+    for (our_down, their_down), (our_up, their_up) in product(definitions, repeat=2):
+        keys = their_down.get_partition_keys()
+        for key in (keys[0], keys[len(keys) // 2], keys[-1]):
+            mapped = theirs.get_upstream_mapped_partitions_result_for_partitions(
+                their_down.subset_with_partition_keys([key]), their_down, their_up
+            )
+            lacks = lacks_upstream(describe(our_down), [key], describe(our_up), ours)
+            assert lacks is not mapped.required_but_nonexistent_subset.is_empty, (their_down, key, their_up)

@@ -376,3 +376,41 @@ def test_a_partitioned_asset_loads_an_unpartitioned_one(same):
         defs = dg.Definitions(dg.load_assets_from_current_module(), SERIAL)
     """
     assert same(source, {"assets": ["u"]}, {"assets": ["p"], "partition": "b"}) == [["b", 1]]
+
+
+def test_a_step_finds_its_io_managers_among_its_resources(same):
+    source = """
+        class Shelf(dg.ConfigurableIOManager):
+            name: str
+
+            def handle_output(self, context, obj): ...
+            def load_input(self, context): ...
+
+        @dg.asset(io_manager_key="cold")
+        def raw(): ...
+
+        @dg.asset(io_manager_key="warm")
+        def clean(context, raw):
+            record(context.resources.cold.name, context.resources.original_resource_dict["warm"].name)
+            record(hasattr(context.resources, "spare"))
+
+        shelves = {name: Shelf(name=name) for name in ("cold", "warm", "spare")}
+        defs = dg.Definitions([raw, clean], resources=shelves, SERIAL)
+    """
+    assert same(source) == [["cold", "warm"], [False]]
+
+
+def test_a_month_whose_first_days_do_not_exist_is_not_made_from_the_rest(same):
+    source = """
+        @dg.asset(partitions_def=dg.DailyPartitionsDefinition("2026-01-31"))
+        def days():
+            return 1
+
+        @dg.asset(partitions_def=dg.MonthlyPartitionsDefinition("2026-01-01"))
+        def months(days):
+            record("ran")
+
+        defs = dg.Definitions([days, months], SERIAL)
+    """
+    runs = {"assets": ["days"], "partition": "2026-01-31"}, {"assets": ["months"], "partition": "2026-01-01"}
+    assert same(source, *runs) == []
