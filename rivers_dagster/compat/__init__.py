@@ -99,6 +99,7 @@ from rivers_dagster.compat.utilities import (
     cached_method,
     check,
     exponential_delay_generator,
+    legacy_freshness,
 )
 from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.compat.watchers import asset_tick, run_status_tick
@@ -197,6 +198,7 @@ __all__ = [
     "kinds",
     "last_partition_key",
     "lazy",
+    "legacy_freshness",
     "load_assets",
     "load_checks",
     "load_definitions",

@@ -19,6 +19,7 @@ from rivers_dagster.compat.declarations import Spec
 from rivers_dagster.compat.jobs import AssetJob
 from rivers_dagster.compat.schedules import partitioned_schedule
 from rivers_dagster.compat.triggers import ConditionSensor
+from rivers_dagster.conditions.policies import Policy
 
 Prefix = str | Sequence[str] | None
 
@@ -67,8 +68,11 @@ def load_assets(
     found = [one for one in found if include_specs or not isinstance(one, Spec) or one.is_source]
     options = {"group_name": group_name, "key_prefix": key_prefix, "source_key_prefix": source_key_prefix}
     condition = for_dagster(automation_condition) if for_dagster else automation_condition
+    keyword = (
+        "auto_materialize_policy" if isinstance(automation_condition, Policy) else "automation_condition"
+    )
     others, other_keys = _load_dagster_assets(
-        modules, found, include_specs=include_specs, automation_condition=condition, **options
+        modules, found, include_specs=include_specs, **{keyword: condition}, **options
     )
     if not (automation_condition or any(options.values())):
         return [*found, *others]

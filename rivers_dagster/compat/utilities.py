@@ -100,6 +100,14 @@ def cached_method(method: Callable[..., T]) -> Callable[..., T]:
     return cached
 
 
+def legacy_freshness(
+    maximum_lag_minutes: float, cron_schedule: str | None = None, cron_schedule_timezone: str | None = None
+) -> str:
+    """The text that describes a `LegacyFreshnessPolicy`."""
+    when = f" at {cron_schedule} ({cron_schedule_timezone or 'UTC'})" if cron_schedule else ""
+    return f"at most {maximum_lag_minutes} minutes behind{when}"
+
+
 class FreshnessPolicy:
     """rivers has no freshness, so a policy is only the text that describes it."""
 

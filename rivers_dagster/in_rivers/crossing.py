@@ -16,6 +16,7 @@ from rivers_dagster.compat.partitions import MultiPartitionKey, describe
 from rivers_dagster.compat.selection import Selection
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.edit import resolve_selections
+from rivers_dagster.conditions.policies import Policy, WrittenRule
 from rivers_dagster.engines.dagster import conditions
 from rivers_dagster.engines.dagster.hosted.declared import targeted_keys
 from rivers_dagster.errors import RiversDagsterError
@@ -47,6 +48,10 @@ def for_dagster(thing: Any) -> Any:
             return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
         case rs.PartitionsDefinition():
             return dagster_partitions(describe(thing))
+        case WrittenRule():
+            return getattr(dg.AutoMaterializeRule, thing.name)(**dict(thing.arguments))
+        case Policy():
+            return dg.AutoMaterializePolicy(for_dagster(thing.rules), thing.limit)
         case DagsterCondition():
             return conditions.write(resolve_selections(thing.tree, _named_keys))
         case Selection(spelling=(str(name), tuple(arguments), dict(options))):

@@ -15,7 +15,7 @@ NOT_ENFORCED = Rule(
 )
 POOL_LIMIT = Rule("pool-limit", Severity.WARNING, "A pool's limit was kept in Dagster's instance.")
 
-NOTES = ("description", "owners", "op_tags", "freshness_policy")
+NOTES = ("description", "owners", "op_tags", "freshness_policy", "legacy_freshness_policy")
 """rivers has no argument for these, so they become metadata."""
 
 

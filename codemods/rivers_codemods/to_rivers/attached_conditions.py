@@ -6,10 +6,10 @@ from functools import cache
 
 from rivers_codemods.index import Index, Kind
 from rivers_codemods.to_rivers.condition_values import Evaluated, evaluate
-from rivers_codemods.to_rivers.literals import has_comment, is_none, keyword
+from rivers_codemods.to_rivers.literals import first_argument, has_comment, is_none, keyword
 from rivers_codemods.to_rivers.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
 from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import RS, Thing, name_of, symbol_of, things
+from rivers_codemods.to_rivers.symbols import RS, Symbol, Thing, name_of, symbol_of, things
 from rivers_codemods.to_rivers.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.spelling import source
@@ -17,7 +17,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Severity
 from rivers_dagster.lowering import Lowered, Mode, lower_graph
 
-_COMBINERS = ("match", "since", "replace", "without")
+_COMBINERS = ("match", "since", "replace", "without", "_rules")
 
 
 class AttachedConditions:
@@ -99,6 +99,10 @@ def _has_local_operand(index: Index, node: ast.expr) -> bool:
             operands = [node.left, node.right]
         case ast.UnaryOp():
             operands = [node.operand]
+        case ast.Set() | ast.List():
+            operands = node.elts
+        case ast.Call() if symbol_of(index, node) == Symbol("AutoMaterializePolicy"):
+            operands = [first_argument(node, "rules") or node.func]
         case ast.Call():
             operands = (
                 [node.func, *node.args]

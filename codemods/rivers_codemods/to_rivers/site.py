@@ -277,6 +277,13 @@ class Arguments(Mapping[str, ast.expr]):
         elif node:
             self._site.edits.wrap(node, [f"{new}="], [])
 
+    def modernize(self, **former: str) -> None:
+        """Give each of these keywords the name that has taken its place."""
+        for old, new in former.items():
+            if old in self and new in self:
+                raise Unsupported(f"{self._site.symbol.name} is given both {old}= and {new}=", self[old])
+            self.rename(old, new)
+
     def replace(self, name: str, new: str, *pieces: Piece) -> None:
         """Write `new=pieces` where the argument is."""
         self._site.edits.replace(self._nodes[name], f"{new}=", *pieces)

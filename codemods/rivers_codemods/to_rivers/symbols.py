@@ -55,7 +55,7 @@ _MAKERS = {
     "multi_observable_source_asset",
     Thing.EXTERNAL_ASSET: "AssetSpec SourceAsset",
     Thing.CHECK: "asset_check multi_asset_check",
-    Thing.CONDITION: "AutomationCondition AutoMaterializePolicy",
+    Thing.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
     Thing.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
     "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
     "DynamicPartitionsDefinition MultiPartitionsDefinition",

@@ -126,3 +126,25 @@ def test_a_port_returns_to_the_code_that_it_came_from(source):
     assert "@rs.Asset" in there
     back = to_dagster.port({PATH: there}, Options()).texts[PATH]
     assert ast.unparse(ast.parse(back)) == ast.unparse(ast.parse(original))
+
+
+@pytest.mark.parametrize("policy", ["P.eager(3)", "SHARED", "SHARED.with_rules(R.skip_on_run_in_progress())"])
+def test_a_policy_returns_as_the_condition_that_it_was(policy):
+    original = dedent(f"""
+        import dagster as dg
+        from dagster import AutoMaterializePolicy as P, AutoMaterializeRule as R
+
+        SHARED = P.eager(None)
+
+        @dg.asset(auto_materialize_policy={policy})
+        def rows(): ...
+
+        defs = dg.Definitions(assets=[rows])
+    """)
+    there = to_rivers.port({PATH: original}, Options()).texts[PATH]
+    back = to_dagster.port({PATH: there}, Options()).texts[PATH]
+    before, after = {}, {}
+    exec(original, before)
+    exec(back, after)
+    conditions = [one["rows"].get_asset_spec().automation_condition for one in (before, after)]
+    assert conditions[0] == conditions[1]

@@ -31,7 +31,7 @@ KEYWORDS = {
     'pool="db", code_version="1"': 'pool="db", code_version="1"',
     "backfill_policy=dg.BackfillPolicy.multi_run(1)": "backfill_strategy=rs.BackfillStrategy.multi_run()",
     "auto_materialize_policy=dg.AutoMaterializePolicy.eager()": (
-        "automation_condition=compat.defer(DagsterCondition.legacy_eager())"
+        "automation_condition=compat.defer(compat.Policy.eager())"
     ),
 }
 

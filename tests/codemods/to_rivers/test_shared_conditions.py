@@ -86,3 +86,67 @@ def test_both_engines_get_the_condition_that_they_had(pair, source, status):
             unported.assets["report"].automation_condition
         )
     assert project.assert_same()[0][0]
+
+
+POLICIES = [
+    "P.eager(5)",
+    "P.eager(None).with_rules(NIGHTLY).without_rules(R.skip_on_parent_missing())",
+    "P.eager().with_rules(R.skip_on_backfill_in_progress(all_partitions=True))",
+    "P({R.materialize_on_cron('0 1 * * *', 'Europe/Oslo', True), R.skip_on_backfill_in_progress(True)}, 3)",
+]
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_an_asset_that_stays_gets_the_policy_that_it_had(pair, policy):
+    project = pair(f"""
+        from dagster import AutoMaterializePolicy as P, AutoMaterializeRule as R
+
+        NIGHTLY = R.materialize_on_cron("0 2 * * *")
+
+        @dg.asset(auto_materialize_policy={policy}, resource_defs={{}})
+        def left(): ...
+
+        @dg.multi_asset(outs={{"moved": dg.AssetOut(auto_materialize_policy={policy})}})
+        def several(): ...
+
+        defs = dg.Definitions([left, several])
+    """)
+    assert project.bridged == {"left"}
+    assert {one.status for one in project.migration.definitions if one.kind == "condition"} == {"compat"}
+    before, after = project.before.load(), project.after.load()
+    theirs, ours = (one.left.get_asset_spec().automation_condition for one in (before, after))
+    assert ours == theirs
+    with from_dagster(before.defs, start=["default_automation_condition_sensor"]) as unported:
+        for key in ("left", "moved"):
+            assert read(after.repo.assets[key].automation_condition) == read(
+                unported.assets[key].automation_condition
+            )
+
+
+def test_a_loader_gives_its_policy_to_both_engines_assets(pair):
+    project = pair(
+        {
+            "assets.py": """
+                @dg.asset(resource_defs={})
+                def left(): ...
+
+                @dg.asset(legacy_freshness_policy=dg.LegacyFreshnessPolicy(maximum_lag_minutes=10))
+                def moved(): ...
+            """,
+            "definitions.py": """
+                from . import assets
+
+                policy = dg.AutoMaterializePolicy.eager(None)
+                defs = dg.Definitions(dg.load_assets_from_modules([assets], auto_materialize_policy=policy))
+            """,
+        }
+    )
+    assert project.bridged == {"left"}
+    assert any("started runs" in one.message for one in project.migration.findings)
+    repo = project.after.load().repo
+    assert repo.assets["moved"].metadata["legacy_freshness_policy"] == "at most 10 minutes behind"
+    with from_dagster(project.before.load().defs, start=["default_automation_condition_sensor"]) as unported:
+        for key in ("left", "moved"):
+            assert read(repo.assets[key].automation_condition) == read(
+                unported.assets[key].automation_condition
+            )

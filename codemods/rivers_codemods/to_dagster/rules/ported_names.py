@@ -50,6 +50,7 @@ _RENAMED = {
     "load_module_assets": "load_assets_from_current_module",
     "load_package_assets": "load_assets_from_package_module",
     "lazy": "definitions",
+    "legacy_freshness": "LegacyFreshnessPolicy",
     "resource": "resource",
     "run_config": "RunConfig",
     "table_column": "TableColumn",
@@ -92,6 +93,8 @@ def run(porter: Porter) -> None:
             porter.replace(
                 Call(porter, reference).node, *dg(f"AutoMaterializePolicy.{kind}().to_automation_condition()")
             )
+    if porter.references("compat.Policy", "compat.Policy.*"):
+        _policies_as_conditions(porter)
     for name, new_name in _RENAMED.items():
         for reference in porter.take(f"compat.{name}", f"compat.{name}.*"):
             porter.replace(
@@ -134,6 +137,29 @@ def run(porter: Porter) -> None:
         _retry_policy(porter, reference)
     for reference in porter.take("compat.key"):
         _key(Call(porter, reference, ("thing", "prefix")))
+
+
+def _policies_as_conditions(porter: Porter) -> None:
+    """A ported policy is a condition, and Dagster's must be made into one."""
+    for keyword in (one for module in porter.modules for one in porter.index.scopes[module].keywords):
+        value = keyword.value
+        if isinstance(value, ast.Call) and porter.callee(value) == "compat.defer" and value.args:
+            value = value.args[0]
+        if keyword.arg == "automation_condition" and value not in porter.kept and _is_policy(porter, value):
+            is_simple = isinstance(value, ast.Name | ast.Attribute | ast.Call)
+            before, after = ("", "") if is_simple else ("(", ")")
+            porter.edits(value).wrap(value, [before], [f"{after}.to_automation_condition()"])
+
+
+def _is_policy(porter: Porter, node: ast.expr) -> bool:
+    def is_one(value: ast.AST) -> bool:
+        match value:
+            case ast.Call(func=ast.Attribute(attr="with_rules" | "without_rules")):
+                return True
+        return (porter.callee(value) or "").split(".")[:2] == ["compat", "Policy"]
+
+    values = porter.index.values(node)
+    return bool(values) and all(map(is_one, values))
 
 
 def _definition(call: Call, name: str, kind: str) -> None:

@@ -37,7 +37,7 @@ _SPREADABLE = (
 )
 _KEYWORDS = (
     f"{_SPREADABLE} ins config_schema output_required hooks "
-    "auto_materialize_policy non_argument_deps dagster_type check_specs **"
+    "auto_materialize_policy legacy_freshness_policy non_argument_deps dagster_type check_specs **"
 )
 
 
@@ -131,7 +131,7 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
                 asset_options.report_settings(site, {name: spread.value})
             if name in ("io_manager_key", "required_resource_keys"):
                 asset_functions.use_keys(site, value)
-    if {"auto_materialize_policy", "non_argument_deps"} & arguments.keys():
+    if {"auto_materialize_policy", "legacy_freshness_policy", "non_argument_deps"} & arguments.keys():
         raise Unsupported("a deprecated keyword is used together with **")
     name = function.name if "name" in arguments else asset_functions.written_name(site, function)
     asset_options.drop_compute_kind(site, arguments)

@@ -67,31 +67,25 @@ def port_policy(site: Site) -> None:
     site.unit.makes.add(Thing.CONDITION)
     if site.member not in ("eager", "lazy", None) or not (site.call or site.is_annotation):
         raise Unsupported("this use of AutoMaterializePolicy has no equal in rivers")
-    if not site.is_annotation:
-        site.unit.makes.add(Thing.OTHER)  # Dagster's own keyword takes only a policy
-    has_rules = _follow_policy(site, site.call) if site.call else False
-    if site.member and not has_rules:
-        site.edits.replace(site.node, _CONDITION, f".legacy_{site.member}")
-    else:
-        site.swap([_CONDITION] if site.is_annotation else compat("Policy"), None)
+    if site.call:
+        _follow_policy(site, site.call)
+    site.swap(compat("Policy"), None)
 
 
-def _follow_policy(site: Site, call: ast.AST, depth: int = 0) -> bool:
-    """Whether rules are added to it, or taken from it."""
+def _follow_policy(site: Site, call: ast.AST, depth: int = 0) -> None:
     methods = [sink for sink in site.project.sinks.of(call) if isinstance(sink, ast.Attribute)]
     for method in methods:
         changed = site.index.parent(method)
         if method.attr not in ("with_rules", "without_rules") or changed is None or depth > 20:
             raise Unsupported(f"AutoMaterializePolicy.{method.attr} has no equal in rivers", method)
         _follow_policy(site, changed, depth + 1)
-    return bool(methods)
 
 
 @RULE.handles("AutoMaterializeRule")
 def port_policy_rule(site: Site) -> None:
     if not (site.member and site.call and hasattr(PolicyRule, site.member)):
         raise Unsupported(f"AutoMaterializeRule.{site.member} has no equal in rivers")
-    site.swap(compat("PolicyRule"))
+    site.swap(compat("PolicyRule"), Thing.CONDITION)
 
 
 @RULE.handles("AutomationConditionSensorDefinition")

@@ -8,7 +8,7 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Freshness policies",
-    "A policy starts no runs: it gives an asset a status in Dagster's UI, which rivers does not have. An "
+    "A policy gives an asset a status in Dagster's UI, which rivers does not have. An "
     "asset's own becomes metadata, and a call that only sets policies is dropped. Both are "
     "reported.",
     """
@@ -28,8 +28,27 @@ def _is_read(site: Site) -> bool:
     return any((one.member or "").startswith("freshness_") for one in conditions)
 
 
+@RULE.handles("LegacyFreshnessPolicy")
+def port_legacy_policy(site: Site) -> None:
+    site.swap(["str"] if site.is_annotation else compat("legacy_freshness"))
+    if site.is_annotation:
+        return
+    if site.member:
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+    site.arguments("maximum_lag_minutes cron_schedule cron_schedule_timezone")
+    port_methods(site, site.whole)
+    message = (
+        "rivers does not watch the freshness of assets. If an AutoMaterializePolicy started runs to meet "
+        "this policy, add a cron to the asset's condition."
+    )
+    site.report(NOT_ENFORCED, message)
+
+
 @RULE.handles("FreshnessPolicy")
 def port_policy(site: Site) -> None:
+    if site.call and not site.member:  # the name of the legacy class before Dagster 1.11
+        port_legacy_policy(site)
+        return
     site.swap(["str"] if site.is_annotation else compat("FreshnessPolicy"))
     if not site.is_annotation:
         if site.member not in ("time_window", "cron") or site.call is None:

@@ -11,7 +11,7 @@ from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import BRIDGE, CODE_LINKERS, Thing, compat
-from rivers_codemods.to_rivers.units import ASSEMBLERS, Unit, parts_of
+from rivers_codemods.to_rivers.units import ASSEMBLERS, CONDITION_KEYWORDS, Unit, parts_of
 
 RULE = Rewrite(
     "Loaders",
@@ -46,8 +46,10 @@ def port_loader(site: Site) -> None:
     given = first_argument(site.call, first)
     _hold(site, _modules(site, given, "package" in helper) if given else [site.unit.module], _ASSETS)
     arguments = site.arguments(
-        f"{first} group_name key_prefix", "automation_condition source_key_prefix include_specs"
+        f"{first} group_name key_prefix",
+        "automation_condition auto_materialize_policy source_key_prefix include_specs",
     )
+    arguments.modernize(auto_materialize_policy="automation_condition")
     if first == "package_name":
         arguments.rename(first, "package_module")
 
@@ -55,7 +57,7 @@ def port_loader(site: Site) -> None:
         if site.unit.mixed or site.unit.needs_bridge:
             arguments.add("for_dagster=", BRIDGE, ".for_dagster")
 
-    if "automation_condition" in arguments:
+    if not arguments.keys().isdisjoint(CONDITION_KEYWORDS):
         site.unit.finishers.append(finish)
 
 

@@ -37,7 +37,7 @@ _KEYWORDS = (
 _PLAIN_OUTPUT = "group_name description owners tags kinds metadata code_version"
 _SPEC = (
     f"{_PLAIN_OUTPUT} key key_prefix deps automation_condition partitions_def io_manager_key skippable "
-    "is_required freshness_policy"
+    "is_required freshness_policy legacy_freshness_policy auto_materialize_policy"
 )
 _SPEC_ATTRIBUTES = (
     "key metadata group_name description tags kinds partitions_def code_version with_io_manager_key"
@@ -112,6 +112,9 @@ def port_spec(site: Site) -> None:
     if site.call:
         port_methods(site, site.call, _SPEC_ATTRIBUTES)
         arguments = site.arguments("" if site.symbol.name == "AssetOut" else "key", _SPEC)
+        arguments.modernize(
+            auto_materialize_policy="automation_condition", legacy_freshness_policy="freshness_policy"
+        )
         asset_functions.use_keys(site, arguments.get("io_manager_key"))
         asset_options.report_settings(site, arguments)
         is_output = (
