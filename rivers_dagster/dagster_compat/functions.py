@@ -22,7 +22,10 @@ def keep_defaults(function: Function) -> Function:
 
 
 def outputs(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Let a multi-asset return a dict by asset name, and drop the outputs that the run did not select."""
+    """Let a multi-asset return a dict by asset name, and drop the outputs that the run did not select.
+
+    As in rivers, it fails if it leaves out one that the run did select.
+    """
 
     @wraps(function)
     def blocking(*args: Any, **kwargs: Any) -> Iterator[Any]:
@@ -51,13 +54,18 @@ def _selected(result: Any) -> Iterator[Any]:
     context = dg.AssetExecutionContext.get()
     names = {key.to_user_string(): name for key, name in output_names(context.assets_def).items()}
     named = result.items() if isinstance(result, Mapping) else ((_name_of(event), event) for event in result)
+    selected = context.op_execution_context.selected_output_names
+    missing = {asset for asset, name in names.items() if name in selected}
     for asset, value in named:
         if asset not in names:
             raise RiversDagsterError(
                 f"{context.op_def.name} has no output {asset!r}. It has {', '.join(names)}."
             )
-        if names[asset] in context.op_execution_context.selected_output_names:
+        if names[asset] in selected:
+            missing.discard(asset)
             yield _event(asset, names[asset], value)
+    if missing:
+        raise RiversDagsterError(f"{context.op_def.name} gave no value for {', '.join(sorted(missing))}.")
 
 
 def _name_of(event: Any) -> str:

@@ -14,6 +14,7 @@ from rivers_codemods.migration import Options
 from rivers_codemods.to_dagster import port
 from rivers_codemods.to_dagster.rules import REWRITES
 from tests.codemods.to_dagster.porting import HEAD, ported, reported
+from tests.in_dagster.support import materialize
 
 
 @pytest.mark.parametrize("rewrite", REWRITES, ids=lambda each: each.title)
@@ -330,3 +331,18 @@ def test_other_modules_follow_the_new_name():
     assert migration.texts[Path("run.py")].endswith(
         "dg.Definitions.validate_loadable(repo)\nprint(main.defs)\n"
     )
+
+
+@pytest.mark.parametrize("body", ["yield rs.Output(1, output_name='a')", "return {'a': 1}"])
+def test_a_multi_asset_that_leaves_out_a_selected_output_still_fails(load, body):
+    source = f"""
+@rs.Asset.from_multi(output_defs=[rs.AssetDef("a"), rs.AssetDef("b")])
+def both():
+    {body}
+
+repo = rs.CodeRepository([both])
+"""
+    repo, defs = load(HEAD + source).repo, load(ported(source)[0]).defs
+    for names, succeeds in ((["a"], True), (["a", "b"], False)):
+        assert repo.materialize(names, raise_on_error=False).success is succeeds
+        assert materialize(defs, *names, raise_on_error=False).success is succeeds
