@@ -108,3 +108,30 @@ def test_the_assets_of_this_run_are_among_those_with_events():
     repo = on_rivers(dg.Definitions([dg.asset(name="source")(lambda: None), reader]))
     repo.materialize()
     assert repo.load_node("reader") == [SOURCE]
+
+
+def test_a_schedule_or_a_step_can_materialize_assets_in_its_own_process():
+    sites = dg.DynamicPartitionsDefinition(name="sites")
+
+    @dg.asset
+    def source(context):
+        context.instance.add_dynamic_partitions("sites", ["north"])
+        return dg.MaterializeResult(metadata={"count": 1})
+
+    @dg.asset
+    def outer(context):
+        scratch = dg.asset(name="scratch")(lambda: None)
+        assert dg.materialize([source, scratch], instance=context.instance).success
+
+    @dg.schedule(cron_schedule="@daily", target=dg.asset(name="crawl", partitions_def=sites)(lambda: None))
+    def nightly(context):
+        assert dg.materialize([source], instance=context.instance).success
+        return [
+            dg.RunRequest(partition_key=each) for each in context.instance.get_dynamic_partitions("sites")
+        ]
+
+    repo = on_rivers(dg.Definitions([source, outer], schedules=[nightly]))
+    assert [str(each.partition_key) for each in repo.evaluate_schedule("nightly").run_requests] == ["north"]
+    assert repo.materialize(["outer"]).success
+    kinds = [event.event_type for event in repo.storage.get_events_for_asset("source")]
+    assert kinds.count("Materialization") == 2

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -38,9 +38,11 @@ def _query(key: dg.AssetKey, kind: dg.DagsterEventType, source: Any, after: Any,
 class HostedEventLog(EventLogStorage):
     """Serves one step, or one tick."""
 
-    def __init__(self, host: Host, run_id: str = "") -> None:
+    def __init__(self, host: Host, run_id: str = "", nested: Container[str] = ()) -> None:
+        """`nested` has the ids of the runs that the step or tick makes itself."""
         super().__init__()  # type: ignore[no-untyped-call]
         self.host = host
+        self._nested = nested
         self.run_id = run_id
         self.emitted: list[dg.EventLogRecord] = []
         """The asset events of this step, which rivers has yet to hear of."""
@@ -53,7 +55,9 @@ class HostedEventLog(EventLogStorage):
 
     def store_event(self, event: dg.EventLogEntry) -> None:
         if asset_event := event.asset_materialization or event.asset_observation:
-            if event.run_id:
+            if event.run_id in self._nested:
+                self.host.ask(events.record_if_defined, asset_event)
+            elif event.run_id:
                 self.emitted.append(events.as_record(asset_event, self.run_id, time.time_ns()))
                 self._emitted_for[asset_event.asset_key.to_user_string()].append(self.emitted[-1])
             else:

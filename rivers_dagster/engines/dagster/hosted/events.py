@@ -180,3 +180,9 @@ def events_of_run(host: Host, run_id: str) -> list[dg.EventLogRecord]:
 
 def record_outside_run(host: Host, event: AssetEvent) -> None:
     report(host, event.asset_key.to_user_string(), as_request(event))
+
+
+def record_if_defined(host: Host, event: AssetEvent) -> None:
+    """A nested run may make assets of its own, for which rivers has no place."""
+    if event.asset_key.to_user_string() in host.catalog.nodes:
+        record_outside_run(host, event)

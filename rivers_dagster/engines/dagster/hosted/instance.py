@@ -56,7 +56,8 @@ class _Artifacts(LocalArtifactStorage):
 
 class HostedInstance(dg.DagsterInstance):
     def __init__(self, host: Host, run_id: str = "") -> None:
-        self.history = HostedEventLog(host, run_id)  # type: ignore[abstract]
+        runs = HostedRuns(host)  # type: ignore[abstract]
+        self.history = HostedEventLog(host, run_id, runs.nested)  # type: ignore[abstract]
         self.handlers: list[logging.Handler] = []
         home = os.environ.get("DAGSTER_HOME")
         settings: dict[str, Any] = {"telemetry": {"enabled": False}}
@@ -66,7 +67,7 @@ class HostedInstance(dg.DagsterInstance):
         super().__init__(
             instance_type=InstanceType.EPHEMERAL,
             local_artifact_storage=_Artifacts(),
-            run_storage=HostedRuns(host),  # type: ignore[abstract]
+            run_storage=runs,
             event_storage=self.history,
             run_coordinator=DefaultRunCoordinator(),
             compute_log_manager=NoOpComputeLogManager(),

@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 import rivers as rs
+from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS
 from dagster._core.execution.plan.objects import StepFailureData
 from dagster._core.storage.runs.base import RunStorage
 from dagster_shared.error import SerializableErrorInfo
@@ -126,6 +127,27 @@ class HostedRuns(RunStorage):
     def __init__(self, host: Host) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.host = host
+        self.nested: dict[str, dg.DagsterRun] = {}
+        """The runs that the step or tick makes itself, as with `materialize`."""
+
+    def add_run(self, dagster_run: dg.DagsterRun) -> dg.DagsterRun:
+        if dagster_run.remote_job_origin:
+            refuse("the launch of a run")
+        self.nested[dagster_run.run_id] = dagster_run
+        return dagster_run
+
+    def handle_run_event(self, run_id: str, event: dg.DagsterEvent, update_timestamp: Any = None) -> None:
+        if run_id not in self.nested:
+            refuse("a change to the status of a run")
+        if status := EVENT_TYPE_TO_PIPELINE_RUN_STATUS.get(event.event_type):
+            self.nested[run_id] = self.nested[run_id].with_status(status)
+
+    def has_job_snapshot(self, job_snapshot_id: str) -> bool:
+        """Dagster asks before it stores one for a nested run, and nothing would read it."""
+        return True
+
+    def has_execution_plan_snapshot(self, execution_plan_snapshot_id: str) -> bool:
+        return True
 
     def get_run_records(
         self,
@@ -138,6 +160,9 @@ class HostedRuns(RunStorage):
     ) -> Sequence[dg.RunRecord]:
         if bucket_by or (filters and filters.snapshot_id):
             refuse("runs by bucket or by snapshot")
+        if filters and filters.run_ids and self.nested.keys() >= set(filters.run_ids):
+            now = datetime.now(UTC)
+            return [dg.RunRecord(0, self.nested[each], now, now) for each in filters.run_ids]
         return self.host.ask(find_runs, filters or dg.RunsFilter(), limit, order_by, ascending, cursor)
 
     def get_runs(
@@ -163,4 +188,7 @@ class HostedRuns(RunStorage):
         return bool(self.get_run_records(dg.RunsFilter(run_ids=[run_id])))
 
     def add_run_tags(self, run_id: str, new_tags: Mapping[str, str]) -> None:
-        self.host.add_run_tags(run_id, dict(new_tags))
+        if run := self.nested.get(run_id):
+            self.nested[run_id] = run.with_tags({**run.tags, **new_tags})
+        else:
+            self.host.add_run_tags(run_id, dict(new_tags))
