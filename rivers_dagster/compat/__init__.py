@@ -90,7 +90,7 @@ from rivers_dagster.compat.selection import Selection
 from rivers_dagster.compat.shell import run_shell
 from rivers_dagster.compat.ticks import TickContext, tick
 from rivers_dagster.compat.triggers import ConditionSensor
-from rivers_dagster.compat.type_checks import TypeCheck, ValueType
+from rivers_dagster.compat.type_checks import TypeCheck, ValueType, python_type
 from rivers_dagster.compat.utilities import (
     CheckError,
     FreshnessPolicy,
@@ -98,6 +98,7 @@ from rivers_dagster.compat.utilities import (
     backoff,
     cached_method,
     check,
+    dagster_version,
     exponential_delay_generator,
     legacy_freshness,
 )
@@ -177,6 +178,7 @@ __all__ = [
     "check",
     "config_from_files",
     "cron_schedule",
+    "dagster_version",
     "daily_partitions",
     "dbt_model_key",
     "defer",
@@ -218,6 +220,7 @@ __all__ = [
     "partitioned_schedule",
     "partitions_base",
     "partitions_kind",
+    "python_type",
     "repository",
     "resource",
     "retry_policy",

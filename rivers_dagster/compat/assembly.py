@@ -174,13 +174,15 @@ class Project:
         type_hint: Any,
         configs: Mapping[str, Any] | None,
         metadata: Mapping[str, Any] | None,
+        parameter: str | None = None,
+        step: Any = None,
     ) -> Any:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
         store = Store(self.nodes, self.resources, self.foreign)
         with self.resources.opening(configs=configs) as resources:
-            edge = Edge(key, metadata=metadata)
-            return store.load(edge, stored, replace(stored, asset=downstream), type_hint, resources)
+            edge = Edge(key, parameter=parameter, metadata=metadata)
+            return store.load(edge, stored, replace(stored, asset=downstream), type_hint, resources, step)
 
     def build(
         self,

@@ -103,16 +103,17 @@ class CheckedExecution(Execution):
             ]
             opened = {key: resources.by_key(key) for key in (*used, *check.resources)}
             arguments = {name: opened[name] for name in used}
+            step = replace(context, op_config=None)
             for name in (name for name in names[takes_context:] if name not in used):
                 stored, hint = Slice(node.key, node.partitions, self.own.keys), hints.get(name, Any)
                 if given := check.ins.get(name):
                     edge = input_edge(name, given)
-                    arguments[name] = self.store.load(edge, self._slice(edge), stored, hint, resources)
+                    arguments[name] = self.store.load(edge, self._slice(edge), stored, hint, resources, step)
                 elif isinstance(produced, rs.Output):  # a rivers handler has not been given it yet
                     arguments[name] = produced.value
                 else:
                     edge = Edge(node.key, parameter=name)
-                    arguments[name] = self.store.load(edge, stored, stored, hint, resources)
+                    arguments[name] = self.store.load(edge, stored, stored, hint, resources, step)
                 check_type(arguments[name], hint, f"The input {name!r} of {check.spec.name}")
             own = replace(context, resources=ContextResources(opened))
             returned = check.function(*[own] * takes_context, **arguments)

@@ -30,6 +30,10 @@ class RunView(NamedTuple):
     job_name: str
     tags: Mapping[str, str]
     run_config: Mapping[str, Any]
+    # rivers does not link a run to the one that it repeats.
+    parent_run_id: None = None
+    root_run_id: None = None
+    is_resume_retry: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,13 @@ class AssetContext:
 
     @property
     def run_config(self) -> Mapping[str, Any]:
-        return self.run.run_config
+        """With what a launch in rivers has set, in Dagster's layout."""
+        written = self.run.run_config
+        ops = dict(written.get("ops", {}))
+        for name, values in self.instance.launched_config(self.rivers.run_id or "").items():
+            entry = ops.get(name, {})
+            ops[name] = {**entry, "config": {**entry.get("config", {}), **values}}
+        return {**written, "ops": ops} if ops else written
 
     @property
     def run_tags(self) -> Mapping[str, str]:

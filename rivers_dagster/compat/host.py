@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import rivers as rs
@@ -99,6 +100,17 @@ class Host:
         configure = self.jobs.get(run.job_name or "", JobPlan(())).configure
         return configure(run.run_config, run.tags.get("dagster/partition")) if configure else run.run_config
 
+    def launched_config(self, run_id: str) -> dict[str, Mapping[str, Any]]:
+        """What a launch by hand has set, by the name of each ported step."""
+        record = self.storage.get_run(run_id)
+        if record is None or not record.config or self.order(record):
+            return {}
+        return {
+            name: given["config"]
+            for key, given in record.config.get("assets", {}).items()
+            if "config" in given and (name := getattr(self.catalog.nodes.get(key), "op_name", None))
+        }
+
     def in_run(self, run_id: str, keys: Iterable[str]) -> frozenset[str]:
         """Those of `keys` that the run includes."""
         return self._runs(run_id)[1].intersection(keys)
@@ -148,6 +160,10 @@ class Host:
     def data_version(self, key: str) -> str | None:
         record = self.storage.get_asset_record(key)
         return record.last_data_version if record else None
+
+    def get_run_stats(self, run_id: str) -> SimpleNamespace:
+        record = self.storage.get_run(run_id)
+        return SimpleNamespace(run_id=run_id, start_time=record.start_time / 1e9 if record else None)
 
     def get_latest_materialization_event(self, asset_key: Any) -> MaterializationEvent | None:
         node = self.catalog.nodes.get(name := asset_keys.key(asset_key))

@@ -8,13 +8,17 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
+import rivers as rs
+
 from rivers_dagster.compat.asset_keys import AssetKey
-from rivers_dagster.compat.context import KeyRange, Slice
+from rivers_dagster.compat.context import AssetContext, KeyRange, Slice
+from rivers_dagster.compat.partitions import definition_of
 from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger
 from rivers_dagster.compat.type_checks import ValueType
 from rivers_dagster.compat.values import as_text
 from rivers_dagster.compat.values import metadata as typed_metadata
 from rivers_dagster.compat.windows import TimeWindow
+from rivers_dagster.errors import RiversDagsterError
 
 
 @dataclass
@@ -23,6 +27,8 @@ class IOContext:
     name: str
     definition_metadata: Mapping[str, Any]
     type_hint: Any = Any
+    step: Any = field(default=None, kw_only=True)
+    """The context of the step that stores or loads the value."""
     has_asset_key = True
 
     @property
@@ -41,6 +47,21 @@ class IOContext:
     def dagster_type(self) -> SimpleNamespace:
         hint = self.type_hint
         return SimpleNamespace(typing_type=hint.typing_type if isinstance(hint, ValueType) else hint)
+
+    @property
+    def step_context(self) -> Any:
+        if self.step is None:
+            raise RiversDagsterError(
+                f"The IO manager of {self.stored.asset} reads step_context, which only the step of a ported "
+                "asset has."
+            )
+        return self.step
+
+    @property
+    def asset_partitions_def(self) -> rs.PartitionsDefinition:
+        if self.stored.partitions is None:
+            raise RiversDagsterError(f"{self.stored.asset} has no partitions.")
+        return definition_of(self.stored.partitions)
 
     @property
     def has_asset_partitions(self) -> bool:
@@ -83,11 +104,25 @@ class IOContext:
 @dataclass
 class OutputContext(IOContext):
     run_id: str | None = None
-    step_key: str | None = None
+    op_name: str | None = None
     added_metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def step_key(self) -> str | None:
+        return self.op_name
 
     def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
         self.added_metadata |= typed_metadata(metadata)
+
+
+class UpstreamOutput(OutputContext):
+    @property
+    def step_key(self) -> str | None:
+        """Dagster names the step only if it is in the reader's run."""
+        step = self.step_context
+        if not isinstance(step, AssetContext):  # a bridged check, which follows the asset's step
+            return self.op_name
+        return self.op_name if step.instance.in_run(step.rivers.run_id or "", [self.stored.asset]) else "none"
 
 
 @dataclass

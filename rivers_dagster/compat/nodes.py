@@ -70,6 +70,7 @@ class Node:
     check_specs: Sequence[CheckSpec] = ()
     """The checks whose results its own function gives."""
     checks: Sequence[Check] = ()
+    op_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,14 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         return Declared(asset, (replace(_from_rivers(asset), external=asset.is_external),))
     body, inputs = _read_body(asset, resources)
     if isinstance(asset, rs.MultiAsset):
-        return Declared(asset, _with_specs(_read_outputs(asset, body, inputs), body), body)
+        outputs = tuple(replace(one, op_name=body.op_name) for one in _read_outputs(asset, body, inputs))
+        return Declared(asset, _with_specs(outputs, body), body)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
         external=body.options.is_job,
+        op_name=body.op_name,
         hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
     )
     return Declared(asset, _with_specs([node], body), body)

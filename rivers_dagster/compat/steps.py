@@ -194,7 +194,7 @@ class Execution:
                 values[name] = self.given[edge.key]
             else:
                 self._require_upstream(edge)
-                values[name] = self.store.load(edge, context.inputs[name], self.own, hint, resources)
+                values[name] = self.store.load(edge, context.inputs[name], self.own, hint, resources, context)
             check_type(values[name], hint, f"The input {name!r} of {self.step.body.name}")
         return values
 
@@ -251,7 +251,7 @@ class Execution:
         metadata = {**(item.metadata or {}), **context.added_metadata.get(node.key, {})}
         if stores and not is_native:  # now, as the value may need the resources or the paused generator
             written = Slice(node.key, node.partitions, self.own.keys)
-            metadata |= self.store.save(written, item.value, resources, self.step.body.op_name)
+            metadata |= self.store.save(written, item.value, resources, context)
         is_selected = not self.rivers.output_selection or node.key in self.rivers.output_selection
         if self.awaited.pop(node.key, None) is None and not (is_selected and self.step.holds_results):
             return None

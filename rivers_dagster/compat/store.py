@@ -6,8 +6,8 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.context import Slice
-from rivers_dagster.compat.io import InputContext, OutputContext, handle
+from rivers_dagster.compat.context import AssetContext, Slice
+from rivers_dagster.compat.io import InputContext, OutputContext, UpstreamOutput, handle
 from rivers_dagster.compat.nodes import Edge, Node
 from rivers_dagster.compat.partitions import key_texts
 from rivers_dagster.compat.resources import Opening, Pool
@@ -46,24 +46,30 @@ class Store:
             return edge.manager
         return None if self.is_native(edge.key) else self.nodes[edge.key].io or DEFAULT_MANAGER
 
-    def save(self, written: Slice, value: Any, resources: Opening, step: str | None = None) -> dict[str, Any]:
+    def save(
+        self, written: Slice, value: Any, resources: Opening, step: AssetContext | None = None
+    ) -> dict[str, Any]:
         """Returns the metadata that the IO manager adds."""
         node = self.nodes[written.asset]
         context = OutputContext(
-            written, node.output_name, node.io_metadata, node.hint, resources.run_id, step
+            written, node.output_name, node.io_metadata, node.hint, resources.run_id, node.op_name, step=step
         )
         handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
         return context.added_metadata
 
-    def load(self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening) -> Any:
+    def load(
+        self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening, step: Any = None
+    ) -> Any:
+        """`step` is the reader's context, in either engine."""
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
             keys = stored.keys if stored.partitions else None
             return self.load_foreign(edge.key, keys, reader.asset, hint, resources.configs, edge.metadata)
         node = self.node(edge.key)
-        upstream = OutputContext(
-            stored, node.output_name, node.io_metadata if edge.key in self.nodes else node.metadata, node.hint
+        metadata = node.io_metadata if edge.key in self.nodes else node.metadata
+        upstream = UpstreamOutput(
+            stored, node.output_name, metadata, node.hint, op_name=node.op_name, step=step
         )
         context = InputContext(
-            stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader
+            stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader, step=step
         )
         return resources.by_key(edge.manager or node.io or DEFAULT_MANAGER).load_input(context)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import reduce
+from operator import or_
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -37,6 +39,21 @@ class ValueType:
         if not (isinstance(verdict, TypeCheck) and verdict.success):
             why = getattr(verdict, "description", f"Its check gave {verdict!r:.80}.")
             raise FinalFailure(f"{what} should be of type {self.name or self.key}. {why or ''}".strip())
+
+
+def python_type(
+    python_type: type | tuple[type, ...], key: str | None = None, name: str | None = None, **options: Any
+) -> ValueType:
+    """A type whose values are the instances of a class, or of one of several."""
+    kinds = python_type if isinstance(python_type, tuple) else (python_type,)
+    name = name or key or " or ".join(kind.__name__ for kind in kinds)
+    return ValueType(
+        lambda _, value: isinstance(value, kinds),
+        key,
+        name,
+        typing_type=reduce(or_, kinds),
+        **options,
+    )
 
 
 def check_type(value: object, hint: Any, what: str) -> None:

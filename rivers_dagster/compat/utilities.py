@@ -4,6 +4,7 @@ import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
+from importlib.metadata import distributions
 from itertools import count
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -98,6 +99,11 @@ def cached_method(method: Callable[..., T]) -> Callable[..., T]:
         return results[which]
 
     return cached
+
+
+def dagster_version() -> str:
+    """For text that names it. Dagster need not be installed."""
+    return next((one.version for one in distributions(name="dagster")), "not installed")
 
 
 def legacy_freshness(

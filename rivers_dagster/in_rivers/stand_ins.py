@@ -12,6 +12,7 @@ from rivers_dagster.compat.assembly import Project
 from rivers_dagster.compat.asset_keys import AssetKey
 from rivers_dagster.compat.context import Slice
 from rivers_dagster.compat.nodes import Node
+from rivers_dagster.compat.partitions import definition_of
 from rivers_dagster.compat.resources import Pool
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
@@ -105,8 +106,9 @@ class _PortedValues(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         keys = context.asset_partition_keys if context.has_asset_partitions else None
         key, hint = context.asset_key.to_user_string(), context.dagster_type.typing_type
+        in_step = (context.name, context.step_context) if context.has_input_name else ()
         return self.ported.load(
-            key, keys, context.op_def.name, hint, self.configs, context.definition_metadata
+            key, keys, context.op_def.name, hint, self.configs, context.definition_metadata, *in_step
         )
 
 
@@ -168,6 +170,10 @@ class _IOContext(_Delegate):
     @property
     def upstream_output(self) -> "_IOContext | None":
         return self._inner.upstream_output and _IOContext(self._inner.upstream_output)
+
+    @property
+    def asset_partitions_def(self) -> rs.PartitionsDefinition:
+        return definition_of(read_partitions(self._inner.asset_partitions_def))
 
     @property
     def stored(self) -> Slice:

@@ -50,6 +50,22 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
             return [one.value for one in statements if isinstance(one, ast.Return) and one.value]
         case ast.Name() | ast.Attribute() if (binding := index.binding(node)) and binding.node is not node:
             return [origin for rival in binding.rivals for origin in _bound(index, rival)]
+        case ast.Attribute(attr="value", value=ast.Attribute() as member):
+            return _enum_value(index, member)
+    return None
+
+
+def _enum_value(index: "Index", member: ast.Attribute) -> list[ast.AST] | None:
+    """The text of `Keys.ONE`, for an enum of the project's that has no methods to change it."""
+    owner = getattr(index.binding(member.value), "node", None)
+    if not isinstance(owner, ast.ClassDef) or any(isinstance(one, Function) for one in owner.body):
+        return None
+    if not any(index.qualified(base) in ("enum.Enum", "enum.StrEnum") for base in owner.bases):
+        return None
+    for statement in owner.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=member.attr)], value=ast.Constant(value=str()) as text):
+                return [text]
     return None
 
 

@@ -9,11 +9,10 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers import outside
-from rivers_codemods.to_rivers.literals import first_argument, is_none, keyword, known_key
+from rivers_codemods.to_rivers.literals import is_none, keyword
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_codemods.to_rivers.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, symbol_of
-from rivers_codemods.to_rivers.units import Link
 from rivers_dagster.findings import Rule, Severity
 
 ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
@@ -85,24 +84,6 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
     use_keys(site, arguments.get("io_manager_key"))
     if "io_manager_key" not in arguments and "io_manager" in resources and _has_value(site, function):
         resources.use(unit, ["io_manager"])
-
-
-def follow_inputs(site: Site, function: Function) -> None:
-    """The bridge loads a bridged asset in a step of its own, which an IO manager must not look at."""
-    project = site.project
-    if not project.reads_steps:
-        return
-    ins = keyword(site.call, "ins")
-    pairs = zip(ins.keys, ins.values, strict=True) if isinstance(ins, ast.Dict) else ()
-    written = {project.constant(name): given for name, given in pairs}
-    for name in (one.arg for one in parameters(function.args)):
-        if name in (*CONTEXT_NAMES, "config") or name in project.resources:
-            continue
-        given = first_argument(written.get(name), "key")
-        key = known_key(project, given) if given else None if ins and not written else name
-        found = project.assets_by_name.get(key or "")
-        for unit in found or set().union(*project.assets_by_name.values()):
-            site.unit.link(unit, Link.FOLLOWS)
 
 
 def leave_provider(site: Site, key: str) -> None:

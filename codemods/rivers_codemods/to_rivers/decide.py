@@ -86,7 +86,9 @@ class Decision:
             return False
         if Thing.CONFIG in made and made <= {Thing.CONFIG, Thing.ENV_VAR}:
             return self._crossings.shares_config(edge)
-        if edge.link in (Link.ANNOTATES, Link.USES):
+        if edge.link is Link.USES:  # the bridge gives a ported IO manager contexts of the ported classes
+            return made <= _SERVED | {Thing.IO_MANAGER}
+        if edge.link is Link.ANNOTATES:
             return made <= _SERVED
         return self._crossings.can_cross(edge, made)
 

@@ -12,4 +12,5 @@ INSTANCE = allow(
     "get_dynamic_partitions add_dynamic_partitions has_dynamic_partition delete_dynamic_partition "
     "get_materialized_partitions",
     get_latest_materialization_event=Returned(EVENT),
+    get_run_stats=Returned(allow("run_id start_time")),
 )

@@ -15,6 +15,7 @@ from rivers_codemods.to_rivers.crossings import Crossings
 from rivers_codemods.to_rivers.decide import Decision
 from rivers_codemods.to_rivers.idle_calls import find_idle_calls
 from rivers_codemods.to_rivers.links import link_module
+from rivers_codemods.to_rivers.readers import link_readers
 from rivers_codemods.to_rivers.roots import Roots, find_roots
 from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
 from rivers_codemods.to_rivers.site import Project
@@ -89,6 +90,7 @@ class _Port:
             if unit not in outside:
                 self._conditions.survey(unit)
         port_stray_methods(project)
+        link_readers(project)
         survey.link_loaders(project)
         project.resources.link(outside)
         outside |= scope.script_functions(project)

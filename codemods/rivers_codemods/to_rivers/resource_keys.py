@@ -38,7 +38,7 @@ class ResourceKeys:
 
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""
-        for key in self._providers if keys is None else keys:
+        for key in self.starting_with("") if keys is None else keys:
             self._uses[key][unit] = None
 
     def link(self, outside: Collection[Unit]) -> None:

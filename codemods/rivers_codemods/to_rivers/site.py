@@ -80,7 +80,13 @@ class Project:
     def reads_steps(self) -> bool:
         """Whether an IO manager may act on the step that loads a value."""
         modules = self.index.modules.values()
-        return any(one.mentions(".step_context") or _LOADS_BY_READER.search(one.text) for one in modules)
+        return self.reads_step_contexts or any(_LOADS_BY_READER.search(one.text) for one in modules)
+
+    @cached_property
+    def reads_step_contexts(self) -> bool:
+        """Whether it may act on that step's config, or on what else is in the run."""
+        modules = self.index.modules.values()
+        return any(one.mentions(".step_context") or one.mentions("output.step_key") for one in modules)
 
     @cached_property
     def selects_checks(self) -> bool:

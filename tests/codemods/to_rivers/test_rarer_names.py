@@ -306,3 +306,45 @@ def test_a_value_is_checked_against_its_dagster_type(same):
         defs = dg.Definitions(assets, resources={"io_manager": Noting()}, SERIAL)
     """
     assert [one for one in same(source) if len(one) == 2] == [[["good"], "list"], [["number"], "int"]]
+
+
+def test_a_step_describes_its_run(same):
+    source = """
+        import time
+        from dagster import version
+
+        @dg.asset
+        def a(context):
+            run, age = context.run, time.time() - context.instance.get_run_stats(context.run_id).start_time
+            record(run.parent_run_id, run.root_run_id, run.is_resume_retry, 0 <= age < 3600)
+            record(str(version.__version__), f"{dg.__version__}")
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[dg.__version__] * 2, [None, None, False, True]]
+
+
+def test_a_type_in_an_annotation_is_checked(same):
+    source = """
+        Rows = dg.PythonObjectDagsterType(python_type=(dict, list))
+        Filled = dg.DagsterType(lambda _, rows: bool(rows), name="Filled")
+
+        @dg.asset
+        def good() -> Rows:
+            yield dg.Output([])
+
+        @dg.asset
+        def bad() -> dg.PythonObjectDagsterType(dict):
+            return []
+
+        @dg.asset
+        def takes(good: Rows):
+            record(good)
+
+        @dg.asset
+        def refuses(good: Filled):
+            record("ran")
+
+        defs = dg.Definitions([good, bad, takes, refuses], SERIAL)
+    """
+    assert same(source) == [[[]]]

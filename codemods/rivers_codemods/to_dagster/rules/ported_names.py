@@ -51,6 +51,7 @@ _RENAMED = {
     "load_package_assets": "load_assets_from_package_module",
     "lazy": "definitions",
     "legacy_freshness": "LegacyFreshnessPolicy",
+    "python_type": "PythonObjectDagsterType",
     "resource": "resource",
     "run_config": "RunConfig",
     "table_column": "TableColumn",
@@ -129,6 +130,8 @@ def run(porter: Porter) -> None:
         _ordering(Call(porter, reference))
     for reference in porter.take("compat.dbt_model_key"):
         porter.replace(reference, Imported("dagster_dbt", "get_asset_key_for_model"))
+    for reference in porter.take("compat.dagster_version"):
+        porter.replace(Call(porter, reference).node, *dg("__version__"))
     for reference in porter.take("compat.AssetJob"):
         porter.replace(reference, "object")
     for reference in porter.take("compat.TickContext"):

@@ -63,7 +63,6 @@ def port_function(site: Site, keywords: str) -> tuple[Function, Arguments]:
     port_asset_methods(site, site.index.parent(site.whole) if passed else function)
     arguments = site.arguments(keywords=keywords)
     asset_functions.use_resources(site, arguments, function)
-    asset_functions.follow_inputs(site, function)
     asset_functions.port_context(site, function)
     return function, arguments
 

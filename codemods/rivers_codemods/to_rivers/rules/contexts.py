@@ -23,7 +23,7 @@ RULE = Rewrite(
     "Contexts",
     "A context is followed into every helper that it is passed to. If rivers' own has all that is read "
     "from it, it is annotated as that; if `compat.AssetContext` has, as that. Otherwise the asset stays "
-    "bridged.",
+    "bridged. rivers does not link a run to the one that it repeats, so a run has no parent and no root.",
     """
     def folder(context: dg.AssetExecutionContext) -> str:
         return "/".join(context.asset_key.path)
@@ -45,7 +45,7 @@ DEBUG_LOG = Rule("debug-log", Severity.INFO, "rivers does not keep debug records
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
 
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
-_RUN = allow("run_id tags job_name run_config")
+_RUN = allow("run_id tags job_name run_config parent_run_id root_run_id is_resume_retry")
 STEP_CONTEXT = allow("op_config run_config run_id job_name log", dagster_run=_RUN)
 _SPEC = Each(allow("metadata group_name", key=KEY))
 STEP: dict[str, Allowed | None] = {

@@ -6,13 +6,14 @@ from rivers_codemods.to_rivers.literals import has_comment
 from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import KEY, allow, attributes_read
+from rivers_codemods.to_rivers.usage import KEY, PARTITIONS, allow, attributes_read
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "IO managers",
     "An IO manager keeps its methods, and the asset names it by its key in `io_handler=`. An asset that "
-    "names none reads and writes the files of Dagster's default IO manager.",
+    "names none reads and writes the files of Dagster's default IO manager. If a manager reads "
+    "`step_context`, an asset and those that it loads are ported together or not at all.",
     """
     class Tables(dg.ConfigurableIOManager):
         def handle_output(self, context: dg.OutputContext, obj):
@@ -42,8 +43,11 @@ _SHARED = allow(
     "asset_partitions_time_window get_identifier get_asset_identifier add_output_metadata",
     asset_key=KEY,
     dagster_type=allow("typing_type"),
+    asset_partitions_def=PARTITIONS,
 )
 _CONTEXT = {**_SHARED, **allow("run_id step_key add_input_metadata"), "upstream_output": _SHARED}
+_STEP = {"step_context": allow("op_config run_config run_id job_name log")}
+_WITH_STEP = {**_CONTEXT, **_STEP, "upstream_output": {**_SHARED, **_STEP, "step_key": None}}
 _TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
 _PATH_METHODS = frozenset(
     {
@@ -79,7 +83,8 @@ def port_class(site: Site) -> None:
 
 
 def _check_context(site: Site, context: ast.arg) -> None:
-    names = attributes_read(site.project, context, _CONTEXT, context.arg, _PATH_METHODS)
+    allowed = _WITH_STEP if site.project.reads_step_contexts else _CONTEXT
+    names = attributes_read(site.project, context, allowed, context.arg, _PATH_METHODS)
     if "add_input_metadata" in names:
         message = "rivers has no event for a loaded input, so this metadata goes to the step's log."
         unit = site.project.units.of(context)
@@ -92,7 +97,7 @@ def _check_context(site: Site, context: ast.arg) -> None:
 def port_context(site: Site) -> None:
     if parameter := parameter_annotated(site.index, site.node):
         _check_context(site, parameter)
-    site.swap(compat(site.symbol.name))
+    site.swap(compat(site.symbol.name), Thing.IO_MANAGER)
 
 
 @RULE.handles("FilesystemIOManager", "fs_io_manager")

@@ -4,6 +4,7 @@ from rivers_codemods.edits import Imported, literal
 from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import compat
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Loggers and other utilities",
@@ -14,6 +15,8 @@ RULE = Rewrite(
     QUERY = dg.file_relative_path(__file__, "query.sql")
     """,
 )
+
+VERSION = Rule("dagster-version", Severity.INFO, "Code records the version of Dagster.")
 
 _SHARED_CACHE = "dagster_shared.utils.cached_method.cached_method"
 _CHECKS = ("failed", "invariant", "not_none", "inst", "inst_param", "str_param", "int_param", "bool_param")
@@ -58,6 +61,17 @@ def port_logger_type(site: Site) -> None:
     if not site.is_annotation:
         raise Unsupported("DagsterLogManager is used as more than an annotation")
     site.swap([Imported("logging"), ".Logger"])
+
+
+@RULE.handles("__version__", "version")
+def port_version(site: Site) -> None:
+    match site.index.parent(site.node):
+        case ast.FormattedValue() | ast.Dict() | ast.Call(func=ast.Name(id="str" | "print")):
+            if [site.symbol.name, *site.symbol.members][-1] == "__version__":
+                site.edits.replace(site.node, *compat("dagster_version()"))
+                site.report(VERSION, 'Once Dagster is removed, this reads "not installed".')
+                return
+    raise Unsupported("Dagster's version is used as more than text")
 
 
 @RULE.handles("file_relative_path")

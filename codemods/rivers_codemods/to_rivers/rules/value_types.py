@@ -1,5 +1,6 @@
 import ast
 
+from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 from rivers_codemods.to_rivers.usage import attributes_read, port_methods
@@ -7,7 +8,8 @@ from rivers_codemods.to_rivers.usage import attributes_read, port_methods
 RULE = Rewrite(
     "Types of values",
     "An asset's `dagster_type` moves to `@compat.step`, which checks the value before it is stored. It may "
-    "be a pandera schema, a built-in type, a data frame, or a `DagsterType` whose function needs no context.",
+    "be a pandera schema, a built-in type, a data frame, a `PythonObjectDagsterType`, or a "
+    "`DagsterType` whose function needs no context. An asset's annotations may be these two as well.",
     """
     Rows = dg.DagsterType(lambda _, rows: len(rows) > 0, name="Rows")
 
@@ -30,7 +32,7 @@ def type_option(site: Site, arguments: Arguments) -> str:
         return "schema"
     for value in values:
         written = index.qualified(value) if index.target(value) else getattr(value, "id", None)
-        if name_of(index, value) != "DagsterType" and written not in _PLAIN:
+        if name_of(index, value) not in ("DagsterType", "PythonObjectDagsterType") and written not in _PLAIN:
             raise Unsupported("asset(dagster_type=) has no equal in rivers", given)
     return "value_type"
 
@@ -51,10 +53,25 @@ def port_type(site: Site) -> None:
         if not isinstance(function, ast.FunctionDef | ast.Lambda) or not function.args.args:
             raise Unsupported("its function cannot be told from the source", given)
         attributes_read(site.project, function.args.args[0], {}, "context")
+    _check_uses(site)
+
+
+@RULE.handles("PythonObjectDagsterType")
+def port_python_type(site: Site) -> None:
+    site.swap(compat("ValueType" if site.is_annotation else "python_type"))
+    if not site.is_annotation:
+        site.arguments("python_type key name", "description")
+        _check_uses(site)
+
+
+def _check_uses(site: Site) -> None:
     for sink in site.project.sinks.of(site.whole):
+        function = site.index.function_around(sink) if isinstance(sink, ast.arg) else sink
+        if isinstance(function, Function) and function.decorator_list:  # an annotation
+            sink = function.decorator_list[0]
         call = site.index.parent(sink) if getattr(sink, "arg", "") == "dagster_type" else sink
         if name_of(site.index, call) not in ("asset", "In", "Out"):
-            raise Unsupported("the type is used as more than the dagster_type of an asset or op", sink)
+            raise Unsupported("the type is used as more than the type of an asset's or an op's value", sink)
 
 
 @RULE.handles("TypeCheck")
