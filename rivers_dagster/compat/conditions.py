@@ -81,6 +81,8 @@ class Conditions:
     """How they differ from Dagster's."""
     graph: Graph
     """With the calendars that they read."""
+    stopped: frozenset[str] = frozenset()
+    """The assets whose conditions rivers cannot evaluate."""
 
     def calendars(self) -> list[rs.Asset]:
         return [_calendar(asset) for key, asset in self.graph.assets.items() if is_calendar(key)]
@@ -128,4 +130,4 @@ def rivers_conditions(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])
         )
     trees = {key: write(result.tree) for key, result in results.items() if result.tree}
-    return Conditions(trees, summarize(results), graph)
+    return Conditions(trees, summarize(results), graph, frozenset(k for k in results if results[k].errors))

@@ -6,7 +6,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import Choices, rivers_conditions
+from rivers_dagster.compat.conditions import Choices, Conditions, rivers_conditions
 from rivers_dagster.compat.jobs import AssetJob, text_tags
 from rivers_dagster.compat.nodes import Edge, Node
 from rivers_dagster.compat.resources import Pool
@@ -28,7 +28,7 @@ from rivers_dagster.in_rivers.assets import AssetBuilder
 from rivers_dagster.in_rivers.model import Kind, Step
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.switches import Switches
-from rivers_dagster.in_rivers.units import split_into_steps
+from rivers_dagster.in_rivers.units import steps_with_conditions
 
 
 @dataclass
@@ -76,7 +76,6 @@ class Assembly:
             kinds=node.kinds,
             owners=node.owners,
             metadata=node.metadata,
-            condition=asset.condition,
             code_version=asset.code_version,
             siblings=asset.siblings,
             external=asset.kind is AssetKind.EXTERNAL,
@@ -110,13 +109,20 @@ class Assembly:
     def repository(self, choices: Choices, options: Mapping[str, Any]) -> rs.CodeRepository:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
-        automation = self._automation()
         graph, unevaluated = self._evaluated()
-        graph = split_into_steps(graph, self.ported.nodes.keys())
-        try:
-            conditions = rivers_conditions(
-                graph, lambda some: Selection.of(some).resolve(automation.catalog), choices
+        # So that `verify` can tell a condition that is held back from one that is lost.
+        self.nodes |= {
+            k: replace(self.nodes[k], condition=self.graph.assets[k].condition) for k in unevaluated
+        }
+        automation = self._automation()
+
+        def lower(steps: Graph, chosen: Choices) -> Conditions:
+            return rivers_conditions(
+                steps, lambda some: Selection.of(some).resolve(automation.catalog), chosen
             )
+
+        try:
+            graph, conditions = steps_with_conditions(graph, self.ported.nodes.keys(), lower, choices)
         except ConditionError as error:
             if choices.mode not in ("exact", "native"):
                 raise

@@ -1,5 +1,6 @@
 """rivers reads a partition mapping only from the deps of a whole multi-asset."""
 
+import dagster as dg
 import pytest
 
 from rivers_dagster import from_dagster
@@ -7,6 +8,7 @@ from rivers_dagster.engines.targets import load
 from rivers_dagster.verification import compare
 from rivers_dagster.verification.loader import snapshot_of
 from tests.codemods.to_rivers.engines import Pair
+from tests.in_rivers.support import ON
 
 SOURCE = """
     @dg.asset(partitions_def=dg.{upstream})
@@ -43,3 +45,17 @@ def test_one_output_may_have_a_partitioned_dep(tmp_path, upstream, own, is_mappe
         assert [each.message for each in findings if each.severity == "error"] == []
         shared = [each.rule for each in findings if each.asset == "shops" and "edge" in each.rule]
         assert shared == ["edge-widened"] * (is_mapped and not is_split)
+
+
+def test_outputs_whose_condition_tells_their_deps_apart_are_split():
+    raw = [dg.asset(name=name)(lambda: None) for name in ("orders", "stock")]
+    above = dg.AutomationCondition.any_deps_updated()
+    condition = (above | dg.AutomationCondition.any_deps_match(above)).since_last_handled()
+    deps = {"daily": ["orders"], "weekly": ["daily"], "levels": ["stock", "rates"]}
+    specs = [dg.AssetSpec(key, deps=some, automation_condition=condition) for key, some in deps.items()]
+    models = dg.multi_asset(name="models", specs=specs, can_subset=True)(lambda: None)
+    sensor = dg.AutomationConditionSensorDefinition("all", target="*", default_status=ON)
+    defs = dg.Definitions([*raw, models], sensors=[sensor])
+    findings, compared = compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))
+    assert [each.message for each in findings if each.severity == "error"] == []
+    assert compared["simulated requests"] > 0
