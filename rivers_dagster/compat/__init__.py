@@ -33,6 +33,7 @@ from rivers_dagster.compat.io import (
     OutputContext,
 )
 from rivers_dagster.compat.jobs import ANY_JOB, AssetJob, asset_job
+from rivers_dagster.compat.listing import listed, with_resources
 from rivers_dagster.compat.loading import (
     load_assets,
     load_checks,
@@ -201,6 +202,7 @@ __all__ = [
     "last_partition_key",
     "lazy",
     "legacy_freshness",
+    "listed",
     "load_assets",
     "load_checks",
     "load_definitions",
@@ -242,4 +244,5 @@ __all__ = [
     "values_resource",
     "weekly_partitions",
     "with_jobs",
+    "with_resources",
 ]

@@ -18,6 +18,7 @@ from rivers_codemods.to_rivers.rules import (
     multi_assets,
     ops,
     partitions,
+    repositories,
     resources,
     results,
     retries,
@@ -45,7 +46,8 @@ RULES = [
             checks,
             freshness,
         ),
-        *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, loaders, utilities),
+        *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, repositories, loaders),
+        utilities,
         integrations,
     )
 ]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.locations import Locations
 from rivers_codemods.to_rivers.symbols import name_of
-from rivers_codemods.to_rivers.units import ASSEMBLERS, Link, Unit, Units, changed_by, parts_of
+from rivers_codemods.to_rivers.units import ASSEMBLERS, Link, Unit, Units, changed_by, parts_of, repositories
 
 
 class ResourceKeys:
@@ -25,6 +25,12 @@ class ResourceKeys:
                     maker = name_of(index, call) or ""
                     if "definitions" in maker.lower() or index.qualified(call.func) in ASSEMBLERS:
                         self._read(keyword.value)
+        for function in (one for module in index.modules.values() for one in repositories(index, module)):
+            for call in (one for one in ast.walk(function) if isinstance(one, ast.Call)):
+                if (index.qualified(call.func) or "").endswith(".with_resources"):
+                    named = (one.value for one in call.keywords if one.arg == "resource_defs")
+                    for given in (*call.args[1:2], *named):
+                        self._read(given)
 
     def __contains__(self, key: str) -> bool:
         return key in self._providers

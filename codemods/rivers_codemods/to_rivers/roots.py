@@ -110,6 +110,7 @@ class Roots:
     def _port_root(self, binding: Binding) -> None:
         unit, value = self._project.units.of(binding.node), binding.value
         is_free = "repo" not in self._index.scopes[binding.module].top.names
+        is_free |= binding.name == "repo" and isinstance(binding.node, Function)
         is_mixed = self._is_mixed(unit)
         if unit.stays or not isinstance(value, ast.Call):
             if is_free and binding is binding.rivals[-1]:

@@ -73,8 +73,6 @@ def apply_rule(site: Site) -> None:
     if _reimport(site):
         return
     try:
-        if name == "repository":
-            unit.makes.add(Thing.DEFINITIONS)
         if name not in HANDLERS:
             raise Unsupported(
                 f"{name} has no equal in rivers" if "." not in name else f"{name} needs Dagster"

@@ -17,6 +17,7 @@ ASSEMBLERS = (
     "rivers_dagster.compat.repository",
     "rivers_dagster.in_rivers.bridge.repository",
 )
+_LISTED = "rivers_dagster.compat.listed"
 _BLOCKS = (ast.If, ast.Try, ast.With, ast.For, ast.ExceptHandler)
 _MUTATORS = ("append", "extend", "update", "insert", "add")
 
@@ -130,6 +131,7 @@ class Units:
             if isinstance(call := index.parent(node), ast.Call) and call.func is node
         ]
         assemblers = {index.enclosing(call, ast.FunctionDef) for call in calls}
+        assemblers.update(repositories(index, module))
         for statement in module.tree.body:
             self._statement(statement, module, assemblers, None)
         for call in calls:
@@ -169,6 +171,15 @@ class Units:
                 self._add(current, module, Link.HOLDS)
                 if isinstance(current, ast.Call) and current in self._index.idle:
                     pending.append(self._index.idle[current])
+
+
+def repositories(index: Index, module: Module) -> Iterator[ast.FunctionDef]:
+    """The functions under `@repository`, or under its port."""
+    for statement in module.tree.body:
+        if isinstance(statement, ast.FunctionDef) and statement.decorator_list:
+            first = statement.decorator_list[0]
+            if name_of(index, first) == "repository" or index.qualified(first) == _LISTED:
+                yield statement
 
 
 def parts_of(node: ast.AST) -> list[ast.expr] | None:
