@@ -316,3 +316,24 @@ def test_a_bridged_check_sees_the_materialization_of_its_ported_asset(pair):
         defs = dg.Definitions([orders], asset_checks=[has_rows])
     """)
     assert project.bridged == {"has_rows"} and project.assert_same()[1] == [[3]]
+
+
+def test_both_engines_share_a_resource_whose_schema_has_dagsters_types(pair):
+    project = pair("""
+        @dg.resource(config_schema={"host": dg.Field(dg.String), "port": dg.Field(dg.Int, default_value=1)})
+        def database(context):
+            return context.resource_config
+
+        @dg.asset(required_resource_keys={"db"})
+        def moved(context):
+            record("moved", context.resources.db)
+
+        @dg.asset(required_resource_keys={"db"}, resource_defs={})
+        def left(context):
+            record("left", context.resources.db)
+
+        resources = {"db": database.configured({"host": "here"})}
+        defs = dg.Definitions([moved, left], resources=resources, executor=dg.in_process_executor)
+    """)
+    assert project.bridged == {"left"}
+    assert project.assert_same()[1] == [[name, {"host": "here", "port": 1}] for name in ("left", "moved")]

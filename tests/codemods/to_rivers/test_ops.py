@@ -356,3 +356,20 @@ def test_a_launch_sets_an_ops_config_and_no_op_starts_without_it(pair):
 def test_what_one_step_cannot_do_stays_in_dagster(pair, source):
     project = pair(f"{source}\n@dg.job\ndef chores():\n    work()\ndefs = dg.Definitions(jobs=[chores])")
     assert project.bridged == {"work", "chores"}
+
+
+def test_a_job_takes_resources_that_are_spread(same):
+    source = """
+        constant = {"region": dg.ResourceDefinition.hardcoded_resource("eu")}
+
+        @dg.op(required_resource_keys={"region", "tier"})
+        def show(context):
+            record(context.resources.region, context.resources.tier)
+
+        @dg.job(resource_defs={**constant, "tier": dg.ResourceDefinition.hardcoded_resource(1)})
+        def showing():
+            show()
+
+        defs = dg.Definitions(jobs=[showing], SERIAL)
+    """
+    assert same(source, {"job": "showing"}) == [["eu", 1]]

@@ -80,7 +80,7 @@ def _may_reach_dagster(site: Site, subclass: ast.ClassDef) -> bool:
 
 @RULE.handles(*_SCALARS)
 def port_scalar(site: Site) -> None:
-    site.swap([_SCALARS[site.symbol.name]])
+    site.swap([_SCALARS[site.symbol.name]], Thing.SCHEMA)
 
 
 @RULE.handles("Any", "Optional", "List", "Dict", "Set", "Tuple")

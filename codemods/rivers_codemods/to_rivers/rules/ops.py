@@ -143,11 +143,19 @@ def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
 
 
 def _job_resources(site: Site, call: ast.Call | None) -> Iterator[tuple[str, ast.expr]]:
-    for table in site.index.values(given) if (given := keyword(call, "resource_defs")) else ():
-        keys = list(map(site.project.constant, table.keys)) if isinstance(table, ast.Dict) else [...]
-        if ... in keys or not isinstance(table, ast.Dict):
-            raise Unsupported("the keys of the job's resource_defs cannot be told from the source", given)
-        yield from zip(keys, table.values, strict=True)
+    given = keyword(call, "resource_defs")
+    unknown = Unsupported("the keys of the job's resource_defs cannot be told from the source", given)
+    tables = site.index.values(given)[:] if given else []
+    for table in tables:  # which grows by those that are spread
+        if not isinstance(table, ast.Dict):
+            raise unknown
+        for key, entry in zip(table.keys, table.values, strict=True):
+            if key is None:
+                tables += [one for one in site.index.values(entry) if one not in tables]
+            elif isinstance(name := site.project.constant(key), str):
+                yield name, entry
+            else:
+                raise unknown
 
 
 def _report(site: Site, function: Function) -> None:
