@@ -9,7 +9,7 @@ from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Graph
 from rivers_dagster.graph.calendars import with_calendars
 from rivers_dagster.graph.partitions import time_dimension
-from rivers_dagster.lowering import lower_graph, situations
+from rivers_dagster.lowering import lower, lower_graph, situations
 from rivers_dagster.simulation import Cause, Scenario
 from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.trial import USUAL_TICK, Trial
@@ -133,7 +133,9 @@ def known_differences(trial: Trial) -> Iterator[str]:
 
 
 def _situations(trial: Trial) -> tuple[Rule, ...]:
-    graph = trial.old.graph
-    results = lower_graph(with_calendars(graph) if graph.engine is Engine.DAGSTER else graph)
-    lowered = results.get(trial.differences[0].asset)
+    graph, key = trial.old.graph, trial.differences[0].asset
+    graph = with_calendars(graph) if graph.engine is Engine.DAGSTER else graph
+    lowered, tree = lower_graph(graph).get(key), graph.assets[key].condition
+    if lowered and lowered.errors and tree:  # An output that cannot share a condition is ported by itself.
+        lowered = lower(tree, graph.engine, graph, key)
     return lowered.situations if lowered else ()

@@ -314,6 +314,25 @@ def test_a_request_that_waits_for_a_backfill_is_only_shifted(tmp_path):
     assert "timeline-shifts" in {each["rule"] for each in migrate(tmp_path, "--verify")["findings"]}
 
 
+def test_a_legacy_repository_goes_to_rivers_and_back(tmp_path):
+    source = """
+        import dagster as dg
+
+        class Client(dg.ConfigurableResource): ...
+
+        @dg.asset(required_resource_keys={"client"})
+        def raw(context): ...
+
+        @dg.repository
+        def everything():
+            return [*dg.with_resources([raw], {"client": Client()}), dg.define_asset_job("job")]
+    """
+    make_tree(tmp_path / "first", {"definitions.py": source})
+    migrate(tmp_path / "first", "--out", tmp_path / "ported")
+    (verified,) = migrate(tmp_path / "ported", "--to", "dagster", "--verify")["verified"]
+    assert verified["same"] and verified["compared"]["jobs"] == 1
+
+
 @pytest.mark.parametrize("edge", ["Daily Monthly", "Daily Weekly", "Hourly Daily", "Monthly Daily"])
 def test_windows_of_two_lengths_verify(tmp_path, edge):
     above, below = edge.split()

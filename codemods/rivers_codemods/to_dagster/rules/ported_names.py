@@ -51,12 +51,14 @@ _RENAMED = {
     "load_package_assets": "load_assets_from_package_module",
     "lazy": "definitions",
     "legacy_freshness": "LegacyFreshnessPolicy",
+    "listed": "repository",
     "python_type": "PythonObjectDagsterType",
     "resource": "resource",
     "run_config": "RunConfig",
     "table_column": "TableColumn",
     "table_schema": "TableSchema",
     "values_resource": "make_values_resource",
+    "with_resources": "with_resources",
 }
 _DEFINITIONS = {
     "asset_job": ("define_asset_job", "job"),
