@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
-from rivers_dagster.graph import Graph, MultiKeys, Partitions, TimeWindows
+from rivers_dagster.graph import Graph
+from rivers_dagster.graph.partitions import with_end_offset
 from rivers_dagster.lowering import lower_graph
 from rivers_dagster.lowering.origin import INERT, source_of
 
@@ -38,19 +39,12 @@ def rewritten(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
 
 def _source_graph(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
     source = graph.engine.other
-
-    def as_written(partitions: Partitions) -> Partitions:
-        if isinstance(partitions, MultiKeys):
-            return MultiKeys(tuple((name, as_written(each)) for name, each in partitions.dimensions))
-        if isinstance(partitions, TimeWindows):
-            return replace(partitions, end_offset=int(source is Engine.RIVERS))
-        return partitions
-
+    end_offset = int(source is Engine.RIVERS)
     assets = {
         key: replace(
             asset,
             condition=conditions.get(key),
-            partitions=as_written(asset.partitions) if asset.partitions else None,
+            partitions=with_end_offset(asset.partitions, end_offset) if asset.partitions else None,
         )
         for key, asset in graph.assets.items()
     }

@@ -22,7 +22,7 @@ from rivers_dagster.compat.store import DEFAULT_MANAGER, LoadForeign, Store
 from rivers_dagster.compat.triggers import Automation, ConditionSensor
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
 from rivers_dagster.graph.mappings import mapping_in_force
 
 
@@ -149,8 +149,7 @@ class Project:
     def _described(self, node: Node, is_stopped: bool) -> Asset:
         def dep(edge: Edge) -> Dep:
             upstream = self.nodes[edge.key].partitions
-            written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
-            mapping = mapping_in_force(node.partitions, upstream, written) if upstream else None
+            mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
             return Dep(edge.key, mapping, edge.loads)
 
         return Asset(

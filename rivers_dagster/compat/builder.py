@@ -138,8 +138,9 @@ class Builder:
 
     def _is_unlike(self, node: Node, edge: Edge) -> bool:
         partitions = self._store.node(edge.key).partitions
-        written = None if isinstance(edge.mapping, rs.PartitionMapping) else edge.mapping
-        return partitions != node.partitions and needs_mapping(node.partitions, partitions, written)
+        return partitions != node.partitions and needs_mapping(
+            node.partitions, partitions, edge.dagster_mapping
+        )
 
     def _output(self, node: Node, declared_elsewhere: Collection[str] = ()) -> dict[str, Any]:
         is_native = self._store.is_native(node.key)

@@ -22,7 +22,7 @@ from rivers_dagster.conditions import Condition
 from rivers_dagster.engines.rivers.functions import function_of as function_of
 from rivers_dagster.engines.rivers.functions import handler_of
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import Partitions
+from rivers_dagster.graph.partitions import PartitionMapping, Partitions
 
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
 _NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.AsyncIterator, abc.AsyncGenerator)
@@ -40,6 +40,11 @@ class Edge:
     @property
     def loads(self) -> bool:
         return self.parameter is not None
+
+    @property
+    def dagster_mapping(self) -> PartitionMapping | None:
+        """None where the mapping is Dagster's default, or one of rivers' own."""
+        return self.mapping if isinstance(self.mapping, PartitionMapping) else None
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,6 @@ from rivers_dagster.compat.store import Store
 from rivers_dagster.compat.type_checks import check_schema, check_type
 from rivers_dagster.engines.rivers.functions import retry_waits
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import PartitionMapping
 
 Result = rs.Output | rs.Materialization | rs.Observation
 
@@ -172,15 +171,17 @@ class Execution:
         partitions = self.store.node(edge.key).partitions
         if partitions is None or self.store.is_native(edge.key):
             return Slice(edge.key, partitions)
-        mapping = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
         own, lookup = self.own, self.host.get_dynamic_partitions
         return Slice(
-            edge.key, partitions, upstream_keys(own.partitions, own.keys, partitions, mapping, lookup)
+            edge.key,
+            partitions,
+            upstream_keys(own.partitions, own.keys, partitions, edge.dagster_mapping, lookup),
         )
 
     def _require_upstream(self, edge: Edge) -> None:
-        mapping = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
-        if lacks_upstream(self.own.partitions, self.own.keys, self.store.node(edge.key).partitions, mapping):
+        if lacks_upstream(
+            self.own.partitions, self.own.keys, self.store.node(edge.key).partitions, edge.dagster_mapping
+        ):
             raise RiversDagsterError(
                 f"{self.own.asset} needs partitions that {edge.key} does not have. To run with the others, "
                 "give the input a TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True."

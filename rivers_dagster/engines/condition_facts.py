@@ -1,7 +1,6 @@
 """The graph facts for one condition, from whatever the caller of a translation gave."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -13,11 +12,10 @@ from rivers_dagster.errors import did_you_mean
 from rivers_dagster.graph import (
     AssetKind,
     Graph,
-    MultiKeys,
     Partitions,
-    TimeWindows,
 )
 from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.graph.partitions import with_end_offset
 from rivers_dagster.lowering import MissingFact
 from rivers_dagster.lowering.scope import Facts, Subject
 from rivers_dagster.lowering.whole import facts_of
@@ -110,11 +108,4 @@ def _partitions(definition: Any, source: Engine) -> Partitions | None:
     from rivers_dagster.engines.rivers.partitions import read_partitions as read_rivers
 
     partitions = read_rivers(definition)
-    return _closed_only(partitions) if source is Engine.DAGSTER else partitions
-
-
-def _closed_only(partitions: Partitions) -> Partitions:
-    """A Dagster condition on rivers' partitions: by Dagster's default, the open window is not listed."""
-    if isinstance(partitions, MultiKeys):
-        return MultiKeys(tuple((name, _closed_only(each)) for name, each in partitions.dimensions))
-    return replace(partitions, end_offset=0) if isinstance(partitions, TimeWindows) else partitions
+    return with_end_offset(partitions, 0) if source is Engine.DAGSTER else partitions

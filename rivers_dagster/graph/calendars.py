@@ -32,9 +32,10 @@ def with_calendars(graph: Graph) -> Graph:
             continue
         for name, windows in asset.partitions.dimensions:
             mapping = PartitionMapping(MappingKind.MULTI_TO_SINGLE, dimension=name)
-            has_one = any(d.mapping == mapping and assets[d.key].partitions == windows for d in asset.deps)
-            if isinstance(windows, TimeWindows) and not has_one:
-                calendar = assets.setdefault(_calendar(windows).key, _calendar(windows))
+            alone = (assets[dep.key].partitions for dep in asset.deps if dep.mapping == mapping)
+            if isinstance(windows, TimeWindows) and windows not in alone:
+                calendar = _calendar(windows)
+                assets[calendar.key] = calendar
                 assets |= {o.key: replace(o, deps=(*o.deps, Dep(calendar.key, mapping))) for o in outputs}
                 break
     return replace(graph, assets=assets)

@@ -1,6 +1,6 @@
 """Partition sets, and the mappings between an asset's partitions and its dep's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
@@ -46,6 +46,14 @@ def time_dimension(partitions: Partitions | None) -> TimeWindows | None:
     if isinstance(partitions, MultiKeys):
         return next((part for _, part in partitions.dimensions if isinstance(part, TimeWindows)), None)
     return partitions if isinstance(partitions, TimeWindows) else None
+
+
+def with_end_offset(partitions: Partitions, end_offset: int) -> Partitions:
+    if isinstance(partitions, MultiKeys):
+        return MultiKeys(
+            tuple((name, with_end_offset(each, end_offset)) for name, each in partitions.dimensions)
+        )
+    return replace(partitions, end_offset=end_offset) if isinstance(partitions, TimeWindows) else partitions
 
 
 class MappingKind(StrEnum):

@@ -20,7 +20,7 @@ from rivers_dagster.compat.resources import Pool
 from rivers_dagster.compat.selection import Catalog, Selection
 from rivers_dagster.compat.triggers import ConditionSensor
 from rivers_dagster.engines.dagster.discovery import as_definitions
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, PartitionMapping, Sensor
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Sensor
 from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
@@ -131,8 +131,7 @@ def _completed(asset: Asset, node: Node, graph: Graph) -> Asset:
     deps = []
     for edge in node.deps:
         partitions = graph.assets[edge.key].partitions
-        written = edge.mapping if isinstance(edge.mapping, PartitionMapping) else None
-        mapping = mapping_in_force(node.partitions, partitions, written) if partitions else None
+        mapping = mapping_in_force(node.partitions, partitions, edge.dagster_mapping) if partitions else None
         deps.append(Dep(edge.key, mapping, edge.loads))
     return replace(
         asset,

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import MappingKind, PartitionMapping
+from rivers_dagster.graph.mappings import EVERY_PARTITION, SAME_PARTITION
 from rivers_dagster.simulation.partitions.spaces import Space, Unsupported, positions
 from rivers_dagster.simulation.partitions.windows import Windows
 
 Map = Callable[[int], int]
 _remember = lru_cache(maxsize=64)
-_ALL = PartitionMapping(MappingKind.ALL)
-_IDENTITY = PartitionMapping(MappingKind.IDENTITY)
 
 
 class Link(NamedTuple):
@@ -35,7 +34,7 @@ def union(sets: Iterable[int]) -> int:
 
 def link(mapping: PartitionMapping | None, own: Space, dep: Space, engine: Engine) -> Link:
     """Without a mapping, the one that the engine would infer."""
-    mapping = mapping or (_IDENTITY if own.partitioned and dep.partitioned else _ALL)
+    mapping = mapping or (SAME_PARTITION if own.partitioned and dep.partitioned else EVERY_PARTITION)
     kind = mapping.kind
     if own is dep and (not own.partitioned or (kind in _BY_NAME and not _has_offsets(mapping))):
         return SAME
@@ -127,11 +126,11 @@ def _dimension_pairs(
     if mapping.kind is MappingKind.MULTI:
         return mapping.dimensions
     if mapping.kind is MappingKind.MULTI_TO_SINGLE and mapping.dimension:
-        inner = mapping.dimensions[0][2] if mapping.dimensions else _IDENTITY
+        inner = mapping.dimensions[0][2] if mapping.dimensions else SAME_PARTITION
         return [
             (None, mapping.dimension, inner) if None in dep.dimensions else (mapping.dimension, None, inner)
         ]
-    return [(name, name, _IDENTITY) for name in own.dimensions if name in dep.dimensions]
+    return [(name, name, SAME_PARTITION) for name in own.dimensions if name in dep.dimensions]
 
 
 def _boxwise(source: Space, target: Space, maps: Mapping[str | None, tuple[str | None, Map]]) -> Map:
