@@ -9,7 +9,7 @@ from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import TimeWindows
-from rivers_dagster.lowering.clocks import keeps_format, shown_cron
+from rivers_dagster.partitions.clocks import keeps_format, shown_cron
 
 _PLAIN_FORMAT = "%Y-%m-%dT%H:%M"
 _YEARS_AHEAD = 3

@@ -13,8 +13,8 @@ from rivers_dagster.engines.condition_facts import UNKNOWN, Given, gather
 from rivers_dagster.engines.targets import Target
 from rivers_dagster.errors import did_you_mean
 from rivers_dagster.findings import Finding, Severity
+from rivers_dagster.graph.downstream import Downstream
 from rivers_dagster.lowering import Fidelity, Lowered, Mode, origin, situations
-from rivers_dagster.lowering.downstream import Downstream
 from rivers_dagster.lowering.scope import Facts
 from rivers_dagster.lowering.single import Lowerer
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from rivers_dagster.conditions import NEVER, Condition, DagsterCondition, Op, RiversCondition
 from rivers_dagster.conditions.edit import all_of, edit_dep_operators
+from rivers_dagster.conditions.latches import stamp
 from rivers_dagster.conditions.spelling import Preset, dep_filter, is_since_last_handled, preset_of
 from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS
 from rivers_dagster.engine import Engine
@@ -17,11 +18,10 @@ from rivers_dagster.graph import AssetKind
 from rivers_dagster.graph.mappings import EVERY_PARTITION
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import crons, situations, windows
-from rivers_dagster.lowering.clocks import widths
 from rivers_dagster.lowering.common import check_tags, over_deps
-from rivers_dagster.lowering.latches import stamp
 from rivers_dagster.lowering.leaves import LATEST
 from rivers_dagster.lowering.scope import Facts, Scope
+from rivers_dagster.partitions.clocks import widths
 
 _RENAMED = {"in_progress": "in_flight", "in_flight": "in_progress"}
 _WINDOWED: dict[str, tuple[Rule, ...]] = {

@@ -14,9 +14,10 @@ from rivers_dagster.conditions.edit import all_of, any_of, negated
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import MappingKind, PartitionMapping, TimeWindows
 from rivers_dagster.graph.partitions import time_dimension
-from rivers_dagster.lowering import clocks, situations, windows
+from rivers_dagster.lowering import situations, windows
 from rivers_dagster.lowering.leaves import INITIAL, LATEST
 from rivers_dagster.lowering.scope import Part, Scope
+from rivers_dagster.partitions import clocks
 
 FOLLOWED = 7
 """How many windows are followed when the condition itself sets no bound."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op, legacy
+from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op, latches, legacy
 from rivers_dagster.conditions.borrowed import borrowed_leaf
 from rivers_dagster.conditions.edit import all_of, any_of
 from rivers_dagster.conditions.names import dagster_name, rivers_name
@@ -12,7 +12,7 @@ from rivers_dagster.conditions.spelling import describe, preset_of
 from rivers_dagster.conditions.tree import DEP_OPS, MAX_DEPTH, RIVERS_MAX_DEPTH, check_depth
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
-from rivers_dagster.lowering import latches, native, origin, situations, windows
+from rivers_dagster.lowering import native, origin, situations, windows
 from rivers_dagster.lowering.common import past_calendar
 from rivers_dagster.lowering.result import Lowered, Mode
 from rivers_dagster.lowering.scope import Facts, MissingFact, Scope, Work

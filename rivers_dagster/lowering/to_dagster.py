@@ -5,10 +5,10 @@ from dataclasses import replace
 from rivers_dagster.conditions import NEVER, Condition, Op
 from rivers_dagster.conditions.borrowed import borrow
 from rivers_dagster.conditions.edit import all_of, any_of
+from rivers_dagster.conditions.latches import stamp
 from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys
 from rivers_dagster.lowering import crons, situations
 from rivers_dagster.lowering.common import check_tags, is_always_initial
-from rivers_dagster.lowering.latches import stamp
 from rivers_dagster.lowering.leaves import REQUESTED
 from rivers_dagster.lowering.scope import Scope, Subject
 

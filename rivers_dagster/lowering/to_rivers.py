@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
+from rivers_dagster.conditions.latches import shares_memory, stamp, stamped_now
 from rivers_dagster.graph import AssetKind, StaticKeys
 from rivers_dagster.lowering import situations, windows
 from rivers_dagster.lowering.common import check_tags, on_named, over_deps
-from rivers_dagster.lowering.latches import shares_memory, stamp, stamped_now
 from rivers_dagster.lowering.leaves import (
     APPEARED,
     IN_BACKFILL,

@@ -7,9 +7,9 @@ from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
 from rivers_dagster.conditions.edit import any_of
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.graph.downstream import Downstream
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
-from rivers_dagster.lowering.downstream import Downstream
 from rivers_dagster.lowering.origin import INERT
 from rivers_dagster.lowering.result import Lowered, Mode
 from rivers_dagster.lowering.scope import Facts, MissingFact, Subject

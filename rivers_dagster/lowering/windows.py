@@ -9,9 +9,9 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import DynamicKeys, MappingKind, MultiKeys, StaticKeys, TimeWindows
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
-from rivers_dagster.lowering.clocks import boundaries, lag, widths
 from rivers_dagster.lowering.leaves import APPEARED, INITIAL, LATEST, MISSING
 from rivers_dagster.lowering.scope import Scope
+from rivers_dagster.partitions.clocks import boundaries, lag, widths
 
 
 def listed(scope: Scope) -> Condition:

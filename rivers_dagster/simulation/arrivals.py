@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.cron import CronError
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, AssetKind, Graph, Schedule
 from rivers_dagster.graph.calendars import is_calendar
-from rivers_dagster.simulation.pruning import can_request
 from rivers_dagster.simulation.scenario import Scenario
 
 HOURLY = "30 * * * *"

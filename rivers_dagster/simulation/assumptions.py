@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
 from rivers_dagster.conditions import Op
+from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import some
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.simulation.arrivals import unknown_arrivals, untriggered
 from rivers_dagster.simulation.plan import Plan
-from rivers_dagster.simulation.pruning import can_request
 
 _NAMES_SHOWN = 5
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.evaluation.compiler import Noted
 from rivers_dagster.graph import Graph
-from rivers_dagster.simulation.model.compiler import Noted
 from rivers_dagster.simulation.plan import Plan, default_start
 from rivers_dagster.simulation.scenario import MAX_DAYS, Scenario
 from rivers_dagster.simulation.timeline import PartitionKeys, moment

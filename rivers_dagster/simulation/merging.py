@@ -5,8 +5,8 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from rivers_dagster.conditions import Condition
+from rivers_dagster.evaluation.compiler import HOPS, holds
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.compiler import HOPS, holds
 from rivers_dagster.simulation.plan import Plan
 
 

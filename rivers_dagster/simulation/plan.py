@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import AssetKind, DynamicKeys, Graph, MultiKeys
+from rivers_dagster.partitions.catalog import Catalog
 from rivers_dagster.simulation.arrivals import arrivals, schedules
-from rivers_dagster.simulation.partitions.catalog import Catalog
 from rivers_dagster.simulation.respelling import is_translation, respelled, without_open_window
 from rivers_dagster.simulation.scenario import Scenario
 from rivers_dagster.simulation.support import simulable

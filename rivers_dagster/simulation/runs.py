@@ -9,10 +9,10 @@ from operator import attrgetter
 from typing import Any, Generic
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.daemon import Daemon
+from rivers_dagster.evaluation.records import Flight, R, Tags
+from rivers_dagster.partitions.spaces import positions
 from rivers_dagster.simulation.arrivals import Times
-from rivers_dagster.simulation.model.daemon import Daemon
-from rivers_dagster.simulation.model.records import Flight, R, Tags
-from rivers_dagster.simulation.partitions.spaces import positions
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.timeline import Cause, RunLog
 

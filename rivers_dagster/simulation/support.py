@@ -11,9 +11,9 @@ from rivers_dagster.cron import CronError
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.lowering.downstream import Downstream
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.spaces import Unsupported
+from rivers_dagster.graph.downstream import Downstream
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.spaces import Unsupported
 
 
 class Unsimulated(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NamedTuple, overload
 
 from rivers_dagster.cron import zone
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.partitions.packed import PackedSets
+from rivers_dagster.partitions.spaces import Space
 from rivers_dagster.simulation.assumptions import assumptions
-from rivers_dagster.simulation.partitions.packed import PackedSets
-from rivers_dagster.simulation.partitions.spaces import Space
 from rivers_dagster.simulation.plan import Plan
 
 

@@ -6,14 +6,14 @@ from math import ceil
 from typing import Any, Generic
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.daemon import Daemon
+from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
+from rivers_dagster.evaluation.records import R, Tags
+from rivers_dagster.evaluation.rivers.daemon import RiversDaemon
 from rivers_dagster.graph import DynamicKeys
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.spaces import Unsupported
 from rivers_dagster.simulation.merging import merged, stand_ins
-from rivers_dagster.simulation.model.daemon import Daemon
-from rivers_dagster.simulation.model.dagster.daemon import DagsterDaemon
-from rivers_dagster.simulation.model.records import R, Tags
-from rivers_dagster.simulation.model.rivers.daemon import RiversDaemon
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.spaces import Unsupported
 from rivers_dagster.simulation.plan import EARLIER, Plan, dynamic_key
 from rivers_dagster.simulation.runs import Agenda, Runs
 from rivers_dagster.simulation.timeline import Cause, Timeline

@@ -9,12 +9,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Loaded, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Graph, MultiKeys, TimeWindows
-from rivers_dagster.simulation.pruning import can_request
 from rivers_dagster.verification import overlay
 from rivers_dagster.verification.snapshot import Failure, Side, Snapshot
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
+from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.cron import parse
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule, Sensor
-from rivers_dagster.simulation.pruning import can_request
 from rivers_dagster.verification.wording import lost_and_gained, moment, some
 
 JOB_DIFFERS = Rule("job-differs", Severity.ERROR, "A job is missing, or selects other assets.")

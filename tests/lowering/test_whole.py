@@ -13,9 +13,9 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Location, Severity
 from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys, TimeWindows
 from rivers_dagster.lowering import Fidelity, Mode, lower, lower_graph, situations, summarize
-from rivers_dagster.lowering.clocks import lag
 from rivers_dagster.lowering.origin import INERT
 from rivers_dagster.lowering.whole import _GraphLowerer
+from rivers_dagster.partitions.clocks import lag
 from tests.parity.harness import generators
 from tests.parity.harness.graphs import asset, daily, graph, hourly
 from tests.parity.translation.pairs import translated

@@ -10,7 +10,7 @@ import pytest
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.partitions import read_mapping, read_partitions
-from rivers_dagster.simulation.partitions.catalog import Catalog
+from rivers_dagster.partitions.catalog import Catalog
 
 NOW = datetime(2026, 11, 3, 7, 20, tzinfo=UTC)
 YORK = {"timezone": "America/New_York"}

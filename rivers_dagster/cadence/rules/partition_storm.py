@@ -11,7 +11,7 @@ from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph.partitions import MultiKeys, StaticKeys, time_dimension
-from rivers_dagster.lowering.clocks import widths
+from rivers_dagster.partitions.clocks import widths
 from rivers_dagster.simulation import Cause, Run
 
 RULE = Rule("partition-storm", Severity.ERROR, "One request asks for every time partition that there is.")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import count
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.spaces import positions
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.spaces import positions
 from rivers_dagster.simulation.support import simulable
 from rivers_dagster.simulation.world import new_daemon
 from tests.parity.harness.graphs import probe_name

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from rivers_dagster.compat.partitions import partition_keys
 from rivers_dagster.conditions import Op
+from rivers_dagster.conditions.latches import separated, stamp
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import AssetKind, Graph
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.lowering import situations
-from rivers_dagster.lowering.clocks import widths
-from rivers_dagster.lowering.latches import separated, stamp
 from rivers_dagster.lowering.overlaps import FOLLOWED_IF_UNEVEN
+from rivers_dagster.partitions.clocks import widths
 from tests.parity.translation.histories import Histories, facts_read
 
 _IN_FLIGHT = (Op.RUN_IN_PROGRESS, Op.BACKFILL_IN_PROGRESS)

@@ -8,7 +8,7 @@ from rivers_dagster.graph import Graph, TimeWindows
 from rivers_dagster.graph.calendars import with_calendars
 from rivers_dagster.graph.mappings import EVERY_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import lower_graph
-from rivers_dagster.lowering.clocks import shown_cron
+from rivers_dagster.partitions.clocks import shown_cron
 from tests.parity.harness import play
 from tests.parity.translation.detectors import Evidence, detected
 from tests.parity.translation.ledger import record

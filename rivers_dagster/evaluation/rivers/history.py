@@ -4,8 +4,8 @@ from array import array
 from bisect import bisect_right
 from heapq import merge
 
-from rivers_dagster.simulation.partitions.links import Link, union
-from rivers_dagster.simulation.partitions.packed import PackedSets
+from rivers_dagster.partitions.links import Link, union
+from rivers_dagster.partitions.packed import PackedSets
 
 
 class History:

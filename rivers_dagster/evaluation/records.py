@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 from rivers_dagster.graph import Asset
-from rivers_dagster.simulation.partitions.links import Link
-from rivers_dagster.simulation.partitions.spaces import Space
+from rivers_dagster.partitions.links import Link
+from rivers_dagster.partitions.spaces import Space
 
 Tags = tuple[tuple[str, str], ...]
 Latches = dict[Hashable, Any]

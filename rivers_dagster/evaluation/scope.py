@@ -5,9 +5,9 @@ from typing import Generic, Protocol
 
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
-from rivers_dagster.simulation.model.alarms import Alarm
-from rivers_dagster.simulation.model.records import Latches, R
-from rivers_dagster.simulation.partitions.links import Link
+from rivers_dagster.evaluation.alarms import Alarm
+from rivers_dagster.evaluation.records import Latches, R
+from rivers_dagster.partitions.links import Link
 
 
 class Scope(Generic[R]):

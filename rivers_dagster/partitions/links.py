@@ -9,8 +9,8 @@ from typing import NamedTuple
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import MappingKind, PartitionMapping
 from rivers_dagster.graph.mappings import EVERY_PARTITION, SAME_PARTITION
-from rivers_dagster.simulation.partitions.spaces import Space, Unsupported, positions
-from rivers_dagster.simulation.partitions.windows import Windows
+from rivers_dagster.partitions.spaces import Space, Unsupported, positions
+from rivers_dagster.partitions.windows import Windows
 
 Map = Callable[[int], int]
 _remember = lru_cache(maxsize=64)

@@ -5,17 +5,17 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.pruning import pruned
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.compiler import Evaluate, Noted
+from rivers_dagster.evaluation.daemon import Daemon, Launch
+from rivers_dagster.evaluation.records import Flight
+from rivers_dagster.evaluation.rivers.compiler import RiversCompiler
+from rivers_dagster.evaluation.rivers.leaves import WHOLE
+from rivers_dagster.evaluation.rivers.record import RiversRecord
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.compiler import Evaluate, Noted
-from rivers_dagster.simulation.model.daemon import Daemon, Launch
-from rivers_dagster.simulation.model.records import Flight
-from rivers_dagster.simulation.model.rivers.compiler import RiversCompiler
-from rivers_dagster.simulation.model.rivers.leaves import WHOLE
-from rivers_dagster.simulation.model.rivers.record import RiversRecord
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.spaces import Space
-from rivers_dagster.simulation.pruning import pruned
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.spaces import Space
 
 
 class RiversDaemon(Daemon[RiversRecord]):

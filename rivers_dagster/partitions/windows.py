@@ -11,8 +11,8 @@ from rivers_dagster.cron import CronError, parse, zone
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import TimeWindows
-from rivers_dagster.lowering.clocks import widths
-from rivers_dagster.simulation.partitions.spaces import (
+from rivers_dagster.partitions.clocks import widths
+from rivers_dagster.partitions.spaces import (
     Space,
     Unsupported,
     check_growth,

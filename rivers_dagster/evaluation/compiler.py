@@ -7,10 +7,10 @@ from operator import attrgetter
 from typing import Generic, NamedTuple
 
 from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.simulation.model.fan_in import MANY, FanIn, Visit
-from rivers_dagster.simulation.model.records import R, Record, Tags
-from rivers_dagster.simulation.model.scope import Surroundings
-from rivers_dagster.simulation.partitions.links import Link
+from rivers_dagster.evaluation.fan_in import MANY, FanIn, Visit
+from rivers_dagster.evaluation.records import R, Record, Tags
+from rivers_dagster.evaluation.scope import Surroundings
+from rivers_dagster.partitions.links import Link
 
 Evaluate = Callable[[R, int], int]
 """Takes the asset that a node is evaluated on, and the partitions in question. Returns the true ones."""

@@ -1,15 +1,15 @@
 """Dagster's operators. Each narrows the partitions that its operands are asked about, as Dagster does."""
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.latches import shares_memory
 from rivers_dagster.conditions.names import dagster_name
-from rivers_dagster.lowering.latches import shares_memory
-from rivers_dagster.simulation.model.compiler import Compiler, Evaluate, Noted
-from rivers_dagster.simulation.model.dagster.borrowed import Mirror
-from rivers_dagster.simulation.model.dagster.leaves import Leaves
-from rivers_dagster.simulation.model.dagster.record import DagsterRecord
-from rivers_dagster.simulation.model.dagster.timing import later, timer
-from rivers_dagster.simulation.model.scope import Surroundings
-from rivers_dagster.simulation.partitions.links import SAME, Link
+from rivers_dagster.evaluation.compiler import Compiler, Evaluate, Noted
+from rivers_dagster.evaluation.dagster.borrowed import Mirror
+from rivers_dagster.evaluation.dagster.leaves import Leaves
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.dagster.timing import later, timer
+from rivers_dagster.evaluation.scope import Surroundings
+from rivers_dagster.partitions.links import SAME, Link
 
 
 class DagsterCompiler(Compiler[DagsterRecord]):

@@ -4,11 +4,11 @@ from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.compiler import Evaluate, tag_filter
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.scope import Surroundings
 from rivers_dagster.graph import AssetKind, MappingKind
-from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
-from rivers_dagster.simulation.model.dagster.record import DagsterRecord
-from rivers_dagster.simulation.model.scope import Surroundings
-from rivers_dagster.simulation.partitions.links import union
+from rivers_dagster.partitions.links import union
 
 _SAME_RUN = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
-from rivers_dagster.simulation.model.alarms import Alarm
-from rivers_dagster.simulation.model.compiler import Evaluate
-from rivers_dagster.simulation.model.dagster.record import DagsterRecord
-from rivers_dagster.simulation.model.records import Flight
-from rivers_dagster.simulation.model.rivers.leaves import WHOLE, Leaves
-from rivers_dagster.simulation.model.rivers.record import RiversRecord
-from rivers_dagster.simulation.model.scope import Scope, Surroundings
-from rivers_dagster.simulation.partitions.links import Link
+from rivers_dagster.evaluation.alarms import Alarm
+from rivers_dagster.evaluation.compiler import Evaluate
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.records import Flight
+from rivers_dagster.evaluation.rivers.leaves import WHOLE, Leaves
+from rivers_dagster.evaluation.rivers.record import RiversRecord
+from rivers_dagster.evaluation.scope import Scope, Surroundings
+from rivers_dagster.partitions.links import Link
 
 
 class Mirror:

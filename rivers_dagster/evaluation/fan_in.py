@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Generic
 
-from rivers_dagster.simulation.model.records import R
-from rivers_dagster.simulation.model.scope import Scope
-from rivers_dagster.simulation.partitions.links import Link
+from rivers_dagster.evaluation.records import R
+from rivers_dagster.evaluation.scope import Scope
+from rivers_dagster.partitions.links import Link
 
 MANY = 4
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
-from rivers_dagster.simulation.model.compiler import Compiler
-from rivers_dagster.simulation.model.dagster.record import DagsterRecord
-from rivers_dagster.simulation.partitions.links import union
+from rivers_dagster.evaluation.compiler import Compiler
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.partitions.links import union
 
 Timing = list[tuple[float, int]]
 Timer = Callable[[DagsterRecord, int], Timing]

@@ -14,15 +14,15 @@ from typing import ClassVar, Generic, NamedTuple
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.tree import DEP_OPS
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.alarms import Alarm, Alarms
+from rivers_dagster.evaluation.compiler import HOPS, Evaluate, Noted, heeds
+from rivers_dagster.evaluation.records import Flight, R, Tags
+from rivers_dagster.evaluation.scope import Scope
+from rivers_dagster.evaluation.steps import step_numbers
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.alarms import Alarm, Alarms
-from rivers_dagster.simulation.model.compiler import HOPS, Evaluate, Noted, heeds
-from rivers_dagster.simulation.model.records import Flight, R, Tags
-from rivers_dagster.simulation.model.scope import Scope
-from rivers_dagster.simulation.model.steps import step_numbers
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.links import Link, union
-from rivers_dagster.simulation.partitions.spaces import Space
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.links import Link, union
+from rivers_dagster.partitions.spaces import Space
 
 # Events at one instant keep their order by this much.
 _MOMENT = 1e-6

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from rivers_dagster.evaluation.records import Flight, Record, Tags
+from rivers_dagster.evaluation.rivers.history import History
 from rivers_dagster.graph import Asset, AssetKind
-from rivers_dagster.simulation.model.records import Flight, Record, Tags
-from rivers_dagster.simulation.model.rivers.history import History
-from rivers_dagster.simulation.partitions.links import union
-from rivers_dagster.simulation.partitions.spaces import Space
+from rivers_dagster.partitions.links import union
+from rivers_dagster.partitions.spaces import Space
 
 
 class RunKind(NamedTuple):

@@ -1,10 +1,10 @@
 """rivers' operators. The values are those that `leaves` describes."""
 
 from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.simulation.model.compiler import Compiler, Evaluate
-from rivers_dagster.simulation.model.rivers.leaves import ALL, WHOLE, Leaves
-from rivers_dagster.simulation.model.rivers.record import RiversRecord
-from rivers_dagster.simulation.partitions.links import SAME, Link
+from rivers_dagster.evaluation.compiler import Compiler, Evaluate
+from rivers_dagster.evaluation.rivers.leaves import ALL, WHOLE, Leaves
+from rivers_dagster.evaluation.rivers.record import RiversRecord
+from rivers_dagster.partitions.links import SAME, Link
 
 
 class RiversCompiler(Compiler[RiversRecord]):

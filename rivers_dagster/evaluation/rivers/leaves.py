@@ -8,12 +8,12 @@ from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
-from rivers_dagster.simulation.model.compiler import Evaluate, tag_filter
-from rivers_dagster.simulation.model.rivers.history import Backlog
-from rivers_dagster.simulation.model.rivers.record import RiversRecord, RunKind
-from rivers_dagster.simulation.model.scope import Surroundings
-from rivers_dagster.simulation.partitions.links import union
-from rivers_dagster.simulation.partitions.windows import Windows
+from rivers_dagster.evaluation.compiler import Evaluate, tag_filter
+from rivers_dagster.evaluation.rivers.history import Backlog
+from rivers_dagster.evaluation.rivers.record import RiversRecord, RunKind
+from rivers_dagster.evaluation.scope import Surroundings
+from rivers_dagster.partitions.links import union
+from rivers_dagster.partitions.windows import Windows
 
 WHOLE = ALL = -1
 

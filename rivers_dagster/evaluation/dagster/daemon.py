@@ -6,15 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.borrowed import borrowed_leaf
 from rivers_dagster.engine import Engine
+from rivers_dagster.evaluation.compiler import Evaluate, Noted
+from rivers_dagster.evaluation.daemon import Daemon, Launch
+from rivers_dagster.evaluation.dagster.borrowed import Mirror
+from rivers_dagster.evaluation.dagster.compiler import DagsterCompiler
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.records import Flight
 from rivers_dagster.graph import Asset, Graph
-from rivers_dagster.simulation.model.compiler import Evaluate, Noted
-from rivers_dagster.simulation.model.daemon import Daemon, Launch
-from rivers_dagster.simulation.model.dagster.borrowed import Mirror
-from rivers_dagster.simulation.model.dagster.compiler import DagsterCompiler
-from rivers_dagster.simulation.model.dagster.record import DagsterRecord
-from rivers_dagster.simulation.model.records import Flight
-from rivers_dagster.simulation.partitions.catalog import Catalog
-from rivers_dagster.simulation.partitions.spaces import Space
+from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.spaces import Space
 
 
 class DagsterDaemon(Daemon[DagsterRecord]):

@@ -5,9 +5,9 @@ from math import inf
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import DynamicKeys, MultiKeys, PartitionMapping, Partitions, StaticKeys, TimeWindows
-from rivers_dagster.simulation.partitions.links import Link, link
-from rivers_dagster.simulation.partitions.spaces import Keys, Product, Space
-from rivers_dagster.simulation.partitions.windows import Windows
+from rivers_dagster.partitions.links import Link, link
+from rivers_dagster.partitions.spaces import Keys, Product, Space
+from rivers_dagster.partitions.windows import Windows
 
 
 class Catalog:
