@@ -16,9 +16,9 @@ from rivers_dagster.conditions import DagsterCondition, RiversCondition
 from rivers_dagster.conditions.spelling import BUILDERS
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster import conditions as dagster_conditions
-from rivers_dagster.engines.rivers import conditions as rivers_conditions
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, StaticKeys, TimeWindows
 from rivers_dagster.lowering import lower_graph
+from rivers_dagster.rivers_internals import conditions as rivers_conditions
 
 _DAYS = TimeWindows(datetime(2020, 1, 1), "%Y-%m-%d", "0 0 * * *")
 _KEYS = StaticKeys(tuple(map(str, range(20_000))))

@@ -10,8 +10,8 @@ import rivers as rs
 
 from rivers_codemods.files.writing import undo
 from rivers_dagster import compat
-from rivers_dagster.compat import dynamic
-from rivers_dagster.compat.ledger import Ledger
+from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.storage import dynamic_partitions as dynamic
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
-from rivers_dagster.garbage import uncollected
+from rivers_dagster.gc_utils import uncollected
 
 PORT_REVERTED = Rule(
     "port-reverted", Severity.ERROR, "A file's port did not parse, so the file was left alone."

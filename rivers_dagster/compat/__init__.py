@@ -1,14 +1,16 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
-from rivers_dagster.compat.assembly import repository
-from rivers_dagster.compat.asset_keys import AssetKey, dbt_model_key, key, key_text, keys
-from rivers_dagster.compat.bundle import Bundle, job_name, lazy, seconds, with_jobs
-from rivers_dagster.compat.checks import Check, Checked, CheckResult, CheckSeverity, CheckSpec, asset_check
-from rivers_dagster.compat.conditions import DagsterCondition, defer
-from rivers_dagster.compat.config import Config, EnvVar, Field, PermissiveConfig, run_config
-from rivers_dagster.compat.config_files import config_from_files
-from rivers_dagster.compat.context import AssetContext
-from rivers_dagster.compat.declarations import (
+from rivers_dagster.compat.definitions.bundle import Bundle, job_name, lazy, seconds, with_jobs
+from rivers_dagster.compat.definitions.checks import (
+    Check,
+    Checked,
+    CheckResult,
+    CheckSeverity,
+    CheckSpec,
+    asset_check,
+)
+from rivers_dagster.compat.definitions.config_files import config_from_files
+from rivers_dagster.compat.definitions.declarations import (
     Dep,
     In,
     Spec,
@@ -20,21 +22,9 @@ from rivers_dagster.compat.declarations import (
     step,
     tags,
 )
-from rivers_dagster.compat.definition_view import definition
-from rivers_dagster.compat.failures import Failure, FrameworkError, RetryRequested, retry_policy
-from rivers_dagster.compat.files import FilesystemIOManager, PathIOManager
-from rivers_dagster.compat.history import MaterializationEvent
-from rivers_dagster.compat.hooks import HookContext, hook
-from rivers_dagster.compat.io import (
-    ConfigurableIOManager,
-    InputContext,
-    IOManager,
-    IOManagerFactory,
-    OutputContext,
-)
-from rivers_dagster.compat.jobs import ANY_JOB, AssetJob, asset_job
-from rivers_dagster.compat.listing import listed, with_resources
-from rivers_dagster.compat.loading import (
+from rivers_dagster.compat.definitions.definition_view import definition
+from rivers_dagster.compat.definitions.listing import listed, with_resources
+from rivers_dagster.compat.definitions.loading import (
     load_assets,
     load_checks,
     load_definitions,
@@ -44,27 +34,40 @@ from rivers_dagster.compat.loading import (
     load_package_assets,
     load_package_checks,
 )
-from rivers_dagster.compat.mappings import (
-    AllPartitionMapping,
-    IdentityPartitionMapping,
-    LastPartitionMapping,
-    MultiToSingleDimensionPartitionMapping,
-    SpecificPartitionsPartitionMapping,
-    StaticPartitionMapping,
-    TimeWindowPartitionMapping,
+from rivers_dagster.compat.definitions.nodes import function_of
+from rivers_dagster.compat.definitions.repository import repository
+from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.compat.execution.failures import Failure, FrameworkError, RetryRequested, retry_policy
+from rivers_dagster.compat.execution.hooks import HookContext, hook
+from rivers_dagster.compat.execution.type_checks import TypeCheck, ValueType, python_type
+from rivers_dagster.compat.ops.definitions import Nothing, OpIn, OpOut, op
+from rivers_dagster.compat.ops.jobs import graph, op_job
+from rivers_dagster.compat.resources.io_managers import (
+    ConfigurableIOManager,
+    InputContext,
+    IOManager,
+    IOManagerFactory,
+    OutputContext,
 )
-from rivers_dagster.compat.nodes import function_of
-from rivers_dagster.compat.op_jobs import graph, op_job
-from rivers_dagster.compat.ops import Nothing, OpIn, OpOut, op
-from rivers_dagster.compat.partition_tools import (
-    cron_schedule,
-    dimension,
-    first_partition_key,
-    partition_methods,
-    partitions_base,
-    partitions_kind,
+from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager, PathIOManager
+from rivers_dagster.compat.shell import run_shell
+from rivers_dagster.compat.utilities import (
+    CheckError,
+    FreshnessPolicy,
+    InvalidPropertyError,
+    backoff,
+    cached_method,
+    check,
+    dagster_version,
+    exponential_delay_generator,
+    legacy_freshness,
 )
-from rivers_dagster.compat.partitions import (
+from rivers_dagster.conditions.policies import Policy, PolicyRule
+from rivers_dagster.host.asset_keys import AssetKey, dbt_model_key, key, key_text, keys
+from rivers_dagster.host.automation.conditions import DagsterCondition, defer
+from rivers_dagster.host.config import Config, EnvVar, Field, PermissiveConfig, run_config
+from rivers_dagster.host.metadata import MetadataValue, metadata, static_metadata, table_column, table_schema
+from rivers_dagster.host.partitions.definitions import (
     MultiPartitionKey,
     daily_partitions,
     hourly_partitions,
@@ -77,7 +80,31 @@ from rivers_dagster.compat.partitions import (
     time_window_partitions,
     weekly_partitions,
 )
-from rivers_dagster.compat.requests import (
+from rivers_dagster.host.partitions.mappings import (
+    AllPartitionMapping,
+    IdentityPartitionMapping,
+    LastPartitionMapping,
+    MultiToSingleDimensionPartitionMapping,
+    SpecificPartitionsPartitionMapping,
+    StaticPartitionMapping,
+    TimeWindowPartitionMapping,
+)
+from rivers_dagster.host.partitions.methods import (
+    cron_schedule,
+    dimension,
+    first_partition_key,
+    partition_methods,
+    partitions_base,
+    partitions_kind,
+)
+from rivers_dagster.host.partitions.windows import TimeWindow
+from rivers_dagster.host.repository import ConditionSensor
+from rivers_dagster.host.resources import Resource, ResourceContext, get_logger, resource, values_resource
+from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, asset_job
+from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.storage.history import MaterializationEvent
+from rivers_dagster.host.triggers.event_sensors import asset_tick, run_status_tick
+from rivers_dagster.host.triggers.requests import (
     AddPartitions,
     AssetMaterialization,
     AssetObservation,
@@ -85,28 +112,8 @@ from rivers_dagster.compat.requests import (
     RunRequest,
     SensorResult,
 )
-from rivers_dagster.compat.resources import Resource, ResourceContext, get_logger, resource, values_resource
-from rivers_dagster.compat.schedules import partitioned_schedule, rivers_cron, schedule_tick
-from rivers_dagster.compat.selection import Selection
-from rivers_dagster.compat.shell import run_shell
-from rivers_dagster.compat.ticks import TickContext, tick
-from rivers_dagster.compat.triggers import ConditionSensor
-from rivers_dagster.compat.type_checks import TypeCheck, ValueType, python_type
-from rivers_dagster.compat.utilities import (
-    CheckError,
-    FreshnessPolicy,
-    InvalidPropertyError,
-    backoff,
-    cached_method,
-    check,
-    dagster_version,
-    exponential_delay_generator,
-    legacy_freshness,
-)
-from rivers_dagster.compat.values import MetadataValue, metadata, static_metadata, table_column, table_schema
-from rivers_dagster.compat.watchers import asset_tick, run_status_tick
-from rivers_dagster.compat.windows import TimeWindow
-from rivers_dagster.conditions.policies import Policy, PolicyRule
+from rivers_dagster.host.triggers.schedules import partitioned_schedule, rivers_cron, schedule_tick
+from rivers_dagster.host.triggers.ticks import TickContext, tick
 
 __all__ = [
     "ANY_JOB",

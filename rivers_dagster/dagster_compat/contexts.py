@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.unpublished import is_fan_in, set_data_version
+from rivers_dagster.engines.dagster.private_api import is_fan_in, set_data_version
 
 Context = dg.AssetExecutionContext | dg.OutputContext | dg.InputContext
 Window = tuple[datetime, datetime]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.unpublished import output_names
+from rivers_dagster.engines.dagster.private_api import output_names
 from rivers_dagster.errors import RiversDagsterError
 
 Function = TypeVar("Function", bound=Callable[..., Any])

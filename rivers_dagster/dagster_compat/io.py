@@ -68,8 +68,8 @@ def _type_hint(context: dg.OutputContext | dg.InputContext) -> Any:
 def _partition(context: dg.OutputContext | dg.InputContext) -> Any:
     import rivers as rs
 
-    from rivers_dagster.compat.partitions import rivers_partitions
     from rivers_dagster.engines.dagster.partitions import read_partitions
+    from rivers_dagster.host.partitions.definitions import rivers_partitions
 
     found = partition(context)
     if found is None:

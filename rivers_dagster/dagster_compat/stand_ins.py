@@ -7,10 +7,10 @@ import dagster as dg
 import rivers as rs
 from pydantic import PrivateAttr
 
-from rivers_dagster.compat.partitions import rivers_partitions
 from rivers_dagster.dagster_compat.io import HandlerIOManager, texts
 from rivers_dagster.engines.dagster.partitions import read_partitions
-from rivers_dagster.engines.dagster.unpublished import given_object, io_manager_of, keys_listed
+from rivers_dagster.engines.dagster.private_api import given_object, io_manager_of, keys_listed
+from rivers_dagster.host.partitions.definitions import rivers_partitions
 from rivers_dagster.in_dagster.batches import members
 from rivers_dagster.in_dagster.partitions import scheme_of
 

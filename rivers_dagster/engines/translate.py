@@ -201,7 +201,7 @@ def _read(condition: Any, engine: Engine, what: str, resolve: Any = None) -> Con
         from rivers_dagster.engines.dagster.conditions import read as read_dagster
 
         return read_dagster(condition, resolve)
-    from rivers_dagster.engines.rivers.conditions import read as read_rivers
+    from rivers_dagster.rivers_internals.conditions import read as read_rivers
 
     return read_rivers(condition)
 
@@ -211,6 +211,6 @@ def _write(tree: Condition, engine: Engine) -> object:
         from rivers_dagster.engines.dagster.conditions import write as write_dagster
 
         return write_dagster(tree)
-    from rivers_dagster.engines.rivers.conditions import write as write_rivers
+    from rivers_dagster.rivers_internals.conditions import write as write_rivers
 
     return write_rivers(tree)

@@ -6,7 +6,7 @@ import dagster as dg
 
 from rivers_dagster.engines.dagster.building import MOST_ASSETS
 from rivers_dagster.engines.dagster.condition_sensors import automation_sensors
-from rivers_dagster.engines.dagster.unpublished import needs_user_code
+from rivers_dagster.engines.dagster.private_api import needs_user_code
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import add_mirrored_keys

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.unpublished import TranslationFn, TranslationFnResolver
+from rivers_dagster.engines.dagster.private_api import TranslationFn, TranslationFnResolver
 from rivers_dagster.engines.references import resolve
 from rivers_dagster.in_dagster.translation import RiversAsset
 

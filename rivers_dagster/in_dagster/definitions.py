@@ -5,7 +5,7 @@ import sys
 import dagster as dg
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.dagster.unpublished import is_worker
+from rivers_dagster.engines.dagster.private_api import is_worker
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.rivers.repository import parameters
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.runs.run_requests import Order
 from rivers_dagster.in_dagster.hosting import hosted
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.ported import PortedStorage

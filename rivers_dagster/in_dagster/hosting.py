@@ -7,10 +7,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.unpublished import storage_folder
+from rivers_dagster.engines.dagster.private_api import storage_folder
 from rivers_dagster.engines.rivers.assembled import host_of
-from rivers_dagster.engines.rivers.lending import storage_lent
 from rivers_dagster.engines.rivers.slices import Session
+from rivers_dagster.engines.rivers.storage_override import storage_lent
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.ported import PortedStorage
 from rivers_dagster.in_dagster.storage import Storage

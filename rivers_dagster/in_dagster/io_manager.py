@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.unpublished import is_fan_in
+from rivers_dagster.engines.dagster.private_api import is_fan_in
 from rivers_dagster.engines.rivers.memory import Values
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.hosting import folder

@@ -12,13 +12,13 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.dynamic import PREFIX
-from rivers_dagster.compat.jobs import ANY_JOB, LAUNCH
-from rivers_dagster.compat.ledger import Order
-from rivers_dagster.compat.reports import REPORT
-from rivers_dagster.compat.runtime import RESOURCE
 from rivers_dagster.engines.rivers.assembled import host_of
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
+from rivers_dagster.host.runs.jobs import ANY_JOB, LAUNCH
+from rivers_dagster.host.runs.run_requests import Order
+from rivers_dagster.host.runtime import RESOURCE
+from rivers_dagster.host.storage.dynamic_partitions import PREFIX
+from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.in_dagster.storage import Storage
 
 CONFIG_TAG = "rivers-dagster/run-config"

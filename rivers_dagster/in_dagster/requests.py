@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.ledger import Order
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
-from rivers_dagster.engines.dagster.unpublished import key_ranges
+from rivers_dagster.engines.dagster.private_api import key_ranges
 from rivers_dagster.engines.rivers.partitions import selected_keys
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.host.runs.run_requests import Order
 from rivers_dagster.in_dagster.batches import BATCH_TAG, PARTITION_TAG, RANGE_TAGS, batches
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import Scheme, add_mirrored_keys

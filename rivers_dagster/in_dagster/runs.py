@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.engines.dagster.unpublished import step_errors
+from rivers_dagster.engines.dagster.private_api import step_errors
 from rivers_dagster.engines.rivers.run_status import run_status_context, stored_key
 from rivers_dagster.in_dagster.batches import bundle, keys_of_run
 from rivers_dagster.in_dagster.layout import Layout

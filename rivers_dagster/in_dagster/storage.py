@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.engines.dagster.unpublished import store_text, stored_text
+from rivers_dagster.engines.dagster.private_api import store_text, stored_text
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.runs import Run

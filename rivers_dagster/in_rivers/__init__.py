@@ -5,10 +5,10 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import Choices, Replacements
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.graph import refusals
 from rivers_dagster.engines.targets import Target, load
+from rivers_dagster.host.automation.conditions import Choices, Replacements
 from rivers_dagster.in_rivers.assembly import Assembly
 from rivers_dagster.in_rivers.differences import DiffersOnRivers
 from rivers_dagster.in_rivers.project import Project

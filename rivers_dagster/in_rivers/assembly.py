@@ -6,12 +6,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import Choices, Conditions, rivers_conditions
-from rivers_dagster.compat.jobs import AssetJob, text_tags
-from rivers_dagster.compat.nodes import Edge, Node
-from rivers_dagster.compat.resources import Pool
-from rivers_dagster.compat.selection import Selection
-from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.compat.definitions.nodes import Edge, Node
 from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
@@ -23,6 +18,11 @@ from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph
+from rivers_dagster.host.automation.conditions import Choices, Conditions, rivers_conditions
+from rivers_dagster.host.repository import Automation
+from rivers_dagster.host.resources import Pool
+from rivers_dagster.host.runs.jobs import AssetJob, text_tags
+from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
 from rivers_dagster.in_rivers.assets import AssetBuilder
 from rivers_dagster.in_rivers.model import Kind, Step

@@ -7,19 +7,19 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.conditions import Conditions
-from rivers_dagster.compat.declarations import tags
-from rivers_dagster.compat.mappings import edge_mapping
-from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.partitions import rivers_partitions
-from rivers_dagster.compat.reports import REPORT
-from rivers_dagster.compat.selection import reach
-from rivers_dagster.compat.triggers import Automation
+from rivers_dagster.compat.definitions.declarations import tags
+from rivers_dagster.compat.definitions.nodes import Node
 from rivers_dagster.conditions import Op
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
 from rivers_dagster.engines.dagster.hosted.executors import pools
 from rivers_dagster.engines.dagster.hosted.values import definition_metadata
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Partitions
+from rivers_dagster.host.automation.conditions import Conditions
+from rivers_dagster.host.partitions.definitions import rivers_partitions
+from rivers_dagster.host.partitions.mappings import edge_mapping
+from rivers_dagster.host.repository import Automation
+from rivers_dagster.host.selection import reach
+from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.in_rivers.functions import Runner, step_function
 from rivers_dagster.in_rivers.model import Kind, Step
 from rivers_dagster.in_rivers.project import Project

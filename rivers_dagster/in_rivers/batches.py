@@ -5,12 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.partitions import partition_keys, require_keys
-from rivers_dagster.compat.requests import RANGE_TAGS
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import MultiKeys, Partitions
 from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.definitions import partition_keys, require_keys
+from rivers_dagster.host.triggers.requests import RANGE_TAGS
 
 
 def batches(

@@ -12,21 +12,21 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat import assembly as native
-from rivers_dagster.compat.bundle import Bundle, is_dagster
-from rivers_dagster.compat.conditions import Choices, Replacements
-from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.resources import Pool
-from rivers_dagster.compat.selection import Catalog, Selection
-from rivers_dagster.compat.triggers import ConditionSensor
+from rivers_dagster.compat.definitions import repository as native
+from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
+from rivers_dagster.compat.definitions.nodes import Node
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Sensor
 from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.host.automation.conditions import Choices, Replacements
+from rivers_dagster.host.repository import ConditionSensor
+from rivers_dagster.host.resources import Pool
+from rivers_dagster.host.selection import Catalog, Selection
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.assets import AssetBuilder
 from rivers_dagster.in_rivers.checks import await_stored
-from rivers_dagster.in_rivers.crossing import for_dagster, targeted_assets
+from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.functions import Runner
 from rivers_dagster.in_rivers.job_hooks import job_hooks
 from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed

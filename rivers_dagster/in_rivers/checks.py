@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from rivers_dagster.compat.dynamic import PREFIX
-from rivers_dagster.compat.host import Host, Run
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup
 from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
 from rivers_dagster.engines.dagster.hosted.ticks import CHECKS_TAG
+from rivers_dagster.host.instance import Host, Run
+from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.in_rivers.project import Project
 
 _arriving = threading.Lock()

@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat import config as ported
+from rivers_dagster.host import config as ported
 
 
 def is_config_class(value: object) -> bool:

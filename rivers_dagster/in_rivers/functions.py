@@ -10,11 +10,11 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.partitions import key_texts, rivers_key
-from rivers_dagster.compat.runtime import Runtime
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.definitions import key_texts, rivers_key
+from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.in_rivers.execution import Performance
 from rivers_dagster.in_rivers.model import Call, Produced, Result, Step, StepFailed
-from rivers_dagster.in_rivers.performing import Performance
 from rivers_dagster.in_rivers.project import Address, Project, known
 from rivers_dagster.launch.dialog import Values
 

@@ -9,15 +9,15 @@ import dagster as dg
 import rivers as rs
 from pydantic import ValidationError
 
-from rivers_dagster.compat.config import schema_values, step_config
-from rivers_dagster.compat.hooks import HookContext, hook
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.nodes import Body, Declared, Node
-from rivers_dagster.compat.runtime import has_failed
+from rivers_dagster.compat.definitions.nodes import Body, Declared, Node
+from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
-from rivers_dagster.in_rivers.performing import UPSTREAM_FAILED
+from rivers_dagster.host.config import schema_values, step_config
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.runtime import has_failed
+from rivers_dagster.in_rivers.execution import UPSTREAM_FAILED
 from rivers_dagster.in_rivers.project import Project
 
 

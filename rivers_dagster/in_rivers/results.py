@@ -7,8 +7,6 @@ from uuid import uuid4
 
 import dagster as dg
 
-from rivers_dagster.compat.host import Halt, Host
-from rivers_dagster.compat.reports import report
 from rivers_dagster.engines.dagster.hosted.events import event_of, remember
 from rivers_dagster.engines.dagster.hosted.execution import Log, Outcome
 from rivers_dagster.engines.dagster.hosted.jobs import Part
@@ -20,6 +18,8 @@ from rivers_dagster.engines.dagster.hosted.values import (
     event_metadata,
     rivers_metadata,
 )
+from rivers_dagster.host.instance import Halt, Host
+from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.in_rivers.model import Call, Kind, Produced, Result, Step
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat import io
-from rivers_dagster.compat.assembly import Project
-from rivers_dagster.compat.asset_keys import AssetKey
-from rivers_dagster.compat.context import Slice
-from rivers_dagster.compat.nodes import Node
-from rivers_dagster.compat.partitions import definition_of
-from rivers_dagster.compat.resources import Pool
+from rivers_dagster.compat.definitions.nodes import Node
+from rivers_dagster.compat.definitions.repository import Project
+from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.resources import io_managers as io
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.partitions.definitions import definition_of
+from rivers_dagster.host.resources import Pool
 
 PORTED_VALUES = "rivers_dagster_ported"
 """The IO manager through which Dagster's assets read ported ones."""

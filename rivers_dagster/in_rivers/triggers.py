@@ -7,14 +7,14 @@ from itertools import chain, count
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.jobs import ANY_JOB
-from rivers_dagster.compat.requests import SensorResult
-from rivers_dagster.compat.schedules import rivers_cron
-from rivers_dagster.compat.ticks import Tick, TickContext
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.graph import Schedule, Sensor
+from rivers_dagster.host.runs.jobs import ANY_JOB
+from rivers_dagster.host.triggers.requests import SensorResult
+from rivers_dagster.host.triggers.schedules import rivers_cron
+from rivers_dagster.host.triggers.ticks import Tick, TickContext
 
 
 def schedules(ticker: Ticker, described: Schedule, taken: set[str]) -> Iterator[rs.Schedule]:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from rivers_dagster.compat.conditions import Choices, Conditions
-from rivers_dagster.compat.mappings import needs_mapping
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
+from rivers_dagster.host.automation.conditions import Choices, Conditions
+from rivers_dagster.host.partitions.mappings import needs_mapping
 
 
 def split_into_steps(graph: Graph, fixed: Collection[str] = (), alone: Collection[str] = ()) -> Graph:

@@ -9,13 +9,13 @@ import dagster as dg
 import rivers as rs
 from pydantic import PrivateAttr
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.partitions import key_texts
-from rivers_dagster.compat.runtime import Runtime
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.definitions import key_texts
+from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.in_rivers.batches import with_partition_tags
 from rivers_dagster.in_rivers.model import StepFailed
 from rivers_dagster.in_rivers.project import Address, Project, known

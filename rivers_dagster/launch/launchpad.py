@@ -8,7 +8,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.config_schemas import CheckedShape, ConfigSchema, run_config_of
-from rivers_dagster.engines.dagster.unpublished import config_fields
+from rivers_dagster.engines.dagster.private_api import config_fields
 from rivers_dagster.engines.rivers.model import Repository, Step
 from rivers_dagster.launch.dagster_fields import dagster_type
 from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document

@@ -13,9 +13,9 @@ from typing import Any, get_args, get_origin
 import rivers as rs
 from pydantic import BaseModel
 
-from rivers_dagster.compat.runtime import Runtime
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.launch.checking import check, suggest, with_whole_numbers
 from rivers_dagster.launch.execution import execution_to_run_config, no_counterpart, sections_to_document
 from rivers_dagster.launch.forms import Field, Form, Kind, record

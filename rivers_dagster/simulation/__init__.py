@@ -7,7 +7,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Target
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.garbage import uncollected
+from rivers_dagster.gc_utils import uncollected
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation.arrivals import unknown_arrivals
 from rivers_dagster.simulation.explanation import Explanation, Value, explain_graph

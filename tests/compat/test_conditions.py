@@ -7,7 +7,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError
-from rivers_dagster.compat.conditions import DagsterCondition, defer, deferred, rivers_conditions
+from rivers_dagster.host.automation.conditions import DagsterCondition, defer, deferred, rivers_conditions
 from tests.parity.harness import asset, graph, play_rivers
 
 DEPS = {"a": "", "c": "", "b": "a c"}
@@ -43,5 +43,5 @@ def test_an_unsupported_node_stops_the_import_and_names_the_asset():
 
 
 def test_it_imports_no_dagster():
-    code = "import sys, rivers_dagster.compat.conditions; assert 'dagster' not in sys.modules"
+    code = "import sys, rivers_dagster.host.automation.conditions; assert 'dagster' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

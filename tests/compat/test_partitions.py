@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rivers_dagster import RiversDagsterError, compat
-from rivers_dagster.compat.dynamic import escape, unescape
-from rivers_dagster.compat.mappings import edge_mapping, lacks_upstream, upstream_keys
-from rivers_dagster.compat.partitions import describe, key_text, rivers_key
+from rivers_dagster.host.partitions.definitions import describe, key_text, rivers_key
+from rivers_dagster.host.partitions.mappings import edge_mapping, lacks_upstream, upstream_keys
+from rivers_dagster.host.storage.dynamic_partitions import escape, unescape
 
 NOW = datetime(2026, 11, 3, 4, 30, tzinfo=UTC)
 HOURLY, DAILY = (
@@ -64,7 +64,7 @@ def test_rivers_drops_a_window_that_the_end_cuts_short():
 
 def test_the_newest_key_is_valid_on_a_host_whose_clock_is_behind():
     code = (
-        "from rivers_dagster.compat.partitions import *\n"
+        "from rivers_dagster.host.partitions.definitions import *\n"
         "hours = hourly_partitions('2026-01-01-00:00', timezone='Asia/Tokyo')\n"
         "print(hours.validate_partition_key(rivers_key(hours, last_partition_key(hours))))"
     )

@@ -5,8 +5,8 @@ import pytest
 
 from rivers_dagster import RiversDagsterError
 from rivers_dagster.compat import Selection
-from rivers_dagster.compat.nodes import Edge, Node
-from rivers_dagster.compat.selection import Catalog
+from rivers_dagster.compat.definitions.nodes import Edge, Node
+from rivers_dagster.host.selection import Catalog
 
 DEPS = {"raw/a": ["outside"], "raw/b": [], "c": ["raw/a", "raw/b"], "d": ["c"], "e": ["d"]}
 GROUPS = {"c": "middle", "d": "middle"}

@@ -4,7 +4,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError, compat
-from rivers_dagster.compat.ledger import Ledger
+from rivers_dagster.host.runs.run_requests import Ledger
 from tests.in_rivers.support import EXECUTORS, daemon, is_idle, key, resolved, tick_until, wait_for
 
 RUNNING = {"minimum_interval": "1s", "default_status": rs.SensorStatus.Running}

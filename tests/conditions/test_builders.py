@@ -16,7 +16,7 @@ from rivers_dagster.conditions.names import dagster_name
 from rivers_dagster.conditions.spelling import describe, source
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster import conditions as dagster_conditions
-from rivers_dagster.engines.rivers import conditions as rivers_conditions
+from rivers_dagster.rivers_internals import conditions as rivers_conditions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -13,9 +13,9 @@ from rivers_dagster import RiversDagsterError, condition_to_dagster, condition_t
 from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.conditions import read as read_dagster
-from rivers_dagster.engines.rivers.conditions import read as read_rivers
 from rivers_dagster.engines.translate import TranslationWarning, translate_condition
 from rivers_dagster.graph import AssetKind
+from rivers_dagster.rivers_internals.conditions import read as read_rivers
 from tests.conditions.test_builders import DAGSTER, RIVERS, build, real_dagster
 from tests.parity.harness import asset, daily, graph, play_dagster, play_rivers
 

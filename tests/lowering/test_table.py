@@ -7,9 +7,9 @@ import rivers as rs
 from rivers_dagster.conditions import Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster import conditions as dagster_conditions
-from rivers_dagster.engines.rivers import conditions as rivers_conditions
 from rivers_dagster.lowering import Fidelity, Mode, lower_graph
 from rivers_dagster.lowering.table import TABLE
+from rivers_dagster.rivers_internals import conditions as rivers_conditions
 from tests.lowering import manual
 from tests.parity.harness.graphs import asset, daily, graph
 

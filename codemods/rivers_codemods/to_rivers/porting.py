@@ -23,7 +23,7 @@ from rivers_codemods.to_rivers.symbols import needs_dagster
 from rivers_codemods.to_rivers.units import Unit, Units
 from rivers_codemods.to_rivers.usage import port_stray_methods
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.garbage import uncollected
+from rivers_dagster.gc_utils import uncollected
 
 TEST_LEFT = Rule(
     "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."

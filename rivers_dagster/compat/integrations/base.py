@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
-from rivers_dagster.compat.config import from_run_config
-from rivers_dagster.compat.resources import Provider, Resource, ResourceContext
+from rivers_dagster.host.config import from_run_config
+from rivers_dagster.host.resources import Provider, Resource, ResourceContext
 
 Kind = TypeVar("Kind", bound="Integration")
 

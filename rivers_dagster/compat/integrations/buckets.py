@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rivers_dagster.compat.files import PathIOManager
+from rivers_dagster.compat.resources.path_io_managers import PathIOManager
 from rivers_dagster.errors import RiversDagsterError
 
 PICKLE_PROTOCOL = 4

@@ -9,7 +9,7 @@ from typing import Any
 import docker
 import docker.errors
 
-from rivers_dagster.compat.context import AssetContext
+from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.integrations.pipes import Invocation, variables
 
 

@@ -10,7 +10,7 @@ from google.cloud.storage import Client
 
 from rivers_dagster.compat.integrations.base import Integration, as_function
 from rivers_dagster.compat.integrations.buckets import PICKLE_PROTOCOL, BucketIOManager
-from rivers_dagster.compat.io import ConfigurableIOManager, InputContext, OutputContext
+from rivers_dagster.compat.resources.io_managers import ConfigurableIOManager, InputContext, OutputContext
 from rivers_dagster.compat.utilities import backoff
 from rivers_dagster.errors import RiversDagsterError
 

@@ -17,12 +17,12 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.checks import Checked, CheckResult, CheckSeverity
-from rivers_dagster.compat.context import AssetContext
-from rivers_dagster.compat.values import MetadataValue
-from rivers_dagster.compat.values import metadata as typed_metadata
+from rivers_dagster.compat.definitions.checks import Checked, CheckResult, CheckSeverity
+from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import MultiKeys, TimeWindows
+from rivers_dagster.host.metadata import MetadataValue
+from rivers_dagster.host.metadata import metadata as typed_metadata
 
 _TYPED: dict[str, Callable[[Any], Any]] = {
     name: getattr(MetadataValue, name)

@@ -12,8 +12,8 @@ from botocore.handlers import disable_signing
 
 from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 from rivers_dagster.compat.integrations.buckets import PICKLE_PROTOCOL, BucketIOManager
-from rivers_dagster.compat.io import ConfigurableIOManager, InputContext, OutputContext
-from rivers_dagster.compat.values import MetadataValue
+from rivers_dagster.compat.resources.io_managers import ConfigurableIOManager, InputContext, OutputContext
+from rivers_dagster.host.metadata import MetadataValue
 
 
 class S3Resource(Integration):

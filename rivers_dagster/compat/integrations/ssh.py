@@ -9,7 +9,7 @@ from typing import Any
 import paramiko
 
 from rivers_dagster.compat.integrations.base import Integration, secret
-from rivers_dagster.compat.resources import ResourceContext, get_logger
+from rivers_dagster.host.resources import ResourceContext, get_logger
 
 
 class SSHResource(Integration):

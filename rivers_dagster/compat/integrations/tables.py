@@ -7,11 +7,11 @@ from itertools import pairwise
 from math import prod
 from typing import Any, ClassVar, get_origin
 
-from rivers_dagster.compat.io import InputContext, IOContext, IOManager, OutputContext
-from rivers_dagster.compat.partitions import split_key, time_window
-from rivers_dagster.compat.values import MetadataValue, table_column, table_schema
+from rivers_dagster.compat.resources.io_managers import InputContext, IOContext, IOManager, OutputContext
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import MultiKeys, Partitions, TimeWindows
+from rivers_dagster.host.metadata import MetadataValue, table_column, table_schema
+from rivers_dagster.host.partitions.definitions import split_key, time_window
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ A job that one rivers run cannot do, as when only some of its assets are partiti
 from dataclasses import asdict, replace
 from typing import Any
 
-from rivers_dagster.compat.jobs import ANY_JOB
-from rivers_dagster.compat.partitions import describe
-from rivers_dagster.compat.runtime import RESOURCE
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.partitions.definitions import describe
+from rivers_dagster.host.runs.jobs import ANY_JOB
+from rivers_dagster.host.runtime import RESOURCE
 
 
 def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:

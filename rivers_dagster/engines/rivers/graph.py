@@ -6,7 +6,6 @@ import rivers as rs
 
 from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.rivers import conditions
 from rivers_dagster.engines.rivers.assembled import with_planned_jobs
 from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
@@ -15,6 +14,7 @@ from rivers_dagster.engines.rivers.repository import describe, location
 from rivers_dagster.engines.targets import Loaded
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, Partitions, Schedule, Sensor
+from rivers_dagster.rivers_internals import conditions
 
 _DEFAULT_INTERVAL = timedelta(seconds=30)
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 import rivers as rs
 
-from rivers_dagster.compat.dynamic import add_keys, get_keys
-from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.storage.dynamic_partitions import add_keys, get_keys
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.project import Project

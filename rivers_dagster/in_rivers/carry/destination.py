@@ -7,9 +7,9 @@ from uuid import uuid4
 
 import rivers as rs
 
-from rivers_dagster.compat.dynamic import PREFIX
 from rivers_dagster.engines.rivers.seeding import dev_storage_path
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 
 _ACCOUNT = "RIVERS_SURREAL_USERNAME and RIVERS_SURREAL_PASSWORD"
 

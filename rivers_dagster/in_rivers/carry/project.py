@@ -8,14 +8,14 @@ from operator import call
 
 import rivers as rs
 
-from rivers_dagster.compat.partitions import describe as describe_partitions
-from rivers_dagster.compat.partitions import rivers_text
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.partitions.definitions import describe as describe_partitions
+from rivers_dagster.host.partitions.definitions import rivers_text
 
 
 @dataclass(frozen=True)

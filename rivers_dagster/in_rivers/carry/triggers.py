@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import rivers as rs
 
-from rivers_dagster.compat.ledger import Ledger
 from rivers_dagster.engines.dagster.instance_state import InstanceState, Trigger
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.host.runs.run_requests import Ledger
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RIVERS_IS_AHEAD

@@ -13,11 +13,11 @@ from typing import TypeVar
 
 import rivers as rs
 
-from rivers_dagster.compat.dynamic import PREFIX
-from rivers_dagster.compat.partitions import key_texts
 from rivers_dagster.engines.dagster.instance_state import Event
 from rivers_dagster.engines.rivers.seeding import code_location
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.host.partitions.definitions import key_texts
+from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 

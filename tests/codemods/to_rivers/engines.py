@@ -13,8 +13,8 @@ import rivers as rs
 
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
-from rivers_dagster.compat.partitions import rivers_key
 from rivers_dagster.engines.dagster.hosted.values import check_metadata
+from rivers_dagster.host.partitions.definitions import rivers_key
 
 _numbers = count()
 _PROBE = """

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 import rivers as rs
 
-from rivers_dagster.engines.rivers.functions import retry_waits
+from rivers_dagster.rivers_internals.assets import retry_waits
 
 
 def test_a_setting_named_env_is_not_a_variable(same):

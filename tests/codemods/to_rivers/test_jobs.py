@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 import rivers as rs
 
-from rivers_dagster.compat.config import over_defaults
+from rivers_dagster.host.config import over_defaults
 
 
 def test_an_unpartitioned_asset_sees_the_key_of_its_job(pair):

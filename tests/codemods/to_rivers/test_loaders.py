@@ -3,7 +3,7 @@
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
 from rivers_dagster.compat import Bundle
-from rivers_dagster.compat.assembly import Project
+from rivers_dagster.compat.definitions.repository import Project
 
 
 def test_a_loaders_condition_reaches_bridged_assets(pair):

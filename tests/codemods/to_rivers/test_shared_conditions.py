@@ -3,8 +3,8 @@
 import pytest
 
 from rivers_dagster import from_dagster
-from rivers_dagster.engines.rivers.conditions import read
 from rivers_dagster.in_rivers import bridge
+from rivers_dagster.rivers_internals.conditions import read
 
 PROJECT = """
 @dg.asset

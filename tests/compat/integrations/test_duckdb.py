@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from rivers_dagster import compat
-from rivers_dagster.compat.context import Slice
+from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.integrations.duckdb_pandas import DuckDBPandasIOManager
-from rivers_dagster.compat.partitions import describe
+from rivers_dagster.host.partitions.definitions import describe
 
 
 class Database:

@@ -8,7 +8,7 @@ from textwrap import dedent
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.partitions import rivers_key
+from rivers_dagster.host.partitions.definitions import rivers_key
 from tests.codemods.to_rivers.engines import Pair, _plain
 
 SECRET = "hunter2-hunter2"

@@ -3,7 +3,6 @@
 import rivers as rs
 
 from rivers_dagster.conditions import Condition
-from rivers_dagster.engines.rivers import conditions
 from rivers_dagster.graph import (
     AssetKind,
     DynamicKeys,
@@ -13,6 +12,7 @@ from rivers_dagster.graph import (
     StaticKeys,
     TimeWindows,
 )
+from rivers_dagster.rivers_internals import conditions
 
 
 def repository(graph, step):

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from rivers_dagster.compat.partitions import partition_keys
 from rivers_dagster.conditions import Op
 from rivers_dagster.conditions.latches import separated, stamp
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import AssetKind, Graph
 from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.host.partitions.definitions import partition_keys
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.overlaps import FOLLOWED_IF_UNEVEN
 from rivers_dagster.partitions.clocks import widths

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from functools import cache
 
-from rivers_dagster.compat.mappings import upstream_keys
-from rivers_dagster.compat.partitions import partition_keys
 from rivers_dagster.conditions import Op
 from rivers_dagster.graph import MappingKind
+from rivers_dagster.host.partitions.definitions import partition_keys
+from rivers_dagster.host.partitions.mappings import upstream_keys
 
 _RUNS = ("running", "requested")
 _READS = {

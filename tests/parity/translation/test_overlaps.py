@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rivers_dagster.compat.partitions import partition_keys
-from rivers_dagster.compat.windows import grid
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.graph import MappingKind, PartitionMapping, StaticKeys
+from rivers_dagster.host.partitions.definitions import partition_keys
+from rivers_dagster.host.partitions.windows import grid
 from rivers_dagster.lowering import Mode, lower_graph, situations
 from tests.parity.harness import asset, daily, graph, hourly, play, play_simulator
 from tests.parity.translation.pairs import spelled, translated

@@ -9,8 +9,8 @@ from dagster._core.storage.asset_check_execution_record import (
     AssetCheckExecutionRecordStatus,
 )
 
-from rivers_dagster.compat.host import Host
 from rivers_dagster.engines.dagster.hosted.events import Query, Type, entry, event_of, history
+from rivers_dagster.host.instance import Host
 
 
 def newest(host: Host, run_id: str, check: dg.AssetCheckKey) -> AssetCheckExecutionRecord | None:

@@ -16,11 +16,11 @@ from dagster._core.storage.event_log.base import (
     EventLogStorage,
 )
 
-from rivers_dagster.compat.host import Host
 from rivers_dagster.engines.dagster.hosted import check_results, events
 from rivers_dagster.engines.dagster.hosted.events import Query, Type
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
 from rivers_dagster.engines.dagster.hosted.runs import failure_records
+from rivers_dagster.host.instance import Host
 
 _ASSET_EVENTS = (Type.ASSET_MATERIALIZATION, Type.ASSET_OBSERVATION)
 

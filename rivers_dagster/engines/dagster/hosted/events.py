@@ -14,9 +14,6 @@ import dagster as dg
 import rivers as rs
 from dagster._core.events import AssetObservationData, StepMaterializationData
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.partitions import key_text, key_texts, rivers_key
-from rivers_dagster.compat.reports import OBSERVED, report
 from rivers_dagster.engines.dagster.hosted.values import (
     DATA_VERSION,
     SKIPPED,
@@ -26,6 +23,9 @@ from rivers_dagster.engines.dagster.hosted.values import (
 )
 from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.graph import MultiKeys
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.definitions import key_text, key_texts, rivers_key
+from rivers_dagster.host.storage.reported_events import OBSERVED, report
 
 Type = dg.DagsterEventType
 

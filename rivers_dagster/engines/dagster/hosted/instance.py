@@ -15,10 +15,10 @@ from dagster._core.run_coordinator import DefaultRunCoordinator
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 from dagster._core.storage.root import LocalArtifactStorage
 
-from rivers_dagster.compat.files import storage_folder
-from rivers_dagster.compat.host import Host
+from rivers_dagster.compat.resources.path_io_managers import storage_folder
 from rivers_dagster.engines.dagster.hosted.event_log import HostedEventLog
 from rivers_dagster.engines.dagster.hosted.runs import HostedRuns
+from rivers_dagster.host.instance import Host
 
 _configuring = threading.Lock()
 _configured: dict[str, list[logging.Handler]] = {}

@@ -16,8 +16,8 @@ from dagster._core.definitions.assets.definition.asset_spec import SYSTEM_METADA
 from dagster._core.definitions.assets.job.asset_job import JobScopedAssetGraph, build_asset_job
 from dagster._utils.warnings import disable_dagster_warnings
 
-from rivers_dagster.compat.config import over_defaults
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
+from rivers_dagster.host.config import over_defaults
 
 QUIET = "rivers_dagster"
 """The logger that takes the place of Dagster's console, as rivers shows and keeps the messages."""

@@ -10,9 +10,9 @@ from dagster._core.definitions.resource_annotation import get_resource_args
 from dagster._core.definitions.sensor_definition import get_context_param_name
 from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS, JobFailureData
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.watchers import failure_message
 from rivers_dagster.engines.dagster.hosted.runs import as_run_record, failure_records
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.triggers.event_sensors import failure_message
 
 _EVENT_TYPES = {status: kind for kind, status in EVENT_TYPE_TO_PIPELINE_RUN_STATUS.items()}
 

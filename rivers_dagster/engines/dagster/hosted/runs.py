@@ -12,10 +12,10 @@ from dagster._core.execution.plan.objects import StepFailureData
 from dagster._core.storage.runs.base import RunStorage
 from dagster_shared.error import SerializableErrorInfo
 
-from rivers_dagster.compat.host import Host
-from rivers_dagster.compat.watchers import STATUSES, is_whole_run, step_failures
 from rivers_dagster.engines.dagster.hosted.events import entry
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.triggers.event_sensors import STATUSES, is_whole_run, step_failures
 
 ASSET_JOB = "__ASSET_JOB"
 """Dagster's name for a run of assets that belongs to no job."""

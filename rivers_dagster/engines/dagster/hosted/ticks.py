@@ -10,16 +10,16 @@ import dagster as dg
 import rivers as rs
 from dagster._core.execution.resources_init import get_transitive_required_resource_keys
 
-from rivers_dagster.compat import requests
-from rivers_dagster.compat.host import Host, Run
-from rivers_dagster.compat.ticks import TickContext, merge
-from rivers_dagster.compat.watchers import watch_runs
 from rivers_dagster.engines.dagster.hosted.check_sensors import job_of_checks
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
 from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 from rivers_dagster.engines.dagster.hosted.values import as_request, check_metadata
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Host, Run
+from rivers_dagster.host.triggers import requests
+from rivers_dagster.host.triggers.event_sensors import watch_runs
+from rivers_dagster.host.triggers.ticks import TickContext, merge
 
 CHECKS_TAG = "rivers-dagster/checks"
 """On a run that asks for only some of its assets' checks."""

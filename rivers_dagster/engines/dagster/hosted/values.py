@@ -8,9 +8,9 @@ import dagster as dg
 import rivers as rs
 from dagster._serdes import pack_value, unpack_value
 
-from rivers_dagster.compat import requests
-from rivers_dagster.compat.checks import check_entry
-from rivers_dagster.compat.values import MetadataValue
+from rivers_dagster.compat.definitions.checks import check_entry
+from rivers_dagster.host.metadata import MetadataValue
+from rivers_dagster.host.triggers import requests
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation
 

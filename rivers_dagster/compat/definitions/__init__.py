@@ -1,0 +1,1 @@
+"""Declaring ported definitions, and gathering them into a repository."""

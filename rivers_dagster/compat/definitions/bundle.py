@@ -1,0 +1,159 @@
+"""Part of a project's definitions, to be merged with the rest before anything is resolved."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.checks import Check
+from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.ops.jobs import OpJob
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.asset_keys import keys
+from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.triggers.ticks import Tick
+
+_FIELDS = (
+    "assets",
+    "asset_checks",
+    "jobs",
+    "schedules",
+    "sensors",
+    "resources",
+    "executor",
+    "loggers",
+    "metadata",
+)
+_NAMED_JOBS: dict[str, Any] = {}
+
+
+def is_dagster(thing: object) -> bool:
+    """Whether something is an object of Dagster's, or of a class built on one."""
+    return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
+
+
+def job_name(job: Any) -> str:
+    """The `job_name` of a trigger. The repository takes the job in with the trigger, as Dagster does."""
+    _NAMED_JOBS[job.name] = job
+    return str(job.name)
+
+
+def with_jobs(jobs: Iterable[Any]) -> Callable[[Tick], Tick]:
+    """The same, for a sensor whose requests choose among several jobs. Goes above `@tick`."""
+
+    def decorate(tick: Tick) -> Tick:
+        vars(tick)["jobs"] = list(jobs)
+        return tick
+
+    return decorate
+
+
+def seconds(count: float | None) -> str | None:
+    """A sensor's `minimum_interval`."""
+    return None if count is None else f"{round(count)}s"
+
+
+class Bundle:
+    def __init__(
+        self,
+        *parts: Any,
+        assets: Iterable[Any] | None = None,
+        jobs: Iterable[Any] | None = None,
+        schedules: Iterable[Any] | None = None,
+        sensors: Iterable[Any] | None = None,
+        resources: Mapping[str, Any] | None = None,
+        asset_checks: Iterable[Any] | None = None,
+        **extra: Any,
+    ) -> None:
+        parts = tuple(map(_opened, parts))
+        bundles = [part for part in parts if isinstance(part, Bundle)]
+
+        def joined(name: str, own: Iterable[Any] | None) -> list[Any]:
+            every = [*(one for bundle in bundles for one in getattr(bundle, name)), *(own or ())]
+            return list({id(one): one for one in every}.values())
+
+        self.parts: list[Any] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
+        """The parts that are Dagster's, and that only it can look into."""
+        listed = joined("assets", assets)
+        self.assets: list[Any] = [one for one in listed if not isinstance(one, Check)]
+        self.asset_checks: list[Any] = joined(
+            "asset_checks", [*(asset_checks or ()), *(one for one in listed if isinstance(one, Check))]
+        )
+        self.schedules: list[Any] = joined("schedules", schedules)
+        self.sensors: list[Any] = joined("sensors", sensors)
+        self.jobs: list[Any] = joined("jobs", jobs)
+        triggers = [
+            one for one in (*self.schedules, *self.sensors) if isinstance(one, rs.Schedule | rs.Sensor)
+        ]
+        implied = {job.name: job for trigger in triggers for job in _jobs_of(trigger)}
+        self.jobs += [implied[name] for name in sorted(implied.keys() - {job.name for job in self.jobs})]
+        self.assets += [
+            job.asset for job in self.jobs if isinstance(job, OpJob) and job.asset not in self.assets
+        ]
+        self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
+        self.extra: dict[str, Any] = {}
+        for options in (*(one.extra for one in bundles), extra):
+            for name in ("metadata", "loggers"):
+                options = {**options, name: {**self.extra.get(name, {}), **(options.get(name) or {})} or None}
+            self.extra |= {name: value for name, value in options.items() if value is not None}
+        if left_over := list(filter(is_dagster, self.asset_checks)):
+            self.extra["asset_checks"] = left_over
+        if isinstance(self.extra.get("executor"), rs.Executor):
+            self.extra["default_executor"] = self.extra.pop("executor")
+        self.executor = self.extra.get("executor") or self.extra.get("default_executor")
+        self.loggers, self.metadata = self.extra.get("loggers"), self.extra.get("metadata", {})
+
+    def settle(self, more_targets: Iterable[Any] = ()) -> None:
+        """Once all parts are merged, do as Dagster: drop a repeated spec, and add the triggers' targets."""
+        self.assets = list({_identity(one): one for one in self.assets}.values())
+        ticks = (sensor.evaluation_fn for sensor in self.sensors if isinstance(sensor, rs.Sensor))
+        selections = (getattr(one, "selection", None) for one in (*self.jobs, *ticks))
+        given = [one for each in selections if isinstance(each, Selection) for one in each.given]
+        targets = [
+            one for one in (*given, *more_targets) if isinstance(one, rs.Asset) or _is_dagsters_asset(one)
+        ]
+        listed = {key for one in self.assets if targets for key in keys(one)}
+        self.assets += {id(one): one for one in targets if listed.isdisjoint(keys(one))}.values()
+
+
+def _identity(asset: Any) -> object:
+    spec = getattr(asset, "asset", asset)  # a loader may have placed it
+    if isinstance(spec, Spec) or (is_dagster(spec) and type(spec).__name__ == "AssetSpec"):
+        return *keys(asset), spec.group_name, spec.description
+    return id(asset)
+
+
+def _is_dagsters_asset(thing: object) -> bool:
+    return is_dagster(thing) and hasattr(type(thing), "node_def")
+
+
+def _opened(part: Any) -> Any:
+    """Dagster's `Definitions` as a bundle, so that the lists of one that takes it in are whole."""
+    if not (is_dagster(part) and type(part).__name__ == "Definitions"):
+        return part
+    return Bundle(**{name: getattr(part, name) for name in _FIELDS})
+
+
+def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:
+    named = _NAMED_JOBS.get(trigger.job_name or "")
+    return [named] if named else getattr(trigger.evaluation_fn, "jobs", [])
+
+
+def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for mapping in mappings:
+        for key, value in mapping.items():
+            if merged.setdefault(key, value) is not value:
+                raise RiversDagsterError(f"Two different resources have the key {key!r}. Keep one of them.")
+    return merged
+
+
+class lazy:
+    """Marks a function that returns definitions, for `load_folder` to call."""
+
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self._function = cache(function)
+
+    def __call__(self) -> Any:
+        return self._function()

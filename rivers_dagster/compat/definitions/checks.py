@@ -1,0 +1,137 @@
+"""Asset checks. rivers has none, so each result is kept as the entry `check/<name>` of its asset's event."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+import rivers as rs
+
+from rivers_dagster.compat.execution.failures import FinalFailure
+from rivers_dagster.host import asset_keys
+from rivers_dagster.host.metadata import MetadataValue, plain
+from rivers_dagster.host.metadata import metadata as typed_metadata
+
+
+class CheckSeverity(Enum):
+    WARN = "WARN"
+    ERROR = "ERROR"
+
+
+@dataclass(frozen=True)
+class CheckSpec:
+    name: str
+    _: KW_ONLY
+    asset: Any
+    description: str | None = None
+    blocking: bool = False
+    metadata: Mapping[str, Any] | None = None
+
+    @property
+    def asset_key(self) -> asset_keys.AssetKey:
+        return asset_keys.key(self.asset)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    passed: bool
+    asset_key: Any = None
+    check_name: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    severity: CheckSeverity = CheckSeverity.ERROR
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.passed, bool):
+            raise TypeError(f"A check's `passed` must be True or False, not {self.passed!r:.80}.")
+        object.__setattr__(self, "asset_key", self.asset_key and asset_keys.key(self.asset_key))
+        object.__setattr__(self, "metadata", typed_metadata(self.metadata))
+
+
+class Checked(NamedTuple):
+    """An asset's result, together with those of its checks."""
+
+    result: rs.Output | rs.Materialization
+    check_results: Sequence[CheckResult] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """A function that runs in its asset's step, once the asset's own has ended."""
+
+    function: Callable[..., Any]
+    spec: CheckSpec
+    resources: Collection[str]
+    ins: Mapping[str, Any]
+    """By parameter, an `In` for each further asset that it loads. These must come before its own."""
+
+
+def asset_check(
+    *,
+    name: str | None = None,
+    required_resource_keys: Collection[str] | None = None,
+    additional_ins: Mapping[str, Any] | None = None,
+    **spec: Any,
+) -> Callable[[Callable[..., Any]], Check]:
+    """Takes the keywords of `CheckSpec`."""
+    return lambda function: Check(
+        function,
+        CheckSpec(name or function.__name__, **spec),
+        required_resource_keys or (),
+        additional_ins or {},
+    )
+
+
+def check_entry(
+    name: str, passed: bool, severity: str, description: str | None, metadata: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """How a result is stored, whichever engine ran the check."""
+    result = {"passed": passed, "severity": severity, "description": description, "metadata": dict(metadata)}
+    return {f"check/{name}": result}
+
+
+@dataclass
+class Verdicts:
+    """The results that one call of a function owes and has given, each by its asset's key and its name."""
+
+    owed: Mapping[tuple[str, str], CheckSpec]
+    given: dict[tuple[str, str], CheckResult] = field(default_factory=dict)
+
+    def take(self, result: CheckResult) -> tuple[str, str]:
+        which = [
+            (key, name)
+            for key, name in self.owed
+            if result.asset_key in (None, key) and result.check_name in (None, name)
+        ]
+        if len(which) != 1 or (result.asset_key is None and len({key for key, _ in self.owed}) > 1):
+            raise FinalFailure(
+                f"A check's result has asset_key={result.asset_key!r} and check_name={result.check_name!r}. "
+                f"It must name one of this step's checks: {_listed(self.owed) or 'it declares none'}."
+            )
+        if which[0] in self.given:
+            raise FinalFailure(f"The check {_listed(which)} was given two results.")
+        self.given[which[0]] = result
+        return which[0]
+
+    def require_all(self) -> None:
+        if missing := self.owed.keys() - self.given.keys():
+            raise FinalFailure(f"No result was given for the check {_listed(missing)}.")
+
+    def raise_if_blocked(self) -> None:
+        blocked = [
+            which
+            for which, result in self.given.items()
+            if self.owed[which].blocking and not result.passed and result.severity is CheckSeverity.ERROR
+        ]
+        if blocked:
+            raise FinalFailure(f"The blocking check {_listed(blocked)} did not pass.")
+
+
+def _listed(checks: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f"{key}:{name}" for key, name in sorted(checks))
+
+
+def as_metadata(name: str, result: CheckResult) -> dict[str, rs.MetadataValue]:
+    values = {label: plain(value) for label, value in (result.metadata or {}).items()}
+    entry = check_entry(name, result.passed, result.severity.value, result.description, values)
+    return {label: MetadataValue.json(value) for label, value in entry.items()}

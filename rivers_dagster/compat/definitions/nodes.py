@@ -1,0 +1,306 @@
+"""The facts about each ported asset, read back from what the source declared."""
+
+import inspect
+import typing
+from collections import abc
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import rivers as rs
+from pydantic import BaseModel
+
+from rivers_dagster.compat.definitions.checks import Check, CheckSpec
+from rivers_dagster.compat.definitions.declarations import RESOURCES, In, ManagerKey, Spec, StepOptions, deps
+from rivers_dagster.conditions import Condition
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph.partitions import PartitionMapping, Partitions
+from rivers_dagster.host import asset_keys
+from rivers_dagster.host.annotations import carried
+from rivers_dagster.host.automation.conditions import deferred
+from rivers_dagster.host.config import Config, schema_model
+from rivers_dagster.host.metadata import without_notes, written_metadata
+from rivers_dagster.host.partitions.definitions import describe
+from rivers_dagster.rivers_internals.assets import function_of as function_of
+from rivers_dagster.rivers_internals.assets import handler_of
+
+CONTEXT_NAMES = ("context", "_context", "context_", "_")
+_NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.AsyncIterator, abc.AsyncGenerator)
+
+
+@dataclass(frozen=True)
+class Edge:
+    key: str
+    mapping: Any = None
+    """As written: a neutral mapping, a rivers one, or None for Dagster's default."""
+    parameter: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    manager: str | None = None
+
+    @property
+    def loads(self) -> bool:
+        return self.parameter is not None
+
+    @property
+    def dagster_mapping(self) -> PartitionMapping | None:
+        """None where the mapping is Dagster's default, or one of rivers' own."""
+        return self.mapping if isinstance(self.mapping, PartitionMapping) else None
+
+
+@dataclass(frozen=True)
+class Node:
+    key: str
+    deps: tuple[Edge, ...] = ()
+    partitions: Partitions | None = None
+    condition: Condition | None = None
+    group: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    kinds: Collection[str] = ()
+    owners: Collection[str] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    code_version: str | None = None
+    siblings: Collection[str] = ()
+    can_subset: bool = False
+    external: bool = False
+    io: Any = None
+    """An IO manager's resource key, a rivers handler, or None for the default."""
+    output_name: str = "result"
+    required: bool = True
+    hint: Any = Any
+    """The type of its value, which is None if it has none."""
+    io_metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Without the description and owners."""
+    is_spec: bool = False
+    """It was declared by a spec, so a function that returns None gives it no value."""
+    check_specs: Sequence[CheckSpec] = ()
+    """The checks whose results its own function gives."""
+    checks: Sequence[Check] = ()
+    op_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Body:
+    """An asset's function, and what each of its parameters is given."""
+
+    function: Callable[..., Any]
+    name: str
+    hints: Mapping[str, Any]
+    options: StepOptions
+    context: str | None
+    resources: tuple[str, ...]
+    config: type[BaseModel] | None
+
+    @property
+    def op_name(self) -> str:
+        return asset_keys.AssetKey(self.name).to_python_identifier()
+
+
+@dataclass(frozen=True)
+class Declared:
+    """One definition: a spec, or an asset with all of its outputs."""
+
+    source: Any
+    nodes: tuple[Node, ...]
+    body: Body | None = None
+
+    def renamed(self, names: Mapping[str, str], own: bool = True) -> "Declared":
+        """With other keys for its deps and, if `own`, for itself."""
+
+        def rename(node: Node) -> Node:
+            edges = tuple(replace(edge, key=names.get(edge.key, edge.key)) for edge in node.deps)
+            if not own:
+                return replace(node, deps=edges)
+            siblings = tuple(names.get(key, key) for key in node.siblings)
+            return replace(node, key=names.get(node.key, node.key), deps=edges, siblings=siblings)
+
+        return replace(self, nodes=tuple(map(rename, self.nodes)))
+
+
+def read(asset: Any, resources: Collection[str]) -> Declared:
+    if isinstance(asset, Spec):
+        name = asset.key.path[-1]
+        return Declared(asset, (replace(_from_spec(asset), external=True, output_name=name),))
+    if not isinstance(asset, rs.Asset):
+        raise RiversDagsterError(f"Expected an asset, but `assets` holds {asset!r}.")
+    if asset.is_external or asset.is_graph:
+        return Declared(asset, (replace(_from_rivers(asset), external=asset.is_external),))
+    body, inputs = _read_body(asset, resources)
+    if isinstance(asset, rs.MultiAsset):
+        outputs = tuple(replace(one, op_name=body.op_name) for one in _read_outputs(asset, body, inputs))
+        return Declared(asset, _with_specs(outputs, body), body)
+    node = replace(
+        _from_rivers(asset),
+        deps=_joined(inputs, _edges(asset.deps)),
+        required=body.options.required,
+        external=body.options.is_job,
+        op_name=body.op_name,
+        hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
+    )
+    return Declared(asset, _with_specs([node], body), body)
+
+
+def _with_specs(nodes: Sequence[Node], body: Body) -> tuple[Node, ...]:
+    specs: dict[str, list[CheckSpec]] = {node.key: [] for node in nodes}
+    for spec in body.options.check_specs:
+        if spec.asset_key not in specs:
+            raise RiversDagsterError(
+                f"{body.name} declares the check {spec.name} of {spec.asset_key}, which is not its asset."
+            )
+        specs[spec.asset_key].append(spec)
+    return tuple(replace(node, check_specs=specs[node.key]) if specs[node.key] else node for node in nodes)
+
+
+def value_hint(returned: Any) -> Any:
+    if returned in (None, type(None), rs.Materialization):
+        return None
+    return Any if (typing.get_origin(returned) or returned) in _NOT_THE_VALUE else returned
+
+
+def _output_hints(returned: Any, count: int) -> list[Any]:
+    """A multi-asset's annotation is a tuple with a type for each output."""
+    parts = typing.get_args(returned) if typing.get_origin(returned) is tuple else ()
+    is_each = count > 1 and len(parts) == count and ... not in parts
+    return list(map(value_hint, parts)) if is_each else [Any] * count
+
+
+def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:
+    function = function_of(asset)
+    options = getattr(function, "step_options", StepOptions())
+    if keys := carried((asset.metadata or {}).get(RESOURCES)):
+        options = replace(options, resources=keys)
+    hints = hints_of(function)
+    parameters = inspect.signature(function).parameters.values()
+    names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    context = names.pop(0) if names and names[0] in CONTEXT_NAMES else None
+    config = schema_model(options.config_schema) if options.config_schema else None
+    if context and (arguments := typing.get_args(hints.get(context))):
+        config = arguments[0][0] if isinstance(arguments[0], tuple) else arguments[0]
+    if "config" in names and isinstance(hints.get("config"), type) and issubclass(hints["config"], Config):
+        config = hints["config"]
+        names.remove("config")
+    used = tuple(name for name in names if name in resources and name not in options.ins)
+    inputs = []
+    for name in dict.fromkeys([*names, *options.ins]):
+        if name not in used:
+            inputs.append(input_edge(name, options.ins.get(name, In())))
+    return Body(function, asset.name, hints, options, context, used, config), inputs
+
+
+def input_edge(name: str, given: In) -> Edge:
+    key, parameter = asset_keys.key(given.key or name, given.key_prefix), name if given.loads else None
+    return Edge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
+
+
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Postponed annotations are resolved one by one, as some may name what only a type checker imports."""
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
+    hints: dict[str, Any] = {}
+    for name, hint in getattr(function, "__annotations__", {}).items():
+        try:
+            holder = type("Holder", (), {"__annotations__": {name: hint}})
+            hints |= typing.get_type_hints(holder, namespace, {})
+        except NameError:
+            continue
+    return hints
+
+
+def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple[Node, ...]:
+    shared, options = _from_rivers(asset), body.options
+    edges = _joined(inputs, _edges(deps(options.deps)))
+    notes = {"description": options.description, "op_tags": options.op_tags}
+    nodes = []
+    hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
+    for output, hint in zip(asset.output_defs, hints, strict=True):
+        spec = written_metadata(output.metadata)
+        node = _from_spec(spec) if isinstance(spec, Spec) else _from_rivers(output)
+        name = (spec.output_name or spec.key.to_python_identifier()) if isinstance(spec, Spec) else node.key
+        own, is_spec = edges, isinstance(spec, Spec) and not spec.output_name
+        if is_spec:
+            own = _only(inputs, node.deps) if node.deps or not edges[len(inputs) :] else edges
+        elif options.internal_deps:
+            own = _only(edges, _edges(deps(options.internal_deps.get(name))))
+        merged = replace(
+            node,
+            deps=own,
+            partitions=node.partitions or shared.partitions,
+            group=node.group or shared.group,
+            kinds=sorted({*node.kinds, *shared.kinds}),
+            io=node.io or shared.io,
+            metadata={**{name: note for name, note in notes.items() if note}, **node.metadata},
+            code_version=node.code_version or shared.code_version,
+            siblings=tuple(asset_keys.keys(asset)),
+            can_subset=options.can_subset,
+            output_name=name,
+            hint=hint,
+            is_spec=is_spec,
+            required=node.required and not (is_spec and options.can_subset),
+        )
+        nodes.append(merged)
+    unplaced = [edge for edge in inputs if all(edge.key != one.key for node in nodes for one in node.deps)]
+    return tuple(replace(node, deps=_joined(unplaced, node.deps)) for node in nodes)
+
+
+def _from_rivers(asset: Any) -> Node:
+    shown = {name: text for name, text in (asset.metadata or {}).items() if name != RESOURCES}
+    metadata = written_metadata(shown)
+    handler = handler_of(asset)
+    condition = deferred(getattr(asset, "automation_condition", None))
+    return Node(
+        asset.name,
+        partitions=describe(asset.partitions_def) if asset.partitions_def else None,
+        condition=condition.tree if condition else None,
+        group=asset.group,
+        tags={name: value for name, _, value in (tag.partition("=") for tag in asset.tags or ())},
+        kinds=asset.kinds,
+        owners=metadata.get("owners", ()) if isinstance(metadata.get("owners"), list) else (),
+        metadata=metadata,
+        io_metadata=without_notes(metadata),
+        code_version=asset.code_version,
+        io=handler.rivers_dagster_key if isinstance(handler, ManagerKey) else handler,
+    )
+
+
+def _from_spec(spec: Spec) -> Node:
+    notes = {
+        "description": spec.description,
+        "owners": spec.owners,
+        "freshness_policy": spec.freshness_policy,
+    }
+    metadata = {**(spec.metadata or {}), **{name: note for name, note in notes.items() if note}}
+    return Node(
+        spec.key,
+        _edges(deps(spec.deps)),
+        describe(spec.partitions_def) if spec.partitions_def else None,
+        spec.automation_condition.tree if spec.automation_condition else None,
+        spec.group_name,
+        spec.tags or {},
+        sorted(spec.kinds or ()),
+        spec.owners or (),
+        metadata,
+        spec.code_version,
+        io=spec.io_manager_key or metadata.get("dagster/io_manager_key"),
+        io_metadata=spec.metadata or {},
+        required=spec.is_required and not spec.skippable,
+    )
+
+
+def _edges(written: Iterable[rs.DepDef] | None) -> tuple[Edge, ...]:
+    def mapping(dep: rs.DepDef) -> Any:
+        token = getattr(dep.partition_mapping, "partition_keys", [None])[0]
+        return carried(token) or dep.partition_mapping
+
+    return tuple(Edge(dep.name, mapping(dep)) for dep in written or ())
+
+
+def _joined(inputs: Iterable[Edge], lineage: Iterable[Edge]) -> tuple[Edge, ...]:
+    """One edge for each key. An input takes the mapping of a dep on the same asset."""
+    edges = {edge.key: edge for edge in inputs}
+    for edge in lineage:
+        known = edges.setdefault(edge.key, edge)
+        edges[edge.key] = replace(known, mapping=known.mapping or edge.mapping)
+    return tuple(edges.values())
+
+
+def _only(known: Iterable[Edge], wanted: Collection[Edge]) -> tuple[Edge, ...]:
+    keys = {edge.key for edge in wanted}
+    return _joined([edge for edge in known if edge.key in keys], wanted)

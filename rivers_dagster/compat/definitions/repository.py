@@ -1,0 +1,212 @@
+"""Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.builder import Builder
+from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
+from rivers_dagster.compat.definitions.checks import Check
+from rivers_dagster.compat.definitions.loading import Placed
+from rivers_dagster.compat.definitions.nodes import Declared, Edge, Node, read
+from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, Store
+from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
+from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.host.automation.conditions import Choices, Conditions, Replacements, rivers_conditions
+from rivers_dagster.host.partitions.definitions import describe
+from rivers_dagster.host.repository import Automation, ConditionSensor
+from rivers_dagster.host.resources import Pool, survives_transport
+from rivers_dagster.host.selection import Selection
+
+
+def repository(
+    *parts: Any, conditions: str = "exact", replacements: Replacements = None, **definitions: Any
+) -> rs.CodeRepository:
+    """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
+    bundle = Bundle(*parts, **definitions)
+    bundle.settle()
+    everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
+    if left_over := next(
+        filter(is_dagster, [*everything, *bundle.asset_checks, *bundle.resources.values()]), None
+    ):
+        raise RiversDagsterError(
+            f"A {type(left_over).__name__} is still Dagster's. `bridge.repository` runs both kinds."
+        )
+    project = Project(bundle)
+    project.resolve()
+    automation = Automation(
+        project.nodes, bundle.jobs, bundle.schedules, bundle.sensors, project.resources.open
+    )
+    catalog = automation.catalog
+    sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
+    stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
+    lowered = rivers_conditions(
+        project.graph(stopped),
+        lambda chosen: Selection.of(chosen).resolve(catalog),
+        Choices(conditions, replacements),
+    )
+    assets = project.build(conditions=lowered, actions=automation.actions)
+    return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
+
+
+class Project:
+    """A bundle's ported assets. What is still Dagster's is left to the bridge."""
+
+    def __init__(self, bundle: Bundle, resource_keys: Iterable[str] = ()) -> None:
+        """`resource_keys` are those of further resources, which only Dagster can set up."""
+        self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
+        names = {*self.resources.definitions, *resource_keys}
+        declared = (_read(asset, names) for asset in bundle.assets if not is_dagster(asset))
+        self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty
+        self._attach([check for check in bundle.asset_checks if not is_dagster(check)])
+        self.foreign: Mapping[str, Node] = {}
+        named = {DEFAULT_MANAGER, *(node.io for node in self.nodes.values() if isinstance(node.io, str))}
+        for key, value in bundle.resources.items():
+            if isinstance(value, rs.BaseIOHandler) and key not in named:
+                raise RiversDagsterError(
+                    f"No asset is seen to use the IO handler {key!r}. rivers hides a plain key, "
+                    f"so write io_handler=compat.io_manager({key!r})."
+                )
+
+    def _set(self, declared: Sequence[Declared]) -> None:
+        self.declared = declared
+        self.nodes: dict[str, Node] = {}
+        for node in (node for one in declared for node in one.nodes):
+            if self.nodes.setdefault(node.key, node) is not node:
+                raise RiversDagsterError(f"Two assets have the key {node.key!r}. Rename one of them.")
+
+    def _attach(self, checks: Sequence[Check]) -> None:
+        by_asset: dict[str, list[Check]] = defaultdict(list)
+        for check in checks:
+            if (key := check.spec.asset_key) not in self.nodes or self.nodes[key].external:
+                raise RiversDagsterError(
+                    f"The check {check.spec.name} is of {key!r}, which is no ported asset of this repository."
+                    + did_you_mean(key, self.nodes)
+                )
+            by_asset[key].append(check)
+        if by_asset:
+            self._set(
+                [
+                    replace(one, nodes=tuple(replace(node, checks=by_asset[node.key]) for node in one.nodes))
+                    for one in self.declared
+                ]
+            )
+
+    @property
+    def rivers_resources(self) -> dict[str, Any]:
+        """The resources that rivers holds itself, and that a launch can therefore configure."""
+        return {
+            key: value
+            for key, value in self.resources.definitions.items()
+            if key not in self.nodes and key not in self.foreign and survives_transport(value)
+        }
+
+    def resolve(self, foreign: Mapping[str, Node] | None = None) -> None:
+        """Find each dep as Dagster does: by key, or by name within the group, or else as external."""
+        self.foreign = {
+            key: replace(node, partitions=describe(node.partitions) if node.partitions else None)
+            for key, node in (foreign or {}).items()
+            if key not in self.nodes
+        }
+        known = {**self.foreign, **self.nodes}
+        by_name = defaultdict(list)
+        for key, node in known.items():
+            by_name[node.group or "default", key.rpartition("/")[2]].append(key)
+        declared = [self._resolved(one, known, by_name) for one in self.declared]
+        wanted = (edge.key for one in declared for node in one.nodes for edge in node.deps)
+        undefined = dict.fromkeys(key for key in wanted if key not in known)
+        self._set([*declared, *(Declared(None, (Node(key, external=True),)) for key in undefined)])
+
+    def _resolved(
+        self, declared: Declared, known: Mapping[str, Node], by_name: Mapping[tuple[str, str], list[str]]
+    ) -> Declared:
+        renames = {}
+        for node in declared.nodes:
+            for edge in (edge for edge in node.deps if edge.key not in known):
+                matches = by_name.get((node.group or "default", edge.key), [])
+                if len(matches) == 1 and matches[0] not in (node.key, *node.siblings):
+                    renames[edge.key] = matches[0]
+                elif edge.loads:
+                    hint = did_you_mean(edge.key, [*known, *self.resources.definitions])
+                    raise RiversDagsterError(
+                        f"{node.key} takes {edge.key!r}, which is no asset or resource.{hint}"
+                    )
+        return declared.renamed(renames, own=False) if renames else declared
+
+    def graph(self, stopped: frozenset[str]) -> Graph:
+        """Without the conditions of the `stopped` assets."""
+        return Graph(
+            Engine.DAGSTER, {key: self._described(node, key in stopped) for key, node in self.nodes.items()}
+        )
+
+    def _described(self, node: Node, is_stopped: bool) -> Asset:
+        def dep(edge: Edge) -> Dep:
+            upstream = self.nodes[edge.key].partitions
+            mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
+            return Dep(edge.key, mapping, edge.loads)
+
+        return Asset(
+            node.key,
+            tuple(map(dep, node.deps)),
+            AssetKind.EXTERNAL if node.external else AssetKind.MATERIALIZABLE,
+            node.partitions,
+            None if is_stopped else node.condition,
+            True,
+            frozenset(node.siblings),
+            node.can_subset,
+            node.code_version,
+            node.group,
+        )
+
+    def load(
+        self,
+        key: str,
+        partition_keys: Sequence[str] | None,
+        downstream: str,
+        type_hint: Any,
+        configs: Mapping[str, Any] | None,
+        metadata: Mapping[str, Any] | None,
+        parameter: str | None = None,
+        step: Any = None,
+    ) -> Any:
+        """A ported asset's stored value, for a bridged asset that takes it."""
+        stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
+        store = Store(self.nodes, self.resources, self.foreign)
+        with self.resources.opening(configs=configs) as resources:
+            edge = Edge(key, parameter=parameter, metadata=metadata)
+            return store.load(edge, stored, replace(stored, asset=downstream), type_hint, resources, step)
+
+    def build(
+        self,
+        conditions: Conditions,
+        actions: Callable[[str], list[rs.AssetAction]],
+        load: LoadForeign | None = None,
+        hooks: Callable[[str], list[rs.Hook]] = lambda key: [],
+    ) -> list[rs.Asset]:
+        """The assets to run. `load` reads the values of those that `resolve` was told are foreign."""
+        store = Store(self.nodes, self.resources, self.foreign, load)
+        builder = Builder(self.declared, store, self.rivers_resources.keys(), conditions, actions, hooks)
+        return list(map(builder.asset, self.declared))
+
+
+def _read(asset: Any, resources: set[str]) -> Declared:
+    if not isinstance(asset, Placed):
+        return read(asset, resources)
+    declared = read(asset.asset, resources).renamed(asset.renames)
+    condition = asset.condition and asset.condition.tree
+    nodes = (
+        replace(
+            node,
+            group=asset.group or node.group,
+            condition=node.condition if node.external else condition or node.condition,
+        )
+        for node in declared.nodes
+    )
+    return replace(declared, nodes=tuple(nodes))

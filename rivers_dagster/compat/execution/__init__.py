@@ -1,0 +1,1 @@
+"""Running a ported asset's function."""

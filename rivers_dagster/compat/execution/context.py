@@ -1,0 +1,237 @@
+"""The context of a ported asset: rivers' own, with partition keys and windows as Dagster gave them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.definition_view import DefinitionView
+from rivers_dagster.compat.definitions.nodes import Node
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph.partitions import Partitions
+from rivers_dagster.host.asset_keys import AssetKey, key
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.metadata import metadata as typed_metadata
+from rivers_dagster.host.partitions.definitions import MultiPartitionKey, time_window
+from rivers_dagster.host.partitions.windows import TimeWindow
+from rivers_dagster.host.resources import Pool
+
+
+class KeyRange(NamedTuple):
+    start: str
+    end: str
+
+
+class RunView(NamedTuple):
+    run_id: str
+    job_name: str
+    tags: Mapping[str, str]
+    run_config: Mapping[str, Any]
+    # rivers does not link a run to the one that it repeats.
+    parent_run_id: None = None
+    root_run_id: None = None
+    is_resume_retry: bool = False
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The partitions of one asset that a step reads or writes."""
+
+    asset: str
+    partitions: Partitions | None
+    keys: Sequence[str] = ()
+
+    @property
+    def key(self) -> str:
+        if len(self.keys) != 1:
+            raise RiversDagsterError(
+                f"The step has {len(self.keys)} partitions of {self.asset}, so it has no one partition key."
+            )
+        return self.keys[0]
+
+    @property
+    def range(self) -> KeyRange:
+        return KeyRange(self.keys[0], self.keys[-1]) if self.keys else KeyRange(self.key, self.key)
+
+    @property
+    def window(self) -> TimeWindow:
+        if self.partitions is None:
+            raise RiversDagsterError(f"{self.asset} has no partitions, so it has no time window.")
+        return time_window(self.partitions, self.keys)
+
+
+@dataclass
+class AssetContext:
+    rivers: rs.AssetExecutionContext[Any]
+    """rivers' own context. An attribute that is not defined here is looked up there."""
+    nodes: Sequence[Node]
+    own: Slice
+    inputs: Mapping[str, Slice]
+    run: RunView
+    instance: Host
+    """For the methods on dynamic partitions and earlier materializations."""
+    resources: SimpleNamespace
+    pool: Pool
+    retry_number: int = 0
+    config: Any = None
+    op_config: Any = None
+    op_name: str | None = None
+    added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "rivers":
+            raise AttributeError(name)
+        return getattr(self.rivers, name)
+
+    @property
+    def log(self) -> logging.Logger:
+        return self.rivers.log
+
+    @property
+    def op_execution_context(self) -> Self:
+        return self
+
+    @property
+    def dagster_run(self) -> RunView:
+        return self.run
+
+    @property
+    def job_name(self) -> str:
+        return self.run.job_name
+
+    @property
+    def job_def(self) -> SimpleNamespace:
+        return SimpleNamespace(name=self.job_name)
+
+    def get_step_execution_context(self) -> Self:
+        return self
+
+    @property
+    def op(self) -> SimpleNamespace:
+        return SimpleNamespace(name=self.op_name or AssetKey(self.rivers.asset_name).to_python_identifier())
+
+    op_def = op
+
+    @property
+    def assets_def(self) -> DefinitionView:
+        return DefinitionView(self.nodes)
+
+    @property
+    def run_config(self) -> Mapping[str, Any]:
+        """With what a launch in rivers has set, in Dagster's layout."""
+        written = self.run.run_config
+        ops = dict(written.get("ops", {}))
+        for name, values in self.instance.launched_config(self.rivers.run_id or "").items():
+            entry = ops.get(name, {})
+            ops[name] = {**entry, "config": {**entry.get("config", {}), **values}}
+        return {**written, "ops": ops} if ops else written
+
+    @property
+    def run_tags(self) -> Mapping[str, str]:
+        return self.run.tags
+
+    def has_tag(self, key: str) -> bool:
+        return key in self.run.tags
+
+    def get_tag(self, key: str) -> str | None:
+        return self.run.tags.get(key)
+
+    @property
+    def asset_key(self) -> AssetKey:
+        return AssetKey(self.node().key)
+
+    @property
+    def selected_asset_keys(self) -> set[AssetKey]:
+        selection = self.rivers.output_selection
+        return {AssetKey(node.key) for node in self.nodes if not selection or node.key in selection}
+
+    @property
+    def selected_output_names(self) -> set[str]:
+        selected = self.selected_asset_keys
+        return {node.output_name for node in self.nodes if node.key in selected}
+
+    def asset_key_for_output(self, output_name: str = "result") -> AssetKey:
+        return AssetKey(self.node(output_name).key)
+
+    def asset_key_for_input(self, input_name: str) -> AssetKey:
+        return AssetKey(self.inputs[input_name].asset)
+
+    @property
+    def has_partition_key(self) -> bool:
+        return len(self.own.keys) == 1 or self._key_of_run is not None
+
+    @property
+    def has_partition_key_range(self) -> bool:
+        return len(self.own.keys) > 1
+
+    @property
+    def partition_key(self) -> str:
+        return self._key_of_run or self.own.key
+
+    @property
+    def multi_partition_key(self) -> str:
+        if not isinstance(self.partition_key, MultiPartitionKey):
+            raise RiversDagsterError(f"The partitions of {self.own.asset} do not have two dimensions.")
+        return self.partition_key
+
+    @property
+    def _key_of_run(self) -> str | None:
+        """An asset with no partitions still sees the key of a partitioned job."""
+        return None if self.own.partitions else self.run.tags.get("dagster/partition")
+
+    @property
+    def partition_keys(self) -> list[str]:
+        return list(self.own.keys)
+
+    @property
+    def partition_key_range(self) -> KeyRange:
+        return self.own.range
+
+    asset_partition_key_range = partition_key_range
+
+    def asset_partition_key_range_for_output(self, output_name: str = "result") -> KeyRange:
+        return self.own.range
+
+    def asset_partition_key_range_for_input(self, input_name: str) -> KeyRange:
+        return self.inputs[input_name].range
+
+    @property
+    def partition_time_window(self) -> TimeWindow:
+        return self.own.window
+
+    def asset_partition_key_for_output(self, output_name: str = "result") -> str:
+        return self.own.key
+
+    def asset_partition_keys_for_output(self, output_name: str = "result") -> list[str]:
+        return list(self.own.keys)
+
+    def asset_partitions_time_window_for_output(self, output_name: str = "result") -> TimeWindow:
+        return self.own.window
+
+    def asset_partition_key_for_input(self, input_name: str) -> str:
+        return self.inputs[input_name].key
+
+    def asset_partition_keys_for_input(self, input_name: str) -> list[str]:
+        return list(self.inputs[input_name].keys)
+
+    def asset_partitions_time_window_for_input(self, input_name: str) -> TimeWindow:
+        return self.inputs[input_name].window
+
+    def add_output_metadata(self, metadata: Mapping[str, Any], output_name: str | None = None) -> None:
+        self.added_metadata.setdefault(self.node(output_name).key, {}).update(typed_metadata(metadata))
+
+    def add_asset_metadata(self, metadata: Mapping[str, Any], asset_key: Any = None) -> None:
+        self.add_output_metadata(metadata, key(asset_key) if asset_key else None)
+
+    def node(self, name: str | None = None) -> Node:
+        """The output with this name or key, or the only one."""
+        if len(self.nodes) == 1 and name in (None, "result"):
+            return self.nodes[0]
+        for node in self.nodes:
+            if name in (node.output_name, node.key):
+                return node
+        names = ", ".join(node.output_name for node in self.nodes)
+        raise RiversDagsterError(f"{self.rivers.asset_name} has no output {name!r}. Name one of: {names}.")

@@ -1,0 +1,1 @@
+"""Ops, graphs of ops, and jobs of ops."""

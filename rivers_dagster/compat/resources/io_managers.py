@@ -1,0 +1,167 @@
+"""IO managers, and the contexts that they are called with."""
+
+import inspect
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.execution.context import AssetContext, KeyRange, Slice
+from rivers_dagster.compat.execution.type_checks import ValueType
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.metadata import as_text
+from rivers_dagster.host.metadata import metadata as typed_metadata
+from rivers_dagster.host.partitions.definitions import definition_of
+from rivers_dagster.host.partitions.windows import TimeWindow
+from rivers_dagster.host.resources import Resource, ResourceContext, get_logger
+
+
+@dataclass
+class IOContext:
+    stored: Slice
+    name: str
+    definition_metadata: Mapping[str, Any]
+    type_hint: Any = Any
+    step: Any = field(default=None, kw_only=True)
+    """The context of the step that stores or loads the value."""
+    has_asset_key = True
+
+    @property
+    def log(self) -> logging.Logger:
+        return get_logger("io")
+
+    @property
+    def asset_key(self) -> AssetKey:
+        return AssetKey(self.stored.asset)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self.definition_metadata
+
+    @property
+    def dagster_type(self) -> SimpleNamespace:
+        hint = self.type_hint
+        return SimpleNamespace(typing_type=hint.typing_type if isinstance(hint, ValueType) else hint)
+
+    @property
+    def step_context(self) -> Any:
+        if self.step is None:
+            raise RiversDagsterError(
+                f"The IO manager of {self.stored.asset} reads step_context, which only the step of a ported "
+                "asset has."
+            )
+        return self.step
+
+    @property
+    def asset_partitions_def(self) -> rs.PartitionsDefinition:
+        if self.stored.partitions is None:
+            raise RiversDagsterError(f"{self.stored.asset} has no partitions.")
+        return definition_of(self.stored.partitions)
+
+    @property
+    def has_asset_partitions(self) -> bool:
+        return self.stored.partitions is not None
+
+    @property
+    def has_partition_key(self) -> bool:
+        return len(self._step.keys) == 1
+
+    @property
+    def partition_key(self) -> str:
+        return self._step.key
+
+    @property
+    def asset_partition_key(self) -> str:
+        return self.stored.key
+
+    @property
+    def asset_partition_keys(self) -> list[str]:
+        return list(self.stored.keys)
+
+    @property
+    def asset_partition_key_range(self) -> KeyRange:
+        return self.stored.range
+
+    @property
+    def asset_partitions_time_window(self) -> TimeWindow:
+        return self.stored.window
+
+    def get_asset_identifier(self) -> list[str]:
+        return [*self.asset_key.path, *([self.stored.key] if self.has_asset_partitions else [])]
+
+    get_identifier = get_asset_identifier
+
+    @property
+    def _step(self) -> Slice:
+        return self.stored
+
+
+@dataclass
+class OutputContext(IOContext):
+    run_id: str | None = None
+    op_name: str | None = None
+    added_metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def step_key(self) -> str | None:
+        return self.op_name
+
+    def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
+        self.added_metadata |= typed_metadata(metadata)
+
+
+class UpstreamOutput(OutputContext):
+    @property
+    def step_key(self) -> str | None:
+        """Dagster names the step only if it is in the reader's run."""
+        step = self.step_context
+        if not isinstance(step, AssetContext):  # a bridged check, which follows the asset's step
+            return self.op_name
+        return self.op_name if step.instance.in_run(step.rivers.run_id or "", [self.stored.asset]) else "none"
+
+
+@dataclass
+class InputContext(IOContext):
+    upstream_output: OutputContext | None = None
+    reader: Slice | None = None
+    """The partitions of the asset that loads the value."""
+
+    def add_input_metadata(self, metadata: Mapping[str, Any], description: str | None = None) -> None:
+        self.log.info("%s: %s", description or f"Loaded {self.asset_key}", as_text(metadata))
+
+    @property
+    def _step(self) -> Slice:
+        return self.reader or self.stored
+
+
+class IOManager(ABC):
+    @abstractmethod
+    def handle_output(self, context: OutputContext, obj: Any) -> None: ...
+
+    @abstractmethod
+    def load_input(self, context: InputContext) -> Any: ...
+
+
+class ConfigurableIOManager(Resource, IOManager):
+    """An IO manager whose fields are its configuration."""
+
+
+class IOManagerFactory(Resource):
+    @abstractmethod
+    def create_io_manager(self, context: ResourceContext) -> IOManager: ...
+
+    def create_resource(self, context: ResourceContext) -> IOManager:
+        return self.create_io_manager(context)
+
+
+def handle(manager: Any, context: Any, value: Any) -> None:
+    """Have a manager store a value. It may return or yield metadata, and a generator must be run."""
+    returned = manager.handle_output(context, value)
+    for metadata in returned if inspect.isgenerator(returned) else [returned]:
+        if isinstance(metadata, dict):
+            context.add_output_metadata(metadata)

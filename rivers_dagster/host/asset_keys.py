@@ -1,0 +1,92 @@
+"""Asset keys. Dagster's key `["a", "b"]` is the rivers name `a/b`."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import rivers as rs
+
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+
+
+class AssetKey(str):
+    """A rivers asset name that can still be taken apart."""
+
+    __slots__ = ()
+
+    def __new__(cls, path: str | Iterable[str]) -> Self:
+        return super().__new__(cls, path if isinstance(path, str) else "/".join(path))
+
+    @classmethod
+    def from_user_string(cls, text: str) -> Self:
+        return cls(text)
+
+    @property
+    def path(self) -> list[str]:
+        return self.split("/")
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(self.path)
+
+    def to_string(self) -> str:
+        return json.dumps(self.path)
+
+    def to_user_string(self) -> str:
+        return str(self)
+
+    def to_python_identifier(self, suffix: str | None = None) -> str:
+        return "__".join([*self.path, *filter(None, [suffix])]).replace("-", "_").replace(".", "_")
+
+    def has_prefix(self, prefix: Sequence[str]) -> bool:
+        return self.path[: len(prefix)] == list(prefix)
+
+    def with_prefix(self, prefix: str | Sequence[str] | None) -> "AssetKey":
+        return AssetKey([AssetKey(prefix), self]) if prefix else self
+
+
+def key_text(asset_key: Any) -> Any:
+    """A key as Dagster printed it, for code that stores or compares that text. All else stays as it is."""
+    return f"AssetKey({asset_key.path})" if isinstance(asset_key, AssetKey) else asset_key
+
+
+def keys(thing: Any) -> list[AssetKey]:
+    """The keys of an asset of either engine, a spec or a dep; or a key, as text or as a list of its parts."""
+    if isinstance(thing, rs.MultiAsset):
+        return [AssetKey(output.name or "") for output in thing.output_defs]
+    if isinstance(thing, rs.Asset | rs.DepDef):
+        return [AssetKey(thing.name)]
+    if isinstance(thing, str):
+        return [AssetKey(thing)]
+    if type(thing) in (list, tuple) and all(isinstance(part, str) for part in thing):
+        return [AssetKey(thing)]
+    for attribute in ("asset_key", "keys", "key", "path"):
+        if (found := getattr(thing, attribute, None)) is not None and not callable(found):
+            return sorted(one for each in found for one in keys(each)) if attribute == "keys" else keys(found)
+    raise RiversDagsterError(f"Expected an asset or its key, but got {thing!r}.")
+
+
+def dbt_model_key(dbt_assets: Sequence[Any], model_name: str) -> AssetKey:
+    """The key of one model, seed or snapshot, read from the bridged definition that runs its project."""
+    (definition,) = dbt_assets
+    kept = next(iter(definition.metadata_by_key.values()))
+    manifest = kept["dagster_dbt/manifest"].manifest
+    models = {
+        node["name"]: unique_id
+        for unique_id, node in reversed(manifest["nodes"].items())
+        if node["resource_type"] in ("model", "seed", "snapshot")
+    }
+    if model_name not in models:
+        raise KeyError(f"The dbt project has no model {model_name}.{did_you_mean(model_name, models)}")
+    translator = kept["dagster_dbt/dagster_dbt_translator"]
+    return key(translator.get_asset_spec(manifest, models[model_name], kept.get("dagster_dbt/project")).key)
+
+
+def key(thing: Any, prefix: str | Sequence[str] | None = None) -> AssetKey:
+    """The one key of what `keys` takes, under an optional prefix."""
+    found = keys(thing)
+    if len(found) != 1:
+        raise RiversDagsterError(
+            f"Expected one asset, but got {', '.join(found) or 'none'}. Name one by its key."
+        )
+    return found[0].with_prefix(prefix)

@@ -1,0 +1,1 @@
+"""Dagster's partitions definitions, keys and mappings on rivers."""

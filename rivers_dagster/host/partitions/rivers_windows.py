@@ -1,0 +1,58 @@
+"""The rivers time windows that stand for Dagster's."""
+
+from datetime import datetime, timedelta
+
+import rivers as rs
+
+from rivers_dagster.cron import rewrite
+from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph import TimeWindows
+from rivers_dagster.host.partitions.windows import grid
+from rivers_dagster.partitions.clocks import keeps_format, shown_cron
+
+_PLAIN_FORMAT = "%Y-%m-%dT%H:%M"
+_YEARS_AHEAD = 3
+
+
+def to_rivers(windows: TimeWindows) -> rs.PartitionsDefinition:
+    fmt = windows.fmt if keeps_format(windows) else _PLAIN_FORMAT
+    dagster = grid(windows)
+
+    def as_shown(seconds: int) -> datetime:
+        return datetime.strptime(dagster.moment(seconds).strftime(fmt), fmt)
+
+    end = None if dagster.end is None else as_shown(dagster.end)
+    if end is None and _outruns_host_clock(windows):
+        end = datetime(datetime.now().year + _YEARS_AHEAD, 1, 1)
+    cron = shown_cron(rewrite(dagster.cron, Engine.DAGSTER, Engine.RIVERS), fmt)
+    try:
+        return rs.PartitionsDefinition.time_window(as_shown(dagster.first), cron, end=end, fmt=fmt)
+    except rs.exceptions.PartitionDefinitionError as error:
+        raise RiversDagsterError(f"rivers cannot hold the partitions {dagster.cron!r}: {error}") from None
+
+
+def _outruns_host_clock(windows: TimeWindows) -> bool:
+    """Whether Dagster can list a window whose key lies in the future by this machine's clock.
+
+    rivers has no time zone for partitions, and refuses such a key unless the definition has an end.
+    """
+    if windows.end_offset > 1:
+        return True
+    dagster = grid(windows)
+    length = timedelta(seconds=dagster.after(dagster.first) - dagster.first)
+    seasons = (dagster.moment(datetime(datetime.now().year, month, 1).timestamp()) for month in range(1, 13))
+    lead = max(there.replace(tzinfo=None) - there.astimezone().replace(tzinfo=None) for there in seasons)
+    return lead > length * (1 - windows.end_offset)
+
+
+def rivers_text(windows: TimeWindows, key: str) -> str:
+    if keeps_format(windows):
+        return key
+    return grid(windows).moment(grid(windows).start_of(key)).strftime(_PLAIN_FORMAT)
+
+
+def dagster_text(windows: TimeWindows, key: str) -> str:
+    if keeps_format(windows):
+        return key
+    return grid(windows).key(int(grid(windows).seconds(datetime.strptime(key, _PLAIN_FORMAT))))

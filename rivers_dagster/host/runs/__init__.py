@@ -1,0 +1,1 @@
+"""Jobs, and the runs that are launched from them."""

@@ -1,0 +1,112 @@
+"""The resource through which a step reaches its repository's `Host`, from a parallel worker too.
+
+Embedded storage is open in one process only, so workers put their questions to that process over a local
+socket. They prove themselves with the key that `multiprocessing` gives to child processes.
+"""
+
+import os
+import pickle
+import threading
+from contextlib import suppress
+from functools import cache, partial
+from multiprocessing import AuthenticationError, current_process
+from multiprocessing.connection import Client, Connection, Listener
+from typing import Any, Self, cast
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import rivers as rs
+from pydantic import Field
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Halt, Host
+
+RESOURCE = "rivers_dagster"
+"""The name under which every assembled repository holds its `Runtime`."""
+
+_NOT_SHOWN: dict[str, Any] = {"writeOnly": True}
+_hosts: WeakValueDictionary[str, Host] = WeakValueDictionary()
+_asking = threading.Lock()
+
+
+class Runtime(rs.Resource):
+    # The long names keep rivers from filling these from the environment by accident.
+    rivers_dagster_host: str = Field(json_schema_extra=_NOT_SHOWN)
+    rivers_dagster_socket: str = Field(default="", json_schema_extra=_NOT_SHOWN)
+    _owned: Host | None = None
+
+    @classmethod
+    def of(cls, host: Host) -> Self:
+        runtime = cls(rivers_dagster_host=uuid4().hex)
+        runtime._owned = _hosts[runtime.rivers_dagster_host] = host
+        return runtime
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy that asks the process which made this one."""
+        return partial(Runtime.model_construct, **self.model_dump()), ()
+
+    @property
+    def host(self) -> Host:
+        return _hosts.get(self.rivers_dagster_host) or cast(Host, _Remote(self))
+
+    def setup(self) -> None:
+        if self._owned:
+            self.rivers_dagster_socket = _serve(os.getpid())
+
+    def teardown(self) -> None:
+        # The garbage collector cannot see through a repository, so this cycle would keep its storage open.
+        if self._owned:
+            self._owned.bound = None
+
+
+class _Remote:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def __getattr__(self, method: str) -> Any:
+        return partial(self._call, method)
+
+    def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        with _asking:
+            connection = _connect(self._runtime.rivers_dagster_socket, os.getpid())
+            connection.send((self._runtime.rivers_dagster_host, method, args, kwargs))
+            error, answer = connection.recv()
+        if error:
+            raise RiversDagsterError(error)
+        return answer
+
+
+@cache
+def _connect(address: str, pid: int) -> "Connection[Any, Any]":
+    return Client(address, authkey=current_process().authkey)
+
+
+@cache
+def _serve(pid: int) -> str:
+    listener = Listener(backlog=128, authkey=current_process().authkey)
+    threading.Thread(target=_accept, args=(listener,), name="rivers-dagster-host", daemon=True).start()
+    return str(listener.address)
+
+
+def _accept(listener: Listener) -> None:
+    while True:
+        with suppress(AuthenticationError, EOFError, ConnectionError):
+            threading.Thread(target=_answer, args=(listener.accept(),), daemon=True).start()
+
+
+def _answer(connection: "Connection[Any, Any]") -> None:
+    with connection, suppress(EOFError, ConnectionError):
+        while True:
+            question = connection.recv_bytes()
+            try:
+                host, method, args, kwargs = pickle.loads(question)
+                answer = pickle.dumps((None, getattr(_hosts[host], method)(*args, **kwargs)))
+            except Exception as error:
+                # As text, since an exception may not survive pickling.
+                answer = pickle.dumps((f"{type(error).__name__}: {error}", None))
+            connection.send_bytes(answer)
+
+
+def has_failed(run_id: str, key: str) -> bool:
+    """For a hook, which is given no resources: whether a step failed after it had produced this asset."""
+    return any(host.halted(run_id, [key]) is Halt.FAILED for host in list(_hosts.values()) if host.bound)

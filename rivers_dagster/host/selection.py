@@ -1,0 +1,218 @@
+"""Dagster's asset selections, resolved when the repository is assembled."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, ParamSpec, Protocol
+
+from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.host import asset_keys
+
+Keys = frozenset[str]
+P = ParamSpec("P")
+
+
+class Described(Protocol):
+    """What selections, jobs and triggers need to know of an asset."""
+
+    @property
+    def deps(self) -> Sequence[Any]:
+        """Each has a `key`."""
+
+    @property
+    def partitions(self) -> Any: ...
+    @property
+    def group(self) -> str | None: ...
+    @property
+    def tags(self) -> Mapping[str, str]: ...
+    @property
+    def kinds(self) -> Collection[str]: ...
+    @property
+    def owners(self) -> Collection[str]: ...
+    @property
+    def code_version(self) -> str | None: ...
+    @property
+    def siblings(self) -> Collection[str]: ...
+    @property
+    def external(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Catalog:
+    nodes: Mapping[str, Described]
+    observed: Collection[str] = ()
+    """Sources that a job can run, though a selection takes them only when asked to."""
+
+    @cached_property
+    def parents(self) -> Mapping[str, list[str]]:
+        return {
+            key: [dep.key for dep in node.deps if dep.key != key and dep.key in self.nodes]
+            for key, node in self.nodes.items()
+        }
+
+    @cached_property
+    def children(self) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {key: [] for key in self.nodes}
+        for key, parents in self.parents.items():
+            for parent in parents:
+                found[parent].append(key)
+        return found
+
+
+def reach(edges: Mapping[str, Iterable[str]], start: Iterable[str], depth: int | None = None) -> Keys:
+    """The keys that are one to `depth` edges away from `start`."""
+    found: set[str] = set()
+    frontier, steps = set(start), 0
+    while frontier and (depth is None or steps < depth):
+        frontier = {key for each in frontier for key in edges[each]} - found
+        found |= frontier
+        steps += 1
+    return frozenset(found)
+
+
+def _spelled(method: Callable[P, "Selection"]) -> Callable[P, "Selection"]:
+    """For the methods that Dagster's class has too."""
+
+    @wraps(method)
+    def call(*arguments: P.args, **options: P.kwargs) -> "Selection":
+        return replace(method(*arguments, **options), spelling=(method.__name__, arguments, options))
+
+    return call
+
+
+@dataclass(frozen=True)
+class Selection:
+    resolve: Callable[[Catalog], Keys]
+    named: Keys | None = None
+    """Set if the selection is just these keys."""
+    spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = field(default=None, compare=False)
+    """The call that made it, which the bridge repeats for code that is still Dagster's."""
+    given: tuple[object, ...] = field(default=(), compare=False)
+    """What it was made from, if that was an asset or a list."""
+
+    @staticmethod
+    def of(value: object) -> "Selection":
+        """From what Dagster takes for one: a selection, a string, or a list of assets, keys or strings."""
+        if value is None:
+            return Selection.all()
+        if isinstance(value, Selection):
+            return value
+        if isinstance(value, str) and not isinstance(value, asset_keys.AssetKey):
+            return Selection.from_string(value)
+        if not isinstance(value, list | tuple | set | frozenset):
+            return replace(Selection.assets(value), given=(value,))
+        parts = [Selection.of(each) for each in value]
+        return Selection(
+            lambda catalog: frozenset().union(*(part.resolve(catalog) for part in parts)), given=tuple(value)
+        )
+
+    @staticmethod
+    def _where(test: Callable[[str, Described], bool], include_sources: bool) -> "Selection":
+        return Selection(
+            lambda catalog: frozenset(
+                key
+                for key, node in catalog.nodes.items()
+                if (include_sources or not (node.external or key in catalog.observed)) and test(key, node)
+            )
+        )
+
+    @staticmethod
+    @_spelled
+    def all(include_sources: bool = False) -> "Selection":
+        return Selection._where(lambda key, node: True, include_sources)
+
+    @staticmethod
+    def assets(*assets: object) -> "Selection":
+        found = frozenset(str(key) for each in assets for key in asset_keys.keys(each))
+
+        def resolve(catalog: Catalog) -> Keys:
+            for key in (key for key in found if key not in catalog.nodes):
+                hint = did_you_mean(key, catalog.nodes)
+                raise RiversDagsterError(f"A selection names the asset {key!r}, which is not defined.{hint}")
+            return found
+
+        return Selection(resolve, found)
+
+    keys = assets
+
+    @staticmethod
+    @_spelled
+    def groups(*groups: str, include_sources: bool = False) -> "Selection":
+        return Selection._where(lambda key, node: (node.group or "default") in groups, include_sources)
+
+    @staticmethod
+    @_spelled
+    def key_prefixes(*prefixes: str | Sequence[str], include_sources: bool = False) -> "Selection":
+        starts = tuple((each if isinstance(each, str) else "/".join(each)) + "/" for each in prefixes)
+        return Selection._where(lambda key, node: f"{key}/".startswith(starts), include_sources)
+
+    @staticmethod
+    @_spelled
+    def tag(key: str, value: str, include_sources: bool = False) -> "Selection":
+        return Selection._where(lambda _, node: node.tags.get(key) == value, include_sources)
+
+    @staticmethod
+    @_spelled
+    def kind(kind: str, include_sources: bool = False) -> "Selection":
+        return Selection._where(lambda key, node: kind in node.kinds, include_sources)
+
+    @staticmethod
+    @_spelled
+    def owner(owner: str) -> "Selection":
+        return Selection._where(lambda key, node: owner in node.owners, include_sources=True)
+
+    @staticmethod
+    @_spelled
+    def from_string(text: str) -> "Selection":
+        """A key, with `*` or one `+` a level on either side for its ancestors and descendants."""
+        if text == "*":
+            return Selection.all()
+        if not (found := re.fullmatch(r"(\*|\+*)([\w./-]+)(\*|\+*)", text)):
+            raise RiversDagsterError(
+                f"The selection {text!r} is not a key with optional `*` or `+`. Write it with `Selection`."
+            )
+        up, down = (None if side == "*" else len(side) for side in (found[1], found[3]))
+        asset = Selection.assets(found[2])
+        return asset.upstream(up) | asset.downstream(down)
+
+    @_spelled
+    def __or__(self, other: "Selection") -> "Selection":
+        return Selection(lambda catalog: self.resolve(catalog) | other.resolve(catalog))
+
+    @_spelled
+    def __and__(self, other: "Selection") -> "Selection":
+        return Selection(lambda catalog: self.resolve(catalog) & other.resolve(catalog))
+
+    @_spelled
+    def __sub__(self, other: "Selection") -> "Selection":
+        return Selection(lambda catalog: self.resolve(catalog) - other.resolve(catalog))
+
+    @_spelled
+    def upstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
+        found = Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog), depth))
+        return (found | self if include_self else found - self) & Selection.all()
+
+    @_spelled
+    def downstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
+        found = Selection(lambda catalog: reach(catalog.children, self.resolve(catalog), depth))
+        return found | self if include_self else found - self
+
+    @_spelled
+    def roots(self) -> "Selection":
+        return self - Selection(lambda catalog: reach(catalog.children, self.resolve(catalog)))
+
+    @_spelled
+    def sinks(self) -> "Selection":
+        return self - Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog)))
+
+    @_spelled
+    def required_multi_asset_neighbors(self) -> "Selection":
+        def siblings(catalog: Catalog) -> Keys:
+            return frozenset(key for each in self.resolve(catalog) for key in catalog.nodes[each].siblings)
+
+        return self | Selection(siblings)
+
+    @_spelled
+    def without_checks(self) -> "Selection":
+        return self

@@ -1,0 +1,156 @@
+"""`@tick`: a sensor's or schedule's function, called as Dagster calls it."""
+
+import inspect
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache, update_wrapper
+from typing import Any, overload
+
+import rivers as rs
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.resources import on_context
+from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.triggers.requests import RunRequest, SensorResult
+
+OpenResources = Callable[[list[str]], AbstractContextManager[Mapping[str, Any]]]
+
+
+class Resources(ExitStack):
+    """Each resource is set up on first use, and torn down when the tick ends."""
+
+    def __init__(self, open_resources: OpenResources) -> None:
+        super().__init__()
+        self._open = cache(lambda name: self.enter_context(open_resources([name]))[name])
+
+    def __getitem__(self, name: str) -> Any:
+        """As a parameter is given it."""
+        return self._open(name)
+
+    def __getattr__(self, name: str) -> Any:
+        value = on_context(self[name])
+        setattr(self, name, value)
+        return value
+
+
+@dataclass
+class TickContext:
+    name: str
+    log: logging.Logger
+    instance: Host
+    resources: Resources
+    cursor: str | None = None
+    last_tick_completion_time: float | None = None
+    scheduled_execution_time: datetime | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further attributes, for the sensors that watch something."""
+
+    @property
+    def sensor_name(self) -> str:
+        return self.name
+
+    _schedule_name = sensor_name
+
+    @property
+    def last_completion_time(self) -> float | None:
+        return self.last_tick_completion_time
+
+    @property
+    def last_run_key(self) -> str | None:
+        return Ledger(self.instance.storage).last_run_key(self.name)
+
+    def update_cursor(self, cursor: str | None) -> None:
+        self.cursor = cursor
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["details"][name]
+        except KeyError:
+            raise AttributeError(f"On rivers, the context of a tick has no {name!r}.") from None
+
+
+class Tick:
+    """Takes effect when the repository is assembled. Until then, calling it calls the function."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        selection: object = None,
+        evaluate: Callable[[TickContext], SensorResult] | None = None,
+    ) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.selection = None if selection is None else Selection.of(selection)
+        self.evaluate = evaluate or (lambda context: call(function, context))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+
+@overload
+def tick(function: Callable[..., Any], /) -> Tick: ...
+@overload
+def tick(*, selection: object) -> Callable[[Callable[..., Any]], Tick]: ...
+def tick(function: Callable[..., Any] | None = None, /, *, selection: object = None) -> Any:
+    """Goes under `@rs.Sensor` or `@rs.Schedule`. `selection` is what a request runs if it names no job."""
+    return Tick(function) if function else lambda function: Tick(function, selection)
+
+
+def call(function: Callable[..., Any], context: TickContext, *extra: object) -> SensorResult:
+    """As in Dagster, a parameter with a resource's annotation is that resource. The rest go by position."""
+    given = iter((context, *extra))
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation))
+        positional = parameter.annotation is parameter.empty or annotation.endswith(("Context", "Event"))
+        value = next(given, None) if positional or name in ("context", "asset_event") else None
+        if value is not None or parameter.default is parameter.empty:
+            arguments[name] = context.resources[name] if value is None else value
+    returned = function(**arguments)
+    if isinstance(returned, dict) and context.scheduled_execution_time:  # a schedule may give only its config
+        returned = RunRequest(run_config=returned)
+    if inspect.isgenerator(returned):
+        return merge(_drain(returned))
+    return merge(returned if isinstance(returned, list | tuple) else [returned])
+
+
+def _drain(generator: Any) -> Iterable[object]:
+    returned = yield from generator
+    yield from returned if isinstance(returned, list) else [returned]
+
+
+def merge(items: Iterable[object]) -> SensorResult:
+    """One result from all that a function returned or yielded."""
+    result = SensorResult()
+    requests: list[Any] = []
+    for item in items:
+        match item:
+            case None:
+                pass
+            case RunRequest() | rs.RunRequest() | rs.BackfillRequest():
+                requests.append(item)
+            case rs.SkipReason():
+                result = replace(result, skip_reason=item)
+            case SensorResult() | rs.SensorResult():
+                requests += item.run_requests or ()
+                result = SensorResult(
+                    None,
+                    item.skip_reason or result.skip_reason,
+                    item.cursor or result.cursor,
+                    _both(result, item, "dynamic_partitions_requests"),
+                    _both(result, item, "asset_events"),
+                )
+            case _:
+                raise RiversDagsterError(
+                    f"A tick gave a {type(item).__name__}, which is no request or result."
+                )
+    return replace(result, run_requests=requests)
+
+
+def _both(one: object, other: object, name: str) -> list[Any]:
+    return [*(getattr(one, name, None) or ()), *(getattr(other, name, None) or ())]

@@ -1,0 +1,1 @@
+"""The private rivers APIs that the host needs."""
