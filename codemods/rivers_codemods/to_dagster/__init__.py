@@ -12,10 +12,10 @@ from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, apply
 from rivers_codemods.index import Index
 from rivers_codemods.migration import Migration, Options, syntax_errors
+from rivers_codemods.to_dagster.bridging import Keeping
 from rivers_codemods.to_dagster.class_form.porting import port_with_classes
 from rivers_codemods.to_dagster.facts import gather_facts
 from rivers_codemods.to_dagster.inventory import inventory
-from rivers_codemods.to_dagster.keeping import Keeping
 from rivers_codemods.to_dagster.porter import OPTION_DROPPED, Porter, short_name
 from rivers_codemods.to_dagster.rules import REWRITES
 from rivers_codemods.to_dagster.scope import skipped

@@ -9,19 +9,19 @@ from rivers_codemods import comments
 from rivers_codemods.edits import Edits, apply
 from rivers_codemods.index import Index, Kind, Module
 from rivers_codemods.migration import Migration, Options, syntax_errors
-from rivers_codemods.to_rivers import inventory, scope, survey
-from rivers_codemods.to_rivers.attached_conditions import AttachedConditions
-from rivers_codemods.to_rivers.crossings import Crossings
-from rivers_codemods.to_rivers.decide import Decision
-from rivers_codemods.to_rivers.idle_calls import find_idle_calls
-from rivers_codemods.to_rivers.links import link_module
-from rivers_codemods.to_rivers.readers import link_readers
-from rivers_codemods.to_rivers.roots import Roots, find_roots
+from rivers_codemods.to_rivers.analysis.links import link_module
+from rivers_codemods.to_rivers.analysis.no_op_calls import find_idle_calls
+from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.symbols import needs_dagster
+from rivers_codemods.to_rivers.analysis.units import Unit, Units
+from rivers_codemods.to_rivers.analysis.usage import port_stray_methods
+from rivers_codemods.to_rivers.planning import inventory, scope, survey
+from rivers_codemods.to_rivers.planning.attached_conditions import AttachedConditions
+from rivers_codemods.to_rivers.planning.boundary_edits import Crossings
+from rivers_codemods.to_rivers.planning.bridging import Decision
+from rivers_codemods.to_rivers.planning.io_manager_readers import link_readers
+from rivers_codemods.to_rivers.planning.roots import Roots, find_roots
 from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
-from rivers_codemods.to_rivers.site import Project
-from rivers_codemods.to_rivers.symbols import needs_dagster
-from rivers_codemods.to_rivers.units import Unit, Units
-from rivers_codemods.to_rivers.usage import port_stray_methods
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.gc_utils import uncollected
 

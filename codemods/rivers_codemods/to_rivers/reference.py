@@ -10,8 +10,8 @@ from textwrap import dedent, fill
 from rivers_codemods import to_dagster, to_rivers
 from rivers_codemods.migration import SYNTAX_ERROR, Options
 from rivers_codemods.to_dagster.rules import REWRITES
-from rivers_codemods.to_rivers.catalog import RULES
-from rivers_codemods.to_rivers.site import Rewrite
+from rivers_codemods.to_rivers.analysis.site import Rewrite
+from rivers_codemods.to_rivers.rules.catalog import RULES
 from rivers_dagster.findings import Rule
 
 _INTRODUCTION = """\

@@ -7,8 +7,8 @@ import dagster as dg
 import pytest
 import rivers as rs
 
+from rivers_codemods.to_rivers.analysis.usage import EITHER_HAS
 from rivers_codemods.to_rivers.rules.contexts import STEP
-from rivers_codemods.to_rivers.usage import EITHER_HAS
 from rivers_dagster import compat
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import reference
-from rivers_codemods.to_rivers.catalog import HANDLERS
+from rivers_codemods.to_rivers.rules.catalog import HANDLERS
 from tests.codemods.to_rivers.porting import body
 
 ASSET = "def a(): ...\n"

@@ -3,12 +3,12 @@ import ast
 from rivers_codemods.edits import Edits, literal
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import further_keywords
-from rivers_codemods.to_rivers import asset_functions, asset_options
-from rivers_codemods.to_rivers.literals import has_comment, is_none, is_text, written_key
+from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, written_key
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.usage import port_methods
+from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
 from rivers_codemods.to_rivers.rules.value_types import type_option
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import port_methods
 
 RULE = Rewrite(
     "Assets",

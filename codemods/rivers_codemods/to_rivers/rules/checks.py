@@ -3,21 +3,21 @@ from collections.abc import Collection
 
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers import asset_functions
-from rivers_codemods.to_rivers.known_assets import has_loader_prefix, written_deps
-from rivers_codemods.to_rivers.links import key_argument
-from rivers_codemods.to_rivers.literals import first_argument, keyword, known_key
-from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
-from rivers_codemods.to_rivers.units import Link, Unit
-from rivers_codemods.to_rivers.usage import (
+from rivers_codemods.to_rivers.analysis.known_assets import has_loader_prefix, written_deps
+from rivers_codemods.to_rivers.analysis.links import key_argument
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.units import Link, Unit
+from rivers_codemods.to_rivers.analysis.usage import (
     KEY_ATTRIBUTES,
     allow,
     attributes_read,
     port_context_type,
     port_methods,
 )
+from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
+from rivers_codemods.to_rivers.rules.shared import asset_functions
 
 RULE = Rewrite(
     "Asset checks",

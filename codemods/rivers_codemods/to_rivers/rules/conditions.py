@@ -1,11 +1,11 @@
 import ast
 
 from rivers_codemods.edits import Imported
-from rivers_codemods.to_rivers import triggers
-from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
 from rivers_codemods.to_rivers.rules.jobs import check_selection
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.rules.shared import triggers
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.policies import PolicyRule
 from rivers_dagster.findings import Rule, Severity

@@ -2,10 +2,10 @@ import ast
 from dataclasses import replace
 
 from rivers_codemods.edits import Imported
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 from rivers_codemods.to_rivers.rules.resources import refuse_unions, subclass_of
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
 
 RULE = Rewrite(
     "Config",

@@ -1,11 +1,11 @@
 import ast
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers.instance_uses import INSTANCE
-from rivers_codemods.to_rivers.links import parameter_annotated
-from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import compat, rs
-from rivers_codemods.to_rivers.usage import (
+from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
+from rivers_codemods.to_rivers.analysis.links import parameter_annotated
+from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import compat, rs
+from rivers_codemods.to_rivers.analysis.usage import (
     EITHER_HAS,
     GIVES_KEY,
     KEY,

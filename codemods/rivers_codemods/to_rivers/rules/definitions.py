@@ -1,9 +1,9 @@
 import ast
 
-from rivers_codemods.to_rivers.outside import leave_what_is_given
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs, things
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs, things
+from rivers_codemods.to_rivers.analysis.third_party import leave_what_is_given
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -1,9 +1,9 @@
 import ast
 
-from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import CODE_LINKERS, compat, name_of
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import CODE_LINKERS, compat, name_of
+from rivers_codemods.to_rivers.analysis.usage import port_methods
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -1,6 +1,6 @@
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
-from rivers_codemods.to_rivers.usage import allow, attributes_read
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read
 
 RULE = Rewrite(
     "Hooks",

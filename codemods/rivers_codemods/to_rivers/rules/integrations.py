@@ -5,12 +5,12 @@ from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Index
 from rivers_codemods.integrations import BY_SPELLING, Equal
-from rivers_codemods.to_rivers.integration_uses import Uses
-from rivers_codemods.to_rivers.links import parameter_annotated
+from rivers_codemods.to_rivers.analysis.integration_uses import Uses
+from rivers_codemods.to_rivers.analysis.links import parameter_annotated
+from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, symbol_of
+from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
-from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Symbol, Thing, symbol_of
-from rivers_codemods.to_rivers.units import Entry
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

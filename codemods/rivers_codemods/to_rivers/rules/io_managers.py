@@ -1,12 +1,12 @@
 import ast
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers.links import parameter_annotated
-from rivers_codemods.to_rivers.literals import has_comment
+from rivers_codemods.to_rivers.analysis.links import parameter_annotated
+from rivers_codemods.to_rivers.analysis.literals import has_comment
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat
+from rivers_codemods.to_rivers.analysis.usage import KEY, PARTITIONS, allow, attributes_read
 from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import KEY, PARTITIONS, allow, attributes_read
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -2,20 +2,20 @@ import ast
 import re
 
 from rivers_codemods.edits import Piece
-from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.known_assets import (
+from rivers_codemods.to_rivers.analysis.known_assets import (
     has_loader_prefix,
     is_ported,
     listed_assets,
     partitions_of,
     single_asset,
 )
-from rivers_codemods.to_rivers.literals import first_argument, keyword
-from rivers_codemods.to_rivers.outside import origins
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.third_party import origins
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.definitions import rivers_executor
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 
 RULE = Rewrite(
     "Jobs and selections",

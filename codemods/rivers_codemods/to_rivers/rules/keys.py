@@ -1,6 +1,6 @@
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import DBT_KEY, Thing, compat
-from rivers_codemods.to_rivers.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, Thing, compat
+from rivers_codemods.to_rivers.analysis.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
 
 RULE = Rewrite(
     "Asset keys",

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from rivers_codemods.index import Binding, Kind, Module
 from rivers_codemods.index.finder import Place
-from rivers_codemods.to_rivers.literals import first_argument, keyword
-from rivers_codemods.to_rivers.reach import closure, contents
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
+from rivers_codemods.to_rivers.analysis.reachability import closure, contents
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, CODE_LINKERS, Thing, compat
+from rivers_codemods.to_rivers.analysis.units import ASSEMBLERS, CONDITION_KEYWORDS, Unit, parts_of
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import BRIDGE, CODE_LINKERS, Thing, compat
-from rivers_codemods.to_rivers.units import ASSEMBLERS, CONDITION_KEYWORDS, Unit, parts_of
 
 RULE = Rewrite(
     "Loaders",

@@ -1,10 +1,10 @@
 import ast
 from dataclasses import replace
 
-from rivers_codemods.to_rivers.literals import is_of_type
+from rivers_codemods.to_rivers.analysis.literals import is_of_type
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
 
 RULE = Rewrite(
     "Metadata values",

@@ -1,11 +1,11 @@
 import ast
 
-from rivers_codemods.to_rivers import asset_functions, asset_options
-from rivers_codemods.to_rivers.literals import is_text
+from rivers_codemods.to_rivers.analysis.literals import is_text
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_function
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Symbol, Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers import asset_functions
-from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.literals import keyword
+from rivers_codemods.to_rivers.analysis.literals import keyword
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.rules.shared import asset_functions
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

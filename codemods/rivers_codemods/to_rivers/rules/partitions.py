@@ -3,11 +3,11 @@ import ast
 from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import passed_through
-from rivers_codemods.to_rivers.partition_methods import METHODS
+from rivers_codemods.to_rivers.analysis.partition_methods import METHODS
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.resources import subclass_of
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
-from rivers_codemods.to_rivers.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

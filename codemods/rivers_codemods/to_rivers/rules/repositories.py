@@ -1,10 +1,10 @@
 import ast
 
 from rivers_codemods.index.flow import own_nodes
-from rivers_codemods.to_rivers.literals import has_comment
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, things
-from rivers_codemods.to_rivers.units import parts_of
+from rivers_codemods.to_rivers.analysis.literals import has_comment
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, things
+from rivers_codemods.to_rivers.analysis.units import parts_of
 
 RULE = Rewrite(
     "Repositories",

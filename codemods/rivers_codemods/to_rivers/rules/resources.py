@@ -3,11 +3,11 @@ from collections.abc import Sequence
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers.asset_functions import use_keys
-from rivers_codemods.to_rivers.outside import is_built_on_other_package
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat
-from rivers_codemods.to_rivers.usage import allow, attributes_read, port_context_type, port_methods
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat
+from rivers_codemods.to_rivers.analysis.third_party import is_built_on_other_package
+from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type, port_methods
+from rivers_codemods.to_rivers.rules.shared.asset_functions import use_keys
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -1,10 +1,10 @@
 import ast
 
 from rivers_codemods.index.flow import own_nodes
-from rivers_codemods.to_rivers.literals import is_of_type, keyword
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import port_methods
+from rivers_codemods.to_rivers.analysis.literals import is_of_type, keyword
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

@@ -1,10 +1,10 @@
 import ast
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_rivers.literals import keyword
-from rivers_codemods.to_rivers.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.units import Link
+from rivers_codemods.to_rivers.analysis.literals import keyword
+from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.units import Link
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

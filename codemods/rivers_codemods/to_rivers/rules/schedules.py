@@ -3,14 +3,14 @@ import re
 
 from rivers_codemods.edits import Piece, literal
 from rivers_codemods.index.flow import own_nodes
-from rivers_codemods.to_rivers import triggers
-from rivers_codemods.to_rivers.asset_functions import ALREADY_BROKEN
-from rivers_codemods.to_rivers.known_assets import listed_assets, partitions_of
-from rivers_codemods.to_rivers.literals import first_argument, is_of_type, keyword
+from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, partitions_of
+from rivers_codemods.to_rivers.analysis.literals import first_argument, is_of_type, keyword
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.jobs import check_selection
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of, rs
-from rivers_codemods.to_rivers.usage import attributes_read, port_methods
+from rivers_codemods.to_rivers.rules.shared import triggers
+from rivers_codemods.to_rivers.rules.shared.asset_functions import ALREADY_BROKEN
 from rivers_dagster.cron import CronError, rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity

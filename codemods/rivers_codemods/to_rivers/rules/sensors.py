@@ -1,15 +1,15 @@
 import ast
 
 from rivers_codemods.edits import Piece, literal
-from rivers_codemods.to_rivers import triggers
-from rivers_codemods.to_rivers.asset_functions import is_generator
-from rivers_codemods.to_rivers.instance_uses import EVENT
-from rivers_codemods.to_rivers.known_assets import listed_assets, single_asset, static_key
-from rivers_codemods.to_rivers.literals import has_comment, written_key
+from rivers_codemods.to_rivers.analysis.instance_uses import EVENT
+from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, single_asset, static_key
+from rivers_codemods.to_rivers.analysis.literals import has_comment, written_key
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type, port_methods
 from rivers_codemods.to_rivers.rules.jobs import check_selection
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, rs
-from rivers_codemods.to_rivers.usage import allow, attributes_read, port_context_type, port_methods
+from rivers_codemods.to_rivers.rules.shared import triggers
+from rivers_codemods.to_rivers.rules.shared.asset_functions import is_generator
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

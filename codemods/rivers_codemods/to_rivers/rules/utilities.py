@@ -1,9 +1,9 @@
 import ast
 
 from rivers_codemods.edits import Imported, literal
-from rivers_codemods.to_rivers.asset_options import NOT_ENFORCED
-from rivers_codemods.to_rivers.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import compat
+from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import compat
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(

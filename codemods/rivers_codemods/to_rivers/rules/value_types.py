@@ -1,9 +1,9 @@
 import ast
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.symbols import Thing, compat, name_of
-from rivers_codemods.to_rivers.usage import attributes_read, port_methods
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 
 RULE = Rewrite(
     "Types of values",

@@ -1,0 +1,1 @@
+"""What the source says about a project's definitions."""

@@ -1,0 +1,240 @@
+"""Checking that all which the project does with a value still works once the value is ported."""
+
+import ast
+from collections.abc import Collection, Mapping
+
+from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.analysis.links import parameter_annotated
+from rivers_codemods.to_rivers.analysis.partition_methods import METHODS, STORE, Method, stray_methods
+from rivers_codemods.to_rivers.analysis.pipes_uses import is_given_to_client
+from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, compat
+from rivers_codemods.to_rivers.analysis.units import Link
+from rivers_dagster.findings import Rule, Severity
+
+HISTORY = Rule("reads-history", Severity.WARNING, "Code asks what was materialized before.")
+
+Allowed = Mapping[str, "Allowed | None"]
+"""Attributes by name, each with those that may be read from it in turn, or None for any."""
+
+
+def allow(names: str, **nested: Allowed) -> Allowed:
+    return {**dict.fromkeys(names.split()), **nested}
+
+
+_TO_TEXT = ("str", "repr", "format")
+_TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
+_ADAPTER = "rivers_dagster.compat.partition_methods"
+_GOES_ANYWHERE = ""
+EITHER_HAS = "*"
+"""Under this, all further attributes that the value has in one of the engines."""
+KEY_ATTRIBUTES = "path parts to_string to_user_string to_python_identifier has_prefix with_prefix"
+KEY: Allowed = {**allow(KEY_ATTRIBUTES), _GOES_ANYWHERE: None}
+PARTITIONS: Allowed = {}
+"""Stands for a partitions definition, whose methods are rewritten."""
+
+
+class Each(dict[str, "Allowed | None"]):
+    """What may be read from each member of a collection."""
+
+
+class Returned(dict[str, "Allowed | None"]):
+    """What may be read from that which a method returns."""
+
+
+KEYS, GIVES_KEY = Each(KEY), Returned(KEY)
+
+
+def attributes_read(
+    project: Project, start: ast.AST, allowed: Allowed, what: str, inherited: Collection[str] = ()
+) -> set[str]:
+    """For a value that only the project's own code may be given, such as a context.
+
+    `inherited` names the methods of a ported base class that may be given it too.
+    """
+    names = set()
+    for sink in project.sinks.of(start, int(isinstance(allowed, Each))):
+        if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
+            continue
+        if is_given_to_client(project.index, sink):  # whose own rule judges the call
+            names.add("run")
+            continue
+        if _is_partitions_store(project, sink) and "get_dynamic_partitions" in allowed:
+            continue
+        if (name := _looked_up(project, sink)) and _GOES_ANYWHERE not in allowed:
+            if name not in allowed and not _is_absent(sink, name, allowed):
+                raise Unsupported(f"{what}.{name} has no equal in rivers", sink)
+            if isinstance(inner := allowed.get(name), Returned) or inner is PARTITIONS:
+                raise Unsupported(f"{what}.{name} is read with getattr", sink)
+            _read_further(project, sink, inner, f"{what}.{name}")
+            names.add(name)
+            continue
+        if not isinstance(sink, ast.Attribute):
+            if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
+                continue
+            raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
+        if sink.attr not in allowed:
+            raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
+        inner = allowed[sink.attr]
+        value = (project.index.parent(sink) or sink) if isinstance(inner, Returned) else sink
+        if inner is PARTITIONS:
+            port_partitions_of(project, sink)
+        else:
+            _read_further(project, value, inner, f"{what}.{sink.attr}")
+        if "materializ" in sink.attr and what.endswith("instance"):
+            message = "rivers answers this from its own storage. Run `carry-state` first, or it starts empty."
+            unit = project.units.of(sink)
+            unit.findings.append(HISTORY.finding(message, unit.module.location(sink)))
+        names.add(sink.attr)
+    return names
+
+
+def _read_further(project: Project, value: ast.AST, allowed: Allowed | None, what: str) -> None:
+    if allowed is KEY or allowed is KEYS or allowed is GIVES_KEY:
+        keep_key_text(project, value, int(allowed is KEYS))
+    if allowed is not None:
+        attributes_read(project, value, allowed, what)
+
+
+def _looked_up(project: Project, sink: ast.AST) -> str | None:
+    """The attribute that `getattr` reads, if its name is written."""
+    match sink:
+        case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
+            return written if isinstance(written := project.constant(name), str) else None
+    return None
+
+
+def _is_absent(call: ast.AST, name: str, allowed: Allowed) -> bool:
+    """Whether both engines give the default of a `getattr`."""
+    known = allowed.get(EITHER_HAS)
+    return known is not None and name not in known and name[0] != "_" and len(getattr(call, "args", ())) == 3
+
+
+def _is_partitions_store(project: Project, sink: ast.AST) -> bool:
+    method = getattr(project.index.parent(sink), "func", None)
+    return getattr(sink, "arg", "") == STORE and getattr(method, "attr", "") in METHODS
+
+
+def port_partitions_of(project: Project, attribute: ast.expr) -> None:
+    """The `partitions_def` of an asset or a context, which is rivers' only if that is ported."""
+    unit = project.units.of(attribute)
+    site = Site(project, unit, Symbol("a partitions definition"), attribute)
+    if port_methods(site, attribute, "name", METHODS):
+        unit.uses_dagster = True
+        unit.makes.add(Thing.OTHER)
+
+
+def port_context_type(site: Site, allowed: Allowed, name: str) -> None:
+    """Write compat's class `name` in an annotation, if it has all that is read from that parameter."""
+    if not site.is_annotation:
+        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    if parameter := parameter_annotated(site.index, site.node):
+        attributes_read(site.project, parameter, allowed, parameter.arg)
+    site.swap(compat(name))
+
+
+def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
+    """As in `key[0]`, and not in `table[key]`."""
+    return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
+
+
+def keep_key_text(project: Project, key: ast.AST, depth: int = 0) -> None:
+    """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
+    index = project.index
+    for use in project.sinks.holders(key, depth):
+        parent = index.parent(use)
+        is_text = isinstance(parent, ast.FormattedValue) or (
+            isinstance(parent, ast.Call) and ast.unparse(parent.func).rpartition(".")[2] in _TO_TEXT
+        )
+        if not is_text or use in project.worded or _is_message(index.enclosing(use, ast.stmt)):
+            continue
+        unit = project.units.of(use)
+        if unit in project.outside:
+            continue
+        if unit.module.source(use) != ast.unparse(use):  # Python 3.11 misplaces parts of some f-strings
+            raise Unsupported("an asset key is made into text, which reads differently in rivers", use)
+        project.worded.add(use)
+        unit.edits.wrap(use, compat("key_text("))
+
+
+def _is_message(statement: ast.AST | None) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name))):
+            return name in _TELL_PEOPLE
+    return isinstance(statement, ast.Raise | ast.Assert)
+
+
+def _calls_base(call: ast.AST | None, inherited: Collection[str]) -> bool:
+    match call:
+        case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="super")))):
+            return True
+        case ast.Call(func=ast.Attribute(attr=method)):
+            return method in inherited
+    return False
+
+
+def port_methods(
+    site: Site,
+    start: ast.AST,
+    kept: str = "",
+    methods: Mapping[str, Method] | None = None,
+    is_callable: bool = False,
+    depth: int = 0,
+) -> bool:
+    """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code.
+
+    Returns whether there were any.
+    """
+    project, index, has_any = site.project, site.index, False
+    for sink in project.sinks.of(start, depth):
+        user = project.units.of(sink)
+        is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
+        if is_called and isinstance(start, Function) and not is_callable:
+            user.block(f"{start.name} is called directly", sink)
+        if methods is METHODS and isinstance(sink, ast.Subscript):
+            user.link(site.unit, Link.NEEDS)
+            user.block(
+                "a partitions definition is a dictionary's key, and cannot be followed from there", sink
+            )
+        if not isinstance(sink, ast.Attribute):
+            continue
+        if sink.attr in kept.split():
+            if sink.attr == "partitions_def":
+                has_any |= port_methods(site, sink, "name", METHODS)
+            continue
+        has_any = True
+        if (owner := index.binding(sink.value)) is None or owner.kind is Kind.PARAMETER:
+            user.link(site.unit, Link.NEEDS)  # it has the value without naming it
+        if sink in project.claimed:
+            continue
+        project.claimed.add(sink)
+        parent = index.parent(sink)
+        call = parent if isinstance(parent, ast.Call) and parent.func is sink else None
+        user.uses_dagster = True
+        if sink.attr == "key" and methods and "key" in methods:
+            keep_key_text(project, sink)
+        if methods and sink.attr in methods and methods[sink.attr](user.edits, sink, call):
+            user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
+            if call and sink.attr == "get_partitions_def_for_dimension":
+                user.makes.add(Thing.OTHER)
+                port_methods(site, call, "name", METHODS)
+        else:
+            user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)
+    return has_any
+
+
+def port_stray_methods(project: Project) -> None:
+    """Partitions may reach code by a way that cannot be followed. rivers' own methods list other keys."""
+    if not any(Thing.PARTITIONS in unit.makes for unit in project.units):
+        return
+    for module in project.index.modules.values():
+        for method in stray_methods(project.index, module):
+            unit, owner = project.units.of(method), method.value
+            is_done = project.index.qualified(getattr(owner, "func", None)) == _ADAPTER
+            if not (
+                is_done
+                or method in project.claimed
+                or unit in project.outside
+                or _calls_base(ast.Call(method, [], []), ())
+            ):
+                unit.edits.wrap(owner, compat("partition_methods("))

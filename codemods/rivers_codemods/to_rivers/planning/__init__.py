@@ -1,0 +1,1 @@
+"""Deciding which definitions are ported, and which stay bridged."""

@@ -1,0 +1,137 @@
+"""Which units are ported. A unit stays if it must, or if it cannot work with one that stays."""
+
+import ast
+from collections import deque
+from collections.abc import Collection, Iterator
+
+from rivers_codemods.to_rivers.analysis.reachability import BINDING, closure, containers, needed
+from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.units import Edge, Link, Obstacle, Unit
+from rivers_codemods.to_rivers.planning.boundary_edits import Crossings
+
+UNWANTED = "nothing that is ported uses it"
+
+_SERVED = frozenset({Thing.RESOURCE, Thing.KEY, Thing.ENV_VAR})
+"""The bridge gives ported resources to Dagster code."""
+_CONFIG = frozenset({Thing.CONFIG, Thing.SCHEMA})
+_RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+
+
+class Decision:
+    def __init__(self, units: Collection[Unit], crossings: Crossings) -> None:
+        self._units, self._crossings = units, crossings
+        self._pending: deque[Unit] = deque()
+        self._makers = {
+            thing: closure((unit for unit in units if thing in unit.makes), containers) for thing in Thing
+        }
+        self.crossed: list[Edge] = []
+        """Where code that stays uses something that may be ported, through the bridge."""
+
+    def settle(self, partial: bool) -> None:
+        """`partial` says that only some definitions were selected."""
+        for unit in self._units:
+            if unit.obstacles:
+                self._stay(unit, unit.obstacles[0])
+        self._spread()
+        self._leave_unwanted(partial)
+        ported = (unit for unit in self._units if unit.makes and not unit.stays)
+        changed = closure(ported, lambda unit: (one for one in containers(unit) if not one.stays))
+        self.crossed = [edge for edge in self.crossed if edge.target in changed]
+
+    def _stay(self, unit: Unit, why: Obstacle) -> None:
+        if not unit.stays:
+            unit.stays = why
+            self._pending.append(unit)
+
+    def _spread(self) -> None:
+        while self._pending:
+            unit = self._pending.popleft()
+            assert unit.stays
+            self._tell_users(unit, unit.stays)
+            for edge in unit.edges:
+                self._demand(edge, unit.stays)
+
+    def _tell_users(self, unit: Unit, why: Obstacle) -> None:
+        pending = [unit]
+        while pending:
+            for edge in pending.pop().users:
+                if edge.link in BINDING:
+                    self._stay(edge.source, why)
+                elif edge.link is Link.HOLDS and not edge.source.mixed:
+                    edge.source.mixed = True
+                    pending.append(edge.source)
+
+    def _demand(self, edge: Edge, why: Obstacle) -> None:
+        """Code that stays needs its target in a form that Dagster takes."""
+        if edge.link is Link.FOLLOWS or not (made := self._made_by(edge.target)):
+            return
+        if made <= _SERVED and self._crossings.only_calls_resource(edge, made):
+            return
+        if self._can_share(edge, made):
+            self.crossed += [edge] * (edge.node is not None)
+        elif why.is_shared or not edge.node or edge.node is edge.target.node:
+            self._stay(edge.target, why)
+        else:
+            reason = f"`{ast.unparse(edge.node)}` is also used by code that stays, where {why.reason}"
+            self._stay(edge.target, Obstacle(reason, why.at, is_shared=True))
+
+    def _made_by(self, unit: Unit) -> set[Thing]:
+        made = {thing for thing, makers in self._makers.items() if unit in makers}
+        return made - _CONFIG if Thing.RESOURCE in made else made  # a resource keeps its config inside
+
+    def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
+        if edge.link is Link.FOLLOWS:
+            return True
+        if edge.node and not self._crossings.can_edit(edge):
+            return False
+        if Thing.CONFIG in made and made <= {Thing.CONFIG, Thing.ENV_VAR}:
+            return self._crossings.shares_config(edge)
+        if edge.link is Link.USES:  # the bridge gives a ported IO manager contexts of the ported classes
+            return made <= _SERVED | {Thing.IO_MANAGER}
+        if edge.link is Link.ANNOTATES:
+            return made <= _SERVED
+        return self._crossings.can_cross(edge, made)
+
+    def _bound_to(self, unit: Unit, made: set[Thing]) -> Iterator[Unit]:
+        """The users that would hold the unit back if they stayed."""
+        for edge in unit.users:
+            if not (edge.source.stays or edge.link is Link.HOLDS or self._can_share(edge, made)):
+                yield edge.source
+
+    def _leave_unwanted(self, partial: bool) -> None:
+        """What only the code that stays has a use for is left as it is too, where that holds nothing back."""
+
+        def is_root(unit: Unit) -> bool:
+            kinds = {entry.kind for entry in unit.entries}
+            is_attached = Thing.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
+            return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
+
+        seen: set[Unit] = set()
+
+        def unseen_holders(unit: Unit) -> list[Unit]:
+            found = [one for one in _holders(unit) if one not in seen]
+            seen.update(found)
+            return found
+
+        def wants(unit: Unit) -> Iterator[Unit]:
+            yield from needed(unit) if unit.assembles else (edge.target for edge in unit.edges)
+            if made := self._made_by(unit):
+                yield from self._bound_to(unit, made)
+            if any(entry.kind is Thing.ASSET for entry in unit.entries):
+                for holder in closure(_holders(unit), unseen_holders):
+                    yield from self._bound_to(holder, self._made_by(holder))
+
+        gathering = closure((unit for unit in self._units if unit.assembles and not unit.stays), _holders)
+        wanted = gathering | closure(filter(is_root, self._units), wants)
+        changing = closure((unit for unit in self._units if unit.uses_dagster), containers)
+        left = [unit for unit in self._units if unit.stays]
+        used = closure(left, lambda unit: (edge.target for edge in unit.edges if edge.target not in wanted))
+        for unit in self._units:
+            is_whole = unit.uses_dagster or not any(edge.link is Link.HOLDS for edge in unit.edges)
+            if (partial or unit in used) and unit in changing and unit not in wanted and is_whole:
+                self._stay(unit, Obstacle(UNWANTED, unit.module.location(unit.node)))
+        self._spread()
+
+
+def _holders(unit: Unit) -> list[Unit]:
+    return [edge.source for edge in unit.users if edge.link is Link.HOLDS]

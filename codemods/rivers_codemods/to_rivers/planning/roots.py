@@ -1,0 +1,145 @@
+"""Turning the definitions that a project is loaded by into `repo`."""
+
+import ast
+
+from rivers_codemods.edits import Edits, Piece
+from rivers_codemods.index import Binding, Function, Index, Module
+from rivers_codemods.migration import Migration
+from rivers_codemods.renaming import rename_root
+from rivers_codemods.to_rivers.analysis.links import is_target
+from rivers_codemods.to_rivers.analysis.reachability import closure, containers
+from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
+from rivers_codemods.to_rivers.analysis.units import Link, Unit
+from rivers_codemods.to_rivers.planning.bare_modules import loose_definitions
+from rivers_dagster.findings import Rule, Severity
+
+PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
+STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
+
+
+def find_roots(project: Project) -> list[Binding]:
+    """The definitions that no others take in."""
+    index, units, outside = project.index, project.units, project.outside
+
+    def is_definitions(binding: Binding) -> bool:
+        if isinstance(binding.node, Function):
+            return _gives_definitions(index, binding.node)
+        return isinstance(binding.value, ast.Call) and Thing.DEFINITIONS in things(index, binding.value)
+
+    def only_looks(use: ast.expr) -> bool:
+        is_later = index.enclosing(use, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Expr)) is not None
+        return units.of(use) in outside or (is_later and isinstance(index.parent(use), ast.Attribute))
+
+    gathering = closure((unit for unit in units if Thing.DEFINITIONS in unit.makes), containers)
+    return [
+        binding
+        for module in dict.fromkeys(unit.module for unit in units if unit in gathering)
+        if module not in project.autoloaded
+        for bindings in index.scopes[module].top.names.values()
+        for binding in bindings
+        if units.of(binding.node) not in outside
+        and is_definitions(binding)
+        and all(map(only_looks, index.uses(binding)))
+    ]
+
+
+def _gives_definitions(index: Index, function: Function) -> bool:
+    if function.decorator_list:
+        return name_of(index, function.decorator_list[0]) in ("definitions", "repository")
+    last = function.body[-1]
+    returned = last.value if isinstance(last, ast.Return) and not function.args.args else None
+    return returned is not None and Thing.DEFINITIONS in things(index, returned)
+
+
+class Roots:
+    def __init__(self, project: Project, migration: Migration) -> None:
+        self._project, self._index, self._outside = project, project.index, project.outside
+        self._migration = migration
+        self._bridged = closure(filter(self._needs_bridge, project.units), containers)
+        conditions = (
+            unit for unit in project.units if any(one.kind is Thing.CONDITION for one in unit.entries)
+        )
+        has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
+        self._unwatched = None if has_sensor else next(conditions, None)
+        has_yaml = any(name.startswith("dagster_dbt.") for name in project.sites) or bool(project.autoloaded)
+        self._starts = not has_sensor and (has_yaml or self._unwatched is not None)
+        self.edits: list[Edits] = []
+        """Those that apply whether or not their unit is ported."""
+
+    def port(self, roots: list[Binding], modules: list[Module]) -> None:
+        project = self._project
+        for binding in roots:
+            if binding.module in modules:
+                self._port_root(binding)
+        direct = {binding.value for binding in roots}
+        for call, site in project.bundles.items():
+            if site and call not in direct:
+                site.edits.replace(site.node, *compat("Bundle"))
+        if not (roots or project.bundles or project.has_repository) and (
+            loose := loose_definitions(project, modules)
+        ):
+            self._append(loose.module, *self._call(loose.is_mixed, loose.arguments))
+        if unit := self._unwatched:
+            message = (
+                "Dagster evaluated conditions only once its default automation sensor was switched on. "
+                "The port evaluates them as soon as rivers' daemon starts."
+            )
+            project.findings.append(STARTS.finding(message, unit.module.location(unit.node)))
+
+    def _needs_bridge(self, unit: Unit) -> bool:
+        left = (edge.node for edge in unit.edges if edge.link is Link.NAMES and edge.target.stays)
+        return unit.needs_bridge or any(node and is_target(self._index, node) for node in left)
+
+    def _is_mixed(self, unit: Unit) -> bool:
+        return unit.mixed or unit in self._bridged
+
+    def _options(self, is_mixed: bool) -> list[str]:
+        mode = self._project.options.conditions
+        options = [f'conditions="{mode}"'] if mode != "exact" else []
+        if is_mixed and self._starts:
+            options.append('start=["default_automation_condition_sensor"]')
+        if is_mixed and self._project.unsupported_conditions:
+            options.append("stop_unsupported=True")
+        return options
+
+    def _call(self, is_mixed: bool, *arguments: Piece) -> list[Piece]:
+        options = "".join(f", {option}" for option in self._options(is_mixed))
+        return [BRIDGE if is_mixed else COMPAT, ".repository(", *arguments, f"{options})"]
+
+    def _port_root(self, binding: Binding) -> None:
+        unit, value = self._project.units.of(binding.node), binding.value
+        is_free = "repo" not in self._index.scopes[binding.module].top.names
+        is_free |= binding.name == "repo" and isinstance(binding.node, Function)
+        is_mixed = self._is_mixed(unit)
+        if unit.stays or not isinstance(value, ast.Call):
+            if is_free and binding is binding.rivals[-1]:
+                self._migration.renamed[binding.module.path] = binding.name
+                name = binding.name
+                self._append(
+                    binding.module,
+                    *(self._call(True, name) if unit.stays else self._call(is_mixed, f"{name}()")),
+                )
+            return
+        if site := self._project.bundles.get(value):
+            unit.edits.replace(site.node, BRIDGE if is_mixed else COMPAT, ".repository")
+            unit.edits.arguments(value, add=self._options(is_mixed))
+        else:
+            *opening, _, closing = self._call(is_mixed, value)
+            # Of two wraps of one node, the first is the outer.
+            unit.finishers.insert(0, lambda: unit.edits.wrap(value, opening, [closing]))
+        if isinstance(statement := self._index.parent(binding.node), ast.AnnAssign):
+            unit.edits.override(statement.annotation, *rs("CodeRepository"))
+        message = (
+            "rivers finishes a level of steps before it starts the next, and may run several in one process."
+        )
+        unit.findings.append(PROCESSES.finding(message, binding.module.location(value)))
+        if is_free:
+            self.edits += rename_root(self._index, binding, "repo", self._migration.renamed)
+
+    def _append(self, module: Module, *value: Piece) -> None:
+        """Add `repo = value` at the end, but above any `if __name__ == "__main__":`."""
+        last = [one for one in module.tree.body if self._project.units.of(one) not in self._outside][-1]
+        position = module.offset((last.end_lineno or 0) + 1)
+        self.edits.append(edits := Edits(module))
+        edits.replace_span((position, position), "\n\n" * hasattr(last, "body"), "repo = ", *value, "\n")

@@ -1,0 +1,176 @@
+"""Offering each use of Dagster to its rule, and noting what stands in the way of a port."""
+
+import ast
+import sys
+from collections.abc import Iterator
+
+from rivers_codemods.edits import Imported
+from rivers_codemods.index import Function, Module
+from rivers_codemods.to_rivers.analysis import third_party as outside
+from rivers_codemods.to_rivers.analysis.known_assets import static_key
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
+from rivers_codemods.to_rivers.analysis.reachability import closure, containers
+from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import LOADERS, Symbol, Thing, made_by, name_of, parse_symbol
+from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle, Unit
+from rivers_codemods.to_rivers.planning import earlier_port
+from rivers_codemods.to_rivers.rules.catalog import HANDLERS
+from rivers_codemods.to_rivers.rules.resources import subclass_of
+
+_COLLECTED = (Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR)
+_NOT_LISTED = frozenset(
+    {
+        Thing.CONDITION,
+        Thing.DEFINITIONS,
+        Thing.KEY,
+        Thing.POLICY,
+        Thing.SELECTION,
+        Thing.ENV_VAR,
+        Thing.RESULT,
+        Thing.METADATA,
+    }
+)
+_CLASSES = {
+    "ConfigurableResource": Thing.RESOURCE,
+    "Config": Thing.CONFIG,
+    **dict.fromkeys(
+        ("IOManager", "ConfigurableIOManager", "ConfigurableIOManagerFactory", "UPathIOManager"),
+        Thing.IO_MANAGER,
+    ),
+}
+
+
+def find_sites(project: Project, module: Module) -> list[Site]:
+    sites = []
+    for node, target in project.index.references(module):
+        if not isinstance(target, str):
+            continue
+        if symbol := parse_symbol(target):
+            sites.append(site := Site(project, project.units.of(node), symbol, node))
+            project.sites.setdefault(symbol.name, []).append(site)
+            site.unit.entries += filter(None, [_entry(site)])
+            sites += _through_alias(site)
+        elif target.startswith("rivers_dagster."):
+            earlier_port.note(project, node, target)
+    return sites
+
+
+def _through_alias(site: Site) -> Iterator[Site]:
+    project, name = site.project, site.symbol.name
+    for use in project.index.uses(alias) if (alias := site.alias) else ():
+        if isinstance(member := project.index.parent(use), ast.Attribute):
+            project.index.resolve_as(member, f"dagster.{name}.{member.attr}")
+            yield Site(
+                project, project.units.of(member), Symbol(name, (member.attr,)), member, is_aliased=True
+            )
+
+
+def apply_rule(site: Site) -> None:
+    project, unit, name = site.project, site.unit, site.symbol.name
+    if site.node in project.claimed:
+        return
+    unit.uses_dagster = True
+    outside.check_arguments(site)
+    if _reimport(site):
+        return
+    try:
+        if name not in HANDLERS:
+            raise Unsupported(
+                f"{name} has no equal in rivers" if "." not in name else f"{name} needs Dagster"
+            )
+        if _is_misplaced(site):
+            raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")
+        HANDLERS[name](site)
+        if site.alias:
+            unit.makes.add(Thing.OTHER)  # the bridge converts values, not classes
+    except Unsupported as problem:
+        node = problem.node or site.node
+        unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))
+
+
+def _reimport(site: Site) -> bool:
+    """An editor's auto-import may have taken `os` from one of Dagster's modules, which imports it too."""
+    root = site.node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    imported = site.index.qualified(root) or ""
+    if imported.endswith((".os", ".sys")):
+        site.edits.replace(root, Imported(imported.rpartition(".")[2]))
+        return True
+    return False
+
+
+def _is_misplaced(site: Site) -> bool:
+    if sys.version_info >= (3, 12) or not site.index.enclosing(site.node, ast.JoinedStr):
+        return False
+    return site.unit.module.source(site.node) != ast.unparse(site.node)
+
+
+def link_loaders(project: Project) -> None:
+    holders = {}
+    for loader, seen, kinds in project.loaded:
+        if kinds not in holders:
+            defining = (
+                unit
+                for unit in project.units
+                if unit.assembles or any(one.kind in kinds for one in unit.entries)
+            )
+            holders[kinds] = closure(defining, containers)
+        for unit in dict.fromkeys(seen):
+            is_factory = isinstance(unit.node, Function | ast.ClassDef) and not unit.node.decorator_list
+            if (
+                unit in holders[kinds]
+                and not is_factory
+                and (Thing.DEFINITIONS in kinds or not unit.assembles)
+            ):
+                loader.link(unit, Link.HOLDS)
+                if unit.module in project.in_components and _is_collected(unit):
+                    unit.block("a component in YAML loads its folder", unit.node)
+
+
+def _is_collected(unit: Unit) -> bool:
+    return unit.assembles or any(one.kind in _COLLECTED for one in unit.entries)
+
+
+def _entry(site: Site) -> Entry | None:
+    name = site.symbol.name
+    if name in _CLASSES and (subclass := subclass_of(site)):
+        return Entry(_CLASSES[name], subclass.name, subclass)
+    kind = made_by(name)
+    if (
+        kind is None
+        or kind in _NOT_LISTED
+        or name in LOADERS
+        or site.member
+        or not (site.call or site.decorated)
+    ):
+        return None
+    around = site.index.enclosing(site.whole, ast.Call)
+    if kind in (Thing.EXTERNAL_ASSET, Thing.PARTITIONS) and made_by(name_of(site.index, around)) not in (
+        None,
+        Thing.DEFINITIONS,
+    ):
+        return None
+    return Entry(kind, definition_name(site, kind), site.whole)
+
+
+def definition_name(site: Site, kind: Thing) -> str:
+    """The name that the definition has when it runs, or else the one that it has in the source."""
+    project, holder = site.project, site.index.parent(site.whole)
+    written = getattr(holder, "name", None) if site.decorated else None
+    if kind in (Thing.ASSET, Thing.EXTERNAL_ASSET):
+        known = static_key(project, site.whole, written)
+    elif kind is Thing.JOB or site.symbol.name in (
+        "ScheduleDefinition",
+        "AutomationConditionSensorDefinition",
+    ):
+        known = project.constant(first_argument(site.call, "name"))
+    else:
+        known = project.constant(keyword(site.call, "name")) if kind is not Thing.PARTITIONS else None
+    if isinstance(known, str):
+        return known
+    match holder:
+        case ast.Assign(targets=[ast.Name(id=variable)]) | ast.AnnAssign(target=ast.Name(id=variable)):
+            return variable
+    function = site.index.function_around(site.whole)
+    return written or (function.name if function else site.symbol.name)
