@@ -11,7 +11,7 @@ from rivers_codemods.index import Index, Kind, Module
 from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_rivers.analysis.links import link_module
 from rivers_codemods.to_rivers.analysis.no_op_calls import find_idle_calls
-from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import needs_dagster
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
 from rivers_codemods.to_rivers.analysis.usage import port_stray_methods
@@ -41,7 +41,7 @@ class _Port:
         self._texts, self._read_only = texts, read_only
         self._index = index = Index(texts)
         index.idle = find_idle_calls(index)
-        self._project = Project(index, Units(index), options)
+        self._project = DagsterProject(index, Units(index), options)
         self._conditions = AttachedConditions(self._project)
         self._modules = [module for path, module in index.modules.items() if path not in read_only]
         self._migration = Migration()

@@ -12,14 +12,14 @@ from rivers_codemods.index import Function
 from rivers_codemods.integrations import BY_SPELLING, Equal
 from rivers_codemods.to_rivers.analysis import pipes_uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
-from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 from rivers_codemods.to_rivers.analysis.third_party import other_package
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 
 
 class Uses:
-    def __init__(self, project: Project, equal: Equal) -> None:
+    def __init__(self, project: DagsterProject, equal: Equal) -> None:
         self._project, self._index, self._equal = project, project.index, equal
         every = (site for name in equal.spellings for site in project.sites.get(name, ()))
         self._sites = [site for site in every if site.unit not in project.outside]
@@ -136,7 +136,7 @@ class Uses:
         return self._project.units.of(node) not in self._project.outside
 
     def _lacking(self, name: str, node: ast.AST) -> Unsupported:
-        return Unsupported(f"{self._equal.name}.{name} has no equal in rivers", node)
+        return Unsupported(f"{self._equal.name}.{name} has no equivalent in rivers", node)
 
 
 def _is_plain(site: Site, equal: Equal) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
-from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import LOADERS, name_of
 
 
-def single_asset(project: Project, node: ast.expr, decorator: str = "asset") -> Function | None:
+def single_asset(project: DagsterProject, node: ast.expr, decorator: str = "asset") -> Function | None:
     """The function of the one `@asset` that a name means."""
     binding = project.index.binding(node)
     if binding and len(binding.rivals) == 1 and isinstance(function := binding.node, Function):
@@ -22,12 +22,12 @@ def single_asset(project: Project, node: ast.expr, decorator: str = "asset") -> 
     return None
 
 
-def is_ported(project: Project, node: ast.AST | None) -> bool:
+def is_ported(project: DagsterProject, node: ast.AST | None) -> bool:
     """For a finisher to ask, once that is decided."""
     return node is not None and not project.units.of(node).stays
 
 
-def static_key(project: Project, maker: ast.AST, default: str | None) -> str | None:
+def static_key(project: DagsterProject, maker: ast.AST, default: str | None) -> str | None:
     """The key that a call or decorator gives its asset, before any loader's prefix."""
     if (
         key := first_argument(maker, "key")
@@ -42,13 +42,13 @@ def static_key(project: Project, maker: ast.AST, default: str | None) -> str | N
     return name
 
 
-def has_loader_prefix(project: Project) -> bool:
+def has_loader_prefix(project: DagsterProject) -> bool:
     """Whether a loader may give some asset another key than its own."""
     calls = (one.call for name in LOADERS for one in project.sites.get(name, ()))
     return any(call and (len(call.args) > 2 or keyword(call, "key_prefix")) for call in calls)
 
 
-def listed_assets(project: Project, selection: ast.expr) -> list[ast.expr] | None:
+def listed_assets(project: DagsterProject, selection: ast.expr) -> list[ast.expr] | None:
     """The members of a selection that is a plain list, or an `AssetSelection.assets(...)`."""
     if isinstance(selection, ast.List | ast.Tuple):
         return selection.elts
@@ -58,7 +58,7 @@ def listed_assets(project: Project, selection: ast.expr) -> list[ast.expr] | Non
     return None
 
 
-def partitions_of(project: Project, asset: ast.expr) -> ast.AST | None:
+def partitions_of(project: DagsterProject, asset: ast.expr) -> ast.AST | None:
     """The call that makes the partitions of the asset that a name means, or else the expression for them."""
     binding = project.index.binding(asset)
     decorators = getattr(binding and binding.node, "decorator_list", None) or [None]
@@ -67,7 +67,7 @@ def partitions_of(project: Project, asset: ast.expr) -> ast.AST | None:
     return values[0] if len(values) == 1 else given
 
 
-def written_deps(project: Project, asset: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+def written_deps(project: DagsterProject, asset: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     """The name and the defining call of each dep and input that the source shows."""
     index, function = project.index, project.index.parent(asset)
     names = {one.arg for one in parameters(function.args)} if isinstance(function, Function) else set()

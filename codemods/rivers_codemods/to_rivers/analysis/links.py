@@ -7,7 +7,7 @@ from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.index.flow import argument_for
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, Thing, name_of, things
+from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, ValueKind, name_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import Link, Unit, Units, changed_by, parts_of
 
 _KEY_KEYWORDS = frozenset(
@@ -23,7 +23,7 @@ _KEY_KEYWORDS = frozenset(
     }
 )
 _KEY_TAKERS = frozenset({"AssetSelection", "AssetDep", "define_asset_job", DBT_KEY})
-_ASSETS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET})
+_ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET})
 _IMPORTS_DAGSTER = re.compile(r"^\s*(from|import)\s+dagster", re.MULTILINE)
 
 
@@ -81,8 +81,8 @@ def _link_of(index: Index, source: Unit, node: ast.expr) -> Link:
     if (argument := key_argument(index, whole)) and not (
         argument is not whole and _holds_check(index, argument)
     ):
-        kinds = things(index, whole)
-        if kinds & _ASSETS and kinds <= {*_ASSETS, Thing.KEY, Thing.OTHER}:
+        kinds = value_kinds(index, whole)
+        if kinds & _ASSETS and kinds <= {*_ASSETS, ValueKind.KEY, ValueKind.OTHER}:
             return Link.NAMES
     return Link.NEEDS
 
@@ -106,7 +106,7 @@ def _assembler(index: Index, call: ast.Call) -> Function | None:
         return None
     returned = binding.node.body[-1]
     value = returned.value if isinstance(returned, ast.Return) else None
-    return binding.node if value and Thing.DEFINITIONS in things(index, value) else None
+    return binding.node if value and ValueKind.DEFINITIONS in value_kinds(index, value) else None
 
 
 def _passed_on(index: Index, call: ast.Call) -> list[ast.expr]:

@@ -2,7 +2,7 @@
 
 import ast
 
-from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 
 _BUILTIN_TYPES: dict[str, type] = {
@@ -25,12 +25,12 @@ def is_none(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def is_of_type(project: Project, node: ast.expr, *types: type) -> bool:
+def is_of_type(project: DagsterProject, node: ast.expr, *types: type) -> bool:
     """Whether an expression surely has one of these scalar types."""
     return all(_scalar_type(project, value) in types for value in project.index.values(node))
 
 
-def _scalar_type(project: Project, value: ast.AST) -> type | None:
+def _scalar_type(project: DagsterProject, value: ast.AST) -> type | None:
     match value:
         case ast.Constant():
             return type(value.value)
@@ -45,7 +45,7 @@ def _scalar_type(project: Project, value: ast.AST) -> type | None:
     return None
 
 
-def written_key(project: Project, node: ast.expr) -> str | None:
+def written_key(project: DagsterProject, node: ast.expr) -> str | None:
     """The key that is spelled out right here, as text, a list of parts, or an `AssetKey` of those."""
     if isinstance(node, ast.Call) and name_of(project.index, node) == "AssetKey":
         if len(node.args) != 1 or node.keywords:
@@ -56,7 +56,7 @@ def written_key(project: Project, node: ast.expr) -> str | None:
     return "/".join(texts) if texts and len(texts) == len(parts) else None
 
 
-def known_key(project: Project, node: ast.expr | None) -> str | None:
+def known_key(project: DagsterProject, node: ast.expr | None) -> str | None:
     """The same, through variables."""
     values = project.index.values(node) if node else []
     return written_key(project, values[0]) if len(values) == 1 and isinstance(values[0], ast.expr) else None
@@ -71,6 +71,6 @@ def first_argument(node: ast.AST | None, name: str) -> ast.expr | None:
     return node.args[0] if isinstance(node, ast.Call) and node.args else keyword(node, name)
 
 
-def has_comment(project: Project, node: ast.AST) -> bool:
+def has_comment(project: DagsterProject, node: ast.AST) -> bool:
     module = project.units.of(node).module
     return getattr(node, "lineno", 0) != getattr(node, "end_lineno", 0) and "#" in module.source(node)

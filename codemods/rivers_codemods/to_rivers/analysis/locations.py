@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers, contents
-from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.units import Unit
 
 
@@ -24,7 +24,9 @@ class Locations:
         def takers(unit: Unit) -> list[Unit]:
             return [one for one in containers(unit) if one not in self._outside]
 
-        making = (one for one in self._units if Thing.DEFINITIONS in one.makes and one not in self._outside)
+        making = (
+            one for one in self._units if ValueKind.DEFINITIONS in one.makes and one not in self._outside
+        )
         gathering = closure(making, takers)
         tops = [unit for unit in gathering if not takers(unit)]
         # Those that take one another in have no top, so each counts as one.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rivers_codemods.to_rivers.analysis.known_assets import written_deps
 from rivers_codemods.to_rivers.analysis.literals import keyword
-from rivers_codemods.to_rivers.analysis.site import Project
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
@@ -56,7 +56,7 @@ class Neighbourhood(NamedTuple):
         return mapping_in_force(self.own, upstream) if is_inferred else EVERY_PARTITION
 
 
-def neighbourhood(project: Project, asset: ast.Call) -> Neighbourhood:
+def neighbourhood(project: DagsterProject, asset: ast.Call) -> Neighbourhood:
     upstream = dict.fromkeys(_partitions_like(project, dep) for _, dep in written_deps(project, asset))
     has_observable = any("observable_source_asset" in name for name in project.sites)
     mappings = (keyword(node, "partition_mapping") for node in ast.walk(asset))
@@ -65,7 +65,7 @@ def neighbourhood(project: Project, asset: ast.Call) -> Neighbourhood:
     return Neighbourhood(own, tuple(upstream) or (None,), has_observable, next(filter(None, written), None))
 
 
-def _unusual(project: Project, mapping: ast.AST) -> PartitionMapping | None:
+def _unusual(project: DagsterProject, mapping: ast.AST) -> PartitionMapping | None:
     maker = name_of(project.index, mapping)
     if maker != "TimeWindowPartitionMapping" or not isinstance(mapping, ast.Call):
         return _FIXED.get(maker or "")
@@ -76,7 +76,7 @@ def _unusual(project: Project, mapping: ast.AST) -> PartitionMapping | None:
     return PartitionMapping(MappingKind.TIME_WINDOW, -1, 0) if start != end or start is ... else None
 
 
-def _partitions_like(project: Project, asset: ast.AST) -> Partitions | None:
+def _partitions_like(project: DagsterProject, asset: ast.AST) -> Partitions | None:
     """Of the same sort as the asset's. Those that cannot be told are taken to be days."""
     given = keyword(asset, "partitions_def")
     values = project.index.values(given) if given else []

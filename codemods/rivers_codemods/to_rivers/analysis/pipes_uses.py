@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from rivers_codemods.index import Index
 from rivers_codemods.integrations import BY_SPELLING, Equal
-from rivers_codemods.to_rivers.analysis.site import Project, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 
 _CLIENTS = {spelling: equal for spelling, equal in BY_SPELLING.items() if equal.run_keywords}
@@ -27,7 +27,7 @@ def _client(index: Index, call: ast.Call) -> Equal | None:
     return found.pop() if len(found) == 1 else None
 
 
-def problems(project: Project, equal: Equal) -> Iterator[Unsupported]:
+def problems(project: DagsterProject, equal: Equal) -> Iterator[Unsupported]:
     index = project.index
     for call in _runs(project):
         if _client(index, call) is equal:
@@ -41,7 +41,7 @@ def problems(project: Project, equal: Equal) -> Iterator[Unsupported]:
             )
 
 
-def _runs(project: Project) -> Iterator[ast.Call]:
+def _runs(project: DagsterProject) -> Iterator[ast.Call]:
     index = project.index
     for scopes in index.scopes.values():
         for call in (
@@ -56,7 +56,7 @@ def _receivers(index: Index, call: ast.Call) -> Iterable[ast.AST]:
     return index.values(call.func.value) if isinstance(call.func, ast.Attribute) else ()
 
 
-def _check_run(project: Project, equal: Equal, call: ast.Call) -> Iterator[Unsupported]:
+def _check_run(project: DagsterProject, equal: Equal, call: ast.Call) -> Iterator[Unsupported]:
     index = project.index
     function = index.function_around(call)
     if not (
@@ -65,7 +65,7 @@ def _check_run(project: Project, equal: Equal, call: ast.Call) -> Iterator[Unsup
         yield Unsupported(f"{equal.name} is run outside an asset's own function", call)
     for keyword in call.keywords:
         if keyword.arg not in equal.run_keywords.split():
-            yield Unsupported(f"{equal.name}.run({keyword.arg or '**'}) has no equal in rivers", keyword)
+            yield Unsupported(f"{equal.name}.run({keyword.arg or '**'}) has no equivalent in rivers", keyword)
     for sink in project.sinks.of(call):
         method, called = getattr(sink, "attr", None), index.parent(sink)
         if method in _RESULTS and called:
@@ -73,4 +73,4 @@ def _check_run(project: Project, equal: Equal, call: ast.Call) -> Iterator[Unsup
                 if not isinstance(use, ast.Yield | ast.YieldFrom):
                     yield Unsupported("a result of Pipes is used as more than the asset's result", use)
         elif method != "get_custom_messages":
-            yield Unsupported(f"this use of what {equal.name}.run gives has no equal in rivers", sink)
+            yield Unsupported(f"this use of what {equal.name}.run gives has no equivalent in rivers", sink)

@@ -13,7 +13,7 @@ from rivers_codemods.index.scopes import parameters
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers.analysis.resource_keys import ResourceKeys
-from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
 from rivers_dagster.findings import Finding, Rule
 
@@ -36,7 +36,7 @@ _SELECTS_CHECKS = re.compile(
 
 
 @dataclass
-class Project:
+class DagsterProject:
     index: Index
     units: Units
     options: Options
@@ -51,7 +51,7 @@ class Project:
     unsupported_conditions: set[Unit] = field(default_factory=set)
     bundles: dict[ast.Call, "Site | None"] = field(default_factory=dict)
     """Each call that gathers definitions, with its site if it is a `Definitions`."""
-    loaded: list[tuple[Unit, list[Unit], frozenset[Thing]]] = field(default_factory=list)
+    loaded: list[tuple[Unit, list[Unit], frozenset[ValueKind]]] = field(default_factory=list)
     """Each loader, the units that it looks at, and the kinds that it takes from them."""
     autoloaded: set[Module] = field(default_factory=set)
     in_components: set[Module] = field(default_factory=set)
@@ -110,13 +110,13 @@ class Project:
 
     @cached_property
     def assets_by_name(self) -> dict[str, set[Unit]]:
-        return self._by_name(Thing.ASSET)
+        return self._by_name(ValueKind.ASSET)
 
     @cached_property
     def externals_by_name(self) -> dict[str, set[Unit]]:
-        return self._by_name(Thing.EXTERNAL_ASSET)
+        return self._by_name(ValueKind.EXTERNAL_ASSET)
 
-    def _by_name(self, kind: Thing) -> dict[str, set[Unit]]:
+    def _by_name(self, kind: ValueKind) -> dict[str, set[Unit]]:
         found: dict[str, set[Unit]] = {}
         for unit in self.units:
             for entry in unit.entries:
@@ -142,7 +142,7 @@ class Project:
 
 @dataclass
 class Site:
-    project: Project
+    project: DagsterProject
     unit: Unit
     symbol: Symbol
     node: ast.expr
@@ -206,7 +206,7 @@ class Site:
             node, parent = parent, self.index.parent(parent)
         return node is getattr(parent, "annotation", None) or node is getattr(parent, "returns", None)
 
-    def swap(self, pieces: Iterable[Piece], makes: Thing | None = Thing.OTHER) -> None:
+    def swap(self, pieces: Iterable[Piece], makes: ValueKind | None = ValueKind.OTHER) -> None:
         """Write another name. `makes` is None if Dagster code could use the result as it is."""
         if not self.is_aliased:
             self.edits.replace(self.name_node, *pieces)
@@ -251,7 +251,7 @@ class Arguments(Mapping[str, ast.expr]):
         for keyword in self._call.keywords if self._call else ():
             if (keyword.arg or "**") not in (*positional, *keywords):
                 what = f"{keyword.arg}=" if keyword.arg else "arguments given by **"
-                raise Unsupported(f"{name}({what}) has no equal in rivers", keyword)
+                raise Unsupported(f"{name}({what}) has no equivalent in rivers", keyword)
             if keyword.arg:
                 self._nodes[keyword.arg] = keyword
             else:

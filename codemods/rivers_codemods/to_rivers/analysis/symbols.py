@@ -21,7 +21,7 @@ def compat(text: str) -> tuple[Piece, ...]:
     return COMPAT, f".{text}"
 
 
-class Thing(StrEnum):
+class ValueKind(StrEnum):
     """What a value is. The names of definitions are also their `kind` in the inventory."""
 
     ASSET = auto()
@@ -51,31 +51,31 @@ class Thing(StrEnum):
 
 DBT_KEY = "dagster_dbt.get_asset_key_for_model"
 _MAKERS = {
-    Thing.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
+    ValueKind.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
     "multi_observable_source_asset",
-    Thing.EXTERNAL_ASSET: "AssetSpec SourceAsset",
-    Thing.CHECK: "asset_check multi_asset_check",
-    Thing.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
-    Thing.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
+    ValueKind.EXTERNAL_ASSET: "AssetSpec SourceAsset",
+    ValueKind.CHECK: "asset_check multi_asset_check",
+    ValueKind.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
+    ValueKind.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
     "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
     "DynamicPartitionsDefinition MultiPartitionsDefinition",
-    Thing.JOB: "define_asset_job job",
-    Thing.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job",
-    Thing.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
+    ValueKind.JOB: "define_asset_job job",
+    ValueKind.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job",
+    ValueKind.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
     "run_failure_sensor AutomationConditionSensorDefinition",
-    Thing.OP: "op",
-    Thing.GRAPH: "graph",
-    Thing.HOOK: "success_hook failure_hook",
-    Thing.RESOURCE: "resource",
-    Thing.IO_MANAGER: "io_manager",
-    Thing.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
+    ValueKind.OP: "op",
+    ValueKind.GRAPH: "graph",
+    ValueKind.HOOK: "success_hook failure_hook",
+    ValueKind.RESOURCE: "resource",
+    ValueKind.IO_MANAGER: "io_manager",
+    ValueKind.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
     "load_definitions_from_module load_definitions_from_package_module",
-    Thing.KEY: f"AssetKey {DBT_KEY}",
-    Thing.ENV_VAR: "EnvVar",
-    Thing.POLICY: "RetryPolicy BackfillPolicy",
-    Thing.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
-    Thing.METADATA: "MetadataValue",
-    Thing.SELECTION: "AssetSelection",
+    ValueKind.KEY: f"AssetKey {DBT_KEY}",
+    ValueKind.ENV_VAR: "EnvVar",
+    ValueKind.POLICY: "RetryPolicy BackfillPolicy",
+    ValueKind.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
+    ValueKind.METADATA: "MetadataValue",
+    ValueKind.SELECTION: "AssetSelection",
 }
 MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split()}
 LOADERS = frozenset(
@@ -148,14 +148,14 @@ def name_of(index: Index, node: ast.AST | None) -> str | None:
     return symbol.name if symbol else None
 
 
-def made_by(name: str | None) -> Thing | None:
+def made_by(name: str | None) -> ValueKind | None:
     is_integration = name and "." in name and name.endswith("_assets")
-    return Thing.ASSET if is_integration or name in LOADERS else MAKES.get(name or "")
+    return ValueKind.ASSET if is_integration or name in LOADERS else MAKES.get(name or "")
 
 
-def things(index: Index, node: ast.expr) -> set[Thing]:
+def value_kinds(index: Index, node: ast.expr) -> set[ValueKind]:
     """What an expression may be or hold. Constants count for nothing."""
-    found: set[Thing] = set()
+    found: set[ValueKind] = set()
     pending, seen = [node], set[ast.AST]()
     while pending and len(seen) < 200:
         for value in index.values(pending.pop()):
@@ -167,7 +167,7 @@ def things(index: Index, node: ast.expr) -> set[Thing]:
     return found
 
 
-def _look_into(index: Index, value: ast.AST) -> tuple[Thing | None, list[ast.expr]]:
+def _look_into(index: Index, value: ast.AST) -> tuple[ValueKind | None, list[ast.expr]]:
     match value:
         case ast.Constant() | ast.JoinedStr():
             return None, []
@@ -184,18 +184,18 @@ def _look_into(index: Index, value: ast.AST) -> tuple[Thing | None, list[ast.exp
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
             return None, [value.elt]
         case ast.Call(func=ast.Call() as decorator):
-            return made_by(name_of(index, decorator)) or Thing.OTHER, []
+            return made_by(name_of(index, decorator)) or ValueKind.OTHER, []
         case ast.Call(func=ast.Attribute(value=owner) as method) if not index.target(method):
             if method.attr == "to_job":
-                return Thing.JOB, []
-            return (None, [owner]) if method.attr in _CHAINED else (Thing.OTHER, [])
+                return ValueKind.JOB, []
+            return (None, [owner]) if method.attr in _CHAINED else (ValueKind.OTHER, [])
         case ast.Call() if (callee := index.binding(value.func)) and isinstance(callee.node, ast.ClassDef):
             is_partitions = any(
-                made_by(name_of(index, base)) is Thing.PARTITIONS for base in callee.node.bases
+                made_by(name_of(index, base)) is ValueKind.PARTITIONS for base in callee.node.bases
             )
-            return Thing.PARTITIONS if is_partitions else Thing.OTHER, []
+            return ValueKind.PARTITIONS if is_partitions else ValueKind.OTHER, []
         case ast.Call():
-            return made_by(name_of(index, value)) or Thing.OTHER, []
+            return made_by(name_of(index, value)) or ValueKind.OTHER, []
     if isinstance(value, Function) and value.decorator_list:
-        return made_by(name_of(index, value.decorator_list[0])) or Thing.OTHER, []
-    return Thing.OTHER, []
+        return made_by(name_of(index, value.decorator_list[0])) or ValueKind.OTHER, []
+    return ValueKind.OTHER, []

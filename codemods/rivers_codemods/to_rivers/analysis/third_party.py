@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from rivers_codemods.index import Index
-from rivers_codemods.to_rivers.analysis.site import Project, Site
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site
 from rivers_codemods.to_rivers.analysis.symbols import made_by, needs_dagster
 from rivers_codemods.to_rivers.analysis.units import parts_of
 
@@ -49,7 +49,7 @@ def origins(index: Index, node: ast.expr) -> Iterator[ast.AST]:
                     yield value
 
 
-def leave_what_is_given(project: Project, given: ast.expr) -> None:
+def leave_what_is_given(project: DagsterProject, given: ast.expr) -> None:
     for value in origins(project.index, given):
         if (dotted := other_package(project.index, value)) and not project.units.of(value).obstacles:
             project.units.of(value).block(

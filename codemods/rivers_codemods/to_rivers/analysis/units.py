@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Index, Module
-from rivers_codemods.to_rivers.analysis.symbols import Thing, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of
 from rivers_dagster.findings import Finding, Location
 
 CONDITION_KEYWORDS = ("automation_condition", "auto_materialize_policy")
@@ -53,7 +53,7 @@ class Obstacle(NamedTuple):
 class Entry(NamedTuple):
     """A row of the inventory, still without its status."""
 
-    kind: Thing
+    kind: ValueKind
     name: str
     node: ast.AST
 
@@ -72,7 +72,7 @@ class Unit:
     """Reported if the unit is ported."""
     finishers: list[Callable[[], None]] = field(default_factory=list)
     """Edits that depend on what else is ported."""
-    makes: set[Thing] = field(default_factory=set)
+    makes: set[ValueKind] = field(default_factory=set)
     """What its ported form makes that Dagster could not take."""
     uses_dagster: bool = False
     assembles: bool = False

@@ -7,8 +7,8 @@ from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.partition_methods import METHODS, STORE, Method, stray_methods
 from rivers_codemods.to_rivers.analysis.pipes_uses import is_given_to_client
-from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, compat
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, compat
 from rivers_codemods.to_rivers.analysis.units import Link
 from rivers_dagster.findings import Rule, Severity
 
@@ -46,7 +46,7 @@ KEYS, GIVES_KEY = Each(KEY), Returned(KEY)
 
 
 def attributes_read(
-    project: Project, start: ast.AST, allowed: Allowed, what: str, inherited: Collection[str] = ()
+    project: DagsterProject, start: ast.AST, allowed: Allowed, what: str, inherited: Collection[str] = ()
 ) -> set[str]:
     """For a value that only the project's own code may be given, such as a context.
 
@@ -63,7 +63,7 @@ def attributes_read(
             continue
         if (name := _looked_up(project, sink)) and _GOES_ANYWHERE not in allowed:
             if name not in allowed and not _is_absent(sink, name, allowed):
-                raise Unsupported(f"{what}.{name} has no equal in rivers", sink)
+                raise Unsupported(f"{what}.{name} has no equivalent in rivers", sink)
             if isinstance(inner := allowed.get(name), Returned) or inner is PARTITIONS:
                 raise Unsupported(f"{what}.{name} is read with getattr", sink)
             _read_further(project, sink, inner, f"{what}.{name}")
@@ -74,7 +74,7 @@ def attributes_read(
                 continue
             raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
         if sink.attr not in allowed:
-            raise Unsupported(f"{what}.{sink.attr} has no equal in rivers", sink)
+            raise Unsupported(f"{what}.{sink.attr} has no equivalent in rivers", sink)
         inner = allowed[sink.attr]
         value = (project.index.parent(sink) or sink) if isinstance(inner, Returned) else sink
         if inner is PARTITIONS:
@@ -89,14 +89,14 @@ def attributes_read(
     return names
 
 
-def _read_further(project: Project, value: ast.AST, allowed: Allowed | None, what: str) -> None:
+def _read_further(project: DagsterProject, value: ast.AST, allowed: Allowed | None, what: str) -> None:
     if allowed is KEY or allowed is KEYS or allowed is GIVES_KEY:
         keep_key_text(project, value, int(allowed is KEYS))
     if allowed is not None:
         attributes_read(project, value, allowed, what)
 
 
-def _looked_up(project: Project, sink: ast.AST) -> str | None:
+def _looked_up(project: DagsterProject, sink: ast.AST) -> str | None:
     """The attribute that `getattr` reads, if its name is written."""
     match sink:
         case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
@@ -110,18 +110,18 @@ def _is_absent(call: ast.AST, name: str, allowed: Allowed) -> bool:
     return known is not None and name not in known and name[0] != "_" and len(getattr(call, "args", ())) == 3
 
 
-def _is_partitions_store(project: Project, sink: ast.AST) -> bool:
+def _is_partitions_store(project: DagsterProject, sink: ast.AST) -> bool:
     method = getattr(project.index.parent(sink), "func", None)
     return getattr(sink, "arg", "") == STORE and getattr(method, "attr", "") in METHODS
 
 
-def port_partitions_of(project: Project, attribute: ast.expr) -> None:
+def port_partitions_of(project: DagsterProject, attribute: ast.expr) -> None:
     """The `partitions_def` of an asset or a context, which is rivers' only if that is ported."""
     unit = project.units.of(attribute)
     site = Site(project, unit, Symbol("a partitions definition"), attribute)
     if port_methods(site, attribute, "name", METHODS):
         unit.uses_dagster = True
-        unit.makes.add(Thing.OTHER)
+        unit.makes.add(ValueKind.OTHER)
 
 
 def port_context_type(site: Site, allowed: Allowed, name: str) -> None:
@@ -133,12 +133,12 @@ def port_context_type(site: Site, allowed: Allowed, name: str) -> None:
     site.swap(compat(name))
 
 
-def _is_indexed(project: Project, sink: ast.AST, value: ast.AST) -> bool:
+def _is_indexed(project: DagsterProject, sink: ast.AST, value: ast.AST) -> bool:
     """As in `key[0]`, and not in `table[key]`."""
     return isinstance(sink, ast.Subscript) and value in project.index.values(sink.value)
 
 
-def keep_key_text(project: Project, key: ast.AST, depth: int = 0) -> None:
+def keep_key_text(project: DagsterProject, key: ast.AST, depth: int = 0) -> None:
     """Dagster prints `AssetKey(['a', 'b'])` and the port `a/b`, so a name made of that would change."""
     index = project.index
     for use in project.sinks.holders(key, depth):
@@ -214,18 +214,18 @@ def port_methods(
         if sink.attr == "key" and methods and "key" in methods:
             keep_key_text(project, sink)
         if methods and sink.attr in methods and methods[sink.attr](user.edits, sink, call):
-            user.makes.add(Thing.OTHER if sink.attr.endswith("_request") else Thing.KEY)
+            user.makes.add(ValueKind.OTHER if sink.attr.endswith("_request") else ValueKind.KEY)
             if call and sink.attr == "get_partitions_def_for_dimension":
-                user.makes.add(Thing.OTHER)
+                user.makes.add(ValueKind.OTHER)
                 port_methods(site, call, "name", METHODS)
         else:
-            user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equal in rivers", sink)
+            user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equivalent in rivers", sink)
     return has_any
 
 
-def port_stray_methods(project: Project) -> None:
+def port_stray_methods(project: DagsterProject) -> None:
     """Partitions may reach code by a way that cannot be followed. rivers' own methods list other keys."""
-    if not any(Thing.PARTITIONS in unit.makes for unit in project.units):
+    if not any(ValueKind.PARTITIONS in unit.makes for unit in project.units):
         return
     for module in project.index.modules.values():
         for method in stray_methods(project.index, module):

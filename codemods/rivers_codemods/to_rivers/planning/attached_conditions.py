@@ -8,8 +8,8 @@ from rivers_codemods.index import Index, Kind
 from rivers_codemods.to_rivers.analysis.condition_values import Evaluated, evaluate
 from rivers_codemods.to_rivers.analysis.literals import first_argument, has_comment, is_none, keyword
 from rivers_codemods.to_rivers.analysis.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
-from rivers_codemods.to_rivers.analysis.site import Project
-from rivers_codemods.to_rivers.analysis.symbols import RS, Symbol, Thing, name_of, symbol_of, things
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.symbols import RS, Symbol, ValueKind, name_of, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.spelling import source
@@ -21,7 +21,7 @@ _COMBINERS = ("match", "since", "replace", "without", "_rules")
 
 
 class AttachedConditions:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: DagsterProject) -> None:
         self._project, self._index = project, project.index
         self._mode = Mode(project.options.conditions)
         self._reported: set[str] = set()
@@ -38,7 +38,7 @@ class AttachedConditions:
         if is_none(value) or (given and given.kind is Kind.PARAMETER and given.name == attached.arg):
             return  # each caller's condition is listed
         owner = next((entry.name for entry in unit.parent.entries if entry.node is call), None)
-        unit.entries.append(Entry(Thing.CONDITION, owner or ast.unparse(call.func), value))
+        unit.entries.append(Entry(ValueKind.CONDITION, owner or ast.unparse(call.func), value))
         if evaluated := evaluate(self._index, value):
             lowered = _lower(evaluated.tree, neighbourhood(self._project, call), self._mode)
             self._report(unit, lowered, owner)
@@ -51,7 +51,8 @@ class AttachedConditions:
         homes = dict.fromkeys(map(self._project.units.of, origins))
         is_elsewhere = all(home not in (unit, around) and home not in self._project.outside for home in homes)
         are_conditions = all(
-            isinstance(one, ast.expr) and things(self._index, one) == {Thing.CONDITION} for one in origins
+            isinstance(one, ast.expr) and value_kinds(self._index, one) == {ValueKind.CONDITION}
+            for one in origins
         )
         if homes and is_elsewhere and are_conditions:
             for home in homes:
@@ -71,7 +72,7 @@ class AttachedConditions:
             if finding.severity is Severity.ERROR:
                 self._project.unsupported_conditions.add(unit)
                 self._project.findings.append(placed)
-                unit.obstacles.append(Obstacle("its condition has no equal in rivers", at))
+                unit.obstacles.append(Obstacle("its condition has no equivalent in rivers", at))
             elif finding.severity is Severity.WARNING:
                 unit.findings.append(placed)
             elif finding.rule not in self._reported:

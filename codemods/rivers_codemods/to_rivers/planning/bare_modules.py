@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rivers_codemods.index import Function, Module
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.literals import keyword
-from rivers_codemods.to_rivers.analysis.site import Project
-from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.units import Unit
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_dagster.findings import Rule, Severity
@@ -15,12 +15,12 @@ from rivers_dagster.findings import Rule, Severity
 NO_REPOSITORY = Rule("no-repository", Severity.WARNING, "Ported assets are in no repository.")
 
 _LISTS = {
-    Thing.ASSET: "assets",
-    Thing.EXTERNAL_ASSET: "assets",
-    Thing.JOB: "jobs",
-    Thing.SCHEDULE: "schedules",
-    Thing.SENSOR: "sensors",
-    Thing.CHECK: "asset_checks",
+    ValueKind.ASSET: "assets",
+    ValueKind.EXTERNAL_ASSET: "assets",
+    ValueKind.JOB: "jobs",
+    ValueKind.SCHEDULE: "schedules",
+    ValueKind.SENSOR: "sensors",
+    ValueKind.CHECK: "asset_checks",
 }
 
 
@@ -30,10 +30,10 @@ class Loose(NamedTuple):
     is_mixed: bool
 
 
-def loose_definitions(project: Project, modules: list[Module]) -> Loose | None:
+def loose_definitions(project: DagsterProject, modules: list[Module]) -> Loose | None:
     """What to make a repository of, if all the assets are in one module and need nothing from elsewhere."""
     units = [unit for module in modules for unit in project.units.by_module[module]]
-    assets = [unit for unit in units if any(entry.kind is Thing.ASSET for entry in unit.entries)]
+    assets = [unit for unit in units if any(entry.kind is ValueKind.ASSET for entry in unit.entries)]
     if not (first := next((unit for unit in assets if not unit.stays), None)):
         return None
     module = first.module
@@ -51,7 +51,7 @@ def loose_definitions(project: Project, modules: list[Module]) -> Loose | None:
     return Loose(module, arguments, any(entry.kind in _LISTS for entry in left))
 
 
-def _by_kind(project: Project, module: Module) -> dict[str, list[str]]:
+def _by_kind(project: DagsterProject, module: Module) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {}
     for name, (*_, binding) in project.index.scopes[module].top.names.items():
         for entry in project.units.of(binding.node).entries:

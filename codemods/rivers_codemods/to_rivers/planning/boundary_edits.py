@@ -9,11 +9,19 @@ from rivers_codemods.index import Binding, Function, Index
 from rivers_codemods.to_rivers.analysis.links import is_target, key_argument, parameter_annotated
 from rivers_codemods.to_rivers.analysis.literals import first_argument
 from rivers_codemods.to_rivers.analysis.site import Site
-from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, Thing, name_of, symbol_of, things
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, ValueKind, name_of, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Edge, Link
 
 _CONVERTIBLE = frozenset(
-    {Thing.PARTITIONS, Thing.CONDITION, Thing.KEY, Thing.ENV_VAR, Thing.RESULT, Thing.METADATA, Thing.POLICY}
+    {
+        ValueKind.PARTITIONS,
+        ValueKind.CONDITION,
+        ValueKind.KEY,
+        ValueKind.ENV_VAR,
+        ValueKind.RESULT,
+        ValueKind.METADATA,
+        ValueKind.POLICY,
+    }
 )
 FOR_DAGSTER = "rivers_dagster.in_rivers.bridge.for_dagster"
 
@@ -25,7 +33,7 @@ class Crossings:
         self._read_only = read_only
         self._configs: set[Edge] = set()
 
-    def can_cross(self, edge: Edge, made: set[Thing]) -> bool:
+    def can_cross(self, edge: Edge, made: set[ValueKind]) -> bool:
         """Whether `bridge.for_dagster` can convert what the edge's target gives, once that is ported."""
         if not isinstance(node := edge.node, ast.expr):
             return False
@@ -34,7 +42,7 @@ class Crossings:
             return not (isinstance(argument, ast.Attribute) and argument.attr == "keys")
         if self._index.binding(node) in self._roots:
             return self._index.function_around(node) is not None
-        if self._index.binding(node) and things(self._index, node) == {Thing.SELECTION}:
+        if self._index.binding(node) and value_kinds(self._index, node) == {ValueKind.SELECTION}:
             return True  # whatever it was made from
         if not made <= _CONVERTIBLE:
             return False
@@ -46,7 +54,7 @@ class Crossings:
             return False
         if all(isinstance(value, ast.Dict) for value in self._index.values(whole)):
             return True
-        kinds = things(self._index, whole)
+        kinds = value_kinds(self._index, whole)
         return bool(kinds) and kinds <= _CONVERTIBLE
 
     def can_edit(self, edge: Edge) -> bool:
@@ -63,7 +71,9 @@ class Crossings:
         )
         if in_class and not isinstance(statement, Function):  # a base or a field of one of Dagster's classes
             return False
-        if things(index, whole) - {Thing.OTHER} or not (whole is not node or index.function_around(node)):
+        if value_kinds(index, whole) - {ValueKind.OTHER} or not (
+            whole is not node or index.function_around(node)
+        ):
             return False
         owner = index.binding(statement) if self._is_config_parameter(node) else None
         calls = map(index.parent, index.uses(owner) if owner else ())
@@ -76,20 +86,22 @@ class Crossings:
         parameter = self._index.parent(node)
         return isinstance(parameter, ast.arg) and parameter.arg == "config" and self._is_definition(node)
 
-    def only_calls_resource(self, edge: Edge, made: set[Thing]) -> bool:
+    def only_calls_resource(self, edge: Edge, made: set[ValueKind]) -> bool:
         """Whether a function uses a ported resource as a plain object, without handing it to Dagster."""
         node = edge.node
-        if edge.link is not Link.NEEDS or Thing.RESOURCE not in made or not isinstance(node, ast.expr):
+        if edge.link is not Link.NEEDS or ValueKind.RESOURCE not in made or not isinstance(node, ast.expr):
             return False
         function = self._index.function_around(node)
-        if function is None or things(self._index, self._whole(node)) - {Thing.OTHER}:
+        if function is None or value_kinds(self._index, self._whole(node)) - {ValueKind.OTHER}:
             return False
         keywords = (one.arg or "" for one in ast.walk(function) if isinstance(one, ast.keyword))
         is_returned = isinstance(self._index.enclosing(node, ast.stmt), ast.Return)
         return not is_returned and not any(keyword in ("resources", "resource_defs") for keyword in keywords)
 
     def _is_dagsters(self, argument: ast.AST) -> bool:
-        is_value = isinstance(argument, ast.Name) and bool(things(self._index, argument) - {Thing.OTHER})
+        is_value = isinstance(argument, ast.Name) and bool(
+            value_kinds(self._index, argument) - {ValueKind.OTHER}
+        )
         return is_value or symbol_of(self._index, argument) is not None
 
     def _whole(self, node: ast.expr) -> ast.expr:

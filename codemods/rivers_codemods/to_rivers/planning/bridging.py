@@ -5,16 +5,25 @@ from collections import deque
 from collections.abc import Collection, Iterator
 
 from rivers_codemods.to_rivers.analysis.reachability import BINDING, closure, containers, needed
-from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.units import Edge, Link, Obstacle, Unit
 from rivers_codemods.to_rivers.planning.boundary_edits import Crossings
 
 UNWANTED = "nothing that is ported uses it"
 
-_SERVED = frozenset({Thing.RESOURCE, Thing.KEY, Thing.ENV_VAR})
+_SERVED = frozenset({ValueKind.RESOURCE, ValueKind.KEY, ValueKind.ENV_VAR})
 """The bridge gives ported resources to Dagster code."""
-_CONFIG = frozenset({Thing.CONFIG, Thing.SCHEMA})
-_RUNS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR})
+_CONFIG = frozenset({ValueKind.CONFIG, ValueKind.SCHEMA})
+_RUNS = frozenset(
+    {
+        ValueKind.ASSET,
+        ValueKind.EXTERNAL_ASSET,
+        ValueKind.CHECK,
+        ValueKind.JOB,
+        ValueKind.SCHEDULE,
+        ValueKind.SENSOR,
+    }
+)
 
 
 class Decision:
@@ -22,7 +31,7 @@ class Decision:
         self._units, self._crossings = units, crossings
         self._pending: deque[Unit] = deque()
         self._makers = {
-            thing: closure((unit for unit in units if thing in unit.makes), containers) for thing in Thing
+            thing: closure((unit for unit in units if thing in unit.makes), containers) for thing in ValueKind
         }
         self.crossed: list[Edge] = []
         """Where code that stays uses something that may be ported, through the bridge."""
@@ -75,24 +84,24 @@ class Decision:
             reason = f"`{ast.unparse(edge.node)}` is also used by code that stays, where {why.reason}"
             self._stay(edge.target, Obstacle(reason, why.at, is_shared=True))
 
-    def _made_by(self, unit: Unit) -> set[Thing]:
+    def _made_by(self, unit: Unit) -> set[ValueKind]:
         made = {thing for thing, makers in self._makers.items() if unit in makers}
-        return made - _CONFIG if Thing.RESOURCE in made else made  # a resource keeps its config inside
+        return made - _CONFIG if ValueKind.RESOURCE in made else made  # a resource keeps its config inside
 
-    def _can_share(self, edge: Edge, made: set[Thing]) -> bool:
+    def _can_share(self, edge: Edge, made: set[ValueKind]) -> bool:
         if edge.link is Link.FOLLOWS:
             return True
         if edge.node and not self._crossings.can_edit(edge):
             return False
-        if Thing.CONFIG in made and made <= {Thing.CONFIG, Thing.ENV_VAR}:
+        if ValueKind.CONFIG in made and made <= {ValueKind.CONFIG, ValueKind.ENV_VAR}:
             return self._crossings.shares_config(edge)
         if edge.link is Link.USES:  # the bridge gives a ported IO manager contexts of the ported classes
-            return made <= _SERVED | {Thing.IO_MANAGER}
+            return made <= _SERVED | {ValueKind.IO_MANAGER}
         if edge.link is Link.ANNOTATES:
             return made <= _SERVED
         return self._crossings.can_cross(edge, made)
 
-    def _bound_to(self, unit: Unit, made: set[Thing]) -> Iterator[Unit]:
+    def _bound_to(self, unit: Unit, made: set[ValueKind]) -> Iterator[Unit]:
         """The users that would hold the unit back if they stayed."""
         for edge in unit.users:
             if not (edge.source.stays or edge.link is Link.HOLDS or self._can_share(edge, made)):
@@ -103,7 +112,7 @@ class Decision:
 
         def is_root(unit: Unit) -> bool:
             kinds = {entry.kind for entry in unit.entries}
-            is_attached = Thing.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
+            is_attached = ValueKind.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
             return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
 
         seen: set[Unit] = set()
@@ -117,7 +126,7 @@ class Decision:
             yield from needed(unit) if unit.assembles else (edge.target for edge in unit.edges)
             if made := self._made_by(unit):
                 yield from self._bound_to(unit, made)
-            if any(entry.kind is Thing.ASSET for entry in unit.entries):
+            if any(entry.kind is ValueKind.ASSET for entry in unit.entries):
                 for holder in closure(_holders(unit), unseen_holders):
                     yield from self._bound_to(holder, self._made_by(holder))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.to_rivers.analysis.reachability import closure
-from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.planning.bridging import UNWANTED
 from rivers_dagster.findings import Definition, Finding, Rule, Severity, Status
@@ -52,7 +52,7 @@ def _uses_compat(edits: Edits) -> bool:
 def left_behind(unit: Unit) -> Iterator[Finding]:
     if not (why := unit.stays):
         return
-    entries = [entry for entry in unit.entries if entry.kind is not Thing.CONDITION]
+    entries = [entry for entry in unit.entries if entry.kind is not ValueKind.CONDITION]
     for entry in entries:
         at = unit.module.location(entry.node)
         where = "" if why.at == at else f" ({why.at.file}:{why.at.line})"
@@ -60,7 +60,7 @@ def left_behind(unit: Unit) -> Iterator[Finding]:
             f"The {entry.kind.replace('_', ' ')} {entry.name} is left as Dagster code, because "
             f"{why.reason}{where}."
         )
-        finding = BRIDGED.finding(message, at, entry.name if entry.kind is Thing.ASSET else None)
+        finding = BRIDGED.finding(message, at, entry.name if entry.kind is ValueKind.ASSET else None)
         yield (
             replace(finding, severity=Severity.INFO)
             if why.reason.endswith((UNWANTED, NOT_SELECTED))

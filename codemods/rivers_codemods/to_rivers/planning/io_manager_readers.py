@@ -8,7 +8,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.known_assets import static_key
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
-from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.rules.shared.asset_functions import find_function
@@ -16,7 +16,7 @@ from rivers_codemods.to_rivers.rules.shared.asset_functions import find_function
 _GRAPHS = ("graph_asset", "graph_multi_asset")
 
 
-def link_readers(project: Project) -> None:
+def link_readers(project: DagsterProject) -> None:
     """The bridge loads a value in a step and a run of its own, which such a manager must not see."""
     if not project.reads_steps:
         return
@@ -33,7 +33,7 @@ def link_readers(project: Project) -> None:
                     unit.link(site.unit, Link.FOLLOWS)
 
 
-def _by_last_part(project: Project) -> dict[str, set[Unit]]:
+def _by_last_part(project: DagsterProject) -> dict[str, set[Unit]]:
     """An input finds its asset by the last part of the key, whatever prefix that has."""
     found: dict[str, set[Unit]] = defaultdict(set)
     for name, units in project.assets_by_name.items():
@@ -60,6 +60,6 @@ def _inputs(site: Site) -> Iterator[str | None]:
             yield known_key(project, given) if given else None if ins and not written else name
 
 
-def _entries(project: Project, table: ast.expr | None) -> dict[object, ast.expr]:
+def _entries(project: DagsterProject, table: ast.expr | None) -> dict[object, ast.expr]:
     pairs = zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ()
     return {project.constant(name): given for name, given in pairs}

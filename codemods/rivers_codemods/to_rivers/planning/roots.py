@@ -8,8 +8,16 @@ from rivers_codemods.migration import Migration
 from rivers_codemods.renaming import rename_root
 from rivers_codemods.to_rivers.analysis.links import is_target
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers
-from rivers_codemods.to_rivers.analysis.site import Project
-from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, COMPAT, Thing, compat, name_of, rs, things
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.symbols import (
+    BRIDGE,
+    COMPAT,
+    ValueKind,
+    compat,
+    name_of,
+    rs,
+    value_kinds,
+)
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.planning.bare_modules import loose_definitions
 from rivers_dagster.findings import Rule, Severity
@@ -18,20 +26,22 @@ PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, a
 STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
 
 
-def find_roots(project: Project) -> list[Binding]:
+def find_roots(project: DagsterProject) -> list[Binding]:
     """The definitions that no others take in."""
     index, units, outside = project.index, project.units, project.outside
 
     def is_definitions(binding: Binding) -> bool:
         if isinstance(binding.node, Function):
             return _gives_definitions(index, binding.node)
-        return isinstance(binding.value, ast.Call) and Thing.DEFINITIONS in things(index, binding.value)
+        return isinstance(binding.value, ast.Call) and ValueKind.DEFINITIONS in value_kinds(
+            index, binding.value
+        )
 
     def only_looks(use: ast.expr) -> bool:
         is_later = index.enclosing(use, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Expr)) is not None
         return units.of(use) in outside or (is_later and isinstance(index.parent(use), ast.Attribute))
 
-    gathering = closure((unit for unit in units if Thing.DEFINITIONS in unit.makes), containers)
+    gathering = closure((unit for unit in units if ValueKind.DEFINITIONS in unit.makes), containers)
     return [
         binding
         for module in dict.fromkeys(unit.module for unit in units if unit in gathering)
@@ -49,16 +59,16 @@ def _gives_definitions(index: Index, function: Function) -> bool:
         return name_of(index, function.decorator_list[0]) in ("definitions", "repository")
     last = function.body[-1]
     returned = last.value if isinstance(last, ast.Return) and not function.args.args else None
-    return returned is not None and Thing.DEFINITIONS in things(index, returned)
+    return returned is not None and ValueKind.DEFINITIONS in value_kinds(index, returned)
 
 
 class Roots:
-    def __init__(self, project: Project, migration: Migration) -> None:
+    def __init__(self, project: DagsterProject, migration: Migration) -> None:
         self._project, self._index, self._outside = project, project.index, project.outside
         self._migration = migration
         self._bridged = closure(filter(self._needs_bridge, project.units), containers)
         conditions = (
-            unit for unit in project.units if any(one.kind is Thing.CONDITION for one in unit.entries)
+            unit for unit in project.units if any(one.kind is ValueKind.CONDITION for one in unit.entries)
         )
         has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
         self._unwatched = None if has_sensor else next(conditions, None)

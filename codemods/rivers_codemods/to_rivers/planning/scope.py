@@ -11,8 +11,8 @@ from rivers_codemods import comments
 from rivers_codemods.index import Binding, Function, Module
 from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.reachability import closure
-from rivers_codemods.to_rivers.analysis.site import Project
-from rivers_codemods.to_rivers.analysis.symbols import Thing
+from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.units import Entry, Obstacle, Unit
 from rivers_codemods.to_rivers.planning.inventory import NOT_SELECTED
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -22,11 +22,18 @@ _TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
 _IMPORTS_PYTEST = re.compile(r"^(import pytest$|from pytest import)", re.MULTILINE)
 _TEST_FOLDER = re.compile(r"tests?|.*_tests")
 _SELECTABLE = frozenset(
-    {Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR}
+    {
+        ValueKind.ASSET,
+        ValueKind.EXTERNAL_ASSET,
+        ValueKind.CHECK,
+        ValueKind.JOB,
+        ValueKind.SCHEDULE,
+        ValueKind.SENSOR,
+    }
 )
 
 
-def outside_units(project: Project) -> set[Unit]:
+def outside_units(project: DagsterProject) -> set[Unit]:
     """Tests, and the code under `if __name__ == "__main__":`. They use a project without being part of it."""
     index, units = project.index, project.units
     folders = index.finder.folders
@@ -49,7 +56,7 @@ def outside_units(project: Project) -> set[Unit]:
     return _with_inner(scripts).union(*(units.by_module[module] for module in tests))
 
 
-def script_functions(project: Project) -> set[Unit]:
+def script_functions(project: DagsterProject) -> set[Unit]:
     """What only `__main__` runs, in a module that nothing else uses, if some of that cannot be ported."""
     found: set[Unit] = set()
     for module, units in project.units.by_module.items():
@@ -82,7 +89,7 @@ def _is_main(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
 
-def check_selection(project: Project) -> None:
+def check_selection(project: DagsterProject) -> None:
     """After an earlier port, a pattern may name what is ported already."""
     entries = [(unit, one) for unit in project.units for one in unit.entries if one.kind in _SELECTABLE]
     for pattern in filter(None, () if project.has_repository else project.options.select):
@@ -91,7 +98,7 @@ def check_selection(project: Project) -> None:
             raise RiversDagsterError(f"--select {pattern!r} matches no definition.{hint}")
 
 
-def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path, str]) -> None:
+def hold_back(project: DagsterProject, read_only: Collection[Path], texts: Mapping[Path, str]) -> None:
     for module, units in project.units.by_module.items():
         whole = (
             "is not among the paths to port"
@@ -114,12 +121,12 @@ def hold_back(project: Project, read_only: Collection[Path], texts: Mapping[Path
         _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
 
 
-def _is_skipped(project: Project, unit: Unit, statement: ast.stmt | None) -> bool:
+def _is_skipped(project: DagsterProject, unit: Unit, statement: ast.stmt | None) -> bool:
     nested = [project.index.enclosing(entry.node, ast.stmt) for entry in unit.entries]
     return any(one and comments.skips(unit.module, one) for one in (statement, *nested))
 
 
-def _is_passed_over(project: Project, unit: Unit) -> bool:
+def _is_passed_over(project: DagsterProject, unit: Unit) -> bool:
     entries = [entry for entry in unit.entries if entry.kind in _SELECTABLE]
     return bool(entries) and not any(
         _matches(project, unit, entry, pattern)
@@ -128,7 +135,7 @@ def _is_passed_over(project: Project, unit: Unit) -> bool:
     )
 
 
-def _names(project: Project, unit: Unit, entry: Entry) -> list[str]:
+def _names(project: DagsterProject, unit: Unit, entry: Entry) -> list[str]:
     holder = project.index.parent(entry.node)
     group = project.constant(keyword(entry.node, "group_name"))
     names = [
@@ -141,7 +148,7 @@ def _names(project: Project, unit: Unit, entry: Entry) -> list[str]:
     return [name for name in names if name]
 
 
-def _matches(project: Project, unit: Unit, entry: Entry, pattern: str) -> bool:
+def _matches(project: DagsterProject, unit: Unit, entry: Entry, pattern: str) -> bool:
     path = unit.module.path.absolute()
     return (
         any(fnmatchcase(name, pattern) for name in _names(project, unit, entry))
@@ -150,7 +157,7 @@ def _matches(project: Project, unit: Unit, entry: Entry, pattern: str) -> bool:
     )
 
 
-def _pin_imports(project: Project, at: Location, text: str) -> None:
+def _pin_imports(project: DagsterProject, at: Location, text: str) -> None:
     """A file that does not parse stays as it is, so what it imports from the project has to as well."""
     for found in re.finditer(
         r"^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]+(\([^)]*\)|.*)", text, re.MULTILINE

@@ -10,37 +10,51 @@ from rivers_codemods.to_rivers.analysis import third_party as outside
 from rivers_codemods.to_rivers.analysis.known_assets import static_key
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers
-from rivers_codemods.to_rivers.analysis.site import Project, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import LOADERS, Symbol, Thing, made_by, name_of, parse_symbol
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import (
+    LOADERS,
+    Symbol,
+    ValueKind,
+    made_by,
+    name_of,
+    parse_symbol,
+)
 from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle, Unit
 from rivers_codemods.to_rivers.planning import earlier_port
 from rivers_codemods.to_rivers.rules.catalog import HANDLERS
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 
-_COLLECTED = (Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK, Thing.JOB, Thing.SCHEDULE, Thing.SENSOR)
+_COLLECTED = (
+    ValueKind.ASSET,
+    ValueKind.EXTERNAL_ASSET,
+    ValueKind.CHECK,
+    ValueKind.JOB,
+    ValueKind.SCHEDULE,
+    ValueKind.SENSOR,
+)
 _NOT_LISTED = frozenset(
     {
-        Thing.CONDITION,
-        Thing.DEFINITIONS,
-        Thing.KEY,
-        Thing.POLICY,
-        Thing.SELECTION,
-        Thing.ENV_VAR,
-        Thing.RESULT,
-        Thing.METADATA,
+        ValueKind.CONDITION,
+        ValueKind.DEFINITIONS,
+        ValueKind.KEY,
+        ValueKind.POLICY,
+        ValueKind.SELECTION,
+        ValueKind.ENV_VAR,
+        ValueKind.RESULT,
+        ValueKind.METADATA,
     }
 )
 _CLASSES = {
-    "ConfigurableResource": Thing.RESOURCE,
-    "Config": Thing.CONFIG,
+    "ConfigurableResource": ValueKind.RESOURCE,
+    "Config": ValueKind.CONFIG,
     **dict.fromkeys(
         ("IOManager", "ConfigurableIOManager", "ConfigurableIOManagerFactory", "UPathIOManager"),
-        Thing.IO_MANAGER,
+        ValueKind.IO_MANAGER,
     ),
 }
 
 
-def find_sites(project: Project, module: Module) -> list[Site]:
+def find_sites(project: DagsterProject, module: Module) -> list[Site]:
     sites = []
     for node, target in project.index.references(module):
         if not isinstance(target, str):
@@ -76,13 +90,13 @@ def apply_rule(site: Site) -> None:
     try:
         if name not in HANDLERS:
             raise Unsupported(
-                f"{name} has no equal in rivers" if "." not in name else f"{name} needs Dagster"
+                f"{name} has no equivalent in rivers" if "." not in name else f"{name} needs Dagster"
             )
         if _is_misplaced(site):
             raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")
         HANDLERS[name](site)
         if site.alias:
-            unit.makes.add(Thing.OTHER)  # the bridge converts values, not classes
+            unit.makes.add(ValueKind.OTHER)  # the bridge converts values, not classes
     except Unsupported as problem:
         node = problem.node or site.node
         unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))
@@ -106,7 +120,7 @@ def _is_misplaced(site: Site) -> bool:
     return site.unit.module.source(site.node) != ast.unparse(site.node)
 
 
-def link_loaders(project: Project) -> None:
+def link_loaders(project: DagsterProject) -> None:
     holders = {}
     for loader, seen, kinds in project.loaded:
         if kinds not in holders:
@@ -121,7 +135,7 @@ def link_loaders(project: Project) -> None:
             if (
                 unit in holders[kinds]
                 and not is_factory
-                and (Thing.DEFINITIONS in kinds or not unit.assembles)
+                and (ValueKind.DEFINITIONS in kinds or not unit.assembles)
             ):
                 loader.link(unit, Link.HOLDS)
                 if unit.module in project.in_components and _is_collected(unit):
@@ -146,27 +160,29 @@ def _entry(site: Site) -> Entry | None:
     ):
         return None
     around = site.index.enclosing(site.whole, ast.Call)
-    if kind in (Thing.EXTERNAL_ASSET, Thing.PARTITIONS) and made_by(name_of(site.index, around)) not in (
+    if kind in (ValueKind.EXTERNAL_ASSET, ValueKind.PARTITIONS) and made_by(
+        name_of(site.index, around)
+    ) not in (
         None,
-        Thing.DEFINITIONS,
+        ValueKind.DEFINITIONS,
     ):
         return None
     return Entry(kind, definition_name(site, kind), site.whole)
 
 
-def definition_name(site: Site, kind: Thing) -> str:
+def definition_name(site: Site, kind: ValueKind) -> str:
     """The name that the definition has when it runs, or else the one that it has in the source."""
     project, holder = site.project, site.index.parent(site.whole)
     written = getattr(holder, "name", None) if site.decorated else None
-    if kind in (Thing.ASSET, Thing.EXTERNAL_ASSET):
+    if kind in (ValueKind.ASSET, ValueKind.EXTERNAL_ASSET):
         known = static_key(project, site.whole, written)
-    elif kind is Thing.JOB or site.symbol.name in (
+    elif kind is ValueKind.JOB or site.symbol.name in (
         "ScheduleDefinition",
         "AutomationConditionSensorDefinition",
     ):
         known = project.constant(first_argument(site.call, "name"))
     else:
-        known = project.constant(keyword(site.call, "name")) if kind is not Thing.PARTITIONS else None
+        known = project.constant(keyword(site.call, "name")) if kind is not ValueKind.PARTITIONS else None
     if isinstance(known, str):
         return known
     match holder:

@@ -5,7 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import further_keywords
 from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
 from rivers_codemods.to_rivers.rules.value_types import type_option
@@ -58,7 +58,7 @@ def port_asset(site: Site) -> None:
 
 def port_function(site: Site, keywords: str) -> tuple[Function, Arguments]:
     """What an asset and a multi-asset share."""
-    site.unit.makes.add(Thing.ASSET)
+    site.unit.makes.add(ValueKind.ASSET)
     function, passed = asset_functions.find_function(site)
     port_asset_methods(site, site.index.parent(site.whole) if passed else function)
     arguments = site.arguments(keywords=keywords)
@@ -77,7 +77,7 @@ def _is_named_at_import(site: Site, arguments: Arguments) -> bool:
 
 
 def port_keywords(site: Site, arguments: Arguments, function: Function) -> None:
-    site.swap(rs("Asset"), Thing.ASSET)
+    site.swap(rs("Asset"), ValueKind.ASSET)
     _port_name(site, arguments, function)
     asset_options.port_shared(site, arguments)
     asset_options.port_condition(site, arguments)
@@ -210,7 +210,7 @@ def port_input(site: Site) -> None:
         )
         if kind := arguments.get("dagster_type"):
             if name_of(site.index, kind) != "Nothing":
-                raise Unsupported("AssetIn(dagster_type=) has no equal in rivers", kind)
+                raise Unsupported("AssetIn(dagster_type=) has no equivalent in rivers", kind)
             site.claim(kind)
             arguments.replace("dagster_type", "loads", "False")
         asset_functions.use_keys(site, arguments.get("input_manager_key"))

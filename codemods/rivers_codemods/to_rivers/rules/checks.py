@@ -7,7 +7,7 @@ from rivers_codemods.to_rivers.analysis.known_assets import has_loader_prefix, w
 from rivers_codemods.to_rivers.analysis.links import key_argument
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.analysis.usage import (
     KEY_ATTRIBUTES,
@@ -50,17 +50,17 @@ _CONTEXT = allow(
 
 @RULE.handles("AssetCheckSpec")
 def port_spec(site: Site) -> None:
-    site.swap(compat("CheckSpec"), Thing.RESULT)
+    site.swap(compat("CheckSpec"), ValueKind.RESULT)
     if site.call:
         site.arguments("name", "asset description blocking metadata")
         port_methods(site, site.call, f"name asset_key description blocking {KEY_ATTRIBUTES}")
     elif site.member:
-        raise Unsupported(f"AssetCheckSpec.{site.member} has no equal in rivers")
+        raise Unsupported(f"AssetCheckSpec.{site.member} has no equivalent in rivers")
 
 
 @RULE.handles("AssetCheckResult")
 def port_result(site: Site) -> None:
-    site.swap(compat("CheckResult"), Thing.RESULT)
+    site.swap(compat("CheckResult"), ValueKind.RESULT)
     if site.call:
         port_methods(site, site.call, "passed asset_key check_name severity description")
 
@@ -68,12 +68,12 @@ def port_result(site: Site) -> None:
 @RULE.handles("AssetCheckSeverity")
 def port_severity(site: Site) -> None:
     is_given = name_of(site.index, site.index.enclosing(site.node, ast.Call)) == "AssetCheckResult"
-    site.swap(compat("CheckSeverity"), Thing.RESULT if is_given else Thing.OTHER)
+    site.swap(compat("CheckSeverity"), ValueKind.RESULT if is_given else ValueKind.OTHER)
 
 
 @RULE.handles("asset_check")
 def port_check(site: Site) -> None:
-    site.unit.makes.add(Thing.CHECK)
+    site.unit.makes.add(ValueKind.CHECK)
     assets = _assets(site)
     is_blocking = (given := keyword(site.call, "blocking")) and site.project.constant(given) is not False
     for unit in assets:
@@ -101,7 +101,7 @@ def port_check(site: Site) -> None:
             attributes_read(site.project, context, _CONTEXT, context.arg)
     if "compute_kind" in arguments:
         arguments.take("compute_kind")
-    site.swap(compat("asset_check"), Thing.CHECK)
+    site.swap(compat("asset_check"), ValueKind.CHECK)
 
 
 def _assets(site: Site) -> list[Unit]:
@@ -117,7 +117,7 @@ def _assets(site: Site) -> list[Unit]:
         ends = ("/".join(parts[start:]) for start in range(len(parts) if has_loader_prefix(project) else 1))
         named = (project.assets_by_name[end] for end in ends if end in project.assets_by_name)
         units: Collection[Unit] = next(named, [project.units.of(value)] * is_made)
-        if not units or not all(any(one.kind is Thing.ASSET for one in unit.entries) for unit in units):
+        if not units or not all(any(one.kind is ValueKind.ASSET for one in unit.entries) for unit in units):
             return []
         found += units
     return found
@@ -132,7 +132,7 @@ def _is_prefixed(site: Site) -> bool:
 def _check_ins(site: Site, ins: ast.expr, assets: list[Unit]) -> None:
     """The check runs right after its asset, so all else that it reads must be done by then."""
     project = site.project
-    makers = {one.node for unit in assets for one in unit.entries if one.kind is Thing.ASSET}
+    makers = {one.node for unit in assets for one in unit.entries if one.kind is ValueKind.ASSET}
     above: list[ast.AST] = list(makers) if len(makers) == 1 else []
     for maker in above:
         deps = written_deps(project, maker)
@@ -153,9 +153,9 @@ def _check_ins(site: Site, ins: ast.expr, assets: list[Unit]) -> None:
 def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:
     names = {one.arg for one in parameters(function.args)}
     if "config" in names:
-        raise Unsupported("a check's config has no equal in rivers")
+        raise Unsupported("a check's config has no equivalent in rivers")
     takes_value = any(name not in site.project.resources for name in names.difference(CONTEXT_NAMES))
-    for maker in (one.node for unit in assets for one in unit.entries if one.kind is Thing.ASSET):
+    for maker in (one.node for unit in assets for one in unit.entries if one.kind is ValueKind.ASSET):
         written = {one.arg for one in getattr(maker, "keywords", ())}
         if written & {"backfill_policy", "hooks", None}:
             raise Unsupported("its asset may have a backfill policy or hooks, which would apply to it too")

@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
@@ -35,7 +35,7 @@ _CONDITION = Imported("rivers_dagster.compat", "DagsterCondition")
 
 @RULE.handles("AutomationCondition")
 def port_condition(site: Site) -> None:
-    site.swap([_CONDITION], Thing.CONDITION)
+    site.swap([_CONDITION], ValueKind.CONDITION)
     if site.member is None and not (site.is_annotation or site.alias):
         raise Unsupported("AutomationCondition is subclassed, or used as a value")
     if site.member:
@@ -59,14 +59,14 @@ def _check_chain(site: Site) -> None:
                 pending.append(following)
     for name, node in names:
         if not hasattr(DagsterCondition, name):
-            site.project.units.of(node).block(f"AutomationCondition.{name} has no equal in rivers", node)
+            site.project.units.of(node).block(f"AutomationCondition.{name} has no equivalent in rivers", node)
 
 
 @RULE.handles("AutoMaterializePolicy")
 def port_policy(site: Site) -> None:
-    site.unit.makes.add(Thing.CONDITION)
+    site.unit.makes.add(ValueKind.CONDITION)
     if site.member not in ("eager", "lazy", None) or not (site.call or site.is_annotation):
-        raise Unsupported("this use of AutoMaterializePolicy has no equal in rivers")
+        raise Unsupported("this use of AutoMaterializePolicy has no equivalent in rivers")
     if site.call:
         _follow_policy(site, site.call)
     site.swap(compat("Policy"), None)
@@ -77,20 +77,20 @@ def _follow_policy(site: Site, call: ast.AST, depth: int = 0) -> None:
     for method in methods:
         changed = site.index.parent(method)
         if method.attr not in ("with_rules", "without_rules") or changed is None or depth > 20:
-            raise Unsupported(f"AutoMaterializePolicy.{method.attr} has no equal in rivers", method)
+            raise Unsupported(f"AutoMaterializePolicy.{method.attr} has no equivalent in rivers", method)
         _follow_policy(site, changed, depth + 1)
 
 
 @RULE.handles("AutoMaterializeRule")
 def port_policy_rule(site: Site) -> None:
     if not (site.member and site.call and hasattr(PolicyRule, site.member)):
-        raise Unsupported(f"AutoMaterializeRule.{site.member} has no equal in rivers")
-    site.swap(compat("PolicyRule"), Thing.CONDITION)
+        raise Unsupported(f"AutoMaterializeRule.{site.member} has no equivalent in rivers")
+    site.swap(compat("PolicyRule"), ValueKind.CONDITION)
 
 
 @RULE.handles("AutomationConditionSensorDefinition")
 def port_sensor(site: Site) -> None:
-    site.swap(compat("ConditionSensor"), Thing.SENSOR)
+    site.swap(compat("ConditionSensor"), ValueKind.SENSOR)
     arguments = site.arguments(
         "name", "target default_status minimum_interval_seconds description use_user_code_server"
     )

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 from rivers_codemods.to_rivers.rules.resources import refuse_unions, subclass_of
 
@@ -42,14 +42,14 @@ _SCALARS = {
 @RULE.handles("Config", "PermissiveConfig", "Field")
 def port_class(site: Site) -> None:
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
     subclass = subclass_of(site)
     is_shareable = subclass is not None and not _may_reach_dagster(site, subclass)
-    site.swap(compat(site.symbol.name), Thing.CONFIG if is_shareable else Thing.SCHEMA)
+    site.swap(compat(site.symbol.name), ValueKind.CONFIG if is_shareable else ValueKind.SCHEMA)
     refuse_unions(site)
     for use in _uses(site, subclass) if subclass else ():
         if (method := getattr(site.index.parent(use), "attr", "")) in _DAGSTER_METHODS:
-            raise Unsupported(f"{method} has no equal in rivers", use)
+            raise Unsupported(f"{method} has no equivalent in rivers", use)
 
 
 def _uses(site: Site, subclass: ast.ClassDef) -> list[ast.expr]:
@@ -80,20 +80,20 @@ def _may_reach_dagster(site: Site, subclass: ast.ClassDef) -> bool:
 
 @RULE.handles(*_SCALARS)
 def port_scalar(site: Site) -> None:
-    site.swap([_SCALARS[site.symbol.name]], Thing.SCHEMA)
+    site.swap([_SCALARS[site.symbol.name]], ValueKind.SCHEMA)
 
 
 @RULE.handles("Any", "Optional", "List", "Dict", "Set", "Tuple")
 def port_type(site: Site) -> None:
     name = site.symbol.name
     if site.call or site.member:
-        raise Unsupported(f"this use of {name} has no equal in rivers")
+        raise Unsupported(f"this use of {name} has no equivalent in rivers")
     site.swap([Imported("typing", name) if name in ("Any", "Optional") else name.lower()], None)
 
 
 @RULE.handles("Noneable", "Array", "Shape")
 def port_composite(site: Site) -> None:
-    site.unit.makes.add(Thing.SCHEMA)
+    site.unit.makes.add(ValueKind.SCHEMA)
     name = {"Shape": "fields"}.get(site.symbol.name, "inner_type")
     if (inner := site.arguments(name).get(name)) is None:
         raise Unsupported(f"{site.symbol.name} is given no type")
@@ -114,7 +114,7 @@ def port_composite(site: Site) -> None:
 def port_permissive(site: Site) -> None:
     site.arguments()
     site.edits.replace(site.whole, "dict")
-    site.unit.makes.add(Thing.SCHEMA)
+    site.unit.makes.add(ValueKind.SCHEMA)
 
 
 @RULE.handles("RunConfig")

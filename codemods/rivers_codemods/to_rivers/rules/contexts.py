@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
-from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import compat, rs
 from rivers_codemods.to_rivers.analysis.usage import (
     EITHER_HAS,
@@ -93,7 +93,7 @@ STEP[EITHER_HAS] = allow(
 )
 
 
-def needs_compat(project: Project, context: ast.arg) -> bool:
+def needs_compat(project: DagsterProject, context: ast.arg) -> bool:
     names = attributes_read(project, context, STEP, context.arg)
     for logger in project.sinks.of(context) if "log" in names else ():
         match project.index.parent(project.index.parent(logger) or logger):
@@ -103,7 +103,7 @@ def needs_compat(project: Project, context: ast.arg) -> bool:
     return not names <= _NATIVE
 
 
-def check_wrappers(project: Project, function: Function) -> None:
+def check_wrappers(project: DagsterProject, function: Function) -> None:
     """A decorator of the project's own sees the context too, as its wrapper's first argument."""
     for decorator in function.decorator_list:
         for wrapper in project.sinks.wrappers(decorator):

@@ -1,7 +1,7 @@
 import ast
 
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs, things
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs, value_kinds
 from rivers_codemods.to_rivers.analysis.third_party import leave_what_is_given
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
@@ -32,10 +32,10 @@ def port_definitions(site: Site) -> None:
     if site.is_annotation:
         site.swap(compat("Bundle"))
         return
-    site.unit.makes.add(Thing.DEFINITIONS)
+    site.unit.makes.add(ValueKind.DEFINITIONS)
     if site.member not in (None, "merge") or site.call is None:
         raise Unsupported(
-            f"this use of Definitions{f'.{site.member}' if site.member else ''} has no equal in rivers"
+            f"this use of Definitions{f'.{site.member}' if site.member else ''} has no equivalent in rivers"
         )
     site.unit.assembles = True
     check_uses(site, site.call)
@@ -71,7 +71,7 @@ def _is_copied(site: Site, name: str, value: ast.expr) -> bool:
     if owner is None:
         return False
     is_annotated = name_of(site.index, getattr(owner.node, "annotation", None)) == "Definitions"
-    return is_annotated or things(site.index, getattr(value, "value", value)) == {Thing.DEFINITIONS}
+    return is_annotated or value_kinds(site.index, getattr(value, "value", value)) == {ValueKind.DEFINITIONS}
 
 
 def check_uses(site: Site, call: ast.Call) -> None:
@@ -95,7 +95,7 @@ def rivers_executor(site: Site, executor: ast.expr | None) -> str | None:
 
 @RULE.handles("definitions")
 def port_lazy(site: Site) -> None:
-    site.swap(compat("lazy"), Thing.DEFINITIONS)
+    site.swap(compat("lazy"), ValueKind.DEFINITIONS)
     function = site.require_function()
     if function.args.args or site.call:
         raise Unsupported("it takes a component's context")

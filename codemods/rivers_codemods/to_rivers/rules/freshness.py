@@ -1,6 +1,6 @@
 import ast
 
-from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import CODE_LINKERS, compat, name_of
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
@@ -34,7 +34,7 @@ def port_legacy_policy(site: Site) -> None:
     if site.is_annotation:
         return
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
     site.arguments("maximum_lag_minutes cron_schedule cron_schedule_timezone")
     port_methods(site, site.whole)
     message = (
@@ -52,13 +52,13 @@ def port_policy(site: Site) -> None:
     site.swap(["str"] if site.is_annotation else compat("FreshnessPolicy"))
     if not site.is_annotation:
         if site.member not in ("time_window", "cron") or site.call is None:
-            raise Unsupported("this use of FreshnessPolicy has no equal in rivers")
+            raise Unsupported("this use of FreshnessPolicy has no equivalent in rivers")
         if _is_read(site):
             raise Unsupported("a condition reads the freshness of assets")
         port_methods(site, site.call)
 
 
-def drop_idle_call(project: Project, call: ast.Call, given: ast.expr) -> None:
+def drop_idle_call(project: DagsterProject, call: ast.Call, given: ast.expr) -> None:
     """Comes before the other rules, which then see only what is kept."""
     unit, statement = project.units.of(call), project.index.parent(call)
     project.claimed.update(set(ast.walk(call)) - set(ast.walk(given)))

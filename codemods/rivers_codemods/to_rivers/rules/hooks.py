@@ -1,5 +1,5 @@
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read
 
 RULE = Rewrite(
@@ -22,7 +22,7 @@ _CONTEXT = allow("log run_id step_key op_exception", op=allow("name"))
 
 @RULE.handles("success_hook", "failure_hook")
 def port_hook(site: Site) -> None:
-    site.swap(rs(f"Hook.{site.symbol.name.removesuffix('_hook')}"), Thing.HOOK)
+    site.swap(rs(f"Hook.{site.symbol.name.removesuffix('_hook')}"), ValueKind.HOOK)
     function = site.require_function()
     site.arguments(keywords="name")
     for context in function.args.args:

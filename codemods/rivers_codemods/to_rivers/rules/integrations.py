@@ -7,8 +7,8 @@ from rivers_codemods.index import Index
 from rivers_codemods.integrations import BY_SPELLING, Equal
 from rivers_codemods.to_rivers.analysis.integration_uses import Uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
-from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, symbol_of
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol_of
 from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
 from rivers_dagster.findings import Rule, Severity
@@ -40,14 +40,14 @@ _problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDi
 def port_name(site: Site) -> None:
     equal = BY_SPELLING[site.symbol.name]
     if subclass := resources.subclass_of(site):
-        kind = Thing.RESOURCE if equal.base == "ConfigurableResource" else Thing.IO_MANAGER
+        kind = ValueKind.RESOURCE if equal.base == "ConfigurableResource" else ValueKind.IO_MANAGER
         site.unit.entries.append(Entry(kind, subclass.name, subclass))
     _link_parameter(site)
     if problem := _problem(site.project, equal):
         raise Unsupported(problem.reason, problem.node)
     # The bridge can give a resource to Dagster code, but not a Pipes client.
     suffix = ".configured" * (equal.is_function and bool(site.call))
-    site.swap([equal.ours, suffix], Thing.OTHER if equal.run_keywords else Thing.RESOURCE)
+    site.swap([equal.ours, suffix], ValueKind.OTHER if equal.run_keywords else ValueKind.RESOURCE)
     site.project.resources.use(site.unit, equal.needs.split())
     if site.call:
         _check_call(site.project, equal, site.call)
@@ -67,7 +67,7 @@ def _report(site: Site, equal: Equal) -> None:
         site.report(DIFFERS, equal.differs)
 
 
-def _problem(project: Project, equal: Equal) -> Unsupported | None:
+def _problem(project: DagsterProject, equal: Equal) -> Unsupported | None:
     known = _problems.setdefault(project.index, {})
     if equal not in known:
         uses = Uses(project, equal)
@@ -80,7 +80,7 @@ def _problem(project: Project, equal: Equal) -> Unsupported | None:
     return known[equal]
 
 
-def _check_call(project: Project, equal: Equal, call: ast.Call, more: Collection[str] = ()) -> None:
+def _check_call(project: DagsterProject, equal: Equal, call: ast.Call, more: Collection[str] = ()) -> None:
     given: list[tuple[object, ast.expr]] = [(one.arg, one.value) for one in call.keywords]
     if equal.is_function:
         given += ((None, one) for one in call.args)
@@ -90,16 +90,18 @@ def _check_call(project: Project, equal: Equal, call: ast.Call, more: Collection
         if name is ...:
             raise Unsupported(f"the settings of {equal.name} cannot be told from the source", call)
         if name not in equal.fields.split() and name not in more:
-            raise Unsupported(f"{equal.name}({name}=) has no equal in rivers", call)
+            raise Unsupported(f"{equal.name}({name}=) has no equivalent in rivers", call)
         if choices := equal.choices.get(str(name)):
             for one in project.index.values(value):
                 if not (isinstance(one, ast.Constant) and one.value in choices):
                     raise Unsupported(
-                        f"{equal.name}({name}={ast.unparse(value)}) has no equal in rivers", call
+                        f"{equal.name}({name}={ast.unparse(value)}) has no equivalent in rivers", call
                     )
 
 
-def _spread(project: Project, given: list[tuple[object, ast.expr]]) -> Iterator[tuple[object, ast.expr]]:
+def _spread(
+    project: DagsterProject, given: list[tuple[object, ast.expr]]
+) -> Iterator[tuple[object, ast.expr]]:
     """A dictionary, whose name is None, gives way to its entries. `...` is a name that is unknown."""
     seen = set[ast.AST]()
     for name, value in given:  # it grows
@@ -145,4 +147,4 @@ def _link_parameter(site: Site) -> None:
     if is_passed or any(symbol_of(index, one) for one in function.decorator_list):
         site.project.resources.use(site.unit, [parameter.arg])
     if is_passed and not function.decorator_list:
-        site.unit.makes.add(Thing.OTHER)
+        site.unit.makes.add(ValueKind.OTHER)

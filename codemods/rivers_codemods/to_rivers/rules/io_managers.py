@@ -4,7 +4,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.literals import has_comment
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat
 from rivers_codemods.to_rivers.analysis.usage import KEY, PARTITIONS, allow, attributes_read
 from rivers_codemods.to_rivers.rules.resources import port_base, subclass_of
 from rivers_dagster.findings import Rule, Severity
@@ -79,7 +79,7 @@ def port_class(site: Site) -> None:
             is_own = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
             name = getattr(node, "attr" if is_own else "name", None)
             if name in _NOT_IN_COMPAT or isinstance(node, ast.AsyncFunctionDef):
-                raise Unsupported(f"UPathIOManager.{name} has no equal in rivers", node)
+                raise Unsupported(f"UPathIOManager.{name} has no equivalent in rivers", node)
 
 
 def _check_context(site: Site, context: ast.arg) -> None:
@@ -97,7 +97,7 @@ def _check_context(site: Site, context: ast.arg) -> None:
 def port_context(site: Site) -> None:
     if parameter := parameter_annotated(site.index, site.node):
         _check_context(site, parameter)
-    site.swap(compat(site.symbol.name), Thing.IO_MANAGER)
+    site.swap(compat(site.symbol.name), ValueKind.IO_MANAGER)
 
 
 @RULE.handles("FilesystemIOManager", "fs_io_manager")
@@ -107,11 +107,11 @@ def port_default(site: Site) -> None:
         folder = given.values[0]
         if not has_comment(site.project, site.whole) and not isinstance(folder, ast.Dict):
             site.edits.replace(site.whole, *compat("FilesystemIOManager(base_dir="), folder, ")")
-            site.unit.makes.add(Thing.RESOURCE)
+            site.unit.makes.add(ValueKind.RESOURCE)
             return
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
     site.swap(
         compat("FilesystemIOManager()" if site.symbol.name.islower() else "FilesystemIOManager"),
-        Thing.RESOURCE,
+        ValueKind.RESOURCE,
     )

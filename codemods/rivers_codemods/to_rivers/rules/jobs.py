@@ -11,7 +11,7 @@ from rivers_codemods.to_rivers.analysis.known_assets import (
 )
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.definitions import rivers_executor
@@ -39,7 +39,7 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 
 @RULE.handles("define_asset_job")
 def port_job(site: Site) -> None:
-    site.unit.makes.add(Thing.JOB)
+    site.unit.makes.add(ValueKind.JOB)
     port_methods(site, site.whole, "name")
     executor = rivers_executor(site, keyword(site.call, "executor_def"))
     if not executor and (given := keyword(site.call, "executor_def")):
@@ -140,11 +140,13 @@ def _only_narrows_conditions(site: Site) -> bool:
 
 @RULE.handles("AssetSelection")
 def port_selection(site: Site) -> None:
-    site.swap(compat("Selection"), Thing.CONDITION if _only_narrows_conditions(site) else Thing.SELECTION)
+    site.swap(
+        compat("Selection"), ValueKind.CONDITION if _only_narrows_conditions(site) else ValueKind.SELECTION
+    )
     if site.is_annotation or site.alias:
         return
     if site.member not in _CONSTRUCTORS.split() or site.call is None:
-        raise Unsupported(f"AssetSelection.{site.member} has no equal in rivers")
+        raise Unsupported(f"AssetSelection.{site.member} has no equivalent in rivers")
     if site.member == "from_string":
         check_selection(site, site.call.args[0] if site.call.args else None)
     has_checks = any("check" in name.lower() and "." not in name for name in site.project.sites)

@@ -1,5 +1,5 @@
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, Thing, compat
+from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, ValueKind, compat
 from rivers_codemods.to_rivers.analysis.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
 
 RULE = Rewrite(
@@ -20,9 +20,9 @@ RULE = Rewrite(
 
 @RULE.handles("AssetKey")
 def port_key(site: Site) -> None:
-    site.swap(compat("AssetKey"), Thing.KEY)
+    site.swap(compat("AssetKey"), ValueKind.KEY)
     if site.member not in (None, "from_user_string"):
-        raise Unsupported(f"AssetKey.{site.member} has no equal in rivers")
+        raise Unsupported(f"AssetKey.{site.member} has no equivalent in rivers")
     if site.call:
         port_methods(site, site.call, KEY_ATTRIBUTES)
         keep_key_text(site.project, site.call)
@@ -31,6 +31,6 @@ def port_key(site: Site) -> None:
 @RULE.handles(DBT_KEY)
 def port_dbt_key(site: Site) -> None:
     site.arguments("dbt_assets model_name")
-    site.swap(compat("dbt_model_key"), Thing.KEY)
+    site.swap(compat("dbt_model_key"), ValueKind.KEY)
     port_methods(site, site.whole, KEY_ATTRIBUTES)
     keep_key_text(site.project, site.whole)

@@ -8,7 +8,7 @@ from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.reachability import closure, contents
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, CODE_LINKERS, Thing, compat
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, CODE_LINKERS, ValueKind, compat
 from rivers_codemods.to_rivers.analysis.units import ASSEMBLERS, CONDITION_KEYWORDS, Unit, parts_of
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
@@ -31,7 +31,7 @@ _HELPERS = {
     "load_assets_from_package_name": ("load_package_assets", "package_name"),
     "load_assets_from_current_module": ("load_module_assets", ""),
 }
-_ASSETS = frozenset({Thing.ASSET, Thing.EXTERNAL_ASSET, Thing.CHECK})
+_ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET, ValueKind.CHECK})
 _DOTTED_VALUE = re.compile(r"""(\w+\.\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
 _COMPONENT_FILES = (*_COMPONENT_YAML, "component.py")
@@ -40,7 +40,7 @@ _COMPONENT_FILES = (*_COMPONENT_YAML, "component.py")
 @RULE.handles(*_HELPERS)
 def port_loader(site: Site) -> None:
     helper, first = _HELPERS[site.symbol.name]
-    site.swap(compat(helper), Thing.ASSET)
+    site.swap(compat(helper), ValueKind.ASSET)
     site.unit.assembles = True
     port_asset_methods(site, site.whole, depth=1)
     given = first_argument(site.call, first)
@@ -64,10 +64,10 @@ def port_loader(site: Site) -> None:
 @RULE.handles(*(name.replace("assets", "asset_checks") for name in _HELPERS))
 def port_check_loader(site: Site) -> None:
     helper, first = _HELPERS[site.symbol.name.replace("asset_checks", "assets")]
-    site.swap(compat(helper.replace("assets", "checks")), Thing.CHECK)
+    site.swap(compat(helper.replace("assets", "checks")), ValueKind.CHECK)
     given = first_argument(site.call, first)
     modules = _modules(site, given, "package" in helper) if given else [site.unit.module]
-    _hold(site, modules, frozenset({Thing.CHECK}))
+    _hold(site, modules, frozenset({ValueKind.CHECK}))
     arguments = site.arguments(first)
     site.unit.assembles = True
     if first == "package_name":
@@ -80,22 +80,22 @@ def port_check_loader(site: Site) -> None:
 def leave_definitions_loader(site: Site) -> None:
     first = site.symbol.name.removeprefix("load_definitions_from_")
     given = first_argument(site.call, first)
-    _hold(site, _modules(site, given, "package" in first) if given else [], frozenset(Thing))
-    raise Unsupported(f"{site.symbol.name} has no equal in rivers")
+    _hold(site, _modules(site, given, "package" in first) if given else [], frozenset(ValueKind))
+    raise Unsupported(f"{site.symbol.name} has no equivalent in rivers")
 
 
 @RULE.handles("load_from_defs_folder", "load_defs")
 def port_folder(site: Site) -> None:
-    site.unit.makes.add(Thing.DEFINITIONS)
+    site.unit.makes.add(ValueKind.DEFINITIONS)
     finder, root = site.index.finder, first_argument(site.call, "defs_root")
     given = site.index.target(root) if root and site.symbol.name == "load_defs" else None
     place = given if isinstance(given, tuple) else finder.child(finder.folders[site.unit.module.path], "defs")
     if place is None or site.call is None:
-        _hold(site, list(site.index.modules.values()), frozenset(Thing))
+        _hold(site, list(site.index.modules.values()), frozenset(ValueKind))
         raise Unsupported("its defs folder cannot be found")
     site.unit.assembles = True
     site.project.autoloaded.update(modules := _under(site, place))
-    held = _hold(site, modules, frozenset(Thing))
+    held = _hold(site, modules, frozenset(ValueKind))
     call = site.call
     site.project.bundles[call] = None
     check_uses(site, call)
@@ -179,7 +179,7 @@ def _under(site: Site, place: Place) -> list[Module]:
     return [site.index.modules[path] for path in site.index.finder.under(place) if path in site.index.modules]
 
 
-def _hold(site: Site, modules: list[Module], kinds: frozenset[Thing]) -> list[Unit]:
+def _hold(site: Site, modules: list[Module], kinds: frozenset[ValueKind]) -> list[Unit]:
     """Link the loader to each name in these modules that may be such a definition, once all are surveyed."""
     project, held = site.project, []
     for module in modules:

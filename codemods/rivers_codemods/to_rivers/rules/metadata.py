@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from rivers_codemods.to_rivers.analysis.literals import is_of_type
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 
 RULE = Rewrite(
@@ -54,7 +54,7 @@ def port_value(site: Site) -> None:
         return
     if kind not in _NATIVE or site.call is None or len(site.call.args) + len(site.call.keywords) != 1:
         raise Unsupported(
-            f"this use of {'.'.join((site.symbol.name, *site.symbol.members))} has no equal in rivers"
+            f"this use of {'.'.join((site.symbol.name, *site.symbol.members))} has no equivalent in rivers"
         )
     name, accepted = _NATIVE[kind]
     for sink in site.project.sinks.of(site.call):
@@ -75,18 +75,18 @@ def port_value(site: Site) -> None:
     site.unit.makes.update(_made(site))
 
 
-def _made(site: Site) -> list[Thing]:
+def _made(site: Site) -> list[ValueKind]:
     """The bridge converts what an IO manager adds, and what is returned, but not what a context is given."""
     function = site.index.function_around(site.node)
     if function and function.name in ("handle_output", "dump_to_path", "get_metadata"):
         return []
     is_added = function and "_metadata(" in site.unit.module.source(function)
-    return [Thing.OTHER if is_added else Thing.METADATA]
+    return [ValueKind.OTHER if is_added else ValueKind.METADATA]
 
 
 @RULE.handles("TableSchema", "TableColumn", "TableColumnConstraints", "TableConstraints")
 def port_table(site: Site) -> None:
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
     helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(site.symbol.name)
     site.swap(compat(helper) if helper and site.call else ["dict"])

@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.to_rivers.analysis.literals import is_text
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Symbol, Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_function
 from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
@@ -48,7 +48,7 @@ _TO_STEP = ("deps", "can_subset", "pool", "description", "op_tags")
 @RULE.handles("multi_asset")
 def port_multi_asset(site: Site) -> None:
     function, arguments = port_function(site, _KEYWORDS)
-    site.swap(rs("Asset.from_multi"), Thing.ASSET)
+    site.swap(rs("Asset.from_multi"), ValueKind.ASSET)
     _port_outputs(site, arguments)
     arguments.rename("group_name", "group")
     arguments.rename("retry_policy", "retry")
@@ -107,8 +107,8 @@ def _is_plain(site: Site, key: ast.expr | None, output: ast.expr) -> bool:
 @RULE.handles("AssetSpec", "SourceAsset", "AssetOut")
 def port_spec(site: Site) -> None:
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equal in rivers")
-    site.swap(compat("Spec"), Thing.EXTERNAL_ASSET)
+        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
+    site.swap(compat("Spec"), ValueKind.EXTERNAL_ASSET)
     if site.call:
         port_methods(site, site.call, _SPEC_ATTRIBUTES)
         arguments = site.arguments("" if site.symbol.name == "AssetOut" else "key", _SPEC)

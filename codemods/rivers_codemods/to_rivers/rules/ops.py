@@ -5,7 +5,7 @@ from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
 from rivers_codemods.to_rivers.rules.shared import asset_functions
@@ -54,7 +54,7 @@ _PORTS = {"In": "dagster_type description default_value", "Out": "dagster_type d
 
 @RULE.handles("op")
 def port_op(site: Site) -> None:
-    site.swap(compat("op"), Thing.OP)
+    site.swap(compat("op"), ValueKind.OP)
     function = site.require_function()
     port_methods(site, function, "name alias", is_callable=True)
     arguments = site.arguments(keywords=_OP_KEYWORDS)
@@ -73,7 +73,7 @@ def port_op(site: Site) -> None:
 def port_in_or_out(site: Site) -> None:
     if site.call:
         site.arguments(_PORTS[site.symbol.name])
-    site.swap(compat(f"Op{site.symbol.name}"), Thing.OP)
+    site.swap(compat(f"Op{site.symbol.name}"), ValueKind.OP)
 
 
 @RULE.handles("Nothing")
@@ -89,7 +89,7 @@ def port_nothing(site: Site) -> None:
 
 @RULE.handles("graph")
 def port_graph(site: Site) -> None:
-    site.swap(compat("graph"), Thing.OP)
+    site.swap(compat("graph"), ValueKind.OP)
     site.arguments(keywords="name description")
     function = site.require_function()
 
@@ -98,7 +98,7 @@ def port_graph(site: Site) -> None:
             return False
         _check_job(site, function, call)
         port_methods(site, call, "name")
-        site.project.units.of(call).makes.add(Thing.JOB)
+        site.project.units.of(call).makes.add(ValueKind.JOB)
         return True
 
     port_methods(site, function, "name alias", {"to_job": port_to_job}, is_callable=True)
@@ -106,7 +106,7 @@ def port_graph(site: Site) -> None:
 
 @RULE.handles("graph_asset")
 def port_graph_asset(site: Site) -> None:
-    site.unit.makes.add(Thing.ASSET)
+    site.unit.makes.add(ValueKind.ASSET)
     function = site.require_function()
     port_asset_methods(site, function)
     arguments = site.arguments(keywords=_ASSET_KEYWORDS)
@@ -118,7 +118,7 @@ def port_graph_asset(site: Site) -> None:
 
 @RULE.handles("job")
 def port_job(site: Site) -> None:
-    site.swap(compat("op_job"), Thing.JOB)
+    site.swap(compat("op_job"), ValueKind.JOB)
     function = site.require_function()
     port_methods(site, function, "name")
     site.arguments(keywords=_JOB_KEYWORDS)

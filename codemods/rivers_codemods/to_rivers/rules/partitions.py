@@ -5,7 +5,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import passed_through
 from rivers_codemods.to_rivers.analysis.partition_methods import METHODS
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_dagster.findings import Rule, Severity
@@ -46,7 +46,7 @@ def port_partitions(site: Site) -> None:
     if site.is_annotation:
         site.swap(rs("PartitionsDefinition"))
         return
-    site.unit.makes.add(Thing.PARTITIONS)
+    site.unit.makes.add(ValueKind.PARTITIONS)
     if is_tested_for(site):
         name = site.symbol.name.removesuffix("PartitionsDefinition")
         is_native = name in ("Multi", "TimeWindow")
@@ -56,7 +56,7 @@ def port_partitions(site: Site) -> None:
         _port_subclass(site, subclass)
         return
     port_methods(site, site.whole, "name", METHODS)
-    site.swap(_constructor(site), Thing.PARTITIONS)
+    site.swap(_constructor(site), ValueKind.PARTITIONS)
 
 
 def is_tested_for(site: Site) -> bool:
@@ -79,7 +79,7 @@ def _port_subclass(site: Site, subclass: ast.ClassDef) -> None:
             port_methods(site, user.call, "name", METHODS)
         elif not (user.is_annotation or is_tested_for(user) or use in ast.walk(subclass)):
             raise Unsupported(f"{subclass.name} is used without being called", use)
-    site.swap([*compat("partitions_base("), *compat(f"{helper})")], Thing.PARTITIONS)
+    site.swap([*compat("partitions_base("), *compat(f"{helper})")], ValueKind.PARTITIONS)
 
 
 def _constructor(site: Site) -> tuple[Piece, ...]:
@@ -112,9 +112,9 @@ def _constructor(site: Site) -> tuple[Piece, ...]:
 @RULE.handles(*_MAPPINGS.split(), "MultiPartitionKey", "TimeWindow")
 def port_same_name(site: Site) -> None:
     if site.member or (site.call is None and not site.is_annotation and site.symbol.name.endswith("Mapping")):
-        raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
+        raise Unsupported(f"this use of {site.symbol.name} has no equivalent in rivers")
     suits_both = site.symbol.name == "MultiPartitionKey" and is_tested_for(site)
-    site.swap(compat(site.symbol.name), None if suits_both else Thing.OTHER)
+    site.swap(compat(site.symbol.name), None if suits_both else ValueKind.OTHER)
 
 
 @RULE.handles("AddDynamicPartitionsRequest", "DeleteDynamicPartitionsRequest")

@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.to_rivers.analysis.literals import has_comment
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, things
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import parts_of
 
 RULE = Rewrite(
@@ -24,7 +24,7 @@ RULE = Rewrite(
 
 @RULE.handles("repository")
 def port_repository(site: Site) -> None:
-    site.unit.makes.add(Thing.DEFINITIONS)
+    site.unit.makes.add(ValueKind.DEFINITIONS)
     function = site.require_function()
     site.arguments(keywords="name description")
     if sum(one.unit.module is site.unit.module for one in site.project.sites["repository"]) > 1:
@@ -34,7 +34,7 @@ def port_repository(site: Site) -> None:
     binding = site.index.binding(function)
     uses = site.index.uses(binding) if binding else ()
     if site.index.parent(function) is not site.unit.module.tree or has_comment(site.project, site.whole):
-        raise Unsupported("this use of repository has no equal in rivers")
+        raise Unsupported("this use of repository has no equivalent in rivers")
     if used := next((use for use in uses if site.project.units.of(use) not in site.project.outside), None):
         raise Unsupported("the project looks into its repository", used)
     for returned in (one.value for one in own_nodes(function) if isinstance(one, ast.Return) and one.value):
@@ -42,7 +42,7 @@ def port_repository(site: Site) -> None:
             not isinstance(one, ast.Dict) and (parts_of(one) is not None or name_of(site.index, one))
             for one in site.index.values(returned)
         )
-        if not is_known or Thing.GRAPH in things(site.index, returned):
+        if not is_known or ValueKind.GRAPH in value_kinds(site.index, returned):
             raise Unsupported("it returns more than a list of assets, jobs, schedules and sensors", returned)
     site.edits.replace(site.whole, *compat("listed"))
     site.unit.assembles = True
@@ -51,7 +51,7 @@ def port_repository(site: Site) -> None:
 @RULE.handles("with_resources")
 def port_with_resources(site: Site) -> None:
     """Dagster gives these resources only to the assets, so nothing else may be changed by having them."""
-    site.swap(compat("with_resources"), Thing.ASSET)
+    site.swap(compat("with_resources"), ValueKind.ASSET)
     site.arguments("definitions resource_defs")
     project, function = site.project, site.index.function_around(site.node)
     holder = site.index.parent(site.whole)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat
 from rivers_codemods.to_rivers.analysis.third_party import is_built_on_other_package
 from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type, port_methods
 from rivers_codemods.to_rivers.rules.shared.asset_functions import use_keys
@@ -70,7 +70,7 @@ def refuse_unions(site: Site) -> None:
 
 def port_base(site: Site, name: str) -> None:
     """Swap a resource's base class, if neither the class nor its users need more of Dagster's."""
-    site.swap(compat(name), Thing.RESOURCE)
+    site.swap(compat(name), ValueKind.RESOURCE)
     if (subclass := subclass_of(site)) is None:
         if not site.is_annotation:
             raise Unsupported(f"{site.symbol.name} is used as more than a base class")
@@ -85,7 +85,7 @@ def port_base(site: Site, name: str) -> None:
     on_class = [site.index.parent(use) for one in relatives for use in _uses(site, one)]
     for node in (*(node for one in relatives for node in ast.walk(one)), *on_class):
         if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
-            raise Unsupported(f"{node.attr} has no equal in rivers", node)
+            raise Unsupported(f"{node.attr} has no equivalent in rivers", node)
     for node in on_class:
         if isinstance(node, ast.Attribute) and _needs_no_config(site, subclass, node):
             site.project.units.of(node).edits.replace(node, node.value)
@@ -114,7 +114,7 @@ def port_class(site: Site) -> None:
 
 @RULE.handles("resource", "io_manager")
 def port_function(site: Site) -> None:
-    site.swap(compat("resource"), Thing.RESOURCE)
+    site.swap(compat("resource"), ValueKind.RESOURCE)
     function = site.require_function()
     port_methods(site, function, "configured")
     arguments = site.arguments("config_schema", "required_resource_keys description version")
@@ -135,7 +135,7 @@ def port_values(site: Site) -> None:
     if site.call is None:
         raise Unsupported("make_values_resource is used without being called")
     port_methods(site, site.call, "configured")
-    site.swap(compat("values_resource"), Thing.RESOURCE)
+    site.swap(compat("values_resource"), ValueKind.RESOURCE)
 
 
 @RULE.handles("InitResourceContext")
@@ -150,20 +150,20 @@ def port_marker(site: Site) -> None:
         raise Unsupported(f"{site.symbol.name} is used without a type")
     site.edits.replace(generic, generic.slice)
     if site.symbol.name == "ResourceDependency":
-        site.unit.makes.add(Thing.RESOURCE)
+        site.unit.makes.add(ValueKind.RESOURCE)
 
 
 @RULE.handles("ResourceDefinition")
 def port_constant(site: Site) -> None:
     if site.member == "mock_resource" and site.call and not site.arguments():
         site.edits.replace(site.node, Imported("unittest.mock", "MagicMock"))
-        site.unit.makes.add(Thing.RESOURCE)
+        site.unit.makes.add(ValueKind.RESOURCE)
         return
     if site.member not in ("hardcoded_resource", "none_resource") or site.call is None:
-        raise Unsupported("this use of ResourceDefinition has no equal in rivers")
+        raise Unsupported("this use of ResourceDefinition has no equivalent in rivers")
     is_none = site.member == "none_resource"
     site.edits.replace(site.call, "None" if is_none else site.arguments("value").piece("value"))
-    site.unit.makes.add(Thing.RESOURCE)
+    site.unit.makes.add(ValueKind.RESOURCE)
 
 
 @RULE.handles("EnvVar")
@@ -178,7 +178,7 @@ def port_env_var(site: Site) -> None:
         site.edits.replace(reading.func, Imported("os"), ".getenv")
         site.edits.prepend_argument(reading, site.call.args[0])
         return
-    site.swap(compat("EnvVar"), Thing.ENV_VAR)
+    site.swap(compat("EnvVar"), ValueKind.ENV_VAR)
     for sink in site.project.sinks.of(site.whole):
         call = site.index.parent(sink) if isinstance(sink, ast.keyword) else sink
         is_default = site.index.qualified(getattr(call, "func", None)) in _PYDANTIC_FIELD

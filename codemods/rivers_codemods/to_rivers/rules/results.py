@@ -3,7 +3,7 @@ import ast
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.to_rivers.analysis.literals import is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
@@ -30,7 +30,7 @@ UNCHECKED_TYPE = Rule("unchecked-type", Severity.INFO, "The type in `Output[...]
 @RULE.handles("MaterializeResult", "Output")
 def port_result(site: Site) -> None:
     is_output = site.symbol.name == "Output" or keyword(site.call, "value") or _annotates_value(site)
-    site.swap(rs("Output" if is_output else "Materialization"), Thing.RESULT)
+    site.swap(rs("Output" if is_output else "Materialization"), ValueKind.RESULT)
     parent = site.index.parent(site.node)
     if isinstance(parent, ast.Subscript) and parent.value is site.node:
         if not site.is_annotation:
@@ -86,4 +86,6 @@ def _is_scalar(site: Site, metadata: ast.expr) -> bool:
 def port_data_version(site: Site) -> None:
     if site.call:
         site.edits.replace(site.call, site.arguments("value").piece("value"))
-    site.swap(["str"], Thing.OTHER if not site.index.enclosing(site.whole, ast.keyword) else Thing.RESULT)
+    site.swap(
+        ["str"], ValueKind.OTHER if not site.index.enclosing(site.whole, ast.keyword) else ValueKind.RESULT
+    )

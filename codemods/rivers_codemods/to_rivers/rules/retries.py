@@ -2,8 +2,8 @@ import ast
 
 from rivers_codemods.edits import literal
 from rivers_codemods.to_rivers.analysis.literals import keyword
-from rivers_codemods.to_rivers.analysis.site import Project, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.units import Link
 from rivers_dagster.findings import Rule, Severity
 
@@ -41,20 +41,20 @@ def port_policy(site: Site) -> None:
         site.report(JITTER, "The waits have Dagster's mean. Their spread is a share of each wait.")
     delay = site.project.constant(arguments.get("delay"))
     is_constant = "delay" not in arguments or (isinstance(delay, int | float) and delay > 0)
-    site.unit.makes.add(Thing.POLICY)
+    site.unit.makes.add(ValueKind.POLICY)
 
     def finish() -> None:
         if arguments.keys() & {"backoff", "jitter"} or not is_constant or _has_final_failures(site.project):
-            site.swap(compat("retry_policy"), Thing.POLICY)
+            site.swap(compat("retry_policy"), ValueKind.POLICY)
             return
-        site.swap(rs("RetryPolicy"), Thing.POLICY)
+        site.swap(rs("RetryPolicy"), ValueKind.POLICY)
         if "delay" in arguments:
             arguments.replace("delay", "backoff", *rs("Backoff.constant("), arguments.piece("delay"), ")")
 
     site.unit.finishers.append(finish)
 
 
-def _has_final_failures(project: Project) -> bool:
+def _has_final_failures(project: DagsterProject) -> bool:
     """Whether a policy must tell the failures that are not to be retried from the others."""
     calls = (site.call for site in project.sites.get("Failure", ()))
     is_final = any(call and (keyword(call, "allow_retries") or len(call.args) > 2) for call in calls)
@@ -65,14 +65,14 @@ def _has_final_failures(project: Project) -> bool:
 def port_shape(site: Site) -> None:
     site.edits.replace(site.node, literal(site.member.lower()) if site.member else "str")
     is_given = name_of(site.index, site.index.enclosing(site.node, ast.Call)) == "RetryPolicy"
-    site.unit.makes.add(Thing.POLICY if is_given else Thing.OTHER)
+    site.unit.makes.add(ValueKind.POLICY if is_given else ValueKind.OTHER)
 
 
 @RULE.handles("Failure", "RetryRequested")
 def port_failure(site: Site) -> None:
     """A plain failure suits Dagster code too, as long as all that catches it is ported."""
     is_plain = site.symbol.name == "Failure" and not keyword(site.call, "allow_retries")
-    site.swap(compat(site.symbol.name), None if is_plain else Thing.OTHER)
+    site.swap(compat(site.symbol.name), None if is_plain else ValueKind.OTHER)
     if site.call is None:
         for raiser in site.project.sites[site.symbol.name]:
             if raiser.unit not in site.project.outside:
@@ -93,17 +93,17 @@ def port_own_error(site: Site) -> None:
 
 @RULE.handles("BackfillPolicy")
 def port_backfill(site: Site) -> None:
-    site.swap(rs("BackfillStrategy"), Thing.POLICY)
+    site.swap(rs("BackfillStrategy"), ValueKind.POLICY)
     if site.member == "multi_run":
         arguments = site.arguments("max_partitions_per_run")
         for name in arguments:
             arguments.take(name)
             if site.project.constant(arguments[name]) != 1:
-                site.unit.makes.add(Thing.OTHER)  # the bridge could not give the size back
+                site.unit.makes.add(ValueKind.OTHER)  # the bridge could not give the size back
                 size = ast.unparse(arguments[name])
                 site.report(
                     BACKFILL_SIZE,
                     f"A backfill now has a run for each partition, where it had one for {size}.",
                 )
     elif site.member != "single_run" and not site.is_annotation:
-        raise Unsupported("this use of BackfillPolicy has no equal in rivers")
+        raise Unsupported("this use of BackfillPolicy has no equivalent in rivers")

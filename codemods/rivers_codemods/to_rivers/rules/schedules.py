@@ -6,7 +6,7 @@ from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, partitions_of
 from rivers_codemods.to_rivers.analysis.literals import first_argument, is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
@@ -45,7 +45,7 @@ _PERIODS = ("hourly", "daily", "weekly", "monthly")
 
 @RULE.handles("ScheduleDefinition")
 def port_definition(site: Site) -> None:
-    site.swap(rs("Schedule"), Thing.SCHEDULE)
+    site.swap(rs("Schedule"), ValueKind.SCHEDULE)
     if site.is_annotation:
         return
     port_methods(site, site.whole, "name cron_schedule job_name")
@@ -87,7 +87,7 @@ def _port_functions(site: Site, arguments: Arguments) -> None:
 
 @RULE.handles("schedule")
 def port_decorator(site: Site) -> None:
-    site.swap(rs("Schedule"), Thing.SCHEDULE)
+    site.swap(rs("Schedule"), ValueKind.SCHEDULE)
     arguments = site.arguments("cron_schedule", f"{_KEYWORDS} required_resource_keys")
     function = triggers.add_tick(site, arguments, *compat("tick"))
     port_methods(site, function, "name")
@@ -188,7 +188,7 @@ def _report_missing_key(site: Site, arguments: Arguments) -> None:
 
 @RULE.handles("build_schedule_from_partitioned_job")
 def port_partitioned(site: Site) -> None:
-    site.swap(compat("partitioned_schedule"), Thing.SCHEDULE)
+    site.swap(compat("partitioned_schedule"), ValueKind.SCHEDULE)
     times = "minute_of_hour hour_of_day day_of_week day_of_month"
     arguments = site.arguments(
         f"job description name {times}", "default_status tags cron_schedule execution_timezone"
@@ -217,7 +217,7 @@ def port_partitioned(site: Site) -> None:
 def port_status(site: Site) -> None:
     name = site.symbol.name.removeprefix("Default")
     if site.call or len(site.symbol.members) > 1 or isinstance(site.index.parent(site.node), ast.Subscript):
-        raise Unsupported(f"this use of {site.symbol.name} has no equal in rivers")
+        raise Unsupported(f"this use of {site.symbol.name} has no equivalent in rivers")
     site.edits.replace(site.node, *rs(".".join([name, *(member.title() for member in site.symbol.members)])))
     if not site.is_annotation:
-        site.unit.makes.add(Thing.OTHER)
+        site.unit.makes.add(ValueKind.OTHER)

@@ -5,7 +5,7 @@ from rivers_codemods.to_rivers.analysis.instance_uses import EVENT
 from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, single_asset, static_key
 from rivers_codemods.to_rivers.analysis.literals import has_comment, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type, port_methods
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
@@ -58,7 +58,7 @@ _REQUESTS = {
 
 @RULE.handles("sensor")
 def port_sensor(site: Site) -> None:
-    site.swap(rs("Sensor"), Thing.SENSOR)
+    site.swap(rs("Sensor"), ValueKind.SENSOR)
     arguments = site.arguments("job_name", f"{_KEYWORDS} job jobs asset_selection target tags")
     tick: tuple[Piece, ...] = compat("tick")
     name = next((one for one in ("job", "target", "asset_selection") if one in arguments), None)
@@ -112,7 +112,7 @@ def _port_shared(site: Site, arguments: Arguments) -> None:
 
 @RULE.handles("asset_sensor")
 def port_asset_sensor(site: Site) -> None:
-    site.swap(rs("Sensor"), Thing.SENSOR)
+    site.swap(rs("Sensor"), ValueKind.SENSOR)
     arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name")
     if "job" in arguments:
         triggers.port_job(site, arguments, "job")
@@ -126,7 +126,7 @@ def port_asset_sensor(site: Site) -> None:
 
 @RULE.handles("run_status_sensor", "run_failure_sensor")
 def port_run_sensor(site: Site) -> None:
-    site.swap(rs("Sensor"), Thing.SENSOR)
+    site.swap(rs("Sensor"), ValueKind.SENSOR)
     is_failure = site.symbol.name == "run_failure_sensor"
     arguments = site.arguments(
         "" if is_failure else "run_status", f"{_KEYWORDS} monitored_jobs request_job request_jobs"
@@ -178,7 +178,7 @@ def port_request(site: Site) -> None:
 def _leaves_a_step(site: Site) -> bool:
     """A step's function makes the event, or a helper does that one of them may yield from."""
     function = site.index.function_around(site.node)
-    steps = (entry.node for entry in site.unit.entries if entry.kind in (Thing.ASSET, Thing.OP))
+    steps = (entry.node for entry in site.unit.entries if entry.kind in (ValueKind.ASSET, ValueKind.OP))
     return function is not None and (is_generator(function) or function in map(site.index.parent, steps))
 
 

@@ -37,7 +37,7 @@ def port_logger(site: Site) -> None:
 def port_tool(site: Site) -> None:
     name = site.symbol.name.rpartition(".")[2]
     if isinstance(site.decorated, ast.AsyncFunctionDef) or site.member:
-        raise Unsupported(f"this use of {name} has no equal in rivers")
+        raise Unsupported(f"this use of {name} has no equivalent in rivers")
     site.swap(compat(name), None)
 
 

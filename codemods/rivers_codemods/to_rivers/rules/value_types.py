@@ -2,7 +2,7 @@ import ast
 
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 
 RULE = Rewrite(
@@ -33,14 +33,14 @@ def type_option(site: Site, arguments: Arguments) -> str:
     for value in values:
         written = index.qualified(value) if index.target(value) else getattr(value, "id", None)
         if name_of(index, value) not in ("DagsterType", "PythonObjectDagsterType") and written not in _PLAIN:
-            raise Unsupported("asset(dagster_type=) has no equal in rivers", given)
+            raise Unsupported("asset(dagster_type=) has no equivalent in rivers", given)
     return "value_type"
 
 
 @RULE.handles(_PANDERA)
 def port_schema(site: Site) -> None:
     site.edits.replace(site.whole, site.arguments("schema").piece("schema"))
-    site.unit.makes.add(Thing.OTHER)
+    site.unit.makes.add(ValueKind.OTHER)
 
 
 @RULE.handles("DagsterType")

@@ -11,7 +11,7 @@ from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis import third_party as outside
 from rivers_codemods.to_rivers.analysis.literals import is_none, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, name_of, symbol_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, symbol_of
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_dagster.findings import Rule, Severity
 
@@ -40,7 +40,9 @@ def find_function(site: Site) -> tuple[Function, ast.expr | None]:
                     one.arg == "config" or name_of(site.index, one.annotation)
                     for one in parameters(function.args)
                 ):
-                    site.project.units.of(function).makes.add(Thing.OTHER)  # Dagster reads these annotations
+                    site.project.units.of(function).makes.add(
+                        ValueKind.OTHER
+                    )  # Dagster reads these annotations
                 return function, call.args[0]
     raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
 

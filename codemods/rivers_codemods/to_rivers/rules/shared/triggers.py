@@ -8,7 +8,7 @@ from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import Thing, compat, symbol_of, things
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.usage import Allowed, allow, attributes_read
 from rivers_codemods.to_rivers.rules.shared.asset_functions import use_keys
 from rivers_dagster.findings import Rule, Severity
@@ -25,7 +25,7 @@ TICK_CONTEXT = allow(
 
 
 def is_job(site: Site, node: ast.expr) -> bool:
-    return Thing.JOB in things(site.index, node)
+    return ValueKind.JOB in value_kinds(site.index, node)
 
 
 def port_job(site: Site, arguments: Arguments, name: str) -> None:
