@@ -14,11 +14,14 @@ from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 
 from rivers_dagster import simulate
+from rivers_dagster.conditions import DagsterCondition, RiversCondition
+from rivers_dagster.engine import Engine
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import load
-from rivers_dagster.graph import Graph
+from rivers_dagster.graph import Asset, Dep, Graph
 from rivers_dagster.lowering import lower_graph
 
 EXAMPLE = Path(__file__).parents[1] / "examples/omicidx"
@@ -86,6 +89,16 @@ def ported(graph: Graph) -> Graph:
     return replace(graph, engine=graph.engine.other, assets=assets)
 
 
+def fan_in(engine: str, deps: int) -> float:
+    """One eager asset, which runs after each update of each of its deps."""
+    builder = DagsterCondition if engine == "dagster" else RiversCondition
+    arrivals = {f"s{number}": {"arrives": START + 4 * TICK * (number + 1)} for number in range(deps)}
+    assets = {key: Asset(key) for key in arrivals}
+    assets["total"] = Asset("total", tuple(map(Dep, arrivals)), condition=builder.eager().tree)
+    graph, scenario = Graph(Engine(engine), assets), {"start": START, "takes": "10s", "assets": arrivals}
+    return min(repeat(lambda: simulate(graph, scenario), timer=time.process_time, repeat=5, number=1))
+
+
 def largest(engine: str) -> tuple[int, float, float]:
     graph = read_graph(EXAMPLE)
     graph = copies(graph, -(-10_000 // len(graph.assets)))
@@ -114,6 +127,10 @@ def main() -> None:
         print(
             f"{engine}: 10x the assets takes {ten / one:.1f}x the time, and 10x again {hundred / ten:.1f}x; "
             f"10x the days {longer:.1f}x (target 12x at most)"
+        )
+        few, more, most = (fan_in(engine, deps) for deps in (30, 300, 3000))
+        print(
+            f"  10x the deps of one asset: {more / few:.1f}x, and 10x again {most / more:.1f}x (target 12x)"
         )
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             assets, seconds, megabytes = fresh.submit(largest, engine).result()

@@ -111,7 +111,7 @@ class Compiler(ABC, Generic[R]):
                     value = value & found if wants_all else value | found
                 return value
             if asset not in fan_ins:
-                fan_ins[asset] = FanIn(asset, deps, visit, self.scope)
+                fan_ins[asset] = FanIn(asset, deps, visit, self.scope, opaque=holds(node, _OPAQUE))
             for found in fan_ins[asset].values(among):
                 value = value & found if wants_all else value | found
             return value
@@ -128,6 +128,7 @@ class Compiler(ABC, Generic[R]):
 
 
 _REMEMBERING = frozenset({Op.NEWLY_TRUE, Op.SINCE, Op.CODE_VERSION_CHANGED, Op.OPAQUE})
+_OPAQUE = frozenset({Op.OPAQUE})
 HOPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS})
 
 

@@ -171,6 +171,10 @@ class Daemon(ABC, Generic[R]):
             follower.changed_deps.pop(changed, None)
             follower.changed_deps[changed] = None
 
+    def _invalidate(self, record: R) -> None:
+        self._mark(record)
+        record.invalidated_at = record.changed_at
+
     def advance(self, now: float) -> set[Space]:
         """List the partitions that have come to exist."""
         changed = self.catalog.advance(now) if now >= self.catalog.due else set()
@@ -192,7 +196,7 @@ class Daemon(ABC, Generic[R]):
         for alarm in self._alarms.ring(self.last_tick, now):
             self._awake |= alarm.sleepers
             for rank in alarm.sleepers:
-                self._mark(self._ranked[rank])
+                self._invalidate(self._ranked[rank])
         self._awake.update(self.records[key].rank for key in self._noted)
         requests = self._tick()
         self.last_tick = now

@@ -25,6 +25,7 @@ class Record:
         "followers",
         "in_backfill",
         "initial",
+        "invalidated_at",
         "key",
         "latches",
         "previously_requested",
@@ -51,6 +52,8 @@ class Record:
         self.changed_deps: dict[Self, None] = {}
         """Of a follower, the latest last."""
         self.changed_at = 0
+        self.invalidated_at = 0
+        """The number of the last change after which its dep operators must visit every dep."""
         self.condition: Callable[[Self, int], int] | None = None
         self.latches: Latches = {}
         self.initial = True

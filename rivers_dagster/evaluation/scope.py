@@ -13,13 +13,15 @@ from rivers_dagster.partitions.links import Link
 class Scope(Generic[R]):
     """The evaluation that is under way."""
 
-    __slots__ = ("change", "new", "now", "old", "root", "unsettled")
+    __slots__ = ("change", "new", "now", "old", "reads_root", "root", "unsettled")
     now: float
     root: R
     old: Latches
     new: Latches
     unsettled: bool
     """Something was true that will not be on the next tick, so that one cannot be passed over."""
+    reads_root: bool
+    """A leaf on a dep has a value that a change to the root alone could alter."""
 
     def __init__(self) -> None:
         self.change = 0

@@ -1,7 +1,7 @@
 """Carry out runs: when each step starts and ends, and which fail."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from heapq import heappop, heappush
 from itertools import count, groupby, pairwise
 from math import inf
@@ -48,6 +48,7 @@ class Runs(Generic[R]):
         records = daemon.records
         self.logs = {record: RunLog(record.space) for record in records.values()}
         self._takes = {record: plan.takes(key) for key, record in records.items()}
+        self._deps = {record: dict(record.deps) for record in records.values()}
         self._failures = {
             records[key]: Times(own.fails, own.timezone).within(plan.start - plan.tick, plan.end)[::-1]
             for key, own in plan.scenario.assets.items()
@@ -72,12 +73,12 @@ class Runs(Generic[R]):
         for finished, records in landings.items():
             self._agenda.add(finished, self._finish, flight, records, finished == end)
 
-    def _timed_steps(self, at: float, run: Collection[R]) -> Iterator[tuple[list[R], float, float, bool]]:
+    def _timed_steps(self, at: float, run: Mapping[R, int]) -> Iterator[tuple[list[R], float, float, bool]]:
         """Dagster starts a step when its parents are done, and rivers when the whole level before it is."""
         ends: dict[int, float] = {}
         level_ends = {-1: at}
         failed: set[int] = set()
-        for level, number, outputs, parents in _steps(run):
+        for level, number, outputs, parents in _steps(run, self._deps):
             if self._by_level:
                 started = level_ends[level - 1]
             else:
@@ -125,13 +126,15 @@ class Runs(Generic[R]):
         self._agenda.add(finished, self._next_batch, backfill, batches)
 
 
-def _steps(run: Collection[R]) -> list[tuple[int, int, list[R], set[int]]]:
+def _steps(
+    run: Mapping[R, int], deps: Mapping[R, Mapping[R, object]]
+) -> list[tuple[int, int, list[R], set[int]]]:
     """Each step's level, number and outputs, and the numbers of the steps that it waits for. By level."""
     levels: dict[int, int] = {}
     steps = []
     for number, group in groupby(sorted(run, key=attrgetter("step", "rank")), attrgetter("step")):
         outputs = list(group)
-        parents = {dep.step for each in outputs for dep, _ in each.deps if dep in run and dep.step != number}
+        parents = {dep.step for each in outputs for dep in deps[each].keys() & run.keys()} - {number}
         levels[number] = max(map(levels.__getitem__, parents)) + 1 if parents else 0
         steps.append((levels[number], number, outputs, parents))
     return sorted(steps)

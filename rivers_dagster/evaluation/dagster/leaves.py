@@ -136,6 +136,7 @@ class Leaves:
 
 
 def _can_share_run(root: DagsterRecord, asset: DagsterRecord) -> bool:
-    mapping = next((dep.mapping for dep in root.asset.deps if dep.key == asset.key), None)
+    deps = root.asset.deps if root.space.partitioned else ()
+    mapping = next((dep.mapping for dep in deps if dep.key == asset.key), None)
     is_aligned = root.space is asset.space and (mapping is None or mapping.kind in _SAME_RUN)
     return is_aligned and root.sensor == asset.sensor and asset.asset.kind is AssetKind.MATERIALIZABLE

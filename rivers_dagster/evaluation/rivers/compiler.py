@@ -74,7 +74,8 @@ class RiversCompiler(Compiler[RiversRecord]):
         operand, scope = self.compile(node.children[0]), self.scope
 
         def evaluate(asset: RiversRecord, among: int) -> int:
-            value = operand(asset, among)
+            if value := operand(asset, among):
+                scope.reads_root = True
             if not value or not (handled := scope.root.previously_requested):
                 return value
             scope.unsettled = True

@@ -42,7 +42,11 @@ class RiversDaemon(Daemon[RiversRecord]):
         super().load(graph, noted)
         self._timed, has_cron = set(), cache(_has_cron)
         for record in self._ranked:
+            record.readers, record.updated_deps = [], {dep for dep, _ in record.deps if not dep.condition}
+        for record in self._ranked:
             if tree := record.asset.condition:
+                for dep in record.updated_deps:
+                    dep.readers.append(record)
                 if has_cron(tree) or any(dep.rank in self._timed for dep, _ in record.deps):
                     self._timed.add(record.rank)
                 for each in (record, *(dep for dep, _ in record.deps)) if record.space.partitioned else ():
@@ -129,6 +133,7 @@ class RiversDaemon(Daemon[RiversRecord]):
             bits = record.requested & record.space.listed
             if _asks_in_vain(record):
                 self.changed = True
+                self._invalidate(record)  # Its latches were not kept.
             else:
                 self._commit(record, bits)
             if bits:
@@ -160,9 +165,9 @@ class RiversDaemon(Daemon[RiversRecord]):
 
     def _commit(self, record: RiversRecord, requested: int) -> None:
         if requested or record.initial:
-            for dep, _ in record.deps:
-                if not dep.condition:
-                    record.baselines[dep] = dep.seen_version, dep.seen_at = dep.version, dep.updated_at
+            while record.updated_deps:
+                dep = record.updated_deps.pop()
+                record.baselines[dep] = dep.seen_version, dep.seen_at = dep.version, dep.updated_at
         record.initial, record.previously_requested, record.updated = False, requested, 0
         record.seen_at, record.seen_version = record.updated_at, record.version
 

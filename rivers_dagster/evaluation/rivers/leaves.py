@@ -86,6 +86,12 @@ class Leaves:
         self.scope.unsettled = True
         return bits
 
+    def _until_handled(self, bits: int) -> int:
+        """A value that a run of the root can clear, and never set."""
+        if bits:
+            self.scope.reads_root = True
+        return bits
+
     def newly_updated(self, node: Condition) -> Evaluate[RiversRecord]:
         """A pulse on the asset itself. On a dep it holds until the asset has been attempted again."""
         scope, on_dep, backlog = self.scope, self.on_dep, cache(self._backlog)
@@ -94,14 +100,14 @@ class Leaves:
             root = scope.root
             if among != WHOLE:
                 if on_dep:
-                    return among & backlog(root, asset).newer(root.space.listed)
+                    return self._until_handled(among & backlog(root, asset).newer(root.space.listed))
                 return asset.updated and not root.initial and self._pulse(among & asset.updated)
             if asset is root:
                 is_new = asset.updated_at > asset.seen_at and (asset.seen_at or not root.initial)
                 return self._pulse(ALL) if is_new else 0
             if root.space.partitioned:
-                return -(asset.updated_at > root.attempts.oldest(root.space.listed))
-            return -(root.updated_at < asset.updated_at > root.failed_at)
+                return self._until_handled(-(asset.updated_at > root.attempts.oldest(root.space.listed)))
+            return self._until_handled(-(root.updated_at < asset.updated_at > root.failed_at))
 
         return evaluate
 
@@ -118,7 +124,7 @@ class Leaves:
                 version is None and (scope.root.initial or at == asset.updated_at)
             ):
                 return 0
-            return ALL if baseline else self._pulse(ALL)
+            return self._until_handled(ALL) if baseline else self._pulse(ALL)
 
         return evaluate
 

@@ -29,11 +29,13 @@ class RiversRecord(Record):
         "last_runs",
         "live",
         "new_runs",
+        "readers",
         "running",
         "seen_at",
         "seen_version",
         "updated",
         "updated_at",
+        "updated_deps",
         "updates",
         "version",
     )
@@ -64,6 +66,10 @@ class RiversRecord(Record):
         self.seen_version: object = None
         self.baselines: dict[RiversRecord, tuple[object, float]] = {}
         """The version and the time of each dep without a condition, as of the last request."""
+        self.updated_deps: set[RiversRecord] = set()
+        """The deps whose baselines are out of date."""
+        self.readers: list[RiversRecord] = []
+        """The assets that keep a baseline of this one."""
 
     def start(self, flight: Flight["RiversRecord"]) -> None:
         self.live[flight] = flight.parts[self]
@@ -72,6 +78,8 @@ class RiversRecord(Record):
     def land(self, flight: Flight["RiversRecord"], stamp: float, version: str | None) -> None:
         bits = flight.parts[self]
         self.updated_at, self.version = stamp, version or stamp
+        for reader in self.readers:
+            reader.updated_deps.add(self)
         if self.asset.kind is AssetKind.OBSERVABLE:
             return
         self.built_by, self.built_with = flight, self.asset.code_version
