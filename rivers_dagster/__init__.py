@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rivers_dagster.engines.rivers.recorder import record_from_now_on
+from rivers_dagster.rivers_internals.recorder import record_from_now_on
 
 if TYPE_CHECKING:
     from rivers_dagster.cadence import audit

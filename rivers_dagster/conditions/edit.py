@@ -53,6 +53,17 @@ def resolve_selections(tree: Condition, resolve: Callable[[object], Iterable[str
     return resolved
 
 
+def with_keys(tree: Condition, rename: Callable[[str], str]) -> Condition:
+    """The tree with each asset that it names renamed."""
+    return replace(
+        tree,
+        children=tuple(with_keys(child, rename) for child in tree.children),
+        keys=tuple(map(rename, tree.keys)),
+        allow=None if tree.allow is None else frozenset(map(rename, tree.allow)),
+        ignore=frozenset(map(rename, tree.ignore)),
+    )
+
+
 def all_of(*operands: Condition) -> Condition:
     return _junction(operands, neutral=ALWAYS, deciding=NEVER)
 

@@ -1,4 +1,4 @@
-"""Asset keys. Dagster's key `["a", "b"]` is the rivers name `a/b`."""
+"""Asset keys. Dagster's key `["a", "b"]` is the text `a/b`."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 
 
 class AssetKey(str):
-    """A rivers asset name that can still be taken apart."""
+    """An asset's key as text, which can still be taken apart."""
 
     __slots__ = ()
 

@@ -14,12 +14,14 @@ import rivers as rs
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.config import over_defaults
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.runs.run_requests import Ledger, Order
 from rivers_dagster.host.selection import Catalog
 from rivers_dagster.host.storage import dynamic_partitions as dynamic
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.storage.history import MaterializationEvent, materialization_event
+from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.requests import AssetEvent
 
 PARENT_TAG = "rivers-dagster/parent-run"
@@ -63,7 +65,9 @@ class Run:
 class Host:
     """Lives in the process that resolved the repository. Results are picklable: workers ask too."""
 
-    def __init__(self, catalog: Catalog, jobs: Mapping[str, JobPlan]) -> None:
+    def __init__(self, catalog: Catalog, jobs: Mapping[str, JobPlan], names: Names) -> None:
+        self.names = names
+        self._has_own_history = False
         self.catalog = catalog
         self.jobs = jobs
         self.bound: rs.CodeRepository | None = None
@@ -79,7 +83,12 @@ class Host:
 
     @property
     def storage(self) -> rs.Storage:
-        return self.repository.storage
+        """Takes and gives asset keys."""
+        storage = self.repository.storage
+        if not self._has_own_history and isinstance(storage, rs.Storage):
+            self.names.require_own_history(storage)
+            self._has_own_history = True
+        return keyed(storage, self.names)
 
     def ask(self, question: Callable[Concatenate["Host", P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a module-level function here, from whichever process."""

@@ -9,7 +9,9 @@ from typing import Any, cast
 import rivers as rs
 
 from rivers_dagster.cron import zone
+from rivers_dagster.host import asset_keys
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.runs.jobs import ANY_JOB, LAUNCH, AssetJob, partitions_of
 from rivers_dagster.host.runtime import RESOURCE, Runtime
 from rivers_dagster.host.selection import Catalog, Described, Selection
@@ -18,6 +20,7 @@ from rivers_dagster.host.triggers.dispatch import Dispatcher
 from rivers_dagster.host.triggers.requests import SensorResult
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
 from rivers_dagster.host.triggers.ticks import OpenResources, Resources, Tick, TickContext
+from rivers_dagster.rivers_internals.recorder import records
 
 _SHARED = ("name", "job_name", "default_status", "description", "tags", "eval_timeout")
 
@@ -40,6 +43,7 @@ class Automation:
         sensors: Iterable[rs.Sensor | ConditionSensor] = (),
         open_resources: OpenResources = lambda names: nullcontext({}),
         actionless: Collection[str] = (),
+        separator: str = SEPARATOR,
     ) -> None:
         """`actionless` are the keys of rivers' own external assets, which can have no actions."""
         self.catalog = Catalog(nodes, observed=actionless)
@@ -52,7 +56,8 @@ class Automation:
         implied = (each.job for each in self.schedules if isinstance(each, partitioned_schedule))
         self.jobs = {job.name: job for job in (*implied, *jobs)}
         plans = {name: job.plan(self.catalog) for name, job in self.jobs.items() if isinstance(job, AssetJob)}
-        self.host = Host(self.catalog, plans)
+        self.names = Names(nodes.keys(), separator)
+        self.host = Host(self.catalog, plans, self.names)
         self.runtime = Runtime.of(self.host)
         self.actionless = actionless
         # A job that runs an action needs an asset to run it on. The action leaves that asset alone.
@@ -93,12 +98,29 @@ class Automation:
 
     def _job(self, name: str) -> rs.Job:
         if name in self.anchors:
-            return rs.Job(name, [_named(self.anchors[name])], rs.Executor.in_process(), action=LAUNCH.name)
+            return rs.Job(
+                name, [self._named(self.anchors[name])], rs.Executor.in_process(), action=LAUNCH.name
+            )
         job = self.jobs[name]
         if not isinstance(job, AssetJob):
-            return cast(rs.Job, job)
-        assets = list(map(_named, self.host.jobs[name].assets))
+            return self._renamed(cast(rs.Job, job))
+        assets = list(map(self._named, self.host.jobs[name].assets))
         return rs.Job(name, assets, job.executor, allow_incomplete_deps=True, retry=job.retry)
+
+    def _renamed(self, job: rs.Job) -> rs.Job:
+        """A plain rivers job lists the assets as the source wrote them, under their keys."""
+        if not self.names.renames or id(job) not in records:
+            return job
+        given = records[id(job)].arguments
+        assets = (
+            list(map(self._named, asset_keys.keys(each))) if isinstance(each, rs.Asset) else [each]
+            for each in given["assets"]
+        )
+        return rs.Job(**{**given, "assets": [asset for some in assets for asset in some]})
+
+    def _named(self, key: str) -> Any:
+        """A job finds its assets by name, so this stands for any asset, or one output of a multi-asset."""
+        return rs.Asset(name=self.names.name(key))(_nothing)
 
     def _evaluate(self, tick: Tick, name: str, **known: Any) -> tuple[SensorResult, str | None]:
         with Resources(self.open_resources) as resources:
@@ -131,7 +153,8 @@ class Automation:
             cursor = cursor or ("" if context.cursor else None)
             return rs.SensorResult(requests or None, None if requests else _reason(result), cursor)
 
-        copied = _copy(sensor, "minimum_interval", "asset_selection")
+        copied = _copy(sensor, "minimum_interval")
+        copied["asset_selection"] = sensor.asset_selection and self.names.names(sensor.asset_selection)
         return rs.Sensor(evaluate, eval_mode=rs.EvalMode.InProcess, **copied)
 
     def _schedule(self, schedule: rs.Schedule | partitioned_schedule) -> rs.Schedule:
@@ -167,8 +190,3 @@ def _reason(result: SensorResult) -> rs.SkipReason:
 
 def _nothing() -> rs.Materialization:
     return rs.Materialization()
-
-
-def _named(key: str) -> Any:
-    """A job finds its assets by name, so this can stand for any asset, or for one output of a multi-asset."""
-    return rs.Asset(name=key)(_nothing)

@@ -107,6 +107,7 @@ def _answer(connection: "Connection[Any, Any]") -> None:
             connection.send_bytes(answer)
 
 
-def has_failed(run_id: str, key: str) -> bool:
+def has_failed(run_id: str, name: str) -> bool:
     """For a hook, which is given no resources: whether a step failed after it had produced this asset."""
-    return any(host.halted(run_id, [key]) is Halt.FAILED for host in list(_hosts.values()) if host.bound)
+    hosts = (host for host in list(_hosts.values()) if host.bound)
+    return any(host.halted(run_id, [host.names.key(name)]) is Halt.FAILED for host in hosts)

@@ -6,6 +6,7 @@ from functools import cached_property
 import dagster as dg
 
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
+from rivers_dagster.engines.rivers.assembled import names_of
 from rivers_dagster.engines.rivers.graph import to_graph
 from rivers_dagster.engines.rivers.model import Job, Repository, StepKind
 from rivers_dagster.engines.rivers.repository import variable_of
@@ -24,7 +25,8 @@ class Layout:
         self.repository = repository
         self.graph = to_graph(repository)
         self.findings: list[Finding] = []
-        self.keys = {name: dg.AssetKey(name.split("/")) for name in repository.nodes}
+        key_of = names_of(repository).key
+        self.keys = {name: dg.AssetKey(key_of(name).split("/")) for name in repository.nodes}
         """Each node's asset key, which a translation may replace."""
 
     @cached_property

@@ -33,7 +33,7 @@ def unwrapped(repository: Repository) -> Repository:
     if host is None:
         return repository
     jobs = {
-        name: replace(job, nodes=host.jobs[name].assets, action=None, executor=None)
+        name: replace(job, nodes=tuple(host.names.names(host.jobs[name].assets)), action=None, executor=None)
         if job.action == LAUNCH.name
         else job
         for name, job in repository.jobs.items()
@@ -54,7 +54,7 @@ def _unwrapped_step(step: Step, host: Any) -> Step:
         replace(node, actions={k: v for k, v in node.actions.items() if k not in (LAUNCH.name, REPORT.name)})
         for node in step.outputs
     )
-    known = host.catalog.nodes.get(step.name)
+    known = host.catalog.nodes.get(host.names.key(step.name))
     if step.kind is StepKind.SINGLE and known and known.external and RESOURCE not in step.resources:
         return replace(step, outputs=outputs, kind=StepKind.EXTERNAL, function=None, condition=None)
     return replace(step, outputs=outputs)
@@ -72,7 +72,9 @@ class PortedStorage(Storage):
         if not key.startswith(_LEDGER):
             super().kv_set(key, value)
         elif isinstance(entry := json.loads(value), dict):
-            self.orders += (Order(**fields) for fields in entry["orders"])
+            names = host_of(self.layout.repository).names
+            orders = (Order(**fields) for fields in entry["orders"])
+            self.orders += (replace(one, assets=one.assets and names.names(one.assets)) for one in orders)
 
     def kv_get(self, key: str) -> bytes | None:
         if not key.startswith(_ORDER):

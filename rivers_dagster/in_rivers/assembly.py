@@ -106,7 +106,7 @@ class Assembly:
             return Step(Kind.CHECKS, (f"{job.name}_checks",), job=job.name)
         return None
 
-    def repository(self, choices: Choices, options: Mapping[str, Any]) -> rs.CodeRepository:
+    def repository(self, choices: Choices, separator: str, options: Mapping[str, Any]) -> rs.CodeRepository:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
         graph, unevaluated = self._evaluated()
@@ -114,11 +114,11 @@ class Assembly:
         self.nodes |= {
             k: replace(self.nodes[k], condition=self.graph.assets[k].condition) for k in unevaluated
         }
-        automation = self._automation()
+        automation = self._automation(separator)
 
         def lower(steps: Graph, chosen: Choices) -> Conditions:
             return rivers_conditions(
-                steps, lambda some: Selection.of(some).resolve(automation.catalog), chosen
+                steps, lambda some: Selection.of(some).resolve(automation.catalog), chosen, automation.names
             )
 
         try:
@@ -156,7 +156,7 @@ class Assembly:
             found["pool_limits"] = {pool: limits.per_pool for node in nodes for pool in pools(node)}
         return found
 
-    def _automation(self) -> Automation:
+    def _automation(self, separator: str) -> Automation:
         ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
         taken = {each.name for each in graph.schedules} | {each.name for each in graph.sensors}
         schedules = [
@@ -175,6 +175,7 @@ class Assembly:
             [*sensors, *ported.sensors],
             ported.resources.open,
             actionless={key for key, asset in graph.assets.items() if self._is_external(asset, is_active)},
+            separator=separator,
         )
 
     def _is_external(self, asset: Asset, is_active: bool) -> bool:

@@ -107,7 +107,12 @@ class AssetBuilder:
             resources=tuple(self.project.dialog.resource_keys(first.key)) if takes_resources else (),
         )
         config = self.project.dialog.config_class(first.key) if is_computed else None
-        return step_function(Runner(step, self.project, self.automation.runtime), config, is_multi)
+        return step_function(
+            Runner(step, self.project, self.automation.runtime),
+            config,
+            is_multi,
+            self.automation.names.names(keys),
+        )
 
     def _partitions_of(self, assets: list[Asset]) -> Partitions | None:
         return next((asset.partitions for asset in assets if asset.partitions), None)
@@ -122,7 +127,7 @@ class AssetBuilder:
         notes = {"description": node.description, "owners": ", ".join(node.owners)}
         own_tags = {name: value for name, value in node.tags.items() if not name.startswith("dagster/kind/")}
         return {
-            "name": asset.key,
+            "name": self.automation.names.name(asset.key),
             "tags": tags(own_tags),
             "kinds": sorted(node.kinds),
             "group": asset.group,
@@ -140,7 +145,9 @@ class AssetBuilder:
 
     def _dep(self, asset: Asset, dep: Dep) -> rs.DepDef:
         partitions = self.graph.assets[dep.key].partitions
-        return rs.AssetDef.dep(dep.key, edge_mapping(asset.partitions, partitions, dep.mapping))
+        return rs.AssetDef.dep(
+            self.automation.names.name(dep.key), edge_mapping(asset.partitions, partitions, dep.mapping)
+        )
 
     def _output(self, asset: Asset, shared: Collection[str] = ()) -> dict[str, Any]:
         deps = [self._dep(asset, dep) for dep in asset.deps if dep.key != asset.key and dep.key not in shared]
@@ -174,13 +181,14 @@ class AssetBuilder:
 
     def _multi(self, assets: list[Asset]) -> Any:
         key = assets[0].key
+        name = self.automation.names.name(key)
         # rivers reads a mapping only if it is on a dep of the whole multi-asset.
         shared = {dep.key: self._dep(a, dep) for a in assets for dep in mapped_deps(self.graph, a)}
         shared |= self.conditions.calendar_deps(key)
         return rs.Asset.from_multi(
             self._function(assets, is_multi=True),
             [rs.AssetDef(**self._output(asset, shared)) for asset in assets],
-            name=key if len(assets) == 1 else f"{key}+{len(assets) - 1}",
+            name=name if len(assets) == 1 else f"{name}+{len(assets) - 1}",
             partitions_def=self._definition(self._partitions_of(assets)),
             deps=list(shared.values()),
             automation_condition=self.conditions.by_asset.get(key),
@@ -189,7 +197,7 @@ class AssetBuilder:
     def job(self, step: Step, job: DeclaredJob) -> Any:
         (name,), description = step.keys, job.description
         config = self.project.dialog.config_class(name) if step.kind is Kind.OPS else None
-        function = step_function(Runner(step, self.project, self.automation.runtime), config, is_multi=True)
+        function = step_function(Runner(step, self.project, self.automation.runtime), config, True, step.keys)
         output = rs.AssetDef(
             name,
             kinds=["job"],

@@ -19,6 +19,7 @@ from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Sensor
 from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.host.automation.conditions import Choices, Replacements
+from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.repository import ConditionSensor
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.selection import Catalog, Selection
@@ -48,6 +49,7 @@ def repository(
     conditions: str = "exact",
     replacements: Replacements = None,
     stop_unsupported: bool = False,
+    separator: str = SEPARATOR,
     **definitions: Any,
 ) -> rs.CodeRepository:
     """Takes what `dagster.Definitions` or `compat.repository` takes, and the options of `from_dagster`.
@@ -73,7 +75,7 @@ def repository(
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
     assembly = Assembly(project, Switches(start, stop), own)
-    built = assembly.repository(Choices(conditions, replacements, stop_unsupported), bundle.extra)
+    built = assembly.repository(Choices(conditions, replacements, stop_unsupported), separator, bundle.extra)
     project.roots.append(built)
     return built
 
@@ -122,7 +124,11 @@ class _Ported(Ported):
         load = Loader(builder.project, builder.automation.runtime)
         of_jobs = job_hooks(builder.project, builder.automation.host, self.project.declared)
         assets = self.project.build(
-            builder.conditions, builder.actions, load, lambda key: [*_checks(builder, key), *of_jobs[key]]
+            builder.automation.names,
+            builder.conditions,
+            builder.actions,
+            load,
+            lambda key: [*_checks(builder, key), *of_jobs[key]],
         )
         return assets, self.project.rivers_resources
 
@@ -151,7 +157,7 @@ def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
     runner = Runner(Step(Kind.ELSEWHERE, (key,), partitions), builder.project, runtime)
 
     def dagster_checks(context: rs.HookContext) -> None:  # type: ignore[type-arg]
-        if context.asset_name == key:
+        if context.asset_name == builder.automation.names.name(key):
             await_stored(runtime.host, context.run_id, key)
             partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
             call = Call(context.run_id, [key], [partition] if partition else ())

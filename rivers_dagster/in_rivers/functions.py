@@ -47,14 +47,14 @@ class Runner:
             log(level, message)
         return result
 
-    def __call__(self, context: rs.AssetExecutionContext[Any], resources: Sequence[Any]) -> Result:
+    def __call__(
+        self, context: rs.AssetExecutionContext[Any], selected: Sequence[str], resources: Sequence[Any]
+    ) -> Result:
         step, partition = self.step, context.partition
         partitions = key_texts(step.partitions, partition.keys) if step.partitions and partition else ()
         stand_ins = dict(zip(step.resources, map(_portable, resources), strict=True))
         config = None if context.config is None else _portable(context.config)
-        call = Call(
-            context.run_id or "", context.output_selection or step.keys, partitions, config, stand_ins
-        )
+        call = Call(context.run_id or "", selected or step.keys, partitions, config, stand_ins)
         result = self.perform(call)
         for key, error in result.failed_partitions.items():
             assert step.partitions
@@ -80,17 +80,25 @@ def _recorded(output: Produced, name: str | None) -> rs.Materialization | rs.Obs
     return kind(output_name=name, metadata=output.metadata, data_version=output.data_version)
 
 
-def step_function(runner: Runner, config: type | None, is_multi: bool) -> Callable[..., Any]:
+def step_function(
+    runner: Runner, config: type | None, is_multi: bool, names: Sequence[str]
+) -> Callable[..., Any]:
+    """`names` are those of the step's keys in rivers."""
+    name_of, key_of = (
+        dict(zip(runner.step.keys, names, strict=True)),
+        dict(zip(names, runner.step.keys, strict=True)),
+    )
+
     def single(context: Any, *resources: Any) -> rs.Materialization | rs.Observation:
-        result = runner(context, resources)
+        result = runner(context, (), resources)
         if result.errors:
             raise StepFailed("\n".join(result.errors))
         return _recorded(result.outputs[runner.step.keys[0]], None)
 
     def multi(context: Any, *resources: Any) -> Iterator[rs.Materialization | rs.Observation]:
-        result = runner(context, resources)
-        for name, output in result.outputs.items():
-            yield _recorded(output, name)
+        result = runner(context, [key_of[name] for name in context.output_selection], resources)
+        for key, output in result.outputs.items():
+            yield _recorded(output, name_of[key])
         if result.errors:
             raise StepFailed("\n".join(result.errors))
 

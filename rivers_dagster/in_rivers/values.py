@@ -101,17 +101,18 @@ class KeptByDagster(rs.BaseIOHandler):
     _load: Loader = PrivateAttr()
 
     def load_input(self, context: rs.InputContext) -> Any:
-        keys = None
-        if context.partition:
-            keys = self._load.runtime.host.ask(_key_texts, context.asset_name, context.partition.keys)
-        return self._load(context.asset_name, keys, context.downstream_asset, context.type_hint)
+        partitions = context.partition.keys if context.partition else None
+        key, keys = self._load.runtime.host.ask(_in_dagster, context.asset_name, partitions)
+        return self._load(key, keys, context.downstream_asset, context.type_hint)
 
     def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
         raise RiversDagsterError(f"Only Dagster's IO manager writes {context.asset_name}.")
 
 
-def _key_texts(host: Host, name: str, keys: list[rs.PartitionKey]) -> list[str]:
-    return key_texts(host.catalog.nodes[name].partitions, keys)
+def _in_dagster(host: Host, name: str, keys: list[rs.PartitionKey] | None) -> tuple[str, list[str] | None]:
+    """An asset's key, and its partition keys."""
+    key = host.names.key(name)
+    return key, None if keys is None else key_texts(host.catalog.nodes[key].partitions, keys)
 
 
 def handler(loader: Loader) -> KeptByDagster:

@@ -38,7 +38,7 @@ def snapshot_of(loaded: Loaded) -> Snapshot:
 
     imports_dagster = "dagster" in sys.modules
     description = repository.describe(loaded.value)
-    graph = to_graph(description)
+    graph = assembled.with_dagster_keys(to_graph(description), description)
     held = frozenset(
         key for key in assembled.conditioned(description) if not can_request(graph.assets[key].condition)
     )

@@ -9,6 +9,7 @@ import rivers as rs
 from rivers._core import AutomationDaemon
 
 from rivers_dagster import from_dagster
+from tests.names import dagster_key
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 ON = dg.DefaultSensorStatus.RUNNING
@@ -34,7 +35,7 @@ def events(repo, run_id, kind="Materialization"):
 
 
 def materialized(repo, result):
-    return {event.asset_key for event in events(repo, result.run_id)}
+    return {dagster_key(event.asset_key) for event in events(repo, result.run_id)}
 
 
 def metadata(event):

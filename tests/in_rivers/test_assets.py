@@ -73,7 +73,7 @@ def test_values_of_every_kind_of_asset(executor):
     repo = on_rivers(every_kind(), executor)
     assert repo.materialize().success
     assert {name: repo.load_node(name) for name in repo.assets} == {
-        "raw/eu/numbers": [1, 2, 3],
+        "raw__eu__numbers": [1, 2, 3],
         "generated": 10,
         "awaited": 11,
         "low": 1,

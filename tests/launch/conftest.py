@@ -1,6 +1,6 @@
 import pytest
 
-from rivers_dagster.engines.rivers.recorder import record_from_now_on
+from rivers_dagster.rivers_internals.recorder import record_from_now_on
 from tests.launch import launching
 
 record_from_now_on()

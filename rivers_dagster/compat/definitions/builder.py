@@ -9,12 +9,20 @@ import rivers as rs
 from rivers_dagster.compat.definitions.declarations import tags
 from rivers_dagster.compat.definitions.nodes import Declared, Edge, Node
 from rivers_dagster.compat.execution.hooks import once_for_step
-from rivers_dagster.compat.execution.step_function import Handler, StepFunction, Work, current_home
+from rivers_dagster.compat.execution.step_function import (
+    Handler,
+    KeyedHandler,
+    StepFunction,
+    Work,
+    current_home,
+)
 from rivers_dagster.compat.execution.steps import Step
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, Store
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Partitions
 from rivers_dagster.host.automation.conditions import Conditions, deferred
 from rivers_dagster.host.metadata import as_text
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import rivers_partitions
 from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.runtime import has_failed
@@ -27,12 +35,13 @@ class Builder:
         self,
         declared: Sequence[Declared],
         store: Store,
+        names: Names,
         held_by_rivers: Collection[str],
         conditions: Conditions,
         actions: Callable[[str], list[rs.AssetAction]],
         hooks: Callable[[str], list[rs.Hook]],
     ) -> None:
-        self._store, self._held = store, held_by_rivers
+        self._store, self._names, self._held = store, names, held_by_rivers
         self._conditions, self._actions, self._hooks = conditions, actions, hooks
         self._partitions: dict[Partitions, rs.PartitionsDefinition] = {}
         nodes = {**store.foreign, **store.nodes}
@@ -44,7 +53,7 @@ class Builder:
         self._failing_late.update(one.nodes[0].key for one in declared if _yields(one))
         self._unsure = self._skippable.union(multi, self._failing_late)
         steps = {one.nodes[0].key: self._step(one) for one in declared if one.body}
-        self._work = Work(steps, store, current_home())
+        self._work = Work(steps, store, names, current_home())
         self._handler = Handler(rivers_dagster_work=self._work)
 
     def _step(self, declared: Declared) -> Step:
@@ -73,6 +82,11 @@ class Builder:
         source, first = declared.source, declared.nodes[0]
         if declared.body is None:
             if isinstance(source, rs.Asset):
+                if self._name(first.key) != first.key:
+                    raise RiversDagsterError(
+                        f"{first.key!r} is a plain rivers graph or external asset, which cannot be renamed. "
+                        f"Name it {self._name(first.key)!r}, or pass separator='/' to the repository."
+                    )
                 return source
             options = self._output(first) | {"automation_condition": self._conditions.by_asset.get(first.key)}
             return rs.Asset(**options)(_external)
@@ -111,7 +125,9 @@ class Builder:
             return rs.Asset.from_multi(
                 function,
                 outputs,
-                name=source.name if first.siblings else str(first.key),
+                name=source.name.replace("/", self._names.separator)
+                if first.siblings
+                else self._name(first.key),
                 partitions_def=partitions,
                 **shared,
             )
@@ -149,13 +165,13 @@ class Builder:
         deps = [edge for edge in node.deps if edge.key != node.key and edge.key not in declared_elsewhere]
         calendars = self._conditions.calendar_deps(node.key)
         return {
-            "name": str(node.key),
+            "name": self._name(node.key),
             "tags": tags(node.tags),
             "kinds": list(node.kinds),
             "group": node.group,
             "code_version": node.code_version,
             "metadata": as_text(node.metadata),
-            "io_handler": node.io or DEFAULT_MANAGER if is_native else self._handler,
+            "io_handler": self._native_handler(node) if is_native else self._handler,
             "partitions_def": self._definition(node.partitions),
             "deps": [
                 *(self._dep(node, edge) for edge in deps),
@@ -163,6 +179,16 @@ class Builder:
             ],
             "actions": self._actions(node.key),
         }
+
+    def _name(self, key: str) -> str:
+        return str(self._names.name(key))
+
+    def _native_handler(self, node: Node) -> rs.BaseIOHandler | str:
+        handler: rs.BaseIOHandler | str = node.io or DEFAULT_MANAGER
+        if self._name(node.key) == node.key:
+            return handler
+        wrapped = self._store.pool.definitions[handler] if isinstance(handler, str) else handler
+        return KeyedHandler(rivers_dagster_handler=wrapped, rivers_dagster_key=str(node.key))
 
     def _definition(self, partitions: Partitions | None) -> rs.PartitionsDefinition | None:
         if partitions and partitions not in self._partitions:
@@ -173,7 +199,9 @@ class Builder:
         mapping = edge.mapping
         if not isinstance(mapping, rs.PartitionMapping):
             mapping = edge_mapping(node.partitions, self._store.node(edge.key).partitions, mapping)
-        return (rs.AssetDef.input if self._is_passed(node, edge) else rs.AssetDef.dep)(edge.key, mapping)
+        return (rs.AssetDef.input if self._is_passed(node, edge) else rs.AssetDef.dep)(
+            self._name(edge.key), mapping
+        )
 
     def _is_passed(self, node: Node, edge: Edge) -> bool:
         """The step loads all other inputs: rivers cannot for a batch, nor across unlike partitions."""

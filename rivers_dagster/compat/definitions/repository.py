@@ -20,6 +20,7 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
 from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.host.automation.conditions import Choices, Conditions, Replacements, rivers_conditions
+from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.repository import Automation, ConditionSensor
 from rivers_dagster.host.resources import Pool, survives_transport
@@ -27,7 +28,11 @@ from rivers_dagster.host.selection import Selection
 
 
 def repository(
-    *parts: Any, conditions: str = "exact", replacements: Replacements = None, **definitions: Any
+    *parts: Any,
+    conditions: str = "exact",
+    replacements: Replacements = None,
+    separator: str = SEPARATOR,
+    **definitions: Any,
 ) -> rs.CodeRepository:
     """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
     bundle = Bundle(*parts, **definitions)
@@ -42,7 +47,12 @@ def repository(
     project = Project(bundle)
     project.resolve()
     automation = Automation(
-        project.nodes, bundle.jobs, bundle.schedules, bundle.sensors, project.resources.open
+        project.nodes,
+        bundle.jobs,
+        bundle.schedules,
+        bundle.sensors,
+        project.resources.open,
+        separator=separator,
     )
     catalog = automation.catalog
     sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
@@ -51,8 +61,9 @@ def repository(
         project.graph(stopped),
         lambda chosen: Selection.of(chosen).resolve(catalog),
         Choices(conditions, replacements),
+        automation.names,
     )
-    assets = project.build(conditions=lowered, actions=automation.actions)
+    assets = project.build(automation.names, lowered, automation.actions)
     return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
 
 
@@ -185,6 +196,7 @@ class Project:
 
     def build(
         self,
+        names: Names,
         conditions: Conditions,
         actions: Callable[[str], list[rs.AssetAction]],
         load: LoadForeign | None = None,
@@ -192,7 +204,9 @@ class Project:
     ) -> list[rs.Asset]:
         """The assets to run. `load` reads the values of those that `resolve` was told are foreign."""
         store = Store(self.nodes, self.resources, self.foreign, load)
-        builder = Builder(self.declared, store, self.rivers_resources.keys(), conditions, actions, hooks)
+        builder = Builder(
+            self.declared, store, names, self.rivers_resources.keys(), conditions, actions, hooks
+        )
         return list(map(builder.asset, self.declared))
 
 

@@ -12,17 +12,19 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import GenericAlias
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import Edge
 from rivers_dagster.compat.execution.checks import CheckedExecution
 from rivers_dagster.compat.execution.context import Slice
-from rivers_dagster.compat.execution.steps import Execution, Step
+from rivers_dagster.compat.execution.steps import Execution, Result, Step
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.host.config import launch_model
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.runtime import RESOURCE, Runtime
+from rivers_dagster.host.storage.keyed import Keyed
 
 
 class Home(NamedTuple):
@@ -37,6 +39,7 @@ class Home(NamedTuple):
 class Work:
     steps: Mapping[str, Step]
     store: Store
+    names: Names
     home: Home | None
 
     def __post_init__(self) -> None:
@@ -46,7 +49,7 @@ class Work:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.home and _ASSEMBLED[self.home.module, self.home.line] is self:
             return _import_work, (self.home, Path.cwd())
-        return Work, (self.steps, self.store, None)
+        return Work, (self.steps, self.store, self.names, None)
 
 
 _ASSEMBLED: dict[tuple[str, int], Work] = {}
@@ -97,7 +100,7 @@ class StepFunction:
         self.__annotations__ = {
             "context": GenericAlias(context, launch_model(body.config)) if body.config else context,
             RESOURCE: Runtime,
-            **{name: hints.get(name, Any) for name in passed},
+            **{work.names.name(name): hints.get(name, Any) for name in passed},
         }
         self.__signature__ = inspect.Signature([_Parameter(*item) for item in self.__annotations__.items()])
 
@@ -107,8 +110,47 @@ class StepFunction:
     def __call__(self, context: rs.AssetExecutionContext[Any], runtime: Runtime, *values: Any) -> Any:
         given = dict(zip(self.passed, values, strict=True))
         kind = CheckedExecution if self.step.holds_results else Execution
-        results = kind(self.step, self.work.store, runtime.host, context, given).results()
+        names = self.work.names
+        keyed = cast("rs.AssetExecutionContext[Any]", Keyed(context, names)) if names.renames else context
+        results = kind(self.step, self.work.store, runtime.host, keyed, given).results()
+        results = (_named(result, names) for result in results)
         return results if self.step.is_multi else list(results)[0]  # noqa: RUF015 (the step must run to its end)
+
+
+def _named(result: Result, names: Names) -> Result:
+    key = result.output_name
+    if key is None or names.name(key) == key:
+        return result
+    details: dict[str, Any] = {
+        "output_name": names.name(key),
+        "metadata": result.metadata,
+        "data_version": result.data_version,
+    }
+    if isinstance(result, rs.Observation):
+        return rs.Observation(**details)
+    if isinstance(result, rs.Output):
+        return rs.Output(result.value, tags=result.tags, **details)
+    return rs.Materialization(tags=result.tags, **details)
+
+
+class KeyedHandler(rs.BaseIOHandler):
+    """A rivers handler that is told an asset's key, as it derives the value's place from that."""
+
+    rivers_dagster_handler: Any
+    rivers_dagster_key: str
+
+    def handle_output(self, context: rs.OutputContext, obj: object) -> None:
+        keyed = rs.OutputContext(
+            self.rivers_dagster_key, context.asset_metadata, context.partition, context.type_hint
+        )
+        self.rivers_dagster_handler.handle_output(keyed, obj)
+        context.add_output_metadata(dict(keyed.output_metadata or {}))
+        if version := keyed.drain_data_version():
+            context.register_data_version(version)
+
+    def load_input(self, context: rs.InputContext) -> object:
+        details = context.downstream_asset, context.asset_metadata, context.partition, context.type_hint
+        return self.rivers_dagster_handler.load_input(rs.InputContext(self.rivers_dagster_key, *details))
 
 
 class Handler(rs.BaseIOHandler):
@@ -118,13 +160,13 @@ class Handler(rs.BaseIOHandler):
 
     def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
         store = self.rivers_dagster_work.store
-        written = store.slice(context.asset_name, context.partition)
+        written = store.slice(self.rivers_dagster_work.names.key(context.asset_name), context.partition)
         with store.pool.opening() as resources:
             context.add_output_metadata(store.save(written, obj, resources))
 
     def load_input(self, context: rs.InputContext) -> Any:
-        store = self.rivers_dagster_work.store
-        stored = store.slice(context.asset_name, context.partition)
-        reader = Slice(context.downstream_asset, stored.partitions, stored.keys)
+        store, names = self.rivers_dagster_work.store, self.rivers_dagster_work.names
+        stored = store.slice(names.key(context.asset_name), context.partition)
+        reader = Slice(names.key(context.downstream_asset), stored.partitions, stored.keys)
         with store.pool.opening() as resources:
-            return store.load(Edge(context.asset_name), stored, reader, context.type_hint or Any, resources)
+            return store.load(Edge(stored.asset), stored, reader, context.type_hint or Any, resources)

@@ -6,8 +6,10 @@ A job that one rivers run cannot do, as when only some of its assets are partiti
 from dataclasses import asdict, replace
 from typing import Any
 
+from rivers_dagster.conditions.edit import with_keys
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.runs.jobs import ANY_JOB
 from rivers_dagster.host.runtime import RESOURCE
@@ -18,12 +20,12 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     host = host_of(repository)
     if host is None:
         return graph
-    planned = {name: tuple(plan.assets) for name, plan in host.jobs.items()}
+    planned = {name: tuple(host.names.names(plan.assets)) for name, plan in host.jobs.items()}
     targets = {sensor.name: planned.get(sensor.job_name) for sensor in repository.sensors}
     known: dict[tuple[int, int], Partitions] = {}
 
     def with_origin(asset: Asset) -> Asset:
-        origin = getattr(host.catalog.nodes.get(asset.key), "partitions", None)
+        origin = getattr(host.catalog.nodes.get(host.names.key(asset.key)), "partitions", None)
         if asset.partitions is None or origin is None:
             return asset
         if (pair := (id(asset.partitions), id(origin))) not in known:
@@ -41,6 +43,34 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
         schedules=tuple(replace(each, assets=planned.get(each.job, each.assets)) for each in graph.schedules),
         sensors=tuple(replace(each, assets=targets[each.name] or each.assets) for each in graph.sensors),
     )
+
+
+def with_dagster_keys(graph: Graph, repository: Repository) -> Graph:
+    """The graph, with each asset under its Dagster key in the place of its rivers name."""
+    names = names_of(repository)
+    if not names.renames:
+        return graph
+
+    def keyed(asset: Asset) -> Asset:
+        return replace(
+            asset,
+            key=names.key(asset.key),
+            deps=tuple(replace(dep, key=names.key(dep.key)) for dep in asset.deps),
+            siblings=frozenset(names.keys(asset.siblings)),
+            condition=asset.condition and with_keys(asset.condition, names.key),
+        )
+
+    return replace(
+        graph,
+        assets={asset.key: asset for asset in map(keyed, graph.assets.values())},
+        jobs=tuple(replace(each, assets=tuple(names.keys(each.assets))) for each in graph.jobs),
+        schedules=tuple(replace(each, assets=tuple(names.keys(each.assets))) for each in graph.schedules),
+        sensors=tuple(replace(each, assets=tuple(names.keys(each.assets))) for each in graph.sensors),
+    )
+
+
+def names_of(repository: Repository) -> Names:
+    return host.names if (host := host_of(repository)) else Names()
 
 
 def _with_origin(listed: Partitions, origin: Any) -> Partitions:

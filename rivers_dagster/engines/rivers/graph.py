@@ -6,7 +6,7 @@ import rivers as rs
 
 from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.rivers.assembled import with_planned_jobs
+from rivers_dagster.engines.rivers.assembled import with_dagster_keys, with_planned_jobs
 from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
@@ -20,7 +20,8 @@ _DEFAULT_INTERVAL = timedelta(seconds=30)
 
 
 def read(loaded: Loaded) -> Graph:
-    return to_graph(describe(loaded.value))
+    repository = describe(loaded.value)
+    return with_dagster_keys(to_graph(repository), repository)
 
 
 def to_graph(repository: Repository) -> Graph:

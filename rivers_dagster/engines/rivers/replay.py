@@ -15,8 +15,8 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.engines.importing import describe, is_user_file
-from rivers_dagster.engines.rivers.recorder import Record, records
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.rivers_internals.recorder import Record, records
 
 _RECORDED = (rs.CodeRepository, rs.Job, rs.Asset, rs.Task, rs.BashTask)
 _FIX = "Put `import rivers_dagster` above the code that builds it, or give the target as 'module:name'."

@@ -23,11 +23,11 @@ from rivers_dagster.engines.rivers.model import (
     Step,
     StepKind,
 )
-from rivers_dagster.engines.rivers.recorder import Invocation, record_from_now_on, records
 from rivers_dagster.engines.rivers.replay import record_of
 from rivers_dagster.engines.rivers.validation import is_surely_valid
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
+from rivers_dagster.rivers_internals.recorder import Invocation, record_from_now_on, records
 
 
 def describe(repo: rs.CodeRepository, is_checked: bool = False) -> Repository:

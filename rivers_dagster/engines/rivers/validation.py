@@ -18,9 +18,9 @@ import rivers as rs
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.rebuilding import with_partitions
-from rivers_dagster.engines.rivers.recorder import records
 from rivers_dagster.engines.rivers.replay import record_of
 from rivers_dagster.graph import MappingKind, PartitionMapping
+from rivers_dagster.rivers_internals.recorder import records
 
 _Definition = rs.PartitionsDefinition
 _NAMING_KEYS = (MappingKind.STATIC, MappingKind.SPECIFIC, MappingKind.FOR_KEYS)

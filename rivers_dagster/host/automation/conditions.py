@@ -11,10 +11,11 @@ from typing import NamedTuple, overload
 import rivers as rs
 
 from rivers_dagster.conditions import Condition, ConditionError, DagsterCondition, Op
-from rivers_dagster.conditions.edit import resolve_selections
+from rivers_dagster.conditions.edit import resolve_selections, with_keys
 from rivers_dagster.findings import Finding
 from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.graph.calendars import is_calendar, with_calendars
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import rivers_partitions
 from rivers_dagster.host.partitions.mappings import edge_mapping
 from rivers_dagster.lowering import Mode, lower_graph, summarize
@@ -110,7 +111,10 @@ def _calendar(asset: Asset) -> rs.Asset:
 
 
 def rivers_conditions(
-    graph: Graph, resolve: Callable[[object], Iterable[str]] | None = None, choices: Choices | None = None
+    graph: Graph,
+    resolve: Callable[[object], Iterable[str]] | None = None,
+    choices: Choices | None = None,
+    names: Names | None = None,
 ) -> Conditions:
     """`resolve` gives the keys of a pending selection."""
     if resolve is not None:
@@ -129,5 +133,6 @@ def rivers_conditions(
         raise ConditionError(
             "\n".join(["These conditions cannot run on rivers.", *errors[:_ERRORS_SHOWN], *more])
         )
-    trees = {key: write(result.tree) for key, result in results.items() if result.tree}
+    name = (names or Names()).name
+    trees = {key: write(with_keys(result.tree, name)) for key, result in results.items() if result.tree}
     return Conditions(trees, summarize(results), graph, frozenset(k for k in results if results[k].errors))

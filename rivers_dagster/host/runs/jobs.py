@@ -143,7 +143,8 @@ def _run_stages(
         if partitioned and key is None:
             failures |= dict.fromkeys(ready, "The asset is partitioned, and the run has no partition key.")
             continue
-        failures |= run(ready, key if partitioned else None).failed_assets
+        result = run(host.names.names(ready), key if partitioned else None)
+        failures |= {host.names.key(name): error for name, error in result.failed_assets}
     return failures
 
 

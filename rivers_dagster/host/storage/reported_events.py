@@ -26,13 +26,16 @@ def report(host: Host, key: str, event: AssetEvent) -> None:
     host.reports[token := uuid4().hex] = event
     try:
         here = {"execution": {"executor": "in_process"}}
-        host.repository.run_action(REPORT.name, [key], partition, [(_TAG, token)], config=here)
+        host.repository.run_action(
+            REPORT.name, [host.names.name(key)], partition, [(_TAG, token)], config=here
+        )
     finally:
         del host.reports[token]
 
 
-def _take(host: Host, run_id: str, key: str) -> tuple[bool, dict[str, Any], str | None]:
+def _take(host: Host, run_id: str, name: str) -> tuple[bool, dict[str, Any], str | None]:
     """Whether the event is an update, its metadata and its data version."""
+    key = host.names.key(name)
     event = host.reports.get(host.run(run_id).tags.get(_TAG, ""), AssetMaterialization(key))
     metadata = typed(event.metadata) | ({"description": event.description} if event.description else {})
     if isinstance(event, AssetMaterialization):

@@ -11,6 +11,7 @@ from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.host.runs.run_requests import Ledger
 from rivers_dagster.host.storage.dynamic_partitions import add_keys, get_keys
+from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.project import Project
@@ -41,6 +42,9 @@ class Carry:
         every_version: bool = False,
     ) -> None:
         self._project = project
+        if storage:
+            project.names.require_own_history(storage)
+            storage = keyed(storage, project.names)
         dynamic = {name: list(source.dynamic_keys(name)) for name in project.dynamic_names}
         reader, planner = AssetReader(source, project, dynamic), Planner(project, storage)
         self._states = {state.name: state for state in reader.read()}
@@ -129,7 +133,10 @@ class Carry:
     def _finish(self, storage: rs.Storage) -> None:
         """Put the real graph in the shadow's place, and store the cursors."""
         cursors = {name: cursor(time.time_ns()) for name, cursor in self._triggers.cursors.items()}
-        sensors = [cursor_sensor(*each, list(self._project.nodes)[:1]) for each in cursors.items()]
+        sensors = [
+            cursor_sensor(*each, self._project.names.names(self._project.nodes)[:1])
+            for each in cursors.items()
+        ]
         repo = shadow(self._project, refuse_to_run, sensors=sensors)
         repo.resolve(storage)
         began = time.time_ns()

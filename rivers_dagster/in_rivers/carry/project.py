@@ -9,11 +9,13 @@ from operator import call
 import rivers as rs
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.engines.rivers.assembled import names_of
 from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import describe as describe_partitions
 from rivers_dagster.host.partitions.definitions import rivers_text
 
@@ -21,7 +23,7 @@ from rivers_dagster.host.partitions.definitions import rivers_text
 @dataclass(frozen=True)
 class Project:
     nodes: Mapping[str, Node]
-    """Every asset, parents first."""
+    """Every asset by its key, parents first."""
     parents: Mapping[str, tuple[str, ...]]
     external: frozenset[str]
     """Those that an observation can update."""
@@ -29,6 +31,7 @@ class Project:
     """Whether each starts by itself, as for `schedules`."""
     schedules: Mapping[str, bool]
     has_conditions: bool
+    names: Names
 
     @property
     def dynamic_names(self) -> list[str]:
@@ -45,20 +48,24 @@ def read_project(target: Target) -> Project:
         repo = from_dagster(loaded)
     repository = describe(repo)
     steps = [step for step in repository.steps if step.kind not in (StepKind.TASK, StepKind.BASH)]
-    nodes = {node.name: node for step in steps for node in step.outputs}
+    names = names_of(repository)
+    nodes = {names.key(node.name): node for step in steps for node in step.outputs}
     parents = {
-        name: tuple(sorted({dep.name for dep in nodes[name].deps if dep.name in nodes} - {name}))
+        name: tuple(sorted(({names.key(dep.name) for dep in nodes[name].deps} & nodes.keys()) - {name}))
         for name in sorted(nodes)
     }
     return Project(
         {name: nodes[name] for name in TopologicalSorter(parents).static_order()},
         parents,
         frozenset(
-            name for name in nodes if not parents[name] or repository.step_of(name).kind is StepKind.EXTERNAL
+            name
+            for name in nodes
+            if not parents[name] or repository.step_of(nodes[name].name).kind is StepKind.EXTERNAL
         ),
         {each.name: each.default_status == rs.SensorStatus.Running for each in repository.sensors},
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
         any(step.condition is not None for step in steps),
+        names,
     )
 
 

@@ -40,14 +40,15 @@ def shadow(
         state = states[name] if states else AssetState(name)
         deps = [
             rs.AssetDef.dep(
-                parent, rs.PartitionMapping.all_partitions() if project.nodes[parent].partitions else None
+                project.names.name(parent),
+                rs.PartitionMapping.all_partitions() if project.nodes[parent].partitions else None,
             )
             for parent in project.parents[name]
             if parent not in state.stale_for
         ]
         made_with = state.latest and state.latest.code_version
         define = rs.Asset(
-            name=name,
+            name=node.name,
             deps=deps,
             partitions_def=_as_list(node.partitions, state),
             code_version=node.code_version and (made_with or node.code_version),
@@ -84,7 +85,7 @@ class Recorder:
 
     def _resolved(self) -> rs.CodeRepository:
         def body(context: rs.AssetExecutionContext) -> rs.Materialization:  # type: ignore[type-arg]
-            return _result(self._writes[context.asset_name], context)
+            return _result(self._writes[self._project.names.key(context.asset_name)], context)
 
         repo = shadow(self._project, body, self._states)
         repo.resolve(self._to.storage)
@@ -125,7 +126,9 @@ class Recorder:
             partitions = describe(definition)
             key = key_of_all([rivers_key(partitions, each) for each in first.keys])
         is_to_fail = not (first.version or first.keys)
-        self._repo.materialize(list(self._writes), key, [RUN_TAG], raise_on_error=not is_to_fail)
+        self._repo.materialize(
+            self._project.names.names(self._writes), key, [RUN_TAG], raise_on_error=not is_to_fail
+        )
 
 
 def interrupted_runs(storage: rs.Storage) -> list[rs.RunRecord]:

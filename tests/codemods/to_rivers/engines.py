@@ -15,6 +15,7 @@ from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
 from rivers_dagster.engines.dagster.hosted.values import check_metadata
 from rivers_dagster.host.partitions.definitions import rivers_key
+from tests.names import dagster_key, rivers_name
 
 _numbers = count()
 _PROBE = """
@@ -128,7 +129,8 @@ def _on_dagster(defs, instance, bridged, assets=None, job=None, partition=None, 
 
 
 def _on_rivers(repo, assets=None, job=None, partition=None, config=None):
-    launch = config and {"assets": {name: {"config": values} for name, values in config.items()}}
+    assets = assets and list(map(rivers_name, assets))
+    launch = config and {"assets": {rivers_name(name): {"config": values} for name, values in config.items()}}
     partitions = (repo.assets[key].partitions_def for key in assets or repo.assets)
     key = partition and rivers_key(next(filter(None, partitions)), partition)
     if job:
@@ -138,9 +140,9 @@ def _on_rivers(repo, assets=None, job=None, partition=None, config=None):
     made = {}
     for event in repo.storage.get_events_for_run(result.run_id):
         if event.event_type == "Materialization":
-            made[event.asset_key] = _shown(map(_plain, event.metadata))
+            made[dagster_key(event.asset_key)] = _shown(map(_plain, event.metadata))
         elif event.event_type == "Observation" and (checks := _shown(map(_plain, event.metadata))):
-            made[f"only checked: {event.asset_key}"] = checks
+            made[f"only checked: {dagster_key(event.asset_key)}"] = checks
     made.pop(job, None)  # a job of ops runs an asset of its own name
     return result.success, made
 

@@ -4,6 +4,7 @@ import pytest
 
 from rivers_codemods import to_dagster
 from rivers_codemods.migration import Options
+from tests.names import dagster_key
 
 ASSET = "@dg.asset\ndef {}(): ...\n"
 SCRIPT = "raise RuntimeError('a script was imported')\n"
@@ -36,7 +37,7 @@ def assets_of(project):
         for node in before.asset_nodes
     }
     with project.after.load().repo as repo:
-        assert set(repo.assets) == set(deps)
+        assert set(map(dagster_key, repo.assets)) == set(deps)
     return deps
 
 

@@ -10,7 +10,7 @@ import dagster as dg
 import pytest
 from rivers.testing import memory_storage
 
-from rivers_dagster.engines.rivers.recorder import record_from_now_on
+from rivers_dagster.rivers_internals.recorder import record_from_now_on
 
 record_from_now_on()
 

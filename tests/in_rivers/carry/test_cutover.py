@@ -13,8 +13,8 @@ import rivers as rs
 from rivers.testing import embedded_storage
 
 from rivers_dagster import from_dagster
-from rivers_dagster.engines.rivers.recorder import record_from_now_on
 from rivers_dagster.engines.targets import load
+from rivers_dagster.rivers_internals.recorder import record_from_now_on
 from tests.in_rivers.carry.helpers import (
     add_sensor_run,
     add_trigger,

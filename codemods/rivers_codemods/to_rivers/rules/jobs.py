@@ -2,12 +2,14 @@ import ast
 import re
 
 from rivers_codemods.edits import Piece
+from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.known_assets import (
     has_loader_prefix,
     is_ported,
     listed_assets,
     partitions_of,
     single_asset,
+    static_key,
 )
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
@@ -88,9 +90,9 @@ def _fits_rivers(site: Site, arguments: Arguments) -> bool:
         return False
     if has_loader_prefix(project):
         return False
+    functions = [single_asset(project, one) for one in members]
     if not all(
-        is_ported(project, single_asset(project, one) or single_asset(project, one, "multi_asset"))
-        for one in members
+        function and is_ported(project, function) and _keeps_name(site, function) for function in functions
     ):
         return False
     partitions, *others = {partitions_of(project, one) for one in members}
@@ -100,6 +102,11 @@ def _fits_rivers(site: Site, arguments: Arguments) -> bool:
         and not keyword(partitions, "fmt")
     )
     return not others and (partitions is None or is_plain) and _can_follow(site, arguments)
+
+
+def _keeps_name(site: Site, asset: Function) -> bool:
+    """An asset with a key prefix has another name in rivers, which an `rs.Job` would not find."""
+    return "/" not in (static_key(site.project, asset.decorator_list[0], asset.name) or "/")
 
 
 def _following(site: Site) -> list[Site]:
