@@ -1,0 +1,6 @@
+from tests.conformance.harness.suite import each_route
+
+
+@each_route("operations")
+def test_case(suite, case, route):
+    suite.check(case, route)
