@@ -1,10 +1,10 @@
-"""What a port is asked to do, and what it gives back."""
+"""The options and the result of a port."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
+from rivers_dagster.findings import Cause, Definition, Finding, Location, Rule, Severity
 
 SYNTAX_ERROR = Rule("syntax-error", Severity.ERROR, "A file does not parse, and is left alone.")
 
@@ -26,6 +26,10 @@ class Migration:
     definitions: list[Definition] = field(default_factory=list)
     renamed: dict[Path, str] = field(default_factory=dict)
     """The files whose definitions object has a new name, with its old one."""
+    causes: list[Cause] = field(default_factory=list)
+    still_importing: list[Path] = field(default_factory=list)
+    """The files that import the source engine after the port."""
+    has_earlier_port: bool = False
 
 
 def syntax_errors(broken: Mapping[Path, SyntaxError], read_only: Collection[Path]) -> list[Finding]:

@@ -18,7 +18,7 @@ from rivers_codemods.project_files import entry_modules, update_project_files
 from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
+from rivers_dagster.findings import Cause, Definition, Finding, Location, Rule, Severity
 from rivers_dagster.gc_utils import uncollected
 
 PORT_REVERTED = Rule(
@@ -38,6 +38,11 @@ class Plan:
     definitions: list[Definition] = field(default_factory=list)
     renamed: Mapping[Path, str] = field(default_factory=dict)
     """The old name of the variable that holds the definitions, in each module where it changed."""
+    causes: list[Cause] = field(default_factory=list)
+    still_importing: list[Path] = field(default_factory=list)
+    """The files that import the source engine after the port."""
+    has_earlier_port: bool = False
+    is_vendored: bool = False
 
 
 def _silent(stage: str, done: int, total: int | None) -> None:
@@ -60,6 +65,7 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.sources |= created
     _port(plan, found.roots, to, replace(options, progress=partial(progress, "Porting")))
     plan.changes = [replace(each, before=None) if each.path in created else each for each in plan.changes]
+    plan.still_importing = [path for path in plan.still_importing if plan.changes or path not in created]
     changes, findings = update_project_files(found.files, plan.renamed, to)
     plan.changes += changes
     plan.findings += findings
@@ -107,7 +113,8 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     plan.changes += [plan.sources[path].change(text) for path, text in migration.texts.items()]
     plan.findings += migration.findings
     plan.definitions += migration.definitions
-    plan.renamed = migration.renamed
+    plan.renamed, plan.causes = migration.renamed, migration.causes
+    plan.still_importing, plan.has_earlier_port = migration.still_importing, migration.has_earlier_port
 
 
 def _depths(texts: Mapping[Path, str]) -> Iterator[tuple[int, Path, int]]:

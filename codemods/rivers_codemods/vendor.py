@@ -50,6 +50,7 @@ def vendor(plan: Plan, paths: Sequence[Path]) -> None:
             if (before := path.read_bytes() if path.exists() else None) != content:
                 changes[path] = Change(path, before, content)
     plan.changes = list(changes.values())
+    plan.is_vendored = True
 
 
 def _uses(index: Index) -> Iterator[tuple[Path, str | None]]:

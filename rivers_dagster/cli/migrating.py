@@ -1,7 +1,7 @@
 """What `migrate` does with its options."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -14,7 +14,8 @@ from rivers_codemods.files.tree import require_free, write_tree
 from rivers_codemods.files.writing import interrupted, undo, write_changes
 from rivers_codemods.migration import Options
 from rivers_codemods.runner import Plan, plan_files, plan_source
-from rivers_dagster.cli.inventory import counted, listing, totals
+from rivers_dagster.cli.inventory import counted
+from rivers_dagster.cli.migration_report import text_report, verdict_lines
 from rivers_dagster.cli.output import say
 from rivers_dagster.cli.progress import progress_bar
 from rivers_dagster.engine import Engine
@@ -40,6 +41,7 @@ class Request:
     allow_dirty: bool
     stdin_filename: Path | None
     output: Format
+    verbose: bool
 
     @property
     def is_stdin(self) -> bool:
@@ -127,42 +129,53 @@ def _patch(changes: list[Change]) -> bytes:
 
 
 def _deliver(request: Request, plan: Plan, outcome: "Outcome | None") -> str:
-    """Write what was asked for, and say what was done."""
+    """Write what was asked for. Returns what was done, and the next step."""
     files = counted(len(plan.changes), "files")
+    if not plan.changes and plan.causes and not plan.has_earlier_port:
+        return (
+            "No file was changed. To run the project on rivers as it is, put "
+            '`repo = from_dagster("your.definitions:defs")` in a new module: see docs/from-dagster.md.'
+        )
     if request.out:
         write_tree(request.paths, plan.changes, request.out)
-        return f"Wrote {request.out}, with {files} changed."
+        return f"Wrote {request.out}, with {files} changed. {_next_step(request)}"
     if not plan.changes:
         return "There is nothing to change."
     if not request.write:
-        return f"{files} would change." + ("" if request.diff else " Add --diff, --write or --out DIR.")
+        review = "" if request.diff else "review them with --diff, then "
+        return f"{files} would change. Next: {review}apply them with --write --verify."
     if outcome and not outcome.loads:
         return "No file was written, because the port does not load. Use --out DIR to look at it."
     write_changes(plan.changes)
-    return f"Changed {files}."
+    return f"Changed {files}. {_next_step(request)}"
+
+
+def _next_step(request: Request) -> str:
+    command = "rivers dev" if request.to is Engine.RIVERS else "dagster dev"
+    return f"Next: install the dependencies, run the tests, and start `{command}`."
 
 
 def _report(
     request: Request, plan: Plan, outcome: "Outcome | None", closing: str, result: tuple[str, bytes] | None
 ) -> NoReturn:
     """A patch or a ported file has stdout to itself, except in JSON, where it is one more key."""
-    extra: dict[str, object] = {"changed": [str(change.path) for change in plan.changes]}
+    extra: dict[str, object] = {
+        "changed": [str(change.path) for change in plan.changes],
+        "causes": [asdict(cause) for cause in plan.causes],
+        "still_importing": [str(path) for path in plan.still_importing],
+    }
     if outcome:
         extra["verified"] = outcome.as_json()
     if result and request.output is Format.JSON:
         extra[result[0]] = result[1].decode(errors="backslashreplace")
         result = None
     report = Report([*plan.findings, *(outcome.findings if outcome else ())], plan.definitions, extra=extra)
-    text = render(report, request.output)
-    ending = "".join(
-        f"{printable(line)}\n" for line in (*(outcome.summary() if outcome else ()), closing) if line
-    )
+    ending = [*(outcome.summary() if outcome else ()), closing]
     if request.output is Format.TEXT:
-        is_inventory = not (result or request.write or request.out)
-        parts = (listing(plan.definitions) if is_inventory else "", text, totals(plan.definitions), ending)
-        text = "\n".join(filter(None, parts))
+        text = text_report(plan, request.to, report.findings, ending, request.verbose)
     else:
-        sys.stderr.write(ending)
+        text = render(report, request.output)
+        say("\n".join(filter(None, (*verdict_lines(plan, request.to), *ending))))
     if result:
         _write_source(result[1])
     (sys.stderr if result else sys.stdout).write(text)

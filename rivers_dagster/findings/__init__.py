@@ -1,5 +1,5 @@
-"""What the tool has to say about a project, and the formats it says it in."""
+"""Findings, and the formats in which they are printed."""
 
-from rivers_dagster.findings.model import Definition, Finding, Location, Report, Rule, Severity, Status
+from rivers_dagster.findings.model import Cause, Definition, Finding, Location, Report, Rule, Severity, Status
 
-__all__ = ["Definition", "Finding", "Location", "Report", "Rule", "Severity", "Status"]
+__all__ = ["Cause", "Definition", "Finding", "Location", "Report", "Rule", "Severity", "Status"]

@@ -65,6 +65,18 @@ class Definition:
 
 
 @dataclass(frozen=True, slots=True)
+class Cause:
+    """One reason why definitions are not ported, at the first place where it applies."""
+
+    reason: str
+    advice: str
+    file: str
+    line: int
+    definitions: int
+    """How many it holds back. A definition may have several causes."""
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     findings: Sequence[Finding] = ()
     definitions: Sequence[Definition] | None = None

@@ -48,14 +48,9 @@ def project(tmp_path, monkeypatch):
     return Path("project")
 
 
-def test_with_no_flag_it_prints_the_inventory_and_changes_nothing(project):
+def test_with_no_flag_it_reports_and_changes_nothing(project):
     before = read_tree(project)
-    lines = [line.split() for line in invoke("migrate", project).stdout.splitlines()]
-    assert [line[2:] for line in lines if line and line[0].startswith("project/shop/assets.py:")][:2] == [
-        ["asset", "raw"],
-        ["asset", "clean"],
-    ]
-    assert " ".join(lines[-1]) == "3 files would change. Add --diff, --write or --out DIR."
+    assert invoke("migrate", project).stdout.splitlines()[2].startswith("3 files would change. Next:")
     assert read_tree(project) == before
 
 
@@ -175,7 +170,7 @@ def test_a_name_cannot_drive_the_terminal(project):
         project,
         {"shop/odd\x1b[2J.py": 'import dagster as dg\n@dg.asset(name="a\\x1b[2J\\nb")\ndef a(): ...\n'},
     )
-    text = invoke("migrate", project, status=None).output
+    text = invoke("migrate", project, "--verbose", status=None).output
     assert "\x1b" not in text and r"odd\x1b[2J.py" in text
 
 

@@ -1,6 +1,7 @@
 """The whole port: survey the project, decide what can move, and write that."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_rivers.analysis.links import link_module
 from rivers_codemods.to_rivers.analysis.no_op_calls import find_idle_calls
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
-from rivers_codemods.to_rivers.analysis.symbols import needs_dagster
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, needs_dagster
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
 from rivers_codemods.to_rivers.analysis.usage import port_stray_methods
 from rivers_codemods.to_rivers.planning import inventory, scope, survey
@@ -28,6 +29,7 @@ from rivers_dagster.gc_utils import uncollected
 TEST_LEFT = Rule(
     "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
 )
+_IMPORTED = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w.]+)", re.MULTILINE)
 
 
 def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path] = ()) -> Migration:
@@ -55,17 +57,24 @@ class _Port:
         crossings = Crossings(self._index, found, self._read_only)
         decision = Decision(inside, crossings)
         decision.settle(partial=bool(project.options.select))
-        for edge in decision.crossed:
-            edge.target.needs_bridge |= edge.target.assembles
-        roots = Roots(project, self._migration)
-        roots.port(found, self._modules)
         own = [unit for unit in inside if unit.module.path not in self._read_only]
-        for unit in reversed(own):  # a condition before the asset that it is attached to
-            for finish in unit.finishers if not unit.stays else ():
-                finish()
-        self._report(own, inside, outside)
-        crossing = crossings.edit(decision.crossed, project.sites.get("RunConfig", ()))
-        self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing])
+        inventory.add_unlisted(self._index, own)
+        self._migration.has_earlier_port = project.has_repository
+        if decision.ports_nothing(is_deliberate=bool(project.options.select) or project.has_repository):
+            decision.leave_everything()
+            self._report(own, inside, decision)
+        else:
+            for edge in decision.crossed:
+                edge.target.needs_bridge |= edge.target.assembles
+            roots = Roots(project, self._migration)
+            roots.port(found, self._modules)
+            for unit in reversed(own):  # a condition before the asset that it is attached to
+                for finish in unit.finishers if not unit.stays else ():
+                    finish()
+            self._report(own, inside, decision)
+            crossing = crossings.edit(decision.crossed, project.sites.get("RunConfig", ()))
+            self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing])
+        self._migration.still_importing = [one.path for one in self._modules if self._imports_dagster(one)]
         self._index.release()
         return self._migration
 
@@ -99,12 +108,12 @@ class _Port:
         for unit in project.units:
             unit.users = [edge for edge in unit.users if edge.source not in outside]
 
-    def _report(self, own: list[Unit], inside: list[Unit], outside: set[Unit]) -> None:
+    def _report(self, own: list[Unit], inside: list[Unit], decision: Decision) -> None:
         findings = syntax_errors(self._index.broken, self._read_only)
         findings += self._project.findings
         for unit in own:
-            findings += inventory.left_behind(unit) if unit.stays else unit.findings
-        findings += self._tests_left(outside)
+            findings += (*inventory.bridged_findings(unit), *(() if unit.stays else unit.findings))
+        findings += self._tests_left(self._project.outside)
         modules = {str(path): module for path, module in self._index.modules.items()}
         hidden = set(map(str, self._read_only))
         self._migration.findings = sorted(
@@ -118,6 +127,18 @@ class _Port:
         )
         rows = inventory.definitions(own, inside, self._project.unsupported_conditions)
         self._migration.definitions = sorted(rows, key=lambda one: (one.file, one.line))
+        self._migration.causes = inventory.causes(inside, decision.holds_back)
+
+    def _imports_dagster(self, module: Module) -> bool:
+        """After the port. A module of the project's own may have `dagster` in its name too."""
+        imports = (one for one in self._index.scopes[module].bindings if one.kind is Kind.IMPORT)
+        targets = (self._index.imported(binding) for binding in imports)
+        packages = {one.partition(".")[0] for one in targets if isinstance(one, str) and needs_dagster(one)}
+        return any(
+            name.startswith(BRIDGE.module)
+            or (name.partition(".")[0] in packages and needs_dagster(f"{name}.x"))
+            for name in _IMPORTED.findall(self._migration.texts.get(module.path, module.text))
+        )
 
     def _tests_left(self, outside: set[Unit]) -> Iterator[Finding]:
         for module in self._modules:

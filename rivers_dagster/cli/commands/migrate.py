@@ -55,10 +55,13 @@ def migrate(
         Path | None, typer.Option(metavar="FILE", help="The file that standard input stands for.")
     ] = None,
     output: FormatOption = Format.TEXT,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="List every definition, finding and note.")
+    ] = False,
 ) -> None:
     """Port source code from Dagster to rivers, or back.
 
-    With no flag, this changes nothing and prints what would become of each definition. Only --verify imports
+    With no flag, this changes nothing and reports what would be ported. Only --verify imports
     your code.
 
     \b
@@ -85,5 +88,6 @@ def migrate(
             allow_dirty,
             stdin_filename,
             output,
+            verbose,
         )
     )

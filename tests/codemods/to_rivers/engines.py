@@ -13,6 +13,7 @@ import rivers as rs
 
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
+from rivers_dagster import from_dagster
 from rivers_dagster.engines.dagster.hosted.values import check_metadata
 from rivers_dagster.host.partitions.definitions import rivers_key
 from tests.names import dagster_key, rivers_name
@@ -70,12 +71,15 @@ class Pair:
 
     @property
     def bridged(self):
-        return {one.name for one in self.migration.definitions if one.status == "bridged"}
+        return {
+            one.name for one in self.migration.definitions if one.status == "bridged" and one.kind != "code"
+        }
 
     def assert_same(self, *runs):
         """Each run is the keywords `assets`, `job`, `partition` and `config`. Returns the last outcome."""
         print(self.text)  # shown if the test fails
-        defs, repo = self.before.load().defs, self.after.load().repo
+        defs, after = self.before.load().defs, self.after.load()
+        repo = after.repo if self.migration.texts else from_dagster(after.defs)  # as the report advises
         with dg.DagsterInstance.ephemeral() as instance, repo:
             repo.resolve()
             for run in runs or [{}]:

@@ -28,7 +28,7 @@ def body(source, options=None):
 
 
 def statuses(migration):
-    return {(one.kind, one.name): one.status for one in migration.definitions}
+    return {(one.kind, one.name): one.status for one in migration.definitions if one.kind != "code"}
 
 
 def findings(migration, rule):

@@ -241,8 +241,11 @@ def test_a_check_that_a_job_lists_stays_with_the_jobs_assets(pair):
         def c():
             return dg.AssetCheckResult(passed=True)
 
+        @dg.asset
+        def other(): ...
+
         job = dg.define_asset_job("job", [a, c])
-        defs = dg.Definitions([a], asset_checks=[c], jobs=[job], executor=dg.in_process_executor)
+        defs = dg.Definitions([a, other], asset_checks=[c], jobs=[job], executor=dg.in_process_executor)
     """)
     assert project.bridged == {"a", "c", "job"}
     project.assert_same({"job": "job"})

@@ -135,8 +135,11 @@ def test_a_ported_job_gives_a_bridged_asset_the_config_that_it_requires(pair):
         def feed(config: Pets):
             record(config.pet.kind)
 
+        @dg.asset
+        def other(): ...
+
         job = dg.define_asset_job("job", config={"ops": {"feed": {"config": {"pet": {"dog": {}}}}}})
-        defs = dg.Definitions([feed], jobs=[job])
+        defs = dg.Definitions([feed, other], jobs=[job])
     """)
     assert project.bridged & {"feed", "job"} == {"feed"}
     assert project.assert_same({"job": "job"})[1] == [["dog"]]

@@ -5,6 +5,7 @@ import pytest
 from rivers_codemods.migration import Options
 from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
 
+PORTABLE = f"{HEADER}@dg.asset\ndef portable(): ...\n"
 STAYS = {
     "an unknown keyword": "@dg.asset(resource_defs={})\ndef a(): ...",
     "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
@@ -87,7 +88,7 @@ STAYS = {
 @pytest.mark.parametrize("cause", STAYS)
 def test_an_asset_is_left_intact_and_reported(cause):
     source = f"{HEADER}{STAYS[cause]}\n"
-    texts, migration = migrate(source)
+    texts, migration = migrate(source, other=PORTABLE)
     assert statuses(migration)["asset", "a"] == "bridged"
     line = next(one.line for one in migration.definitions if one.name == "a")
     assert ("m.py", line) in findings(migration, "bridged")
@@ -128,7 +129,7 @@ def test_a_marker_goes_where_a_person_must_act():
     source = (
         f"{HEADER}@dg.asset(automation_condition=dg.AutomationCondition.freshness_failed())\ndef a(): ...\n"
     )
-    texts, migration = migrate(source)
+    texts, migration = migrate(source, other=PORTABLE)
     assert findings(migration, "condition-unsupported") == [("m.py", 3)]
     assert texts["m"].splitlines()[2].startswith("# TODO(rivers-dagster) condition-unsupported:")
 
@@ -185,7 +186,7 @@ def test_defs_is_renamed_wherever_it_is_imported():
 
 
 def test_definitions_that_stay_whole_still_give_a_repo():
-    texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n")
+    texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n", other=PORTABLE)
     assert texts["m"].endswith("defs = dg.Definitions(**anything)\nrepo = bridge.repository(defs)\n")
 
 
@@ -218,5 +219,5 @@ def test_faults_that_dagster_has_too_are_reported():
     "given", ["sensors=[shared.alert()]", 'resources={"db": shared.Db(key=dg.EnvVar("K"))}']
 )
 def test_what_another_package_makes_goes_through_the_bridge(given):
-    texts, _ = migrate(f"{HEADER}import shared\ndefs = dg.Definitions({given})\n")
+    texts, _ = migrate(f"{HEADER}import shared\ndefs = dg.Definitions({given})\n", other=PORTABLE)
     assert texts["m"].endswith(f"repo = bridge.repository({given})\n")

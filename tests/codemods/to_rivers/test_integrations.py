@@ -54,8 +54,8 @@ def test_what_is_ported(parts):
 @pytest.mark.parametrize(
     ("parts", "reason"),
     [
-        ({"use": "snowflake.create_snowpark_session()"}, ".create_snowpark_session has no equal"),
-        ({"use": "snowflake.added_next_year"}, ".added_next_year has no equal"),
+        ({"use": "snowflake.create_snowpark_session()"}, ".create_snowpark_session has no equivalent"),
+        ({"use": "snowflake.added_next_year"}, ".added_next_year has no equivalent"),
         (
             {"use": "ask(snowflake)", "more": "def ask(it): it._resolved_config_dict"},
             "._resolved_config_dict",
@@ -70,13 +70,16 @@ def test_what_is_ported(parts):
             "is given to dagster_x.use",
         ),
         ({"use": "isinstance(snowflake, SnowflakeResource)"}, "could tell it from its equal"),
-        ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equal"),
-        ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equal"),
+        ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equivalent"),
+        ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equivalent"),
         ({"made": "SnowflakeResource(**read())"}, "cannot be told"),
         ({"made": "SnowflakeResource(**A)", "more": 'A = {}\nA["b"] = 1'}, "cannot be told"),
         ({"made": "Own()", "more": f"{OWN}def _snowflake_private_key(self): ..."}, "._snowflake_private_key"),
-        ({"made": "Own()", "more": f"{OWN}def ask(self): super().get_views()"}, ".get_views has no equal"),
-        ({"made": "Own(colour=1)", "more": f"{OWN}team: str"}, "(colour=) has no equal"),
+        (
+            {"made": "Own()", "more": f"{OWN}def ask(self): super().get_views()"},
+            ".get_views has no equivalent",
+        ),
+        ({"made": "Own(colour=1)", "more": f"{OWN}team: str"}, "(colour=) has no equivalent"),
     ],
 )
 def test_what_has_no_equal_keeps_every_user_of_the_resource(parts, reason):

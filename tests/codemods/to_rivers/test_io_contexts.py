@@ -123,5 +123,5 @@ def test_an_asset_stays_with_the_manager_that_its_key_may_name(pair, key, bridge
         }}
         defs = dg.Definitions([left, moved], resources=managers, executor=dg.in_process_executor)
     """)
-    assert project.bridged == bridged
+    assert project.bridged == {*bridged, "InMemoryIOManager"}
     assert project.assert_same()[0][0]

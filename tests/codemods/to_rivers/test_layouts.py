@@ -84,7 +84,8 @@ def test_a_resource_holds_back_only_the_assets_of_its_own_code_location(more, br
         one=location("a", "dg.FilesystemIOManager"),
         two=location("b", "dagster_azure.BlobIOManager"),
     )
-    assert {name for (_, name), status in statuses(migration).items() if status == "bridged"} == bridged
+    left = {name for (_, name), status in statuses(migration).items() if status == "bridged"}
+    assert left == {*bridged, "BlobIOManager"}
 
 
 def test_a_table_that_may_be_empty_can_hold_both_engines_things(pair):

@@ -53,6 +53,7 @@ def test_a_function_that_a_components_yaml_names_is_left(tmp_path):
     texts = {
         folder.parent / "definitions.py": header + "defs = dg.load_from_defs_folder(project_root=ROOT)\n",
         folder / "work.py": header + function.format("run") + function.format("other"),
+        folder.parent / "more.py": header + "@dg.asset\ndef a(): ...\n",
     }
     ported = port(texts, Options()).texts[folder / "work.py"]
     assert function.format("run") in ported

@@ -1,4 +1,4 @@
-"""A condition is ported even where the code that attaches it stays."""
+"""A condition stays with its bridged asset, and is converted if a ported asset shares it."""
 
 import pytest
 
@@ -56,26 +56,24 @@ def make(automation_condition):
 report = make(automation_condition=WHEN)
 """
 SOURCES = {
-    "a method": (THROUGH_A_METHOD.replace("MAKER", "Maker"), "compat"),
-    "an override": (THROUGH_A_METHOD.replace("MAKER", "Nightly"), "compat"),
-    "a method that builds it in code that stays": (
-        THROUGH_A_METHOD.replace("MAKER", "Maker").replace("= self.when(name)", "= self.when(name) & NEW"),
-        "bridged",
+    "a method": THROUGH_A_METHOD.replace("MAKER", "Maker"),
+    "an override": THROUGH_A_METHOD.replace("MAKER", "Nightly"),
+    "a method that builds it": THROUGH_A_METHOD.replace("MAKER", "Maker").replace(
+        "= self.when(name)", "= self.when(name) & NEW"
     ),
-    "named keys": (WITH_NAMED_KEYS, "compat"),
-    "a selection that only the graph can resolve": (
-        WITH_NAMED_KEYS.replace('"prices"))', '"prices")).upstream()'),
-        "bridged",
+    "named keys": WITH_NAMED_KEYS,
+    "a selection that only the graph can resolve": WITH_NAMED_KEYS.replace(
+        '"prices"))', '"prices")).upstream()'
     ),
 }
 
 
-@pytest.mark.parametrize(("source", "status"), SOURCES.values(), ids=SOURCES)
-def test_both_engines_get_the_condition_that_they_had(pair, source, status):
+@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
+def test_a_bridged_asset_keeps_its_condition_unedited(pair, source):
     project = pair(PROJECT.format(source=source))
     rows = project.migration.definitions
-    assert {one.status for one in rows if one.kind == "condition"} == {status}
-    assert ("dg.AutomationCondition" in project.text) == (status == "bridged")
+    assert {one.status for one in rows if one.kind == "condition"} == {"bridged"}
+    assert source in project.text
     defs, repo = project.before.load().defs, project.after.load().repo
     before, after = (
         one.get_assets_def("report").get_asset_spec() for one in (defs, bridge.for_dagster(repo))
@@ -112,7 +110,8 @@ def test_an_asset_that_stays_gets_the_policy_that_it_had(pair, policy):
         defs = dg.Definitions([left, several])
     """)
     assert project.bridged == {"left"}
-    assert {one.status for one in project.migration.definitions if one.kind == "condition"} == {"compat"}
+    rows = project.migration.definitions
+    assert [one.status for one in rows if one.kind == "condition"] == ["bridged", "compat"]
     before, after = project.before.load(), project.after.load()
     theirs, ours = (one.left.get_asset_spec().automation_condition for one in (before, after))
     assert ours == theirs

@@ -303,7 +303,11 @@ def test_a_computed_resource_key_needs_only_the_resources_that_start_so():
 
         defs = dg.Definitions([a, b], resources={"ssh_posix": 1, "db_posix": dg.mem_io_manager})
     """
-    assert statuses(migrate(source)[1]) == {("asset", "a"): "compat", ("asset", "b"): "bridged"}
+    assert statuses(migrate(source)[1]) == {
+        ("asset", "a"): "compat",
+        ("asset", "b"): "bridged",
+        ("io_manager", "mem_io_manager"): "bridged",
+    }
 
 
 def test_a_step_reads_earlier_materializations(same):

@@ -21,8 +21,9 @@ from rivers_dagster.findings import Finding, Rule
 class Unsupported(Exception):
     """The construct cannot be ported. The reason completes the sentence "It is left as it is because"."""
 
-    def __init__(self, reason: str, node: ast.AST | None = None) -> None:
-        self.reason, self.node = reason, node
+    def __init__(self, reason: str, node: ast.AST | None = None, advice: str = "", group: str = "") -> None:
+        """`advice` tells the user what to do. See `Obstacle` for `group`."""
+        self.reason, self.node, self.advice, self.group = reason, node, advice, group
 
 
 _ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")

@@ -46,6 +46,8 @@ class ValueKind(StrEnum):
     ENV_VAR = auto()
     RESULT = auto()
     METADATA = auto()
+    CODE = auto()
+    """In the inventory, any other code that needs Dagster."""
     OTHER = auto()
 
 

@@ -45,9 +45,26 @@ class Edge(NamedTuple):
 
 
 class Obstacle(NamedTuple):
+    """Why some code cannot be ported."""
+
     reason: str
     at: Location
+    advice: str = ""
+    group: str = ""
+    """The reason in more general words, if the report should count several obstacles as one cause."""
     is_shared: bool = False
+
+    @property
+    def cause(self) -> str:
+        return self.group or self.reason
+
+
+class BridgedPart(NamedTuple):
+    """A row of the inventory for something that is not Python code, such as a component in YAML."""
+
+    kind: str
+    name: str
+    why: Obstacle
 
 
 class Entry(NamedTuple):
@@ -78,6 +95,7 @@ class Unit:
     assembles: bool = False
     needs_bridge: bool = False
     """It gathers something of Dagster's that is in no unit."""
+    bridged_parts: list[BridgedPart] = field(default_factory=list)
     stays: Obstacle | None = None
     """Why it is left as Dagster code."""
     mixed: bool = False
@@ -88,8 +106,12 @@ class Unit:
             self.edges.append(edge := Edge(self, target, link, node))
             target.users.append(edge)
 
-    def block(self, reason: str, node: ast.AST) -> None:
-        self.obstacles.append(Obstacle(reason, self.module.location(node)))
+    def block(self, reason: str, node: ast.AST, advice: str = "", group: str = "") -> None:
+        self.obstacles.append(Obstacle(reason, self.module.location(node), advice, group))
+
+    def bridge_part(self, kind: str, name: str, why: Obstacle) -> None:
+        self.needs_bridge = True
+        self.bridged_parts.append(BridgedPart(kind, name, why))
 
 
 class Units:

@@ -10,7 +10,7 @@ from rivers_codemods.to_rivers.analysis.links import is_target, key_argument, pa
 from rivers_codemods.to_rivers.analysis.literals import first_argument
 from rivers_codemods.to_rivers.analysis.site import Site
 from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, ValueKind, name_of, symbol_of, value_kinds
-from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Edge, Link
+from rivers_codemods.to_rivers.analysis.units import Edge, Link
 
 _CONVERTIBLE = frozenset(
     {
@@ -44,11 +44,8 @@ class Crossings:
             return self._index.function_around(node) is not None
         if self._index.binding(node) and value_kinds(self._index, node) == {ValueKind.SELECTION}:
             return True  # whatever it was made from
-        if not made <= _CONVERTIBLE:
+        if not made <= _CONVERTIBLE or node is edge.target.node:
             return False
-        if node is edge.target.node:
-            keyword = self._index.parent(node)
-            return isinstance(keyword, ast.keyword) and keyword.arg in CONDITION_KEYWORDS
         whole = self._whole(node)
         if whole is not node and any(map(self._is_dagsters, ast.walk(whole))):
             return False
@@ -144,7 +141,7 @@ class Crossings:
             return node if self._is_config_parameter(node) else None, call, ")"
         if edge.link is Link.ANNOTATES:
             return self._resource_annotation(node), self._resource_param(edge), "]"
-        whole = node if node is edge.target.node else self._whole(node)
+        whole = self._whole(node)
         if edge.link is not Link.NAMES:
             return whole, call, ")"
         argument = key_argument(self._index, whole)

@@ -1,7 +1,7 @@
 """Which units are ported. A unit stays if it must, or if it cannot work with one that stays."""
 
 import ast
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 
 from rivers_codemods.to_rivers.analysis.reachability import BINDING, closure, containers, needed
@@ -24,6 +24,7 @@ _RUNS = frozenset(
         ValueKind.SENSOR,
     }
 )
+_STEPS = (ValueKind.ASSET, ValueKind.OP)
 
 
 class Decision:
@@ -35,6 +36,8 @@ class Decision:
         }
         self.crossed: list[Edge] = []
         """Where code that stays uses something that may be ported, through the bridge."""
+        self.holds_back: dict[Unit, list[Unit]] = defaultdict(list)
+        """For each unit that stays, those that must stay with it."""
 
     def settle(self, partial: bool) -> None:
         """`partial` says that only some definitions were selected."""
@@ -47,7 +50,23 @@ class Decision:
         changed = closure(ported, lambda unit: (one for one in containers(unit) if not one.stays))
         self.crossed = [edge for edge in self.crossed if edge.target in changed]
 
-    def _stay(self, unit: Unit, why: Obstacle) -> None:
+    def ports_nothing(self, is_deliberate: bool) -> bool:
+        """Whether the port would only wrap Dagster code, which `from_dagster` runs with no edit.
+
+        That is so if no asset or op is ported, unless the user chose the part to port.
+        """
+        listed = [unit for unit in self._units if unit.entries]
+        steps = [unit for unit in listed if any(entry.kind in _STEPS for entry in unit.entries)]
+        judged = steps if steps and not is_deliberate else listed
+        return bool(judged) and all(unit.stays for unit in judged)
+
+    def leave_everything(self) -> None:
+        for unit in self._units:
+            unit.stays = unit.stays or Obstacle(UNWANTED, unit.module.location(unit.node))
+
+    def _stay(self, unit: Unit, why: Obstacle, with_unit: Unit | None = None) -> None:
+        if with_unit:
+            self.holds_back[with_unit].append(unit)
         if not unit.stays:
             unit.stays = why
             self._pending.append(unit)
@@ -65,13 +84,16 @@ class Decision:
         while pending:
             for edge in pending.pop().users:
                 if edge.link in BINDING:
-                    self._stay(edge.source, why)
+                    self._stay(edge.source, why, unit)
                 elif edge.link is Link.HOLDS and not edge.source.mixed:
                     edge.source.mixed = True
                     pending.append(edge.source)
 
     def _demand(self, edge: Edge, why: Obstacle) -> None:
         """Code that stays needs its target in a form that Dagster takes."""
+        if edge.target.parent is edge.source and edge.link is Link.NEEDS:  # its attached condition
+            self._stay(edge.target, why, edge.source)
+            return
         if edge.link is Link.FOLLOWS or not (made := self._made_by(edge.target)):
             return
         if made <= _SERVED and self._crossings.only_calls_resource(edge, made):
@@ -79,10 +101,10 @@ class Decision:
         if self._can_share(edge, made):
             self.crossed += [edge] * (edge.node is not None)
         elif why.is_shared or not edge.node or edge.node is edge.target.node:
-            self._stay(edge.target, why)
+            self._stay(edge.target, why, edge.source)
         else:
             reason = f"`{ast.unparse(edge.node)}` is also used by code that stays, where {why.reason}"
-            self._stay(edge.target, Obstacle(reason, why.at, is_shared=True))
+            self._stay(edge.target, Obstacle(reason, why.at, is_shared=True), edge.source)
 
     def _made_by(self, unit: Unit) -> set[ValueKind]:
         made = {thing for thing, makers in self._makers.items() if unit in makers}
@@ -112,8 +134,7 @@ class Decision:
 
         def is_root(unit: Unit) -> bool:
             kinds = {entry.kind for entry in unit.entries}
-            is_attached = ValueKind.CONDITION in kinds and not (partial and unit.parent and unit.parent.stays)
-            return not unit.stays and (unit.assembles or is_attached or bool(kinds & _RUNS))
+            return not unit.stays and (unit.assembles or bool(kinds & {*_RUNS, ValueKind.CONDITION}))
 
         seen: set[Unit] = set()
 
@@ -139,6 +160,8 @@ class Decision:
             is_whole = unit.uses_dagster or not any(edge.link is Link.HOLDS for edge in unit.edges)
             if (partial or unit in used) and unit in changing and unit not in wanted and is_whole:
                 self._stay(unit, Obstacle(UNWANTED, unit.module.location(unit.node)))
+                for edge in unit.users:
+                    self.holds_back[edge.source].append(unit)
         self._spread()
 
 

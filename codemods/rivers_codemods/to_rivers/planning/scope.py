@@ -21,6 +21,8 @@ from rivers_dagster.findings import Location
 _TEST_FILE = re.compile(r"test_.*|.*_test|conftest")
 _IMPORTS_PYTEST = re.compile(r"^(import pytest$|from pytest import)", re.MULTILINE)
 _TEST_FOLDER = re.compile(r"tests?|.*_tests")
+_GIVE_PATH = "Give migrate the whole project."
+_DROP_COMMENT = "Delete the comment to port it."
 _SELECTABLE = frozenset(
     {
         ValueKind.ASSET,
@@ -112,11 +114,12 @@ def hold_back(project: DagsterProject, read_only: Collection[Path], texts: Mappi
                 unit.node if isinstance(unit.node, ast.stmt) else project.index.enclosing(unit.node, ast.stmt)
             )
             if whole and unit.uses_dagster:
-                unit.block(f"{module.path.name} {whole}", unit.node)
+                advice = _GIVE_PATH if module.path in read_only else _DROP_COMMENT
+                unit.block(f"{module.path.name} {whole}", unit.node, advice, f"its file {whole}")
             elif unit.uses_dagster and _is_skipped(project, unit, statement):
-                unit.block("it is marked `rivers-dagster: skip`", unit.node)
+                unit.block("it is marked `rivers-dagster: skip`", unit.node, _DROP_COMMENT)
             elif project.options.select and _is_passed_over(project, unit):
-                unit.block(NOT_SELECTED, unit.entries[0].node)
+                unit.block(NOT_SELECTED, unit.entries[0].node, "Widen --select to port it.")
     for path, error in project.index.broken.items():
         _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
 

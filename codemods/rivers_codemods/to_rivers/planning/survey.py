@@ -1,6 +1,7 @@
 """Offering each use of Dagster to its rule, and noting what stands in the way of a port."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 
@@ -44,6 +45,7 @@ _NOT_LISTED = frozenset(
         ValueKind.METADATA,
     }
 )
+_COMPONENT_API = re.compile(r"Component\w*|\w*[Rr]esol(v|ution)\w*|Model|template_var|Scaffold\w*")
 _CLASSES = {
     "ConfigurableResource": ValueKind.RESOURCE,
     "Config": ValueKind.CONFIG,
@@ -89,9 +91,7 @@ def apply_rule(site: Site) -> None:
         return
     try:
         if name not in HANDLERS:
-            raise Unsupported(
-                f"{name} has no equivalent in rivers" if "." not in name else f"{name} needs Dagster"
-            )
+            raise _without_rule(name)
         if _is_misplaced(site):
             raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")
         HANDLERS[name](site)
@@ -99,7 +99,20 @@ def apply_rule(site: Site) -> None:
             unit.makes.add(ValueKind.OTHER)  # the bridge converts values, not classes
     except Unsupported as problem:
         node = problem.node or site.node
-        unit.obstacles.append(Obstacle(problem.reason, project.units.of(node).module.location(node)))
+        at = project.units.of(node).module.location(node)
+        unit.obstacles.append(Obstacle(problem.reason, at, problem.advice, problem.group))
+
+
+def _without_rule(name: str) -> Unsupported:
+    package = name.partition(".")[0]
+    if package != name:
+        advice = "Call the service's own client in its place, or leave it on the bridge."
+        return Unsupported(f"{name} needs Dagster", advice=advice, group=f"{package} needs Dagster")
+    if _COMPONENT_API.fullmatch(name):
+        advice = "Write the component as a function that returns Definitions, or leave it on the bridge."
+        group = "rivers has no Components"
+        return Unsupported(f"{name} is part of Dagster's Components", advice=advice, group=group)
+    return Unsupported(f"{name} has no equivalent in rivers")
 
 
 def _reimport(site: Site) -> bool:

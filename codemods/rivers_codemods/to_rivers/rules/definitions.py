@@ -3,6 +3,7 @@ import ast
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs, value_kinds
 from rivers_codemods.to_rivers.analysis.third_party import leave_what_is_given
+from rivers_codemods.to_rivers.analysis.units import Obstacle
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_dagster.findings import Rule, Severity
 
@@ -59,8 +60,10 @@ def port_definitions(site: Site) -> None:
                 "each step, so what a resource keeps in memory does not reach the next step."
             )
             site.report(RESOURCE_LIFETIME, message, arguments["executor"])
-    if left:
-        site.unit.needs_bridge = True
+    for name in sorted(left):
+        advice = f"It applies only to bridged definitions. Once there are none, delete {name}=."
+        at = site.unit.module.location(arguments[name])
+        site.unit.bridge_part("setting", name, Obstacle(f"rivers has no such {name} setting", at, advice))
 
 
 def _is_copied(site: Site, name: str, value: ast.expr) -> bool:

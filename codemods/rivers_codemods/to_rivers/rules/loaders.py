@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +10,10 @@ from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.reachability import closure, contents
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, CODE_LINKERS, ValueKind, compat
-from rivers_codemods.to_rivers.analysis.units import ASSEMBLERS, CONDITION_KEYWORDS, Unit, parts_of
+from rivers_codemods.to_rivers.analysis.units import ASSEMBLERS, CONDITION_KEYWORDS, Obstacle, Unit, parts_of
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
+from rivers_dagster.findings import Location
 
 RULE = Rewrite(
     "Loaders",
@@ -99,8 +101,7 @@ def port_folder(site: Site) -> None:
     call = site.call
     site.project.bundles[call] = None
     check_uses(site, call)
-    has_components = any(next(Path(*place).rglob(name), None) for name in _COMPONENT_FILES)
-    site.unit.needs_bridge = has_components
+    has_components = _bridge_components(site, Path(*place))
     _leave_what_yaml_names(site, Path(*place))
     components = {file.parent for name in _COMPONENT_YAML for file in Path(*place).rglob(name)}
     site.project.in_components.update(
@@ -131,6 +132,16 @@ def leave_code_links(site: Site) -> None:
     raise Unsupported("it adds links for Dagster's UI, and cannot be dropped whole")
 
 
+def _bridge_components(site: Site, folder: Path) -> bool:
+    files = sorted(file for name in _COMPONENT_FILES for file in folder.rglob(name))
+    advice = "Write its definitions in Python and run migrate again, or leave it on the bridge."
+    for file in files:
+        at = Location(str(file) if site.unit.module.path.is_absolute() else os.path.relpath(file), 1)
+        why = Obstacle("only Dagster can load a Component", at, advice)
+        site.unit.bridge_part("component", file.parent.name, why)
+    return bool(files)
+
+
 def _leave_what_yaml_names(site: Site, folder: Path) -> None:
     """A component takes a function or a value by its dotted name, and gives that to Dagster."""
     names = {
@@ -146,7 +157,11 @@ def _leave_what_yaml_names(site: Site, folder: Path) -> None:
                 for binding in bindings:
                     target = site.index.imported(binding) if binding.kind is Kind.IMPORT else binding
                     if isinstance(target, Binding):
-                        site.project.units.of(target.node).block(f"{file.name} names it", target.node)
+                        site.project.units.of(target.node).block(
+                            f"the Component in {file.parent.name}/{file.name} refers to it",
+                            target.node,
+                            group="a Component in YAML refers to it",
+                        )
 
 
 def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:
@@ -169,7 +184,8 @@ def _modules(site: Site, given: ast.expr, recursive: bool) -> list[Module]:
                 )
                 site.unit.needs_bridge |= any(one in index.broken for one in site.index.finder.under(place))
             elif isinstance(place, str):
-                site.unit.needs_bridge = True  # a module from outside the project, which is not ported
+                at, advice = site.unit.module.location(given), "Give migrate that module's source too."
+                site.unit.bridge_part("module", place, Obstacle("it is outside the project", at, advice))
             else:
                 return list(index.modules.values())
     return found
