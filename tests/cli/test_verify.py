@@ -298,7 +298,8 @@ def test_a_request_that_waits_for_a_backfill_is_only_shifted(tmp_path):
     source = """
         import dagster as dg
 
-        AC, SITES = dg.AutomationCondition, dg.StaticPartitionsDefinition(["p", "q"])
+        AC = dg.AutomationCondition
+        SITES = dg.StaticPartitionsDefinition(["p", "q"])
         DAYS = dg.DailyPartitionsDefinition("2026-01-01")
         BOTH = dg.MultiPartitionsDefinition({"day": DAYS, "site": SITES})
 

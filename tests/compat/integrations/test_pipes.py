@@ -145,10 +145,10 @@ RUN = 'client.run(context=context, command="b")'
     ("second", "settings", "reason"),
     [
         (f"{ASSET}return {RUN}.get_results()", "", None),
-        (f"{ASSET}context.instance.get_runs()", "", "get_runs has no equal"),
-        (f"{ASSET}pass", "message_reader=reader", "(message_reader=) has no equal"),
+        (f"{ASSET}context.instance.get_runs()", "", "get_runs has no equivalent"),
+        (f"{ASSET}pass", "message_reader=reader", "(message_reader=) has no equivalent"),
         (f"{ASSET}pass", "None, None, injector", "positional arguments"),
-        (f"{ASSET}client.run(**options)", "", ".run(**) has no equal"),
+        (f"{ASSET}client.run(**options)", "", ".run(**) has no equivalent"),
         (f"{ASSET}{RUN}.get_asset_check_result()", "", "this use of what"),
         (f"{ASSET}{RUN}.get_materialize_result().metadata", "", "more than the asset's result"),
         (f"{ASSET}[one.metadata for one in {RUN}.get_results()]", "", "more than the asset's result"),
