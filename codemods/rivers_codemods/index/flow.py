@@ -2,19 +2,16 @@
 
 import ast
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from rivers_codemods.index.names import NameIndex
 from rivers_codemods.index.scopes import Binding, Function, Kind
-
-if TYPE_CHECKING:
-    from rivers_codemods.index.project import Index
 
 _GIVEN_BACK = {"inst": "obj", "inst_param": "obj", "not_none": "value"}
 _MOST_STEPS = 400
 """Keeps the search linear in projects where one helper has thousands of callers."""
 
 
-def possible_values(index: "Index", node: ast.expr) -> list[ast.AST]:
+def possible_values(index: NameIndex, node: ast.expr) -> list[ast.AST]:
     """The expressions, defs and classes at which the search ends. One that it cannot follow is among them."""
     if isinstance(node, ast.Constant):
         return [node]
@@ -33,7 +30,7 @@ def possible_values(index: "Index", node: ast.expr) -> list[ast.AST]:
     return found
 
 
-def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
+def _origins(index: NameIndex, node: ast.AST) -> list[ast.AST] | None:
     match node:
         case ast.IfExp():
             return [node.body, node.orelse]
@@ -55,7 +52,7 @@ def _origins(index: "Index", node: ast.AST) -> list[ast.AST] | None:
     return None
 
 
-def _enum_value(index: "Index", member: ast.Attribute) -> list[ast.AST] | None:
+def _enum_value(index: NameIndex, member: ast.Attribute) -> list[ast.AST] | None:
     """The text of `Keys.ONE`, for an enum of the project's that has no methods to change it."""
     owner = getattr(index.binding(member.value), "node", None)
     if not isinstance(owner, ast.ClassDef) or any(isinstance(one, Function) for one in owner.body):
@@ -69,7 +66,7 @@ def _enum_value(index: "Index", member: ast.Attribute) -> list[ast.AST] | None:
     return None
 
 
-def _callees(index: "Index", call: ast.Call) -> list[Function]:
+def _callees(index: NameIndex, call: ast.Call) -> list[Function]:
     """For a method that its own class calls, each that a subclass may put in its place too."""
     if isinstance(call.func, ast.Attribute) and is_own(call.func):
         home, name = index.enclosing(call, ast.ClassDef), call.func.attr
@@ -88,7 +85,7 @@ def is_own(attribute: ast.Attribute) -> bool:
     return isinstance(attribute.value, ast.Name) and attribute.value.id == "self"
 
 
-def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:
+def passed_through(index: NameIndex, call: ast.Call) -> ast.expr | None:
     """The argument that a call gives back as it is."""
     if call in index.idle:
         return index.idle[call]
@@ -107,7 +104,7 @@ def passed_through(index: "Index", call: ast.Call) -> ast.expr | None:
     return call.args[0] if call.args else next(named, None)
 
 
-def _bound(index: "Index", binding: Binding) -> list[ast.AST]:
+def _bound(index: NameIndex, binding: Binding) -> list[ast.AST]:
     if binding.kind is Kind.PARAMETER:
         return _arguments(index, binding) or [binding.node]
     loop = index.parent(binding.node)
@@ -116,7 +113,7 @@ def _bound(index: "Index", binding: Binding) -> list[ast.AST]:
     return [binding.value or binding.node]
 
 
-def _arguments(index: "Index", parameter: Binding) -> list[ast.AST]:
+def _arguments(index: NameIndex, parameter: Binding) -> list[ast.AST]:
     """What the callers pass, or nothing if some caller cannot be seen."""
     function = parameter.scope.node
     owner = index.binding(function)
@@ -135,7 +132,7 @@ def _arguments(index: "Index", parameter: Binding) -> list[ast.AST]:
     return passed if len(index.uses(owner)) <= _MOST_STEPS else [*passed, parameter.node]
 
 
-def further_keywords(index: "Index", parameter: ast.AST) -> list[ast.keyword] | None:
+def further_keywords(index: NameIndex, parameter: ast.AST) -> list[ast.keyword] | None:
     """What the callers put in a `**kwargs`. None for any other node, or if some caller cannot be seen."""
     function = index.function_around(parameter)
     owner = index.binding(function)
