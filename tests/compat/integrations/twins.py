@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.host.partitions.definitions import rivers_key
 from tests.codemods.to_rivers.engines import Pair, _plain
+from tests.names import dagster_key, rivers_name
 
 SECRET = "hunter2-hunter2"
 STAYS = "context.instance.get_runs()"
@@ -52,12 +53,15 @@ class Twins:
         with self.pair.after.load().repo as repo:
             repo.resolve()
             for assets, key in map(_parsed, runs or [""]):
-                partition = key and _rivers_key(repo.assets[assets[0]].partitions_def, key)
-                result = repo.materialize(assets, partition, raise_on_error=False)
+                names = list(map(rivers_name, assets))
+                partition = key and _rivers_key(repo.assets[names[0]].partitions_def, key)
+                result = repo.materialize(names, partition, raise_on_error=False)
                 events = repo.storage.get_events_for_run(result.run_id)
                 print(*(one.metadata for one in events if one.event_type == "StepFailure"))
                 made = {
-                    event.asset_key: {name: _columns(value) for name, value in map(_plain, event.metadata)}
+                    dagster_key(event.asset_key): {
+                        name: _columns(value) for name, value in map(_plain, event.metadata)
+                    }
                     for event in events
                     if event.event_type == "Materialization"
                 }
