@@ -1,4 +1,4 @@
-"""Each engine's cron dialect. Ported code imports this, so it needs only the standard library.
+"""Each engine's cron dialect. Ported code imports this, so it imports neither engine.
 
 The instants at which a cron fires are in `rivers_dagster.cron.ticks`.
 """

@@ -1,6 +1,7 @@
 """The days of a month on which a cron fires.
 
-This is not left to croniter: ported code runs without it, and it combines day rules as neither engine does.
+This is not left to croniter: it has neither rivers' syntax nor the rule by which each engine combines the
+day of the month with the day of the week.
 """
 
 from calendar import monthrange

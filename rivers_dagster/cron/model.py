@@ -1,7 +1,8 @@
 """What a cron expression means, whichever engine's dialect it was written in."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -17,6 +18,10 @@ class CronError(RiversDagsterError):
 
 class NoEquivalent(CronError):
     """A valid cron expression that the other engine has no way to say."""
+
+
+class Unreadable(Exception):
+    """Why an expression is refused, as a clause."""
 
 
 class Field(NamedTuple):
@@ -81,3 +86,23 @@ class Cron:
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
     days: Days
+
+    @classmethod
+    def of(cls, seconds: Iterable[int], minutes: Iterable[int], hours: Iterable[int], days: Days) -> Self:
+        return cls(tuple(sorted(seconds)), tuple(sorted(minutes)), tuple(sorted(hours)), _simplest(days))
+
+
+def _simplest(days: Days) -> Days:
+    """The one form that `days` shares with every other way to say them."""
+    nth = days.nth_weekdays
+    weekdays = days.weekdays | {day for day, _ in nth if all((day, which) in nth for which in range(1, 6))}
+    days = replace(
+        days, weekdays=weekdays, nth_weekdays=frozenset(pair for pair in nth if pair[0] not in weekdays)
+    )
+    every_date, every_weekday = days.dates.issuperset(DAY.everything), len(weekdays) == 7
+    every_day = (every_date or every_weekday) and not days.needs_both
+    if every_date or every_day or (days.by_weekday and not days.needs_both and not days.dates_exist):
+        days = replace(days, dates=frozenset(), near_dates=frozenset())
+    if every_weekday or every_day:
+        days = replace(days, weekdays=frozenset(), nth_weekdays=frozenset())
+    return replace(days, needs_both=days.needs_both and days.by_date and days.by_weekday)

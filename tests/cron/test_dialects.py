@@ -105,6 +105,9 @@ def test_a_rewritten_expression_fires_at_the_same_times_on_the_other_engine(sour
         (DAGSTER, "0 0 * * FRI-MON", "0 0 * * 0,1,5,6"),
         (DAGSTER, "0 22-2 * * *", "0 0-2,22,23 * * *"),
         (DAGSTER, "0 5-5 * * *", "0 * * * *"),
+        (DAGSTER, "0 0 * * 1,1#2", "0 0 * * 1#2"),
+        (DAGSTER, "0 20-4/3 * * *", "0 3,20,23 * * *"),
+        (DAGSTER, "0 23/6 * * *", "0 */6 * * *"),
         (DAGSTER, "0 0 * * 1/2", "0 0 * * 1,3,5"),
         (DAGSTER, "0 0 * * L5", "0 0 * * 5L"),
         (DAGSTER, "0 0 1-7 * 1#1", "0 0 * * 1#1"),
@@ -144,8 +147,11 @@ def test_what_dagster_cannot_say_is_an_error(expression, reason):
     [
         (DAGSTER, "", "needs 5 fields"),
         (DAGSTER, "0 0 3 * * *", "has 6"),
-        (DAGSTER, "0 24 * * *", "hour must be from 0 to 23"),
-        (DAGSTER, "*/0 * * * *", "is zero"),
+        (DAGSTER, "0 24 * * *", "for the hour, which goes from 0 to 23"),
+        (DAGSTER, "*/0 * * * *", "not a value, range or step for the minute"),
+        (DAGSTER, "0 0 15W * *", "day of the month"),
+        (DAGSTER, "R 0 * * *", "for the minute"),
+        (DAGSTER, "0 0 * * 1#1,5", "mixes plain days"),
         (DAGSTER, "0 0 30 2 *", "none of its months"),
         (DAGSTER, "0 0 1 * 1#2", "never that day of the week"),
         (DAGSTER, "0 0 * * MONDAY", "day of the week"),
@@ -177,7 +183,7 @@ def test_a_bad_time_zone_is_refused_with_a_hint(name, hint):
         zone(name)
 
 
-def test_crons_need_only_the_standard_library():
+def test_crons_import_neither_engine_and_croniter_only_when_it_is_needed():
     code = (
         "import sys, rivers_dagster.cron.ticks; print({'croniter', 'dagster', 'rivers'} & set(sys.modules))"
     )
