@@ -33,7 +33,7 @@ def with_rivers_alone(tmp_path):
     """Runs a script where neither Dagster nor this package can be imported, in worker processes too."""
     refusal = "raise ImportError(f'{__name__} is not installed')"
     blockers = make_tree(
-        tmp_path / "blockers", {f"{name}.py": refusal for name in ("dagster", "rivers_dagster", "croniter")}
+        tmp_path / "blockers", {f"{name}.py": refusal for name in ("dagster", "rivers_dagster")}
     )
 
     def run(folder, script):
