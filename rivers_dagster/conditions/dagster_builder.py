@@ -10,7 +10,15 @@ from rivers_dagster.conditions import legacy
 from rivers_dagster.conditions.builder import Builder
 from rivers_dagster.conditions.edit import edit_dep_operators, filtered, takes_filters
 from rivers_dagster.conditions.names import dagster_name
-from rivers_dagster.conditions.tree import TAG_OPS, Condition, ConditionError, Op
+from rivers_dagster.conditions.tree import (
+    CHECK_OPS,
+    DEP_OPS,
+    FRESHNESS_OPS,
+    TAG_OPS,
+    Condition,
+    ConditionError,
+    Op,
+)
 from rivers_dagster.engine import Engine
 
 Tags = Mapping[str, str] | None
@@ -127,44 +135,43 @@ class DagsterCondition(Builder):
     ) -> Self:
         return cls._tags(Op.ALL_NEW_RUNS_HAVE_TAGS, tag_keys, (tag_values or {}).items())
 
-    # rivers has no checks, freshness or job conditions. These let `replace` and `without` find them.
+    @classmethod
+    def check_passed(cls) -> Self:
+        return cls(Condition(Op.CHECK_PASSED))
+
+    @classmethod
+    def check_failed(cls) -> Self:
+        return cls(Condition(Op.CHECK_FAILED))
+
+    @classmethod
+    def any_checks_match(cls, condition: Self, blocking_only: bool = False) -> Self:
+        return cls(Condition(Op.ANY_CHECKS, (cls._tree_of(condition),), blocking_only=blocking_only))
+
+    @classmethod
+    def all_checks_match(cls, condition: Self, blocking_only: bool = False) -> Self:
+        return cls(Condition(Op.ALL_CHECKS, (cls._tree_of(condition),), blocking_only=blocking_only))
+
+    @classmethod
+    def all_deps_blocking_checks_passed(cls) -> Self:
+        passed = cls.all_checks_match(cls.check_passed() | cls.will_be_requested(), blocking_only=True)
+        labelled = passed.with_label("all_blocking_checks_passed")
+        return cls.all_deps_match(labelled).with_label("all_deps_blocking_checks_passed")
+
+    @classmethod
+    def freshness_passed(cls) -> Self:
+        return cls(Condition(Op.FRESHNESS_PASSED, label="freshness_passed"))
+
+    @classmethod
+    def freshness_warned(cls) -> Self:
+        return cls(Condition(Op.FRESHNESS_WARNED, label="freshness_warned"))
+
+    @classmethod
+    def freshness_failed(cls) -> Self:
+        return cls(Condition(Op.FRESHNESS_FAILED, label="freshness_failed"))
 
     @classmethod
     def _opaque(cls, name: str, label: str | None = None) -> Self:
         return cls(Condition(Op.OPAQUE, name=name, label=label))
-
-    @classmethod
-    def check_passed(cls) -> Self:
-        return cls._opaque("check_passed")
-
-    @classmethod
-    def check_failed(cls) -> Self:
-        return cls._opaque("check_failed")
-
-    @classmethod
-    def any_checks_match(cls, condition: Self, blocking_only: bool = False) -> Self:
-        return cls._opaque("ANY_CHECKS_MATCH" + "(blocking_only=True)" * blocking_only)
-
-    @classmethod
-    def all_checks_match(cls, condition: Self, blocking_only: bool = False) -> Self:
-        return cls._opaque("ALL_CHECKS_MATCH" + "(blocking_only=True)" * blocking_only)
-
-    @classmethod
-    def all_deps_blocking_checks_passed(cls) -> Self:
-        passed = cls.all_checks_match(cls.check_passed(), True).with_label("all_blocking_checks_passed")
-        return cls.all_deps_match(passed).with_label("all_deps_blocking_checks_passed")
-
-    @classmethod
-    def freshness_passed(cls) -> Self:
-        return cls._opaque("freshness_result(state=FreshnessState.PASS)", "freshness_passed")
-
-    @classmethod
-    def freshness_warned(cls) -> Self:
-        return cls._opaque("freshness_result(state=FreshnessState.WARN)", "freshness_warned")
-
-    @classmethod
-    def freshness_failed(cls) -> Self:
-        return cls._opaque("freshness_result(state=FreshnessState.FAIL)", "freshness_failed")
 
     @classmethod
     def any_job_root_assets_match(cls, condition: Self) -> Self:
@@ -191,7 +198,10 @@ class DagsterCondition(Builder):
         return self._edit_deps("ignore", lambda operator: filtered(operator, selection, allows=False))
 
     def resolve_through_virtual(self, value: bool = True) -> Self:
-        return self._edit_deps("resolve_through_virtual", lambda node: replace(node, through_virtual=value))
+        return self._edit_deps(
+            "resolve_through_virtual",
+            lambda node: replace(node, through_virtual=value and node.op in DEP_OPS),
+        )
 
     def _edit_deps(self, method: str, edit: Callable[[Condition], Condition]) -> Self:
         if not takes_filters(self.tree):
@@ -216,15 +226,20 @@ class DagsterCondition(Builder):
         def visit(node: Condition) -> Condition:
             if wanted in (_as_compared(node), node.label, dagster_name(node)):
                 return substitute
-            return node if node.op is Op.NEWLY_TRUE else node.with_children(map(visit, node.children))
+            is_closed = node.op is Op.NEWLY_TRUE or node.op in CHECK_OPS
+            return node if is_closed else node.with_children(map(visit, node.children))
 
         return type(self)(visit(self.tree))
 
 
-_SAME_FIELDS = {Op.OR: Op.AND, Op.NEWLY_TRUE: Op.NOT, Op.ALL_DEPS: Op.ANY_DEPS} | dict.fromkeys(
-    TAG_OPS, Op.LAST_RUN_HAS_TAGS
-)
+_SAME_FIELDS = {
+    Op.OR: Op.AND,
+    Op.NEWLY_TRUE: Op.NOT,
+    Op.ALL_DEPS: Op.ANY_DEPS,
+    Op.ALL_CHECKS: Op.ANY_CHECKS,
+} | dict.fromkeys(TAG_OPS, Op.LAST_RUN_HAS_TAGS)
 _OWN_FIELDS = {Op.AND, Op.CRON_TICK_PASSED, Op.IN_LATEST_TIME_WINDOW, Op.OPAQUE}
+_OWN_FIELDS |= {Op.CHECK_PASSED, Op.CHECK_FAILED, *FRESHNESS_OPS}
 
 
 def _as_compared(node: Condition) -> Condition:

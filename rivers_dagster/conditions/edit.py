@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from rivers_dagster.conditions.tree import ALWAYS, DEP_OPS, NEVER, Condition, Op, Pending
+from rivers_dagster.conditions.tree import ALWAYS, CHECK_OPS, DEP_OPS, NEVER, Condition, Op, Pending
 
 # Dagster hands `allow` and `ignore` down through these, and not through `newly_true` or a dep operator.
 _PASSES_FILTERS = frozenset({Op.AND, Op.OR, Op.NOT, Op.SINCE})
@@ -19,12 +19,12 @@ def unlabelled(tree: Condition) -> Condition:
 
 
 def takes_filters(tree: Condition) -> bool:
-    return tree.op in _PASSES_FILTERS or tree.op in DEP_OPS
+    return tree.op in _PASSES_FILTERS or tree.op in DEP_OPS | CHECK_OPS
 
 
 def edit_dep_operators(tree: Condition, edit: Callable[[Condition], Condition]) -> Condition:
-    """Apply `edit` to the dep operators that Dagster's `allow` and `ignore` reach."""
-    if tree.op in DEP_OPS:
+    """Apply `edit` to the dep and check operators that Dagster's `allow` and `ignore` reach."""
+    if tree.op in DEP_OPS or tree.op in CHECK_OPS:
         return edit(tree)
     if tree.op in _PASSES_FILTERS:
         return tree.with_children(edit_dep_operators(child, edit) for child in tree.children)

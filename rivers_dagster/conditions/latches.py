@@ -8,7 +8,7 @@ from itertools import count
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.edit import unlabelled
 from rivers_dagster.conditions.names import dagster_name
-from rivers_dagster.conditions.tree import DEP_OPS
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS
 
 LATCHES = frozenset({Op.SINCE, Op.NEWLY_TRUE})
 _STAMPED = frozenset({Op.NEWLY_UPDATED, Op.NEWLY_REQUESTED, Op.CRON_TICK_PASSED})
@@ -40,7 +40,7 @@ def _latches(node: Condition, depth: int = 0) -> Iterator[tuple[tuple[bool, obje
     if node.op in LATCHES:
         yield (depth > 0, _signature(node)), unlabelled(node)
     for child in node.children:
-        yield from _latches(child, depth + (node.op in DEP_OPS or node.op is Op.ON_ASSETS))
+        yield from _latches(child, depth + (node.op in DEP_OPS | CHECK_OPS or node.op is Op.ON_ASSETS))
 
 
 @lru_cache(maxsize=4096)

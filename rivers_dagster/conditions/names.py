@@ -1,6 +1,6 @@
 """What each engine calls a node. `replace` and `without` match on these names."""
 
-from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS, Condition, Op
+from rivers_dagster.conditions.tree import DEP_OPS, FRESHNESS_OPS, TAG_OPS, Condition, Op
 
 _SHARED = (
     Op.MISSING,
@@ -25,6 +25,9 @@ _SHARED_METHODS = {op: op.value for op in _SHARED} | {
 DAGSTER_METHODS = _SHARED_METHODS | {
     Op.ON_ASSETS: "asset_matches",
     Op.ANY_DOWNSTREAM: "any_downstream_conditions",
+    Op.ANY_CHECKS: "any_checks_match",
+    Op.ALL_CHECKS: "all_checks_match",
+    **{op: op.value for op in (Op.CHECK_PASSED, Op.CHECK_FAILED, *FRESHNESS_OPS)},
     Op.RUN_IN_PROGRESS: "run_in_progress",
     Op.RAN_WITH_ROOT: "executed_with_root_target",
     Op.LAST_RUN_HAS_TAGS: "executed_with_tags",
@@ -40,6 +43,7 @@ RIVERS_METHODS = _SHARED_METHODS | {
     Op.ANY_NEW_RUN_HAS_TAGS: "has_run_with_tags",
     Op.ALL_NEW_RUNS_HAVE_TAGS: "all_runs_have_tags",
 }
+FRESHNESS_STATES = {Op.FRESHNESS_PASSED: "PASS", Op.FRESHNESS_WARNED: "WARN", Op.FRESHNESS_FAILED: "FAIL"}
 _RIVERS_JUNCTIONS = {Op.AND: "All of", Op.OR: "Any of", Op.NOT: "Not"}
 
 
@@ -52,6 +56,10 @@ def dagster_name(node: Condition) -> str:
         return ", ".join(node.keys)
     if node.op is Op.CRON_TICK_PASSED:
         return f"{method}(cron_schedule={node.cron}, cron_timezone={node.timezone})"
+    if node.op in FRESHNESS_OPS:
+        return f"freshness_result(state=FreshnessState.{FRESHNESS_STATES[node.op]})"
+    if node.blocking_only:
+        return f"{method.upper()}(blocking_only=True)"
     if node.lookback:
         return f"{method}(lookback_timedelta={node.lookback})"
     if node.tag_keys or node.tag_values:

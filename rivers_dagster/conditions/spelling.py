@@ -10,13 +10,16 @@ from rivers_dagster.conditions.dagster_builder import DagsterCondition
 from rivers_dagster.conditions.edit import edit_dep_operators, unlabelled
 from rivers_dagster.conditions.names import DAGSTER_METHODS, RIVERS_METHODS
 from rivers_dagster.conditions.rivers_builder import RiversCondition
-from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS, Condition, Op
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS, TAG_OPS, Condition, Op
 from rivers_dagster.cron import CronError
 from rivers_dagster.engine import Engine
 
 BUILDERS = {Engine.DAGSTER: DagsterCondition, Engine.RIVERS: RiversCondition}
 _SHARED = ("eager", "on_missing", "any_deps_updated", "any_deps_missing", "any_deps_in_progress")
-_PLAIN = {Engine.DAGSTER: (*_SHARED, "in_progress", "newly_missing"), Engine.RIVERS: (*_SHARED, "in_flight")}
+_PLAIN = {
+    Engine.DAGSTER: (*_SHARED, "in_progress", "newly_missing", "all_deps_blocking_checks_passed"),
+    Engine.RIVERS: (*_SHARED, "in_flight"),
+}
 _TIMED = ("on_cron", "all_deps_updated_since_cron")
 _HANDLED = unlabelled(DagsterCondition.missing().since_last_handled().tree.children[1])
 
@@ -122,8 +125,9 @@ class _Writer(NamedTuple):
 
     def operator(self, node: Condition) -> str:
         operand, *rest = node.children
-        if node.op in DEP_OPS:
-            return self.call(self.method(node), self.write(operand)) + self.filters(node)
+        if node.op in DEP_OPS or node.op in CHECK_OPS:
+            options = ["blocking_only=True"] * node.blocking_only
+            return self.call(self.method(node), self.write(operand), *options) + self.filters(node)
         if node.op is Op.ON_ASSETS and self.engine is Engine.DAGSTER:
             keys = [_quoted(key.split("/") if "/" in key else key) for key in node.keys]
             calls = [self.call("asset_matches", key, self.write(operand)) for key in keys]

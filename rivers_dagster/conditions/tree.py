@@ -43,6 +43,8 @@ class Op(StrEnum):
     ON_ASSETS = auto()
     """True if the child is true for any of `keys`."""
     ANY_DOWNSTREAM = auto()
+    ANY_CHECKS = auto()
+    ALL_CHECKS = auto()
 
     MISSING = auto()
     RUN_IN_PROGRESS = auto()
@@ -60,11 +62,19 @@ class Op(StrEnum):
     LAST_RUN_HAS_TAGS = auto()
     ANY_NEW_RUN_HAS_TAGS = auto()
     ALL_NEW_RUNS_HAVE_TAGS = auto()
+    CHECK_PASSED = auto()
+    CHECK_FAILED = auto()
+    FRESHNESS_PASSED = auto()
+    FRESHNESS_WARNED = auto()
+    FRESHNESS_FAILED = auto()
     OPAQUE = auto()
-    """A check, a freshness rule or a user's subclass, known only by `name`."""
+    """A node known only by `name`, such as a project's own subclass."""
 
 
 DEP_OPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS})
+CHECK_OPS = frozenset({Op.ANY_CHECKS, Op.ALL_CHECKS})
+FRESHNESS_OPS = frozenset({Op.FRESHNESS_PASSED, Op.FRESHNESS_WARNED, Op.FRESHNESS_FAILED})
+CHECK_AND_FRESHNESS_OPS = CHECK_OPS | FRESHNESS_OPS | {Op.CHECK_PASSED, Op.CHECK_FAILED}
 TAG_OPS = frozenset({Op.LAST_RUN_HAS_TAGS, Op.ANY_NEW_RUN_HAS_TAGS, Op.ALL_NEW_RUNS_HAVE_TAGS})
 
 
@@ -74,6 +84,24 @@ class Pending:
 
     allows: bool
     selection: object = field(hash=False)
+
+
+class UserCode:
+    """An instance of a project's own Dagster subclass. It is compared by identity, and is not pickled."""
+
+    __slots__ = ("instance",)
+
+    def __init__(self, instance: object) -> None:
+        self.instance = instance
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UserCode) and self.instance is other.instance
+
+    def __hash__(self) -> int:
+        return id(self.instance)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return UserCode, (None,)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,13 +116,17 @@ class Condition:
     tag_values: tuple[tuple[str, str], ...] = ()
     keys: tuple[str, ...] = ()
     allow: frozenset[str] | None = None
-    """The only deps that `ANY_DEPS` or `ALL_DEPS` looks at; None for all of them."""
+    """The only deps or checks that the operator looks at; None for all. An asset stands for its checks."""
     ignore: frozenset[str] = frozenset()
     pending: tuple[Pending, ...] = ()
     through_virtual: bool = False
     """Dagster's `resolve_through_virtual`: a virtual dep stands for its own deps."""
     name: str | None = None
     """What an `OPAQUE` node is, or the legacy rule that this node approximates."""
+    blocking_only: bool = False
+    """For `ANY_CHECKS` and `ALL_CHECKS`."""
+    user_code: UserCode | None = None
+    """What evaluates an `OPAQUE` node."""
     depth: int = field(init=False, repr=False, compare=False)
     size: int = field(init=False, repr=False, compare=False)
     _hash: int = field(init=False, repr=False, compare=False)

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Generic, NamedTuple
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS
 from rivers_dagster.evaluation.fan_in import MANY, FanIn, Visit
 from rivers_dagster.evaluation.records import R, Record, Tags
 from rivers_dagster.evaluation.scope import Surroundings
@@ -99,7 +100,7 @@ class Compiler(ABC, Generic[R]):
 
     def fold(self, node: Condition, visit: Visit[R]) -> Evaluate[R]:
         """The intersection or the union of the values on the assets that `node` looks at."""
-        targets, wants_all = self.targets(node), node.op is Op.ALL_DEPS
+        targets, wants_all = self.targets(node), node.op in (Op.ALL_DEPS, Op.ALL_CHECKS)
         may_skip = self.may_skip_deps and not self.hops and not holds(node.children[0], HOPS)
         fan_ins: dict[R, FanIn[R]] = {}
 
@@ -119,17 +120,16 @@ class Compiler(ABC, Generic[R]):
         return evaluate
 
     def targets(self, node: Condition) -> Callable[[R], Sequence[tuple[R, Link]]]:
-        """The assets that a dep operator or a selection looks at."""
-        if node.op is Op.ON_ASSETS:
-            return cache(lambda asset: self.surroundings.selected(asset, node.keys))
-        if node.allow is None and not node.ignore:
+        """The assets or checks that an operator looks at."""
+        if node.op in DEP_OPS and node.allow is None and not node.ignore and not node.through_virtual:
             return attrgetter("deps")
-        return cache(lambda asset: [dep for dep in asset.deps if heeds(node, dep[0].key)])
+        return cache(lambda asset: self.surroundings.targets(node, asset))
 
 
 _REMEMBERING = frozenset({Op.NEWLY_TRUE, Op.SINCE, Op.CODE_VERSION_CHANGED, Op.OPAQUE})
 _OPAQUE = frozenset({Op.OPAQUE})
-HOPS = frozenset({Op.ANY_DEPS, Op.ALL_DEPS, Op.ON_ASSETS})
+HOPS = DEP_OPS | CHECK_OPS | {Op.ON_ASSETS}
+"""The operators that evaluate their operand on other assets, or on checks."""
 
 
 @lru_cache(maxsize=4096)
@@ -137,8 +137,11 @@ def holds(node: Condition, ops: frozenset[Op]) -> bool:
     return node.op in ops or any(holds(child, ops) for child in node.children)
 
 
-def heeds(operator: Condition, key: str) -> bool:
-    return key not in operator.ignore and (operator.allow is None or key in operator.allow)
+def passes_filters(operator: Condition, *keys: str) -> bool:
+    """Whether `allow` and `ignore` let the operator look at what goes by these keys."""
+    return operator.ignore.isdisjoint(keys) and (
+        operator.allow is None or not operator.allow.isdisjoint(keys)
+    )
 
 
 def tag_filter(node: Condition) -> Callable[[Tags], bool]:

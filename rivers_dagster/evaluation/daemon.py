@@ -7,6 +7,7 @@ changed, and the last one requested nothing and saw no pulse. That is why a mont
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from heapq import heappop, heappush
 from math import inf
 from typing import ClassVar, Generic, NamedTuple
@@ -15,7 +16,7 @@ from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.tree import DEP_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.evaluation.alarms import Alarm, Alarms
-from rivers_dagster.evaluation.compiler import HOPS, Evaluate, Noted, heeds
+from rivers_dagster.evaluation.compiler import HOPS, Evaluate, Noted, passes_filters
 from rivers_dagster.evaluation.records import Flight, R, Tags
 from rivers_dagster.evaluation.scope import Scope
 from rivers_dagster.evaluation.steps import step_numbers
@@ -67,11 +68,9 @@ class Daemon(ABC, Generic[R]):
         """Deploy `graph`. Assets that were there before keep their history."""
         known, self.records, self._noted = self.records, {}, noted
         self._by_space = defaultdict(list)
-        for rank, key in enumerate(self._order(graph)):
-            asset = graph.assets[key]
-            record = self.records[key] = self._record(
-                asset, self.catalog.space(asset.partitions), known.get(key)
-            )
+        for rank, asset in enumerate(self._entities(graph)):
+            space = self.catalog.space(asset.partitions)
+            record = self.records[asset.key] = self._record(asset, space, known.get(asset.key))
             record.asset, record.rank, record.condition = asset, rank, None
             record.watchers, record.followers, record.changed_deps = [], set(), {}
             self._by_space[record.space].append(record)
@@ -81,7 +80,15 @@ class Daemon(ABC, Generic[R]):
             record.deps = [(dep, self.catalog.link(how, record.space, dep.space)) for dep, how in deps]
         for key, number in step_numbers(graph).items():
             self.records[key].step = number
+        self._connect(graph)
         self._attach_conditions()
+
+    def _entities(self, graph: Graph) -> Iterable[Asset]:
+        """What gets a record, in the order of evaluation."""
+        return (graph.assets[key] for key in self._order(graph))
+
+    def _connect(self, graph: Graph) -> None:
+        """Relate the records in the engine's own ways."""
 
     def _attach_conditions(self) -> None:
         self._alarms = Alarms()
@@ -106,12 +113,9 @@ class Daemon(ABC, Generic[R]):
 
     def _reach(self, assets: Collection[R], hops: Collection[Condition]) -> Iterator[R]:
         for hop in hops:
-            selected = {self.records[key] for key in hop.keys if key in self.records}
-            deps = {
-                dep for asset in assets for dep, _ in asset.deps if hop.op in DEP_OPS and heeds(hop, dep.key)
-            }
-            yield from selected | deps
-            yield from self._reach(selected | deps, hop.children)
+            found = {target for asset in assets for target, _ in self.targets(hop, asset)}
+            yield from found
+            yield from self._reach(found, hop.children)
 
     def alarm(self, node: Condition, engine: Engine) -> Alarm:
         """For the tree that is being compiled."""
@@ -120,9 +124,12 @@ class Daemon(ABC, Generic[R]):
         self._alarms_used.add(alarm)
         return alarm
 
-    def selected(self, asset: R, keys: Sequence[str]) -> list[tuple[R, Link]]:
+    def targets(self, operator: Condition, asset: R) -> Sequence[tuple[R, Link]]:
+        """The records that a dep operator or a selection looks at, from `asset`."""
+        if operator.op in DEP_OPS:
+            return [dep for dep in asset.deps if passes_filters(operator, dep[0].key)]
         links = dict(asset.deps)
-        others = [self.records[key] for key in keys if key in self.records]
+        others = [self.records[key] for key in operator.keys if key in self.records]
         return [(each, links.get(each) or self._link_to_stranger(asset, each)) for each in others]
 
     def _link_to_stranger(self, asset: R, other: R) -> Link:
@@ -130,22 +137,18 @@ class Daemon(ABC, Generic[R]):
 
     # Events
 
+    @abstractmethod
     def start(self, parts: Mapping[R, int], tags: Tags = (), *, requested: bool = False) -> Flight[R]:
-        flight = Flight(parts, tags)
-        self._started(flight, requested)
-        self.wake(parts)
-        return flight
+        """A run is created. If `requested`, by a condition."""
 
+    @abstractmethod
     def land(self, flight: Flight[R], assets: Collection[R], at: float, version: str | None = None) -> None:
         """The steps of `assets` succeed. Without a `version`, each makes a new one."""
-        for asset in assets:
-            flight.landed.add(asset)
-            self._landed(flight, asset, self._next_stamp(at), version)
-        self.wake(assets)
 
-    def end(self, flight: Flight[R], at: float) -> None:
-        """The run is over, and has failed unless all its assets have landed."""
-        flight.ended, flight.failed = True, len(flight.landed) < len(flight.parts)
+    def end(self, flight: Flight[R], at: float, failed: bool | None = None) -> None:
+        """The run is over. By default it has failed unless all its assets have landed."""
+        flight.ended = True
+        flight.failed = len(flight.landed) < len(flight.parts) if failed is None else failed
         self._ended(flight, self._next_stamp(at))
 
     def set_backfill(self, parts: Mapping[R, int], *, active: bool) -> None:
@@ -260,12 +263,6 @@ class Daemon(ABC, Generic[R]):
     def _tick(self) -> dict[R, int]: ...
 
     @abstractmethod
-    def _started(self, flight: Flight[R], requested: bool) -> None: ...
-
-    @abstractmethod
-    def _landed(self, flight: Flight[R], asset: R, stamp: float, version: str | None) -> None: ...
-
-    @abstractmethod
     def _ended(self, flight: Flight[R], stamp: float) -> None: ...
 
 
@@ -274,5 +271,6 @@ def _hops(node: Condition) -> set[Condition]:
     below = {hop for child in node.children for hop in _hops(child)}
     if node.op not in HOPS:
         return below
-    op = Op.ANY_DEPS if node.op in DEP_OPS else node.op
-    return {Condition(op, tuple(below), keys=node.keys, allow=node.allow, ignore=node.ignore)}
+    return {
+        replace(node, op=Op.ANY_DEPS if node.op in DEP_OPS else node.op, children=tuple(below), label=None)
+    }

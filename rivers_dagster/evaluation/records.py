@@ -20,6 +20,7 @@ class Record:
         "built",
         "changed_at",
         "changed_deps",
+        "checks",
         "condition",
         "deps",
         "followers",
@@ -45,6 +46,7 @@ class Record:
         self.step = 0
         """The number of its step."""
         self.deps: list[tuple[Self, Link]] = []
+        self.checks: list[tuple[Self, Link]] = []
         self.watchers: list[Self] = []
         """The assets whose conditions look at this one."""
         self.followers: set[Self] = set()
@@ -77,3 +79,9 @@ class Flight(Generic[R]):
     landed: set[R] = field(default_factory=set)
     ended: bool = False
     failed: bool = False
+    id: str = ""
+    """Set for a real run."""
+    created: float = 0
+    """Orders runs by their creation."""
+    names_its_assets: bool = True
+    """False for a run of a whole job, whose selection Dagster leaves empty."""

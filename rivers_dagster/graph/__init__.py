@@ -1,6 +1,18 @@
 """Assets, edges, partitions and triggers, free of either engine."""
 
-from rivers_dagster.graph.model import Asset, AssetKind, Dep, Graph, Job, Schedule, Sensor
+from rivers_dagster.graph.model import (
+    Asset,
+    AssetKind,
+    BackfillPolicy,
+    Check,
+    Dep,
+    Freshness,
+    Graph,
+    Job,
+    Schedule,
+    Sensor,
+    check_key,
+)
 from rivers_dagster.graph.partitions import (
     DynamicKeys,
     MappingKind,
@@ -14,8 +26,11 @@ from rivers_dagster.graph.partitions import (
 __all__ = [
     "Asset",
     "AssetKind",
+    "BackfillPolicy",
+    "Check",
     "Dep",
     "DynamicKeys",
+    "Freshness",
     "Graph",
     "Job",
     "MappingKind",
@@ -26,4 +41,5 @@ __all__ = [
     "Sensor",
     "StaticKeys",
     "TimeWindows",
+    "check_key",
 ]

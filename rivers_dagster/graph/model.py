@@ -31,6 +31,39 @@ class Dep:
 
 
 @dataclass(frozen=True, slots=True)
+class BackfillPolicy:
+    max_partitions_per_run: int | None = None
+    """None for a single run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    """A freshness policy. With a `cron`, an update is due within `window` before each of its ticks."""
+
+    window: timedelta
+    warn_window: timedelta | None = None
+    cron: str | None = None
+    timezone: str = "UTC"
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    blocking: bool = False
+    condition: Condition | None = None
+    in_asset_step: bool = False
+    """Its result comes from the asset's own function."""
+    additional_deps: tuple[str, ...] = ()
+    partitioned: bool = False
+    """It has a result for each of the asset's partitions."""
+
+
+def check_key(asset: str, name: str) -> str:
+    """As Dagster prints it."""
+    return f"{asset}:{name}"
+
+
+@dataclass(frozen=True, slots=True)
 class Asset:
     key: str
     deps: tuple[Dep, ...] = ()
@@ -46,6 +79,11 @@ class Asset:
     code_version: str | None = None
     group: str | None = None
     location: Location | None = None
+    backfill_policy: BackfillPolicy | None = None
+    checks: tuple[Check, ...] = ()
+    freshness: Freshness | None = None
+    virtual: bool = False
+    """Like a view. `resolve_through_virtual` looks at its deps in its place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +115,12 @@ class Sensor:
     assets: tuple[str, ...] = ()
     running: bool = False
     evaluates_conditions: bool = False
-    """Dagster's automation sensor, which rivers has no need of."""
+    """It is one of Dagster's automation sensors. The fields after `location` are theirs."""
     location: Location | None = None
+    checks: tuple[str, ...] = ()
+    run_tags: tuple[tuple[str, str], ...] = ()
+    emit_backfills: bool = True
+    """A request for several partitions of an asset becomes a backfill."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from rivers_dagster.conditions import ALWAYS, NEVER, Condition, Op
 from rivers_dagster.conditions.edit import all_of, any_of, negated
-from rivers_dagster.conditions.tree import DEP_OPS
+from rivers_dagster.conditions.names import dagster_name
+from rivers_dagster.conditions.tree import CHECK_AND_FRESHNESS_OPS, DEP_OPS
 from rivers_dagster.graph import DynamicKeys
 from rivers_dagster.graph.calendars import is_calendar
 from rivers_dagster.lowering import overlaps, situations
@@ -101,7 +102,7 @@ def _by_parts(
 
 
 def unsupported(scope: Scope, node: Condition) -> Condition:
-    name = node.name or node.op.value
+    name = node.name or (dagster_name(node) if node.op in CHECK_AND_FRESHNESS_OPS else node.op.value)
     handle = scope.label or node.label or name
     shown = name if handle == name else f"{handle} ({name})"
     target = scope.work.source.other.display

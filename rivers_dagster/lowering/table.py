@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.tree import CHECK_AND_FRESHNESS_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.lowering import common, crons, native, to_dagster, to_rivers, windows
 from rivers_dagster.lowering.result import Mode
@@ -58,5 +59,5 @@ TABLE: Mapping[Op, Row] = {
     Op.LAST_RUN_HAS_TAGS: Row(to_rivers.last_run, to_dagster.last_run),
     Op.ANY_NEW_RUN_HAS_TAGS: Row(to_rivers.new_runs, to_dagster.new_runs),
     Op.ALL_NEW_RUNS_HAVE_TAGS: Row(to_rivers.new_runs, to_dagster.new_runs),
-    Op.OPAQUE: _all(common.unsupported),
+    **dict.fromkeys((Op.OPAQUE, *CHECK_AND_FRESHNESS_OPS), _all(common.unsupported)),
 }

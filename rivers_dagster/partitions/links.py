@@ -1,6 +1,7 @@
 """Partition mappings, as functions on bits. They take no notice of which partitions exist yet."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
 from operator import or_
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import MappingKind, PartitionMapping
 from rivers_dagster.graph.mappings import EVERY_PARTITION, SAME_PARTITION
-from rivers_dagster.partitions.spaces import Space, Unsupported, positions
+from rivers_dagster.partitions.spaces import Space, Unsupported, from_positions, positions
 from rivers_dagster.partitions.windows import Windows
 
 Map = Callable[[int], int]
@@ -23,6 +24,9 @@ class Link(NamedTuple):
     coarse: bool = False
     """Any of the dep's partitions concerns all of the asset's."""
     one_to_one: bool = False
+
+    def reversed(self) -> "Link":
+        return self if self is SAME else self._replace(up=self.down, down=self.up)
 
 
 SAME = Link(int, int, one_to_one=True)
@@ -96,17 +100,17 @@ def _by_key(mapping: PartitionMapping, own: Space, dep: Space, engine: Engine) -
     if mapping.kind is not MappingKind.STATIC or engine is Engine.RIVERS:  # rivers falls back to the same key
         named = {key for key, _ in pairs}
         pairs += [(key, key) for key in own.keys(own.every) if key not in named]
-    places = [(own.bits([key]), dep.bits([other])) for key, other in pairs]
+    mine, theirs = own.positions, dep.positions
+    places = [(mine[key], theirs[other]) for key, other in pairs if key in mine and other in theirs]
     one_to_one = len({other for _, other in pairs}) == len({key for key, _ in pairs}) == len(pairs)
     return Link(_table(places), _table([pair[::-1] for pair in places]), one_to_one=one_to_one)
 
 
 def _table(pairs: Iterable[tuple[int, ...]]) -> Map:
-    targets: dict[int, int] = {}
+    targets: dict[int, list[int]] = defaultdict(list)
     for source, target in pairs:
-        position = source.bit_length() - 1
-        targets[position] = targets.get(position, 0) | target
-    return _remember(lambda bits: union(targets.get(position, 0) for position in positions(bits)))
+        targets[source].append(target)
+    return _remember(lambda bits: from_positions([t for at in positions(bits) for t in targets.get(at, ())]))
 
 
 def _by_dimension(mapping: PartitionMapping, own: Space, dep: Space, engine: Engine) -> Link:

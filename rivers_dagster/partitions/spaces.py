@@ -1,7 +1,7 @@
 """The partitions of one definition. Each that the simulated time will ever hold has a bit of its own."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -35,7 +35,18 @@ def stretches(bits: int) -> list[tuple[int, int]]:
 
 
 def positions(bits: int) -> Iterator[int]:
+    if bits.bit_count() == 1:
+        return iter([bits.bit_length() - 1])
     return (position for stretch in stretches(bits) for position in range(*stretch))
+
+
+def from_positions(places: Collection[int]) -> int:
+    if len(places) < 8:
+        return sum({1 << position for position in places})
+    digits = bytearray(max(places) // 8 + 1)
+    for position in places:
+        digits[position >> 3] |= 1 << (position & 7)
+    return int.from_bytes(digits, "little")
 
 
 class Space:
@@ -62,10 +73,15 @@ class Space:
 
     def bits(self, keys: Iterable[str]) -> int:
         """Keys that this space lacks are passed over."""
-        return sum(1 << self._positions[key] for key in set(keys) if key in self._positions)
+        known = self.positions
+        return from_positions([known[key] for key in keys if key in known])
+
+    def ranges(self, bits: int) -> list[Sequence[int]]:
+        """The positions of each range of keys, oldest first."""
+        return [range(end - 1, start - 1, -1) for start, end in reversed(stretches(bits))]
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {self.key(position): position for position in range(self.size)}
 
     def latest(self, lookback: timedelta | None = None) -> int:
@@ -136,6 +152,20 @@ class Product(Space):
             position, own = divmod(position, dimension.size)
             parts[str(name)] = dimension.key(own)
         return "|".join(parts[name] for name in sorted(parts))
+
+    def ranges(self, bits: int) -> list[Sequence[int]]:
+        """As in Dagster, a range keeps one key of the dimension that has fewer in the set."""
+        width = self._columns.size
+        cells = [divmod(position, width) for position in positions(bits)]
+        along_rows = len({row for row, _ in cells}) >= len({column for _, column in cells})
+        lines: dict[int, list[int]] = {}
+        for row, column in cells:
+            lines.setdefault(column if along_rows else row, []).append(row if along_rows else column)
+        return [
+            [each * width + fixed if along_rows else fixed * width + each for each in found]
+            for fixed, line in lines.items()
+            for found in Space.ranges(self, from_positions(line))
+        ]
 
     def latest(self, lookback: timedelta | None = None) -> int:
         if lookback not in self._latest:

@@ -18,7 +18,10 @@ def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
     graph = plan.loadable
     trees = {asset.condition for asset in graph.assets.values() if asset.condition}
     hops = {tree: [node for node in tree.walk() if node.op in HOPS] for tree in trees}
-    if any(holds(hop.children[0], HOPS) for each in hops.values() for hop in each):
+    is_nested = any(holds(hop.children[0], HOPS) for each in hops.values() for hop in each)
+    if is_nested or any(
+        check.condition or check.additional_deps for each in graph.assets.values() for check in each.checks
+    ):
         return {key: key for key in graph.order}  # two paths to one asset are not like paths to two
     alone = {*apart, *(parent for key in apart for parent in graph.parents[key]), *_singled_out(graph, hops)}
     triggers = _triggers(plan)
@@ -56,7 +59,12 @@ def _singled_out(graph: Graph, hops: Mapping[Condition, list[Condition]]) -> Ite
     for hop in (hop for each in hops.values() for hop in each):
         yield from (*hop.keys, *hop.ignore, *(hop.allow or ()))
     for key, asset in graph.assets.items():
-        if asset.siblings or (asset.condition and any(hop.keys for hop in hops[asset.condition])):
+        if (
+            asset.siblings
+            or asset.checks
+            or asset.virtual
+            or (asset.condition and any(hop.keys for hop in hops[asset.condition]))
+        ):
             yield key
         if len({dep.mapping for dep in asset.deps} - {None}) > 1:
             yield from graph.parents[key]
@@ -71,6 +79,7 @@ def _traits(asset: Asset, plan: Plan) -> Hashable:
         plan.catalog.space(asset.partitions),
         asset.kind,
         asset.code_version,
+        asset.freshness,
         is_followed,
     )
     return (

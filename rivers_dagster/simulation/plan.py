@@ -78,9 +78,8 @@ class Plan:
     def starts_built(self, key: str) -> bool:
         own = self.scenario.of(key)
         # In rivers' own code, an external asset without a function can have no events.
-        is_eventless = (
-            self.source.engine is Engine.RIVERS and self.source.assets[key].kind is AssetKind.EXTERNAL
-        )
+        asset = self.source.assets.get(key)  # a check has none
+        is_eventless = self.source.engine is Engine.RIVERS and asset and asset.kind is AssetKind.EXTERNAL
         return (
             own.history or ("cold" if is_eventless and not own.arrives else self.scenario.history)
         ) == "warm"

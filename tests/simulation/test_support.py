@@ -40,7 +40,6 @@ def test_a_subclass_is_named_with_its_dependants():
 @pytest.mark.parametrize(
     ("faulty", "reason"),
     [
-        (asset("b", "a", D.eager() & D.all_deps_blocking_checks_passed()), "all_blocking_checks_passed"),
         (asset("b", "a", D.asset_matches("gone", D.missing())), "'gone', which is no asset"),
         (asset("b", "a", D.on_cron("@daily", "Mars/Olympus")), "Mars/Olympus"),
         (

@@ -19,11 +19,12 @@ from rivers_dagster.conditions import Condition, ConditionError, Op, legacy
 from rivers_dagster.conditions.borrowed import borrow, borrowed_leaf
 from rivers_dagster.conditions.builder import tag_leaf
 from rivers_dagster.conditions.edit import filtered
-from rivers_dagster.conditions.names import DAGSTER_METHODS
-from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS, check_depth
+from rivers_dagster.conditions.names import DAGSTER_METHODS, dagster_name
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS, FRESHNESS_OPS, TAG_OPS, UserCode, check_depth
 from rivers_dagster.engines.dagster.condition_leaves import RiversLeaf
 
-Resolve = Callable[[dg.AssetSelection], Iterable[str]]
+Resolve = Callable[[dg.AssetSelection, bool], Iterable[str]]
+"""The keys of a selection's assets or, if the flag is set, of its checks."""
 _D: Any = dg.AutomationCondition
 _MISSING = _D.missing()
 
@@ -38,15 +39,20 @@ def _ops() -> dict[type, Op]:
         Op.SINCE: _MISSING.since(_MISSING),
         Op.ANY_DEPS: _D.any_deps_match(_MISSING),
         Op.ALL_DEPS: _D.all_deps_match(_MISSING),
+        Op.ANY_CHECKS: _D.any_checks_match(_MISSING),
+        Op.ALL_CHECKS: _D.all_checks_match(_MISSING),
         Op.ON_ASSETS: _D.asset_matches("key", _MISSING),
         Op.CRON_TICK_PASSED: _D.cron_tick_passed("@daily"),
     }
     with disable_dagster_warnings():
-        samples |= {op: getattr(_D, name)() for op, name in DAGSTER_METHODS.items() if op not in samples}
+        methods = {op: getattr(_D, name, None) for op, name in DAGSTER_METHODS.items() if op not in samples}
+        samples |= {op: method() for op, method in methods.items() if method}
     return {type(sample): op for op, sample in samples.items()}
 
 
 _OPS = _ops()
+_BY_NAME = {dagster_name(Condition(op)): op for op in (Op.CHECK_PASSED, Op.CHECK_FAILED, *FRESHNESS_OPS)}
+"""The leaves that share a class."""
 
 
 def read(
@@ -63,6 +69,10 @@ def _read(source: Any, resolve: Resolve | None, depth: int) -> Condition:
     op, label = _OPS.get(type(source)), source.get_label()
     if op is None:
         return _read_other(source)
+    if op in _BY_NAME.values():
+        return (
+            Condition(_BY_NAME[source.name], label=label) if source.name in _BY_NAME else _read_other(source)
+        )
     if op in TAG_OPS:
         return tag_leaf(op, source.tag_keys, (source.tag_values or {}).items()).with_label(label)
     if op is Op.CRON_TICK_PASSED:
@@ -72,8 +82,9 @@ def _read(source: Any, resolve: Resolve | None, depth: int) -> Condition:
     if op is Op.ON_ASSETS:
         operand = _read(source.operand, resolve, depth + 1)
         return Condition(op, (operand,), label, keys=(source.key.to_user_string(),))
-    if op in DEP_OPS:
-        node = Condition(op, (_read(source.operand, resolve, depth + 1),), label)
+    if op in DEP_OPS or op in CHECK_OPS:
+        operand = _read(source.operand, resolve, depth + 1)
+        node = Condition(op, (operand,), label, blocking_only=op in CHECK_OPS and source.blocking_only)
         return _read_filters(node, source, resolve)
     children = [_read(child, resolve, depth + 1) for child in source.children]
     if op is Op.OR and all(isinstance(child, RuleCondition) for child in source.children):
@@ -95,13 +106,14 @@ def _read_other(source: Any) -> Condition:
         rule: Any = source.rule
         name = re.sub(r"(?<!^)(?=[A-Z])", "_", type(rule).__name__.removesuffix("Rule")).lower()
         return legacy.rule(name, **(rule._asdict() if name in legacy.RULES else {}))
-    return Condition(Op.OPAQUE, name=source.name, label=source.get_label())
+    user_code = None if type(source).__module__.startswith("dagster.") else UserCode(source)
+    return Condition(Op.OPAQUE, name=source.name, label=source.get_label(), user_code=user_code)
 
 
 def _read_filters(node: Condition, source: Any, resolve: Resolve | None) -> Condition:
     for selection, allows in ((source.allow_selection, True), (source.ignore_selection, False)):
         if selection is not None:
-            keys = frozenset(resolve(selection)) if resolve else _plain_keys(selection)
+            keys = frozenset(resolve(selection, node.op in CHECK_OPS)) if resolve else _plain_keys(selection)
             node = filtered(node, selection if keys is None else keys, allows=allows)
     return replace(node, through_virtual=True) if getattr(source, "resolves_virtual_deps", False) else node
 
@@ -119,6 +131,8 @@ def _plain_keys(selection: dg.AssetSelection) -> frozenset[str] | None:
 def write(tree: Condition) -> dg.AutomationCondition[Any]:
     if leaf := borrowed_leaf(tree):
         return RiversLeaf(leaf)
+    if tree.user_code and isinstance(tree.user_code.instance, dg.AutomationCondition):
+        return tree.user_code.instance
     with disable_dagster_warnings():
         built = _write(tree, [write(child) for child in tree.children])
     condition: dg.AutomationCondition[Any] = built.with_label(tree.label) if tree.label else built
@@ -151,14 +165,22 @@ def _write(node: Condition, children: list[Any]) -> Any:
     method = getattr(_D, DAGSTER_METHODS[node.op])
     if node.op in TAG_OPS:
         return method(tag_keys=set(node.tag_keys) or None, tag_values=dict(node.tag_values) or None)
+    if node.op in CHECK_OPS:
+        return _write_filters(method(*children, blocking_only=node.blocking_only), node)
     return _write_filters(method(*children), node) if node.op in DEP_OPS else method()
+
+
+def _selection(keys: Iterable[str]) -> dg.AssetSelection:
+    checks = [dg.AssetCheckKey.from_user_string(key) for key in sorted(keys) if ":" in key]
+    assets = dg.AssetSelection.assets(*sorted(key for key in keys if ":" not in key))
+    return assets | dg.AssetSelection.checks(*checks) if checks else assets
 
 
 def _write_filters(operator: Any, node: Condition) -> Any:
     if node.allow is not None:
-        operator = operator.allow(dg.AssetSelection.assets(*sorted(node.allow)))
+        operator = operator.allow(_selection(node.allow))
     if node.ignore:
-        operator = operator.ignore(dg.AssetSelection.assets(*sorted(node.ignore)))
+        operator = operator.ignore(_selection(node.ignore))
     for pending in node.pending:
         operator = (operator.allow if pending.allows else operator.ignore)(pending.selection)
     return operator.resolve_through_virtual() if node.through_virtual else operator

@@ -21,7 +21,20 @@ from rivers_dagster.engines.dagster.partitions import read_mapping, read_partiti
 from rivers_dagster.engines.importing import describe, is_user_file
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Location
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, MappingKind, Partitions, Schedule, Sensor
+from rivers_dagster.graph import (
+    Asset,
+    AssetKind,
+    BackfillPolicy,
+    Check,
+    Dep,
+    Freshness,
+    Graph,
+    Job,
+    MappingKind,
+    Partitions,
+    Schedule,
+    Sensor,
+)
 from rivers_dagster.graph.partitions import MultiKeys, PartitionMapping
 
 
@@ -45,7 +58,7 @@ def read(defs: dg.Definitions) -> Graph:
     return graph
 
 
-def _names(keys: Iterable[dg.AssetKey]) -> tuple[str, ...]:
+def _names(keys: Iterable[dg.AssetKey | dg.AssetCheckKey]) -> tuple[str, ...]:
     return tuple(sorted(key.to_user_string() for key in keys))
 
 
@@ -69,6 +82,13 @@ class _Reader:
         # Keyed by identity, as hashing a static definition walks all its keys.
         self.partitions: dict[int, Partitions] = {}
         self.conditions: dict[int, Condition] = {}
+        self.default_conditions = {
+            key: sensor.default_condition
+            for sensor in self.repository.sensor_defs
+            if isinstance(sensor, dg.AutomationConditionSensorDefinition) and sensor.default_condition
+            for keys in (sensor.asset_selection.resolve, sensor.asset_selection.resolve_checks)
+            for key in keys(self.nodes)
+        }
         self.steps: dict[int, tuple[frozenset[str], frozenset[dg.AssetKey], Location | None]] = {}
 
     def graph(self) -> Graph:
@@ -94,10 +114,12 @@ class _Reader:
         else:
             kind = AssetKind.OBSERVABLE if node.is_observable else AssetKind.EXTERNAL
         try:
-            condition = self.condition(node.automation_condition)
+            condition = self.condition(node.automation_condition or self.default_conditions.get(node.key))
+            checks = tuple(self.check(each, node) for each in sorted(node.check_keys))
         except ConditionError as error:
             place = f" ({location.file}:{location.line})" if location else ""
             raise ConditionError(f"The condition of {key}{place} cannot be read. {error}") from None
+        policy = node.backfill_policy
         deps = (
             Dep(parent.to_user_string(), self.mapping(node, self.nodes.get(parent)), parent in loaded)
             for parent in node.parent_keys
@@ -114,6 +136,21 @@ class _Reader:
             code_version=node.code_version,
             group=node.group_name,
             location=location,
+            backfill_policy=BackfillPolicy(policy.max_partitions_per_run) if policy else None,
+            checks=checks,
+            freshness=_freshness(getattr(node, "freshness_policy_or_from_metadata", None)),
+            virtual=getattr(node, "is_virtual", False),
+        )
+
+    def check(self, key: dg.AssetCheckKey, asset: AssetNode) -> Check:
+        node = self.nodes.get(key)
+        return Check(
+            key.name,
+            node.blocking,
+            self.condition(node.automation_condition or self.default_conditions.get(key)),
+            in_asset_step=key in asset.assets_def.check_keys,
+            additional_deps=_names(node.parent_entity_keys - {asset.key}),
+            partitioned=node.partitions_def is not None,
         )
 
     def step(
@@ -140,8 +177,9 @@ class _Reader:
             self.conditions[id(source)] = conditions.read(source, self.resolve_keys)
         return self.conditions.get(id(source))
 
-    def resolve_keys(self, selection: dg.AssetSelection) -> frozenset[str]:
-        return frozenset(_names(selection.resolve(self.nodes, allow_missing=True)))
+    def resolve_keys(self, selection: dg.AssetSelection, checks: bool) -> frozenset[str]:
+        resolve = selection.resolve_checks if checks else selection.resolve
+        return frozenset(_names(resolve(self.nodes, allow_missing=True)))
 
     def partitions_of(self, node: AssetNode) -> Partitions | None:
         source = node.partitions_def
@@ -199,14 +237,31 @@ class _Reader:
         }
         if sensor.asset_selection is not None:
             assets.update(self.selected(sensor.asset_selection))
-        return Sensor(
+        read = Sensor(
             sensor.name,
             timedelta(seconds=sensor.minimum_interval_seconds or 30),
             tuple(sorted(assets)),
             running=sensor.default_status is dg.DefaultSensorStatus.RUNNING,
-            evaluates_conditions=isinstance(sensor, dg.AutomationConditionSensorDefinition),
             location=_location(sensor._raw_fn),
         )
+        if not isinstance(sensor, dg.AutomationConditionSensorDefinition):
+            return read
+        return replace(
+            read,
+            evaluates_conditions=True,
+            checks=_names(sensor.asset_selection.resolve_checks(self.nodes)),
+            run_tags=tuple(sorted(sensor.run_tags.items())),
+            emit_backfills=sensor.emit_backfills,
+        )
+
+
+def _freshness(policy: Any) -> Freshness | None:
+    if hasattr(policy, "deadline_cron"):
+        return Freshness(policy.lower_bound_delta, cron=policy.deadline_cron, timezone=policy.timezone)
+    if hasattr(policy, "fail_window"):
+        warn = policy.warn_window
+        return Freshness(policy.fail_window.to_timedelta(), warn.to_timedelta() if warn else None)
+    return None
 
 
 _PARTITIONED_SCHEDULES = UnresolvedPartitionedAssetScheduleDefinition.__module__

@@ -38,8 +38,9 @@ class Mirror:
     def alarm(self, node: Condition, engine: Engine) -> Alarm:
         return self._real.alarm(node, engine)
 
-    def selected(self, asset: RiversRecord, keys: Sequence[str]) -> list[tuple[RiversRecord, Link]]:
-        return [(self._twins[each], link) for each, link in self._real.selected(self._originals[asset], keys)]
+    def targets(self, operator: Condition, asset: RiversRecord) -> list[tuple[RiversRecord, Link]]:
+        found = self._real.targets(operator, self._originals[asset])
+        return [(self._twins[each], link) for each, link in found]
 
     def start(self, flight: Flight[DagsterRecord]) -> None:
         parts = {self._twins[record]: bits for record, bits in flight.parts.items()}

@@ -1,5 +1,7 @@
 """Dagster's operators. Each narrows the partitions that its operands are asked about, as Dagster does."""
 
+from collections.abc import Callable
+
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.latches import shares_memory
 from rivers_dagster.conditions.names import dagster_name
@@ -11,13 +13,25 @@ from rivers_dagster.evaluation.dagster.timing import later, timer
 from rivers_dagster.evaluation.scope import Surroundings
 from rivers_dagster.partitions.links import SAME, Link
 
+EvaluateUserCode = Callable[
+    [Condition, DagsterRecord, DagsterRecord, int, str | None], tuple[int, str | None]
+]
+"""Evaluates a project's own subclass. Takes the node, the root, the asset, the partitions in question and the
+node's last cursor. Returns the true partitions and the new cursor."""
+
 
 class DagsterCompiler(Compiler[DagsterRecord]):
     def __init__(
-        self, surroundings: Surroundings[DagsterRecord], notes: list[Noted] | None, mirror: Mirror
+        self,
+        surroundings: Surroundings[DagsterRecord],
+        notes: list[Noted] | None,
+        mirror: Mirror,
+        user_code: EvaluateUserCode | None = None,
     ) -> None:
         super().__init__(surroundings, notes)
         self._mirror = mirror
+        self._user_code = user_code
+        self._user_nodes: list[str | None] = []
 
     def compile_root(self, tree: Condition) -> Evaluate[DagsterRecord]:
         """Latches that share a slot can unsettle each other, so they are all evaluated until none moves."""
@@ -34,10 +48,26 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         return evaluate
 
     def _other(self, node: Condition) -> Evaluate[DagsterRecord]:
+        if node.user_code:
+            return self._subclass(node)
         if node.op is Op.OPAQUE:
             return self._mirror.compile(node.children[0], self.hops)
         leaf: Evaluate[DagsterRecord] = getattr(Leaves(self.surroundings), node.op)(node)
         return leaf
+
+    def _subclass(self, node: Condition) -> Evaluate[DagsterRecord]:
+        """Nothing says what it reads, so it is evaluated on every tick."""
+        call, scope = self._user_code, self.scope
+        assert call
+        name = f"{node.name} #{self._user_nodes.count(node.name)}"
+        self._user_nodes.append(node.name)
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            value, scope.new[name, asset] = call(node, scope.root, asset, among, scope.old.get((name, asset)))
+            scope.unsettled = True
+            return value
+
+        return evaluate
 
     def _conjunction(self, node: Condition) -> Evaluate[DagsterRecord]:
         operands = [(self.compile(child), self.is_needed(child)) for child in node.children]
@@ -70,7 +100,7 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         return evaluate
 
     def _newly_true(self, node: Condition) -> Evaluate[DagsterRecord]:
-        operand, name, scope = self.compile(node.children[0]), _latch_name(node), self.scope
+        operand, name, scope = self.compile(node.children[0]), latch_name(node), self.scope
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
             slot, new = (name, asset), scope.new
@@ -84,7 +114,7 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         return evaluate
 
     def _since(self, node: Condition) -> Evaluate[DagsterRecord]:
-        (trigger, reset), name, scope = map(self.compile, node.children), _latch_name(node), self.scope
+        (trigger, reset), name, scope = map(self.compile, node.children), latch_name(node), self.scope
         trigger_times, reset_times = (timer(child, self) for child in node.children)
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
@@ -116,11 +146,11 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         return fold if node.op is Op.ON_ASSETS else lambda asset, among: among & fold(asset, among)
 
 
-def _latch_name(node: Condition) -> str:
+def latch_name(node: Condition) -> str:
     """Dagster files a latch under the names of its direct children, so latches of one shape share a slot.
 
     Of those that do, the last in the tree is kept, counting parents before their children.
     """
     if node.op in (Op.NEWLY_TRUE, Op.SINCE):
-        return f"{node.op}({', '.join(map(_latch_name, node.children))})"
-    return "OR" if len(node.keys) > 1 else dagster_name(node)
+        return f"{node.op}({', '.join(map(latch_name, node.children))})"
+    return "OR" if len(node.keys) > 1 else dagster_name(node).removesuffix("(blocking_only=True)")

@@ -1,99 +1,233 @@
-"""Dagster's automation sensor, which evaluates every asset on every tick."""
+"""Dagster's automation sensor, which evaluates every asset and check on every tick."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count
+from math import inf
 
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.borrowed import borrowed_leaf
+from rivers_dagster.conditions.tree import CHECK_OPS, FRESHNESS_OPS
 from rivers_dagster.engine import Engine
-from rivers_dagster.evaluation.compiler import Evaluate, Noted
+from rivers_dagster.evaluation.compiler import Evaluate, Noted, holds, passes_filters
 from rivers_dagster.evaluation.daemon import Daemon, Launch
+from rivers_dagster.evaluation.dagster import freshness
 from rivers_dagster.evaluation.dagster.borrowed import Mirror
-from rivers_dagster.evaluation.dagster.compiler import DagsterCompiler
-from rivers_dagster.evaluation.dagster.record import DagsterRecord
-from rivers_dagster.evaluation.records import Flight
-from rivers_dagster.graph import Asset, Graph
+from rivers_dagster.evaluation.dagster.compiler import DagsterCompiler, EvaluateUserCode
+from rivers_dagster.evaluation.dagster.entities import entities
+from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
+from rivers_dagster.evaluation.dagster.requests import groups
+from rivers_dagster.evaluation.records import Flight, Tags
+from rivers_dagster.graph import Asset, Graph, check_key
+from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.partitions.catalog import Catalog
+from rivers_dagster.partitions.links import Link
 from rivers_dagster.partitions.spaces import Space
+
+Run = Flight[DagsterRecord]
 
 
 class DagsterDaemon(Daemon[DagsterRecord]):
+    """A simulation feeds it with `start`, `land` and `end`, and real history with `plan` and `record_*`."""
+
     engine = Engine.DAGSTER
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, user_code: EvaluateUserCode | None = None) -> None:
         super().__init__(catalog)
-        self._updated: list[DagsterRecord] = []
+        self.touched: set[DagsterRecord] = set()
+        """The records that may have changed since the caller last emptied this."""
+        self._user_code = user_code
+        self._updated: set[DagsterRecord] = set()
         self._mirror = Mirror(self)
         self._borrows = False
         """Some tree has a leaf of rivers', so the mirror must be kept up to date."""
+        self._with_policies: list[DagsterRecord] = []
+        self._freshness_due = -inf
+        self._numbers = count(1)
+
+    # Definitions
 
     def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
+        self._asset_keys = graph.assets.keys()
         super().load(graph, noted)
         self._is_new = True
-        trees = {asset.condition for asset in graph.assets.values() if asset.condition}
+        trees = {record.asset.condition for record in self._ranked if record.asset.condition}
         self._borrows = any(borrowed_leaf(node) for tree in trees for node in tree.walk())
         self._mirror.load(self._ranked if self._borrows else ())
-        sensors = {
-            key: each.name for each in graph.sensors if each.evaluates_conditions for key in each.assets
-        }
+        reads_freshness = any(holds(tree, FRESHNESS_OPS) for tree in trees)
+        self._with_policies = [each for each in self._ranked if reads_freshness and each.asset.freshness]
+        self._freshness_due = -inf if self._with_policies else inf
+
+    def _entities(self, graph: Graph) -> Iterable[Asset]:
+        return entities(graph)
+
+    def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
+        kind = DagsterRecord if asset.key in self._asset_keys else CheckRecord
+        return known if known and known.space is space else kind(asset, space)
+
+    def _connect(self, graph: Graph) -> None:
+        automation = [each for each in graph.sensors if each.evaluates_conditions]
+        sensors = {key: each.name for each in automation for key in (*each.assets, *each.checks)}
         wholes: dict[frozenset[str], list[DagsterRecord]] = defaultdict(list)
-        for record in self._ranked:
-            record.sensor = sensors.get(record.key, "")
-            asset = record.asset
+        for key, asset in graph.assets.items():
+            record = self.records[key]
+            record.sensor, record.checks = sensors.get(key, ""), []
             record.runs_with = wholes[asset.siblings] if asset.siblings and not asset.can_subset else []
             record.runs_with.append(record)
+            for check in asset.checks:
+                own = self.records[check_key(key, check.name)]
+                assert isinstance(own, CheckRecord)
+                own.check, own.target, own.step, own.runs_with = check, record, record.step, [own]
+                own.sensor = sensors.get(own.key, record.sensor)
+                record.checks.append((own, own.deps[0][1].reversed()))
+                record.runs_with += [own] * (check.in_asset_step and not asset.can_subset)
         for outputs in wholes.values():
-            sensor = next((each.sensor for each in outputs if each.condition), "")
+            sensor = next((each.sensor for each in outputs if each.asset.condition), "")
             for output in outputs:
                 output.sensor = sensor
 
-    def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
-        return known if known and known.space is space else DagsterRecord(asset, space)
+    def targets(self, operator: Condition, asset: DagsterRecord) -> Sequence[tuple[DagsterRecord, Link]]:
+        if operator.op in CHECK_OPS:
+            return [
+                (each, link)
+                for each, link in asset.checks
+                if isinstance(each, CheckRecord) and (each.check.blocking or not operator.blocking_only)
+                if passes_filters(operator, each.key, asset.key)
+            ]
+        if not operator.through_virtual:
+            return super().targets(operator, asset)
+        links, found = dict(asset.deps), dict(asset.deps)
+        while view := next((each for each in found if each.asset.virtual), None):
+            del found[view]
+            for dep, _ in view.deps:
+                if dep is not view:
+                    found[dep] = links.get(dep) or self._link_to_stranger(asset, dep)
+        return [(each, link) for each, link in found.items() if passes_filters(operator, each.key)]
+
+    def _link_to_stranger(self, asset: DagsterRecord, other: DagsterRecord) -> Link:
+        if from_child := next((link for dep, link in other.deps if dep is asset), None):
+            return from_child.reversed()
+        theirs = other.asset.partitions
+        mapping = mapping_in_force(asset.asset.partitions, theirs) if theirs else None
+        return self.catalog.link(mapping, asset.space, other.space)
 
     def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[DagsterRecord]:
-        return DagsterCompiler(self, notes, self._mirror).compile_root(tree)
+        return DagsterCompiler(self, notes, self._mirror, self._user_code).compile_root(tree)
 
-    def _order(self, graph: Graph) -> Sequence[str]:
-        levels: dict[str, int] = {}
-        for key in graph.order:
-            levels[key] = 1 + max((levels[parent] for parent in graph.parents[key]), default=0)
-        return sorted(levels, key=lambda key: (levels[key], key.split("/")))
+    # Events
 
-    def _started(self, flight: Flight[DagsterRecord], requested: bool) -> None:
-        for asset, bits in flight.parts.items():
-            asset.plan(flight, bits)
+    def plan(self, run: Run) -> None:
+        """A run of exactly the assets and checks in its `parts` has been created."""
+        for record, bits in run.parts.items():
+            record.plan(run, bits)
         if self._borrows:
-            self._mirror.start(flight)
+            self._mirror.start(run)
+        self.wake(run.parts)
 
-    def _landed(
-        self, flight: Flight[DagsterRecord], asset: DagsterRecord, stamp: float, version: str | None
+    def record_update(
+        self, run: Run, asset: DagsterRecord, bits: int, at: float, version: str | None
     ) -> None:
-        asset.land(flight, stamp, version)
-        self._updated.append(asset)
+        stamp = self._next_stamp(at)
+        run.landed.add(asset)
+        asset.land(run, bits, stamp, version)
+        self.note_updated(asset)
+        for check, link in () if asset.observed else asset.checks:
+            assert isinstance(check, CheckRecord)
+            check.outdate(run, link.up(bits))
+            self.wake([check])
         if self._borrows:
-            self._mirror.land(flight, asset, stamp, version)
+            self._mirror.land(run, asset, stamp, version)
 
-    def _ended(self, flight: Flight[DagsterRecord], stamp: float) -> None:
-        self.wake([asset for asset in flight.parts if asset.end(flight) or self._borrows])
+    def record_result(self, run: Run, check: CheckRecord, bits: int, passed: bool) -> None:
+        run.landed.add(check)
+        check.evaluate(run, bits, passed)
+        self.note_updated(check)
+
+    def note_updated(self, record: DagsterRecord) -> None:
+        """The record holds updates that the next tick is to see, and then forget."""
+        self._updated.add(record)
+        self._freshness_due = -inf if self._with_policies else inf
+        self.wake([record])
+
+    def start(self, parts: Mapping[DagsterRecord, int], tags: Tags = (), *, requested: bool = False) -> Run:
+        """The assets' checks run too. In a `requested` run, one with a condition does only if it is named."""
+        checks = {
+            check: link.up(bits)
+            for asset, bits in parts.items()
+            for check, link in asset.checks
+            if not (requested and check.condition)
+        }
+        run = Flight({**checks, **parts} if checks else parts, tags, created=next(self._numbers))
+        self.plan(run)
+        return run
+
+    def land(
+        self,
+        flight: Run,
+        assets: Collection[DagsterRecord],
+        at: float,
+        version: str | None = None,
+        failing: Collection[str] = (),
+    ) -> None:
+        """The run's checks of these assets pass, but for those whose keys are `failing`."""
+        checks = [each for each in assets if isinstance(each, CheckRecord)]
+        for asset in assets:
+            if not isinstance(asset, CheckRecord):
+                self.record_update(flight, asset, flight.parts[asset], at, version)
+                checks += (c for c, _ in asset.checks if isinstance(c, CheckRecord) and c in flight.parts)
+        for check in checks:
+            self.record_result(flight, check, flight.parts[check], check.key not in failing)
+
+    def _ended(self, flight: Run, stamp: float) -> None:
+        self.touched.update(flight.parts)
+        ended = (*flight.parts, *flight.landed.difference(flight.parts))
+        self.wake([record for record in ended if record.end(flight) or self._borrows])
         if self._borrows:
             self._mirror.end(flight, stamp)
+
+    def _mark(self, changed: DagsterRecord) -> None:
+        self.touched.add(changed)
+        super()._mark(changed)
+
+    # Ticks
+
+    @property
+    def due(self) -> float:
+        return min(super().due, self._freshness_due)
 
     def _is_restless(self) -> bool:
         return bool(self._awake or self._updated)
 
+    def _refresh_freshness(self, now: float) -> None:
+        self._freshness_due = inf
+        for record in self._with_policies:
+            policy, materialized = record.asset.freshness, record.materialized_at
+            assert policy
+            self._freshness_due = min(self._freshness_due, freshness.next_change(policy, materialized, now))
+            if (state := freshness.state_at(policy, materialized, now)) != record.freshness:
+                record.freshness = state
+                self.wake([record])
+
     def _tick(self) -> dict[DagsterRecord, int]:
-        results, requests = {}, {}
+        if self.scope.now >= self._freshness_due:
+            self._refresh_freshness(self.scope.now)
+        results: dict[DagsterRecord, int] = {}
+        requests: dict[DagsterRecord, int] = {}
         for record in self._in_order(self._awake):
             value = self._evaluate(record, record.space.listed)
             if self._is_new:
                 record.latches = {}  # those that the new tree lacks are lost
             record.latches.update(self.scope.new)
             record.initial = False
+            self.touched.add(record)
             if value or record.previously_requested:
                 results[record] = value
-            if value and value & ~record.requested:
-                for output in record.runs_with:
-                    shared = self._for_sibling(record, output, value)
+            for output in record.runs_with if value else ():
+                shared = self._for_sibling(record, output, value)
+                if output.condition and output.rank < record.rank:  # Dagster overwrites its result
+                    results[output] = shared
+                    self._awake.add(output.rank)
+                if shared & ~output.requested:
                     requests[output] = output.requested = output.requested | shared
                     self._mark(output)
                     self._alert(output, record.rank)
@@ -104,7 +238,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         for record in self._updated:
             record.forget_updates()
         self._mirror.forget_updates(self._updated if self._borrows else ())
-        self._updated, self._is_new = [], False
+        self._updated, self._is_new = set(), False
         return requests
 
     def _for_sibling(self, record: DagsterRecord, sibling: DagsterRecord, bits: int) -> int:
@@ -114,25 +248,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 
     def launches(self, requests: Mapping[DagsterRecord, int]) -> list[Launch[DagsterRecord]]:
         """A run for each partition, of all the assets that want it. Like runs are one launch."""
-        alike: dict[tuple[Space, str], dict[int, list[DagsterRecord]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for record, bits in requests.items():
-            alike[record.space, record.sensor][bits].append(record)
         return [
-            Launch(dict.fromkeys(records, bits))
-            for wanted in alike.values()
-            for bits, records in _disjoint(wanted).items()
+            Launch({each: bits if each.space is space else 1 for each in records})
+            for space, bits, records in groups(requests)
         ]
-
-
-def _disjoint(wanted: Mapping[int, list[DagsterRecord]]) -> dict[int, list[DagsterRecord]]:
-    groups: dict[int, list[DagsterRecord]] = {}
-    for bits, records in wanted.items():
-        split: dict[int, list[DagsterRecord]] = {}
-        rest = bits
-        for known, others in groups.items():
-            split |= {known & bits: others + records, known & ~bits: others}
-            rest &= ~known
-        groups = {own: members for own, members in (split | {rest: records}).items() if own}
-    return groups

@@ -3,9 +3,10 @@
 from functools import cache
 
 from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.names import FRESHNESS_STATES
 from rivers_dagster.engine import Engine
 from rivers_dagster.evaluation.compiler import Evaluate, tag_filter
-from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
 from rivers_dagster.evaluation.scope import Surroundings
 from rivers_dagster.graph import AssetKind, MappingKind
 from rivers_dagster.partitions.links import union
@@ -46,6 +47,18 @@ class Leaves:
 
     def backfill_in_progress(self, node: Condition) -> Evaluate[DagsterRecord]:
         return lambda asset, among: asset.in_backfill
+
+    def check_passed(self, node: Condition) -> Evaluate[DagsterRecord]:
+        return lambda check, among: check.passed if isinstance(check, CheckRecord) else 0
+
+    def check_failed(self, node: Condition) -> Evaluate[DagsterRecord]:
+        return lambda check, among: check.rejected if isinstance(check, CheckRecord) else 0
+
+    def freshness_passed(self, node: Condition) -> Evaluate[DagsterRecord]:
+        state = FRESHNESS_STATES[node.op]
+        return lambda asset, among: asset.space.listed if asset.freshness == state else 0
+
+    freshness_warned = freshness_failed = freshness_passed
 
     def in_latest_time_window(self, node: Condition) -> Evaluate[DagsterRecord]:
         lookback = node.lookback
@@ -107,7 +120,7 @@ class Leaves:
             run = asset.last_run
             return (
                 among & asset.last_partition
-                if run and scope.root in run.parts and asset is not scope.root
+                if run and run.names_its_assets and scope.root in run.parts and asset is not scope.root
                 else 0
             )
 

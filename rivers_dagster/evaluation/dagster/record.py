@@ -1,11 +1,13 @@
-"""What Dagster's evaluator reads about an asset."""
+"""What Dagster's evaluator reads about an asset or a check."""
 
 from typing import NamedTuple
 
 from rivers_dagster.evaluation.records import Flight, Record, Tags
-from rivers_dagster.graph import Asset, AssetKind
-from rivers_dagster.partitions.links import union
-from rivers_dagster.partitions.spaces import Space
+from rivers_dagster.graph import Asset, AssetKind, Check
+from rivers_dagster.partitions.spaces import Space, from_positions, positions
+
+SAME_VERSION = "\0same"
+"""In place of a data version: each partition keeps the one that it has."""
 
 
 class Update(NamedTuple):
@@ -16,21 +18,23 @@ class Update(NamedTuple):
 
 class DagsterRecord(Record):
     __slots__ = (
-        "_attempts",
-        "_planned",
-        "_versions",
         "_versions_at_tick",
+        "attempts",
         "changed",
         "failed",
+        "freshness",
         "last_partition",
         "last_run",
+        "materialized_at",
         "observed",
+        "planned",
         "running",
         "runs_with",
         "sensor",
         "unread_failures",
         "updated",
         "updates",
+        "versions",
     )
 
     def __init__(self, asset: Asset, space: Space) -> None:
@@ -39,7 +43,7 @@ class DagsterRecord(Record):
         self.sensor = ""
         """The automation sensor that evaluates it. One knows nothing of another's requests."""
         self.runs_with: list[DagsterRecord] = []
-        """Itself, and the other outputs of a multi-asset that cannot be subset."""
+        """Itself, and the other outputs and the checks of a step that cannot be subset."""
         self.running = 0
         self.failed = 0
         self.updates: list[Update] = []
@@ -49,46 +53,59 @@ class DagsterRecord(Record):
         self.last_run: Flight[DagsterRecord] | None = None
         """The run of the latest materialization, of whichever partition."""
         self.last_partition = 0
+        self.materialized_at: float | None = None
+        self.freshness = ""
         self.unread_failures = 0
         """Partitions whose failure the status cache has yet to take in. A retry before then hides it."""
-        self._planned: Flight[DagsterRecord] | None = None
-        self._attempts: dict[Flight[DagsterRecord], int] = {}
-        self._versions: dict[str, int] = {}
-        self._versions_at_tick: dict[str, int] = {}
+        self.planned: Flight[DagsterRecord] | None = None
+        """Without partitions, the latest run that includes it."""
+        self.attempts: dict[Flight[DagsterRecord], int] = {}
+        """With partitions, those for which each unfinished run is the latest."""
+        self.versions: dict[int, str] = {}
+        """The known data versions, by the position of their partition."""
+        self._versions_at_tick: dict[int, str | None] = {}
+        """Those that have been replaced since the last tick."""
 
     def plan(self, flight: Flight["DagsterRecord"], bits: int) -> None:
         """Only the latest run to plan a partition counts."""
         if self.asset.kind is AssetKind.EXTERNAL:
             return
         if self.space.partitioned:
-            self._forget_attempts(bits)
-            self._attempts[flight] = bits
+            self._forget_attempts(flight, bits)
+            self.attempts[flight] = bits
             self.running |= bits
         else:
-            self._planned, self.running, self.failed = flight, 1, 0
+            self.planned, self.running, self.failed = flight, 1, 0
 
-    def land(self, flight: Flight["DagsterRecord"], stamp: float, version: str | None) -> None:
-        bits = flight.parts[self]
-        self.built |= bits
+    def land(self, flight: Flight["DagsterRecord"], bits: int, stamp: float, version: str | None) -> None:
+        """A materialization or, of an observable asset, an observation."""
         self.updates.append(Update(stamp, bits, flight.tags))
-        self.changed = self.changed & ~bits | self._set_version(bits, version)
+        if version == SAME_VERSION:
+            self.changed |= bits & ~self.built
+        else:
+            self.changed = self.changed & ~bits | self._set_version(bits, version)
+        self.built |= bits
         self.updated = self.changed if self.observed else self.updated | bits
         if self.observed:
             return
-        self.last_run, self.last_partition = flight, bits & -bits
+        self.last_run, self.last_partition, self.materialized_at = flight, bits & -bits, stamp
         if self.space.partitioned:
-            self._forget_attempts(bits)
+            self._forget_attempts(flight, bits)
             self.failed &= ~bits
-        elif self._planned:
-            self.running = int(not self._planned.ended and self._planned is not flight)
+        elif self.planned:
+            self.running = int(not self.planned.ended and self.planned is not flight)
+
+    def wipe(self, bits: int) -> None:
+        self.built &= ~bits
+        self._set_version(bits, None)
 
     def end(self, flight: Flight["DagsterRecord"]) -> bool:
         """Returns whether anything changed."""
-        if flight is self._planned:
+        if flight is self.planned:
             before = self.running, self.failed
             self.running, self.failed = 0, int(flight.failed and (self.observed or self not in flight.landed))
             return before != (self.running, self.failed)
-        bits = self._attempts.pop(flight, 0)
+        bits = self.attempts.pop(flight, 0)
         self.running &= ~bits
         self.unread_failures |= bits if flight.failed else 0
         return bool(bits)
@@ -99,18 +116,86 @@ class DagsterRecord(Record):
 
     def forget_updates(self) -> None:
         self.updates, self.updated, self.changed = [], 0, 0
-        self._versions_at_tick = self._versions
+        self._versions_at_tick = {}
 
-    def _forget_attempts(self, bits: int) -> None:
-        self._attempts = {flight: left for flight, own in self._attempts.items() if (left := own & ~bits)}
-        self.running = union(self._attempts.values())
+    def _forget_attempts(self, likeliest: Flight["DagsterRecord"], bits: int) -> None:
         self.unread_failures &= ~bits
+        if taken := bits & self.running:
+            self.running ^= taken
+            is_own = not taken & ~self.attempts.get(likeliest, 0)
+            for flight in [likeliest] if is_own else list(self.attempts):
+                self.attempts[flight] &= ~taken
+                if not self.attempts[flight]:
+                    del self.attempts[flight]
 
     def _set_version(self, bits: int, version: str | None) -> int:
-        """Returns the partitions that had another version at the last tick."""
-        if self._versions:
-            self._versions = {name: own & ~bits for name, own in self._versions.items()}
-        if version is None:
+        """Returns the partitions that had another version at the last tick. None is unlike any other."""
+        if version is None and not self.versions:
             return bits
-        self._versions = self._versions | {version: self._versions.get(version, 0) | bits}
-        return bits & ~self._versions_at_tick.get(version, 0)
+        same = []
+        for position in positions(bits):
+            at_tick = self._versions_at_tick.setdefault(position, self.versions.pop(position, None))
+            if version is not None:
+                self.versions[position] = version
+                same += [position] * (at_tick == version)
+        return bits & ~from_positions(same)
+
+
+class CheckRecord(DagsterRecord):
+    """The status of a check's latest execution. It has none once its asset is materialized without it.
+
+    `built` holds the partitions that have a status, and `failed` those whose run failed before a result.
+    """
+
+    __slots__ = ("check", "current", "passed", "rejected", "target")
+
+    def __init__(self, asset: Asset, space: Space) -> None:
+        super().__init__(asset, space)
+        self.check: Check
+        self.target: DagsterRecord
+        self.passed = 0
+        self.rejected = 0
+        """The partitions whose result is a failure."""
+        self.current: dict[Flight[DagsterRecord], int] = {}
+        """The results of unfinished runs, which a materialization by the same run leaves standing."""
+
+    def plan(self, flight: Flight[DagsterRecord], bits: int) -> None:
+        self._forget_attempts(flight, bits)
+        self._clear(bits)
+        self.attempts[flight] = bits
+        self.running |= bits
+        self.built |= bits
+        self.updated &= ~bits
+
+    def evaluate(self, flight: Flight[DagsterRecord], bits: int, passed: bool) -> None:
+        if self in flight.parts:  # a later run that has planned the check hides this result
+            bits &= self.attempts.get(flight, 0) | self.current.get(flight, 0)
+        self._forget_attempts(flight, bits)
+        self._clear(bits)
+        self.current[flight] = self.current.get(flight, 0) | bits
+        self.built |= bits
+        self.updated |= bits
+        self.passed |= bits if passed else 0
+        self.rejected |= 0 if passed else bits
+
+    def outdate(self, flight: Flight[DagsterRecord], bits: int) -> None:
+        """`flight` has materialized the asset."""
+        self._clear(bits & ~self.running & ~self.current.get(flight, 0))
+
+    def end(self, flight: Flight[DagsterRecord]) -> bool:
+        self.current.pop(flight, None)
+        bits = self.attempts.pop(flight, 0)
+        self.running &= ~bits
+        latest = self.target.last_run
+        if latest and latest.created > flight.created and not self.space.partitioned:
+            self.built &= ~bits
+        elif flight.failed:
+            self.failed |= bits
+        return bool(bits)
+
+    def _clear(self, bits: int) -> None:
+        self.built &= ~bits
+        self.failed &= ~bits
+        self.passed &= ~bits
+        self.rejected &= ~bits
+        self.current = {flight: left for flight, own in self.current.items() if (left := own & ~bits)}

@@ -9,7 +9,7 @@ from rivers_dagster.conditions.pruning import pruned
 from rivers_dagster.engine import Engine
 from rivers_dagster.evaluation.compiler import Evaluate, Noted
 from rivers_dagster.evaluation.daemon import Daemon, Launch
-from rivers_dagster.evaluation.records import Flight
+from rivers_dagster.evaluation.records import Flight, Tags
 from rivers_dagster.evaluation.rivers.compiler import RiversCompiler
 from rivers_dagster.evaluation.rivers.leaves import WHOLE
 from rivers_dagster.evaluation.rivers.record import RiversRecord
@@ -79,18 +79,30 @@ class RiversDaemon(Daemon[RiversRecord]):
         super().set_backfill(parts, active=active)
         self.changed = True
 
-    def _started(self, flight: Flight[RiversRecord], requested: bool) -> None:
-        for asset in flight.parts:
+    def start(
+        self, parts: Mapping[RiversRecord, int], tags: Tags = (), *, requested: bool = False
+    ) -> Flight[RiversRecord]:
+        flight = Flight(parts, tags)
+        for asset in parts:
             asset.start(flight)
         if not requested:
             self.changed = True
             self._unseen.add(flight)
+        self.wake(parts)
+        return flight
 
-    def _landed(
-        self, flight: Flight[RiversRecord], asset: RiversRecord, stamp: float, version: str | None
+    def land(
+        self,
+        flight: Flight[RiversRecord],
+        assets: Collection[RiversRecord],
+        at: float,
+        version: str | None = None,
     ) -> None:
-        self._unread.setdefault(asset, []).append((flight, stamp, version))
-        self._half_done.add(flight)
+        for asset in assets:
+            flight.landed.add(asset)
+            self._unread.setdefault(asset, []).append((flight, self._next_stamp(at), version))
+            self._half_done.add(flight)
+        self.wake(assets)
 
     def _read(self, asset: RiversRecord) -> None:
         for landing in self._unread.pop(asset, ()):

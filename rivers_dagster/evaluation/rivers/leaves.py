@@ -112,7 +112,8 @@ class Leaves:
         return evaluate
 
     def _backlog(self, root: RiversRecord, dep: RiversRecord) -> Backlog:
-        return Backlog(dep.updates, root.attempts, self.surroundings.selected(root, [dep.key])[0][1])
+        ((_, link),) = self.surroundings.targets(Condition(Op.ON_ASSETS, keys=(dep.key,)), root)
+        return Backlog(dep.updates, root.attempts, link)
 
     def data_version_changed(self, node: Condition) -> Evaluate[RiversRecord]:
         scope = self.scope

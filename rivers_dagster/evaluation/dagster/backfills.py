@@ -1,0 +1,127 @@
+"""Dagster's backfill daemon: which partitions of a backfill can run next, and in which runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import attrgetter
+
+from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.dagster.requests import Group, PlannedRun, single_partition_runs
+from rivers_dagster.graph import BackfillPolicy, MappingKind, PartitionMapping
+from rivers_dagster.partitions.links import Link
+from rivers_dagster.partitions.spaces import Space, from_positions, positions
+
+Subsets = dict[DagsterRecord, int]
+
+_SAME_KEYS = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
+
+
+@dataclass(eq=False)
+class Backfill:
+    id: str
+    target: Subsets
+    requested: Subsets = field(default_factory=dict)
+    materialized: Subsets = field(default_factory=dict)
+    failed: Subsets = field(default_factory=dict)
+    """What a finished run was to materialize. It counts only if it is not `materialized`."""
+
+    def in_progress(self) -> Subsets:
+        """What is neither materialized, nor failed, nor below a failure."""
+        lost: Subsets = {}
+        left: Subsets = {}
+        for record in sorted(self.target, key=attrgetter("rank")):
+            open_ = self.target[record] & record.space.listed & ~self.materialized.get(record, 0)
+            lost[record], before = self.failed.get(record, 0) & open_, -1
+            while lost[record] != before:  # an asset may depend on itself
+                before = lost[record]
+                for dep, link in record.deps:
+                    lost[record] |= link.down(lost[dep]) & open_ if lost.get(dep) else 0
+            left[record] = open_ & ~lost[record]
+        return {record: bits for record, bits in left.items() if bits}
+
+    def next_runs(self, limit: int) -> list[PlannedRun]:
+        """Up to `limit` runs whose parents are done or in the same run. They count as requested."""
+        waiting, ready = self.in_progress(), Subsets()
+        for record in sorted(waiting, key=attrgetter("step", "rank")):
+            if record in ready:
+                continue
+            unit = [each for each in record.runs_with if each in self.target and each.space is record.space]
+            bits = wanted = waiting[record] & ~self.requested.get(record, 0)
+            for output in unit:
+                bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready)
+            ready |= dict.fromkeys(unit, bits)
+        runs = list(islice(_runs(ready), limit))
+        for run in runs:
+            add(self.requested, run.assets, run.bits)
+        return runs
+
+    def _runnable(self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets) -> int:
+        follows_request = any(ready.get(dep) for dep, _ in record.deps)
+        for (dep, link), edge in zip(record.deps, record.asset.deps, strict=True):
+            if dep not in self.target or not bits:
+                continue
+            awaited = link.up(bits) & self.target[dep] & ~self.materialized.get(dep, 0)
+            blocked = link.down(awaited) & bits if awaited else 0
+            if blocked and dep is record:
+                bits = _after_itself(record, link, bits, awaited)
+            elif blocked and not self._shares_run(record, dep, edge.mapping, bits, unit, ready):
+                bits = 0 if follows_request else bits & ~blocked
+        return bits
+
+    def _shares_run(
+        self,
+        record: DagsterRecord,
+        dep: DagsterRecord,
+        mapping: PartitionMapping | None,
+        bits: int,
+        unit: Subsets,
+        ready: Subsets,
+    ) -> bool:
+        policy, requested = dep.asset.backfill_policy, ready.get(dep, 0)
+        if dep.space is not record.space or policy != record.asset.backfill_policy:
+            return False
+        if bits not in (requested, unit.get(dep)):
+            return False
+        if requested and dep not in unit and any(each is record for each, _ in record.deps):
+            return False
+        if mapping is None or (
+            mapping.kind in _SAME_KEYS and not (mapping.start_offset or mapping.end_offset)
+        ):
+            return True
+        if policy is None or not requested == self.target[dep] == self.target[record]:
+            return False
+        return policy.max_partitions_per_run is None or policy.max_partitions_per_run > requested.bit_count()
+
+
+def add(subsets: Subsets, records: Sequence[DagsterRecord], bits: int) -> None:
+    for record in records:
+        subsets[record] = subsets.get(record, 0) | bits
+
+
+def _after_itself(record: DagsterRecord, link: Link, bits: int, awaited: int) -> int:
+    """With a backfill policy, a partition may share a run with the earlier ones that it reads."""
+    policy = record.asset.backfill_policy
+    if policy is None or awaited & ~bits:
+        bits &= ~link.down(awaited)
+    most = policy and policy.max_partitions_per_run
+    return from_positions(list(positions(bits))[-most:]) if most else bits
+
+
+def _runs(ready: Subsets) -> Iterator[PlannedRun]:
+    alike: dict[tuple[Space, int, BackfillPolicy | None], list[DagsterRecord]] = defaultdict(list)
+    for record, bits in ready.items():
+        if bits:
+            alike[record.space, bits, record.asset.backfill_policy].append(record)
+    for (space, bits, policy), assets in alike.items():
+        if not space.partitioned:
+            yield PlannedRun(space, bits, assets)
+        elif policy is None:
+            yield from single_partition_runs(Group(space, bits, assets))
+        else:
+            for places in space.ranges(bits):
+                size = policy.max_partitions_per_run or len(places)
+                for first in range(0, len(places), size):
+                    yield PlannedRun(
+                        space, from_positions(places[first : first + size]), assets, is_range=True
+                    )
