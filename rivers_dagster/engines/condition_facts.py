@@ -71,7 +71,7 @@ def _from_definitions(target: object, key: str | None, source: Engine) -> tuple[
     if key not in graph.assets:
         raise ConditionError(f"The definitions have no asset {key!r}.{did_you_mean(key, graph.assets)}")
 
-    def resolve(selection: Any) -> Iterable[str]:
+    def resolve(selection: Any, checks: bool = False) -> Iterable[str]:
         assert loaded
         return map(_key, selection.resolve(loaded.value.resolve_asset_graph(), allow_missing=True))
 

@@ -11,7 +11,7 @@ from rivers_dagster.conditions import NEVER, Condition, DagsterCondition, Op, Ri
 from rivers_dagster.conditions.edit import all_of, edit_dep_operators
 from rivers_dagster.conditions.latches import stamp
 from rivers_dagster.conditions.spelling import Preset, dep_filter, is_since_last_handled, preset_of
-from rivers_dagster.conditions.tree import DEP_OPS, TAG_OPS
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS, TAG_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind
@@ -61,6 +61,8 @@ def preset(scope: Scope, node: Condition) -> Condition | None:
     """The target's preset of the same name, if `node` is a preset."""
     source = scope.work.source
     found = preset_of(node, source)
+    if any(each.op in CHECK_OPS for each in node.walk()):
+        return None
     filters = found and dep_filter(node)
     if not found or not filters or found.name == "newly_missing":
         return None

@@ -23,5 +23,5 @@ def _checks(asset: Asset, graph: Graph) -> Iterator[Asset]:
     for check in asset.checks:
         own = asset.partitions if check.partitioned else None
         parents = (asset, *(graph.assets[key] for key in check.additional_deps if key in graph.assets))
-        deps = (Dep(each.key, each.partitions and mapping_in_force(own, each.partitions)) for each in parents)
+        deps = (Dep(p.key, mapping_in_force(own, p.partitions) if p.partitions else None) for p in parents)
         yield Asset(check_key(asset.key, check.name), tuple(deps), partitions=own, condition=check.condition)
