@@ -262,12 +262,14 @@ def test_both_engines_are_compared_and_each_finding_names_its_own():
 
 
 def test_a_condition_that_cannot_be_simulated_is_named_with_its_dependants():
-    target = graph("dagster", asset("a", "", D.freshness_failed()), asset("b", "a", D.on_cron(at(3))))
+    target = graph(
+        "dagster", asset("a", "", D.asset_matches("gone", D.missing())), asset("b", "a", D.on_cron(at(3)))
+    )
 
     (finding,) = audit(target)
 
     assert (finding.rule, finding.asset) == ("not-simulated", "a")
-    assert "freshness" in finding.message and "depends on it: b" in finding.message
+    assert "gone" in finding.message and "depends on it: b" in finding.message
 
 
 def test_what_depends_on_a_guess_is_a_doubt_and_no_finding():

@@ -264,7 +264,7 @@ def test_what_verify_finds_below_a_partitioned_dep_was_said_without_it(tmp_path,
         assert f"A possible cause is {rule}" in error["message"]
 
 
-@pytest.mark.parametrize("node", ["AC.all_deps_blocking_checks_passed()", "Weekday()"])
+@pytest.mark.parametrize("node", ["Weekday()"])
 def test_a_port_loads_without_a_condition_that_rivers_lacks_and_does_not_verify(tmp_path, node):
     base = """
         import dagster as dg

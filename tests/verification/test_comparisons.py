@@ -249,7 +249,7 @@ def test_a_schedule_that_moves_with_the_clocks_is_a_warning():
 
 
 def test_a_condition_that_cannot_be_simulated_is_said_to_be():
-    asset = dg.asset(name="a", automation_condition=Dagster.any_checks_match(Dagster.check_failed()))(nothing)
+    asset = dg.asset(name="a", automation_condition=Dagster.asset_matches("gone", Dagster.missing()))(nothing)
     findings, _ = compare(*[snapshot(dg.Definitions([asset]))] * 2)
     assert [each.rule for each in findings] == ["timeline-not-compared"]
 
