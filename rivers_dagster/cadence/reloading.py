@@ -23,7 +23,7 @@ from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.importing import is_user_file
 from rivers_dagster.engines.read import read_graph
-from rivers_dagster.engines.references import Reference
+from rivers_dagster.engines.references import Reference, Workspace
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Graph
 
@@ -33,11 +33,11 @@ _HOOK = "__rivers_dagster_seen__"
 _Result = TypeVar("_Result")
 
 
-def trace(reference: Reference) -> Origins:
+def trace(reference: Reference | Workspace) -> Origins:
     return _in_fresh_process(_trace, reference)
 
 
-def graph_with(reference: Reference, texts: Mapping[Path, str]) -> Graph:
+def graph_with(reference: Reference | Workspace, texts: Mapping[Path, str]) -> Graph:
     """The graph that the target would have if these files held these texts. Nothing is written."""
     return _in_fresh_process(_graph_with, reference, texts)
 
@@ -62,16 +62,16 @@ def _compile_with(replacement: Callable[[Path], ast.Module | None]) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
-def _graph_with(reference: Reference, texts: Mapping[Path, str]) -> Graph:
+def _graph_with(reference: Reference | Workspace, texts: Mapping[Path, str]) -> Graph:
     _compile_with(lambda path: ast.parse(texts[path], path) if path in texts else None)
     return read_graph(reference)
 
 
-def _trace(reference: Reference) -> Origins:
-    watcher, root = _Watcher(), reference.root.resolve()
+def _trace(reference: Reference | Workspace) -> Origins:
+    watcher, roots = _Watcher(), [root.resolve() for root in reference.roots]
 
     def is_watched(path: Path) -> bool:
-        return path.is_relative_to(root) and is_user_file(str(path))
+        return any(map(path.is_relative_to, roots)) and is_user_file(str(path))
 
     vars(sys.modules["builtins"])[_HOOK] = watcher.seen
     _compile_with(lambda path: watcher.instrumented(path) if is_watched(path) else None)

@@ -13,7 +13,7 @@ from rivers_dagster.cadence.suppression import matching
 from rivers_dagster.cadence.wording import count, listed
 from rivers_dagster.cli.output import finish, say, stdout_to_stderr
 from rivers_dagster.engines.read import read_graph
-from rivers_dagster.engines.references import resolve
+from rivers_dagster.engines.references import resolve_workspace
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Report
 from rivers_dagster.findings.formats import Format, render
@@ -41,7 +41,7 @@ class Request:
 
 def run(request: Request) -> NoReturn:
     _check(request)
-    scenario, reference = read_scenario(request.scenario), resolve(request.target)
+    scenario, reference = read_scenario(request.scenario), resolve_workspace(request.target)
 
     def audit_of(graph: Graph) -> Audit:
         return examine(graph, scenario, request.engine, ignore=request.ignore, history=request.history)

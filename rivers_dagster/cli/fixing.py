@@ -15,7 +15,7 @@ from rivers_dagster.cadence.reloading import graph_with, trace
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.cadence.written import written
 from rivers_dagster.conditions import Op
-from rivers_dagster.engines.references import Reference
+from rivers_dagster.engines.references import Reference, Workspace
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Graph
 
@@ -33,7 +33,7 @@ class Edited:
     """A sentence for each change that could not be made."""
 
 
-def edit(reference: Reference, audit: Audit, examine: Callable[[Graph], Audit]) -> Edited:
+def edit(reference: Reference | Workspace, audit: Audit, examine: Callable[[Graph], Audit]) -> Edited:
     if not audit.fix.remedy:
         return Edited(audit.graph)
     origins = trace(reference)
@@ -59,8 +59,8 @@ def edit(reference: Reference, audit: Audit, examine: Callable[[Graph], Audit]) 
     return Edited(graph, changes, [*planned.applied.conditions, *planned.applied.schedules], left)
 
 
-def _python_files(reference: Reference) -> Iterator[Path]:
-    return (path.resolve() for path in discover([reference.root]).ending(".py"))
+def _python_files(reference: Reference | Workspace) -> Iterator[Path]:
+    return (path.resolve() for path in discover(reference.roots).ending(".py"))
 
 
 def _sources(paths: set[Path]) -> Iterator[Source]:

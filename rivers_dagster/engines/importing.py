@@ -1,4 +1,4 @@
-"""Importing a user's module, when the process may already hold another one of that name."""
+"""Import a user's module, evicting cached modules that have its name or are out of date."""
 
 import importlib
 import os

@@ -1,10 +1,11 @@
-"""From what a user types to the module that it names. Nothing here imports user code or an engine."""
+"""Resolve a target string or project file to module references, without importing user code or an engine."""
 
 import ast
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import yaml
 from rivers_dagster.errors import RiversDagsterError
 
 PROJECT_FILES = ("rivers.toml", "pyproject.toml", "dg.toml", "workspace.yaml", "workspace.yml")
+_MAX_BYTES = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +29,14 @@ class Reference:
     """Where the project is run from. Dagster puts it on the import path too."""
     autoload: bool = False
     """`module` is a Components folder to collect definitions from."""
+    location_name: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.module}:{self.attribute}" if self.attribute else self.module
+
+    @property
+    def roots(self) -> list[Path]:
+        return [self.root]
 
     @property
     def file(self) -> Path | None:
@@ -38,8 +45,38 @@ class Reference:
         return next((path for path in (base / "__init__.py", Path(f"{base}.py")) if path.is_file()), None)
 
 
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """The code locations of one deployment."""
+
+    path: Path
+    """The file that lists them."""
+    locations: tuple[Reference, ...]
+    is_complete: bool = True
+    """False if the file also lists gRPC servers, whose definitions cannot be imported."""
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.locations))
+
+    @property
+    def roots(self) -> list[Path]:
+        return list(dict.fromkeys(each.root for each in self.locations))
+
+
 def resolve(target: str | os.PathLike[str]) -> Reference:
-    """Understand `pkg.module[:name]`, `path/to/file.py[:name]` or a project folder."""
+    """The one code location in `pkg.module[:name]`, `path/to/file.py[:name]` or a project folder."""
+    found = resolve_workspace(target)
+    if isinstance(found, Reference):
+        return found
+    if len(found.locations) > 1:
+        raise RiversDagsterError(
+            f"{found.path} names several code locations: {found}. Give one as the target."
+        )
+    return found.locations[0]
+
+
+def resolve_workspace(target: str | os.PathLike[str]) -> Reference | Workspace:
+    """As `resolve`, but a workspace file, or a folder that has one, gives all its code locations."""
     text = os.fspath(target)
     place, _, name = text.rpartition(":")
     attribute: str | None = name
@@ -106,38 +143,63 @@ def _dotted_imports(path: Path) -> Iterator[list[str]]:
 def named_by_project(folder: Path) -> list[Reference]:
     """All the code locations in the first of the folder's project files that has any."""
     paths = (path for name in PROJECT_FILES if (path := folder / name).is_file())
-    return next(filter(None, (_named_in(path, None) for path in paths)), [])
+    return list(next(filter(None, (_listed_in(path, None).locations for path in paths)), ()))
 
 
-def _from_project(folder: Path, attribute: str | None, files: tuple[str, ...]) -> Reference:
-    for path in (folder / name for name in files):
-        if not path.is_file():
-            continue
-        found = _named_in(path, attribute)
-        if len(found) > 1:
-            names = ", ".join(map(str, found))
-            raise RiversDagsterError(f"{path} names several code locations: {names}. Give one as the target.")
-        if found:
-            return found[0]
+def has_sibling_locations(reference: Reference) -> bool:
+    """Whether a project file at or above the module's root lists it among several code locations."""
+    for folder in (reference.root, *reference.root.parents):
+        for path in (path for name in PROJECT_FILES if (path := folder / name).is_file()):
+            with suppress(RiversDagsterError, OSError):  # The user did not name this file.
+                listed = _listed_in(path, None)
+                files = [each.file.resolve() for each in listed.locations if each.file]
+                has_others = len(listed.locations) > 1 or not listed.is_complete
+                if has_others and reference.file and reference.file.resolve() in files:
+                    return True
+    return False
+
+
+def _from_project(folder: Path, attribute: str | None, files: tuple[str, ...]) -> Reference | Workspace:
+    for path in (path for name in files if (path := folder / name).is_file()):
+        found = _listed_in(path, attribute)
+        if len(found.locations) == 1 and path.suffix == ".toml":
+            return found.locations[0]  # One project of a deployment that may have more.
+        if found.locations:
+            return found
     raise RiversDagsterError(
         f"{folder} has no pyproject.toml or workspace.yaml that names its definitions. "
         "Give the file that holds them, as in path/to/definitions.py."
     )
 
 
-def _named_in(path: Path, attribute: str | None) -> list[Reference]:
+def _listed_in(path: Path, attribute: str | None) -> Workspace:
     folder = path.parent
+    if path.stat().st_size > _MAX_BYTES:
+        raise RiversDagsterError(f"{path} is larger than {_MAX_BYTES // 1000} kB, which no project file is.")
     try:
         if path.suffix != ".toml":
             entries = (yaml.safe_load(path.read_bytes()) or {}).get("load_from", ())
-            return [found for entry in entries if (found := _from_workspace(entry, attribute, folder))]
+            found = [_from_workspace(entry, attribute, folder) for entry in entries]
+            return Workspace(path, tuple(filter(None, found)), all(found))
         document = tomllib.loads(path.read_text("utf-8-sig"))
         tools = document.get("tool", {}) if path.name == "pyproject.toml" else {path.stem: document}
-        return _from_tools(tools, attribute, folder)
+        projects = [
+            folder / each["path"] for each in tools.get("dg", {}).get("workspace", {}).get("projects", ())
+        ]
+        members = [each for project in projects if project != folder for each in _dg_project(project, path)]
+        return Workspace(path, tuple(members or _from_tools(tools, attribute, folder)))
     except (ValueError, yaml.YAMLError) as error:
         raise RiversDagsterError(f"{path} cannot be read: {error}") from None
+    except RecursionError:
+        raise RiversDagsterError(f"{path} is nested too deeply.") from None
     except (AttributeError, KeyError, TypeError) as error:
         raise RiversDagsterError(f"{path} names its definitions in an unknown form ({error!r}).") from None
+
+
+def _dg_project(folder: Path, workspace: Path) -> list[Reference]:
+    if found := named_by_project(folder.resolve()):
+        return [replace(each, location_name=each.location_name or folder.name) for each in found]
+    raise RiversDagsterError(f"{workspace} lists the project {folder}, in which no file names definitions.")
 
 
 def _from_tools(tools: Mapping[str, Any], attribute: str | None, folder: Path) -> list[Reference]:
@@ -165,13 +227,18 @@ _WORKSPACE_FIELDS = {
 
 
 def _from_workspace(entry: Mapping[str, Any], attribute: str | None, folder: Path) -> Reference | None:
+    """None for a gRPC server."""
+    if "grpc_server" in entry.keys():
+        return None
     kind = next((kind for kind in _WORKSPACE_FIELDS if kind in entry), None)
     if kind is None:
-        return None
-    field = _WORKSPACE_FIELDS[kind]
-    options = {field: entry[kind]} if isinstance(entry[kind], str) else entry[kind]
+        raise ValueError(f"an entry of load_from has {list(entry)}, and none of {list(_WORKSPACE_FIELDS)}.")
+    name = _WORKSPACE_FIELDS[kind]
+    options = {name: entry[kind]} if isinstance(entry[kind], str) else entry[kind]
     attribute = attribute or options.get("attribute")
     workdir = (folder / options.get("working_directory", ".")).resolve()
     if kind == "python_file":
-        return _from_file(folder / options[field], attribute, workdir)
-    return _from_module(options[field], attribute, workdir)
+        found = _from_file(folder / options[name], attribute, workdir)
+    else:
+        found = _from_module(options[name], attribute, workdir)
+    return replace(found, location_name=options.get("location_name"))

@@ -1,4 +1,4 @@
-"""Loading a target: the definitions of either engine, given as an object, a module, a file or a folder."""
+"""Load a target: the definitions of either engine, given as an object, a module, a file or a folder."""
 
 import os
 import sys

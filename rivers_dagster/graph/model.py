@@ -1,7 +1,7 @@
 """A project's definitions, as far as they decide what runs when."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum, auto
 from functools import cached_property
@@ -73,6 +73,10 @@ class Asset:
     condition: Condition | None = None
     evaluated: bool = True
     """False if nothing evaluates `condition` by default, as when its Dagster sensor is stopped."""
+    defined_elsewhere: bool = field(default=False, compare=False)
+    """An external asset that another code location may define and run."""
+    external_mappings: tuple[tuple[str, PartitionMapping], ...] = field(default=(), compare=False)
+    """The mappings declared on external deps whose partitions this code location does not know."""
     siblings: frozenset[str] = frozenset()
     """Every output of this asset's multi-asset, itself included."""
     can_subset: bool = False

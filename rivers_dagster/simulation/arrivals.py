@@ -39,13 +39,13 @@ class Times(NamedTuple):
 def unknown_arrivals(graph: Graph, scenario: Scenario) -> dict[str, str]:
     """The cron assumed for each asset that a condition looks at and that nothing is known to update.
 
-    An external asset is among them only if a sensor could report its updates.
+    An external asset is among them only if a sensor could report it, or another location could run it.
     """
     intervals = _sensor_intervals(graph)
     return {
-        asset.key: _guess(intervals.get(asset.key))
+        asset.key: _guess(None if asset.defined_elsewhere else intervals.get(asset.key))
         for asset in untriggered(graph, scenario)
-        if asset.kind is not AssetKind.EXTERNAL or asset.key in intervals
+        if asset.kind is not AssetKind.EXTERNAL or asset.defined_elsewhere or asset.key in intervals
     }
 
 

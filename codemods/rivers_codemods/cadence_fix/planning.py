@@ -140,7 +140,7 @@ class _Planner:
         # Schedules with one cron are told apart by their name, or their job's.
         decorated = getattr(self.index.parent(call), "name", None)
         words = {decorated, *re.findall(r"\w+", ast.unparse(call))}
-        return not words.isdisjoint((schedule.name, schedule.job))
+        return not words.isdisjoint(name.partition("@")[0] for name in (schedule.name, schedule.job))
 
 
 def _is_in_heading(node: ast.expr, function: ast.FunctionDef) -> bool:
