@@ -228,7 +228,7 @@ _WORKSPACE_FIELDS = {
 
 def _from_workspace(entry: Mapping[str, Any], attribute: str | None, folder: Path) -> Reference | None:
     """None for a gRPC server."""
-    if "grpc_server" in entry.keys():
+    if entry.get("grpc_server"):
         return None
     kind = next((kind for kind in _WORKSPACE_FIELDS if kind in entry), None)
     if kind is None:
