@@ -48,4 +48,16 @@ def _deciding(graph: Graph, keys: Collection[str]) -> set[str]:
 def without_others(scenario: Scenario, whole: Graph, part: Graph) -> Scenario:
     """An asset that even `whole` lacks stays, for the simulation to refuse."""
     kept = {key: own for key, own in scenario.assets.items() if key in part.assets or key not in whole.assets}
-    return scenario.model_copy(update={"assets": kept})
+    removed = whole.assets.keys() - part.assets.keys()
+
+    def is_partitioned(keys: Sequence[str]) -> bool:
+        return any(whole.assets[key].partitions for key in keys if key in whole.assets)
+
+    runs = (
+        run.model_copy(
+            update={"assets": assets, "partitions": run.partitions if is_partitioned(assets) else ()}
+        )
+        for run in scenario.runs
+        if (assets := tuple(key for key in run.assets if key not in removed))
+    )
+    return scenario.model_copy(update={"assets": kept, "runs": tuple(runs)})

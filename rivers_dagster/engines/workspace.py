@@ -51,7 +51,9 @@ def _linked(asset: Asset, dep: Dep, home: Graph, defined: Mapping[str, Asset]) -
     if partitions == home.assets[dep.key].partitions:
         return dep
     declared = dict(asset.external_mappings).get(dep.key)
-    return replace(dep, mapping=partitions and mapping_in_force(asset.partitions, partitions, declared))
+    return replace(
+        dep, mapping=mapping_in_force(asset.partitions, partitions, declared) if partitions else None
+    )
 
 
 def _triggers(

@@ -73,9 +73,11 @@ class Asset:
     condition: Condition | None = None
     evaluated: bool = True
     """False if nothing evaluates `condition` by default, as when its Dagster sensor is stopped."""
-    defined_elsewhere: bool = field(default=False, compare=False)
+    defined_elsewhere: bool = field(default=False, compare=False, kw_only=True)
     """An external asset that another code location may define and run."""
-    external_mappings: tuple[tuple[str, PartitionMapping], ...] = field(default=(), compare=False)
+    external_mappings: tuple[tuple[str, PartitionMapping], ...] = field(
+        default=(), compare=False, kw_only=True
+    )
     """The mappings declared on external deps whose partitions this code location does not know."""
     siblings: frozenset[str] = frozenset()
     """Every output of this asset's multi-asset, itself included."""

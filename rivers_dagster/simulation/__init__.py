@@ -14,6 +14,7 @@ from rivers_dagster.simulation.explanation import Explanation, Value, explain_gr
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.scenario import (
     AssetScenario,
+    ManualRun,
     Scenario,
     ScenarioSource,
     read_moment,
@@ -27,6 +28,7 @@ __all__ = [
     "AssetScenario",
     "Cause",
     "Explanation",
+    "ManualRun",
     "Run",
     "Scenario",
     "ScenarioSource",

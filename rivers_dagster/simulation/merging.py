@@ -1,4 +1,4 @@
-"""Large projects are mostly assets that must behave alike. One of each kind stands for the rest."""
+"""Group the assets that must run at the same times, so that only one of each group is simulated."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
@@ -24,6 +24,7 @@ def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
     ):
         return {key: key for key in graph.order}  # two paths to one asset are not like paths to two
     alone = {*apart, *(parent for key in apart for parent in graph.parents[key]), *_singled_out(graph, hops)}
+    alone.update(plan.replay.outcomes, plan.replay.built, *(run.assets for _, run in plan.runs))
     triggers = _triggers(plan)
     firsts: dict[Hashable, str] = {}
     found: dict[str, str] = {}

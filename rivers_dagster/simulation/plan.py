@@ -1,15 +1,16 @@
-"""Everything that one simulation needs, with the defaults filled in."""
+"""The inputs of one simulation: the graph and the scenario, with defaults filled in."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.graph import AssetKind, DynamicKeys, Graph, MultiKeys
+from rivers_dagster.graph import AssetKind, DynamicKeys, Graph, MultiKeys, Partitions
 from rivers_dagster.partitions.catalog import Catalog
-from rivers_dagster.simulation.arrivals import arrivals, schedules
+from rivers_dagster.simulation.arrivals import Times, arrivals, schedules
+from rivers_dagster.simulation.replay import Replay
 from rivers_dagster.simulation.respelling import is_translation, respelled, without_open_window
 from rivers_dagster.simulation.scenario import Scenario
 from rivers_dagster.simulation.support import simulable
@@ -50,30 +51,47 @@ class Plan:
             (times.within(self.start, self.end), keys) for times, keys in arrivals(source, given).items()
         ]
         self.schedules = list(schedules(self.graph, given))
+        self.runs = [(Times(run.at).within(self.start, self.end), run) for run in given.runs]
+        self.replay = given if isinstance(given, Replay) else Replay()
         self.dynamic_keys = self._dynamic_keys()
-        self.catalog = Catalog(engine, self.start, self.end, self.dynamic_keys)
+        """For each dynamic definition, when each key is added, oldest first."""
+        keys = {name: list(added) for name, added in self.dynamic_keys.items()}
+        self.catalog = Catalog(engine, self.start, self.end, keys)
         self.loadable, self.unsimulated = simulable(_as_arrivals_see_it(self.graph), self.catalog)
 
-    def _dynamic_keys(self) -> Mapping[str, list[str]]:
-        """Each arrival of an asset with dynamic partitions brings a key."""
-        moments: dict[str, set[float]] = defaultdict(set)
+    def _dynamic_keys(self) -> Mapping[str, Mapping[str, float]]:
+        """Each arrival of an asset with dynamic partitions brings a key, as does a run that names one."""
+        added: dict[str, list[tuple[float, str]]] = {
+            each.name: []
+            for asset in self.graph.assets.values()
+            for each in _dimensions(asset.partitions)
+            if isinstance(each, DynamicKeys)
+        }
         for times, keys in self.arrivals:
             for each in {self.graph.assets[key].partitions for key in keys}:
                 if isinstance(each, DynamicKeys):
-                    moments[each.name].update(times)
-        names = {
-            each.name
-            for asset in self.graph.assets.values()
-            if (own := asset.partitions)
-            for each in (dict(own.dimensions).values() if isinstance(own, MultiKeys) else [own])
-            if isinstance(each, DynamicKeys)
-        }
-        is_cold = self.scenario.history == "cold"
-        return {
-            name: [EARLIER] * (not is_cold or not moments[name])
-            + list(dict.fromkeys(map(dynamic_key, sorted(moments[name]))))
-            for name in names
-        }
+                    added[each.name] += ((at, dynamic_key(at)) for at in times)
+        for key, partition, at in self._named_partitions():
+            dimensions = _dimensions(self.graph.assets[key].partitions)
+            parts = partition.split("|") if len(dimensions) > 1 else [partition]
+            for each, part in zip(dimensions, parts, strict=False):
+                if isinstance(each, DynamicKeys):
+                    added[each.name].append((at, part))
+        found: dict[str, dict[str, float]] = {}
+        for name, entries in added.items():
+            has_earlier = self.scenario.history != "cold" or not entries
+            found[name] = {EARLIER: -inf} if has_earlier and not isinstance(self.given, Replay) else {}
+            for at, part in sorted(entries):
+                found[name].setdefault(part, at)
+        return found
+
+    def _named_partitions(self) -> Iterator[tuple[str, str, float]]:
+        for times, run in self.runs:
+            yield from ((key, each, at) for at in times[:1] for key in run.assets for each in run.partitions)
+        for key, partitions in self.replay.built.items():
+            yield from ((key, each, -inf) for each in partitions)
+        for key, seen in self.replay.first_seen.items():
+            yield from ((key, each, at - self.tick / 2) for each, at in seen.items())
 
     def starts_built(self, key: str) -> bool:
         own = self.scenario.of(key)
@@ -89,6 +107,10 @@ class Plan:
         return (self.scenario.takes if own is None else own).total_seconds()
 
 
+def _dimensions(partitions: Partitions | None) -> list[Partitions | None]:
+    return [each for _, each in partitions.dimensions] if isinstance(partitions, MultiKeys) else [partitions]
+
+
 def _as_arrivals_see_it(graph: Graph) -> Graph:
     """A ported project still fills the last closed window, although rivers lists the open one."""
     trees = {asset.condition for asset in graph.assets.values()}
@@ -102,9 +124,12 @@ def _as_arrivals_see_it(graph: Graph) -> Graph:
 
 
 def _check_assets(graph: Graph, scenario: Scenario) -> None:
-    for key in scenario.assets:
+    for key in (*scenario.assets, *(key for run in scenario.runs for key in run.assets)):
         if key not in graph.assets:
             raise RiversDagsterError(
                 f"The scenario names the asset {key!r}, which the definitions lack."
                 + did_you_mean(key, graph.assets)
             )
+    for run in scenario.runs:
+        if run.partitions and not any(graph.assets[key].partitions for key in run.assets):
+            raise RiversDagsterError(f"The scenario names partitions of {run.assets[0]}, which has none.")

@@ -1,7 +1,8 @@
-"""Carry out runs: when each step starts and ends, and which fail."""
+"""Simulated runs: when each step starts and ends, and which fail."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from heapq import heappop, heappush
 from itertools import count, groupby, pairwise
 from math import inf
@@ -14,7 +15,9 @@ from rivers_dagster.evaluation.records import Flight, R, Tags
 from rivers_dagster.partitions.spaces import positions
 from rivers_dagster.simulation.arrivals import Times
 from rivers_dagster.simulation.plan import Plan
-from rivers_dagster.simulation.timeline import Cause, RunLog
+from rivers_dagster.simulation.replay import StepOutcome, nearest
+from rivers_dagster.simulation.scenario import AssetScenario
+from rivers_dagster.simulation.timeline import Cause, Execution, RunLog
 
 MAX_BATCHES = 32
 """A longer backfill lands in this many parts, at the right pace, in place of one partition at a time."""
@@ -49,18 +52,23 @@ class Runs(Generic[R]):
         self.logs = {record: RunLog(record.space) for record in records.values()}
         self._takes = {record: plan.takes(key) for key, record in records.items()}
         self._deps = {record: dict(record.deps) for record in records.values()}
-        self._failures = {
-            records[key]: Times(own.fails, own.timezone).within(plan.start - plan.tick, plan.end)[::-1]
-            for key, own in plan.scenario.assets.items()
-            if own.fails and key in records
-        }
+        self._recorded = {records[key]: each for key, each in plan.replay.outcomes.items() if each}
+        said = {records[key]: own for key, own in plan.scenario.assets.items() if key in records}
+        self._failures = {record: _Due(own.fails, own, plan) for record, own in said.items() if own.fails}
+        self._scripted = {*self._recorded, *self._failures}
+
+    def _outcome(self, record: R, started: float) -> StepOutcome:
+        if record in self._recorded:
+            return nearest(self._recorded[record], started)
+        failed = record in self._failures and self._failures[record].take(started)
+        return StepOutcome(started, self._takes[record], failed, changed=True)
 
     def arrive(self, at: float, record: R, bits: int, tags: Tags) -> None:
         """An update from outside, of which only the end is seen."""
         flight = self._daemon.start({record: bits}, tags)
-        failed = self._fails(record, at)
-        self.logs[record].add((at, at, at), Cause.ARRIVAL, failed, bits)
-        self._finish(at, flight, [] if failed else [record], True)
+        outcome = self._outcome(record, at)
+        self.logs[record].add((at, at, at), Cause.ARRIVAL, outcome.failed, bits, outcome.changed)
+        self._finish(at, flight, [] if outcome.failed else [record], True)
 
     def launch(self, at: float, parts: Mapping[R, int], cause: Cause, tags: Tags) -> None:
         flight = self._daemon.start(parts, tags, requested=cause is Cause.CONDITION)
@@ -83,20 +91,18 @@ class Runs(Generic[R]):
                 started = level_ends[level - 1]
             else:
                 started = max(map(ends.__getitem__, parents)) if parents else at
-            is_blocked = not failed.isdisjoint(parents)
-            finished = ends[number] = (
-                started if is_blocked else started + max(map(self._takes.__getitem__, outputs))
-            )
-            if is_blocked or (self._failures and sum(self._fails(each, started) for each in outputs)):
+            if not failed.isdisjoint(parents):
+                takes, fails = 0.0, True
+            elif self._scripted.isdisjoint(outputs):
+                takes, fails = max(map(self._takes.__getitem__, outputs)), False
+            else:
+                outcomes = [self._outcome(each, started) for each in outputs]
+                takes, fails = max(each.takes for each in outcomes), any(each.failed for each in outcomes)
+            if fails:
                 failed.add(number)
+            finished = ends[number] = started + takes
             level_ends[level] = max(level_ends.get(level, at), finished)
-            yield outputs, started, finished, number in failed
-
-    def _fails(self, record: R, started: float) -> bool:
-        coming, fails = self._failures.get(record), False
-        while coming and coming[-1] <= started:
-            fails = bool(coming.pop())
-        return fails
+            yield outputs, started, finished, fails
 
     def _finish(self, at: float, flight: Flight[R], landed: list[R], is_last: bool) -> None:
         self._daemon.land(flight, landed, at)
@@ -104,26 +110,39 @@ class Runs(Generic[R]):
             self._daemon.end(flight, at)
 
     def backfill(self, at: float, parts: Mapping[R, int]) -> None:
-        """One partition after another, oldest first. If one is to fail, it is the first."""
+        """rivers runs one partition after another, oldest first. If one is to fail, it is the first."""
         ((record, bits),) = parts.items()
-        failed = self._fails(record, at)
-        finished = at + self._takes[record] * bits.bit_count()
-        self.logs[record].add((at, at, finished), Cause.CONDITION, failed, bits)
+        log, outcome, finished = self.logs[record], self._outcome(record, at), at
+        batches = log.batches[len(log.outcomes)] = []
+        for batch in reversed(_batches(bits)):
+            started, finished = finished, finished + outcome.takes * batch.bit_count()
+            failed = outcome.failed and not batches
+            batches.append(Execution(at, started, finished, Cause.CONDITION, failed, not failed, batch))
+        log.add((at, at, finished), Cause.CONDITION, outcome.failed, bits)
         self._daemon.set_backfill(parts, active=True)
-        self._next_batch(at, parts, _batches(bits), failed)
+        self._next_batch(at, parts, iter(batches))
 
-    def _next_batch(
-        self, at: float, backfill: Mapping[R, int], batches: list[int], fails: bool = False
-    ) -> None:
-        if not batches:
+    def _next_batch(self, at: float, backfill: Mapping[R, int], batches: Iterator[Execution]) -> None:
+        (record,), batch = backfill, next(batches, None)
+        if batch is None:
             self._daemon.set_backfill(backfill, active=False)
             return
-        (record,), bits = backfill, batches.pop()
-        finished = at + self._takes[record] * bits.bit_count()
-        self._agenda.add(
-            finished, self._finish, self._daemon.start({record: bits}), [] if fails else [record], True
-        )
-        self._agenda.add(finished, self._next_batch, backfill, batches)
+        flight = self._daemon.start({record: batch.bits})
+        self._agenda.add(batch.finished, self._finish, flight, [] if batch.failed else [record], True)
+        self._agenda.add(batch.finished, self._next_batch, backfill, batches)
+
+
+class _Due:
+    """Moments that each apply to the first run that starts at or after them."""
+
+    def __init__(self, entries: tuple[str | datetime, ...], own: AssetScenario, plan: Plan) -> None:
+        self._coming = Times(entries, own.timezone).within(plan.start - plan.tick, plan.end)[::-1]
+
+    def take(self, started: float) -> bool:
+        before = len(self._coming)
+        while self._coming and self._coming[-1] <= started:
+            self._coming.pop()
+        return len(self._coming) < before
 
 
 def _steps(

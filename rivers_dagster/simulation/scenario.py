@@ -1,4 +1,4 @@
-"""The scenario: what the definitions cannot say."""
+"""The scenario file: arrival times, run lengths, failures and other inputs that definitions do not hold."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from rivers_dagster.cron import CronError, parse, zone
 from rivers_dagster.engine import Engine
@@ -88,6 +88,12 @@ def _timezone(name: str) -> str:
     return name
 
 
+def _names(value: object) -> object:
+    """TOML reads an unquoted partition key such as 2026-01-05 as a date."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(str(each) if type(each) is date else each for each in items)
+
+
 def _history(value: object) -> object:
     if value not in ("warm", "cold"):
         raise ValueError(f'{value!r} is neither "warm" nor "cold".')
@@ -96,6 +102,7 @@ def _history(value: object) -> object:
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Times = Annotated[tuple[str | datetime, ...], BeforeValidator(_times)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 History = Annotated[Literal["warm", "cold"], BeforeValidator(_history)]
 
 
@@ -114,6 +121,19 @@ class AssetScenario(BaseModel):
     """On the runs that bring arrivals."""
 
 
+class ManualRun(BaseModel):
+    """A run that a person, a sensor or a backfill launches."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    at: Times
+    assets: Annotated[Names, Field(min_length=1)]
+    partitions: Names = ()
+    late_by: Duration = timedelta(0)
+    """With no `partitions`, the run fills what an arrival would have filled this long before."""
+    tags: Mapping[str, str] = {}
+
+
 class Scenario(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -125,6 +145,7 @@ class Scenario(BaseModel):
     history: History = "warm"
     takes: Duration = timedelta(minutes=1)
     assets: Mapping[str, AssetScenario] = {}
+    runs: tuple[ManualRun, ...] = ()
 
     def of(self, key: str) -> AssetScenario:
         return self.assets.get(key, _NOTHING_SAID)
@@ -175,17 +196,19 @@ def _problem(error: Mapping[str, Any]) -> str:
     place = ".".join(parts) or "the whole"
     if error["type"] == "extra_forbidden":
         return f"{place}: no such key. {_advice(parts, error['input'])}"
+    if parts[:1] == ["runs"] and error["type"] in ("model_type", "tuple_type"):
+        return f"{place}: write each run as [[runs]], in double brackets, followed by its keys."
     if error["type"] in ("model_type", "dict_type", "mapping_type"):
         return f"{place}: must be a table, as in [assets.name] followed by its keys."
     return f"{place}: {error['msg'].removeprefix('Value error, ')}"
 
 
 def _advice(parts: list[str], value: object) -> str:
-    here, elsewhere = (AssetScenario, Scenario) if len(parts) > 1 else (Scenario, AssetScenario)
-    if parts[-1] in elsewhere.model_fields:
-        return (
-            "It belongs above the first table." if here is AssetScenario else "It belongs in [assets.name]."
-        )
+    here = Scenario if len(parts) == 1 else ManualRun if parts[0] == "runs" else AssetScenario
+    if here is not Scenario and parts[-1] in Scenario.model_fields.keys() - AssetScenario.model_fields.keys():
+        return "It belongs above the first table."
+    if parts[-1] in AssetScenario.model_fields:
+        return "It belongs in [assets.name]."
     if close := did_you_mean(parts[-1].lower(), here.model_fields):
         return close.strip()
     if isinstance(value, Mapping) and here is AssetScenario:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple, overload
 
 from rivers_dagster.cron import zone
@@ -64,30 +65,69 @@ class Run(NamedTuple):
     partitions: PartitionKeys
 
 
-_OUTCOMES = [(cause, failed) for cause in Cause for failed in (False, True)]
+class Execution(NamedTuple):
+    """One step of an asset, in POSIX seconds, with its partitions as bits. A backfill has several."""
+
+    requested: float
+    started: float
+    finished: float
+    cause: Cause
+    failed: bool
+    changed: bool
+    """False if it failed, or kept the data version."""
+    bits: int
+
+
+_OUTCOMES = [(cause, *flags) for cause in Cause for flags in ((False, True), (False, False), (True, False))]
 _CODES = {outcome: code for code, outcome in enumerate(_OUTCOMES)}
+_UPDATES = bytes(code for (_, _, changed), code in _CODES.items() if changed)
 
 
 class RunLog:
     """One asset's runs, packed, since a month of a large project has millions."""
 
-    __slots__ = ("outcomes", "partitions", "space", "times")
+    __slots__ = ("batches", "initial", "outcomes", "partitions", "space", "times")
 
     def __init__(self, space: Space) -> None:
         self.space = space
+        self.initial = 0
+        """The partitions that were materialized at the start."""
         self.times = array("d")
         self.outcomes = bytearray()
         self.partitions = PackedSets()
+        self.batches: dict[int, list[Execution]] = {}
+        """The runs of each backfill, by its place in the log."""
 
-    def add(self, times: tuple[float, float, float], cause: Cause, failed: bool, bits: int) -> None:
+    def add(
+        self, times: tuple[float, float, float], cause: Cause, failed: bool, bits: int, changed: bool = True
+    ) -> None:
         self.times.extend(times)
-        self.outcomes.append(_CODES[cause, failed])
+        self.outcomes.append(_CODES[cause, failed, changed and not failed])
         if self.space.partitioned:
             self.partitions.append(bits)
 
     def requested(self, cause: Cause) -> list[float]:
         pairs = zip(self.times[::3], self.outcomes, strict=True)
         return list(dict.fromkeys(moment for moment, code in pairs if _OUTCOMES[code][0] is cause))
+
+    @property
+    def always_updates(self) -> bool:
+        """Whether every run succeeded, with a new data version."""
+        return not self.outcomes.translate(None, _UPDATES)
+
+    def entries(self) -> Iterator[Execution]:
+        """One for each request, with a backfill as a whole."""
+        bits = self.partitions.starting(0) if self.partitions else repeat(1)
+        times = self.times
+        for number, (code, own) in enumerate(zip(self.outcomes, bits, strict=False)):
+            yield Execution(
+                times[3 * number], times[3 * number + 1], times[3 * number + 2], *_OUTCOMES[code], own
+            )
+
+    def executions(self) -> list[Execution]:
+        return [
+            each for number, whole in enumerate(self.entries()) for each in self.batches.get(number, [whole])
+        ]
 
 
 def moment(seconds: float) -> datetime:
@@ -115,7 +155,7 @@ class Timeline:
     """When each asset ran. All times are aware, in UTC."""
 
     def __init__(self, plan: Plan, logs: Mapping[str, RunLog], evaluated_ticks: int) -> None:
-        self._plan, self._logs = plan, logs
+        self.plan, self._logs = plan, logs
         self.engine = plan.engine
         self.graph = plan.graph
         """In the terms of `engine`."""
@@ -129,31 +169,34 @@ class Timeline:
     @cached_property
     def assumptions(self) -> tuple[str, ...]:
         """A word in brackets is the scenario's key that replaces the assumption."""
-        return assumptions(self._plan)
+        return assumptions(self.plan)
 
     @cached_property
     def requests(self) -> Mapping[str, list[datetime]]:
         """The ticks on which conditions asked for each asset. One that cannot be simulated has no entry."""
-        assets, code = self._plan.loadable.assets, _CODES[Cause.CONDITION, False]
+        assets, code = self.plan.loadable.assets, _CODES[Cause.CONDITION, False, True]
         logs = sorted(self._logs.items())
         return _Requests({key: log for key, log in logs if assets[key].condition or code in log.outcomes})
 
     def runs(self, asset: str) -> list[Run]:
         """Whatever their cause, in the order of their requests."""
-        log = self._log(asset)
-        bits = log.partitions.starting(0) if log.partitions else [0] * len(log.outcomes)
-        times = zip(*(map(moment, each) for each in self.seconds(asset)), strict=True)
-        outcomes = (_OUTCOMES[code] for code in log.outcomes)
+        log = self.log(asset)
         return [
-            Run(asset, requested, started, finished, cause, failed, PartitionKeys(log.space, own))
-            for (requested, started, finished), (cause, failed), own in zip(
-                times, outcomes, bits, strict=True
+            Run(
+                asset,
+                moment(requested),
+                moment(started),
+                moment(finished),
+                cause,
+                failed,
+                PartitionKeys(log.space, bits),
             )
+            for requested, started, finished, cause, failed, _, bits in log.entries()
         ]
 
     def seconds(self, asset: str) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:
         """When the runs were requested, started and finished, as POSIX seconds. Far cheaper than `runs`."""
-        times = self._log(asset).times
+        times = self.log(asset).times
         return times[0::3], times[1::3], times[2::3]
 
     def times(self, asset: str, timezone: str = "UTC", *, from_day: int = 1) -> list[str]:
@@ -161,11 +204,11 @@ class Timeline:
         for each in self.unsimulated:
             if each.asset == asset:
                 raise RiversDagsterError(f"{asset} cannot be simulated: it {each.reason}.")
-        first, local = self._plan.start + (from_day - 1) * 86400, zone(timezone)
+        first, local = self.plan.start + (from_day - 1) * 86400, zone(timezone)
         requested = (each for each in self.seconds(asset)[0] if each >= first)
         return sorted({f"{datetime.fromtimestamp(each, local):%H:%M}" for each in requested})
 
-    def _log(self, asset: str) -> RunLog:
+    def log(self, asset: str) -> RunLog:
         if asset not in self._logs:
             raise RiversDagsterError(f"There is no asset {asset!r}.{did_you_mean(asset, self._logs)}")
         return self._logs[asset]

@@ -6,17 +6,19 @@ from math import ceil
 from typing import Any, Generic
 
 from rivers_dagster.engine import Engine
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.evaluation.daemon import Daemon
 from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
 from rivers_dagster.evaluation.records import R, Tags
 from rivers_dagster.evaluation.rivers.daemon import RiversDaemon
-from rivers_dagster.graph import DynamicKeys
 from rivers_dagster.partitions.catalog import Catalog
 from rivers_dagster.partitions.spaces import Unsupported
 from rivers_dagster.simulation.merging import merged, stand_ins
-from rivers_dagster.simulation.plan import EARLIER, Plan, dynamic_key
+from rivers_dagster.simulation.plan import Plan
+from rivers_dagster.simulation.replay import Replay
 from rivers_dagster.simulation.runs import Agenda, Runs
-from rivers_dagster.simulation.timeline import Cause, Timeline
+from rivers_dagster.simulation.scenario import ManualRun
+from rivers_dagster.simulation.timeline import Cause, Timeline, moment
 
 _REQUEST_TAGS = {Engine.DAGSTER: (("dagster/auto_materialize", "true"),), Engine.RIVERS: ()}
 
@@ -34,7 +36,10 @@ class World(Generic[R]):
         self._runs = Runs(plan, self.daemon, self._agenda)
         self._next_tick = 0
         self._evaluated = 0
+        self._add_dynamic_keys()
         self._write_history()
+        for times, run in plan.runs:
+            self._repeat(iter(times), self._run_manually, self._records(run.assets), run)
         for times, keys in plan.arrivals:
             self._repeat(iter(times), self._arrive, self._records(keys), plan.start)
         for schedule, ticks in plan.schedules:
@@ -45,14 +50,26 @@ class World(Generic[R]):
     def _records(self, keys: Sequence[str]) -> list[R]:
         return [self.daemon.records[key] for key in keys if self._stand_in[key] == key]
 
+    def _add_dynamic_keys(self) -> None:
+        for name, added in self._plan.dynamic_keys.items():
+            with suppress(Unsupported):  # Its assets are reported as not simulated.
+                earlier = [key for key, at in added.items() if at < self._plan.start]
+                self._plan.catalog.set_keys(name, earlier, exist=True)
+                for key, at in list(added.items())[len(earlier) :]:
+                    self._agenda.add(at, self._add_key, name, key)
+
+    def _add_key(self, at: float, name: str, key: str) -> None:
+        self._plan.catalog.set_keys(name, [key], exist=True)
+
     def _write_history(self) -> None:
         plan, daemon = self._plan, self.daemon
-        for name in plan.dynamic_keys:
-            with suppress(Unsupported):  # its assets have been named as such
-                plan.catalog.set_keys(name, [EARLIER], exist=True)
         daemon.advance(plan.start)
         for key, record in daemon.records.items():
-            if plan.starts_built(key) and (built := record.space.built(plan.start)):
+            built = record.space.built(plan.start) if plan.starts_built(key) else 0
+            if key in plan.replay.built:
+                built = record.space.bits(plan.replay.built[key])
+            if built:
+                self._runs.logs[record].initial = built
                 flight = daemon.start({record: built})
                 daemon.land(flight, [record], plan.start - plan.tick)
                 daemon.end(flight, plan.start - plan.tick)
@@ -62,9 +79,6 @@ class World(Generic[R]):
             self._agenda.add(at, action, times, records, argument)
 
     def _arrive(self, at: float, times: Iterator[float], records: Sequence[R], previous: float) -> None:
-        for record in records:
-            if isinstance(partitions := record.asset.partitions, DynamicKeys):
-                self._plan.catalog.set_keys(partitions.name, [dynamic_key(at)], exist=True)
         self.daemon.advance(at)
         for record in records:
             if bits := record.space.current(previous, at):
@@ -76,6 +90,25 @@ class World(Generic[R]):
         if parts := {record: bits for record in records if (bits := record.space.current(at, at))}:
             self._runs.launch(at, parts, Cause.SCHEDULE, tags)
         self._repeat(times, self._run_schedule, records, tags)
+
+    def _run_manually(self, at: float, times: Iterator[float], records: Sequence[R], run: ManualRun) -> None:
+        self.daemon.advance(at)
+        if parts := {record: bits for record in records if (bits := self._partitions_of(run, record, at))}:
+            self._runs.launch(at, parts, Cause.ARRIVAL, tuple(run.tags.items()))
+        self._repeat(times, self._run_manually, records, run)
+
+    def _partitions_of(self, run: ManualRun, record: R, at: float) -> int:
+        space, due = record.space, at - run.late_by.total_seconds()
+        if not (run.partitions and space.partitioned):
+            return space.current(due, due)
+        unknown = [key for key in run.partitions if not space.bits([key]) & space.listed]
+        if unknown and not isinstance(self._plan.given, Replay):
+            newest = "".join(f" Its newest is {key!r}." for key in space.keys(space.listed & -space.listed))
+            raise RiversDagsterError(
+                f"The scenario runs the partition {unknown[0]!r} of {record.key} at "
+                f"{moment(at):%Y-%m-%d %H:%M} UTC, when it has no such partition.{newest}"
+            )
+        return space.bits(run.partitions) & space.listed
 
     def run(self, ticks: int) -> None:
         """Play the ticks before the one with this number, passing over those on which nothing can happen."""
