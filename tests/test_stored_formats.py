@@ -4,14 +4,16 @@ import json
 import pickle
 from base64 import b64encode
 from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 import rivers as rs
 
 from rivers_codemods.files.writing import undo
 from rivers_dagster import compat
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.runs import positional_requests
 from rivers_dagster.host.storage import dynamic_partitions as dynamic
+from rivers_dagster.host.triggers.state import TriggerStore
 
 
 @pytest.fixture
@@ -27,10 +29,9 @@ def storage():
 def test_a_used_run_key_stays_used(storage):
     store, _ = storage
     store.kv_set(f"rivers-dagster/v1/run-key/files/{sha256(b'a.csv').hexdigest()}", b"1")
-    store.kv_set("rivers-dagster/v1/last-run-key/files", b'"a.csv"')
-    ledger = Ledger(store)
-    assert ledger.is_used("files", "a.csv") and not ledger.is_used("files", "b.csv")
-    assert ledger.last_run_key("files") == "a.csv"
+    for location in ("default", "another"):
+        sensor = TriggerStore(store, "sensor", "files", location)
+        assert sensor.is_used("a.csv") and not sensor.is_used("b.csv")
 
 
 def test_a_run_keeps_what_was_asked_of_it(storage):
@@ -40,7 +41,8 @@ def test_a_run_keeps_what_was_asked_of_it(storage):
         b' "run_key": "k", "tags": {"team": "data"}, "run_config": {"ops": {}}}'
     )
     store.kv_set(f"rivers-dagster/v1/order/{run_id}", stored)
-    order = Ledger(store).order_of(store.get_run(run_id))
+    run = SimpleNamespace(run_id=run_id, launched_by=rs.LaunchedBy.sensor("files"))
+    order = positional_requests.request_of(store, run)
     assert (order.job_name, order.assets, order.run_key) == ("load", ["a"], "k")
     assert (order.tags, order.run_config) == ({"team": "data"}, {"ops": {}})
 
@@ -65,7 +67,7 @@ def test_a_stored_value_is_loaded(tmp_path, monkeypatch):
 
     with compat.repository(assets=[orders]) as repo:
         repo.resolve()
-        assert repo.load_node("raw/orders") == [1, 2]
+        assert repo.load_node("raw__orders") == [1, 2]
 
 
 def test_a_journal_is_undone(tmp_path):

@@ -1,6 +1,6 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
-from rivers_dagster.compat.definitions.bundle import Bundle, job_name, lazy, seconds, with_jobs
+from rivers_dagster.compat.definitions.bundle import Bundle, lazy, seconds, with_jobs
 from rivers_dagster.compat.definitions.checks import (
     Check,
     Checked,
@@ -100,6 +100,7 @@ from rivers_dagster.host.partitions.methods import (
 from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.repository import ConditionSensor
 from rivers_dagster.host.resources import Resource, ResourceContext, get_logger, resource, values_resource
+from rivers_dagster.host.runs.job_references import job_name
 from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, asset_job
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.storage.history import MaterializationEvent

@@ -8,9 +8,9 @@ import dagster as dg
 from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.windows import write_windows
-from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import TimeWindows
+from rivers_dagster.rivers_internals.durations import parse_duration
 
 
 def tags(entries: Iterable[str] | None) -> dict[str, str]:

@@ -1,13 +1,13 @@
 """What steps and triggers need from the repository that they run in, and rivers does not hand them."""
 
-import json
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import rivers as rs
 
@@ -16,21 +16,25 @@ from rivers_dagster.host import asset_keys
 from rivers_dagster.host.config import over_defaults
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import key_texts
-from rivers_dagster.host.runs.run_requests import Ledger, Order
+from rivers_dagster.host.runs import positional_requests, stages
+from rivers_dagster.host.runs.jobs import JobPlan
+from rivers_dagster.host.runs.run_requests import RequestReader, RunConfig, StoredRunRequest, request_id
+from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.selection import Catalog
 from rivers_dagster.host.storage import dynamic_partitions as dynamic
+from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.storage.history import MaterializationEvent, materialization_event
 from rivers_dagster.host.storage.keyed import keyed
+from rivers_dagster.host.storage.run_records import PARENT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent
 
-PARENT_TAG = "rivers-dagster/parent-run"
-"""On a run that does part of another's work."""
+if TYPE_CHECKING:
+    from rivers_dagster.host.runs.launcher import Launcher
+    from rivers_dagster.host.triggers.trigger import Trigger
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Configure = Callable[[Mapping[str, Any], str | None], Mapping[str, Any]]
-"""From a request's run config and partition key, the run config that steps are given."""
 
 
 class Halt(StrEnum):
@@ -41,25 +45,15 @@ class Halt(StrEnum):
 
 
 @dataclass(frozen=True)
-class JobPlan:
-    assets: tuple[str, ...]
-    tags: Mapping[str, str] = field(default_factory=dict)
-    run_config: Mapping[str, Any] | None = None
-    retry: rs.RetryPolicy | None = None
-    configure: Configure | None = None
-    """For a job that is still Dagster's, which keeps its own config."""
-    execution: Mapping[str, Any] | None = None
-    """The job's own executor, as a launch document says it."""
-
-
-@dataclass(frozen=True)
 class Run:
     """A run as Dagster would know it. Where rivers needs several runs for it, they share one of these."""
 
     id: str
     job_name: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
-    run_config: Mapping[str, Any] = field(default_factory=dict)
+    run_config: RunConfig = field(default_factory=dict)
+    assets: tuple[str, ...] = ()
+    request_id: str | None = None
 
 
 class Host:
@@ -70,6 +64,20 @@ class Host:
         self._has_own_history = False
         self.catalog = catalog
         self.jobs = jobs
+        self.job_names: Collection[str] = jobs.keys()
+        """Plain rivers jobs too, which have no plan."""
+        self.staged_jobs: Collection[str] = ()
+        """Those that run the action of `stages`."""
+        self.triggers: dict[tuple[str, str], Trigger] = {}
+        """By kind and name."""
+        self.settings = RunSettings()
+        self.run_queue: rs.RunQueueConfig | None = None
+        self.launcher: Launcher | None = None
+        """Set in the daemon's process."""
+        self.location = key_values.code_location()
+        self.is_preview = False
+        self._previewed_partitions: dict[str, dict[str, None]] = {}
+        self._requests = RequestReader()
         self.bound: rs.CodeRepository | None = None
         self.reports: dict[str, AssetEvent] = {}
         self._lock = threading.Lock()
@@ -94,12 +102,39 @@ class Host:
         """Call a module-level function here, from whichever process."""
         return question(self, *args, **kwargs)
 
-    def order(self, record: rs.RunRecord) -> Order | None:
-        """What a sensor or schedule asked of this run."""
-        if record.launched_by.kind not in ("sensor", "schedule"):
-            return None
-        with self._lock:
-            return Ledger(self.storage).order_of(record)
+    def for_preview(self) -> "Host":
+        """A view that keeps its changes to itself."""
+        view = copy(self)
+        view.is_preview, view._previewed_partitions = True, {}
+        return view
+
+    def request_of(self, record: rs.RunRecord) -> StoredRunRequest | None:
+        """What a sensor or schedule asked of this run, or of the one that it re-executes."""
+        if named := request_id(record):
+            return self._requests.get(self.storage, named)
+        return positional_requests.request_of(self.storage, record)
+
+    def waiting_requests(self) -> list[StoredRunRequest]:
+        """The committed requests that are not yet runs. Read these before the runs, to miss none."""
+        return list(self.launcher.waiting.copy().values()) if self.launcher else []
+
+    def requested_assets(self, request: StoredRunRequest) -> Sequence[str]:
+        """Empty for a plain rivers job, which does not show its assets."""
+        return self._plan(request.job_name).assets if request.assets is None else request.assets
+
+    def request_tags(self, request: StoredRunRequest) -> dict[str, str]:
+        partition = self._partition_tag(request.rivers_key, self.requested_assets(request))
+        return {**self._plan(request.job_name).tags, **partition, **request.tags}
+
+    def pools_of(self, keys: Iterable[str]) -> set[str]:
+        records = filter(None, map(self.storage.get_asset_record, keys))
+        return {pool for record in records for pool, _ in record.pool}
+
+    def start_step(self, run_id: str) -> None:
+        """Called before any of a step's code runs."""
+
+    def _plan(self, job_name: str | None) -> JobPlan:
+        return self.jobs.get(job_name or "", JobPlan(()))
 
     def run(self, run_id: str | None) -> Run:
         return self._runs(run_id or "")[0]
@@ -107,13 +142,13 @@ class Host:
     def step_config(self, run_id: str) -> Mapping[str, Any]:
         """The run config of a ported step."""
         run = self.run(run_id)
-        configure = self.jobs.get(run.job_name or "", JobPlan(())).configure
+        configure = self._plan(run.job_name).configure
         return configure(run.run_config, run.tags.get("dagster/partition")) if configure else run.run_config
 
     def launched_config(self, run_id: str) -> dict[str, Mapping[str, Any]]:
         """What a launch by hand has set, by the name of each ported step."""
         record = self.storage.get_run(run_id)
-        if record is None or not record.config or self.order(record):
+        if record is None or not record.config:
             return {}
         return {
             name: given["config"]
@@ -131,26 +166,31 @@ class Host:
             return Run(run_id), frozenset()
         if parent := dict(record.tags).get(PARENT_TAG):
             return self.run(parent), frozenset(record.node_names)
-        order = self.order(record) or Order((None, None), record.job_name)
-        job = self.jobs.get(order.job_name or "", JobPlan(()))
-        added = json.loads(self.storage.kv_get(f"{PREFIX}/tags/{run_id}") or "{}")
-        tags = {**job.tags, **self._partition_tag(record, order), **dict(record.tags), **order.tags, **added}
-        run = Run(run_id, order.job_name, tags, over_defaults(job.run_config or {}, order.run_config or {}))
+        asked = self.request_of(record) or StoredRunRequest(record.job_name)
+        job, is_staged = self._plan(asked.job_name), record.action == stages.ACTION_NAME
+        is_asked = asked.job_name is not None or asked.assets is not None
+        assets = self.requested_assets(asked) if is_staged and is_asked else record.node_names
+        tags = {**job.tags, **self._partition_tag(record.partition_key, assets), **dict(record.tags)}
+        if backfill := record.launched_by.backfill_id:
+            tags["dagster/backfill"] = backfill
+        tags |= {**asked.tags, **key_values.read(self.storage, f"tags/{run_id}", {})}
+        config = over_defaults(job.run_config or {}, asked.run_config or {})
+        run = Run(run_id, asked.job_name, tags, config, tuple(assets), asked.id or None)
         return run, frozenset(record.node_names)
 
-    def _partition_tag(self, record: rs.RunRecord, order: Order) -> dict[str, str]:
-        key = rs.PartitionKey.from_json(order.partition_key) if order.partition_key else record.partition_key
-        nodes = (self.catalog.nodes.get(name) for name in order.assets or record.node_names)
+    def _partition_tag(self, key: rs.PartitionKey | None, assets: Iterable[str]) -> dict[str, str]:
+        nodes = map(self.catalog.nodes.get, assets)
         partitions = key and next((node.partitions for node in nodes if node and node.partitions), None)
         texts = key_texts(partitions, [key]) if key and partitions else []
         return {"dagster/partition": str(texts[0])} if len(texts) == 1 else {}
 
     def add_run_tags(self, run_id: str, new_tags: Mapping[str, str]) -> None:
         """rivers cannot change a run's tags, so only `run` shows these."""
+        if self.is_preview:
+            return
         with self._lock:
-            stored = f"{PREFIX}/tags/{run_id}"
-            tags = {**json.loads(self.storage.kv_get(stored) or "{}"), **new_tags}
-            self.storage.kv_set(stored, json.dumps(tags).encode())
+            tags = {**key_values.read(self.storage, f"tags/{run_id}", {}), **new_tags}
+            key_values.write(self.storage, f"tags/{run_id}", tags)
             self._runs.cache_clear()
 
     def halt(self, run_id: str, outputs: Mapping[str, Halt]) -> None:
@@ -187,14 +227,29 @@ class Host:
         return set(key_texts(node.partitions, self.storage.get_materialized_partitions(name)))
 
     def get_dynamic_partitions(self, partitions_def_name: str) -> list[str]:
+        if partitions_def_name in self._previewed_partitions:
+            return list(self._previewed_partitions[partitions_def_name])
         return dynamic.get_keys(self.storage, partitions_def_name)
 
     def has_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> bool:
+        if partitions_def_name in self._previewed_partitions:
+            return partition_key in self._previewed_partitions[partitions_def_name]
         return self.storage.has_dynamic_partition(partitions_def_name, dynamic.escape(partition_key))
 
     def add_dynamic_partitions(self, partitions_def_name: str, partition_keys: Sequence[str]) -> None:
-        with self._lock:
-            dynamic.add_keys(self.storage, partitions_def_name, partition_keys)
+        self.change_dynamic_partitions(True, partitions_def_name, partition_keys)
 
     def delete_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> None:
-        self.storage.delete_dynamic_partition(partitions_def_name, dynamic.escape(partition_key))
+        self.change_dynamic_partitions(False, partitions_def_name, [partition_key])
+
+    def change_dynamic_partitions(self, adds: bool, name: str, keys: Sequence[str]) -> None:
+        if self.is_preview:
+            known, changed = dict.fromkeys(self.get_dynamic_partitions(name)), dict.fromkeys(keys)
+            left = {key: None for key in known if key not in changed}
+            self._previewed_partitions[name] = known | changed if adds else left
+        elif adds:
+            with self._lock:
+                dynamic.add_keys(self.storage, name, keys)
+        else:
+            for key in keys:
+                self.storage.delete_dynamic_partition(name, dynamic.escape(key))

@@ -1,28 +1,33 @@
 """Jobs, schedules and sensors, joined to the assets of one repository."""
 
+import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.cron import zone
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import SEPARATOR, Names
-from rivers_dagster.host.runs.jobs import ANY_JOB, LAUNCH, AssetJob, partitions_of
+from rivers_dagster.host.runs import stages
+from rivers_dagster.host.runs.job_references import plain_name
+from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, partitions_of
+from rivers_dagster.host.runs.monitor import Monitor
+from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.runtime import RESOURCE, Runtime
 from rivers_dagster.host.selection import Catalog, Described, Selection
 from rivers_dagster.host.storage.reported_events import REPORT
-from rivers_dagster.host.triggers.dispatch import Dispatcher
-from rivers_dagster.host.triggers.requests import SensorResult
+from rivers_dagster.host.triggers.requests import RunRequest
+from rivers_dagster.host.triggers.resolution import Target
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
-from rivers_dagster.host.triggers.ticks import OpenResources, Resources, Tick, TickContext
+from rivers_dagster.host.triggers.ticks import OpenResources, Tick
+from rivers_dagster.host.triggers.to_rivers import monitor_sensor, rivers_schedule, rivers_sensor
+from rivers_dagster.host.triggers.trigger import Trigger
 from rivers_dagster.rivers_internals.recorder import records
 
-_SHARED = ("name", "job_name", "default_status", "description", "tags", "eval_timeout")
+_SHARED = ("name", "default_status", "description", "tags", "eval_mode", "eval_timeout")
 
 
 @dataclass(frozen=True)
@@ -60,50 +65,65 @@ class Automation:
         self.host = Host(self.catalog, plans, self.names)
         self.runtime = Runtime.of(self.host)
         self.actionless = actionless
-        # A job that runs an action needs an asset to run it on. The action leaves that asset alone.
-        self.anchors = {
-            name: self._anchor(plan.assets)
+        self._monitor: Monitor | None = None
+        self._starting = threading.Lock()
+        self._staged = {
+            name: stages.listed(self.catalog, plan.assets) or self._any_asset()
             for name, plan in plans.items()
             if len(partitions_of(self.catalog, plan.assets)) != 1
         }
-        if self.sensors or self.schedules:
-            self.anchors[ANY_JOB] = self._anchor(())
+        """The assets that rivers lists for each job that is no plain run."""
+        self.host.job_names, self.host.staged_jobs = self.jobs.keys(), self._staged.keys()
+        selected = {key for sensor in self.sensors for key in self._target(sensor).assets or ()}
+        mixed = selected if None in partitions_of(self.catalog, selected) else ()
+        self._has_stages = {key for key in mixed if nodes[key].partitions}.union(*self._staged.values())
 
-    def _anchor(self, assets: Sequence[str]) -> str:
-        nodes = self.catalog.nodes
-        partitioned = (key for key in assets if nodes[key].partitions and key not in self.actionless)
-        return next(partitioned, None) or min(nodes.keys() - self.actionless, default=ANY_JOB)
+    def _any_asset(self) -> list[str]:
+        """rivers wants an asset even for a job or a sensor that has none."""
+        return [min(self.catalog.nodes.keys() - self.actionless, default=ANY_JOB)]
 
     def actions(self, key: str) -> list[rs.AssetAction]:
         """The actions that the asset must be built with."""
-        launches = [LAUNCH] if key in self.anchors.values() else []
-        return [*launches, REPORT] if self.sensors or self.catalog.nodes[key].external else launches
+        staged = [stages.ACTION] if key in self._has_stages else []
+        return [*staged, REPORT] if self.sensors or self.catalog.nodes[key].external else staged
 
     def repository(
-        self, assets: Sequence[Any], resources: Mapping[str, Any] | None = None, **options: Any
+        self,
+        assets: Sequence[Any],
+        resources: Mapping[str, object] | None = None,
+        run_settings: RunSettings | None = None,
+        **options: Any,
     ) -> rs.CodeRepository:
-        if ANY_JOB in self.anchors.values():
-            assets = [*assets, rs.Asset(name=ANY_JOB, actions=[LAUNCH])(_nothing)]
-        # Dagster queues runs, ten at a time. Without a queue, rivers starts all that a tick requests at once.
-        options.setdefault("run_queue", rs.RunQueueConfig(max_concurrent_runs=10))
-        self.host.bound = rs.CodeRepository(
+        host = self.host
+        if ANY_JOB in self._has_stages or (self.sensors and not self.catalog.nodes):
+            assets = [*assets, rs.Asset(name=ANY_JOB, actions=[stages.ACTION])(_nothing)]
+        host.settings = run_settings or RunSettings()
+        host.run_queue = options.setdefault("run_queue", host.settings.run_queue())
+        monitors = [monitor_sensor(self._monitor_of, self._shown(self.catalog.nodes))] if assets else []
+        host.bound = rs.CodeRepository(
             assets,
-            jobs=[self._job(name) for name in {**self.jobs, **self.anchors}],
+            jobs=list(map(self._job, self.jobs)),
             schedules=list(map(self._schedule, self.schedules)),
-            sensors=list(map(self._sensor, self.sensors)),
+            sensors=[*map(self._sensor, self.sensors), *monitors],
             resources={**(resources or {}), RESOURCE: self.runtime},
             **options,
         )
-        return self.host.bound
+        return host.bound
+
+    def _monitor_of(self, daemon_start: float) -> Monitor:
+        """The first tick of a daemon, of whichever trigger, takes up what the last daemon left."""
+        with self._starting:
+            if self._monitor is None or self._monitor.created < daemon_start:
+                self._monitor = Monitor(self.host, daemon_start)
+            return self._monitor
 
     def _job(self, name: str) -> rs.Job:
-        if name in self.anchors:
-            return rs.Job(
-                name, [self._named(self.anchors[name])], rs.Executor.in_process(), action=LAUNCH.name
-            )
+        if name in self._staged:
+            listed = list(map(self._named, self._staged[name]))
+            return rs.Job(name, listed, rs.Executor.in_process(), action=stages.ACTION_NAME)
         job = self.jobs[name]
         if not isinstance(job, AssetJob):
-            return self._renamed(cast(rs.Job, job))
+            return self._renamed(job)
         assets = list(map(self._named, self.host.jobs[name].assets))
         return rs.Job(name, assets, job.executor, allow_incomplete_deps=True, retry=job.retry)
 
@@ -122,70 +142,48 @@ class Automation:
         """A job finds its assets by name, so this stands for any asset, or one output of a multi-asset."""
         return rs.Asset(name=self.names.name(key))(_nothing)
 
-    def _evaluate(self, tick: Tick, name: str, **known: Any) -> tuple[SensorResult, str | None]:
-        with Resources(self.open_resources) as resources:
-            context = TickContext(name, instance=self.host, resources=resources, **known)
-            result = tick.evaluate(context)
-        return result, result.cursor or context.cursor
+    def _target(self, declared: rs.Sensor | rs.Schedule) -> Target:
+        job = None if declared.job_name in (None, ANY_JOB) else plain_name(str(declared.job_name))
+        if isinstance(tick := declared.evaluation_fn, Tick) and tick.selection:
+            return Target(job, sorted(tick.selection.resolve(self.catalog)))
+        return Target(job, getattr(declared, "asset_selection", None))
 
-    def _last_tick(self, sensor: str) -> float | None:
-        """The daemon forgets it when it restarts."""
-        return next((tick.timestamp / 1e9 for tick in self.host.storage.get_ticks(sensor, 1)), None)
+    def _trigger(self, declared: rs.Sensor | rs.Schedule, tick: Tick) -> Trigger:
+        trigger = Trigger(self.host, declared, tick, self._target(declared), self.open_resources)
+        self.host.triggers[trigger.kind, trigger.name] = trigger
+        return trigger
+
+    def _shown(self, keys: Iterable[str]) -> list[str]:
+        return self.names.names(sorted(set(keys)) or sorted(self.catalog.nodes) or [ANY_JOB])
 
     def _sensor(self, sensor: rs.Sensor) -> rs.Sensor:
-        if not isinstance(tick := sensor.evaluation_fn, Tick):
-            return sensor
-        assets = sorted(tick.selection.resolve(self.catalog)) if tick.selection else sensor.asset_selection
-        dispatcher = Dispatcher(
-            self.host, "sensor", sensor.name, sensor.job_name, assets, bool(sensor.asset_selection)
-        )
-
-        def evaluate(context: rs.SensorEvaluationContext) -> rs.SensorResult:  # type: ignore[type-arg]
-            result, cursor = self._evaluate(
-                tick,
-                sensor.name,
-                log=context.log,
-                cursor=context.cursor or None,
-                last_tick_completion_time=context.last_tick_time or self._last_tick(sensor.name),
-            )
-            requests = dispatcher.dispatch(result)
-            # rivers keeps the old cursor when given None, so an empty one stands for a cleared one.
-            cursor = cursor or ("" if context.cursor else None)
-            return rs.SensorResult(requests or None, None if requests else _reason(result), cursor)
-
-        copied = _copy(sensor, "minimum_interval")
-        copied["asset_selection"] = sensor.asset_selection and self.names.names(sensor.asset_selection)
-        return rs.Sensor(evaluate, eval_mode=rs.EvalMode.InProcess, **copied)
+        target, tick = self._target(sensor), sensor.evaluation_fn
+        if not isinstance(tick, Tick):
+            if sensor.monitored_status is not None or tick is None:
+                return sensor
+            selection = self.names.names(target.assets) if target.assets else None
+            copied = _copy(sensor, "minimum_interval")
+            return rs.Sensor(tick, job_name=target.job_name, asset_selection=selection, **copied)
+        plans = (self.host.jobs[job.name] for job in tick.jobs if job.name in self.host.jobs)
+        shown = self._shown(target.assets or (key for plan in plans for key in plan.assets))
+        trigger = self._trigger(sensor, tick)
+        return rivers_sensor(trigger, self._monitor_of, target.job_name, None if target.job_name else shown)
 
     def _schedule(self, schedule: rs.Schedule | partitioned_schedule) -> rs.Schedule:
         if isinstance(schedule, partitioned_schedule):
             plan = self.host.jobs.get(schedule.job.name)
             kinds = partitions_of(self.catalog, plan.assets if plan else ())
             schedule = schedule.schedule(next(iter(kinds), None))
-        if not isinstance(tick := schedule.evaluation_fn, Tick):
-            return schedule
-        name, timezone = schedule.name, zone(schedule.timezone)
-        dispatcher = Dispatcher(self.host, "schedule", name, schedule.job_name, tags=schedule.tags or {})
-
-        def evaluate(context: rs.ScheduleEvaluationContext) -> object:  # type: ignore[type-arg]
-            moment = datetime.fromisoformat(context.scheduled_execution_time)
-            moment = moment.astimezone(timezone) if moment.tzinfo else moment.replace(tzinfo=timezone)
-            result, _ = self._evaluate(tick, name, log=context.log, scheduled_execution_time=moment)
-            return dispatcher.dispatch(result) or _reason(result)
-
-        copied = _copy(schedule, "cron_schedule", "timezone")
-        return rs.Schedule(evaluate, eval_mode=rs.EvalMode.InProcess, **copied)
+        # rivers fails each tick of a schedule that has no function.
+        tick = schedule.evaluation_fn or Tick(lambda: RunRequest())
+        if not isinstance(tick, Tick):
+            copied = _copy(schedule, "cron_schedule", "timezone")
+            return rs.Schedule(tick, job_name=plain_name(schedule.job_name), **copied)
+        return rivers_schedule(self._trigger(schedule, tick), self._monitor_of)
 
 
-def _copy(trigger: object, *own: str) -> dict[str, Any]:
+def _copy(trigger: rs.Sensor | rs.Schedule, *own: str) -> dict[str, Any]:
     return {name: getattr(trigger, name) for name in (*_SHARED, *own)}
-
-
-def _reason(result: SensorResult) -> rs.SkipReason:
-    if isinstance(result.skip_reason, rs.SkipReason):
-        return result.skip_reason
-    used = "Every requested run key has been used" if result.run_requests else "No run was requested"
-    return rs.SkipReason(result.skip_reason or used)
 
 
 def _nothing() -> rs.Materialization:

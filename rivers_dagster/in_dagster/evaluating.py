@@ -5,18 +5,21 @@ import atexit
 import inspect
 import threading
 from collections.abc import Callable, Container, Iterable
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.cron import zone
+from rivers_dagster.engines.rivers.assembled import host_of
 from rivers_dagster.engines.rivers.repository import parameters
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.runs.run_requests import Order
+from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.in_dagster.hosting import hosted
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.ported import PortedStorage
 from rivers_dagster.in_dagster.requests import Requests, Trigger
 from rivers_dagster.launch.rivers_surface import config_class
 
@@ -34,6 +37,23 @@ def _takes_context(function: Callable[..., Any], resources: Container[str]) -> b
     return first.default is first.empty or first.name == "context" or "Context" in str(first.annotation)
 
 
+def _evaluate_ported(trigger: Any, given: Any, context: Any) -> Any:
+    """`given` is rivers' context of the tick, and `context` is Dagster's."""
+    if trigger.kind == "sensor":
+        known = ("cursor", "last_tick_completion_time", "last_sensor_start_time", "last_run_key")
+        outcome = trigger.evaluate(given.log, **{name: getattr(context, name) for name in known})
+    else:
+        moment = datetime.fromisoformat(given.scheduled_execution_time)
+        timezone = zone(trigger.declared.timezone)
+        outcome = trigger.evaluate(given.log, scheduled_execution_time=moment.astimezone(timezone))
+    for change in outcome.partition_changes:
+        trigger.host.change_dynamic_partitions(type(change).__name__ == "AddPartitions", *change)
+    for event in outcome.asset_events:
+        (key,) = Selection.assets(event.asset_key).resolve(trigger.host.catalog)
+        report(trigger.host, key, event)
+    return outcome
+
+
 class Evaluator:
     """Resources stay open from one tick to the next, until the process ends."""
 
@@ -43,16 +63,14 @@ class Evaluator:
         self._lock = threading.Lock()
         self._closes_at_exit = False
 
-    def call(
-        self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]
-    ) -> tuple[Any, list[Order]]:
-        """The function's result and, for a ported one, its run requests in full.
+    def call(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Any:
+        """The function's result or, for a ported one, its `TickOutcome`.
 
         `make_context` builds rivers' context from the function's config class.
         """
         function = trigger.evaluation_fn
         if function is None:
-            return rs.RunRequest(), []
+            return rs.RunRequest()
         scrubber = self._layout.launchpad.scrubber([trigger.name])
         hosting = hosted(
             self._layout, self._session, lambda: context.instance, context.log, [trigger.name], scrubber.text
@@ -61,14 +79,22 @@ class Evaluator:
             resources = self._resources(parameters(function))
             takes_context = _takes_context(function, resources)
             arguments = [make_context(config_class(function))] if takes_context else []
-            with hosting as storage:
+            with hosting:
+                if ported := self._ported(trigger):
+                    return _evaluate_ported(ported, arguments[0], context)
                 result = function(*arguments, **resources)
                 result = asyncio.run(result) if inspect.iscoroutine(result) else result
-                result = list(result) if inspect.isgenerator(result) else result
-            return result, storage.orders if isinstance(storage, PortedStorage) else []
+                return list(result) if inspect.isgenerator(result) else result
         except Exception as error:
             clean = scrubber.error(error)
         raise clean
+
+    def _ported(self, trigger: Trigger) -> Any:
+        host, kind = (
+            host_of(self._layout.repository),
+            "sensor" if isinstance(trigger, rs.Sensor) else "schedule",
+        )
+        return host and getattr(host, "triggers", {}).get((kind, trigger.name))
 
     def _resources(self, names: Iterable[str]) -> dict[str, Any]:
         with self._lock:
@@ -79,21 +105,25 @@ class Evaluator:
             return self._session.resources(keys)
 
     def tick(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Tick:
-        result, orders = self.call(trigger, context, make_context)
-        skip, cursor = None, None
+        result = self.call(trigger, context, make_context)
+        requests = Requests(self._layout, trigger, lambda: context.instance)
+        if self._ported(trigger):
+            runs = list(map(requests.convert_stored, result.requests))
+            runs += (run for backfill in result.backfills for run in requests.convert(backfill))
+            cleared = "" if getattr(context, "cursor", None) else None
+            return Tick(runs, None if runs else result.skip_message, result.cursor or cleared)
+        skip, cursor, converted = None, None, []
         if isinstance(result, rs.SensorResult):
             skip, cursor, result = result.skip_reason, result.cursor, result.run_requests
-        requests = Requests(self._layout, trigger, lambda: context.instance)
-        converted = list(map(requests.convert_order, orders))
         for item in result if isinstance(result, list | tuple) else [result]:
             if isinstance(item, rs.SkipReason):
                 skip = item
             elif isinstance(item, rs.RunRequest | rs.BackfillRequest):
-                converted += [] if orders and isinstance(item, rs.RunRequest) else requests.convert(item)
+                converted += requests.convert(item)
             elif item is not None:
                 raise RiversDagsterError(
                     f"{trigger.name} returned a {type(item).__name__}. Return run requests or a SkipReason."
                 )
-        if skip and converted and not orders:
+        if skip and converted:
             raise RiversDagsterError(f"{trigger.name} returned both run requests and a SkipReason.")
         return Tick([], skip.message, cursor) if skip else Tick(converted, None, cursor)

@@ -1,6 +1,6 @@
 """Repositories that `migrate` or `from_dagster` assembled.
 
-They add jobs, actions and a ledger of requests to get Dagster's behaviour out of rivers. Under Dagster those
+They add actions and stored requests to get Dagster's behaviour out of rivers. Under Dagster those
 would run work out of its sight, so they are taken off again, and Dagster does the real thing.
 """
 
@@ -14,18 +14,15 @@ import rivers as rs
 
 from rivers_dagster.engines.rivers.assembled import host_of
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
-from rivers_dagster.host.runs.jobs import ANY_JOB, LAUNCH
-from rivers_dagster.host.runs.run_requests import Order
+from rivers_dagster.host.runs.jobs import ANY_JOB
+from rivers_dagster.host.runs.run_requests import StoredRunRequest
+from rivers_dagster.host.runs.stages import ACTION_NAME
 from rivers_dagster.host.runtime import RESOURCE
-from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.in_dagster.storage import Storage
 
 CONFIG_TAG = "rivers-dagster/run-config"
 """The run config that a trigger asked for, which is in the shape of the definitions before the port."""
-
-_LEDGER = f"{PREFIX}/requests/"
-_ORDER = f"{PREFIX}/order/"
 
 
 def unwrapped(repository: Repository) -> Repository:
@@ -34,10 +31,9 @@ def unwrapped(repository: Repository) -> Repository:
         return repository
     jobs = {
         name: replace(job, nodes=tuple(host.names.names(host.jobs[name].assets)), action=None, executor=None)
-        if job.action == LAUNCH.name
+        if job.action == ACTION_NAME
         else job
         for name, job in repository.jobs.items()
-        if name != ANY_JOB
     }
     steps = (_unwrapped_step(step, host) for step in repository.steps if step.name != ANY_JOB)
     is_default_queue = repository.run_queue and repository.run_queue.max_concurrent_runs == 10
@@ -45,13 +41,25 @@ def unwrapped(repository: Repository) -> Repository:
         repository,
         steps=tuple(steps),
         jobs=jobs,
+        sensors=tuple(_unwrapped_sensor(sensor, host) for sensor in repository.sensors),
         run_queue=None if is_default_queue else repository.run_queue,
     )
 
 
+def _unwrapped_sensor(sensor: rs.Sensor, host: Any) -> rs.Sensor:
+    """rivers is shown a selection even for a sensor that has none."""
+    trigger = host.triggers.get(("sensor", sensor.name))
+    if trigger is None or trigger.target.job_name or trigger.declared.asset_selection:
+        return sensor
+    kept = {
+        name: getattr(sensor, name) for name in ("minimum_interval", "default_status", "description", "tags")
+    }
+    return rs.Sensor(sensor.evaluation_fn, name=sensor.name, job_name=ANY_JOB, **kept)  # type: ignore[arg-type]
+
+
 def _unwrapped_step(step: Step, host: Any) -> Step:
     outputs = tuple(
-        replace(node, actions={k: v for k, v in node.actions.items() if k not in (LAUNCH.name, REPORT.name)})
+        replace(node, actions={k: v for k, v in node.actions.items() if k not in (ACTION_NAME, REPORT.name)})
         for node in step.outputs
     )
     known = host.catalog.nodes.get(host.names.key(step.name))
@@ -60,32 +68,16 @@ def _unwrapped_step(step: Step, host: Any) -> Step:
     return replace(step, outputs=outputs)
 
 
+def _request_of(record: rs.RunRecord) -> StoredRunRequest:
+    return StoredRunRequest(record.job_name, run_config=json.loads(dict(record.tags).get(CONFIG_TAG, "null")))
+
+
 class PortedStorage(Storage):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.orders: list[Order] = []
-        """What this tick asked for, of which rivers' own requests carry only a part."""
         host = host_of(self.layout.repository)
         host.bound = _Repository(self.layout.repository.source, host)
-
-    def kv_set(self, key: str, value: bytes) -> None:
-        if not key.startswith(_LEDGER):
-            super().kv_set(key, value)
-        elif isinstance(entry := json.loads(value), dict):
-            names = host_of(self.layout.repository).names
-            orders = (Order(**fields) for fields in entry["orders"])
-            self.orders += (replace(one, assets=one.assets and names.names(one.assets)) for one in orders)
-
-    def kv_get(self, key: str) -> bytes | None:
-        if not key.startswith(_ORDER):
-            return super().kv_get(key)
-        record = self.get_run(key.removeprefix(_ORDER))
-        if record is None:
-            return None
-        config = json.loads(dict(record.tags).get(CONFIG_TAG, "null"))
-        return json.dumps(
-            {"launches": [None, None], "job_name": record.job_name, "run_config": config}
-        ).encode()
+        host.request_of = _request_of
 
     def get_asset_record(self, asset_key: str) -> SimpleNamespace | None:
         event = self.instance().get_latest_materialization_event(self.layout.keys[asset_key])

@@ -11,10 +11,11 @@ import rivers as rs
 
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
 from rivers_dagster.engines.dagster.private_api import key_ranges
+from rivers_dagster.engines.rivers.assembled import names_of
 from rivers_dagster.engines.rivers.partitions import selected_keys
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.host.runs.run_requests import Order
+from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.in_dagster.batches import BATCH_TAG, PARTITION_TAG, RANGE_TAGS, batches
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import Scheme, add_mirrored_keys
@@ -60,13 +61,12 @@ class Requests:
         name = request.job_name or self._trigger.job_name
         return [self._run(name, None, request.partition_key, request.run_key, self._tags(request.tags))]
 
-    def convert_order(self, order: Order) -> dg.RunRequest:
+    def convert_stored(self, request: StoredRunRequest) -> dg.RunRequest:
         """A request of a ported trigger."""
-        key = rs.PartitionKey.from_json(order.partition_key) if order.partition_key else order.launches[1]
-        config = {CONFIG_TAG: json.dumps(order.run_config)} if order.run_config else {}
-        return self._run(
-            order.job_name, order.assets, key, order.run_key, self._tags({**order.tags, **config})
-        )
+        config = {CONFIG_TAG: json.dumps(request.run_config)} if request.run_config else {}
+        assets = request.assets and names_of(self._layout.repository).names(request.assets)
+        tags = self._tags({**request.tags, **config})
+        return self._run(request.job_name, assets, request.rivers_key, request.run_key, tags)
 
     def _tags(self, requested: Mapping[str, str] | None) -> dict[str, str]:
         tags = {**(self._trigger.tags or {}), **(requested or {})}

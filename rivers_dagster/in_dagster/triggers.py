@@ -13,7 +13,6 @@ from rivers_dagster.cron import NoEquivalent, rewrite
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB, RoamingSensor
-from rivers_dagster.engines.rivers.graph import interval
 from rivers_dagster.engines.rivers.repository import location
 from rivers_dagster.engines.rivers.run_status import run_status_context
 from rivers_dagster.errors import RiversDagsterError
@@ -22,6 +21,7 @@ from rivers_dagster.in_dagster.evaluating import Evaluator, Tick
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.requests import Trigger, reach
 from rivers_dagster.in_dagster.runs import STATUSES, Run
+from rivers_dagster.rivers_internals.durations import sensor_interval
 
 SCHEDULE_AS_SENSOR = Rule(
     "schedule-as-sensor", Severity.WARNING, "A schedule does more than Dagster's can, so it runs as a sensor."
@@ -40,7 +40,7 @@ def triggers(
         yield _schedule(layout, evaluator, schedule, jobs)
     for sensor in layout.repository.sensors:
         options = _options(layout, "sensor", sensor) | {
-            "minimum_interval_seconds": max(1, ceil(interval(sensor).total_seconds())),
+            "minimum_interval_seconds": max(1, ceil(sensor_interval(sensor).total_seconds())),
             "default_status": _sensor_status(sensor.default_status == rs.SensorStatus.Running),
         }
         if sensor.monitored_status is None:

@@ -4,7 +4,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError, compat
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.triggers.state import TriggerStore
 from tests.in_rivers.support import EXECUTORS, daemon, is_idle, key, resolved, tick_until, wait_for
 
 RUNNING = {"minimum_interval": "1s", "default_status": rs.SensorStatus.Running}
@@ -46,7 +46,7 @@ def test_a_sensor_yields_keeps_a_cursor_and_adds_partitions():
             )
 
     repo = repository(assets=[file], sensors=[sensor], resources={"inbox": Inbox(names=list("abcde"))})
-    Ledger(repo.storage).use_run_keys("sensor", ["e"])
+    TriggerStore(repo.storage, "sensor", "sensor").use_run_key("e")
     tick_until(repo, "sensor", 3)
     assert sorted(seen) == [(name, name * 2) for name in "abcd"]
     found = repo.storage.get_ticks("sensor")

@@ -10,10 +10,10 @@ import pytest
 import rivers as rs
 
 from rivers_dagster.engines.read import read_graph
-from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import load
 from rivers_dagster.graph import AssetKind, MappingKind, StaticKeys, TimeWindows
+from rivers_dagster.rivers_internals.durations import parse_duration
 from tests.in_dagster.support import ROOT
 
 

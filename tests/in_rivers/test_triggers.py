@@ -7,7 +7,6 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import RiversDagsterError, from_dagster
-from rivers_dagster.compat import ANY_JOB
 from rivers_dagster.in_rivers import DiffersOnRivers
 from tests.in_rivers.support import (
     EXECUTORS,
@@ -345,7 +344,7 @@ def test_a_schedule_can_ask_for_only_what_is_stale_or_missing(tmp_path):
     repo = on_rivers(dg.Definitions([noting(tmp_path / "log", name) for name in "ab"], [refresh]))
     assert [each.job_name for each in repo.evaluate_schedule("refresh").run_requests] == ["job"]
     repo.materialize(["a"])
-    assert [each.job_name for each in repo.evaluate_schedule("refresh").run_requests] == [ANY_JOB]
+    assert [each.job_name for each in repo.evaluate_schedule("refresh").run_requests] == ["job"]
     repo.materialize(["b"])
     assert repo.evaluate_schedule("refresh").run_requests == []
 
@@ -360,7 +359,7 @@ def test_a_sensor_knows_its_last_tick_and_run_key_after_a_restart():
 
     repo = on_rivers(dg.Definitions([dg.asset(name="a")(lambda: None)], sensors=[sensor]))
     tick_until(repo, "sensor", 1)
-    tick_until(repo, "sensor", 1)
+    tick_until(repo, "sensor", 2)
     assert seen[0] == (False, None)
     assert set(seen[1:]) == {(True, "key")}
 

@@ -11,6 +11,7 @@ from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import keys
+from rivers_dagster.host.runs.job_references import referenced_job
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.ticks import Tick
 
@@ -25,7 +26,6 @@ _FIELDS = (
     "loggers",
     "metadata",
 )
-_NAMED_JOBS: dict[str, Any] = {}
 
 
 def is_dagster(thing: object) -> bool:
@@ -33,17 +33,11 @@ def is_dagster(thing: object) -> bool:
     return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
 
 
-def job_name(job: Any) -> str:
-    """The `job_name` of a trigger. The repository takes the job in with the trigger, as Dagster does."""
-    _NAMED_JOBS[job.name] = job
-    return str(job.name)
-
-
 def with_jobs(jobs: Iterable[Any]) -> Callable[[Tick], Tick]:
-    """The same, for a sensor whose requests choose among several jobs. Goes above `@tick`."""
+    """Brings in the jobs of a sensor whose requests choose among several. Goes above `@tick`."""
 
     def decorate(tick: Tick) -> Tick:
-        vars(tick)["jobs"] = list(jobs)
+        tick.jobs = list(jobs)
         return tick
 
     return decorate
@@ -96,7 +90,8 @@ class Bundle:
         for options in (*(one.extra for one in bundles), extra):
             for name in ("metadata", "loggers"):
                 options = {**options, name: {**self.extra.get(name, {}), **(options.get(name) or {})} or None}
-            self.extra |= {name: value for name, value in options.items() if value is not None}
+            # Only for the queue does None differ from the default: it means that there is none.
+            self.extra |= {k: value for k, value in options.items() if value is not None or k == "run_queue"}
         if left_over := list(filter(is_dagster, self.asset_checks)):
             self.extra["asset_checks"] = left_over
         if isinstance(self.extra.get("executor"), rs.Executor):
@@ -136,8 +131,8 @@ def _opened(part: Any) -> Any:
 
 
 def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:
-    named = _NAMED_JOBS.get(trigger.job_name or "")
-    return [named] if named else getattr(trigger.evaluation_fn, "jobs", [])
+    named = referenced_job(trigger.job_name or "")
+    return [named] if named else list(getattr(trigger.evaluation_fn, "jobs", ()))
 
 
 def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

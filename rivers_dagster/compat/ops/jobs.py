@@ -13,10 +13,9 @@ from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.ops.graph_config import Settings, graph_model
 from rivers_dagster.compat.ops.graph_execution import GraphRun
 from rivers_dagster.compat.ops.graphs import Graph, caller, compose, is_composing
-from rivers_dagster.host.instance import JobPlan
 from rivers_dagster.host.metadata import static_metadata
 from rivers_dagster.host.resources import Pool
-from rivers_dagster.host.runs.jobs import AssetJob, text_tags
+from rivers_dagster.host.runs.jobs import AssetJob, JobPlan, text_tags
 from rivers_dagster.host.selection import Catalog, Selection
 
 

@@ -8,7 +8,16 @@ from typing import Any
 
 from rivers_dagster.conditions.edit import with_keys
 from rivers_dagster.engines.rivers.model import Repository
-from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.graph import (
+    Asset,
+    DynamicKeys,
+    Graph,
+    MultiKeys,
+    Partitions,
+    Sensor,
+    StaticKeys,
+    TimeWindows,
+)
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.runs.jobs import ANY_JOB
@@ -21,8 +30,15 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     if host is None:
         return graph
     planned = {name: tuple(host.names.names(plan.assets)) for name, plan in host.jobs.items()}
-    targets = {sensor.name: planned.get(sensor.job_name) for sensor in repository.sensors}
     known: dict[tuple[int, int], Partitions] = {}
+
+    def with_target(sensor: Sensor) -> Sensor:
+        """rivers is shown a selection even for a sensor that has none."""
+        if (trigger := host.triggers.get(("sensor", sensor.name))) is None:
+            return sensor
+        if trigger.target.job_name:
+            return replace(sensor, assets=planned.get(trigger.target.job_name, sensor.assets))
+        return replace(sensor, assets=tuple(host.names.names(trigger.target.assets or ())))
 
     def with_origin(asset: Asset) -> Asset:
         origin = getattr(host.catalog.nodes.get(host.names.key(asset.key)), "partitions", None)
@@ -35,13 +51,9 @@ def with_planned_jobs(graph: Graph, repository: Repository) -> Graph:
     return replace(
         graph,
         assets={key: with_origin(asset) for key, asset in graph.assets.items() if key != ANY_JOB},
-        jobs=tuple(
-            replace(job, assets=planned.get(job.name, job.assets))
-            for job in graph.jobs
-            if job.name != ANY_JOB
-        ),
+        jobs=tuple(replace(job, assets=planned.get(job.name, job.assets)) for job in graph.jobs),
         schedules=tuple(replace(each, assets=planned.get(each.job, each.assets)) for each in graph.schedules),
-        sensors=tuple(replace(each, assets=targets[each.name] or each.assets) for each in graph.sensors),
+        sensors=tuple(map(with_target, graph.sensors)),
     )
 
 

@@ -7,14 +7,13 @@ import rivers as rs
 from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.assembled import with_dagster_keys, with_planned_jobs
-from rivers_dagster.engines.rivers.durations import parse_duration
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.repository import describe, location
 from rivers_dagster.engines.targets import Loaded
-from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, Partitions, Schedule, Sensor
 from rivers_dagster.rivers_internals import conditions
+from rivers_dagster.rivers_internals.durations import sensor_interval
 
 _DEFAULT_INTERVAL = timedelta(seconds=30)
 
@@ -42,16 +41,6 @@ def to_graph(repository: Repository) -> Graph:
         tuple(_sensor(repository, sensor) for sensor in repository.sensors),
     )
     return with_planned_jobs(graph, repository)
-
-
-def interval(sensor: rs.Sensor) -> timedelta:
-    written = sensor.minimum_interval
-    parsed = _DEFAULT_INTERVAL if written is None else parse_duration(written)
-    if parsed is None:
-        raise RiversDagsterError(
-            f"Sensor {sensor.name!r} has minimum_interval={written!r}. Write it as in '30s'."
-        )
-    return parsed
 
 
 def _asset(repository: Repository, step: Step, node: Node, partitions: dict[int, Partitions]) -> Asset:
@@ -110,7 +99,7 @@ def _schedule(repository: Repository, schedule: rs.Schedule) -> Schedule:
 def _sensor(repository: Repository, sensor: rs.Sensor) -> Sensor:
     return Sensor(
         sensor.name,
-        interval(sensor),
+        sensor_interval(sensor),
         _materialized(repository, sensor.job_name) or tuple(sorted(sensor.asset_selection or ())),
         running=sensor.default_status == rs.SensorStatus.Running,
         location=location(sensor, sensor.evaluation_fn),

@@ -27,6 +27,7 @@ from rivers_dagster.engines.rivers.replay import record_of
 from rivers_dagster.engines.rivers.validation import is_surely_valid
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
+from rivers_dagster.host.runs.monitor import MONITOR
 from rivers_dagster.rivers_internals.recorder import Invocation, record_from_now_on, records
 
 
@@ -60,7 +61,7 @@ def _read(repo: rs.CodeRepository) -> Repository:
         steps=reader.steps(),
         jobs={job.name: reader.job(job) for job in given.get("jobs") or ()},
         schedules=tuple(sorted(repo.schedules, key=lambda schedule: schedule.name)),
-        sensors=tuple(sorted(repo.sensors, key=lambda sensor: sensor.name)),
+        sensors=tuple(sorted((each for each in repo.sensors if each.name != MONITOR), key=lambda s: s.name)),
         resources=reader.resources,
         executor=given.get("default_executor"),
         partition_defs=reader.partition_defs,

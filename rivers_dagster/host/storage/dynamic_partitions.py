@@ -8,8 +8,7 @@ from urllib.parse import quote, unquote
 
 import rivers as rs
 
-PREFIX = "rivers-dagster/v1"
-"""Starts every key that this package writes to rivers' key-value store."""
+from rivers_dagster.host.storage.key_values import PREFIX as PREFIX
 
 _ESCAPE = "%(?:2C|7C|25)"
 

@@ -10,9 +10,9 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import metadata as typed
 from rivers_dagster.host.partitions.definitions import rivers_key
 from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.storage.run_records import REPORT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent, AssetMaterialization
 
-_TAG = "rivers-dagster/report"
 OBSERVED = "rivers-dagster/observed"
 """In the metadata of an update that Dagster would call an observation."""
 
@@ -23,11 +23,13 @@ def report(host: Host, key: str, event: AssetEvent) -> None:
         raise RiversDagsterError(f"rivers records events only for defined assets, and {key!r} is none.{hint}")
     partitions = host.catalog.nodes[key].partitions
     partition = rivers_key(partitions, event.partition) if partitions and event.partition else None
+    if host.is_preview:
+        return
     host.reports[token := uuid4().hex] = event
     try:
         here = {"execution": {"executor": "in_process"}}
         host.repository.run_action(
-            REPORT.name, [host.names.name(key)], partition, [(_TAG, token)], config=here
+            REPORT.name, [host.names.name(key)], partition, [(REPORT_TAG, token)], config=here
         )
     finally:
         del host.reports[token]
@@ -36,7 +38,7 @@ def report(host: Host, key: str, event: AssetEvent) -> None:
 def _take(host: Host, run_id: str, name: str) -> tuple[bool, dict[str, Any], str | None]:
     """Whether the event is an update, its metadata and its data version."""
     key = host.names.key(name)
-    event = host.reports.get(host.run(run_id).tags.get(_TAG, ""), AssetMaterialization(key))
+    event = host.reports.get(host.run(run_id).tags.get(REPORT_TAG, ""), AssetMaterialization(key))
     metadata = typed(event.metadata) | ({"description": event.description} if event.description else {})
     if isinstance(event, AssetMaterialization):
         return True, metadata, event.data_version

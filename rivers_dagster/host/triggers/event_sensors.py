@@ -4,30 +4,20 @@ import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.instance import PARENT_TAG, Host, Run
-from rivers_dagster.host.runs.jobs import LAUNCH
-from rivers_dagster.host.runs.run_requests import runs_since
+from rivers_dagster.host.instance import Host, Run
+from rivers_dagster.host.runs import stages
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.storage.history import materialization_event
-from rivers_dagster.host.storage.reported_events import REPORT
+from rivers_dagster.host.storage.run_records import PARENT_TAG, STATUSES, is_whole_run, runs_since
 from rivers_dagster.host.triggers.requests import SensorResult
-from rivers_dagster.host.triggers.ticks import Tick, TickContext, call, merge
-
-STATUSES = {
-    "Queued": "QUEUED",
-    "NotStarted": "STARTING",
-    "Started": "STARTED",
-    "Success": "SUCCESS",
-    "Failure": "FAILURE",
-    "Canceled": "CANCELED",
-}
-"""Dagster's name for each of rivers' run statuses, in the order in which a run passes through them."""
+from rivers_dagster.host.triggers.ticks import Tick, TickContext, WatchedAssets, WatchedRuns, call, merge
 
 _ENDED = ("SUCCESS", "FAILURE", "CANCELED")
 # A run is stamped a moment before it is stored, so each tick looks this far behind the last.
@@ -47,7 +37,7 @@ def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
             seen = materialization_event(event, host.catalog.nodes[key].partitions)
             return replace(call(function, context, seen), cursor=str(event.timestamp))
 
-        return Tick(function, evaluate=evaluate)
+        return Tick(function, evaluate=evaluate, watches=WatchedAssets(Selection.assets(asset)))
 
     return decorate
 
@@ -68,7 +58,8 @@ def run_status_tick(
             context.details = {"dagster_run": view, "dagster_event": event, "failure_event": event}
             return call(function, context)
 
-        return Tick(function, evaluate=lambda context: watch_runs(context, status, jobs, react))
+        evaluate = partial(watch_runs, status=status, jobs=jobs, react=react)
+        return Tick(function, evaluate=evaluate, watches=WatchedRuns(status, jobs))
 
     return decorate
 
@@ -125,11 +116,6 @@ class _Watch:
                 self.waiting.append(record.run_id)
 
 
-def is_whole_run(record: rs.RunRecord) -> bool:
-    """False for the runs that Dagster would not have: reports, and the parts of a larger run."""
-    return record.action != REPORT.name and PARENT_TAG not in dict(record.tags)
-
-
 def _has_reached(record: rs.RunRecord, status: str) -> bool:
     order, now = list(STATUSES.values()), STATUSES[record.status]
     return now == status if status in _ENDED else order.index(now) >= order.index(status)
@@ -138,7 +124,9 @@ def _has_reached(record: rs.RunRecord, status: str) -> bool:
 def step_failures(host: Host, run_id: str) -> dict[str, str]:
     """If the run only launched others, theirs."""
     record = host.storage.get_run(run_id)
-    later = runs_since(host.storage, record.start_time) if record and record.action == LAUNCH.name else ()
+    later = (
+        runs_since(host.storage, record.start_time) if record and record.action == stages.ACTION_NAME else ()
+    )
     runs = [run.run_id for run in later if dict(run.tags).get(PARENT_TAG) == run_id] or [run_id]
     events = (event for run in runs for event in host.storage.get_events_for_run(run))
     failed = (event for event in events if event.event_type == "StepFailure")

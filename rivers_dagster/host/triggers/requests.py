@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
+CHECKS_TAG = "rivers-dagster/checks"
+"""On a run that asks for only some of its assets' checks."""
+
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
@@ -16,7 +19,11 @@ class RunRequest:
     tags: Mapping[str, Any] | None = None
     job_name: str | None = None
     asset_selection: Sequence[Any] | None = None
+    asset_check_keys: Sequence[str] | None = field(default=None, kw_only=True)
+    """Each is `<asset key>:<check name>`. None for the checks of the selected assets."""
     partition_key: str | None = field(default=None, kw_only=True)
+    partition_keys: Sequence[str] | None = field(default=None, kw_only=True)
+    """For one run of several partitions."""
 
 
 class AddPartitions(NamedTuple):
@@ -27,6 +34,9 @@ class AddPartitions(NamedTuple):
 class DeletePartitions(NamedTuple):
     partitions_def_name: str
     partition_keys: Sequence[str]
+
+
+PartitionChange = AddPartitions | DeletePartitions
 
 
 @dataclass(frozen=True)
@@ -55,5 +65,7 @@ class SensorResult:
     run_requests: Sequence[RunRequest | rs.RunRequest | rs.BackfillRequest] | None = None
     skip_reason: str | rs.SkipReason | None = None
     cursor: str | None = None
-    dynamic_partitions_requests: Sequence[AddPartitions | DeletePartitions] | None = None
+    dynamic_partitions_requests: Sequence[PartitionChange] | None = None
     asset_events: Sequence[AssetEvent] | None = None
+    state: str | None = field(default=None, kw_only=True)
+    """Stored with the requests like a cursor, but not shown. None keeps the last one."""

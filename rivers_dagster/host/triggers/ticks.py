@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,7 +14,7 @@ import rivers as rs
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.resources import on_context
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.requests import RunRequest, SensorResult
 
@@ -45,7 +45,10 @@ class TickContext:
     instance: Host
     resources: Resources
     cursor: str | None = None
+    state: str | None = None
     last_tick_completion_time: float | None = None
+    last_sensor_start_time: float | None = None
+    last_run_key: str | None = None
     scheduled_execution_time: datetime | None = None
     details: dict[str, Any] = field(default_factory=dict)
     """Further attributes, for the sensors that watch something."""
@@ -61,8 +64,13 @@ class TickContext:
         return self.last_tick_completion_time
 
     @property
-    def last_run_key(self) -> str | None:
-        return Ledger(self.instance.storage).last_run_key(self.name)
+    def is_first_tick_since_sensor_start(self) -> bool:
+        last = self.last_tick_completion_time
+        return not last or (self.last_sensor_start_time or 0) > last
+
+    @property
+    def is_preview(self) -> bool:
+        return self.instance.is_preview
 
     def update_cursor(self, cursor: str | None) -> None:
         self.cursor = cursor
@@ -74,6 +82,18 @@ class TickContext:
             raise AttributeError(f"On rivers, the context of a tick has no {name!r}.") from None
 
 
+@dataclass(frozen=True)
+class WatchedAssets:
+    selection: Selection
+
+
+@dataclass(frozen=True)
+class WatchedRuns:
+    status: str
+    jobs: Sequence[str]
+    """Empty for the runs of any job."""
+
+
 class Tick:
     """Takes effect when the repository is assembled. Until then, calling it calls the function."""
 
@@ -82,9 +102,12 @@ class Tick:
         function: Callable[..., Any],
         selection: object = None,
         evaluate: Callable[[TickContext], SensorResult] | None = None,
+        watches: WatchedAssets | WatchedRuns | None = None,
     ) -> None:
         update_wrapper(self, function)
-        self.function = function
+        self.function, self.watches = function, watches
+        self.jobs: Sequence[AssetJob | rs.Job] = ()
+        """Those that its requests choose among."""
         self.selection = None if selection is None else Selection.of(selection)
         self.evaluate = evaluate or (lambda context: call(function, context))
 

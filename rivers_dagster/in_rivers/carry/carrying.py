@@ -9,9 +9,9 @@ from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.host.runs.run_requests import Ledger
 from rivers_dagster.host.storage.dynamic_partitions import add_keys, get_keys
 from rivers_dagster.host.storage.keyed import keyed
+from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.project import Project
@@ -120,7 +120,8 @@ class Carry:
                 advance(len(batch))
         for sensor, keys in self._triggers.run_keys.items():
             for batch in batches(keys):
-                Ledger(to.storage).use_run_keys(sensor, batch)
+                for key in batch:
+                    TriggerStore(to.storage, "sensor", sensor).use_run_key(key)
                 advance(len(batch))
         has_events = bool(self._writes or interrupted_runs(to.storage))
         if has_events:

@@ -10,7 +10,7 @@ import rivers as rs
 from rivers_dagster.engines.dagster.instance_state import InstanceState, Trigger
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RIVERS_IS_AHEAD
@@ -61,7 +61,9 @@ def plan_triggers(
             plan.cursors[trigger.name] = _read_cursor(trigger, source, states, plan.findings)
     for name in project.sensors:
         keys = sorted(source.run_keys(name, location))
-        if new := [key for key in keys if not (storage and Ledger(storage).is_used(name, key))]:
+        if new := [
+            key for key in keys if not (storage and TriggerStore(storage, "sensor", name).is_used(key))
+        ]:
             plan.run_keys[name] = new
     return plan
 

@@ -8,6 +8,7 @@ import importlib
 import json
 import os
 import re
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class OnRivers(Engine):
     def __init__(self, case, route):
         super().__init__(case, route)
         self.module = "adapted" if route == "adapted" else "definitions"
-        self._runs_seen, self._starts = set(), 0
+        self._runs_seen, self._starts, self._ticks_read = set(), 0, defaultdict(dict)
         if route == "adapted":
             Path("adapted.py").write_text(ADAPTER)
 
@@ -135,7 +136,9 @@ class OnRivers(Engine):
         return [each.name for each in (*self.repo.sensors, *self.repo.schedules)] if self._starts else []
 
     def _ticks(self, name):
-        return [(tick.id, tick.error) for tick in self.storage.get_ticks(name, _EVERY)]
+        """rivers keeps only the last hundred."""
+        self._ticks_read[name] |= {tick.id: tick.error for tick in self.storage.get_ticks(name, _EVERY)}
+        return list(self._ticks_read[name].items())
 
     def _run_ids(self):
         return {run.run_id for run in self.storage.get_runs(_EVERY) if run.action != "report"}

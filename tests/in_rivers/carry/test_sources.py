@@ -8,7 +8,7 @@ import yaml
 from rivers_dagster.engines.dagster.instances import read_only
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.partitions.definitions import static_partitions
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.triggers.state import TriggerStore
 from tests.in_rivers.carry.helpers import add_sensor_run, add_trigger, carry, held, node, report, repository
 from tests.in_rivers.carry.test_triggers import cursor, project
 
@@ -36,7 +36,7 @@ def assert_carried(home, storage):
     assert (held(storage, "b"), counts["failed_partitions"]) == (["x"], 1)
     assert storage.get_asset_record("a").last_data_version == "7"
     assert cursor(storage, "files") == "42"
-    assert Ledger(storage).is_used("files", "one")
+    assert TriggerStore(storage, "sensor", "files").is_used("one")
 
 
 def contents(folder):

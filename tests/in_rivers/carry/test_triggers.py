@@ -8,7 +8,7 @@ from rivers_dagster import from_dagster
 from rivers_dagster.engines.rivers.seeding import tick_until
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.partitions.definitions import static_partitions
-from rivers_dagster.host.runs.run_requests import Ledger
+from rivers_dagster.host.triggers.state import TriggerStore
 from tests.in_rivers.carry.helpers import add_sensor_run, add_trigger, carry, node, report, repository, rules
 
 
@@ -54,7 +54,7 @@ def test_run_keys_belong_to_their_sensor(instance, storage):
     add_sensor_run(instance, "files", "one")
     add_sensor_run(instance, "mail", "two")
     assert carry(project("files", "mail"), instance, storage).counts["run_keys"] == 2
-    assert [Ledger(storage).is_used("files", key) for key in ("one", "two")] == [True, False]
+    assert [TriggerStore(storage, "sensor", "files").is_used(key) for key in ("one", "two")] == [True, False]
 
 
 def latest_id(instance, name):

@@ -15,21 +15,18 @@ from dagster_shared.error import SerializableErrorInfo
 from rivers_dagster.engines.dagster.hosted.events import entry
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.triggers.event_sensors import STATUSES, is_whole_run, step_failures
-
-ASSET_JOB = "__ASSET_JOB"
-"""Dagster's name for a run of assets that belongs to no job."""
+from rivers_dagster.host.runs.jobs import ASSET_JOB as ASSET_JOB
+from rivers_dagster.host.storage.run_records import STATUSES, is_whole_run
+from rivers_dagster.host.triggers.event_sensors import step_failures
 
 
 def as_run_record(host: Host, record: rs.RunRecord) -> dg.RunRecord:
-    run, order = host.run(record.run_id), host.order(record)
-    job = host.jobs.get(run.job_name or "")
-    assets = (order and order.assets) or (job and job.assets) or record.node_names
+    run = host.run(record.run_id)
     dagster_run = dg.DagsterRun(
         job_name=run.job_name or ASSET_JOB,
         run_id=record.run_id,
         run_config=run.run_config,
-        asset_selection=frozenset(map(dg.AssetKey.from_user_string, assets)),
+        asset_selection=frozenset(map(dg.AssetKey.from_user_string, run.assets)),
         status=dg.DagsterRunStatus[STATUSES[record.status]],
         tags=run.tags,
     )

@@ -19,10 +19,8 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host, Run
 from rivers_dagster.host.triggers import requests
 from rivers_dagster.host.triggers.event_sensors import watch_runs
+from rivers_dagster.host.triggers.requests import CHECKS_TAG as CHECKS_TAG
 from rivers_dagster.host.triggers.ticks import TickContext, merge
-
-CHECKS_TAG = "rivers-dagster/checks"
-"""On a run that asks for only some of its assets' checks."""
 
 
 class _TickLogger(logging.Logger):
@@ -71,6 +69,7 @@ class Ticker:
             repository_def=self.repository,
             sensor_name=sensor.name,
             resources=self._resources(sensor),
+            last_sensor_start_time=tick.last_sensor_start_time,
         )
         with self._equip(context, tick):
             if isinstance(sensor, dg.RunStatusSensorDefinition):

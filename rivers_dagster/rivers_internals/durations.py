@@ -3,6 +3,10 @@
 import re
 from datetime import timedelta
 
+import rivers as rs
+
+from rivers_dagster.errors import RiversDagsterError
+
 _PART = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([^\d\s]+)\s*")
 _SECONDS_IN = {
     unit: seconds
@@ -28,3 +32,13 @@ def parse_duration(text: str) -> timedelta | None:
     if not parts or _PART.sub("", text) or any(unit not in _SECONDS_IN for _, unit in parts):
         return None
     return timedelta(seconds=sum(float(number) * _SECONDS_IN[unit] for number, unit in parts))
+
+
+def sensor_interval(sensor: rs.Sensor) -> timedelta:
+    written = sensor.minimum_interval
+    parsed = timedelta(seconds=30) if written is None else parse_duration(written)
+    if parsed is None:
+        raise RiversDagsterError(
+            f"Sensor {sensor.name!r} has minimum_interval={written!r}. Write it as in '30s'."
+        )
+    return parsed

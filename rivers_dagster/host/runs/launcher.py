@@ -1,0 +1,163 @@
+"""Turning stored requests into rivers runs.
+
+rivers' queue knows nothing of a request's tags. So a request that a tag limit or a priority concerns waits
+here until it is its turn. Every other request goes straight to rivers' queue.
+"""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import rivers as rs
+
+from rivers_dagster.host.runs import stages
+from rivers_dagster.host.runs.run_requests import REQUEST_ENTRY, StoredRunRequest, request_id
+from rivers_dagster.host.runs.settings import priority
+from rivers_dagster.host.storage import key_values
+from rivers_dagster.host.storage.run_records import is_whole_run, runs_since, unfinished_runs
+from rivers_dagster.rivers_internals.runs import record_failed_run, submit_run
+
+if TYPE_CHECKING:
+    from rivers_dagster.host.instance import Host
+
+LAUNCH_ERROR_TAG = "rivers-dagster/launch-error"
+"""On a failed run that rivers refused to launch."""
+
+_log = logging.getLogger(__name__)
+
+
+class Launcher:
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self._lock = threading.RLock()
+        self.waiting: dict[str, StoredRunRequest] = {}
+        self._flag = f"uses-priority/{host.location}"
+        self._uses_priority = any(priority(job.tags) for job in host.jobs.values())
+        self._uses_priority |= key_values.read(host.storage, self._flag, False)
+
+    def add(self, requests: Sequence[StoredRunRequest]) -> None:
+        with self._lock:
+            self.waiting |= {request.id: request for request in requests}
+            if not self._uses_priority and any(priority(request.tags) for request in requests):
+                self._uses_priority = True
+                key_values.write(self._host.storage, self._flag, True)
+
+    def launch_ready(self) -> None:
+        with self._lock:
+            slots = Slots(self._host, lambda: unfinished_runs(self._host.storage))
+            tagged = [(self._host.request_tags(each), each) for each in list(self.waiting.values())]
+            for tags, request in sorted(tagged, key=lambda each: -priority(each[0])):
+                assets = self._host.requested_assets(request)
+                if slots.take(tags, assets, self._uses_priority or self._bypasses_queue(request, assets)):
+                    mark_launched(self._host.storage, request.id, self._launch(request, assets))
+                    del self.waiting[request.id]
+
+    def _bypasses_queue(self, request: StoredRunRequest, assets: Sequence[str]) -> bool:
+        """rivers can queue an action only as a job's."""
+        is_staged = stages.needs_stages(self._host.catalog, assets)
+        return not self._host.run_queue or (is_staged and request.job_name not in self._host.staged_jobs)
+
+    def _launch(self, request: StoredRunRequest, assets: Sequence[str]) -> str:
+        host = self._host
+        plan = host.jobs.get(request.job_name or "")
+        config: dict[str, object] = {"execution": plan.execution} if plan and plan.execution else {}
+        named = next((key for key in (*assets, *host.catalog.nodes) if key in host.catalog.nodes), "")
+        config["assets"] = {host.names.name(named): {"metadata": {REQUEST_ENTRY: request.id}}}
+        try:
+            return self._submit(request, assets, config)
+        except Exception as error:
+            # If it is the storage that failed, this raises too, and the request is tried again.
+            run_id, tags = str(uuid4()), {LAUNCH_ERROR_TAG: str(error)}
+            selection = host.names.names(assets)
+            record_failed_run(host.storage, run_id, request.job_name, selection, tags, config)
+            _log.error("The run %s could not be launched: %s", run_id, error)
+            return run_id
+
+    def _submit(self, request: StoredRunRequest, assets: Sequence[str], config: dict[str, object]) -> str:
+        host, job, key = self._host, request.job_name, request.rivers_key
+        repository, is_staged = host.repository, stages.needs_stages(host.catalog, assets)
+        selection = host.names.names(stages.listed(host.catalog, assets) if is_staged else assets)
+        if not is_staged and job in host.staged_jobs:
+            job = None  # rivers would run the job's action
+        is_whole_job = job is not None and request.assets is None and not is_staged
+        if not self._bypasses_queue(request, assets):
+            return submit_run(repository, None if is_whole_job else selection, key, job, config)
+        start: Callable[..., rs.RunResult] = partial(repository.materialize, selection)
+        if is_staged:
+            start = partial(repository.run_action, stages.ACTION_NAME, selection)
+        elif is_whole_job:
+            start = repository.get_job(str(job)).execute
+        return self._start_now(request, partial(start, key, raise_on_error=False, config=config))
+
+    def _start_now(self, request: StoredRunRequest, run: Callable[[], rs.RunResult]) -> str:
+        """Execute on a thread, and return the run's id as soon as its record is stored."""
+        since, pool = time.time_ns(), ThreadPoolExecutor(1, "rivers-dagster-run")
+        running = pool.submit(run)
+        pool.shutdown(wait=False)
+        while not wait([running], 0.02).done:
+            if run_id := launched_since(self._host.storage, since).get(request.id):
+                return run_id
+        return running.result().run_id
+
+
+class Slots:
+    """Counts the unfinished runs against the limits. They are read only if some limit applies."""
+
+    def __init__(self, host: "Host", read_runs: Callable[[], Sequence[rs.RunRecord]]) -> None:
+        self._host, self._read_runs = host, read_runs
+
+    @cached_property
+    def _taken(self) -> Counter[object]:
+        taken: Counter[object] = Counter()
+        for record in filter(is_whole_run, self._read_runs()):
+            # rivers gives a backfill's runs a low priority, so that they let every other run pass.
+            if record.status != "Queued" or record.priority >= 0:
+                run = self._host.run(record.run_id)
+                taken.update(["runs", *(group for group, _ in self._limits(run.tags, run.assets))])
+        return taken
+
+    @cached_property
+    def _pool_limits(self) -> dict[str, int]:
+        pools = self._host.storage.get_pool_limits()
+        return {pool.pool_key: pool.slot_limit for pool in pools if pool.slot_limit >= 0}
+
+    def _limits(self, tags: Mapping[str, str], assets: Sequence[str]) -> Iterator[tuple[object, int]]:
+        """Each group of runs that such a run belongs to, with its limit."""
+        settings = self._host.settings
+        for limit in settings.tag_concurrency_limits:
+            if (group := limit.group(tags)) is not None:
+                yield (limit, group), limit.limit
+        if settings.pool_granularity == "run":
+            for pool in self._host.pools_of(assets) & self._pool_limits.keys():
+                yield ("pool", pool), self._pool_limits[pool]
+
+    def take(self, tags: Mapping[str, str], assets: Sequence[str], needs_run_slot: bool = False) -> bool:
+        """Whether such a run may start. If so, it counts from now on."""
+        limits = dict(self._limits(tags, assets))
+        most = self._host.run_queue.max_concurrent_runs if self._host.run_queue else -1
+        checked = limits | ({"runs": most} if needs_run_slot and most >= 0 else {})
+        if any(self._taken[group] >= limit for group, limit in checked.items()):
+            return False
+        if "_taken" in vars(self):  # a later first read finds the run itself
+            self._taken.update(["runs", *limits])
+        return True
+
+
+def mark_launched(storage: rs.Storage, request: str, run_id: str) -> None:
+    key_values.write(storage, f"launched/{request}", run_id)
+
+
+def is_marked_launched(storage: rs.Storage, request: str) -> bool:
+    return key_values.read(storage, f"launched/{request}") is not None
+
+
+def launched_since(storage: rs.Storage, since: int) -> dict[str, str]:
+    """The first run of each request, among the runs since that time."""
+    named = ((request_id(run), run.run_id) for run in reversed(runs_since(storage, since)))
+    return {request: run_id for request, run_id in named if request}
