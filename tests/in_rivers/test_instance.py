@@ -134,4 +134,4 @@ def test_a_schedule_or_a_step_can_materialize_assets_in_its_own_process():
     assert [str(each.partition_key) for each in repo.evaluate_schedule("nightly").run_requests] == ["north"]
     assert repo.materialize(["outer"]).success
     kinds = [event.event_type for event in repo.storage.get_events_for_asset("source")]
-    assert kinds.count("Materialization") == 2
+    assert kinds.count("Materialization") == 1  # the preview of the schedule records nothing
