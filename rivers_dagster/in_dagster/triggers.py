@@ -40,7 +40,9 @@ def triggers(
         yield _schedule(layout, evaluator, schedule, jobs)
     for sensor in layout.repository.sensors:
         options = _options(layout, "sensor", sensor) | {
-            "minimum_interval_seconds": max(1, ceil(sensor_interval(sensor).total_seconds())),
+            "minimum_interval_seconds": max(
+                1, ceil(sensor_interval(sensor.name, sensor.minimum_interval).total_seconds())
+            ),
             "default_status": _sensor_status(sensor.default_status == rs.SensorStatus.Running),
         }
         if sensor.monitored_status is None:

@@ -3,8 +3,6 @@
 import re
 from datetime import timedelta
 
-import rivers as rs
-
 from rivers_dagster.errors import RiversDagsterError
 
 _PART = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([^\d\s]+)\s*")
@@ -34,11 +32,8 @@ def parse_duration(text: str) -> timedelta | None:
     return timedelta(seconds=sum(float(number) * _SECONDS_IN[unit] for number, unit in parts))
 
 
-def sensor_interval(sensor: rs.Sensor) -> timedelta:
-    written = sensor.minimum_interval
+def sensor_interval(name: str, written: str | None) -> timedelta:
     parsed = timedelta(seconds=30) if written is None else parse_duration(written)
     if parsed is None:
-        raise RiversDagsterError(
-            f"Sensor {sensor.name!r} has minimum_interval={written!r}. Write it as in '30s'."
-        )
+        raise RiversDagsterError(f"Sensor {name!r} has minimum_interval={written!r}. Write it as in '30s'.")
     return parsed

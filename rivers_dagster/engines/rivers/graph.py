@@ -99,7 +99,7 @@ def _schedule(repository: Repository, schedule: rs.Schedule) -> Schedule:
 def _sensor(repository: Repository, sensor: rs.Sensor) -> Sensor:
     return Sensor(
         sensor.name,
-        sensor_interval(sensor),
+        sensor_interval(sensor.name, sensor.minimum_interval),
         _materialized(repository, sensor.job_name) or tuple(sorted(sensor.asset_selection or ())),
         running=sensor.default_status == rs.SensorStatus.Running,
         location=location(sensor, sensor.evaluation_fn),

@@ -91,10 +91,8 @@ class LiveTrigger:
         if not self.trigger.is_running:
             self._next_due = None
         elif isinstance(declared, rs.Sensor):
-            last = state.last_tick
-            self._next_due = (
-                now if last is None else min(last, now) + sensor_interval(declared).total_seconds()
-            )
+            last, interval = state.last_tick, sensor_interval(declared.name, declared.minimum_interval)
+            self._next_due = now if last is None else min(last, now) + interval.total_seconds()
         else:
             self._next_due = self._timetable.after(state.last_tick or now)
 
