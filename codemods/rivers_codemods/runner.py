@@ -70,9 +70,9 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.changes += changes
     plan.findings += findings
     if to is Engine.RIVERS:
-        for definition, finding in yaml_conditions(found.ending(".yaml", ".yml")):
-            plan.definitions.append(definition)
-            plan.findings.append(finding)
+        definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
+        plan.definitions += definitions
+        plan.findings += findings
     plan.findings.sort(key=lambda finding: (finding.file or "", finding.line or 0))
     plan.definitions.sort(key=lambda definition: (definition.file, definition.line))
     return plan

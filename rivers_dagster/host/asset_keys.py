@@ -7,6 +7,7 @@ from typing import Any, Self
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.rivers_internals.assets import function_of
 
 
 class AssetKey(str):
@@ -67,10 +68,9 @@ def keys(thing: Any) -> list[AssetKey]:
 
 
 def dbt_model_key(dbt_assets: Sequence[Any], model_name: str) -> AssetKey:
-    """The key of one model, seed or snapshot, read from the bridged definition that runs its project."""
-    (definition,) = dbt_assets
-    kept = next(iter(definition.metadata_by_key.values()))
-    manifest = kept["dagster_dbt/manifest"].manifest
+    """The key of one model, seed or snapshot, of a `@dbt_assets` that is ported or bridged."""
+    (asset,) = dbt_assets
+    manifest, translator, project = dbt_parts(asset)
     models = {
         node["name"]: unique_id
         for unique_id, node in reversed(manifest["nodes"].items())
@@ -78,8 +78,17 @@ def dbt_model_key(dbt_assets: Sequence[Any], model_name: str) -> AssetKey:
     }
     if model_name not in models:
         raise KeyError(f"The dbt project has no model {model_name}.{did_you_mean(model_name, models)}")
-    translator = kept["dagster_dbt/dagster_dbt_translator"]
-    return key(translator.get_asset_spec(manifest, models[model_name], kept.get("dagster_dbt/project")).key)
+    return key(translator.get_asset_spec(manifest, models[model_name], project).key)
+
+
+def dbt_parts(asset: Any) -> tuple[Any, Any, Any]:
+    """The manifest, translator and project of a `@dbt_assets`."""
+    if isinstance(asset, rs.Asset):
+        own = vars(function_of(asset))["integration"]
+        return own.manifest.data, own.translator, own.project
+    kept = next(iter(asset.metadata_by_key.values()))
+    translator, project = kept["dagster_dbt/dagster_dbt_translator"], kept.get("dagster_dbt/project")
+    return kept["dagster_dbt/manifest"].manifest, translator, project
 
 
 def key(thing: Any, prefix: str | Sequence[str] | None = None) -> AssetKey:

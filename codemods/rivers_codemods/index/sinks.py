@@ -218,7 +218,11 @@ class Sinks:
     def _callees(self, call: ast.Call) -> list[tuple[Function, int]]:
         """The project's functions that a call may reach, each with the number of parameters bound already."""
         if isinstance(call.func, ast.Attribute) and not self._index.target(call.func):
-            return self._methods.get(call.func.attr, [])
+            methods = self._methods.get(call.func.attr, [])
+            home = self._index.enclosing(call.func, ast.ClassDef)
+            if home and call.func.attr == "__init__":  # only a base's can be meant
+                return methods if any(map(self._index.binding, home.bases)) else []
+            return methods
         found: list[tuple[Function, int]] = []
         for value in self._index.values(call.func):
             if isinstance(value, Function):

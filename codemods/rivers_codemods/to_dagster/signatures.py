@@ -6,7 +6,7 @@ from dataclasses import replace
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.integrations import EQUALS
+from rivers_codemods.integrations import EQUIVALENTS
 from rivers_codemods.to_dagster.annotations import is_plain, port_result
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.names import is_name
@@ -18,7 +18,7 @@ _DAGSTERS_RESOURCES = {
     "compat.ConfigurableIOManager",
     "compat.IOManagerFactory",
     "dagster.ConfigurableResource",
-    *(str(short_name(each.ours.dotted)) for each in EQUALS if each.base and not each.is_function),
+    *(str(short_name(each.ours.dotted)) for each in EQUIVALENTS if each.base and not each.is_function),
 }
 _SCALARS = {"str", "int", "float", "bool"}
 

@@ -88,6 +88,16 @@ class Spec:
     def with_io_manager_key(self, io_manager_key: str) -> "Spec":
         return replace(self, io_manager_key=io_manager_key)
 
+    def replace_attributes(self, **attributes: Any) -> "Spec":
+        return replace(self, **attributes)
+
+    def merge_attributes(self, **more: Any) -> "Spec":
+        """Add to its `deps`, `metadata`, `owners`, `tags` or `kinds`."""
+        for name, added in more.items():
+            own = getattr(self, name)
+            more[name] = {**(own or {}), **added} if isinstance(added, Mapping) else [*(own or ()), *added]
+        return replace(self, **{**more, "kinds": set(more.get("kinds", self.kinds) or ())})
+
 
 def deps(things: Iterable[Any] | None) -> list[rs.DepDef]:
     """Lineage on assets, specs and keys, whichever engine defines them."""

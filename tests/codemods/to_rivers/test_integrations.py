@@ -69,7 +69,7 @@ def test_what_is_ported(parts):
             },
             "is given to dagster_x.use",
         ),
-        ({"use": "isinstance(snowflake, SnowflakeResource)"}, "could tell it from its equal"),
+        ({"use": "isinstance(snowflake, SnowflakeResource)"}, "is used as more than"),
         ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equivalent"),
         ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equivalent"),
         ({"made": "SnowflakeResource(**read())"}, "cannot be told"),

@@ -248,6 +248,7 @@ def test_an_asset_below_one_dbt_model_is_ported(pair):
             def get_asset_key(self, props):
                 return super().get_asset_key(props).with_prefix("warehouse")
 
+        # rivers-dagster: skip
         @dbt_assets(manifest=MANIFEST, dagster_dbt_translator=Prefixed())
         def models(): ...
 

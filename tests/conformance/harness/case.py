@@ -17,6 +17,7 @@ class Settings:
 
     files: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
     now: str | None = None
     bridged: tuple[str, ...] = ()
     imports_dagster: bool = False

@@ -20,6 +20,7 @@ import pytest
 from tests.conformance.harness import clock, forks, playing
 from tests.conformance.harness.case import ROUTES, cases
 from tests.conformance.harness.engine import COMPARED
+from tests.libraries import skip_without
 from tests.parity.harness.forking import find_compiler
 
 HERE = Path(__file__).parent
@@ -86,6 +87,7 @@ class Suite(ExitStack):
         __tracebackhide__ = True
         if case.settings.now:
             find_compiler()
+        skip_without(*case.settings.needs)
         self.schedule(case, route)
         expected, actual = (self._results[case.name, each].result() for each in ("dagster", route))
         if expected["error"] and route != "dagster":

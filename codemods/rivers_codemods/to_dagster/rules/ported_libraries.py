@@ -1,11 +1,11 @@
 """The helpers of a port that stand for something outside the `dagster` namespace."""
 
 from rivers_codemods.edits import Imported
-from rivers_codemods.integrations import EQUALS
+from rivers_codemods.integrations import NAMES
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, short_name
 
 _THEIRS = {
-    **{str(short_name(each.ours.dotted)): each.theirs for each in EQUALS},
+    **{str(short_name(each.ours.dotted)): each.theirs for each in NAMES},
     "compat.InvalidPropertyError": Imported("dagster._core.errors", "DagsterInvalidPropertyError"),
     "compat.backoff": Imported("dagster._utils.backoff", "backoff"),
     "compat.cached_method": Imported("dagster_shared.utils.cached_method", "cached_method"),

@@ -7,7 +7,7 @@ from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.index.flow import argument_for
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, ValueKind, name_of, value_kinds
+from rivers_codemods.to_rivers.analysis.symbols import DBT_LOOKUPS, ValueKind, name_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import Link, Unit, Units, changed_by, parts_of
 
 _KEY_KEYWORDS = frozenset(
@@ -22,7 +22,7 @@ _KEY_KEYWORDS = frozenset(
         "target",
     }
 )
-_KEY_TAKERS = frozenset({"AssetSelection", "AssetDep", "define_asset_job", DBT_KEY})
+_KEY_TAKERS = frozenset({"AssetSelection", "AssetDep", "define_asset_job", *DBT_LOOKUPS})
 _ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET})
 _IMPORTS_DAGSTER = re.compile(r"^\s*(from|import)\s+dagster", re.MULTILINE)
 

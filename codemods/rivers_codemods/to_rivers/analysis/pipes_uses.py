@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import BY_SPELLING, Equal
+from rivers_codemods.integrations import BY_SPELLING, Equivalent
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 
-_CLIENTS = {spelling: equal for spelling, equal in BY_SPELLING.items() if equal.run_keywords}
+_CLIENTS = {spelling: equivalent for spelling, equivalent in BY_SPELLING.items() if equivalent.run_keywords}
 _RESULTS = {"get_materialize_result": 0, "get_results": 1}
 """Each with how many containers deep its results are."""
 
@@ -19,7 +19,7 @@ def is_given_to_client(index: Index, sink: ast.AST) -> bool:
     return getattr(sink, "arg", "") == "context" and isinstance(call, ast.Call) and bool(_client(index, call))
 
 
-def _client(index: Index, call: ast.Call) -> Equal | None:
+def _client(index: Index, call: ast.Call) -> Equivalent | None:
     if not (isinstance(call.func, ast.Attribute) and call.func.attr == "run"):
         return None
     values = index.values(call.func.value)
@@ -27,13 +27,15 @@ def _client(index: Index, call: ast.Call) -> Equal | None:
     return found.pop() if len(found) == 1 else None
 
 
-def problems(project: DagsterProject, equal: Equal) -> Iterator[Unsupported]:
+def problems(project: DagsterProject, equivalent: Equivalent) -> Iterator[Unsupported]:
     index = project.index
     for call in _runs(project):
-        if _client(index, call) is equal:
-            yield from _check_run(project, equal, call)
+        if _client(index, call) is equivalent:
+            yield from _check_run(project, equivalent, call)
         elif any("resources" in ast.unparse(one) for one in _receivers(index, call)):
-            yield Unsupported(f"{equal.name} may be taken from the context, and not as a parameter", call)
+            yield Unsupported(
+                f"{equivalent.name} may be taken from the context, and not as a parameter", call
+            )
     for module in index.modules.values():
         if module.mentions("dagster_pipes") and module.mentions(".provenance"):
             yield Unsupported(
@@ -56,16 +58,18 @@ def _receivers(index: Index, call: ast.Call) -> Iterable[ast.AST]:
     return index.values(call.func.value) if isinstance(call.func, ast.Attribute) else ()
 
 
-def _check_run(project: DagsterProject, equal: Equal, call: ast.Call) -> Iterator[Unsupported]:
+def _check_run(project: DagsterProject, equivalent: Equivalent, call: ast.Call) -> Iterator[Unsupported]:
     index = project.index
     function = index.function_around(call)
     if not (
         function and any(name_of(index, one) in ("asset", "multi_asset") for one in function.decorator_list)
     ):
-        yield Unsupported(f"{equal.name} is run outside an asset's own function", call)
+        yield Unsupported(f"{equivalent.name} is run outside an asset's own function", call)
     for keyword in call.keywords:
-        if keyword.arg not in equal.run_keywords.split():
-            yield Unsupported(f"{equal.name}.run({keyword.arg or '**'}) has no equivalent in rivers", keyword)
+        if keyword.arg not in equivalent.run_keywords.split():
+            yield Unsupported(
+                f"{equivalent.name}.run({keyword.arg or '**'}) has no equivalent in rivers", keyword
+            )
     for sink in project.sinks.of(call):
         method, called = getattr(sink, "attr", None), index.parent(sink)
         if method in _RESULTS and called:
@@ -73,4 +77,6 @@ def _check_run(project: DagsterProject, equal: Equal, call: ast.Call) -> Iterato
                 if not isinstance(use, ast.Yield | ast.YieldFrom):
                     yield Unsupported("a result of Pipes is used as more than the asset's result", use)
         elif method != "get_custom_messages":
-            yield Unsupported(f"this use of what {equal.name}.run gives has no equivalent in rivers", sink)
+            yield Unsupported(
+                f"this use of what {equivalent.name}.run gives has no equivalent in rivers", sink
+            )

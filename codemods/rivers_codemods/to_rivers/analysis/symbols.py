@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rivers_codemods.edits import Imported, Piece
 from rivers_codemods.index import Function, Index
+from rivers_codemods.integrations import dbt
 
 RS = Imported("rivers", alias="rs")
 COMPAT = Imported("rivers_dagster", "compat")
@@ -52,6 +53,11 @@ class ValueKind(StrEnum):
 
 
 DBT_KEY = "dagster_dbt.get_asset_key_for_model"
+DBT_LOOKUPS = {
+    DBT_KEY: Imported("rivers_dagster.compat", "dbt_model_key"),
+    **{name: one.ours for one in (dbt.SOURCE_KEY, dbt.SOURCE_KEYS, dbt.SELECTION) for name in one.spellings},
+}
+"""The functions that take keys from a `@dbt_assets`, each with the one that takes that of either engine."""
 _MAKERS = {
     ValueKind.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
     "multi_observable_source_asset",
@@ -62,7 +68,8 @@ _MAKERS = {
     "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
     "DynamicPartitionsDefinition MultiPartitionsDefinition",
     ValueKind.JOB: "define_asset_job job",
-    ValueKind.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job",
+    ValueKind.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job "
+    + " ".join(dbt.SCHEDULE.spellings),
     ValueKind.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
     "run_failure_sensor AutomationConditionSensorDefinition",
     ValueKind.OP: "op",
@@ -72,12 +79,14 @@ _MAKERS = {
     ValueKind.IO_MANAGER: "io_manager",
     ValueKind.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
     "load_definitions_from_module load_definitions_from_package_module",
-    ValueKind.KEY: f"AssetKey {DBT_KEY}",
+    ValueKind.KEY: " ".join(["AssetKey", DBT_KEY, *dbt.SOURCE_KEY.spellings]),
     ValueKind.ENV_VAR: "EnvVar",
     ValueKind.POLICY: "RetryPolicy BackfillPolicy",
     ValueKind.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",
     ValueKind.METADATA: "MetadataValue",
-    ValueKind.SELECTION: "AssetSelection",
+    ValueKind.SELECTION: " ".join(
+        ["AssetSelection", *dbt.SELECTION.spellings, *dbt.MANIFEST_SELECTION.spellings]
+    ),
 }
 MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split()}
 LOADERS = frozenset(

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.analysis.integration_values import integration_takes_context
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.partition_methods import METHODS, STORE, Method, stray_methods
 from rivers_codemods.to_rivers.analysis.pipes_uses import is_given_to_client
@@ -57,6 +58,9 @@ def attributes_read(
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
         if is_given_to_client(project.index, sink):  # whose own rule judges the call
+            names.add("run")
+            continue
+        if integration_takes_context(project, sink):
             names.add("run")
             continue
         if _is_partitions_store(project, sink) and "get_dynamic_partitions" in allowed:

@@ -9,7 +9,14 @@ from rivers_codemods.index import Binding, Function, Index
 from rivers_codemods.to_rivers.analysis.links import is_target, key_argument, parameter_annotated
 from rivers_codemods.to_rivers.analysis.literals import first_argument
 from rivers_codemods.to_rivers.analysis.site import Site
-from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, ValueKind, name_of, symbol_of, value_kinds
+from rivers_codemods.to_rivers.analysis.symbols import (
+    BRIDGE,
+    DBT_LOOKUPS,
+    ValueKind,
+    name_of,
+    symbol_of,
+    value_kinds,
+)
 from rivers_codemods.to_rivers.analysis.units import Edge, Link
 
 _CONVERTIBLE = frozenset(
@@ -125,6 +132,8 @@ class Crossings:
             ):
                 done.add(node)
                 batches.append(edits := Edits(edge.source.module))
+                if isinstance(node, ast.Call) and (ours := DBT_LOOKUPS.get(name_of(self._index, node) or "")):
+                    edits.replace(node.func, ours)
                 if (
                     isinstance(node, ast.Attribute)
                     and edge.link is Link.NAMES
@@ -145,6 +154,9 @@ class Crossings:
         if edge.link is not Link.NAMES:
             return whole, call, ")"
         argument = key_argument(self._index, whole)
+        taker = self._index.parent(argument or node)
+        if isinstance(taker, ast.Call) and name_of(self._index, taker) in DBT_LOOKUPS:
+            return taker, call, ")"
         if isinstance(argument, ast.Starred):
             return argument.value, call, ")"
         is_one_of_many = name_of(self._index, self._index.parent(argument or node)) == "AssetSelection"

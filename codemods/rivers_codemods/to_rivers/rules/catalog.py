@@ -6,6 +6,7 @@ from rivers_codemods.to_rivers.rules import (
     conditions,
     config,
     contexts,
+    dbt,
     definitions,
     freshness,
     hooks,
@@ -49,6 +50,7 @@ RULES = [
         *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, repositories, loaders),
         utilities,
         integrations,
+        dbt,
     )
 ]
 HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

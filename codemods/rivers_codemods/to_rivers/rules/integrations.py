@@ -4,14 +4,14 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import BY_SPELLING, Equal
+from rivers_codemods.integrations import BY_SPELLING, Equivalent
 from rivers_codemods.to_rivers.analysis.integration_uses import Uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol_of
 from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
-from rivers_dagster.findings import Rule, Severity
+from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls, report_sdk
 
 RULE = Rewrite(
     "Integrations",
@@ -30,72 +30,68 @@ RULE = Rewrite(
     """,
 )
 
-NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
-DIFFERS = Rule("integration-differs", Severity.INFO, "An integration's equal differs in some situation.")
-
-_problems: WeakKeyDictionary[Index, dict[Equal, Unsupported | None]] = WeakKeyDictionary()
+_problems: WeakKeyDictionary[Index, dict[Equivalent, Unsupported | None]] = WeakKeyDictionary()
 
 
 @RULE.handles(*BY_SPELLING)
 def port_name(site: Site) -> None:
-    equal = BY_SPELLING[site.symbol.name]
-    if subclass := resources.subclass_of(site):
-        kind = ValueKind.RESOURCE if equal.base == "ConfigurableResource" else ValueKind.IO_MANAGER
+    equivalent = BY_SPELLING[site.symbol.name]
+    subclass = resources.subclass_of(site)
+    if subclass and equivalent.base != "object":
+        kind = ValueKind.RESOURCE if equivalent.base == "ConfigurableResource" else ValueKind.IO_MANAGER
         site.unit.entries.append(Entry(kind, subclass.name, subclass))
-    _link_parameter(site)
-    if problem := _problem(site.project, equal):
+    if equivalent.is_resource:
+        _link_parameter(site)
+    if problem := _problem(site.project, equivalent):
         raise Unsupported(problem.reason, problem.node)
-    # The bridge can give a resource to Dagster code, but not a Pipes client.
-    suffix = ".configured" * (equal.is_function and bool(site.call))
-    site.swap([equal.ours, suffix], ValueKind.OTHER if equal.run_keywords else ValueKind.RESOURCE)
-    site.project.resources.use(site.unit, equal.needs.split())
+    suffix = ".configured" * (equivalent.is_function and bool(site.call))
+    site.swap([equivalent.ours, suffix], ValueKind.RESOURCE if equivalent.is_shared else ValueKind.OTHER)
+    site.project.resources.use(site.unit, equivalent.needs.split())
     if site.call:
-        _check_call(site.project, equal, site.call)
-    elif subclass:
-        _check_subclass(site, equal)
+        _check_call(site.project, equivalent, site.call)
+    elif subclass and equivalent.base != "object":
+        _check_subclass(site, equivalent)
     if not site.is_annotation:
-        _report(site, equal)
+        report_sdk(site, equivalent)
+        if equivalent.differs:
+            site.report(DIFFERS, equivalent.differs)
 
 
-def _report(site: Site, equal: Equal) -> None:
-    if sdk := " and ".join(equal.sdk.split()):
-        package = site.symbol.name.partition(".")[0].replace("_", "-")
-        site.report(
-            NEEDS_SDK, f"{equal.name} no longer needs {package}. Add {sdk} to the project's dependencies."
-        )
-    if equal.differs:
-        site.report(DIFFERS, equal.differs)
-
-
-def _problem(project: DagsterProject, equal: Equal) -> Unsupported | None:
+def _problem(project: DagsterProject, equivalent: Equivalent) -> Unsupported | None:
     known = _problems.setdefault(project.index, {})
-    if equal not in known:
-        uses = Uses(project, equal)
-        known[equal] = uses.problem()
+    if equivalent not in known:
+        uses = Uses(project, equivalent)
+        known[equivalent] = uses.problem()
+        check_method_calls(project, equivalent)
         for call in uses.subclass_calls():
             try:
-                _check_call(project, equal, call, uses.own_keywords)
+                _check_call(project, equivalent, call, uses.own_keywords)
             except Unsupported as problem:
                 project.units.of(call).block(problem.reason, call)
-    return known[equal]
+    return known[equivalent]
 
 
-def _check_call(project: DagsterProject, equal: Equal, call: ast.Call, more: Collection[str] = ()) -> None:
+def _check_call(
+    project: DagsterProject, equivalent: Equivalent, call: ast.Call, more: Collection[str] = ()
+) -> None:
     given: list[tuple[object, ast.expr]] = [(one.arg, one.value) for one in call.keywords]
-    if equal.is_function:
+    if equivalent.is_function:
         given += ((None, one) for one in call.args)
-    elif equal.run_keywords and (call.args[2:] or any(isinstance(one, ast.Starred) for one in call.args)):
-        raise Unsupported(f"the positional arguments of {equal.name} are not understood", call)
+    elif not equivalent.is_shared and (
+        call.args[1 + bool(equivalent.run_keywords) :]
+        or any(isinstance(one, ast.Starred) for one in call.args)
+    ):
+        raise Unsupported(f"the positional arguments of {equivalent.name} are not understood", call)
     for name, value in _spread(project, given):
-        if name is ...:
-            raise Unsupported(f"the settings of {equal.name} cannot be told from the source", call)
-        if name not in equal.fields.split() and name not in more:
-            raise Unsupported(f"{equal.name}({name}=) has no equivalent in rivers", call)
-        if choices := equal.choices.get(str(name)):
+        if name is ... and not equivalent.takes_any_keyword:
+            raise Unsupported(f"the settings of {equivalent.name} cannot be told from the source", call)
+        if name not in equivalent.fields.split() and name not in more and not equivalent.takes_any_keyword:
+            raise Unsupported(f"{equivalent.name}({name}=) has no equivalent in rivers", call)
+        if choices := equivalent.choices.get(str(name)):
             for one in project.index.values(value):
                 if not (isinstance(one, ast.Constant) and one.value in choices):
                     raise Unsupported(
-                        f"{equal.name}({name}={ast.unparse(value)}) has no equivalent in rivers", call
+                        f"{equivalent.name}({name}={ast.unparse(value)}) has no equivalent in rivers", call
                     )
 
 
@@ -128,9 +124,9 @@ def _may_change(index: Index, mapping: ast.expr) -> bool:
     )
 
 
-def _check_subclass(site: Site, equal: Equal) -> None:
+def _check_subclass(site: Site, equivalent: Equivalent) -> None:
     """By the rule of Dagster's own base class, which writes no name for an aliased site."""
-    name = equal.base or ""
+    name = equivalent.base or ""
     handlers = resources.RULE.handlers | io_managers.RULE.handlers
     handlers[name](replace(site, symbol=Symbol(name), is_aliased=True))
 

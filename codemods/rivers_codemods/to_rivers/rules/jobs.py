@@ -156,6 +156,10 @@ def port_selection(site: Site) -> None:
         raise Unsupported(f"AssetSelection.{site.member} has no equivalent in rivers")
     if site.member == "from_string":
         check_selection(site, site.call.args[0] if site.call.args else None)
+    port_selection_methods(site)
+
+
+def port_selection_methods(site: Site) -> None:
     has_checks = any("check" in name.lower() and "." not in name for name in site.project.sites)
     node: ast.AST | None = site.call
     while isinstance(node, ast.Call | ast.BinOp):

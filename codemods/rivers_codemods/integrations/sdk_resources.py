@@ -1,64 +1,9 @@
-"""The names of `dagster_*` packages that have an equal in `rivers_dagster.compat.integrations`."""
+"""The resources and IO managers that only wrap a vendor's SDK."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-from rivers_codemods.edits import Imported
-
-PACKAGE = "rivers_dagster.compat.integrations"
-
-
-@dataclass(frozen=True, eq=False)
-class Equal:
-    """One name. Each list is a text of names with spaces between them."""
-
-    name: str
-    module: str
-    """Ours, in `PACKAGE`."""
-    homes: str
-    """Dagster's modules that have the name. A port back to Dagster imports it from the first."""
-    sdk: str
-    """What the project must depend on."""
-    base: str | None = "ConfigurableResource"
-    """Dagster's class whose rule also holds for a subclass. None if there can be no subclass."""
-    fields: str = ""
-    """The keywords that it takes."""
-    members: str = ""
-    """Its other attributes, which may be read and overridden."""
-    lacks: str = ""
-    """The attributes that only Dagster's has."""
-    choices: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
-    """The keywords that take only some of the values that Dagster's take."""
-    old_name: str | None = None
-    run_keywords: str = ""
-    """For a Pipes client, those that its `run` takes."""
-    differs: str = ""
-    """What a user must know of the equal, as a sentence."""
-    needs: str = ""
-    """For a function, the keys of the resources that it is built on."""
-
-    @property
-    def is_function(self) -> bool:
-        """The older form of a resource, whose `fields` are given to `.configured`."""
-        return self.name.islower()
-
-    @property
-    def ours(self) -> Imported:
-        return Imported(f"{PACKAGE}.{self.module}", self.name)
-
-    @property
-    def theirs(self) -> Imported:
-        return Imported(self.homes.split()[0], self.name)
-
-    @property
-    def spellings(self) -> list[str]:
-        """As the rules name them, so without `dagster.`."""
-        names = [self.name, self.old_name, self.is_function and f"{self.name}.configured"]
-        return [
-            f"{home}.{name}".removeprefix("dagster.") for home in self.homes.split() for name in names if name
-        ]
-
+from rivers_codemods.integrations.model import Equivalent
 
 _ON_CONTEXT = "get_object_to_set_on_execution_context"
 _LOGIN = (
@@ -80,8 +25,8 @@ _OBJECTS_LACK = (
     "_load_partition_from_path _get_multipartition_backcompat_paths"
 )
 
-_CLASSES = (
-    Equal(
+_RESOURCES = (
+    Equivalent(
         "SnowflakeResource",
         "snowflake",
         "dagster_snowflake dagster_snowflake.resources",
@@ -96,7 +41,7 @@ _CLASSES = (
         "_snowflake_private_key",
         choices={"connector": (None, "sqlalchemy")},
     ),
-    Equal(
+    Equivalent(
         "SnowflakeConnection",
         "snowflake",
         "dagster_snowflake dagster_snowflake.resources",
@@ -105,7 +50,7 @@ _CLASSES = (
         members="get_connection execute_query execute_queries snowflake_connection_resource",
         lacks="load_table_from_local_parquet",
     ),
-    Equal(
+    Equivalent(
         "SnowflakePandasIOManager",
         "snowflake_pandas",
         "dagster_snowflake_pandas dagster_snowflake_pandas.snowflake_pandas_type_handler",
@@ -115,7 +60,7 @@ _CLASSES = (
         members="schema_",
         lacks=_HANDLERS,
     ),
-    Equal(
+    Equivalent(
         "DuckDBResource",
         "duckdb",
         "dagster_duckdb dagster_duckdb.resource",
@@ -124,7 +69,7 @@ _CLASSES = (
         differs="Steps that run at once in one process share the database, and do not wait for its lock.",
         members="get_connection",
     ),
-    Equal(
+    Equivalent(
         "DuckDBPandasIOManager",
         "duckdb_pandas",
         "dagster_duckdb_pandas dagster_duckdb_pandas.duckdb_pandas_type_handler",
@@ -134,7 +79,7 @@ _CLASSES = (
         members="schema_",
         lacks=_HANDLERS,
     ),
-    Equal(
+    Equivalent(
         "MySQLResource",
         "mysql",
         "dagster_mysql dagster_mysql.resources",
@@ -143,7 +88,7 @@ _CLASSES = (
         members="get_connection",
         lacks="_drop_none_values",
     ),
-    Equal(
+    Equivalent(
         "S3Resource",
         "s3",
         "dagster_aws.s3 dagster_aws.s3.resources",
@@ -152,7 +97,7 @@ _CLASSES = (
         "aws_access_key_id aws_secret_access_key aws_session_token",
         members=f"get_client {_ON_CONTEXT}",
     ),
-    Equal(
+    Equivalent(
         "S3PickleIOManager",
         "s3",
         "dagster_aws.s3 dagster_aws.s3.io_manager",
@@ -162,7 +107,7 @@ _CLASSES = (
         members="inner_io_manager handle_output load_input",
         old_name="ConfigurablePickledObjectS3IOManager",
     ),
-    Equal(
+    Equivalent(
         "PickledObjectS3IOManager",
         "s3",
         "dagster_aws.s3 dagster_aws.s3.io_manager",
@@ -172,7 +117,7 @@ _CLASSES = (
         members=f"s3 {_OBJECTS}",
         lacks=f"{_OBJECTS_LACK} _sanitize_path",
     ),
-    Equal(
+    Equivalent(
         "GCSResource",
         "gcs",
         "dagster_gcp dagster_gcp.gcs dagster_gcp.gcs.resources",
@@ -180,7 +125,7 @@ _CLASSES = (
         fields="project",
         members=f"get_client {_ON_CONTEXT}",
     ),
-    Equal(
+    Equivalent(
         "GCSPickleIOManager",
         "gcs",
         "dagster_gcp.gcs dagster_gcp dagster_gcp.gcs.io_manager",
@@ -190,7 +135,7 @@ _CLASSES = (
         members="_internal_io_manager handle_output load_input",
         old_name="ConfigurablePickledObjectGCSIOManager",
     ),
-    Equal(
+    Equivalent(
         "PickledObjectGCSIOManager",
         "gcs",
         "dagster_gcp.gcs dagster_gcp.gcs.io_manager",
@@ -200,7 +145,7 @@ _CLASSES = (
         members=f"bucket_obj {_OBJECTS}",
         lacks=_OBJECTS_LACK,
     ),
-    Equal(
+    Equivalent(
         "BigQueryResource",
         "bigquery",
         "dagster_gcp dagster_gcp.bigquery.resources",
@@ -209,7 +154,7 @@ _CLASSES = (
         differs="Steps that run at once in one process all see the key in gcp_credentials, if it is given.",
         members=f"get_client {_ON_CONTEXT}",
     ),
-    Equal(
+    Equivalent(
         "SlackResource",
         "slack",
         "dagster_slack dagster_slack.resources",
@@ -217,7 +162,7 @@ _CLASSES = (
         fields="token",
         members="get_client",
     ),
-    Equal(
+    Equivalent(
         "SSHResource",
         "ssh",
         "dagster_ssh dagster_ssh.resources",
@@ -229,7 +174,7 @@ _CLASSES = (
         lacks="_logger",
     ),
     *(
-        Equal(
+        Equivalent(
             name,
             "pyspark",
             "dagster_pyspark dagster_pyspark.resources",
@@ -241,7 +186,7 @@ _CLASSES = (
         )
         for name in ("PySparkResource", "LazyPySparkResource")
     ),
-    Equal(
+    Equivalent(
         "PipesSubprocessClient",
         "pipes",
         "dagster",
@@ -251,9 +196,10 @@ _CLASSES = (
         members="run",
         lacks="get_external_run_connection",
         differs=_NO_PROVENANCE,
+        is_shared=False,
         run_keywords="context command extras env cwd",
     ),
-    Equal(
+    Equivalent(
         "PipesDockerClient",
         "docker",
         "dagster_docker dagster_docker.pipes",
@@ -263,19 +209,20 @@ _CLASSES = (
         members="run",
         lacks="_create_container get_external_run_connection",
         differs=_NO_PROVENANCE,
+        is_shared=False,
         run_keywords="context image extras command env registry container_kwargs",
     ),
 )
 
 
-def _function(name: str, like: str, needs: str = "", **more: str) -> Equal:
-    [equal] = (one for one in _CLASSES if one.name == like)
+def _function(name: str, like: str, needs: str = "", **more: str) -> Equivalent:
+    [original] = (one for one in _RESOURCES if one.name == like)
     changes: dict[str, Any] = {"members": "", "lacks": "", **more}
-    return replace(equal, name=name, base=None, old_name=None, needs=needs, **changes)
+    return replace(original, name=name, base=None, old_name=None, needs=needs, **changes)
 
 
-EQUALS = (
-    *_CLASSES,
+CLASSES = (
+    *_RESOURCES,
     _function("snowflake_resource", "SnowflakeResource", lacks="load_table_from_local_parquet"),
     _function("snowflake_pandas_io_manager", "SnowflakePandasIOManager"),
     _function("duckdb_pandas_io_manager", "DuckDBPandasIOManager"),
@@ -286,4 +233,3 @@ EQUALS = (
     _function("bigquery_resource", "BigQueryResource"),
     _function("slack_resource", "SlackResource"),
 )
-BY_SPELLING = {spelling: equal for equal in EQUALS for spelling in equal.spellings}

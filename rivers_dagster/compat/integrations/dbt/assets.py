@@ -1,0 +1,135 @@
+"""`@dbt_assets`, and the keys, selections and schedules that are taken from it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.bundle import job_name as name_of_job
+from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
+from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest, ManifestSource
+from rivers_dagster.compat.integrations.dbt.project import DbtProject
+from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
+from rivers_dagster.compat.integrations.multi_assets import Decorator, multi_asset
+from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.runs.jobs import asset_job
+from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.triggers.schedules import rivers_cron, schedule_tick
+
+
+def dbt_assets(
+    *,
+    manifest: ManifestSource,
+    select: str = DBT_DEFAULT_SELECT,
+    exclude: str | None = None,
+    selector: str | None = None,
+    dagster_dbt_translator: DagsterDbtTranslator | None = None,
+    project: DbtProject | None = None,
+    io_manager_key: str | None = None,
+    **options: Any,
+) -> Decorator:
+    """A multi-asset of the selected models, seeds and snapshots, whose tests are its checks."""
+    translator = dagster_dbt_translator or DagsterDbtTranslator()
+    definition = DbtDefinition(Manifest.of(manifest), translator, project, select, exclude, selector)
+    specs = definition.specs()
+    if io_manager_key:
+        specs = {own: spec.with_io_manager_key(io_manager_key) for own, spec in specs.items()}
+    return multi_asset(definition, specs, check_specs=definition.check_specs(), **options)
+
+
+def build_dbt_asset_specs(
+    *,
+    manifest: ManifestSource,
+    dagster_dbt_translator: DagsterDbtTranslator | None = None,
+    select: str = DBT_DEFAULT_SELECT,
+    exclude: str | None = None,
+    selector: str | None = None,
+    project: DbtProject | None = None,
+) -> list[Spec]:
+    translator = dagster_dbt_translator or DagsterDbtTranslator()
+    return [
+        *DbtDefinition(Manifest.of(manifest), translator, project, select, exclude, selector).specs().values()
+    ]
+
+
+def get_asset_keys_by_output_name_for_source(
+    dbt_assets: Sequence[Any], source_name: str
+) -> dict[str, AssetKey]:
+    definition = DbtDefinition.of(dbt_assets)
+    found = {
+        re.sub(r"[.-]", "_", own).replace("*", "_star"): definition.key(own)
+        for own, source in definition.manifest.data["sources"].items()
+        if source["source_name"] == source_name
+    }
+    if not found:
+        raise KeyError(f"The dbt project has no source {source_name}.")
+    return found
+
+
+def get_asset_key_for_source(dbt_assets: Sequence[Any], source_name: str) -> AssetKey:
+    first, *others = get_asset_keys_by_output_name_for_source(dbt_assets, source_name).values()
+    if others:
+        raise KeyError(
+            f"The dbt source {source_name} has several tables. Use get_asset_keys_by_output_name_for_source."
+        )
+    return first
+
+
+class DbtManifestAssetSelection:
+    @staticmethod
+    def build(
+        manifest: ManifestSource,
+        select: str = DBT_DEFAULT_SELECT,
+        *,
+        dagster_dbt_translator: DagsterDbtTranslator | None = None,
+        exclude: str = "",
+        selector: str = "",
+        project: DbtProject | None = None,
+    ) -> Selection:
+        translator = dagster_dbt_translator or DagsterDbtTranslator()
+        return _selection(
+            DbtDefinition(Manifest.of(manifest), translator, project, select, exclude, selector)
+        )
+
+
+def build_dbt_asset_selection(
+    dbt_assets: Sequence[Any],
+    dbt_select: str = DBT_DEFAULT_SELECT,
+    dbt_exclude: str | None = None,
+    dbt_selector: str | None = None,
+) -> Selection:
+    whole = DbtDefinition.of(dbt_assets)
+    return _selection(whole, replace(whole, select=dbt_select, exclude=dbt_exclude, selector=dbt_selector))
+
+
+def _selection(first: DbtDefinition, *others: DbtDefinition) -> Selection:
+    """What all of these select."""
+    shared = set(first.asset_ids).intersection(*(other.selected for other in others))
+    return Selection.assets(*map(first.key, shared))
+
+
+def build_schedule_from_dbt_selection(
+    dbt_assets: Sequence[Any],
+    job_name: str,
+    cron_schedule: str,
+    dbt_select: str = DBT_DEFAULT_SELECT,
+    dbt_exclude: str | None = None,
+    dbt_selector: str | None = None,
+    schedule_name: str | None = None,
+    tags: Mapping[str, object] | None = None,
+    config: Mapping[str, Any] | None = None,
+    execution_timezone: str | None = None,
+    default_status: rs.ScheduleStatus = rs.ScheduleStatus.Stopped,
+) -> rs.Schedule:
+    selection = build_dbt_asset_selection(dbt_assets, dbt_select, dbt_exclude, dbt_selector)
+    return rs.Schedule(
+        schedule_tick(),
+        name=schedule_name or f"{job_name}_schedule",
+        cron_schedule=rivers_cron(cron_schedule),
+        job_name=name_of_job(asset_job(job_name, selection, config, tags=tags)),
+        timezone=execution_timezone,
+        default_status=default_status,
+    )

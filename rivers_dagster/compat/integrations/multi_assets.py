@@ -1,0 +1,92 @@
+"""The multi-asset that `dbt_assets` and the other integrations' decorators build from their specs."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.checks import CheckSpec
+from rivers_dagster.compat.definitions.declarations import Spec, outputs, step
+from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.host.asset_keys import AssetKey
+
+Definition = TypeVar("Definition")
+Decorator = Callable[[Callable[..., Any]], rs.MultiAsset]
+
+_ORIGIN = "rivers-dagster/origin"
+
+
+@dataclass(frozen=True, repr=False)
+class Origin(Generic[Definition]):
+    """An output's metadata entry: its integration's definition, and its name in the vendor's tool."""
+
+    definition: Definition
+    name: str
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def multi_asset(
+    definition: object,
+    specs: Mapping[str, Spec],
+    *,
+    name: str | None = None,
+    group_name: str | None = None,
+    partitions_def: rs.PartitionsDefinition | None = None,
+    backfill_policy: rs.BackfillStrategy | None = None,
+    retry_policy: rs.RetryPolicy | None = None,
+    hooks: Iterable[rs.Hook] | None = None,
+    required_resource_keys: Collection[str] | None = None,
+    op_tags: Mapping[str, Any] | None = None,
+    pool: str | None = None,
+    check_specs: Sequence[CheckSpec] = (),
+) -> Decorator:
+    """`specs` has each output by its name in the vendor's tool. A run may select any of them."""
+    marked = [
+        replace(spec, metadata={**(spec.metadata or {}), _ORIGIN: Origin(definition, own)})
+        for own, spec in specs.items()
+    ]
+
+    def decorate(function: Callable[..., Any]) -> rs.MultiAsset:
+        body = step(
+            can_subset=True,
+            resources=required_resource_keys,
+            op_tags=op_tags,
+            pool=pool,
+            check_specs=check_specs,
+        )(function)
+        vars(body)["integration"] = definition
+        return rs.Asset.from_multi(
+            body,
+            outputs(marked),
+            name=name or function.__name__,
+            group=group_name,
+            partitions_def=partitions_def,
+            retry=retry_policy,
+            hooks=list(hooks or ()),
+        )
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class RunningStep(Generic[Definition]):
+    """What a step of such a multi-asset is to build."""
+
+    definition: Definition
+    selected: Mapping[str, AssetKey]
+    """The key of each selected output, by its name in the vendor's tool."""
+    is_subset: bool
+
+
+def running_step(context: AssetContext, kind: type[Definition]) -> RunningStep[Definition] | None:
+    """None in an op, or in an asset that this integration's decorator did not define."""
+    origins = {key: entries.get(_ORIGIN) for key, entries in context.assets_def.metadata_by_key.items()}
+    found = {key: one for key, one in origins.items() if one and isinstance(one.definition, kind)}
+    if not found:
+        return None
+    chosen = context.selected_asset_keys
+    selected = {one.name: key for key, one in found.items() if key in chosen}
+    return RunningStep(next(iter(found.values())).definition, selected, len(selected) < len(found))

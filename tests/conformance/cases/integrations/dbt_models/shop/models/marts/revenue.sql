@@ -1,0 +1,2 @@
+{{ config(tags=['hourly', 'not a tag']) }}
+select sum(amount) as total from {{ ref('converted') }}

@@ -1,0 +1,5 @@
+shop:
+  target: nowhere
+  outputs:
+    nowhere: {type: duckdb, path: ":memory:"}
+    local: {type: duckdb, path: ../shop.duckdb}

@@ -1,0 +1,3 @@
+selectors:
+  - name: below_staging
+    definition: {method: fqn, value: staged_orders, children: true}
