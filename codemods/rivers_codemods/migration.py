@@ -1,5 +1,6 @@
 """The options and the result of a port."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +36,9 @@ class Migration:
 def syntax_errors(broken: Mapping[Path, SyntaxError], read_only: Collection[Path]) -> list[Finding]:
     return [
         SYNTAX_ERROR.finding(
-            f"This file does not parse ({error.msg}), and is left as it is.",
+            f"Python {sys.version_info.major}.{sys.version_info.minor} cannot parse this file ({error.msg}). "
+            "It is left as it is, with all that depends on it. Correct the file, or run migrate on the "
+            "Python that the project uses.",
             Location(str(path), error.lineno or 1),
         )
         for path, error in broken.items()

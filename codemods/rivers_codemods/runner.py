@@ -15,6 +15,7 @@ from rivers_codemods.files.source import Source, UnreadableSource, read_source
 from rivers_codemods.index.module import check_syntax, parse
 from rivers_codemods.migration import Options
 from rivers_codemods.project_files import entry_modules, update_project_files
+from rivers_codemods.ruff_style import restyle
 from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -110,6 +111,7 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
             # The other files were ported to fit this one's port, so they are done again.
             read_only.update(broken)
             plan.findings += broken.values()
+    plan.findings += restyle(texts, migration.texts)
     plan.changes += [plan.sources[path].change(text) for path, text in migration.texts.items()]
     plan.findings += migration.findings
     plan.definitions += migration.definitions

@@ -13,6 +13,7 @@ from rivers_codemods.files.discovery import VENDORED, top_package
 from rivers_codemods.files.source import Source
 from rivers_codemods.files.tree import top_folder
 from rivers_codemods.index import Index, Kind
+from rivers_codemods.ruff_style import restyle
 from rivers_codemods.runner import Plan
 from rivers_dagster import errors
 from rivers_dagster.engines.references import resolve
@@ -37,11 +38,13 @@ def vendor(plan: Plan, paths: Sequence[Path]) -> None:
     if not uses:
         return
     package, folders = _place(list(dict.fromkeys(path for path, _ in uses)), top_folder(paths))
-    for path, module in index.modules.items():
-        if (text := _renamed(module.text, module.tree, package)) != module.text:
-            changes[path] = replace(
-                changes.get(path, Change(path, users[path].raw, b"")), after=users[path].encode(text)
-            )
+    texts = {path: _renamed(module.text, module.tree, package) for path, module in index.modules.items()}
+    texts = {path: text for path, text in texts.items() if text != users[path].text}
+    plan.findings += restyle({path: users[path].text for path in texts}, texts)
+    for path, text in texts.items():
+        changes[path] = replace(
+            changes.get(path, Change(path, users[path].raw, b"")), after=users[path].encode(text)
+        )
     copies = dict(_closure({name for _, name in uses if name}, package))
     for folder in folders:
         for name, content in copies.items():
@@ -117,6 +120,7 @@ def _closure(names: set[str], package: str) -> Iterator[tuple[str, bytes]]:
     pending, seen = [_COMPAT], {_COMPAT, _PACKAGE}
     # The package's own __init__ serves the tool, and the copy has no use for it.
     yield "__init__.py", header.encode()
+    yield "ruff.toml", f'{header}exclude = ["*"]\n'.encode()
     while pending:
         module = pending.pop()
         file = _file_of(module)

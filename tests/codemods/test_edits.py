@@ -119,6 +119,30 @@ def test_edits_to_one_node_nest_in_whatever_order_they_were_made():
             "x: 'asset' = dagster.asset, Any\n",
             "from typing import Any\nimport rivers as rs\nx: 'rs.Asset' = rs.Asset, Any\n",
         ),
+        (
+            "import sys\n\nif sys.version_info >= (3, 10):\n    from dagster import asset\n"
+            "else:\n    from dagster import asset\n\nasset\n",
+            "import rivers as rs\n\nrs.Asset\n",
+        ),
+        (
+            "try:\n    from dagster import asset\nexcept OSError:\n    from dagster import asset\nasset\n",
+            "import rivers as rs\nrs.Asset\n",
+        ),
+        (
+            "import dagster\ntry:\n    from dagster import op  # why\nexcept ImportError:\n    pass\n"
+            "dagster.asset\n",
+            "import rivers as rs\n# why\nrs.Asset\n",
+        ),
+        (
+            "import os\nif os.name:\n    from dagster import asset\n    x = 1\n"
+            "else:\n    from dagster import asset\nasset\n",
+            "import os\n\nimport rivers as rs\nif os.name:\n    x = 1\nelse:\n    pass\nrs.Asset\n",
+        ),
+        (
+            "def f(old):\n    if old:\n        from dagster import asset\n    else:\n"
+            "        from dagster import asset\n    return asset\n",
+            "import rivers as rs\n\ndef f(old):\n    return rs.Asset\n",
+        ),
         ("import dagster as dg\nx: 'dg.asset'\n", "import rivers as rs\nx: 'rs.Asset'\n"),
     ],
 )

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate, takewhile
 
+from rivers_codemods.edits.emptied_blocks import outermost_emptied
 from rivers_codemods.edits.pieces import Edits, Imported
 from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.module import Span
@@ -71,35 +72,33 @@ class Imports:
     def update(self, edits: Edits, copied: Sequence[Span], prune: Callable[[str], bool]) -> bool:
         """Record the changes to import statements, given which of the old text is kept. True if any."""
         unused = self._unused(sorted(copied), prune)
-        statements = list(dict.fromkeys(map(self._statement, unused)))
-        aliases = {binding.node for binding in unused}
-        emptied = [one for one in statements if aliases.issuperset(one.names)]
-        anchor = self._engine_import(prune) or self._nested(emptied) or self._last_leading()
+        anchor: ast.stmt | None = self._engine_import(prune) or self._nested(self._emptied(unused))
+        replaced = [anchor] if self._missing else []
+        blocks = outermost_emptied([one for one in self._emptied(unused) if one not in replaced])
+        if spans := [self._module.span(one) for one in blocks if not isinstance(one, Statement)]:
+            unused = self._unused(sorted(copied), prune, spans)  # such as the `sys` of a version check
+        emptied = outermost_emptied([one for one in self._emptied(unused) if one not in replaced])
+        emptied += [one for one in self._emptied(unused) if one in replaced]
+        anchor = anchor or next(filter(self._is_early, emptied), None) or self._last_leading()
         lines = self._add(edits, anchor, anchor in emptied)
-        if guard := self._empty_guard(emptied, anchor):
-            first, last = guard.lineno, (guard.end_lineno or 0) + 1
-            first -= not self._module.lines[first - 2].strip()
-            edits.replace_span((self._module.offset(first), self._module.offset(last)))
-            flag = self._index.local(guard.test)
-            statements = [one for one in statements if one not in guard.body]
-            if flag and flag.kind is Kind.IMPORT and len(self._index.uses(flag)) == 1:
-                aliases.add(flag.node)
-                statements = list(dict.fromkeys([*statements, self._statement(flag)]))
-                emptied = [one for one in statements if aliases.issuperset(one.names)]
-        for statement in statements:
-            if statement in emptied:
-                self._drop_statement(edits, statement, emptied, lines if statement is anchor else [])
-            else:
-                self._drop_aliases(edits, statement, aliases)
+        for statement in emptied:
+            self._drop_statement(edits, statement, emptied, lines if statement is anchor else [])
+        aliases = {binding.node for binding in unused}
+        for partly in dict.fromkeys(map(self._statement, unused)):
+            start = self._module.span(partly)[0]
+            if partly not in emptied and not any(first <= start < last for first, last in spans):
+                self._drop_aliases(edits, partly, aliases)
         return bool(edits)
 
-    def _empty_guard(self, emptied: list[Statement], anchor: Statement | None) -> ast.If | None:
-        """An `if TYPE_CHECKING:` that is left with nothing to guard."""
-        for block in self._module.tree.body:
-            if isinstance(block, ast.If) and self._index.qualified(block.test) == "typing.TYPE_CHECKING":
-                is_empty = set(block.body) <= set(emptied) and anchor not in block.body and not block.orelse
-                return block if is_empty and "#" not in self._module.source(block) else None
-        return None
+    def _emptied(self, unused: list[Binding]) -> list[Statement]:
+        aliases = {binding.node for binding in unused}
+        return [one for one in dict.fromkeys(map(self._statement, unused)) if aliases.issuperset(one.names)]
+
+    def _is_early(self, block: ast.stmt) -> bool:
+        """Whether an emptied `if` or `try` stands among the module's first imports."""
+        body = self._module.tree.body
+        above = body[: body.index(block)] if block in body and not isinstance(block, Statement) else None
+        return above is not None and all(isinstance(one, Statement | ast.Expr) for one in above)
 
     def _statement(self, binding: Binding) -> Statement:
         statement = self._index.parent(binding.node)
@@ -116,11 +115,15 @@ class Imports:
                 break
         return found
 
-    def _unused(self, copied: list[Span], prune: Callable[[str], bool]) -> list[Binding]:
+    def _unused(
+        self, copied: list[Span], prune: Callable[[str], bool], dropped: Sequence[Span] = ()
+    ) -> list[Binding]:
         reached = list(accumulate((end for _, end in copied), max))  # some text is copied twice
 
         def is_kept(use: ast.AST) -> bool:
             start = self._module.span(use)[0]
+            if any(first <= start < last for first, last in dropped):
+                return False
             before = bisect_right(copied, (start, sys.maxsize))
             in_fstring = self._index.enclosing(use, ast.JoinedStr)
             if in_fstring and self._module.source(use) != getattr(use, "id", ""):
@@ -146,23 +149,29 @@ class Imports:
         return any(getattr(node, "value", None) == binding.name for one in lists for node in ast.walk(one))
 
     def _engine_import(self, prune: Callable[[str], bool]) -> Statement | None:
+        first_use = min(self._positions, default=sys.maxsize)
         for statement in self._leading():
             bindings = filter(None, map(self._index.binding, statement.names))
-            if any(
+            if self._module.span(statement)[0] <= first_use and any(
                 isinstance(target := self._index.imported(one), str) and prune(target) for one in bindings
             ):
                 return statement
         return None
 
     def _nested(self, emptied: list[Statement]) -> Statement | None:
-        """An import in a function, `try` or `if` that serves the same code as the new ones."""
+        """An import in a function or block that runs whenever the code that needs the new ones does."""
         for statement in emptied:
             around = self._index.parent(statement)
             if isinstance(around, ast.Try) and self._index.parent(around) is self._module.tree:
-                return statement
+                handled = (one for handler in around.handlers for one in handler.body)
+                inner = (*around.body, *around.orelse, *handled)
+                does_more = any(one not in emptied and not isinstance(one, ast.Pass) for one in inner)
+                if does_more and set(emptied) <= set(around.body):  # the engine is optional here
+                    return statement
             bindings = filter(None, map(self._index.binding, statement.names))
             uses = {self._module.span(use)[0] for binding in bindings for use in self._index.uses(binding)}
-            if isinstance(around, ast.If) and self._positions <= uses:
+            test = self._index.qualified(getattr(around, "test", None))
+            if test == "typing.TYPE_CHECKING" and len(emptied) == 1 and self._positions <= uses:
                 return statement
             start, end = (
                 self._module.span(statement)[1],
@@ -185,7 +194,7 @@ class Imports:
             None,
         )
 
-    def _add(self, edits: Edits, anchor: Statement | None, replaces: bool) -> list[str]:
+    def _add(self, edits: Edits, anchor: ast.stmt | None, replaces: bool) -> list[str]:
         """Insert the new imports, or return them if they are to take the anchor's place."""
         lines = self._new_lines()
         if standard := self._last_standard():  # the standard library's go with their own kind
@@ -230,7 +239,7 @@ class Imports:
         return [*plain, *listed]
 
     def _drop_statement(
-        self, edits: Edits, statement: Statement, emptied: Collection[Statement], lines: list[str]
+        self, edits: Edits, statement: ast.stmt, emptied: Collection[ast.stmt], lines: list[str]
     ) -> None:
         module = self._module
         first, last = statement.lineno, statement.end_lineno or 0
@@ -259,10 +268,12 @@ class Imports:
         ):
             # The statement was a paragraph: one of the blank lines around it goes with it.
             first, last = (first, last + 1) if first == 1 else (first - 1, last)
+        elif not kept and not isinstance(statement, Statement) and first > 1:
+            first -= not module.lines[first - 2].strip()
         span = module.offset(first), min(module.offset(last + 1), len(module.text))
         edits.replace_span(span, *(f"{indent}{line}\n" for line in kept))
 
-    def _block(self, statement: Statement) -> list[ast.stmt]:
+    def _block(self, statement: ast.stmt) -> list[ast.stmt]:
         parent = self._index.parent(statement)
         blocks: list[list[ast.stmt]] = [getattr(parent, name, []) for name in ("body", "orelse", "finalbody")]
         return next(block for block in blocks if statement in block)

@@ -1,7 +1,6 @@
 """One source file: its text, its tree, and the way from one to the other."""
 
 import ast
-import re
 import warnings
 from array import array
 from functools import cached_property, lru_cache
@@ -16,16 +15,17 @@ from rivers_dagster.findings import Location
 Span = tuple[int, int]
 
 
-_TYPE_PARAMETERS = re.compile(r"^([ \t]*(?:async def|def|class) \w+)(\[[\w*, ]+\])(?=[(:])", re.ASCII | re.M)
-
-
 def parse(text: str) -> ast.Module:
-    """Python 3.11 knows no `def f[T]()`. Such parameters name nothing else, so it gets spaces instead."""
+    """Syntax that is newer than the running Python is read with libcst's help."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(text)
         except SyntaxError:
-            return ast.parse(_TYPE_PARAMETERS.sub(lambda found: found[1] + " " * len(found[2]), text))
+            from rivers_codemods.index.newer_syntax import parse_newer  # libcst is slow to import
+
+            if tree := parse_newer(text):
+                return tree
+            raise
 
 
 def check_syntax(text: str) -> None:
