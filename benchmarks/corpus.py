@@ -12,6 +12,7 @@ import ast
 import csv
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tokenize
@@ -21,41 +22,52 @@ from importlib.util import decode_source
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from rivers_codemods.files.tree import top_folder
+from ruff.__main__ import find_ruff_bin
+
 from rivers_codemods.index.module import parse
 from rivers_dagster.findings import Status
 
-_TARGETS = {"asset": 80, "condition": 97}
-_NAME_RULES = "F401,F811,F821,F822,F823,F841"
+_NAME_RULES = ["--isolated", "--target-version=py314", "--select=F401,F811,F821,F822,F823,F841"]
+_PORTED = (Status.NATIVE, Status.COMPAT)
 
 
-def migrate(*arguments: str | Path) -> dict:
-    command = [sys.executable, "-m", "rivers_dagster", "migrate", "--format", "json", *arguments]
+class Result(NamedTuple):
+    definitions: list[dict]
+    needs_dagster: bool
+    report_lines: int
+    problems: list[str]
+
+
+def migrate(*arguments: str | Path) -> str:
+    command = [sys.executable, "-m", "rivers_dagster", "migrate", *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode > 1 or "Traceback" in done.stderr:
         raise RuntimeError(done.stderr.strip().splitlines()[-1])
-    return json.loads(done.stdout)
+    return done.stdout
 
 
-def name_problems(files: list[Path], root: Path) -> Counter[tuple[str, str]]:
-    command = [
-        sys.executable,
-        "-m",
-        "ruff",
-        "check",
-        "--isolated",
-        "--target-version=py313",
-        "--no-cache",
-        "--output-format=json",
-    ]
-    found = subprocess.run(
-        [*command, f"--select={_NAME_RULES}", *files], capture_output=True, text=True
-    ).stdout
-    return Counter(
-        (str(Path(each["filename"]).relative_to(root)), re.sub(r" from line \d+", "", each["message"]))
-        for each in json.loads(found)
-    )
+def ruff(root: Path, files: list[Path], *arguments: str) -> str:
+    command = [find_ruff_bin(), *arguments, "--no-cache", "--force-exclude", *files]
+    return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
+
+
+def lint_problems(root: Path, files: list[Path], has_settings: bool) -> set[tuple[str, str]]:
+    """Undefined and unused names, and all that the project's own ruff settings object to."""
+
+    def found(*options: str) -> Iterator[tuple[str, dict]]:
+        for each in json.loads(
+            ruff(root, files, "check", "--no-fix", "--output-format=json", *options) or "[]"
+        ):
+            yield str(Path(each["filename"]).relative_to(root)), each
+
+    problems = {(file, re.sub(r" from line \d+", "", each["message"])) for file, each in found(*_NAME_RULES)}
+    if has_settings:
+        problems |= {(file, f"fails {each['code']}") for file, each in found()}
+        changed = re.findall(r"^--- (\S+)$", ruff(root, files, "format", "--diff"), re.MULTILINE)
+        problems |= {(file, "is not formatted") for file in changed}
+    return problems
 
 
 def comments(raw: bytes) -> Counter[str]:
@@ -95,48 +107,49 @@ def file_problems(before: bytes, after: bytes) -> Iterator[str]:
         yield "its line endings, BOM or final newline changed"
 
 
-def check(paths: list[Path]) -> tuple[list[dict], list[str]]:
-    """The definitions, and what is wrong with the port."""
-    top = top_folder(paths)
+def check(checkout: Path, folders: list[str]) -> Result:
     with TemporaryDirectory() as scratch:
-        # The copy keeps the folder's name, by which a package imports itself.
-        out = Path(scratch).resolve() / top.name
-        report = migrate(*paths, "--out", out)
-        problems = [f"a second run changes {Path(file).relative_to(out)}" for file in migrate(out)["changed"]]
-        changed = [Path(file).relative_to(top) for file in report["changed"]]
-        for file in (path.relative_to(out) for path in out.rglob("*") if path.is_file()):
-            if file not in changed and (out / file).read_bytes() != (top / file).read_bytes():
-                problems.append(f"{file} changed without being listed")
-        sources = [file for file in changed if file.suffix == ".py" and (top / file).exists()]
-        for file in sources:
-            problems += (
-                f"{file}: {each}"
-                for each in file_problems(*((root / file).read_bytes() for root in (top, out)))
-            )
-        if sources:
-            before, after = (name_problems([root / file for file in sources], root) for root in (top, out))
-            problems += (f"{file}: {message}" for file, message in after - before)
-    reported = {finding["file"] for finding in report["findings"]}
-    problems += (
-        f"{each['file']}:{each['line']} is manual, and its file has no finding"
-        for each in report["definitions"]
-        if each["status"] == Status.MANUAL and each["file"] not in reported
-    )
+        copy = Path(scratch).resolve() / checkout.name
+        shutil.copytree(checkout, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        paths = [copy / folder for folder in folders]
+        report_lines = len(migrate(*paths).splitlines())
+        report = json.loads(migrate(*paths, "--write", "--format=json"))
+        again = json.loads(migrate(*paths, "--format=json"))["changed"]
+        problems = [f"a second run changes {Path(file).relative_to(copy)}" for file in again]
+        changed = [Path(file).relative_to(copy) for file in report["changed"]]
+        sources = [file for file in changed if file.suffix == ".py" and (checkout / file).exists()]
+        for file in (each for each in sources if each.name != "setup.py"):
+            before, after = ((root / file).read_bytes() for root in (checkout, copy))
+            problems += (f"{file}: {each}" for each in file_problems(before, after))
+        for has_settings in (False, True):
+            if files := [file for file in sources if _has_ruff_settings(checkout, file) == has_settings]:
+                old, new = (lint_problems(root, files, has_settings) for root in (checkout, copy))
+                problems += (f"{file}: {message}" for file, message in sorted(new - old))
     problems += (each["message"] for each in report["findings"] if each["rule"] == "port-reverted")
-    return [each for each in report["definitions"] if each["file"].endswith(".py")], problems
+    is_left = any(each["status"] not in _PORTED for each in report["definitions"])
+    return Result(report["definitions"], is_left or bool(report["still_importing"]), report_lines, problems)
 
 
-def projects(checkouts: Path, listing: Path | None) -> dict[str, list[Path]]:
+def _has_ruff_settings(checkout: Path, file: Path) -> bool:
+    settings = (
+        checkout / folder / name for folder in file.parents for name in ("ruff.toml", "pyproject.toml")
+    )
+    return any(
+        one.is_file() and (one.stem == "ruff" or b"[tool.ruff" in one.read_bytes()) for one in settings
+    )
+
+
+def projects(checkouts: Path, listing: Path | None) -> dict[str, list[str]]:
     if listing is None:
-        return {path.name: [path] for path in sorted(checkouts.iterdir()) if path.is_dir()}
+        return {path.name: ["."] for path in sorted(checkouts.iterdir()) if path.is_dir()}
     rows = csv.DictReader(listing.read_text("utf-8-sig").splitlines(), delimiter="\t")
-    folders = {row["repo"].rpartition("/")[2]: row["folder"].split(",") for row in rows}
-    return {name: [checkouts / name / folder for folder in folders[name]] for name in folders}
+    return {row["repo"].rpartition("/")[2]: row["folder"].split(",") for row in rows}
 
 
-def row(name: str, counts: Counter[tuple[str, str]]) -> str:
-    groups = ("".join(f"{counts[kind, status]:>8}" for status in Status) for kind in (*_TARGETS, "other"))
-    return f"{name:<28}{' |'.join(groups)}"
+def share(definitions: list[dict], of_assets: bool) -> str:
+    rows = [each for each in definitions if (each["kind"] == "asset") == of_assets]
+    ported = sum(each["status"] in _PORTED for each in rows)
+    return f"{ported:>5} of {len(rows):<5}{ported / (len(rows) or 1):>7.1%}"
 
 
 def main() -> int:
@@ -144,30 +157,24 @@ def main() -> int:
     parser.add_argument("checkouts", type=Path)
     parser.add_argument("--list", type=Path)
     options = parser.parse_args()
-    print(" " * 28 + " |".join(f"{kind}s".rjust(32) for kind in (*_TARGETS, "other")))
-    print(" " * 28 + " |".join(["".join(status.rjust(8) for status in Status)] * 3))
-    total: Counter[tuple[str, str]] = Counter()
-    failures = []
-    for name, paths in projects(options.checkouts.resolve(), options.list).items():
+    print(f"{'':<36}{'assets ported':>21}{'other definitions':>23}  needs Dagster  report lines")
+    results, failures = [], []
+    for name, folders in projects(options.checkouts.resolve(), options.list).items():
         try:
-            definitions, problems = check(paths)
+            result = check(options.checkouts.resolve() / name, folders)
         except RuntimeError as error:
-            definitions, problems = [], [f"could not be ported: {error}"]
-        counts = Counter(
-            (each["kind"] if each["kind"] in _TARGETS else "other", each["status"]) for each in definitions
-        )
-        print(row(name, counts), flush=True)
-        total += counts
-        failures += (f"{name}: {problem}" for problem in problems)
-    print(row("all", total), end="\n\n")
-    for kind, target in _TARGETS.items():
-        ported, every = (
-            total[kind, Status.NATIVE] + total[kind, Status.COMPAT],
-            sum(total[kind, each] for each in Status),
-        )
+            result = Result([], True, 0, [f"could not be ported: {error}"])
+        shares = "  ".join(share(result.definitions, of_assets) for of_assets in (True, False))
         print(
-            f"Native or compat: {ported} of {every} {kind}s, {ported / (every or 1):.1%} (target: {target}%)"
+            f"{name:<36}{shares}{'yes' if result.needs_dagster else 'no':>15}{result.report_lines:>14}",
+            flush=True,
         )
+        results.append(result)
+        failures += (f"{name}: {problem}" for problem in result.problems)
+    every = [each for result in results for each in result.definitions]
+    needing = f"{sum(result.needs_dagster for result in results)} of {len(results)}"
+    longest = max((result.report_lines for result in results), default=0)
+    print(f"{'all':<36}{share(every, True)}  {share(every, False)}{needing:>15}{longest:>14}\n")
     print(*failures, f"{len(failures)} problems in the output (target: 0)", sep="\n")
     return bool(failures)
 

@@ -31,6 +31,8 @@ class Migration:
     still_importing: list[Path] = field(default_factory=list)
     """The files that import the source engine after the port."""
     has_earlier_port: bool = False
+    requirements: dict[Path, set[str]] = field(default_factory=dict)
+    """The packages that each ported file needs, beside rivers and this one."""
 
 
 def syntax_errors(broken: Mapping[Path, SyntaxError], read_only: Collection[Path]) -> list[Finding]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from rivers_codemods.deployment import deployment_findings
 from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import UNREADABLE_FILE, Discovered, discover, top_package
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
@@ -44,6 +45,7 @@ class Plan:
     """The files that import the source engine after the port."""
     has_earlier_port: bool = False
     is_vendored: bool = False
+    requirements: Mapping[Path, Collection[str]] = field(default_factory=dict)
 
 
 def _silent(stage: str, done: int, total: int | None) -> None:
@@ -70,6 +72,8 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     changes, findings = update_project_files(found.files, plan.renamed, to)
     plan.changes += changes
     plan.findings += findings
+    if to is Engine.RIVERS and (plan.changes or plan.has_earlier_port):
+        plan.findings += deployment_findings(found.files, plan.renamed)
     if to is Engine.RIVERS:
         definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
         plan.definitions += definitions
@@ -115,7 +119,7 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     plan.changes += [plan.sources[path].change(text) for path, text in migration.texts.items()]
     plan.findings += migration.findings
     plan.definitions += migration.definitions
-    plan.renamed, plan.causes = migration.renamed, migration.causes
+    plan.renamed, plan.causes, plan.requirements = migration.renamed, migration.causes, migration.requirements
     plan.still_importing, plan.has_earlier_port = migration.still_importing, migration.has_earlier_port
 
 

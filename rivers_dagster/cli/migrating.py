@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from rivers_codemods.dependencies import update_dependencies
 from rivers_codemods.files.change import Change, unified_diff
 from rivers_codemods.files.discovery import Discovered, discover
 from rivers_codemods.files.source import MAX_BYTES, Source
@@ -62,6 +63,7 @@ def run(request: Request) -> NoReturn:
             from rivers_codemods.vendor import vendor
 
             vendor(plan, request.paths)
+        update_dependencies(plan, found, request.to)
         if request.write and not request.allow_dirty:
             from rivers_codemods.files.git import require_committed
 

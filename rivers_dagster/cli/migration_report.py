@@ -1,7 +1,7 @@
 """The text report of `migrate`: the verdict, the errors, each cause once, and the warnings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rivers_codemods.runner import Plan
 from rivers_dagster.cli.inventory import counted, listing, totals
@@ -78,23 +78,29 @@ def _cause(cause: Cause) -> list[str]:
 
 
 def _findings(findings: Sequence[Finding], room: int) -> list[str]:
-    """Each message once, with its places. If those are too many, the first message of each rule."""
-    blocks = _blocks(findings, lambda each: (each.rule, each.message))
-    if sum(map(len, blocks)) > room:
-        blocks = _blocks(findings, lambda each: each.rule)
-    return _fit(blocks, room, "kinds")
+    """Each message once, with its places. While those are too many, a rule shows only its first message."""
+    by_rule = _grouped(findings, lambda each: each.rule)
+    blocks = [list(map(_block, _grouped(group, lambda each: each.message))) for group in by_rule]
+    for number in sorted(range(len(blocks)), key=lambda number: -len(blocks[number])):
+        if sum(len(block) for rule in blocks for block in rule) > room:
+            blocks[number] = [_block(by_rule[number])]
+    return _fit([block for rule in blocks for block in rule], room, "kinds")
 
 
-def _blocks(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[str]]:
+def _grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for finding in findings:
         groups[key(finding)].append(finding)
+    return list(groups.values())
+
+
+def _block(group: Sequence[Finding]) -> list[str]:
+    first, others = group[0], len({each.message for each in group}) - 1
+    places = _places([_place(each) for each in group if each.message == first.message])
+    more = f" (--verbose has {counted(others, 'similar messages')})" if others else ""
     return [
-        [
-            f"  {group[0].rule}  {_places([_place(each) for each in group])}",
-            *(f"    {line}" for line in group[0].message.split("\n")),
-        ]
-        for group in groups.values()
+        f"  {first.rule}  {places}{more}".rstrip(),
+        *(f"    {line}" for line in first.message.split("\n")),
     ]
 
 

@@ -1,6 +1,7 @@
 """Which files under a path belong to the project."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,10 @@ VENDORED = "_rivers_compat"
 """The folder that `--vendor` writes. It is copied with a tree, but holds nothing to port."""
 
 _SUFFIXES = (".py", ".yaml", ".yml", ".toml")
+_DEPENDENCY_FILE = re.compile(r"pyproject\.toml|setup\.py|.*requirements.*\.(txt|in)")
+_DEPLOYMENT_FILE = re.compile(
+    r"(?i:.*dockerfile.*|containerfile.*|makefile|justfile|procfile|jenkinsfile)|.*\.(sh|service|tf|tpl)"
+)
 _TOOL_FOLDERS = {
     *(".git", ".hg", ".svn"),
     *(".venv", ".tox", ".nox", ".eggs", "__pypackages__", "node_modules", "site-packages"),
@@ -38,7 +43,7 @@ _TOOL_FOLDERS = {
 class Discovered:
     roots: list[Path]
     files: list[Path] = field(default_factory=list)
-    """Python, YAML and TOML files, each once, spelled from the path that was given."""
+    """Python, YAML, TOML, dependency and deployment files, spelled from the path that was given."""
     journals: list[Path] = field(default_factory=list)
     """Left by writes that were cut short."""
     findings: list[Finding] = field(default_factory=list)
@@ -59,7 +64,7 @@ def discover(paths: Iterable[Path]) -> Discovered:
     for path in paths:
         if not path.exists():
             raise RiversDagsterError(f"{path} does not exist.")
-        if not path.is_dir() and not (path.is_file() and path.name.endswith(_SUFFIXES)):
+        if not path.is_dir() and not (path.is_file() and _is_wanted(path.name, path.parent)):
             raise RiversDagsterError(f"{path} is not a Python file or a folder.")
         given[path.resolve()] = path
     walk = _Walk(given)
@@ -70,6 +75,17 @@ def discover(paths: Iterable[Path]) -> Discovered:
         else:
             walk.file(path, str(real))
     return walk.found
+
+
+def is_dependency_file(path: Path) -> bool:
+    in_folder = path.parent.name == "requirements" and path.suffix in (".txt", ".in")
+    return in_folder or _DEPENDENCY_FILE.fullmatch(path.name) is not None
+
+
+def _is_wanted(name: str, folder: Path) -> bool:
+    if name.endswith((".txt", ".in")):
+        return is_dependency_file(folder / name)
+    return name.endswith(_SUFFIXES) or _DEPLOYMENT_FILE.fullmatch(name) is not None
 
 
 def top_package(folder: Path) -> Path | None:
@@ -114,7 +130,7 @@ class _Walk:
             below = []
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
-                is_wanted = is_folder or entry.is_symlink() or entry.name.endswith(_SUFFIXES)
+                is_wanted = is_folder or entry.is_symlink() or _is_wanted(entry.name, folder)
                 if entry.name == JOURNAL:
                     self.found.journals.append(folder / JOURNAL)
                 elif (

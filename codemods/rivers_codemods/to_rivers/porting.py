@@ -72,6 +72,8 @@ class _Port:
                 for finish in unit.finishers if not unit.stays else ():
                     finish()
             self._report(own, inside, decision)
+            for unit in (one for one in own if one.requirements and not one.stays):
+                self._migration.requirements.setdefault(unit.module.path, set()).update(unit.requirements)
             crossing = crossings.edit(decision.crossed, project.sites.get("RunConfig", ()))
             self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing])
         self._migration.still_importing = [one.path for one in self._modules if self._imports_dagster(one)]

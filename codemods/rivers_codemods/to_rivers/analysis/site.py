@@ -220,6 +220,10 @@ class Site:
     def report(self, rule: Rule, message: str, node: ast.AST | None = None) -> None:
         self.unit.findings.append(rule.finding(message, self.unit.module.location(node or self.node)))
 
+    def require(self, *requirements: str) -> None:
+        """Add packages, such as `boto3` or `rivers[dbt]`, to the project's dependencies if this is ported."""
+        self.unit.requirements += requirements
+
     def arguments(self, positional: str = "", keywords: str = "") -> "Arguments":
         """The call's arguments, of which only these are supported. A bare decorator has none."""
         if self.call is None and self.decorated is None:

@@ -87,6 +87,8 @@ class Unit:
     obstacles: list[Obstacle] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     """Reported if the unit is ported."""
+    requirements: tuple[str, ...] = ()
+    """The packages that it needs once it is ported."""
     finishers: list[Callable[[], None]] = field(default_factory=list)
     """Edits that depend on what else is ported."""
     makes: set[ValueKind] = field(default_factory=set)
