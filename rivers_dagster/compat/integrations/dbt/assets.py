@@ -7,7 +7,6 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.bundle import job_name as name_of_job
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
 from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest, ManifestSource
@@ -15,6 +14,7 @@ from rivers_dagster.compat.integrations.dbt.project import DbtProject
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
 from rivers_dagster.compat.integrations.multi_assets import Decorator, multi_asset
 from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.runs.job_references import job_name as name_of_job
 from rivers_dagster.host.runs.jobs import asset_job
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.schedules import rivers_cron, schedule_tick
