@@ -92,7 +92,7 @@ def _compute(
                 context.log.warning(
                     f"{node.name} was not materialized, so the steps below it are skipped. rivers runs them."
                 )
-    result.raise_if_failed()
+    result.raise_if_failed(context)
 
 
 def _output(layout: Layout, session: Session, context: Any, output: str, events: Sequence[Event]) -> Any:

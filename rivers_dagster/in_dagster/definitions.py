@@ -12,7 +12,7 @@ from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.in_dagster.assets import assets
 from rivers_dagster.in_dagster.automation import condition_sensors, mirror_sensors, needs_code_server
-from rivers_dagster.in_dagster.differences import report
+from rivers_dagster.in_dagster.differences import report, with_differences
 from rivers_dagster.in_dagster.io_manager import io_manager
 from rivers_dagster.in_dagster.jobs import jobs
 from rivers_dagster.in_dagster.layout import Layout
@@ -76,6 +76,9 @@ def definitions(
     ]
     report(
         [*summarize(lowered), *layout.findings, *unapplied(layout.repository, layout.graph, has_run_queue)]
+    )
+    specs = with_differences(
+        specs, [*layout.findings, *(one for each in lowered.values() for one in each.findings)]
     )
     replaced = {key for each in own.assets or () for key in getattr(each, "keys", None) or [each.key]}  # type: ignore[union-attr]
     steps = [step for step in layout.repository.steps if layout.keys[step.outputs[0].name] not in replaced]

@@ -73,7 +73,7 @@ class Evaluator:
             return rs.RunRequest()
         scrubber = self._layout.launchpad.scrubber([trigger.name])
         hosting = hosted(
-            self._layout, self._session, lambda: context.instance, context.log, [trigger.name], scrubber.text
+            self._layout, self._session, lambda: context.instance, context.log, [trigger.name], scrubber
         )
         try:
             resources = self._resources(parameters(function))

@@ -1,7 +1,6 @@
 """The one Dagster resource of a repository. It lasts as long as a run does in a process."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -14,6 +13,7 @@ from rivers_dagster.engines.rivers.memory import Values
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.hosting import folder
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.launch.output_masking import masked_output
 
 
 class RiversIOManager(dg.IOManager):
@@ -58,8 +58,12 @@ def io_manager(layout: Layout, is_ported: bool) -> tuple[str, dg.IOManagerDefini
     def open_session(context: dg.InitResourceContext) -> Iterator[RiversIOManager]:
         instance = context.instance or dg.DagsterInstance.get()
         titles = {name: key.to_user_string() for name, key in layout.keys.items()}
-        with closing(Session(layout.repository, Values(folder(instance, "values"), titles))) as session:
+        session = Session(layout.repository, Values(folder(instance, "values"), titles))
+        try:
             yield RiversIOManager(layout, session, is_ported)
+        finally:
+            with masked_output(layout.launchpad.scrubber([])):  # A teardown() may print, log or fail.
+                session.close()
 
     description = "Stores and loads values with each rivers asset's own IO handler."
     # Dagster takes a generator here, as for any resource, though its annotation does not say so.

@@ -99,7 +99,7 @@ def _act(
         # Last, as on Dagster 1.12 a later event brings a wiped materialization back.
         if event.type == "Deletion":
             _forget(layout, context, event)
-    result.raise_if_failed()
+    result.raise_if_failed(context)
     yield dg.Output(None)
 
 

@@ -1,24 +1,33 @@
 """One Dagster step, run by rivers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
+from logging import Logger
 from typing import Any
 
 import dagster as dg
 import rivers as rs
 
+from rivers_dagster.engines.dagster.errors import step_error
 from rivers_dagster.engines.dagster.metadata import dagster_metadata
+from rivers_dagster.engines.rivers.attempts import Attempt, FailedAttempts, with_user_traceback
 from rivers_dagster.engines.rivers.model import Node, Step
 from rivers_dagster.engines.rivers.slices import Session, Slice
 from rivers_dagster.in_dagster.batches import BATCH_TAG, batches, bundle, keys_of_run, members
 from rivers_dagster.in_dagster.hosting import folder, hosted
 from rivers_dagster.in_dagster.interrupts import on_interrupt
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.logs import worker_logs_relayed
 from rivers_dagster.in_dagster.partitions import Scheme
 from rivers_dagster.in_dagster.pools import claimed
+from rivers_dagster.launch.output_masking import polling
+from rivers_dagster.launch.scrubbing import Scrubber
 
 # An exclusive action takes all of these slots of its asset, and any other work on that asset takes one.
 _ASSET_SLOTS = 64
+_ATTEMPT_POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +49,13 @@ class Result:
     failures: list[str] = field(default_factory=list)
     """Partitions that the function marked as failed."""
     error: BaseException | None = None
+    failed_task: str | None = None
+    """The task of a graph asset that raised `error`."""
 
-    def raise_if_failed(self) -> None:
+    def raise_if_failed(self, context: dg.OpExecutionContext) -> None:
         if self.error:
-            raise self.error
+            subject = f'task "{self.failed_task}"' if self.failed_task else f'op "{context.op.name}"'
+            raise step_error(context, f"Error occurred while executing {subject}:", self.error)
         if self.failures:
             summary = f"{len(self.failures)} of {self.partitions} partitions failed."
             raise dg.Failure("\n".join([summary, *self.failures]))
@@ -67,19 +79,52 @@ def run_step(
     whole = rs.BackfillStrategy.single_run() if BATCH_TAG in context.run.tags else None
     result = Result(len(keys))
     run_id = context.run.run_id
+    groups = batches(keys, whole or step.backfill) if keys else [[]]
     with (
         claimed(folder(instance, "pools"), *_slots(layout, nodes, action), context.log.info),
-        hosted(layout, session, lambda: instance, context.log, [step.name, *selection], scrubber.text),
+        hosted(layout, session, lambda: instance, context.log, [step.name, *selection], scrubber),
+        nullcontext() if piece.stays_in_process else worker_logs_relayed(context.log.log, scrubber),
         on_interrupt(lambda: session.storage.request_cancellation(run_id)),
     ):
-        for batch in batches(keys, whole or step.backfill) if keys else [[]]:
-            outcome = piece.run(selection, bundle(batch), document, run_id, len(batch))
+        for batch in _loadable(piece, groups, context.log) if action is None else groups:
+            attempts = FailedAttempts(session.storage, run_id, step)
+            is_watched = piece.may_retry or bool(step.tasks)
+            log_attempts = partial(_log_attempts, attempts, context.log, scrubber)
+            with polling(log_attempts, _ATTEMPT_POLL_SECONDS) if piece.may_retry else nullcontext():
+                outcome = piece.run(selection, bundle(batch), document, run_id, len(batch))
+            last = log_attempts(outcome.error) if is_watched else None
             for event in outcome.events:
-                _read(layout, step, event, result, context.log, scrubber, failed=outcome.error is not None)
+                _read(layout, step, event, result, scrubber, failed=outcome.error is not None)
             if outcome.error:
-                result.error = scrubber.error(outcome.error)
+                result.error = scrubber.error(with_user_traceback(outcome.error))
+                result.failed_task = last.name if last and step.tasks else None
                 break
     return result
+
+
+def _loadable(
+    piece: Slice, groups: Sequence[list[rs.PartitionKey]], log: Logger
+) -> Iterator[list[rs.PartitionKey]]:
+    for group in groups:
+        if len(group) < 2 or piece.can_load_together(bundle(group), group):
+            yield group
+        else:
+            log.info(f"An in-memory input is stored by partition, so these {len(group)} run one at a time.")
+            yield from ([key] for key in group)
+
+
+def _log_attempts(
+    attempts: FailedAttempts, log: Logger, scrubber: Scrubber, error: BaseException | None = None
+) -> Attempt | None:
+    """Log the new failed attempts. The one that raised `error` is returned instead."""
+    new = attempts.read_new()
+    last = attempts.that_raised(error) if error else None
+    for each in new:
+        if each is not last:
+            log.warning(
+                f"Attempt {each.number} of {each.name} failed.\n{scrubber.error_text(each.traceback)}"
+            )
+    return last
 
 
 def _takes_keys(node: Node, action: str | None) -> bool:
@@ -116,12 +161,10 @@ def _slots(
 
 
 def _read(
-    layout: Layout, step: Step, event: rs.StoredEvent, result: Result, log: Any, scrubber: Any, failed: bool
+    layout: Layout, step: Step, event: rs.StoredEvent, result: Result, scrubber: Scrubber, failed: bool
 ) -> None:
     name, details = str(event.asset_key), dict(event.metadata)
-    if event.event_type == "StepRetry":
-        log.warning(f"Attempt {details.get('rivers/attempt')} of {name} failed, and rivers retried it.")
-    elif event.event_type == "StepFailure" and not failed:
+    if event.event_type == "StepFailure" and not failed:
         result.failures.append(
             f"{name} {event.partition_key}: {scrubber.error_text(details.get('error', ''))}"
         )

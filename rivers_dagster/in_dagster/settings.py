@@ -1,7 +1,7 @@
 """Settings of a repository that Dagster keeps outside the definitions, or not at all."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import rivers as rs
@@ -31,17 +31,20 @@ def unapplied(repository: Repository, graph: Graph, has_run_queue: bool) -> Iter
             "run_queue is a setting of the Dagster instance. Put this in dagster.yaml: "
             f"concurrency: {{'runs': {run_queue_settings(repository.run_queue)}}}"
         )
-    triggers: tuple[rs.Schedule | rs.Sensor, ...] = (*repository.schedules, *repository.sensors)
-    if timed := [each.name for each in triggers if each.eval_timeout]:
-        yield NOT_APPLIED.finding(
-            f"eval_timeout of {', '.join(timed)} is not applied. Dagster allows every tick 60 seconds, or "
-            "DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS and DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS."
-        )
+    yield from timeout_not_applied([*repository.schedules, *repository.sensors])
     windows = (time_dimension(asset.partitions) for asset in graph.assets.values())
     if (time.timezone or time.altzone) and any(each and each.end is None for each in windows):
         yield LOCAL_CLOCK.finding(
             f"This machine's zone is {time.tzname[0]}. The keys are the same, but a time window becomes a "
             "partition when it opens in UTC, where rivers goes by the local clock."
+        )
+
+
+def timeout_not_applied(triggers: Iterable[rs.Schedule | rs.Sensor]) -> Iterator[Finding]:
+    if timed := [each.name for each in triggers if each.eval_timeout]:
+        yield NOT_APPLIED.finding(
+            f"eval_timeout of {', '.join(timed)} is not applied. Dagster allows every tick 60 seconds, or "
+            "DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS and DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS."
         )
 
 

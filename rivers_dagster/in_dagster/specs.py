@@ -4,12 +4,14 @@ import inspect
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions import Condition, Op
+from rivers_dagster.conditions.names import rivers_description
 from rivers_dagster.engines.dagster import conditions
 from rivers_dagster.engines.dagster.building import MOST_KINDS, disable_dagster_warnings, is_valid_tag_key
 from rivers_dagster.engines.rivers.model import Node, Step, StepKind
@@ -21,6 +23,7 @@ from rivers_dagster.in_dagster.mappings import dagster_mapping
 from rivers_dagster.in_dagster.translation import RiversAsset, Translate
 from rivers_dagster.launch.names import dagster_names
 from rivers_dagster.launch.secrets import public_metadata
+from rivers_dagster.lowering.origin import marker_value, source_of
 
 WIDER_MAPPING = Rule("wider-mapping", Severity.WARNING, "Dagster has no partition mapping for the same keys.")
 
@@ -31,6 +34,7 @@ def asset_specs(
     layout: Layout, trees: Mapping[str, Condition], translate: Translate | None
 ) -> dict[str, dg.AssetSpec]:
     """`trees` are the conditions, in Dagster's meaning. A translation's keys are put in the layout."""
+    trees = {name: _as_written(tree) for name, tree in trees.items()}
     writer = _Writer(layout, trees)
     pairs = [(step, node) for step in layout.repository.steps for node in step.outputs]
     specs = {node.name: writer.spec(step, node) for step, node in pairs}
@@ -64,6 +68,20 @@ def asset_specs(
             condition = conditions.write(_renamed(trees[name], layout.keys))
         translated[name] = spec.replace_attributes(deps=deps, automation_condition=condition)
     return translated
+
+
+@lru_cache(maxsize=4096)
+def _as_written(tree: Condition) -> Condition:
+    """A translated condition for the Automation tab: under its rivers spelling, without the source marker.
+
+    The root stays an OR of one operand, as Dagster keeps each node's state under its place in the tree.
+    """
+    if tree.op is not Op.OR or len(tree.children) != 2 or marker_value(tree.children[1]) is None:
+        return tree
+    body, marker = tree.children
+    source = source_of(body, marker)
+    label = tree.label or (rivers_description(source) if source else None)
+    return Condition(Op.OR, (replace(body, label=None) if body.label == label else body,), label)
 
 
 def _check_translation(before: Mapping[str, dg.AssetSpec], after: Mapping[str, dg.AssetSpec]) -> None:

@@ -16,11 +16,13 @@ from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB, RoamingSenso
 from rivers_dagster.engines.rivers.repository import location
 from rivers_dagster.engines.rivers.run_status import run_status_context
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.in_dagster.differences import described
 from rivers_dagster.in_dagster.evaluating import Evaluator, Tick
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.requests import Trigger, reach
 from rivers_dagster.in_dagster.runs import STATUSES, Run
+from rivers_dagster.in_dagster.settings import timeout_not_applied
 from rivers_dagster.rivers_internals.durations import sensor_interval
 
 SCHEDULE_AS_SENSOR = Rule(
@@ -51,11 +53,13 @@ def triggers(
             yield _run_status_sensor(layout, evaluator, sensor, options)
 
 
-def _options(layout: Layout, kind: str, trigger: Trigger) -> dict[str, Any]:
+def _options(layout: Layout, kind: str, trigger: Trigger, *differences: Finding) -> dict[str, Any]:
+    description = trigger.description or getattr(trigger.evaluation_fn, "__doc__", None)
+    differences += tuple(timeout_not_applied([trigger]))
     name = layout.trigger_names[kind, trigger.name]
     return {
         "name": name,
-        "description": trigger.description or getattr(trigger.evaluation_fn, "__doc__", None),
+        "description": described(description, differences),
         "metadata": None if name == trigger.name else {"rivers/name": trigger.name},
     }
 
@@ -84,6 +88,10 @@ def _within(tick: Tick, trigger: Trigger, job_names: Collection[str]) -> list[dg
     return tick.requests
 
 
+def _masked(layout: Layout, trigger: Trigger, tick: Tick) -> Tick:
+    return tick._replace(skip=tick.skip and layout.launchpad.scrubber([trigger.name]).text(tick.skip))
+
+
 def _result(tick: Tick, requests: list[dg.RunRequest], cursor: str | None) -> dg.SensorResult:
     return dg.SensorResult(requests, skip_reason=tick.skip or None, cursor=cursor)
 
@@ -98,7 +106,7 @@ def _sensor(
             last = context.last_tick_completion_time
             return rs.SensorEvaluationContext(sensor.name, context.cursor, last, config and config())
 
-        tick = evaluator.tick(sensor, context, make_context)
+        tick = _masked(layout, sensor, evaluator.tick(sensor, context, make_context))
         if tick.cursor == "":
             context.update_cursor("")  # Dagster takes an empty cursor in a result for none at all.
         return _result(tick, _within(tick, sensor, job_names), tick.cursor)
@@ -137,7 +145,7 @@ def _schedule(
                 moment.astimezone(UTC).isoformat(), schedule.name, config and config()
             )
 
-        return evaluator.tick(schedule, context, make_context)
+        return _masked(layout, schedule, evaluator.tick(schedule, context, make_context))
 
     found, job = reach(layout, schedule), layout.repository.jobs[schedule.job_name]
     stays = not found.backfills or (job.action is None and found.assets and found.assets <= set(job.nodes))
@@ -153,7 +161,7 @@ def _schedule(
         f"{_FASTEST_SECONDS} seconds after each tick."
     )
     layout.findings.append(SCHEDULE_AS_SENSOR.finding(message, location(schedule, schedule.evaluation_fn)))
-    return _cron_sensor(layout, schedule, evaluate)
+    return _cron_sensor(layout, schedule, evaluate, layout.findings[-1])
 
 
 def _cron_schedule(
@@ -206,7 +214,7 @@ def _scheduled_time(context: dg.ScheduleEvaluationContext) -> datetime:
 
 
 def _cron_sensor(
-    layout: Layout, schedule: rs.Schedule, evaluate: Callable[[Any, datetime], Tick]
+    layout: Layout, schedule: rs.Schedule, evaluate: Callable[[Any, datetime], Tick], reason: Finding
 ) -> dg.SensorDefinition:
     job_names = _job_names(layout, schedule)
     ticks = timetable(schedule.cron_schedule, schedule.timezone, Engine.RIVERS)
@@ -228,5 +236,5 @@ def _cron_sensor(
         evaluation_fn=follow,
         minimum_interval_seconds=_FASTEST_SECONDS,
         default_status=_sensor_status(schedule.default_status == rs.ScheduleStatus.Running),
-        **_options(layout, "schedule", schedule),
+        **_options(layout, "schedule", schedule, reason),
     )

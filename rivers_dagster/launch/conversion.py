@@ -34,15 +34,15 @@ def surface_of(target: Target, job: str | None = None, action: str | None = None
 
 def to_run_config(surface: Surface, document: object) -> Conversion:
     checked = plain({} if document is None else document)
-    if problems := surface.check(checked):
+    if problems := surface.check(checked, as_run_config=True):
         return Conversion(problems=problems)
     conversion = surface.to_run_config(checked)
     conversion.problems += surface.unread_config(checked.get("assets", {}))
     return conversion
 
 
-def to_document(surface: Surface, run_config: Any) -> Conversion:
-    """Its problems have the paths of `run_config`."""
+def to_document(surface: Surface, run_config: Any, as_run_config: bool = False) -> Conversion:
+    """Its problems have the paths of `run_config`. `as_run_config` checks it for Dagster, not for rivers."""
     if hasattr(run_config, "to_config_dict"):
         run_config = run_config.to_config_dict()
     checked = plain({} if run_config is None else run_config)
@@ -50,6 +50,7 @@ def to_document(surface: Surface, run_config: Any) -> Conversion:
         return Conversion(problems=problems)
     conversion = surface.to_document(checked)
     reported = {problem.path for problem in errors_in(conversion.problems)}
-    found = (replace(each, path=conversion.origin_of(each.path)) for each in surface.check(conversion.result))
+    problems = surface.check(conversion.result, as_run_config)
+    found = (replace(each, path=conversion.origin_of(each.path)) for each in problems)
     conversion.problems += dict.fromkeys(each for each in found if each.path not in reported)
     return conversion

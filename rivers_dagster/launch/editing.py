@@ -130,7 +130,7 @@ def review(surface: Surface, value: Any, selection: Collection[str] | None = Non
     """
     try:
         if engine_of(value) is Engine.DAGSTER:
-            conversion = to_document(surface, value)
+            conversion = to_document(surface, value, as_run_config=True)
             document, problems = conversion.result, conversion.problems
         else:
             document = plain(value)

@@ -55,6 +55,8 @@ class Form:
     """A tuple's items."""
     options: tuple["Form", ...] = ()
     choices: tuple[Any, ...] = ()
+    title: str = "Choice"
+    """The name of the enum that has these choices."""
     limits: dict[str, Any] = field(default_factory=dict)
     """Constraints, as JSON Schema keywords. The class enforces them."""
     secret: bool = False
@@ -138,6 +140,7 @@ class _Reader:
             form.kind, form.options = Kind.UNION, tuple(map(self.form, options))
         elif "enum" in schema or "const" in schema:
             form.kind, form.choices = Kind.CHOICE, tuple(schema.get("enum", [schema.get("const")]))
+            form.title = schema.get("title", form.title)
         elif isinstance(kind, list):
             form.kind, form.options = Kind.UNION, tuple(self.form({**schema, "type": each}) for each in kind)
         elif kind == Kind.ARRAY:

@@ -1,23 +1,33 @@
 """What `to_dagster` needs for launches: config schemas, and each step's launch document."""
 
+import inspect
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.engines.dagster.config_schemas import CheckedShape, ConfigSchema, run_config_of
+from rivers_dagster.engines.dagster.config_schemas import (
+    SECRET_REFERENCE,
+    TEXT_OR_REFERENCE,
+    CheckedShape,
+    run_config_of,
+)
+from rivers_dagster.engines.dagster.errors import ConfigRefusedError
 from rivers_dagster.engines.dagster.private_api import config_fields
 from rivers_dagster.engines.rivers.model import Repository, Step
-from rivers_dagster.launch.dagster_fields import dagster_type
+from rivers_dagster.launch.dagster_fields import TextTypes, dagster_type
 from rivers_dagster.launch.execution import ASYNC_LIMIT, sections_to_document
 from rivers_dagster.launch.forms import Form, loosened
 from rivers_dagster.launch.models import ModelConfig, environment_of, given_to, secrets_of
 from rivers_dagster.launch.problems import Path, Problem
 from rivers_dagster.launch.rivers_surface import EXTERNALS, Op, RiversSurface, config_class
 from rivers_dagster.launch.scrubbing import Scrubber
-from rivers_dagster.launch.surface import Conversion, at, check_config, check_executor, put
+from rivers_dagster.launch.secret_fields import resolve_env
+from rivers_dagster.launch.surface import Conversion, at, check_executor, check_run_config, put
 
 _FIRST_OUTPUT = "The step reads the config of the alphabetically first output that is selected."
 
@@ -59,11 +69,12 @@ class Launchpad:
         key = (config.model if config.current is None else id(config.current), is_strict)
         if key not in self._types:
             form = config.form if is_strict else loosened(config.form)
-            self._types[key] = CheckedShape(
-                _as_shape(form),
-                config.model.__name__,
-                lambda values: _refuse(check_config(config, values, ()), config.model.__name__),
-            )
+            shown = config.prefilled()
+
+            def check(values: dict[str, Any]) -> None:
+                _refuse(check_run_config(config, _changed(values, shown), ()), config.model.__name__)
+
+            self._types[key] = CheckedShape(_as_shape(form, shown), config.model.__name__, check)
         is_required = is_strict and any(each.required for each in config.form.fields.values())
         return dg.Field(self._types[key], is_required=is_required, description=description)
 
@@ -95,15 +106,16 @@ class Launchpad:
     @cached_property
     def _holders(self) -> Mapping[str, dg.ResourceDefinition]:
         surface = self._surface()
-        fields = {surface.resource_names[key]: field for key, field in self._resource_fields.items()}
+        holders = {
+            surface.resource_names[key]: _holder(field, surface.resources[key].model)
+            for key, field in self._resource_fields.items()
+        }
         externals = {
             name: self._op_fields(surface, op) for name, op in surface.ops.items() if op.path[0] != "ops"
         }
         if externals:
-            fields[EXTERNALS] = _fields({EXTERNALS: externals})[EXTERNALS]
-        return {
-            name: dg.ResourceDefinition(lambda _: None, config_schema=field) for name, field in fields.items()
-        }
+            holders[EXTERNALS] = _holder(_fields({EXTERNALS: externals})[EXTERNALS], ExternalAssets)
+        return holders
 
     def executor(self, defined: rs.Executor | None) -> dg.ExecutorDefinition:
         """Dagster's usual choice of two executors, with the rivers one as its default."""
@@ -132,19 +144,16 @@ class Launchpad:
         conversion = Conversion()
         for name in surface.selected([name for name in names if name in surface.ops]):
             op = surface.ops[name]
-            if op.name == own.op_def.name:
-                given, parts = at(own.op_config, op.places[name]), ["config", "metadata"]
-            else:
-                given, parts = at(run_config, (*op.path, *op.places[name])), ["metadata"]
-            if entry := {part: given[part] for part in parts if at(given, (part,))}:
-                put(conversion.result, ("assets", name), entry)
+            given, config = at(run_config, (*op.path, *op.places[name])), surface.entries[name].config
+            if metadata := at(given, ("metadata",)):
+                put(conversion.result, ("assets", name, "metadata"), metadata)
+            is_own = op.name == own.op_def.name and isinstance(config, ModelConfig)
+            if is_own and (values := _overrides(config, at(given, ("config",)))):
+                put(conversion.result, ("assets", name, "config"), values)
         for key in filter(surface.resources.__contains__, names):
-            if values := at(run_config, ("resources", surface.resource_names[key], "config")):
-                put(
-                    conversion.result,
-                    ("resources", key),
-                    ConfigSchema(self._resource_fields[key]).filled(values),
-                )
+            given = at(run_config, ("resources", surface.resource_names[key], "config"))
+            if values := _overrides(surface.resources[key], given):
+                put(conversion.result, ("resources", key), values)
         sections_to_document(run_config, conversion)
         return conversion.result or None
 
@@ -176,9 +185,55 @@ class Launchpad:
         return {each.name: config_class(each.evaluation_fn) for each in triggers}
 
 
-def _as_shape(form: Form) -> Any:
-    kind = dagster_type(form)
-    return kind if isinstance(kind, dg.Shape | dg.Permissive | dg.Map) else dg.Permissive()
+class ExternalAssets:
+    """Metadata to add, for this run, to the external assets that have no observe function."""
+
+
+def _holder(field: dg.Field, resource_class: type) -> dg.ResourceDefinition:
+    def hold(_context: dg.InitResourceContext) -> None:
+        return None
+
+    # Dagster's resource page names the function's module and the function, and needs that module loaded.
+    hold.__name__ = resource_class.__name__
+    if resource_class.__module__ in sys.modules:
+        hold.__module__ = resource_class.__module__
+    docstring = inspect.cleandoc(vars(resource_class).get("__doc__") or "")
+    return dg.ResourceDefinition(hold, config_schema=field, description=docstring or None)
+
+
+def _overrides(config: Any, typed: dict[str, Any] | None) -> dict[str, Any]:
+    """From the run config as typed, since a default that Dagster fills in would beat the environment."""
+    if not typed:
+        return {}
+    values, unset = resolve_env(config.form, typed, ())
+    _refuse(unset, config.model.__name__)
+    changed = _changed(values, config.prefilled())
+    # pydantic does not validate a default, so a prefilled one may be refused or altered if it is passed in.
+    is_harmless = config.current is None and (changed == values or config.builds_alike(values, changed))
+    return values if is_harmless else changed
+
+
+def _changed(values: Mapping[str, Any], prefilled: Mapping[str, Any]) -> dict[str, Any]:
+    """`values` without those that are left as the Launchpad opened."""
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in prefilled or value != prefilled[name] or type(value) is not type(prefilled[name])
+    }
+
+
+def _as_shape(form: Form, prefilled: Mapping[str, Any]) -> Any:
+    """The Launchpad opens with the schema's defaults, so those are the `prefilled` values."""
+    kind = dagster_type(form, TextTypes(TEXT_OR_REFERENCE, SECRET_REFERENCE, SECRET_REFERENCE))
+    if not isinstance(kind, dg.Shape | dg.Permissive):
+        return kind if isinstance(kind, dg.Map) else dg.Permissive()
+    fields = dict(kind.fields)
+    for name in prefilled.keys() & fields.keys():
+        with suppress(dg.DagsterInvalidConfigError):  # Dagster's types are narrower in places.
+            fields[name] = dg.Field(
+                fields[name].config_type, prefilled[name], False, fields[name].description
+            )
+    return type(kind)(fields)
 
 
 def _fields(tree: Mapping[str, Any]) -> dict[str, dg.Field]:
@@ -200,7 +255,5 @@ def _without_async_limit(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse(problems: Iterable[Problem], subject: str) -> None:
-    if lines := [f"  {problem}" for problem in problems]:
-        raise dg.DagsterInvalidConfigError(
-            "\n".join([f"This launch's {subject} is refused.", *lines]), [], None
-        )
+    if reasons := " ".join(map(str, problems)):
+        raise ConfigRefusedError(f"This launch's {subject} is refused. {reasons}")

@@ -160,8 +160,13 @@ class ModelConfig:
             values = defaults(self.form)
         else:
             dumped = self.current.model_dump(mode="json", warnings=False, fallback=lambda _: MASK)
-            values = shown_values(form_of(self.model, False), dumped)
+            values = shown_values(form_of(self.model, False), dumped, shows_text=True)
         return {name: value for name, value in values.items() if name.lower() not in held}
+
+    def builds_alike(self, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+        with suppress(Exception):
+            return bool(vars(self.model(**one)) == vars(self.model(**other)))
+        return False
 
     def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         """Build the class as a run would."""

@@ -6,7 +6,7 @@ from typing import Any
 from rivers_dagster.launch.checking import check, option_for
 from rivers_dagster.launch.forms import NO_DEFAULT, Form, Kind
 from rivers_dagster.launch.problems import Path
-from rivers_dagster.launch.secrets import is_public
+from rivers_dagster.launch.secrets import is_public, leaves, looks_random
 
 
 def defaults(form: Form) -> dict[str, Any]:
@@ -20,10 +20,10 @@ def _can_be_typed(form: Form, value: Any) -> bool:
     return value is not NO_DEFAULT and not any(check(form, value, ()))
 
 
-def shown_values(form: Form, current: Mapping[str, Any]) -> dict[str, Any]:
+def shown_values(form: Form, current: Mapping[str, Any], shows_text: bool = False) -> dict[str, Any]:
     """A resource's current values, without any that may be a secret.
 
-    Free text is shown only if it is the class's own default: nothing tells a host name from a credential.
+    Free text is shown if it is the class's own default or, with `shows_text`, does not look like a key.
     """
     return {
         name: current[name]
@@ -31,7 +31,11 @@ def shown_values(form: Form, current: Mapping[str, Any]) -> dict[str, Any]:
         if _can_be_typed(each.form, current.get(name, NO_DEFAULT))
         and not (each.secret or each.form.holds_secret())
         and is_public(name, current[name])
-        and (current[name] == each.default or not _has_free_text(each.form, current[name]))
+        and (
+            current[name] == each.default
+            or not _has_free_text(each.form, current[name])
+            or (shows_text and not any(looks_random(text) for text, _ in leaves(current[name])))
+        )
     }
 
 

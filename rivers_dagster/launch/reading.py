@@ -20,6 +20,7 @@ SYNTAX = Rule("launch-syntax", Severity.ERROR, "The document is not valid JSON o
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
 _TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep."
+_TOO_MANY = f"It has more than {MAX_VALUES:,} values, with any aliases written out."
 _USUAL_CAUSES = {
     "```": "This line has a Markdown fence.",
     "\u201c": "This line has a curly quote.",
@@ -41,15 +42,17 @@ class _Loader(yaml.CSafeLoader):
     """Dates stay text, as in Dagster's Launchpad."""
 
 
-def _integer(loader: _Loader, node: Any) -> int:
-    if re.fullmatch(r"[-+]?0[\d_]+|.*:.*", node.value):
+def _number(loader: _Loader, node: Any) -> int | float:
+    is_integer = node.tag.endswith(":int")
+    if ":" in node.value or (is_integer and re.fullmatch(r"[-+]?0[\d_]+", node.value)):
         message = "YAML reads 010 as 8, and 1:30 as 90. Write this as a plain number, or put it in quotes."
         raise Unreadable(message, *_position(node.start_mark))
-    return loader.construct_yaml_int(node)
+    return loader.construct_yaml_int(node) if is_integer else loader.construct_yaml_float(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_Loader.add_constructor("tag:yaml.org,2002:int", _number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _number)
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Text:
         """Raises `Unreadable`. An empty document launches as defined."""
         try:
             if self.is_json and self.text.strip():
-                return json.loads(self.text, object_pairs_hook=self._object)
+                return _within_limit(json.loads(self.text, object_pairs_hook=self._object))
             self._refuse_repeats()
             value = _Loader("").construct_document(self._root) if self._root else None
         except json.JSONDecodeError as error:
@@ -122,11 +125,20 @@ class Text:
         if self.is_json:
             # JSON is YAML but for tabs and escaped surrogates, of which only the width matters here.
             text = re.sub(r"(?i)\\(ud[89a-f])", r"_\1", text).replace("\t", " ")
-        depth = 0
+        # For each open collection, whether it is a mapping. A mapping's keys are not counted as values.
+        is_mapping: list[bool] = []
+        values = 0.0
         for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
+            if isinstance(event, yaml.NodeEvent):
+                values += 0.5 if is_mapping and is_mapping[-1] else 1
+            if isinstance(event, yaml.CollectionStartEvent):
+                is_mapping.append(isinstance(event, yaml.MappingStartEvent))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                is_mapping.pop()
+            if len(is_mapping) > MAX_DEPTH:
                 raise Unreadable(_TOO_DEEP, *_position(event.start_mark))
+            if values > MAX_VALUES:
+                raise Unreadable(_TOO_MANY)
         root: yaml.Node | None = yaml.compose(text, _Loader)
         return root
 
@@ -144,7 +156,7 @@ class Text:
                 waiting.append(value)
             if len(waiting) > MAX_VALUES:
                 break
-        raise Unreadable(f"It has more than {MAX_VALUES:,} values, with its aliases written out.")
+        raise Unreadable(_TOO_MANY)
 
     def finding(self, problem: Problem) -> Finding:
         line, column = self._locate(problem.path, at_value=problem.rule is INVALID)
@@ -175,6 +187,21 @@ class Text:
         if id(node) not in self._indexes:
             self._indexes[id(node)] = {name: (key, value) for name, key, value in _children(node)}
         return self._indexes[id(node)]
+
+
+def _within_limit(document: Any) -> Any:
+    level, count = [document], 0
+    while level:
+        count += len(level)
+        if count > MAX_VALUES:
+            raise Unreadable(_TOO_MANY)
+        containers = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list)
+        )
+        level = [value for container in containers for value in container]
+    return document
 
 
 def _children(node: yaml.Node | None) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:

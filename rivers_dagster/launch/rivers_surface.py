@@ -22,7 +22,7 @@ from rivers_dagster.launch.forms import Field, Form, Kind, record
 from rivers_dagster.launch.models import ModelConfig
 from rivers_dagster.launch.names import dagster_names
 from rivers_dagster.launch.problems import NO_COUNTERPART, UNKNOWN, Path, Problem
-from rivers_dagster.launch.surface import MOST_HINTS, Conversion, Entry, Surface, at
+from rivers_dagster.launch.surface import MOST_HINTS, Config, Conversion, Entry, Surface, at, check_run_config
 
 EXTERNALS = "external_assets"
 """The resource that holds metadata for external assets, as those without an observe function have no op."""
@@ -137,6 +137,9 @@ class RiversSurface(Surface):
             conversion.put(path, with_whole_numbers(self.resources[key].form, values), ("resources", key))
         execution_to_run_config(document, conversion, has_async_limit=True)
         return conversion
+
+    def _run_config_check(self, config: Config, values: dict[str, Any], path: Path) -> list[Problem]:
+        return check_run_config(config, values, path, is_launching=False)
 
     def members(self, job: str) -> list[str]:
         if job not in self._repository.jobs:

@@ -1,4 +1,4 @@
-"""Telling which values must not be shown.
+"""Deciding which values are secrets.
 
 A type says so best, but many secrets are plain strings. So a value is also withheld when its name reads like
 a secret's, when it is a URL with a password, or when the environment holds it too.
@@ -26,8 +26,18 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(pass|pwd|dsn|auth|authorization|bearer|cookie|pat|sas)($|_)|token($|_)"
     r"|(api|access|private|account|signing|encryption|license|client|master|ssh|app)_?keys?($|_)"
 )
+# Names such as `secret_name` and `auth_mode` say something about a secret, and hold none.
+_SETTING_NAME = re.compile(
+    r"(^|_)(name|path|file|dir|type|mode|method|scheme|provider|column|env|var|host|port|user|username"
+    r"|database|db|schema|region|role|warehouse|endpoint)$|(auth|token)_ur[il]$|(page|continuation)_token$"
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_RANDOM_WORD = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{20,}|[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}"
+)
 _INLINE_PASSWORD = re.compile(
-    r"://[^/\s:@]*:([^/\s]+)@|\b(?:password|pwd|secret|token|sig|api_?key)[\"']?\s*[=:]\s*[\"']?([^\s&;\"']+)",
+    _URL_PASSWORD.pattern
+    + r"|\b(?:password|pwd|secret|token|sig|api_?key)[\"']?\s*[=:]\s*[\"']?([^\s&;\"']+)",
     re.IGNORECASE,
 )
 SHORTEST = 4
@@ -39,7 +49,20 @@ _SHELL_VARIABLES = frozenset(
 
 
 def is_secret_name(name: object) -> bool:
-    return bool(_SECRET_NAME.search(_WORD_BREAK.sub("_", str(name)).lower()))
+    return bool(_SECRET_NAME.search(_snake_case(name))) and not _SETTING_NAME.search(_snake_case(name))
+
+
+def _snake_case(name: object) -> str:
+    return _WORD_BREAK.sub("_", str(name)).lower()
+
+
+def has_url_password(text: str) -> bool:
+    return bool(_URL_PASSWORD.search(text))
+
+
+def looks_random(text: str) -> bool:
+    """Whether `text` has a part that reads like a generated key, as no host or table name does."""
+    return bool(_RANDOM_WORD.search(text))
 
 
 def is_secret_field(field: FieldInfo) -> bool:
@@ -63,7 +86,9 @@ def leaves(value: object, secret: bool = False, depth: int = 32) -> Iterator[tup
     elif (parts := _parts(value)) is not None:
         for name, part, declared in parts if depth else ():
             named = is_secret_name(name) and not isinstance(part, int | float)
-            yield from leaves(part, secret or declared or named, depth - 1)
+            # The host and the user inside `credentials` are no secrets.
+            inherited = secret and not _SETTING_NAME.search(_snake_case(name))
+            yield from leaves(part, inherited or declared or named, depth - 1)
     elif _is_scalar(value):
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         yield text, secret
@@ -89,13 +114,13 @@ def _parts(value: object) -> list[tuple[object, object, bool]] | None:
     return None
 
 
-def is_distinctive(text: str) -> bool:
+def _is_distinctive(text: str) -> bool:
     """False for a value, such as "1" or "true", that turns up elsewhere by chance."""
     return len(text) >= SHORTEST and not _ORDINARY.fullmatch(text)
 
 
 def _is_from_environment(text: str) -> bool:
-    if not is_distinctive(text):
+    if not _is_distinctive(text):
         return False
     held = (value for name, value in os.environ.items() if name not in _SHELL_VARIABLES)
     return any(text == value or (len(value) >= _SHORTEST_PART and value in text) for value in held)

@@ -1,7 +1,7 @@
 """What a launch can set in a target of either engine, and the checks that are the same for both."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ from rivers_dagster.launch.checking import check, suggest
 from rivers_dagster.launch.document import check_outline
 from rivers_dagster.launch.forms import Form
 from rivers_dagster.launch.problems import DIFFERS, INVALID, UNKNOWN, Path, Problem, errors_in
+from rivers_dagster.launch.secret_fields import literal_secrets, resolve_env
 
 EXECUTOR_KEY = "rivers/executor"
 MOST_HINTS = 20
@@ -29,6 +30,9 @@ class Config(Protocol):
 
     def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         """What its class has against `values`, which fit `form`."""
+
+
+Check = Callable[[Config, dict[str, Any], Path], list[Problem]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +118,12 @@ class Surface(ABC):
             if name == next((each for each in self.entries[name].siblings if each in chosen), name)
         ]
 
-    def check(self, document: Any) -> list[Problem]:
-        """Every objection to a plain document, whatever is launched with it."""
+    def check(self, document: Any, as_run_config: bool = False) -> list[Problem]:
+        """Every objection to a plain document, whatever is launched with it.
+
+        `as_run_config` if Dagster is to launch its values.
+        """
+        check_values = self._run_config_check if as_run_config else check_config
         problems = list(check_outline(document))
         broken = {problem.path[:2] for problem in problems if problem.rule is INVALID}
         for section, check_part in (("assets", self._check_entry), ("resources", self._check_resource)):
@@ -124,8 +132,11 @@ class Surface(ABC):
                     if section == "assets" and name not in self.entries and len(problems) >= MOST_HINTS:
                         problems.append(Problem(UNKNOWN, (section, name), _NO_SUCH_ENTRY))
                     elif (section, name) not in broken:
-                        problems += check_part(name, given)
+                        problems += check_part(name, given, check_values)
         return problems
+
+    def _run_config_check(self, config: Config, values: dict[str, Any], path: Path) -> list[Problem]:
+        return check_config(config, values, path)
 
     def check_unconfigured(self, name: str) -> list[Problem]:
         """The objections to launching `name` with no config."""
@@ -147,13 +158,13 @@ class Surface(ABC):
         hint = f" Did you mean {inner[0]!r}?" if inner else did_you_mean(name, self.entries)
         return _NO_SUCH_ENTRY + hint
 
-    def _check_entry(self, name: str, given: dict[str, Any]) -> Iterator[Problem]:
+    def _check_entry(self, name: str, given: dict[str, Any], check_values: Check) -> Iterator[Problem]:
         entry, path = self.entries.get(name), ("assets", name)
         if entry is None:
             yield Problem(UNKNOWN, path, self._no_such_entry(name))
             return
         if entry.config and "config" in given:
-            yield from check_config(entry.config, given["config"], (*path, "config"))
+            yield from check_values(entry.config, given["config"], (*path, "config"))
         elif given.get("config"):
             inner = [task for task in entry.tasks if self.entries[task].config]
             hint = f" Address its tasks: {', '.join(inner)}." if inner else ""
@@ -163,10 +174,10 @@ class Surface(ABC):
         else:
             yield from check_executor(given.get("metadata", {}), (*path, "metadata"))
 
-    def _check_resource(self, key: str, values: dict[str, Any]) -> Iterator[Problem]:
+    def _check_resource(self, key: str, values: dict[str, Any], check_values: Check) -> Iterator[Problem]:
         path = ("resources", key)
         if key in self.resources:
-            yield from check_config(self.resources[key], values, path)
+            yield from check_values(self.resources[key], values, path)
         elif key in self.fixed_resources:
             yield Problem(
                 INVALID, path, f"{key} is an IO handler or has no fields, so a launch cannot change it."
@@ -178,6 +189,25 @@ class Surface(ABC):
 def check_config(config: Config, values: dict[str, Any], path: Path) -> list[Problem]:
     problems = list(check(config.form, values, path))
     return problems if errors_in(problems) else list(config.verdict(values, path))
+
+
+def check_run_config(
+    config: Config, values: dict[str, Any], path: Path, is_launching: bool = True
+) -> list[Problem]:
+    """As `check_config`, for values that Dagster stores with the run, and that may be `{env: NAME}`.
+
+    Unless `is_launching`, the run may have variables that this process lacks.
+    """
+    resolved, unset = resolve_env(config.form, values, path)
+    if unset and not is_launching:
+        skipped = {problem.path for problem in unset}
+        problems = [each for each in check(config.form, resolved, path) if each.path not in skipped]
+    else:
+        problems = unset or check_config(config, resolved, path)
+    refused = {problem.path for problem in problems}
+    return problems + [
+        each for each in literal_secrets(config.form, values, path) if each.path not in refused
+    ]
 
 
 def check_executor(metadata: Mapping[str, str], path: Path) -> Iterator[Problem]:

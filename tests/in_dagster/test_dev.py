@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from rivers_dagster.cli.app import app
 from rivers_dagster.engines.references import resolve
 from rivers_dagster.in_dagster import DifferenceWarning
-from rivers_dagster.in_dagster.dev import prepare
+from rivers_dagster.in_dagster.dev import defs, prepare
 from rivers_dagster.lowering import Mode
 from tests.in_dagster.dev_server import dev_server, free_port, wait_for
 
@@ -131,6 +131,58 @@ def test_a_bad_target_is_refused_before_anything_starts(project, source, message
     result = CliRunner().invoke(app, ["dev", "pipeline", "--port", str(free_port())])
     assert (result.exit_code, message in result.stderr) == (2, True)
     assert not (project / ".rivers-dagster").exists()
+
+
+def home_of(target, home=None):
+    return Path(prepare(resolve(target), home, free_port(), Mode.EXACT)["DAGSTER_HOME"])
+
+
+def write_repository(path, asset="orders"):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"import rivers as rs\nrepo = rs.CodeRepository([rs.Asset(name={asset!r})(lambda: 1)])\n")
+
+
+def test_each_repository_has_its_own_folder(project):
+    for region in ("eu", "us"):
+        write_repository(project / region / "sales.py")
+    eu, us = home_of("eu/sales.py"), home_of("us/sales.py")
+    assert eu == project / ".rivers-dagster/sales" != us
+    assert (home_of("us/sales.py:repo"), home_of("eu/sales.py:repo")) == (us, eu)
+
+    source = project / "eu/sales.py"
+    source.write_text(source.read_text() + "other = rs.CodeRepository([rs.Asset(name='b')(lambda: 1)])\n")
+    assert home_of("eu/sales.py:other") not in (eu, us)
+    assert home_of("eu/sales.py:repo") == eu
+
+
+@pytest.mark.parametrize("other", [None, "refunds", "orders"])
+def test_a_folder_without_an_owner_goes_to_its_repository(project, other):
+    old = project / ".rivers-dagster/sales"
+    old.mkdir(parents=True)
+    with dg.DagsterInstance.from_config(str(old)) as instance:
+        instance.report_runless_asset_event(dg.AssetMaterialization("orders"))
+    write_repository(project / "eu/sales.py")
+    if other:
+        write_repository(project / "us/sales.py", other)
+        with pytest.warns(UserWarning, match="start once with --home"):
+            assert home_of("us/sales.py") != old
+    if other == "orders":
+        home_of("eu/sales.py", old)
+    assert home_of("eu/sales.py") == old
+
+
+def test_a_reload_shows_a_new_difference(project, monkeypatch, capsys):
+    environment = prepare(resolve("pipeline"), None, free_port(), Mode.EXACT)
+    monkeypatch.setenv("RIVERS_DAGSTER_DEV_TARGET", environment["RIVERS_DAGSTER_DEV_TARGET"])
+    defs()
+    assert "warning:" not in capsys.readouterr().err
+    schedule = 'schedules=[rs.Schedule(name="often", cron_schedule="*/10 * * * * *", job_name="beat")],'
+    (project / "pipeline.py").write_text(PIPELINE.replace("    sensors=", f"    {schedule}\n    sensors="))
+    assert (
+        "Differs from rivers: The schedule often is a sensor"
+        in defs().resolve_sensor_def("often").description
+    )
+    assert "The schedule often is a sensor" in capsys.readouterr().err
 
 
 def test_a_port_in_use_is_refused(project):

@@ -197,7 +197,8 @@ def test_retries_follow_asset_then_job_then_repository(instance):
     defs = to_dagster(rs.CodeRepository([own, plain], jobs=[job], default_retry_policy=rs.RetryPolicy(1)))
     result = defs.resolve_job_def("both").execute_in_process(instance=instance, raise_on_error=False)
     assert sorted(attempts) == ["own", "plain", "plain", "plain"]
-    assert (30, "Attempt 2 of plain failed, and rivers retried it.") in messages(instance, result)
+    warned = [text for level, text in messages(instance, result) if level == 30]
+    assert any(text.startswith("Attempt 2 of plain failed.\nTraceback") for text in warned)
     attempts.clear()
     materialize(defs, raise_on_error=False)
     assert sorted(attempts) == ["own", "plain", "plain"]

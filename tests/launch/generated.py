@@ -9,7 +9,7 @@ from uuid import UUID
 
 import dagster as dg
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field, SecretStr, TypeAdapter, create_model
+from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 
 class Speed(enum.Enum):
@@ -60,7 +60,6 @@ PYDANTIC_ONLY = [
     (Path, st.just("a/b")),
     (UUID, st.uuids().map(str)),
     (Decimal, st.sampled_from(["1.10", 2])),
-    (SecretStr, TEXT),
     (int | str, WHOLE | TEXT),
     (str | list[str], TEXT | st.lists(TEXT, max_size=2)),
     (tuple[int, str], st.tuples(WHOLE, TEXT).map(list)),
@@ -74,7 +73,9 @@ NAMES = st.sampled_from(["alpha", "beta", "config", "env", "metadata", "token", 
 @st.composite
 def models(draw, inner, base, tag=None):
     fields, required, optional = {}, {}, {}
-    for name in draw(st.lists(NAMES, min_size=1, max_size=4, unique=True)):
+    # Under `to_dagster` a secret is `{env: NAME}`, which has no counterpart in a document for rivers.
+    names = NAMES.filter(lambda name: name != "token") if base is BaseModel else NAMES
+    for name in draw(st.lists(names, min_size=1, max_size=4, unique=True)):
         annotation, values = draw(inner)
         key = f"{name}-alias" if base is BaseModel and draw(st.booleans()) else name
         options = {"alias": key} if key != name else {}

@@ -69,6 +69,9 @@ class Talkative(BaseSettings):
 
 
 class Service(rs.Resource):
+    """The service that holds the rows."""
+
+    region: str
     address: str
     word: SecretStr
     logins: list[Login]
@@ -136,7 +139,10 @@ def watcher(context: rs.SensorEvaluationContext[Incomplete]):
 
 
 service = Service(
-    address=marker("plain-resource"), word=marker("resource"), logins=[Login(word=marker("item"))]
+    region="south",
+    address=marker("plain-resource"),
+    word=marker("resource"),
+    logins=[Login(word=marker("item"))],
 )
 repo = rs.CodeRepository(
     [defaults, incomplete, mistyped, talkative, raising, sliced],

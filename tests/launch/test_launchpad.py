@@ -1,11 +1,12 @@
 """Launches through the real Dagster webserver, by GraphQL and in Chromium."""
 
 import json
+import re
 
 import pytest
 
 from rivers_dagster import launch_to_run_config
-from tests.in_dagster.dev_server import browser_page, dev_server, wait_for
+from tests.in_dagster.dev_server import PATIENCE, browser_page, dev_server, wait_for
 from tests.launch.launching import PLANTED, SECRETIVE, assert_clean
 
 RUNS = """
@@ -83,6 +84,16 @@ def test_an_unknown_field_blocks_the_launch_and_an_edit_changes_the_run(server):
             page.keyboard.press("Control+A")
             page.keyboard.insert_text(f"ops:\n  defaults:\n    config:\n      config:\n        {line}")
 
+        editor = page.locator(".CodeMirror")
+        for line in ("rows: 10", "pool_size: 10", "region: south"):
+            expect(editor).to_contain_text(line, timeout=PATIENCE * 1000)
+        page.get_by_text("No errors").wait_for()
+        page.screenshot(path=server.log.parent / "launchpad.png")
+
+        type_config("typed: hunter2")
+        page.get_by_text("a secret must come from the environment) }").first.wait_for()
+        expect(button).to_be_disabled()
+
         type_config("rowz: 7")
         page.get_by_text('Received unexpected config entry "rowz"').first.wait_for()
         expect(button).to_be_disabled()
@@ -102,6 +113,30 @@ def test_an_unknown_field_blocks_the_launch_and_an_edit_changes_the_run(server):
     assert (run["status"], rows(run)) == ("SUCCESS", [7])
     assert any("Rows at most." in each for each in shown)
     assert_clean(*shown)
+
+
+def test_a_failed_step_opens_on_the_users_frame_and_a_resource_on_its_values(server):
+    from playwright.sync_api import expect
+
+    [run] = ended(server, runIds=[launch(server, {}, "raising")["run"]["id"]])
+    with browser_page() as page:
+        page.goto(f"{server.url}/runs/{run['id']}?logs=type%3ASTEP_FAILURE")
+        expect(page.locator("body")).to_contain_text("raise ConnectionError(", timeout=PATIENCE * 1000)
+        page.screenshot(path=server.log.parent / "failure.png")
+        frames = re.findall(r'File "(.*?)"', page.locator("body").inner_text())
+        assert set(frames) == {SECRETIVE}
+
+        page.goto(f"{server.url}/locations/{repository(server)['repositoryLocationName']}/resources/service")
+        for text in ("Service", "The service that holds the rows.", "south"):
+            expect(page.locator("body")).to_contain_text(text, timeout=PATIENCE * 1000)
+        page.screenshot(path=server.log.parent / "resource.png")
+        assert_clean(page.content())
+
+
+def test_a_broken_bound_gets_one_line(server):
+    reply = launch(server, {"ops": {"defaults": {"config": {"config": {"rows": 0}}}}}, "defaults")
+    message = "This launch's Defaults is refused. rows: Input should be greater than 0."
+    assert reply == {"message": message, "stack": [], "errorChain": []}
 
 
 def test_a_validator_refuses_before_a_run_exists(server):

@@ -261,13 +261,13 @@ def test_classes_that_look_alike_keep_their_own_validators():
         run(defs(1), run_config)
 
 
-def test_the_launchpad_has_descriptions_choices_and_no_defaults():
+def test_the_launchpad_has_descriptions_choices_and_defaults():
     op = to_dagster(REPO).resolve_assets_def("orders").op
     fields = op.config_schema.config_type.fields["config"].config_type.fields
     assert fields["limit"].description == "Rows at most. Greater than 0. Default: 10"
     assert fields["mode"].config_type.config_values == ["append", "overwrite"]
     assert list(fields["pets"].config_type.inner_type.fields) == ["kind", "lives", "tricks"]
-    assert not any(field.default_provided for field in fields.values())
+    assert fields["limit"].default_value == 10
 
 
 def test_names_never_collide():

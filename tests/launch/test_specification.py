@@ -178,14 +178,16 @@ def test_dates_paths_and_enums_are_encoded_and_aliases_are_the_keys(launch):
     assert seen == [Config(**values)]
 
 
-def test_a_secret_in_a_document_arrives_as_its_value():
+def test_a_secret_in_a_document_is_read_from_the_variable_that_it_names(monkeypatch):
+    monkeypatch.setenv("A_KEY", "open")
+
     class Config(BaseModel):
         keys: list[SecretStr]
 
     seen = []
     on_dagster(
         repository(with_config("a", Config, seen)),
-        {"assets": {"a": {"config": {"keys": [SecretStr("open")]}}}},
+        {"assets": {"a": {"config": {"keys": [{"env": "A_KEY"}]}}}},
     )
     assert seen[0].keys[0].get_secret_value() == "open"
 
@@ -309,7 +311,7 @@ def test_the_editor_opens_prefilled_and_sends_only_what_differs():
     assert prefilled == {
         "assets": {"api_data": {"config": {"batch_size": 100}, "metadata": {"delta/mode": "append"}}},
         "execution": {},
-        "resources": {"db": {"pool_size": 10}},
+        "resources": {"db": {"pool_size": 10, "region": "south"}},
     }
     assert changes(surface, prefilled) == {}
     prefilled["resources"]["db"]["pool_size"] = 3

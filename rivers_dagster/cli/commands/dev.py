@@ -34,14 +34,14 @@ def dev(
     import warnings
 
     from rivers_dagster.engines.references import resolve
-    from rivers_dagster.in_dagster.dev import HOST, default_home, prepare, serve
+    from rivers_dagster.in_dagster.dev import HOST, prepare, serve
     from rivers_dagster.lowering import Mode
 
     reference = resolve(target)
-    home = (home or default_home(reference)).expanduser().absolute()
     with warnings.catch_warnings(record=True) as caught:
         environment = prepare(reference, home, port, Mode(conditions))
     for warning in caught:
         say(f"warning: {warning.message}")
-    say(f"Starting the Dagster UI for {reference} at http://{HOST}:{port}. History is kept in {home}.")
-    serve(home, port, environment)
+    folder = environment["DAGSTER_HOME"]
+    say(f"Starting the Dagster UI for {reference} at http://{HOST}:{port}. History is kept in {folder}.")
+    serve(port, environment)

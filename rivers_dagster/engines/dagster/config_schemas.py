@@ -13,6 +13,7 @@ from typing import Any, ClassVar, get_args
 
 import dagster as dg
 from dagster._config import ConfigType, ConfigTypeKind, process_config, validate_config
+from dagster._config.config_type import ConfigScalar, ConfigScalarKind
 from dagster._config.source import BoolSourceType, IntSourceType, StringSourceType
 from dagster._core.definitions.utils import DISALLOWED_NAMES
 
@@ -187,10 +188,19 @@ def _discriminators(annotation: Any, kind: Any, seen: set[type]) -> Iterator[tup
             yield from _discriminators(field.annotation, None, seen)
 
 
+_VARIABLE = ConfigScalar(
+    "SecretVariable", "NAME (a secret must come from the environment)", scalar_kind=ConfigScalarKind.STRING
+)
+SECRET_REFERENCE = dg.Shape({"env": dg.Field(_VARIABLE)})
+"""Dagster's message for a literal spells this type out, and quotes no value. The variable is not read."""
+TEXT_OR_REFERENCE = dg.ScalarUnion(str, dg.Selector({"env": str}))
+"""As `StringSource`, but it leaves `{env: NAME}` unread."""
+
+
 class CheckedShape(ConfigType):
     """A shape that also passes its value to `check` when Dagster plans a run, before the run exists.
 
-    `check` must raise its own error. Dagster's would quote the value, with `{env: NAME}` already filled in.
+    `check` must raise its own error. Dagster's would quote the value.
     """
 
     _made: ClassVar[Counter[str]] = Counter()

@@ -1,5 +1,6 @@
 """Letting rivers' in-memory IO handler reach across the processes that Dagster gives each step."""
 
+import math
 import pickle
 from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,7 +13,7 @@ from uuid import uuid4
 import cloudpickle
 import rivers as rs
 
-from rivers_dagster.engines.rivers.loans import Loans
+from rivers_dagster.engines.rivers.thread_overrides import ThreadOverrides
 
 
 class Values:
@@ -54,6 +55,13 @@ class Values:
         """What this run stored for the asset in this process, if anything."""
         return self._written.get(rs.InMemoryIOHandler._storage_key(name, partition))
 
+    def stored_at(self, name: str, partition: rs.PartitionContext) -> float:
+        """When the value was last written, or 0 if there is none."""
+        key = rs.InMemoryIOHandler._storage_key(name, partition)
+        if self._file(key).exists():
+            return self._file(key).stat().st_mtime_ns
+        return math.inf if key in self._written else 0
+
     def discard(self, key: str) -> None:
         self._written.pop(key, None)
         self._file(key).unlink(missing_ok=True)
@@ -63,19 +71,19 @@ class _NoValue(KeyError):
     def __str__(self) -> str:
         return (
             f"No value of {self.args[0]!r} is stored. Materialize it first. If it has been, its value cannot "
-            "be pickled: give the asset an io_handler, or run both steps with the in-process executor."
+            "be pickled, or is part of a single-run backfill's one value. Give the asset an io_handler."
         )
 
 
-_loans = Loans[tuple[Values, Callable[[str], bool]]]()
+_overrides = ThreadOverrides[tuple[Values, Callable[[str], bool]]]()
 
 
 class _Backed(UserDict[str, Any]):
     """A handler's own dict, with the values of the step that is running behind it."""
 
     def _behind(self, key: str) -> Values | None:
-        loan = _loans.to(self.data)
-        return loan[0] if loan and loan[1](key) else None
+        override = _overrides.get(self.data)
+        return override[0] if override and override[1](key) else None
 
     def __contains__(self, key: Any) -> bool:
         return key in self.data or key in (self._behind(key) or ())
@@ -83,7 +91,7 @@ class _Backed(UserDict[str, Any]):
     def __getitem__(self, key: str) -> Any:
         if (values := self._behind(key)) and key in values:
             return values[key]
-        if key not in self.data and _loans.to(self.data):
+        if key not in self.data and _overrides.get(self.data):
             raise _NoValue(key)
         return self.data[key]
 
@@ -112,5 +120,5 @@ def backed(handlers: Iterable[Any], values: Values, is_shared: Callable[[str], b
             if not isinstance(own := private._storage, _Backed):
                 wrapper = _Backed()
                 wrapper.data, private._storage = own, wrapper
-            stack.enter_context(_loans.lent(private._storage.data, (values, is_shared)))
+            stack.enter_context(_overrides.set(private._storage.data, (values, is_shared)))
         yield

@@ -6,6 +6,7 @@ runs later is the user's own functions, resources and handlers.
 """
 
 import sys
+import warnings
 from collections.abc import Mapping
 from importlib.util import module_from_spec
 from traceback import walk_stack
@@ -65,6 +66,12 @@ def _replay(spared: set[str]) -> list[str]:
         and is_user_file(vars(module).get("__file__") or "<")
         and any(map(_is_missed, list(vars(module).values())))
     }
+    if originals:
+        warnings.warn(
+            f"{', '.join(originals)} ran before rivers_dagster was imported, and is run a second time to "
+            f"learn the repository's settings, so its side effects happen twice. {_FIX}",
+            stacklevel=1,
+        )
     copies, problems = _import_again(originals)
     pairs: dict[int, tuple[object, object]] = {}
     for name, copy in copies.items():

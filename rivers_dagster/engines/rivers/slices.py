@@ -7,7 +7,7 @@ external asset with the same handler, metadata and partitions, so rivers loads i
 import multiprocessing
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -21,6 +21,7 @@ from rivers_dagster.engines.rivers.memory import Values, backed
 from rivers_dagster.engines.rivers.model import Job, Node, Repository, Step
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.engines.rivers.rebuilding import with_mappings
+from rivers_dagster.engines.rivers.replay import record_of
 from rivers_dagster.engines.rivers.resources import opened, setup_skipped
 from rivers_dagster.engines.rivers.validation import unchecked_mappings
 
@@ -119,7 +120,33 @@ class Slice:
         """Every node and resource that a launch document may mention."""
 
     @cached_property
-    def _stays_in_process(self) -> bool:
+    def may_retry(self) -> bool:
+        definitions = (self._step.definition, *(task.definition for task in self._step.tasks.values()))
+        default = (self._job and self._job.retry) or self._session.repository.default_retry
+        return bool(default) or any(record_of(each).arguments.get("retry") for each in definitions)
+
+    def can_load_together(self, key: rs.PartitionKey | None, members: Sequence[rs.PartitionKey]) -> bool:
+        """False if an in-memory input was stored by partition, as the handler keeps a batch as one value."""
+        session = self._session
+        for edge in (edge for node in self._step.outputs for edge in node.deps if edge.loads):
+            node = session.repository.nodes[edge.name]
+            if not (key and node.partitions and isinstance(session.handler(node), rs.InMemoryIOHandler)):
+                continue
+            if edge.mapping is None or isinstance(edge.mapping, rs.PartitionMapping.Identity):
+                whole, *parts = (
+                    session.values.stored_at(node.name, rs.PartitionContext([each], node.partitions))
+                    for each in (key, *members)
+                )
+                if all(parts) and whole < max(parts):
+                    return False
+            elif not isinstance(edge.mapping, rs.PartitionMapping.AllPartitions):
+                strategy = session.repository.step_of(node.name).backfill
+                if strategy is None or isinstance(strategy, rs.BackfillStrategy.MultiRun):
+                    return False
+        return True
+
+    @cached_property
+    def stays_in_process(self) -> bool:
         """rivers' worker processes can reach no value in memory, and a daemonic process may start none."""
         definition = self._step.definition
         inner = getattr(definition, "node_io_handler", None)
@@ -130,21 +157,26 @@ class Slice:
         in_memory = any(each is None or isinstance(each, rs.InMemoryIOHandler) for each in handlers)
         return in_memory or multiprocessing.current_process().daemon
 
-    def _repo(self, key: rs.PartitionKey | None) -> rs.CodeRepository:
+    def _repo(self, key: rs.PartitionKey | None, overridden: Collection[str]) -> rs.CodeRepository:
         mappings = unchecked_mappings(self._session.repository, self._step, key)
         if (case := frozenset(mappings)) not in self._repos:
             definition = with_mappings(self._step, mappings) if mappings else self._step.definition
-            self._repos[case] = self._resolved(definition)
+            self._repos[case] = self._resolved(definition, overridden)
         return self._repos[case]
 
-    def _resolved(self, definition: Any) -> rs.CodeRepository:
+    def _resolved(self, definition: Any, overridden: Collection[str]) -> rs.CodeRepository:
         session, step, repository = self._session, self._step, self._session.repository
         executor = (self._job and self._job.executor) or repository.executor
-        if self._stays_in_process or isinstance(executor, rs.Executor.Kubernetes):
+        if self.stays_in_process or isinstance(executor, rs.Executor.Kubernetes):
             executor = rs.Executor.in_process()
         is_asset = isinstance(definition, rs.Asset)
         inner = list({id(task.definition): task.definition for task in step.tasks.values()}.values())
-        resources = session.resources(self._resource_keys)
+        resources = {key: repository.resources[key] for key in self._resource_keys}
+        # rivers builds and sets up a new resource for each override. The original's setup() may well fail.
+        unused = set(overridden)
+        if unused:
+            unused -= _reached(replace(step, resources=step.resources - unused), self._upstream, resources)
+        session.resources(self._resource_keys - unused)
         repo = rs.CodeRepository(
             [*([definition] if is_asset else []), *map(session.stand_in, self._upstream)],
             inner if is_asset else [definition],
@@ -170,10 +202,10 @@ class Slice:
     ) -> Outcome:
         """`partitions` is how many keys `key` stands for."""
         try:
-            repo, inner = self._repo(key), tuple(self._step.tasks)
+            repo, inner = self._repo(key, (document or {}).get("resources", ())), tuple(self._step.tasks)
         except Exception as raised:  # As from a resource's setup().
             return Outcome([], raised)
-        config = {k: v for k, v in (document or {}).items() if k != "execution" or not self._stays_in_process}
+        config = {k: v for k, v in (document or {}).items() if k != "execution" or not self.stays_in_process}
         options: dict[str, Any] = {"partition_key": key, "config": config or None, "run_id_override": run_id}
         handlers = [repo.io_handler_for_output(node.name) for node in (*self._step.outputs, *self._upstream)]
         started, error = time.time_ns(), None

@@ -9,15 +9,15 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.engines.rivers.loans import Loans
+from rivers_dagster.engines.rivers.thread_overrides import ThreadOverrides
 
-_loans = Loans[object]()
+_overrides = ThreadOverrides[object]()
 
 
-def storage_lent(repo: rs.CodeRepository, storage: object) -> AbstractContextManager[None]:
+def storage_overridden(repo: rs.CodeRepository, storage: object) -> AbstractContextManager[None]:
     """Inside the block, `repo.storage` is `storage`."""
     _install()
-    return _loans.lent(repo, storage)
+    return _overrides.set(repo, storage)
 
 
 @cache
@@ -25,6 +25,6 @@ def _install() -> None:
     original = vars(rs.CodeRepository)["storage"]
 
     def storage(self: rs.CodeRepository) -> Any:
-        return _loans.to(self) or original.__get__(self)
+        return _overrides.get(self) or original.__get__(self)
 
     rs.CodeRepository.storage = property(storage, doc=original.__doc__)  # type: ignore[assignment,method-assign]
