@@ -1,24 +1,36 @@
-"""Resources that are set up for each step that uses them, and take nothing from the environment unasked."""
+"""Resources with Dagster's lifecycle: each step that uses one sets up, and tears down, its own instance."""
 
+import asyncio
 import inspect
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    ContextDecorator,
+    ExitStack,
+    contextmanager,
+)
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import rivers as rs
+from pydantic import BaseModel
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.config import (
     Config,
-    ReadLater,
+    DeferredValue,
     from_run_config,
+    launch_model,
     resolved,
     schema_model,
     schema_values,
+    step_config,
+    to_run_config,
 )
 
 
@@ -52,13 +64,7 @@ class Resource(Config, rs.Resource):
     @classmethod
     def configure_at_launch(cls, **given: Any) -> "Provider":
         """Its other fields come from the run config."""
-
-        def provide(context: ResourceContext) -> Iterator[Any]:
-            made = cls(**{**given, **from_run_config(context.resource_config, cls)})
-            with Pool({"made": made}).open(["made"], context.run_id) as opened:
-                yield opened["made"]
-
-        return Provider(provide)
+        return PartialResource(cls, config=given)
 
     def setup_for_execution(self, context: ResourceContext) -> None:
         """Called before each step that uses the resource."""
@@ -70,7 +76,7 @@ class Resource(Config, rs.Resource):
     def yield_for_execution(self, context: ResourceContext) -> Iterator[Any]:
         self.setup_for_execution(context)
         try:
-            yield self
+            yield self.create_resource(context)
         finally:
             self.teardown_after_execution(context)
 
@@ -80,17 +86,44 @@ class Resource(Config, rs.Resource):
 
 
 @dataclass(frozen=True, eq=False)
-class Provider(ReadLater):
+class Provider(DeferredValue):
     """A resource that a function makes, or yields and then cleans up."""
 
     function: Callable[..., Any]
     config_schema: Mapping[str, Any] | None = None
     required_resource_keys: Collection[str] | None = None
     description: str | None = None
-    config: Mapping[str, Any] | None = None
+    config: Any = None
 
-    def configured(self, config: Mapping[str, Any]) -> "Provider":
-        return replace(self, config=config)
+    def configured(self, config: object) -> "Provider":
+        """As in Dagster, neither a run config nor a second call changes what has been configured."""
+        return self if self.config is not None else replace(self, config=config)
+
+    @cached_property
+    def _model(self) -> type[BaseModel] | None:
+        return schema_model(self.config_schema) if self.config_schema else None
+
+    @property
+    def config_model(self) -> type[BaseModel] | None:
+        """What a run config's entry for it must fit."""
+        return self._model if self.config is None else None
+
+    def resource_config(self, run_config: Any) -> Any:
+        given = run_config if self.config is None else self.config
+        given = given(run_config) if callable(given) else given
+        return schema_values(step_config(self._model, given, None)) if self._model else given
+
+
+class PartialResource(Provider):
+    """What `configure_at_launch` returns. Its `function` is the class, and its `config` the fields given."""
+
+    @property
+    def config_model(self) -> type[BaseModel]:
+        return launch_model(cast(type[Resource], self.function))
+
+    def completed(self, run_config: Mapping[str, object] | None) -> Resource:
+        kind = cast(type[Resource], self.function)
+        return kind(**from_run_config(self.config, kind) | from_run_config(run_config, kind))
 
 
 def resource(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -130,7 +163,8 @@ def survives_transport(value: object) -> bool:
     if any(getattr(kind, name) is not getattr(Resource, name) for name in ("__init__", "setup", "teardown")):
         return False
     try:
-        return vars(kind.model_validate_json(value.model_dump_json(warnings="error"))) == vars(value)
+        copy = kind.model_validate_json(value.model_dump_json(warnings="error"))
+        return vars(copy) == vars(value) and to_run_config(vars(copy)) == to_run_config(vars(value))
     except (ValueError, TypeError):
         return False
 
@@ -152,7 +186,7 @@ class Pool:
     ) -> Iterator[dict[str, Any]]:
         """Set up these resources and those that they need. `configs` is a run config's `resources`."""
         with self.opening(run_id, configs) as opening:
-            yield {key: opening.by_key(key) for key in keys}
+            yield {key: opening.by_key(key) for key in sorted(keys)}
 
     @contextmanager
     def opening(
@@ -170,46 +204,61 @@ class Opening:
     stack: ExitStack
     run_id: str | None
     configs: Mapping[str, Any]
-    opened: dict[tuple[int, bool], Any] = field(default_factory=dict)
+    opened: dict[str, Any] = field(default_factory=dict)
 
     def by_key(self, key: str) -> Any:
-        self.pool.require(key, "A step")
-        config = self.configs.get(key, {}).get("config")
-        return self._open(self.pool.definitions[key], config)
+        if key not in self.opened:
+            self.pool.require(key, "A step")
+            config = self.configs.get(key, {}).get("config")
+            self.opened[key] = self._set_up(self.pool.definitions[key], config)
+        return self.opened[key]
 
-    def _open(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
-        if not isinstance(definition, Resource | Provider):
+    def _set_up(self, definition: object, config: Any) -> Any:
+        if isinstance(definition, PartialResource):
+            return self._set_up(definition.completed(config), None)
+        if isinstance(definition, Provider):
+            return self._call(definition, config)
+        if not isinstance(definition, Resource):
             return definition
-        which = id(definition), config is None  # a run config does not reach the copy that another holds
-        if which not in self.opened:
-            start = self._start if isinstance(definition, Resource) else self._call
-            self.opened[which] = start(definition, config)
-        return self.opened[which]
-
-    def _start(self, definition: Any, config: Mapping[str, Any] | None) -> Any:
         copy = resolved(definition, config)
-        for name in type(copy).model_fields.keys() & vars(copy).keys():
-            vars(copy)[name] = self._open(getattr(copy, name), None)
-        context = ResourceContext(dict(vars(copy)), run_id=self.run_id)
-        return self._enter(copy.yield_for_execution(context)).create_resource(context)
+        fields = {name: getattr(copy, name) for name in type(copy).model_fields if name in vars(copy)}
+        nested = {name: each for name, each in fields.items() if isinstance(each, Resource | Provider)}
+        vars(copy).update({name: self._nested(each) for name, each in nested.items()})
+        own = {name: each for name, each in schema_values(copy).items() if name not in nested}
+        return self._enter(copy.yield_for_execution(ResourceContext(own, run_id=self.run_id)))
 
-    def _call(self, provider: Any, config: Mapping[str, Any] | None) -> Any:
-        values = {**(provider.config or {}), **(config or {})}
-        if provider.config_schema:
-            model = schema_model(provider.config_schema)
-            values = schema_values(model(**from_run_config(values, model)))
-        keys = provider.required_resource_keys or ()
-        needed = ContextResources({key: self.by_key(key) for key in keys})
-        takes_context = bool(inspect.signature(provider.function).parameters)
-        made = provider.function(*[ResourceContext(values, needed, self.run_id)] * takes_context)
-        return self._enter(made) if inspect.isgeneratorfunction(inspect.unwrap(provider.function)) else made
+    def _nested(self, definition: Resource | Provider) -> Any:
+        """One that still needs config is shared with its key in the project. Any other is a new instance."""
+        if isinstance(definition, Provider) and definition.config_model:
+            for key, other in self.pool.definitions.items():
+                if other is definition:
+                    return self.by_key(key)
+        return self._set_up(definition, None)
+
+    def _call(self, provider: Provider, config: object) -> Any:
+        needed = ContextResources({key: self.by_key(key) for key in provider.required_resource_keys or ()})
+        context = ResourceContext(provider.resource_config(config), needed, self.run_id)
+        made = provider.function(*[context] * bool(inspect.signature(provider.function).parameters))
+        return self._enter(made) if inspect.isgenerator(made) or isinstance(made, ContextDecorator) else made
 
     def _enter(self, made: Any) -> Any:
         """As in Dagster, a resource ends the same way whether or not its step failed."""
-        if isinstance(made, AbstractContextManager):
-            entered = made.__enter__()
-            self.stack.callback(made.__exit__, None, None, None)
-            return entered
-        value = next(made)
-        self.stack.callback(next, made, None)
+        if isinstance(made, AbstractAsyncContextManager):
+            loop = self.stack.enter_context(asyncio.Runner()).get_loop()
+            value = loop.run_until_complete(made.__aenter__())
+            self.stack.callback(_tear_down, lambda: loop.run_until_complete(made.__aexit__(None, None, None)))
+        elif isinstance(made, AbstractContextManager):
+            value = made.__enter__()
+            self.stack.callback(_tear_down, lambda: made.__exit__(None, None, None))
+        else:
+            value = next(made)
+            self.stack.callback(_tear_down, lambda: next(made, None))
         return value
+
+
+def _tear_down(end: Callable[[], object]) -> None:
+    """As in Dagster, an error here is logged, and does not fail a step whose work is done."""
+    try:
+        end()
+    except Exception:
+        get_logger("resources").exception("The teardown of a resource failed.")

@@ -11,18 +11,26 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from rivers_dagster.compat.execution.failures import FinalFailure
 from rivers_dagster.compat.ops.graphs import Graph
-from rivers_dagster.host.config import Config, launch_model, step_config
+from rivers_dagster.host.config import GraphConfig, InvalidRunConfig, launch_model, step_config
 
 
 def graph_model(graph: Graph) -> type[BaseModel] | None:
     """What a launch may set: each op's config under that op's name. None if no op has any."""
-    fields: dict[str, Any] = {}
-    for number, call in enumerate(graph.calls):
-        is_graph = isinstance(call.part, Graph)
-        if model := graph_model(call.part) if is_graph else call.part.config_model:
-            # An op's name need not be one that pydantic allows for a field.
-            fields[f"op_{number}"] = (launch_model(model) | None, Field(None, alias=call.name))
-    return create_model("Ops", __base__=Config, **fields) if fields else None
+    models = {
+        call.name: graph_model(call.part) if isinstance(call.part, Graph) else call.part.config_model
+        for call in graph.calls
+    }
+    # An op's name need not be one that pydantic allows for a field.
+    fields: dict[str, Any] = {
+        f"op_{number}": (launch_model(model) | None, Field(None, alias=name))
+        for number, (name, model) in enumerate(models.items())
+        if model
+    }
+    if not fields:
+        return None
+    model = create_model("Ops", __base__=GraphConfig, **fields)
+    model.ops = models
+    return model
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Settings:
     def config(self, model: type[BaseModel], step: str) -> BaseModel:
         try:
             return step_config(model, self.entry.get("config") or {}, self.launched)
+        except InvalidRunConfig as error:
+            raise FinalFailure(f"{step}: {error}") from None
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
             raise FinalFailure(f"The config of {step} is not valid. {'; '.join(problems)}") from None

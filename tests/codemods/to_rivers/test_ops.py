@@ -338,7 +338,7 @@ def test_a_launch_sets_an_ops_config_and_no_op_starts_without_it(pair):
     with project.after.load().repo as repo:
         repo.resolve()
         refused = repo.get_job("chores").execute(raise_on_error=False)
-        assert "The config of copy is not valid. name: Field required" in str(refused.failed_assets)
+        assert "copy: The run config is not valid. config.name is required." in str(refused.failed_assets)
         assert project.after.records() == []
         repo.get_job("chores").execute(config={"assets": {"chores": {"config": {"copy": {"name": "a"}}}}})
     assert project.after.records() == [["first"], [{"name": "a", "size": 2}]]
