@@ -12,7 +12,7 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.cron import zone
-from rivers_dagster.engines.rivers.assembled import host_of
+from rivers_dagster.engines.rivers.attempts import with_user_traceback
 from rivers_dagster.engines.rivers.repository import parameters
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.errors import RiversDagsterError
@@ -20,7 +20,8 @@ from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.in_dagster.hosting import hosted
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.requests import Requests, Trigger
+from rivers_dagster.in_dagster.requests import Requests, Trigger, ported_trigger
+from rivers_dagster.in_dagster.storage import Pending, Storage
 from rivers_dagster.launch.rivers_surface import config_class
 
 
@@ -28,6 +29,7 @@ class Tick(NamedTuple):
     requests: list[dg.RunRequest]
     skip: str | None
     cursor: str | None
+    pending: Pending | None = None
 
 
 def _takes_context(function: Callable[..., Any], resources: Container[str]) -> bool:
@@ -37,11 +39,17 @@ def _takes_context(function: Callable[..., Any], resources: Container[str]) -> b
     return first.default is first.empty or first.name == "context" or "Context" in str(first.annotation)
 
 
-def _evaluate_ported(trigger: Any, given: Any, context: Any) -> Any:
+def _is_preview(context: Any) -> bool:
+    """Dagster's daemon gives each tick a log key, and its webserver gives a Preview none."""
+    return getattr(context, "instance_ref", None) is not None and context.log_key is None
+
+
+def _evaluate_ported(trigger: Any, given: Any, context: Any, storage: Storage) -> Any:
     """`given` is rivers' context of the tick, and `context` is Dagster's."""
     if trigger.kind == "sensor":
         known = ("cursor", "last_tick_completion_time", "last_sensor_start_time", "last_run_key")
         outcome = trigger.evaluate(given.log, **{name: getattr(context, name) for name in known})
+        storage.pending = storage.pending or Pending()
     else:
         moment = datetime.fromisoformat(given.scheduled_execution_time)
         timezone = zone(trigger.declared.timezone)
@@ -63,14 +71,16 @@ class Evaluator:
         self._lock = threading.Lock()
         self._closes_at_exit = False
 
-    def call(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Any:
-        """The function's result or, for a ported one, its `TickOutcome`.
+    def call(
+        self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]
+    ) -> tuple[Any, Pending | None]:
+        """The function's result or, for a ported one, its `TickOutcome`, and the changes left to Dagster.
 
         `make_context` builds rivers' context from the function's config class.
         """
         function = trigger.evaluation_fn
         if function is None:
-            return rs.RunRequest()
+            return rs.RunRequest(), None
         scrubber = self._layout.launchpad.scrubber([trigger.name])
         hosting = hosted(
             self._layout, self._session, lambda: context.instance, context.log, [trigger.name], scrubber
@@ -79,22 +89,18 @@ class Evaluator:
             resources = self._resources(parameters(function))
             takes_context = _takes_context(function, resources)
             arguments = [make_context(config_class(function))] if takes_context else []
-            with hosting:
-                if ported := self._ported(trigger):
-                    return _evaluate_ported(ported, arguments[0], context)
-                result = function(*arguments, **resources)
-                result = asyncio.run(result) if inspect.iscoroutine(result) else result
-                return list(result) if inspect.isgenerator(result) else result
+            with hosting as storage:
+                storage.pending = Pending() if _is_preview(context) else None
+                if ported := ported_trigger(self._layout, trigger):
+                    result = _evaluate_ported(ported, arguments[0], context, storage)
+                else:
+                    result = function(*arguments, **resources)
+                    result = asyncio.run(result) if inspect.iscoroutine(result) else result
+                    result = list(result) if inspect.isgenerator(result) else result
+                return result, storage.pending
         except Exception as error:
-            clean = scrubber.error(error)
+            clean = scrubber.error(with_user_traceback(error))
         raise clean
-
-    def _ported(self, trigger: Trigger) -> Any:
-        host, kind = (
-            host_of(self._layout.repository),
-            "sensor" if isinstance(trigger, rs.Sensor) else "schedule",
-        )
-        return host and getattr(host, "triggers", {}).get((kind, trigger.name))
 
     def _resources(self, names: Iterable[str]) -> dict[str, Any]:
         with self._lock:
@@ -105,9 +111,14 @@ class Evaluator:
             return self._session.resources(keys)
 
     def tick(self, trigger: Trigger, context: Any, make_context: Callable[[type | None], object]) -> Tick:
-        result = self.call(trigger, context, make_context)
+        result, pending = self.call(trigger, context, make_context)
+        tick = self._converted(trigger, context, result)
+        skip = tick.skip and self._layout.launchpad.scrubber([trigger.name]).text(tick.skip)
+        return tick._replace(skip=skip, pending=pending)
+
+    def _converted(self, trigger: Trigger, context: Any, result: Any) -> Tick:
         requests = Requests(self._layout, trigger, lambda: context.instance)
-        if self._ported(trigger):
+        if ported_trigger(self._layout, trigger):
             runs = list(map(requests.convert_stored, result.requests))
             runs += (run for backfill in result.backfills for run in requests.convert(backfill))
             cleared = "" if getattr(context, "cursor", None) else None

@@ -19,10 +19,12 @@ from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.runs.stages import ACTION_NAME
 from rivers_dagster.host.runtime import RESOURCE
 from rivers_dagster.host.storage.reported_events import REPORT
+from rivers_dagster.in_dagster.runs import STATUSES, Run
 from rivers_dagster.in_dagster.storage import Storage
 
 CONFIG_TAG = "rivers-dagster/run-config"
 """The run config that a trigger asked for, which is in the shape of the definitions before the port."""
+_MOST_RECORDS = 10_000
 
 
 def unwrapped(repository: Repository) -> Repository:
@@ -88,6 +90,54 @@ class PortedStorage(Storage):
             else None
         )
 
+    def get_latest_materialization(
+        self, asset_key: str, partition: str | None = None
+    ) -> SimpleNamespace | None:
+        return next(iter(self._materializations(asset_key, 1, partition)), None)
+
+    def get_events_for_asset(self, asset_key: str, limit: int = 100) -> list[SimpleNamespace]:
+        """Only materializations, newest first."""
+        return self._materializations(asset_key, limit)
+
+    def _materializations(self, name: str, limit: int, partition: str | None = None) -> list[SimpleNamespace]:
+        if name not in self.layout.keys:
+            return []
+        wanted = dg.AssetRecordsFilter(self.layout.keys[name], [partition] if partition else None)
+        records = self.instance().fetch_materializations(wanted, min(limit, _MOST_RECORDS)).records
+        return [self._event(name, record) for record in records]
+
+    def _event(self, name: str, record: dg.EventLogRecord) -> SimpleNamespace:
+        """With the attributes of `rs.StoredEvent`, which has no constructor."""
+        found: Any = record.asset_materialization
+        scheme = self.layout.schemes.get(name)
+        return SimpleNamespace(
+            event_type="Materialization",
+            asset_key=name,
+            run_id=record.run_id,
+            timestamp=int(record.timestamp * 1e9),
+            partition_key=scheme.rivers_key(found.partition) if scheme and found.partition else None,
+            metadata=[
+                (label, json.dumps({"Value": {"value": entry.value}}, default=str))
+                for label, entry in found.metadata.items()
+            ],
+            data_version=(found.tags or {}).get("dagster/data_version"),
+        )
+
+    def get_runs(self, limit: int = 100, status: str | None = None) -> list[rs.RunRecord]:
+        statuses = [STATUSES.get(status, dg.DagsterRunStatus.STARTED)] if status else None
+        runs = self.instance().get_runs(dg.RunsFilter(statuses=statuses), limit=limit)
+        return [Run(self.layout, self.instance(), run).record() for run in runs]
+
+    def get_events_for_run(self, run_id: str) -> list[SimpleNamespace]:
+        """Only step failures."""
+        run = self.instance().get_run_by_id(run_id)
+        return [
+            SimpleNamespace(
+                event_type="StepFailure", asset_key=name, run_id=run_id, metadata=[("error", error)]
+            )
+            for name, error in (Run(self.layout, self.instance(), run).errors() if run else ())
+        ]
+
 
 class _Repository:
     """What the host takes for its repository."""
@@ -106,9 +156,11 @@ class _Repository:
         kind = getattr(dg, type(event).__name__)
         metadata = {name: _plain(value) for name, value in (event.metadata or {}).items()}
         partition = None if key is None else layout.schemes[selection[0]].dagster_key(key)
-        self.storage.instance().report_runless_asset_event(
-            kind(layout.keys[selection[0]], event.description, metadata, partition, event.tags)
-        )
+        reported = kind(layout.keys[selection[0]], event.description, metadata, partition, event.tags)
+        if self.storage.pending:
+            self.storage.pending.asset_events.append(reported)
+        else:
+            self.storage.instance().report_runless_asset_event(reported)
 
 
 def _plain(value: object) -> object:

@@ -11,7 +11,7 @@ import rivers as rs
 
 from rivers_dagster.engines.dagster.building import ALL_ASSETS_JOB
 from rivers_dagster.engines.dagster.private_api import key_ranges
-from rivers_dagster.engines.rivers.assembled import names_of
+from rivers_dagster.engines.rivers.assembled import host_of, names_of
 from rivers_dagster.engines.rivers.partitions import selected_keys
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -34,13 +34,22 @@ class Reach(NamedTuple):
     """Those that the code names."""
 
 
+def ported_trigger(layout: Layout, trigger: Trigger) -> Any:
+    """The host's own `Trigger`, if this one was ported from Dagster."""
+    kind = "sensor" if isinstance(trigger, rs.Sensor) else "schedule"
+    return getattr(host_of(layout.repository), "triggers", {}).get((kind, trigger.name))
+
+
 def reach(layout: Layout, trigger: Trigger) -> Reach:
     """Dagster must know a trigger's jobs in advance, where rivers takes any at each tick."""
-    found = list(reachable([trigger.evaluation_fn]))
+    ported = ported_trigger(layout, trigger)
+    found = list(reachable([ported.tick.function if ported else trigger.evaluation_fn]))
     words = {each for each in found if isinstance(each, str)}
     words |= {each.name for each in found if isinstance(each, rs.Job)}
     jobs = layout.repository.jobs.keys()
     named = (jobs & words or jobs) if "job_name" in words else ()
+    if ported and ported.tick.jobs:
+        named = {job.name for job in ported.tick.jobs}
     return Reach(
         frozenset(name for name in named if name != trigger.job_name),
         "BackfillRequest" in words or any(each is rs.BackfillRequest for each in found),

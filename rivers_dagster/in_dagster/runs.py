@@ -71,11 +71,15 @@ class Run:
         }
 
     def _failures(self, key: object) -> Iterator[dict[str, object]]:
+        return ({"asset_name": name, "partition_key": key, "error": error} for name, error in self.errors())
+
+    def errors(self) -> Iterator[tuple[str, str]]:
+        """Each asset of a failed step, with the error's message."""
         verb = None if self._action == "observe" else self._action
         for step_key, error in step_errors(self._instance, self._run.run_id):
             for name in self.nodes:
                 if self._layout.launchpad.op_name(name, verb) == step_key:
-                    yield {"asset_name": name, "partition_key": key, "error": error}
+                    yield name, error
 
     def _origin(self) -> dict[str, str]:
         tags = self._run.tags

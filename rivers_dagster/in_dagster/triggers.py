@@ -23,6 +23,7 @@ from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.requests import Trigger, reach
 from rivers_dagster.in_dagster.runs import STATUSES, Run
 from rivers_dagster.in_dagster.settings import timeout_not_applied
+from rivers_dagster.in_dagster.storage import Pending
 from rivers_dagster.rivers_internals.durations import sensor_interval
 
 SCHEDULE_AS_SENSOR = Rule(
@@ -88,12 +89,10 @@ def _within(tick: Tick, trigger: Trigger, job_names: Collection[str]) -> list[dg
     return tick.requests
 
 
-def _masked(layout: Layout, trigger: Trigger, tick: Tick) -> Tick:
-    return tick._replace(skip=tick.skip and layout.launchpad.scrubber([trigger.name]).text(tick.skip))
-
-
 def _result(tick: Tick, requests: list[dg.RunRequest], cursor: str | None) -> dg.SensorResult:
-    return dg.SensorResult(requests, skip_reason=tick.skip or None, cursor=cursor)
+    pending = tick.pending or Pending()
+    skip = None if pending.asset_events else tick.skip or None
+    return dg.SensorResult(requests, skip, cursor, pending.partition_requests(), pending.asset_events)
 
 
 def _sensor(
@@ -106,7 +105,7 @@ def _sensor(
             last = context.last_tick_completion_time
             return rs.SensorEvaluationContext(sensor.name, context.cursor, last, config and config())
 
-        tick = _masked(layout, sensor, evaluator.tick(sensor, context, make_context))
+        tick = evaluator.tick(sensor, context, make_context)
         if tick.cursor == "":
             context.update_cursor("")  # Dagster takes an empty cursor in a result for none at all.
         return _result(tick, _within(tick, sensor, job_names), tick.cursor)
@@ -145,7 +144,7 @@ def _schedule(
                 moment.astimezone(UTC).isoformat(), schedule.name, config and config()
             )
 
-        return _masked(layout, schedule, evaluator.tick(schedule, context, make_context))
+        return evaluator.tick(schedule, context, make_context)
 
     found, job = reach(layout, schedule), layout.repository.jobs[schedule.job_name]
     stays = not found.backfills or (job.action is None and found.assets and found.assets <= set(job.nodes))

@@ -19,7 +19,7 @@ def surface_of(target: Target, job: str | None = None, action: str | None = None
 
         if action:
             raise RiversDagsterError("Only a rivers repository has actions.")
-        return DagsterSurface(loaded.value, job)
+        return DagsterSurface(loaded.value, job, renames=True)
     from rivers_dagster.engines.rivers.repository import describe
     from rivers_dagster.launch.rivers_surface import RiversSurface
 
@@ -33,7 +33,7 @@ def surface_of(target: Target, job: str | None = None, action: str | None = None
 
 
 def to_run_config(surface: Surface, document: object) -> Conversion:
-    checked = plain({} if document is None else document)
+    checked = surface.with_rivers_names(plain({} if document is None else document))
     if problems := surface.check(checked, as_run_config=True):
         return Conversion(problems=problems)
     conversion = surface.to_run_config(checked)

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 
 from rivers_dagster.engines.dagster.configurables import Configurables, Step
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.host.names import Names
 from rivers_dagster.launch.checking import check, is_env_reference, suggest
 from rivers_dagster.launch.dagster_configs import ResourceConfig, StepConfig
 from rivers_dagster.launch.execution import execution_to_run_config, no_counterpart, sections_to_document
@@ -30,12 +32,16 @@ class DagsterSurface(Surface):
 
     resources: Mapping[str, ResourceConfig]
 
-    def __init__(self, defs: dg.Definitions, job: str | None = None) -> None:
+    def __init__(self, defs: dg.Definitions, job: str | None = None, renames: bool = False) -> None:
+        """With `renames`, the asset `a/b` is `a__b`, as in the repository that `from_dagster` builds."""
         self.configurables = found = Configurables(defs)
+        if renames:
+            self.names = Names([*found.external, *(name for step in found.steps for name in step.names)])
+        self._steps = [replace(step, names=tuple(self.names.names(step.names))) for step in found.steps]
         self._job = job
-        self.steps = {name: step for step in found.steps for name in step.names}
-        entries = dict.fromkeys(found.external, Entry(None, {}))
-        for step in found.steps:
+        self.steps = {name: step for step in self._steps for name in step.names}
+        entries = dict.fromkeys(self.names.names(found.external), Entry(None, {}))
+        for step in self._steps:
             siblings = tuple(sorted(step.names)) if len(step.names) > 1 else ()
             entries |= dict.fromkeys(
                 step.names, Entry(StepConfig(step) if step.slots else None, {}, siblings)
@@ -52,7 +58,7 @@ class DagsterSurface(Surface):
 
     def members(self, job: str) -> list[str]:
         own = [name for name, step in self.steps.items() if step.is_job and step.node.name == job]
-        return own or self.configurables.assets_of(job)
+        return own or self.names.names(self.configurables.assets_of(job))
 
     def to_run_config(self, document: dict[str, Any]) -> Conversion:
         conversion = Conversion()
@@ -102,9 +108,9 @@ class DagsterSurface(Surface):
 
     def _steps_of(self, ops: Mapping[str, Any], conversion: Conversion) -> list[Step]:
         """One run is of assets, or of one job of ops."""
-        jobs = {step.node.name: step for step in self.configurables.steps if step.is_job}
+        jobs = {step.node.name: step for step in self._steps if step.is_job}
         assets: defaultdict[str, list[Step]] = defaultdict(list)
-        for step in self.configurables.steps:
+        for step in self._steps:
             if not step.is_job:
                 assets[step.node.name].append(step)
         if self._job in jobs:

@@ -67,7 +67,7 @@ def unset_fields(surface: Surface, selection: Collection[str] | None = None) -> 
 
 def changes(surface: Surface, document: Any) -> Any:
     """`document` without the values that the template has too, as rivers' dialog sends it."""
-    document = plain(document)
+    document = surface.with_rivers_names(plain(document))
     assets = at(document, ("assets",))
     for name in assets if isinstance(assets, dict) else ():
         if name in surface.entries:
@@ -133,7 +133,7 @@ def review(surface: Surface, value: Any, selection: Collection[str] | None = Non
             conversion = to_document(surface, value, as_run_config=True)
             document, problems = conversion.result, conversion.problems
         else:
-            document = plain(value)
+            document = surface.with_rivers_names(plain(value))
             problems = surface.check(document)
     except LaunchError as error:
         return list(error.problems)

@@ -72,11 +72,16 @@ class Launchpad:
             shown = config.prefilled()
 
             def check(values: dict[str, Any]) -> None:
-                _refuse(check_run_config(config, _changed(values, shown), ()), config.model.__name__)
+                # Dagster fills the prefilled values into every run, and those alone must refuse none.
+                if (changed := _changed(values, shown)) or not shown:
+                    _refuse(check_run_config(config, changed, ()), config.model.__name__)
 
             self._types[key] = CheckedShape(_as_shape(form, shown), config.model.__name__, check)
         is_required = is_strict and any(each.required for each in config.form.fields.values())
-        return dg.Field(self._types[key], is_required=is_required, description=description)
+        inner = getattr(self._types[key], "fields", {})
+        return dg.Field(
+            self._types[key], is_required=is_required or _optional(inner), description=description
+        )
 
     @cached_property
     def _metadata_field(self) -> dg.Field:
@@ -236,13 +241,24 @@ def _as_shape(form: Form, prefilled: Mapping[str, Any]) -> Any:
     return type(kind)(fields)
 
 
+def _optional(fields: Mapping[str, dg.Field]) -> bool | None:
+    """`is_required` for an optional section of `fields`.
+
+    With None, Dagster gives the section a default made of theirs, which the Launchpad needs to show them.
+    With False, it puts no empty object into the run.
+    """
+    return None if any(each.default_provided for each in fields.values()) else False
+
+
 def _fields(tree: Mapping[str, Any]) -> dict[str, dg.Field]:
-    """Left to itself, Dagster would put an empty object into the run for each optional section."""
     fields = {}
     for name, part in tree.items():
         if not isinstance(part, dg.Field):
             inner = _fields(part)
-            part = dg.Field(dg.Shape(inner), is_required=any(each.is_required for each in inner.values()))
+            part = dg.Field(
+                dg.Shape(inner),
+                is_required=any(each.is_required for each in inner.values()) or _optional(inner),
+            )
         fields[name] = part
     return fields
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.host.names import Names
 from rivers_dagster.launch.checking import check, suggest
 from rivers_dagster.launch.document import check_outline
 from rivers_dagster.launch.forms import Form
@@ -85,6 +86,15 @@ class Surface(ABC):
     fixed_resources: Collection[str] = ()
     """Those that exist, but that a launch cannot change."""
 
+    names = Names()
+
+    def with_rivers_names(self, document: Any) -> Any:
+        """`document` may also name an asset by its Dagster key, unless it has both spellings."""
+        if not isinstance(assets := at(document, ("assets",)), dict):
+            return document
+        renamed = {key if (name := self.names.name(key)) in assets else name: assets[key] for key in assets}
+        return {**document, "assets": renamed}
+
     @abstractmethod
     def to_run_config(self, document: dict[str, Any]) -> Conversion:
         """`document` has passed `check`."""
@@ -98,10 +108,11 @@ class Surface(ABC):
         """The entries that a job runs."""
 
     def selection(self, names: Collection[str] | None, job: str | None) -> list[str] | None:
-        for name in names or ():
+        names = self.names.names(names or ())
+        for name in names:
             if name not in self.entries:
                 raise RiversDagsterError(f"{name!r} cannot be selected. {self._no_such_entry(name)}")
-        return [*(names or ()), *(self.members(job) if job else ())] if names or job else None
+        return [*names, *(self.members(job) if job else ())] if names or job else None
 
     def selected(self, selection: Collection[str] | None) -> list[str]:
         """The entries that a launch of `selection` runs, inner tasks included."""
@@ -154,7 +165,7 @@ class Surface(ABC):
                 yield Problem(DIFFERS, ("assets", name, "config"), message)
 
     def _no_such_entry(self, name: str) -> str:
-        inner = [each for each in self.entries if each.endswith(f"/{name}")]
+        inner = [each for each in self.entries if each.endswith((f"/{name}", f"__{name}"))]
         hint = f" Did you mean {inner[0]!r}?" if inner else did_you_mean(name, self.entries)
         return _NO_SUCH_ENTRY + hint
 

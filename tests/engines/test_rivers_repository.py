@@ -134,6 +134,7 @@ def test_a_module_imported_earlier_keeps_its_own_objects(tmp_path):
         """,
     )
     assert done.returncode == 0, done.stderr
+    assert "its side effects happen twice" in done.stderr
 
 
 def test_the_module_that_passes_the_repository_on_runs_once(tmp_path):

@@ -13,6 +13,7 @@ from rivers_dagster.launch.conversion import surface_of
 from rivers_dagster.launch.dialog import Dialog
 from rivers_dagster.launch.editing import template
 from tests.launch.launching import QUIET, run
+from tests.names import dagster_key
 
 SEEN = []
 
@@ -99,8 +100,8 @@ def _environment(monkeypatch):
 
 
 CASES = {
-    "shop/orders": (
-        {"assets": {"shop/orders": {"config": {"speed": "quick"}}}},
+    "shop__orders": (
+        {"assets": {"shop__orders": {"config": {"speed": "quick"}}}},
         {"ops": {"shop__orders": {"config": {"speed": "FAST"}}}},
     ),
     "pets": (
@@ -126,7 +127,7 @@ def on_both(name, document, run_config):
     if name == "chores":
         chores.execute_in_process({**QUIET, **run_config})
     else:
-        run(definitions(), run_config, [name])
+        run(definitions(), run_config, [dagster_key(name)])
     by_dagster, SEEN[:] = list(SEEN), []
     with from_dagster(definitions()) as repo:
         repo.materialize([name], config=document)
@@ -147,27 +148,27 @@ def test_a_resource_keeps_the_values_that_a_document_leaves_alone():
     run_config = launch_to_run_config(document, definitions())
     assert run_config["resources"]["db"]["config"]["password"] == {"env": "DB_PASSWORD"}
     assert run_config_to_launch(run_config, definitions()) == document
-    assert on_both("shop/orders", document, run_config)[0][1:] == ("production", 2, "from the environment")
+    assert on_both("shop__orders", document, run_config)[0][1:] == ("production", 2, "from the environment")
 
 
 def test_a_resource_loses_the_values_that_run_config_leaves_out():
     run_config = {"resources": {"db": {"config": {"password": "typed"}}}}
     with pytest.warns(LaunchWarning, match="resources.db.config.host: Dagster puts this back"):
         document = run_config_to_launch(run_config, definitions())
-    assert on_both("shop/orders", document, run_config)[0][1:] == ("localhost", 10, "typed")
+    assert on_both("shop__orders", document, run_config)[0][1:] == ("localhost", 10, "typed")
 
 
 def test_run_config_objects_and_environment_variables():
     run_config = dg.RunConfig({"shop__orders": OrdersConfig(table=dg.EnvVar("NOT_SET_HERE"))})
     document = run_config_to_launch(run_config, definitions())
-    assert document["assets"]["shop/orders"]["config"]["table"] == {"env": "NOT_SET_HERE"}
+    assert document["assets"]["shop__orders"]["config"]["table"] == {"env": "NOT_SET_HERE"}
     assert launch_to_run_config(document, definitions()) == {"ops": run_config.to_config_dict()["ops"]}
 
 
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ({"assets": {"orders": {}}}, "Did you mean 'shop/orders'?"),
+        ({"assets": {"orders": {}}}, "Did you mean 'shop__orders'?"),
         (
             {"assets": {"shop/orders": {"config": {"limit": 0}}}},
             "config.limit: Input should be greater than 0.",
@@ -225,7 +226,7 @@ def test_the_dialog_shows_defaults_descriptions_and_choices():
 
 
 def test_an_untouched_template_runs_as_defined():
-    prefilled = template(surface_of(definitions()), ["shop/orders"])
+    prefilled = template(surface_of(definitions()), ["shop__orders"])
     assert prefilled["resources"] == {"db": {"pool_size": 10}}
-    seen = on_both("shop/orders", prefilled, launch_to_run_config(prefilled, definitions()))
+    seen = on_both("shop__orders", prefilled, launch_to_run_config(prefilled, definitions()))
     assert seen == [(OrdersConfig(), "production", 10, "from the environment")]
