@@ -14,7 +14,7 @@ from rivers_dagster.engines.rivers.model import Node, Step, StepKind
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.batches import backfill_policy
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.running import Event, asset_event, run_step
+from rivers_dagster.in_dagster.step_execution import Event, asset_event, run_step
 from rivers_dagster.launch.names import dagster_names
 
 _OBSERVE = "observe"

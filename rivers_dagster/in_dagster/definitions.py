@@ -1,4 +1,4 @@
-"""Putting the parts together."""
+"""`to_dagster`: building the Dagster `Definitions` of a rivers repository."""
 
 import sys
 

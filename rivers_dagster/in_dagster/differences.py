@@ -1,4 +1,4 @@
-"""What will not work in Dagster as it does in rivers."""
+"""Warnings and descriptions for behaviour that differs between Dagster and rivers."""
 
 import warnings
 from collections import defaultdict

@@ -11,8 +11,8 @@ import dagster as dg
 from rivers_dagster.engines.dagster.private_api import is_fan_in
 from rivers_dagster.engines.rivers.memory import Values
 from rivers_dagster.engines.rivers.slices import Session
-from rivers_dagster.in_dagster.hosting import folder
 from rivers_dagster.in_dagster.layout import Layout
+from rivers_dagster.in_dagster.user_code_context import folder
 from rivers_dagster.launch.output_masking import masked_output
 
 

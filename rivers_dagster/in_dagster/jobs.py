@@ -13,7 +13,7 @@ from rivers_dagster.engines.dagster.building import LenientAssetJob, graph_name
 from rivers_dagster.engines.dagster.private_api import wipe_partition
 from rivers_dagster.engines.rivers.model import Job, Node
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.running import Event, asset_event, run_step
+from rivers_dagster.in_dagster.step_execution import Event, asset_event, run_step
 
 
 def jobs(

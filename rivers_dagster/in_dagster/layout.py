@@ -1,4 +1,4 @@
-"""Where each part of a rivers repository stands in Dagster."""
+"""The Dagster keys, names, partitions and executors of a rivers repository's definitions."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property

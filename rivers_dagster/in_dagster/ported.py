@@ -19,7 +19,7 @@ from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.runs.stages import ACTION_NAME
 from rivers_dagster.host.runtime import RESOURCE
 from rivers_dagster.host.storage.reported_events import REPORT
-from rivers_dagster.in_dagster.runs import STATUSES, Run
+from rivers_dagster.in_dagster.run_records import STATUSES, Run
 from rivers_dagster.in_dagster.storage import Storage
 
 CONFIG_TAG = "rivers-dagster/run-config"

@@ -1,4 +1,4 @@
-"""What a rivers schedule or sensor asks for, as Dagster's run requests."""
+"""Converting the requests of a rivers schedule or sensor to Dagster run requests."""
 
 import json
 import re

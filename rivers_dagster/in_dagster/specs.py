@@ -1,4 +1,4 @@
-"""What Dagster shows of each asset."""
+"""Building the `AssetSpec` of each rivers asset."""
 
 import inspect
 import re

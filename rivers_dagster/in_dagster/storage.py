@@ -1,4 +1,4 @@
-"""What user code finds at `repo.storage` under Dagster."""
+"""`repo.storage` for user code under Dagster, backed by the Dagster instance."""
 
 from base64 import b64decode, b64encode
 from collections import defaultdict
@@ -12,7 +12,7 @@ import rivers as rs
 from rivers_dagster.engines.dagster.private_api import store_text, stored_text
 from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.in_dagster.layout import Layout
-from rivers_dagster.in_dagster.runs import Run
+from rivers_dagster.in_dagster.run_records import Run
 
 _KV_PREFIX = "rivers-dagster/v1/kv/"
 

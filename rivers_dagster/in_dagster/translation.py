@@ -1,4 +1,4 @@
-"""What a translation of assets is given."""
+"""`RiversAsset`, the argument of a `translate` function."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

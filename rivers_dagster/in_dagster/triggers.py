@@ -18,12 +18,12 @@ from rivers_dagster.engines.rivers.run_status import run_status_context
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.in_dagster.differences import described
-from rivers_dagster.in_dagster.evaluating import Evaluator, Tick
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.requests import Trigger, reach
-from rivers_dagster.in_dagster.runs import STATUSES, Run
+from rivers_dagster.in_dagster.run_records import STATUSES, Run
 from rivers_dagster.in_dagster.settings import timeout_not_applied
 from rivers_dagster.in_dagster.storage import Pending
+from rivers_dagster.in_dagster.tick_evaluation import Evaluator, Tick
 from rivers_dagster.rivers_internals.durations import sensor_interval
 
 SCHEDULE_AS_SENSOR = Rule(

@@ -1,4 +1,4 @@
-"""rivers' launch document and Dagster's run config, each as the other."""
+"""Converting between rivers launch documents and Dagster run config."""
 
 import warnings
 from collections.abc import Mapping

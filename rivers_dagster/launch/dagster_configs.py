@@ -6,13 +6,13 @@ from typing import Any
 
 from rivers_dagster.engines.dagster.config_schemas import ConfigSchema
 from rivers_dagster.engines.dagster.configurables import Resource, Step
-from rivers_dagster.launch.checking import is_env_reference, with_whole_numbers
 from rivers_dagster.launch.document import plain
 from rivers_dagster.launch.forms import Field, Form, Kind, overriding, read_form
 from rivers_dagster.launch.models import refusals
 from rivers_dagster.launch.prefill import defaults, shown_values
 from rivers_dagster.launch.problems import INVALID, Path, Problem
 from rivers_dagster.launch.surface import at, put
+from rivers_dagster.launch.value_checks import is_env_reference, with_whole_numbers
 
 _ABSENT: Any = object()
 
@@ -21,7 +21,7 @@ def _form(schema: ConfigSchema) -> Form:
     return read_form(plain(schema.json_schema()))
 
 
-def _verdict(schema: ConfigSchema, config: Any, path: Path, nested: Mapping[str, Any]) -> Iterator[Problem]:
+def _validate(schema: ConfigSchema, config: Any, path: Path, nested: Mapping[str, Any]) -> Iterator[Problem]:
     """`config` is run config. `nested` are the resources that a resource's class takes too."""
     for place, reason in schema.refusals(config):
         yield Problem(INVALID, (*path, *place), f"Dagster refuses this: {reason}.")
@@ -94,9 +94,9 @@ class StepConfig:
             if (given := at(values, place, _ABSENT)) is not _ABSENT:
                 yield place, path, schema.to_run_config(with_whole_numbers(form, given))
 
-    def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
+    def validate(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         for place, _, config in self.to_run_config(values):
-            yield from _verdict(self.slots[place][1], config, (*path, *place), {})
+            yield from _validate(self.slots[place][1], config, (*path, *place), {})
 
 
 class ResourceConfig:
@@ -145,9 +145,9 @@ class ResourceConfig:
             put(complete, place, value)
         return self.schema.to_run_config(with_whole_numbers(self.whole, complete))
 
-    def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
+    def validate(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         if values:
-            yield from _verdict(self.schema, self.to_run_config(values), path, self.resource.nested)
+            yield from _validate(self.schema, self.to_run_config(values), path, self.resource.nested)
 
 
 def _differences(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 
-from rivers_dagster.launch.checking import describe
 from rivers_dagster.launch.forms import LIMITS, NO_DEFAULT, Field, Form, Kind
+from rivers_dagster.launch.value_checks import describe
 
 _SCALARS = {Kind.STRING: str, Kind.INTEGER: int, Kind.NUMBER: float, Kind.BOOLEAN: bool}
 _LONGEST_DEFAULT = 200

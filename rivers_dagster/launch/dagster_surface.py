@@ -10,7 +10,6 @@ import dagster as dg
 from rivers_dagster.engines.dagster.configurables import Configurables, Step
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.names import Names
-from rivers_dagster.launch.checking import check, is_env_reference, suggest
 from rivers_dagster.launch.dagster_configs import ResourceConfig, StepConfig
 from rivers_dagster.launch.execution import execution_to_run_config, no_counterpart, sections_to_document
 from rivers_dagster.launch.problems import (
@@ -25,6 +24,7 @@ from rivers_dagster.launch.problems import (
 )
 from rivers_dagster.launch.secrets import is_public
 from rivers_dagster.launch.surface import MOST_HINTS, Conversion, Entry, Surface, at, put
+from rivers_dagster.launch.value_checks import check, is_env_reference, suggest
 
 
 class DagsterSurface(Surface):

@@ -1,4 +1,4 @@
-"""What `from_dagster` needs for launches: classes for rivers' dialog, and the way back to run config."""
+"""Config classes for rivers' launch dialog under `from_dagster`, and their values as run config."""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy

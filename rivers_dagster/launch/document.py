@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from rivers_dagster.launch.checking import check
 from rivers_dagster.launch.models import form_of
 from rivers_dagster.launch.problems import INVALID, LaunchError, Path, Problem
 from rivers_dagster.launch.secrets import SECRET_TYPES
+from rivers_dagster.launch.value_checks import check
 
 MAX_DEPTH = 64
 

@@ -1,4 +1,4 @@
-"""What a person needs to write a launch: a template, a schema, and a verdict on the result."""
+"""The template, JSON Schema and validation of a launch document."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace

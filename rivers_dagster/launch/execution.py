@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rivers_dagster.launch.checking import check
 from rivers_dagster.launch.forms import Field, Form, Kind, record
 from rivers_dagster.launch.problems import DIFFERS, NO_COUNTERPART, Path, Problem
 from rivers_dagster.launch.surface import Conversion, at
+from rivers_dagster.launch.value_checks import check
 
 ASYNC_LIMIT = "max_async_concurrent"
 _EXECUTORS = {"in_process": "in_process", "parallel": "multiprocess"}

@@ -1,4 +1,4 @@
-"""The form that a config value must have, free of either engine, read from and written as JSON Schema."""
+"""`Form`, an engine-neutral config schema, read from and written as JSON Schema."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""What `to_dagster` needs for launches: config schemas, and each step's launch document."""
+"""Config schemas for the Dagster Launchpad, and each step's launch document from run config."""
 
 import inspect
 import sys

@@ -1,4 +1,4 @@
-"""pydantic classes: their form, their verdict on a launch, and what they read from the environment."""
+"""The schema, validation and environment values of pydantic config classes."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -168,7 +168,7 @@ class ModelConfig:
             return bool(vars(self.model(**one)) == vars(self.model(**other)))
         return False
 
-    def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
+    def validate(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
         """Build the class as a run would."""
         try:
             self.model(**(values if self.current is None else merged(self.current, values)))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rivers_dagster.launch.checking import check, option_for
 from rivers_dagster.launch.forms import NO_DEFAULT, Form, Kind
 from rivers_dagster.launch.problems import Path
 from rivers_dagster.launch.secrets import is_public, leaves, looks_random
+from rivers_dagster.launch.value_checks import check, option_for
 
 
 def defaults(form: Form) -> dict[str, Any]:

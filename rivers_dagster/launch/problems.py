@@ -1,4 +1,4 @@
-"""What can be wrong with a launch, and where in its document."""
+"""Launch errors and warnings, each with its path in the document."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -16,13 +16,13 @@ from pydantic import BaseModel
 from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.runtime import Runtime
-from rivers_dagster.launch.checking import check, suggest, with_whole_numbers
 from rivers_dagster.launch.execution import execution_to_run_config, no_counterpart, sections_to_document
 from rivers_dagster.launch.forms import Field, Form, Kind, record
 from rivers_dagster.launch.models import ModelConfig
 from rivers_dagster.launch.names import dagster_names
 from rivers_dagster.launch.problems import NO_COUNTERPART, UNKNOWN, Path, Problem
 from rivers_dagster.launch.surface import MOST_HINTS, Config, Conversion, Entry, Surface, at, check_run_config
+from rivers_dagster.launch.value_checks import check, suggest, with_whole_numbers
 
 EXTERNALS = "external_assets"
 """The resource that holds metadata for external assets, as those without an observe function have no op."""

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from rivers_dagster.launch.checking import is_env_reference, option_for
 from rivers_dagster.launch.forms import Form, Kind
 from rivers_dagster.launch.problems import INVALID, Path, Problem
 from rivers_dagster.launch.secrets import has_url_password, is_secret_name
+from rivers_dagster.launch.value_checks import is_env_reference, option_for
 
 _LITERAL = "A secret typed here would be stored with the run. Give {env: NAME}, and set that variable."
 

@@ -1,4 +1,4 @@
-"""What a launch can set in a target of either engine, and the checks that are the same for both."""
+"""`Surface`: the assets and resources that a launch can configure, and their validation."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.names import Names
-from rivers_dagster.launch.checking import check, suggest
 from rivers_dagster.launch.document import check_outline
 from rivers_dagster.launch.forms import Form
 from rivers_dagster.launch.problems import DIFFERS, INVALID, UNKNOWN, Path, Problem, errors_in
 from rivers_dagster.launch.secret_fields import literal_secrets, resolve_env
+from rivers_dagster.launch.value_checks import check, suggest
 
 EXECUTOR_KEY = "rivers/executor"
 MOST_HINTS = 20
@@ -29,8 +29,8 @@ class Config(Protocol):
     def prefilled(self) -> dict[str, Any]:
         """The values that it has now, as far as they may be shown."""
 
-    def verdict(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
-        """What its class has against `values`, which fit `form`."""
+    def validate(self, values: dict[str, Any], path: Path) -> Iterator[Problem]:
+        """The class's own validation errors for `values`, which fit `form`."""
 
 
 Check = Callable[[Config, dict[str, Any], Path], list[Problem]]
@@ -199,7 +199,7 @@ class Surface(ABC):
 
 def check_config(config: Config, values: dict[str, Any], path: Path) -> list[Problem]:
     problems = list(check(config.form, values, path))
-    return problems if errors_in(problems) else list(config.verdict(values, path))
+    return problems if errors_in(problems) else list(config.validate(values, path))
 
 
 def check_run_config(

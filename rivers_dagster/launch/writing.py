@@ -1,4 +1,4 @@
-"""A document as text."""
+"""Formatting a document as JSON or YAML."""
 
 import json
 from typing import Any

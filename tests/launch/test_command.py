@@ -5,7 +5,7 @@ import yaml
 from typer.testing import CliRunner
 
 from rivers_dagster.cli.app import app
-from rivers_dagster.launch.reading import Text, Unreadable
+from rivers_dagster.launch.parsing import Text, Unreadable
 
 PIPELINE = """
 from typing import Literal

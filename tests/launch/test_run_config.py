@@ -13,7 +13,7 @@ from rivers_dagster import launch_to_run_config, to_dagster
 from rivers_dagster.launch import LaunchError
 from rivers_dagster.launch.conversion import surface_of
 from rivers_dagster.launch.editing import review
-from rivers_dagster.launch.reading import MAX_VALUES, Text, Unreadable
+from rivers_dagster.launch.parsing import MAX_VALUES, Text, Unreadable
 from tests.launch.launching import repository, run, with_config
 
 

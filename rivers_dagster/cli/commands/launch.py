@@ -12,7 +12,7 @@ from rivers_dagster.findings import Report
 from rivers_dagster.findings.formats import Format, render
 
 if TYPE_CHECKING:
-    from rivers_dagster.launch.reading import Text
+    from rivers_dagster.launch.parsing import Text
     from rivers_dagster.launch.surface import Surface
 
 
@@ -57,7 +57,7 @@ def convert(
     Example: rivers-dagster launch convert pipeline.py launch.yaml > run_config.yaml
     """
     from rivers_dagster.launch import conversion, editing
-    from rivers_dagster.launch.reading import Unreadable
+    from rivers_dagster.launch.parsing import Unreadable
 
     text = _read(file)
     try:
@@ -94,7 +94,7 @@ def check(
     Example: rivers-dagster launch check pipeline.py launch.yaml --select filtered_data
     """
     from rivers_dagster.launch.editing import review
-    from rivers_dagster.launch.reading import Unreadable
+    from rivers_dagster.launch.parsing import Unreadable
 
     text = _read(file)
     try:
@@ -152,7 +152,7 @@ def template(
 
 
 def _read(file: str) -> "Text":
-    from rivers_dagster.launch.reading import Text
+    from rivers_dagster.launch.parsing import Text
 
     if file == "-":
         return Text.read("<stdin>", typer.get_binary_stream("stdin"))

@@ -1,4 +1,4 @@
-"""What a rivers repository holds, with names in place of references resolved."""
+"""Data classes for the steps, nodes and jobs of a rivers repository."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

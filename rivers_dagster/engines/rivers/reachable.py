@@ -1,4 +1,4 @@
-"""What a user's function refers to, as far as can be told without calling it."""
+"""Finding the objects that a user's function refers to, without calling it."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping

@@ -6,7 +6,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.engines.rivers.model import Step, StepKind
-from rivers_dagster.engines.rivers.replay import record_of
+from rivers_dagster.engines.rivers.reimport import record_of
 
 
 def with_partitions(step: Step, partitions: Mapping[str, rs.PartitionsDefinition | None]) -> Any:

@@ -23,7 +23,7 @@ from rivers_dagster.engines.rivers.model import (
     Step,
     StepKind,
 )
-from rivers_dagster.engines.rivers.replay import record_of
+from rivers_dagster.engines.rivers.reimport import record_of
 from rivers_dagster.engines.rivers.validation import is_surely_valid
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location

@@ -21,7 +21,7 @@ from rivers_dagster.engines.rivers.memory import Values, backed
 from rivers_dagster.engines.rivers.model import Job, Node, Repository, Step
 from rivers_dagster.engines.rivers.reachable import reachable
 from rivers_dagster.engines.rivers.rebuilding import with_mappings
-from rivers_dagster.engines.rivers.replay import record_of
+from rivers_dagster.engines.rivers.reimport import record_of
 from rivers_dagster.engines.rivers.resources import opened, setup_skipped
 from rivers_dagster.engines.rivers.validation import unchecked_mappings
 

@@ -1,4 +1,4 @@
-"""rivers' verdict on a repository, without the time that it spends on repeated partitions.
+"""Validating a repository with rivers, checking each distinct partitioned edge only once.
 
 rivers walks up to 1,024 ticks of a cron for each node (1.3 ms) and again for each edge (19 ms). So it is
 shown two repositories. One is the user's, with those time windows emptied. The other has the real
@@ -18,7 +18,7 @@ import rivers as rs
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.rebuilding import with_partitions
-from rivers_dagster.engines.rivers.replay import record_of
+from rivers_dagster.engines.rivers.reimport import record_of
 from rivers_dagster.graph import MappingKind, PartitionMapping
 from rivers_dagster.rivers_internals.recorder import records
 

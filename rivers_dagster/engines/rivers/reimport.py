@@ -1,4 +1,4 @@
-"""Catching up on objects that were built before the recorder was installed.
+"""Recovering the constructor arguments of objects that were built before the recorder was installed.
 
 Their modules are run a second time, as scratch copies that are then thrown away. Each object takes the record
 of its twin in the copy, with the twins that the record mentions swapped back for the originals. So what

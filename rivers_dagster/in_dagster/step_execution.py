@@ -16,12 +16,12 @@ from rivers_dagster.engines.rivers.attempts import Attempt, FailedAttempts, with
 from rivers_dagster.engines.rivers.model import Node, Step
 from rivers_dagster.engines.rivers.slices import Session, Slice
 from rivers_dagster.in_dagster.batches import BATCH_TAG, batches, bundle, keys_of_run, members
-from rivers_dagster.in_dagster.hosting import folder, hosted
 from rivers_dagster.in_dagster.interrupts import on_interrupt
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.logs import worker_logs_relayed
 from rivers_dagster.in_dagster.partitions import Scheme
 from rivers_dagster.in_dagster.pools import claimed
+from rivers_dagster.in_dagster.user_code_context import folder, hosted
 from rivers_dagster.launch.output_masking import polling
 from rivers_dagster.launch.scrubbing import Scrubber
 

@@ -18,10 +18,10 @@ from rivers_dagster.engines.rivers.slices import Session
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.storage.reported_events import report
-from rivers_dagster.in_dagster.hosting import hosted
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.requests import Requests, Trigger, ported_trigger
 from rivers_dagster.in_dagster.storage import Pending, Storage
+from rivers_dagster.in_dagster.user_code_context import hosted
 from rivers_dagster.launch.rivers_surface import config_class
 
 

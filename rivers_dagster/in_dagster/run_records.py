@@ -1,4 +1,4 @@
-"""A Dagster run as rivers would have recorded it."""
+"""Converting a Dagster run to a rivers `RunRecord` or run-status event."""
 
 from collections.abc import Iterator
 from typing import Any
