@@ -79,7 +79,8 @@ def examine(
 
     def resurvey(changed: Graph) -> Survey:
         after = survey(changed, given, graph.engine, surveys[graph.engine])
-        return replace(after, problems=[each for each in after.problems if not suppressions.covers(each)])
+        remaining = after.remaining_from(surveys[graph.engine])
+        return replace(after, problems=[each for each in remaining if not suppressions.covers(each)])
 
     found = [(each, problem) for each, result in surveys.items() for problem in result.problems]
     problems = [(each, problem) for each, problem in found if not suppressions.covers(problem)]
@@ -137,7 +138,7 @@ def _findings(
 
 def _finding(graph: Graph, problem: Problem, closing: str | None) -> Finding:
     file, line = _relative(graph.assets[problem.asset].location) or (None, None)
-    message = "\n".join(filter(None, (*problem.lines, closing)))
+    message = "\n".join(filter(None, (*problem.lines, *problem.details(), closing)))
     return Finding(problem.rule.id, problem.severity, message, problem.asset, file, line)
 
 

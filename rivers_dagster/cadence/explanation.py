@@ -102,6 +102,15 @@ def account(graph: Graph, key: str, when: str, scenario: Scenario, engine: Engin
     )
 
 
+def false_terms(study: Study, key: str, at: float) -> list[str]:
+    """A sentence for each part of the condition that is false on the first evaluation from `at`."""
+    tick = datetime.fromtimestamp(study.start - (study.start - at) // study.tick * study.tick, UTC)
+    root = _without_marker(explain(study.source, key, tick, study.scenario, study.engine).root)
+    if root.true:
+        return ["its condition is true only for other partitions."]
+    return list(dict.fromkeys(block.sentence for block in _blocks(root, study.engine)))[:_DEPS_SHOWN]
+
+
 def read_time(text: str) -> datetime | time:
     cleaned = re.sub(r"^(\d:)", r"0\1", text.strip().upper().replace(" UTC", "Z"))
     try:
@@ -193,7 +202,7 @@ def _runs_around(study: Study, key: str, now: float) -> str:
 
 def as_text(told: Account) -> str:
     verdict = "is requested" if told.requested else "is not requested"
-    when = moment(told.at.timestamp(), clock=f"{_EXACT} UTC")
+    when = moment(told.at.timestamp(), clock=_EXACT)
     lines = [
         f"At {when}, on {told.engine.display}, {told.asset} {verdict}.",
         "",

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from rivers_dagster.conditions import Condition, Op
@@ -26,12 +27,16 @@ class Intent:
     """Dep operators that need an update of any dep."""
     fills_missing: bool = False
     latest_only: bool = False
+    follows_code: bool = False
+    builds_once: bool = False
+    """It requests only what is missing."""
 
 
 @lru_cache(maxsize=8192)
 def intent_of(condition: Condition | None) -> Intent:
     if condition is None:
         return Intent()
+    condition = without_retries(condition)
     triggers = list(_triggers(condition))
     on_updates = [node for node in triggers if any(inner.op in _UPDATES for inner in node.walk())]
     return Intent(
@@ -40,7 +45,22 @@ def intent_of(condition: Condition | None) -> Intent:
         watches=tuple(node for node in on_updates if node.op is Op.ANY_DEPS),
         fills_missing=any(node.op is Op.MISSING for node in triggers),
         latest_only=any(node.op is Op.IN_LATEST_TIME_WINDOW for node in operands(condition)),
+        follows_code=any(node.op is Op.CODE_VERSION_CHANGED for node in triggers),
+        builds_once=_requires_missing(condition),
     )
+
+
+def without_retries(condition: Condition) -> Condition:
+    """Drop the `|` branches that only repeat a failed run, which say nothing of the usual cadence."""
+    branches = operands(condition, Op.OR)
+    usual = [each for each in branches if all(term.op is not Op.EXECUTION_FAILED for term in operands(each))]
+    return reduce(or_, usual) if 0 < len(usual) < len(branches) else condition
+
+
+def _requires_missing(node: Condition) -> bool:
+    if node.op in (Op.AND, Op.OR):
+        return (any if node.op is Op.AND else all)(map(_requires_missing, node.children))
+    return _requires_missing(node.children[0]) if node.op in _PASS_THROUGH else node.op is Op.MISSING
 
 
 def operands(node: Condition, op: Op = Op.AND) -> list[Condition]:
@@ -53,6 +73,8 @@ def slots_of(node: Condition) -> list[Slot]:
         return [Slot(node.cron, node.timezone or "UTC")]
     if node.op is Op.SINCE and any(reset.cron for reset in _triggers(node.children[1])):
         return []  # From one cron until another: opening hours, not a slot.
+    if node.op is Op.SINCE and node.children[1].op is Op.INITIAL_EVALUATION:
+        return []  # Any time after the first tick.
     if node.op in _PASS_THROUGH:
         return slots_of(node.children[0])
     if node.op not in (Op.AND, Op.OR):

@@ -42,8 +42,13 @@ class Pace:
         return self.slots[0].timezone if self.slots else "UTC"
 
     @property
+    def sample(self) -> Sequence[float]:
+        """Enough ticks to show the pattern."""
+        return self.beats if len(self.beats) > 1 else self.upcoming
+
+    @property
     def intended(self) -> str:
-        return self.show(self.beats if len(self.beats) > 1 else self.upcoming)
+        return self.show(self.sample)
 
     def show(self, moments: Sequence[float]) -> str:
         return times(moments, self.timezone, self.period)

@@ -48,6 +48,8 @@ class Problem:
     advice: str | None = None
     """What to do if no remedy passes its check."""
     minor: bool = False
+    details: Callable[[], Iterable[str]] = tuple
+    """Further lines that take a simulation to find, so they are asked for only if the problem is shown."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -30,6 +30,10 @@ from rivers_dagster.graph import Graph
 _KEYWORD = "automation_condition"
 _LABEL = "rivers-dagster route "
 _HOOK = "__rivers_dagster_seen__"
+_READERS = {
+    Engine.DAGSTER: "rivers_dagster.engines.dagster.conditions",
+    Engine.RIVERS: "rivers_dagster.rivers_internals.conditions",
+}
 _Result = TypeVar("_Result")
 
 
@@ -176,4 +180,4 @@ def _tree_of(value: Any, class_name: str) -> Condition:
     package = class_name.partition(".")[0]
     if package not in set(Engine):
         return cast(Condition, value.tree)
-    return cast(Condition, import_module(f"rivers_dagster.engines.{package}.conditions").read(value))
+    return cast(Condition, import_module(_READERS[Engine(package)]).read(value))

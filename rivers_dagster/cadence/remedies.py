@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import lru_cache, reduce
 from operator import and_, or_
 
@@ -9,6 +10,8 @@ from rivers_dagster.cadence.intent import Slot, intent_of, operands, slots_of
 from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Remedy
 from rivers_dagster.cadence.study import Study
+from rivers_dagster.cadence.time_partitions import time_dimension_of
+from rivers_dagster.cadence.wording import DAY
 from rivers_dagster.conditions import Condition, DagsterCondition, Op, RiversCondition
 from rivers_dagster.conditions.edit import edit_dep_operators, filtered, unlabelled
 from rivers_dagster.conditions.spelling import preset_of
@@ -39,6 +42,29 @@ def builder_for(engine: Engine) -> type[DagsterCondition] | type[RiversCondition
 
 def not_running(engine: Engine) -> Condition:
     return ~(DagsterCondition.in_progress() if engine is Engine.DAGSTER else RiversCondition.in_flight()).tree
+
+
+def window(seconds: float | None = None) -> Condition:
+    """`in_latest_time_window`, with this lookback."""
+    return Condition(Op.IN_LATEST_TIME_WINDOW, lookback=timedelta(seconds=seconds) if seconds else None)
+
+
+def with_window(condition: Condition, *windows: Condition) -> Condition:
+    """The condition, with these terms in the place of its own `in_latest_time_window`."""
+    if condition.op is Op.OR:
+        return reduce(or_, (with_window(branch, *windows) for branch in condition.children))
+    others = [term for term in operands(condition) if term.op is not Op.IN_LATEST_TIME_WINDOW]
+    return reduce(and_, [*windows, *others])
+
+
+def parents_exist(study: Study, key: str) -> list[Condition]:
+    """The guard against missing parents, if the asset has parents."""
+    builder = builder_for(study.dialect(key))
+    return [~builder.any_deps_missing().tree] if study.graph.assets[key].deps else []
+
+
+def cron_tick(study: Study, key: str, slot: Slot) -> Condition:
+    return builder_for(study.dialect(key)).cron_tick_passed(*_arguments(slot)).tree
 
 
 def gate(study: Study, key: str, slots: Sequence[Slot] = ()) -> Condition | None:
@@ -103,6 +129,22 @@ def gates(study: Study, key: str) -> Remedy:
                 seen.add(pacer)
                 pending.append(pacer)
     return Remedy(conditions)
+
+
+def retry(study: Study, key: str) -> Remedy:
+    """Ask again on the hour after a failure. A retry on every tick would never let up on a lasting fault."""
+    if not (old := study.condition(key)):
+        return Remedy()
+    dimension, failed = time_dimension_of(study, key), Condition(Op.EXECUTION_FAILED)
+    terms = [
+        *([window(max(2 * dimension.width, DAY))] if dimension else []),
+        failed,
+        cron_tick(study, key, Slot("0 * * * *", "UTC")),
+        *parents_exist(study, key),
+        *([~Condition(Op.ANY_DEPS, (failed,))] if study.graph.parents[key] else []),
+        not_running(study.dialect(key)),
+    ]
+    return change(study, key, old | reduce(and_, terms))
 
 
 def ignoring(study: Study, key: str, parents: Collection[str]) -> Condition | None:

@@ -5,17 +5,23 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from rivers_dagster.cadence.intent import Intent, Slot, heeded, intent_of
 from rivers_dagster.cadence.pace import Driver, Pace, pace_of
+from rivers_dagster.cadence.wording import DAY, moment, times
 from rivers_dagster.cadence.written import dialect, written
 from rivers_dagster.conditions import Condition
 from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
-from rivers_dagster.graph import Graph, Schedule
+from rivers_dagster.graph import Dep, Graph, Schedule
+from rivers_dagster.graph.partitions import time_dimension
+from rivers_dagster.partitions.links import Link
+from rivers_dagster.partitions.spaces import Space
 from rivers_dagster.simulation import Scenario, Timeline, simulate, unknown_arrivals
 from rivers_dagster.simulation.arrivals import schedules, untriggered
+from rivers_dagster.simulation.timeline import Execution
 
 
 class Runs(NamedTuple):
@@ -23,9 +29,9 @@ class Runs(NamedTuple):
     started: Sequence[float]
     finished: Sequence[float]
 
-    def first_from(self, moment: float) -> int | None:
-        """The index of the first run that is requested at or after `moment`."""
-        index = bisect_left(self.requested, moment)
+    def first_from(self, since: float) -> int | None:
+        """The index of the first run that is requested at or after `since`."""
+        index = bisect_left(self.requested, since)
         return index if index < len(self.requested) else None
 
 
@@ -63,12 +69,64 @@ class Study:
         self._conditions = {key: written(asset.condition) for key, asset in self.graph.assets.items()}
         self._intents = {key: intent_of(condition) for key, condition in self._conditions.items()}
         self._runs: dict[str, Runs] = {}
+        self._executions: dict[str, list[Execution]] = {}
         self._visits: dict[str, list[Visit]] = {}
 
     def runs(self, key: str) -> Runs:
         if key not in self._runs:
             self._runs[key] = Runs(*self.timeline.seconds(key))
         return self._runs[key]
+
+    def executions(self, key: str) -> list[Execution]:
+        """The asset's steps, in the order of their starts."""
+        if key not in self._executions:
+            self._executions[key] = sorted(self.timeline.log(key).executions(), key=attrgetter("started"))
+        return self._executions[key]
+
+    def updates(self, key: str) -> Sequence[float]:
+        """When the asset's data changed."""
+        log = self.timeline.log(key)
+        if log.always_updates and not log.batches:
+            return self.runs(key).finished
+        return sorted(each.finished for each in self.executions(key) if each.changed)
+
+    def space(self, key: str) -> Space:
+        return self.timeline.log(key).space
+
+    def link(self, key: str, dep: Dep) -> Link:
+        """Which partitions of `dep` each partition of the asset reads."""
+        return self.timeline.plan.catalog.link(dep.mapping, self.space(key), self.space(dep.key))
+
+    def deps(self, key: str) -> Sequence[Dep]:
+        """As simulated, without the mappings that cannot be."""
+        return self.timeline.plan.loadable.assets[key].deps
+
+    def is_guessed(self, key: str) -> bool:
+        """Whether neither the definitions nor the scenario say when the asset updates."""
+        return not (self.condition(key) or self.schedules.get(key)) and self.given.of(key).arrives is None
+
+    def moment(self, key: str, seconds: float, clock: str = "%H:%M") -> str:
+        return moment(seconds, self.zones[key], clock)
+
+    def times(self, key: str, moments: Sequence[float]) -> str:
+        """The pattern in `moments`, in the asset's zone."""
+        pace = self.paces[key]
+        return times(moments, self.zones[key], pace.period if pace else DAY)
+
+    @cached_property
+    def zones(self) -> Mapping[str, str]:
+        """The zone for an asset's times: that of its slots, its partitions, or all its parents."""
+        found: dict[str, str] = {}
+        for key in self.graph.order:
+            pace, windows = self.paces[key], time_dimension(self.graph.assets[key].partitions)
+            if pace and pace.slots and (pace.driver is not Driver.ARRIVAL or pace.timezone != "UTC"):
+                found[key] = pace.timezone
+            elif windows:
+                found[key] = windows.timezone
+            else:
+                above = {found[parent] for parent in self.graph.parents[key]}
+                found[key] = above.pop() if len(above) == 1 else "UTC"
+        return found
 
     def intent(self, key: str) -> Intent:
         return self._intents[key]
@@ -219,9 +277,9 @@ class Study:
                         found[other] = pacer
         return sources
 
-    def describe(self, key: str) -> str:
-        """The asset's pace, to follow its name."""
+    def describe(self, key: str, reader: str | None = None) -> str:
+        """The asset's cadence, to follow its name. In a sentence about `reader`, times are in its zone."""
         pace = self.paces[key]
         assert pace
         verb = {Driver.GATE: "is gated", Driver.SCHEDULE: "is scheduled", Driver.ARRIVAL: "arrives"}
-        return f"{verb[pace.driver]} at {pace.intended}"
+        return f"{verb[pace.driver]} at {times(pace.sample, self.zones[reader or key], pace.period)}"

@@ -28,13 +28,9 @@ def length(seconds: float) -> str:
     return count(round(seconds), "second")
 
 
-def _suffix(timezone: str) -> str:
-    return "" if timezone == "UTC" else f" {timezone}"
-
-
 def moment(seconds: float, timezone: str = "UTC", clock: str = "%H:%M") -> str:
     time = datetime.fromtimestamp(seconds, zone(timezone))
-    return f"{time:{clock}}{_suffix(timezone)} on {time.day} {time:%b %Y}"
+    return f"{time:{clock}} {timezone} on {time.day} {time:%b %Y}"
 
 
 def times(moments: Sequence[float], timezone: str = "UTC", period: float = DAY) -> str:
@@ -44,9 +40,9 @@ def times(moments: Sequence[float], timezone: str = "UTC", period: float = DAY) 
     if len(clocks) > _SHOWN + 1:
         minutes = sorted({clock[2:] for clock in clocks})
         if len(minutes) <= _SHOWN + 1 and len(clocks) == 24 * len(minutes):
-            return f"{listed(minutes)} each hour{_suffix(timezone)}"
-        return f"{len(clocks):,} different times from {min(clocks)} to {max(clocks)}{_suffix(timezone)}"
-    text = listed(sorted(clocks)) + _suffix(timezone)
+            return f"{listed(minutes)} each hour ({timezone})"
+        return f"{len(clocks):,} different times from {min(clocks)} to {max(clocks)} {timezone}"
+    text = f"{listed(sorted(clocks))} {timezone}"
     if period >= 4 * WEEK and len({time.day for time in local}) == 1:
         return f"{text} on day {local[0].day} of the month"
     if period == WEEK and len({time.weekday() for time in local}) == 1:

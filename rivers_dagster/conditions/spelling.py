@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -96,6 +97,13 @@ def _quoted(text: object) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def _timedelta(length: timedelta) -> str:
+    unit = next(
+        (each for each in ("days", "hours", "minutes") if not length % timedelta(**{each: 1})), "seconds"
+    )
+    return f"timedelta({unit}={str(length / timedelta(**{unit: 1})).removesuffix('.0')})"
+
+
 class _Writer(NamedTuple):
     engine: Engine
     prefix: str
@@ -147,7 +155,7 @@ class _Writer(NamedTuple):
             ]
         if node.lookback:
             seconds = str(node.lookback.total_seconds()).removesuffix(".0")
-            return [f"timedelta(seconds={seconds})" if dagster else seconds]
+            return [_timedelta(node.lookback) if dagster else seconds]
         if node.op not in TAG_OPS:
             return []
         keys = ", ".join(map(_quoted, node.tag_keys))

@@ -8,6 +8,7 @@ from rivers_dagster.conditions import Op
 from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import some
+from rivers_dagster.graph import BackfillPolicy
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.simulation.arrivals import unknown_arrivals, untriggered
 from rivers_dagster.simulation.plan import Plan
@@ -41,7 +42,8 @@ def _defaults(plan: Plan) -> Iterator[str]:
         others = " other" * any(each.takes is not None for each in given.assets.values())
         yield f"Every{others} asset takes {_length(scenario.takes)} to run (takes)."
     failures = "" if any(each.fails for each in given.assets.values()) else ", none fails"
-    yield f"Runs start without waiting for a free slot{failures}, and each changes its asset's data."
+    others = " other" * any(each.unchanged for each in given.assets.values())
+    yield f"Runs start without waiting for a free slot{failures}, and each{others} changes its asset's data."
 
 
 def _arrivals(plan: Plan) -> Iterator[str]:
@@ -88,7 +90,10 @@ def _partitions(plan: Plan) -> Iterator[str]:
     if plan.engine is Engine.RIVERS:
         if any(time_dimension(asset.partitions) for asset in assets.values()):
             yield "The clock of rivers' host, which its time partitions follow, is set to UTC."
-        if any(asset.partitions and can_request(asset.condition) for asset in assets.values()):
+        if any(
+            each.partitions and can_request(each.condition) and each.backfill_policy != BackfillPolicy()
+            for each in assets.values()
+        ):
             yield "rivers runs a backfill's partitions one after another, as it does without a run queue."
 
 

@@ -25,6 +25,7 @@ def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
         return {key: key for key in graph.order}  # two paths to one asset are not like paths to two
     alone = {*apart, *(parent for key in apart for parent in graph.parents[key]), *_singled_out(graph, hops)}
     alone.update(plan.replay.outcomes, plan.replay.built, *(run.assets for _, run in plan.runs))
+    alone.update(key for key, own in plan.scenario.assets.items() if own.check_fails or own.code_changes)
     triggers = _triggers(plan)
     firsts: dict[Hashable, str] = {}
     found: dict[str, str] = {}
@@ -81,6 +82,7 @@ def _traits(asset: Asset, plan: Plan) -> Hashable:
         asset.kind,
         asset.code_version,
         asset.freshness,
+        asset.backfill_policy,
         is_followed,
     )
     return (
@@ -88,6 +90,7 @@ def _traits(asset: Asset, plan: Plan) -> Hashable:
         plan.starts_built(asset.key),
         own.takes,
         own.fails,
+        own.unchanged,
         own.timezone,
         tuple(own.tags.items()),
     )

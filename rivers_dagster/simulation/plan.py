@@ -93,6 +93,10 @@ class Plan:
         for key, seen in self.replay.first_seen.items():
             yield from ((key, each, at - self.tick / 2) for each, at in seen.items())
 
+    def moments(self, key: str, entries: tuple[str | datetime, ...]) -> list[float]:
+        """The times in one of the asset's scenario keys. One just before the start counts too."""
+        return Times(entries, self.scenario.of(key).timezone).within(self.start - self.tick, self.end)
+
     def starts_built(self, key: str) -> bool:
         own = self.scenario.of(key)
         # In rivers' own code, an external asset without a function can have no events.
@@ -130,6 +134,14 @@ def _check_assets(graph: Graph, scenario: Scenario) -> None:
                 f"The scenario names the asset {key!r}, which the definitions lack."
                 + did_you_mean(key, graph.assets)
             )
+    for key, own in scenario.assets.items():
+        checks = [check.name for check in graph.assets[key].checks]
+        for name in own.check_fails.keys() - checks:
+            raise RiversDagsterError(
+                f"{key} has no check {name!r} that could fail.{did_you_mean(name, checks)}"
+            )
+        if own.code_changes and graph.assets[key].code_version is None:
+            raise RiversDagsterError(f"The scenario changes the code of {key}, which has no code_version.")
     for run in scenario.runs:
         if run.partitions and not any(graph.assets[key].partitions for key in run.assets):
             raise RiversDagsterError(f"The scenario names partitions of {run.assets[0]}, which has none.")

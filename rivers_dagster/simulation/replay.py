@@ -14,6 +14,7 @@ class StepOutcome(NamedTuple):
     failed: bool
     changed: bool
     """False if the asset kept its data version."""
+    failed_checks: frozenset[str] = frozenset()
 
 
 class Replay(Scenario):

@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
 from heapq import heappop, heappush
 from itertools import count, groupby, pairwise
 from math import inf
 from operator import attrgetter
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.evaluation.daemon import Daemon
-from rivers_dagster.evaluation.records import Flight, R, Tags
+from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
+from rivers_dagster.evaluation.dagster.record import SAME_VERSION
+from rivers_dagster.evaluation.records import Flight, R, Record, Tags
+from rivers_dagster.graph import BackfillPolicy, check_key
 from rivers_dagster.partitions.spaces import positions
-from rivers_dagster.simulation.arrivals import Times
+from rivers_dagster.simulation.outcomes import Outcomes
 from rivers_dagster.simulation.plan import Plan
-from rivers_dagster.simulation.replay import StepOutcome, nearest
-from rivers_dagster.simulation.scenario import AssetScenario
+from rivers_dagster.simulation.replay import StepOutcome
 from rivers_dagster.simulation.timeline import Cause, Execution, RunLog
 
 MAX_BATCHES = 32
@@ -52,97 +53,115 @@ class Runs(Generic[R]):
         self.logs = {record: RunLog(record.space) for record in records.values()}
         self._takes = {record: plan.takes(key) for key, record in records.items()}
         self._deps = {record: dict(record.deps) for record in records.values()}
-        self._recorded = {records[key]: each for key, each in plan.replay.outcomes.items() if each}
-        said = {records[key]: own for key, own in plan.scenario.assets.items() if key in records}
-        self._failures = {record: _Due(own.fails, own, plan) for record, own in said.items() if own.fails}
-        self._scripted = {*self._recorded, *self._failures}
-
-    def _outcome(self, record: R, started: float) -> StepOutcome:
-        if record in self._recorded:
-            return nearest(self._recorded[record], started)
-        failed = record in self._failures and self._failures[record].take(started)
-        return StepOutcome(started, self._takes[record], failed, changed=True)
+        self._outcomes = Outcomes(plan)
+        self._scripted = {records[key] for key in self._outcomes.scripted if key in records}
 
     def arrive(self, at: float, record: R, bits: int, tags: Tags) -> None:
         """An update from outside, of which only the end is seen."""
-        flight = self._daemon.start({record: bits}, tags)
-        outcome = self._outcome(record, at)
+        flight, outcome = self._daemon.start({record: bits}, tags), self._outcomes.next(record.key, at)
         self.logs[record].add((at, at, at), Cause.ARRIVAL, outcome.failed, bits, outcome.changed)
-        self._finish(at, flight, [] if outcome.failed else [record], True)
+        self._finish(at, flight, [] if outcome.failed else [record], {record: outcome}, True)
 
     def launch(self, at: float, parts: Mapping[R, int], cause: Cause, tags: Tags) -> None:
         flight = self._daemon.start(parts, tags, requested=cause is Cause.CONDITION)
         landings: dict[float, list[R]] = defaultdict(list)
-        for outputs, started, finished, failed in self._timed_steps(at, parts):
+        outcomes: dict[R, StepOutcome] = {}
+        for outputs, started, finished, failed in self._timed_steps(at, parts, outcomes):
             landings[finished] += () if failed else outputs
             for record in outputs:
-                self.logs[record].add((at, started, finished), cause, failed, parts[record])
+                changed = record not in outcomes or outcomes[record].changed
+                self.logs[record].add((at, started, finished), cause, failed, parts[record], changed)
         end = max(landings)
         for finished, records in landings.items():
-            self._agenda.add(finished, self._finish, flight, records, finished == end)
+            self._agenda.add(finished, self._finish, flight, records, outcomes, finished == end)
 
-    def _timed_steps(self, at: float, run: Mapping[R, int]) -> Iterator[tuple[list[R], float, float, bool]]:
-        """Dagster starts a step when its parents are done, and rivers when the whole level before it is."""
+    def _timed_steps(
+        self, at: float, run: Mapping[R, int], outcomes: dict[R, StepOutcome]
+    ) -> Iterator[tuple[list[R], float, float, bool]]:
+        """Dagster starts a step when its parents are done, and rivers when the whole level before it is.
+
+        The outcomes that the scenario sets are added to `outcomes`.
+        """
         ends: dict[int, float] = {}
         level_ends = {-1: at}
-        failed: set[int] = set()
+        blocking: set[int] = set()
         for level, number, outputs, parents in _steps(run, self._deps):
             if self._by_level:
                 started = level_ends[level - 1]
             else:
                 started = max(map(ends.__getitem__, parents)) if parents else at
-            if not failed.isdisjoint(parents):
-                takes, fails = 0.0, True
+            if not blocking.isdisjoint(parents):
+                takes, fails, blocks = 0.0, True, True
             elif self._scripted.isdisjoint(outputs):
-                takes, fails = max(map(self._takes.__getitem__, outputs)), False
+                takes, fails, blocks = max(map(self._takes.__getitem__, outputs)), False, False
             else:
-                outcomes = [self._outcome(each, started) for each in outputs]
-                takes, fails = max(each.takes for each in outcomes), any(each.failed for each in outcomes)
-            if fails:
-                failed.add(number)
+                own = {each: self._outcomes.next(each.key, started) for each in outputs}
+                outcomes |= own
+                takes, fails = (
+                    max(each.takes for each in own.values()),
+                    any(each.failed for each in own.values()),
+                )
+                blocks = fails or any(map(_fails_blocking_check, own, own.values()))
+            if blocks:
+                blocking.add(number)
             finished = ends[number] = started + takes
             level_ends[level] = max(level_ends.get(level, at), finished)
             yield outputs, started, finished, fails
 
-    def _finish(self, at: float, flight: Flight[R], landed: list[R], is_last: bool) -> None:
-        self._daemon.land(flight, landed, at)
+    def _finish(
+        self, at: float, flight: Flight[R], landed: list[R], outcomes: Mapping[R, StepOutcome], is_last: bool
+    ) -> None:
+        daemon = self._daemon
+        daemon.land(flight, [each for each in landed if each not in outcomes] if outcomes else landed, at)
+        for record in (each for each in landed if each in outcomes) if outcomes else ():
+            version = None if outcomes[record].changed else SAME_VERSION
+            if isinstance(daemon, DagsterDaemon):
+                failing = [check_key(record.key, name) for name in outcomes[record].failed_checks]
+                cast(Any, daemon).land(flight, [record], at, version, failing)
+            else:
+                daemon.land(flight, [record], at, version)
         if is_last:
-            self._daemon.end(flight, at)
+            daemon.end(flight, at)
 
     def backfill(self, at: float, parts: Mapping[R, int]) -> None:
-        """rivers runs one partition after another, oldest first. If one is to fail, it is the first."""
+        """rivers runs one partition after another, oldest first, or all in a single run.
+
+        The scenario's outcome applies to the first run.
+        """
         ((record, bits),) = parts.items()
-        log, outcome, finished = self.logs[record], self._outcome(record, at), at
+        log, outcome, finished = self.logs[record], self._outcomes.next(record.key, at), at
+        is_single_run = record.asset.backfill_policy == BackfillPolicy()
         batches = log.batches[len(log.outcomes)] = []
-        for batch in reversed(_batches(bits)):
-            started, finished = finished, finished + outcome.takes * batch.bit_count()
-            failed = outcome.failed and not batches
-            batches.append(Execution(at, started, finished, Cause.CONDITION, failed, not failed, batch))
+        for batch in [bits] if is_single_run else reversed(_batches(bits)):
+            started, finished = finished, finished + outcome.takes * (is_single_run or batch.bit_count())
+            failed, changed = (False, True) if batches else (outcome.failed, outcome.changed)
+            batches.append(
+                Execution(at, started, finished, Cause.CONDITION, failed, changed and not failed, batch)
+            )
         log.add((at, at, finished), Cause.CONDITION, outcome.failed, bits)
         self._daemon.set_backfill(parts, active=True)
-        self._next_batch(at, parts, iter(batches))
+        self._next_batch(at, parts, iter(batches), {record: outcome})
 
-    def _next_batch(self, at: float, backfill: Mapping[R, int], batches: Iterator[Execution]) -> None:
+    def _next_batch(
+        self,
+        at: float,
+        backfill: Mapping[R, int],
+        batches: Iterator[Execution],
+        outcomes: Mapping[R, StepOutcome],
+    ) -> None:
         (record,), batch = backfill, next(batches, None)
         if batch is None:
             self._daemon.set_backfill(backfill, active=False)
             return
         flight = self._daemon.start({record: batch.bits})
-        self._agenda.add(batch.finished, self._finish, flight, [] if batch.failed else [record], True)
-        self._agenda.add(batch.finished, self._next_batch, backfill, batches)
+        self._agenda.add(
+            batch.finished, self._finish, flight, [] if batch.failed else [record], outcomes, True
+        )
+        self._agenda.add(batch.finished, self._next_batch, backfill, batches, {})
 
 
-class _Due:
-    """Moments that each apply to the first run that starts at or after them."""
-
-    def __init__(self, entries: tuple[str | datetime, ...], own: AssetScenario, plan: Plan) -> None:
-        self._coming = Times(entries, own.timezone).within(plan.start - plan.tick, plan.end)[::-1]
-
-    def take(self, started: float) -> bool:
-        before = len(self._coming)
-        while self._coming and self._coming[-1] <= started:
-            self._coming.pop()
-        return len(self._coming) < before
+def _fails_blocking_check(record: Record, outcome: StepOutcome) -> bool:
+    return any(check.blocking and check.name in outcome.failed_checks for check in record.asset.checks)
 
 
 def _steps(

@@ -114,9 +114,15 @@ class AssetScenario(BaseModel):
     takes: Duration | None = None
     fails: Times = ()
     """The first run that starts at or after each of these fails."""
+    unchanged: Times = ()
+    """The first run or arrival at or after each of these keeps the asset's data version."""
+    check_fails: Mapping[str, Times] = {}
+    """By the name of a check. It fails in the first run or arrival at or after each of these."""
+    code_changes: Times = ()
+    """At each of these the code is reloaded, and the asset has a new `code_version`."""
     history: History | None = None
     timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
-    """Of the crons in `arrives` and `fails`."""
+    """Of all the crons above."""
     tags: Mapping[str, str] = {}
     """On the runs that bring arrivals."""
 
@@ -146,6 +152,8 @@ class Scenario(BaseModel):
     takes: Duration = timedelta(minutes=1)
     assets: Mapping[str, AssetScenario] = {}
     runs: tuple[ManualRun, ...] = ()
+    reloads: Times = ()
+    """When the code is reloaded unchanged. That restarts rivers' daemon."""
 
     def of(self, key: str) -> AssetScenario:
         return self.assets.get(key, _NOTHING_SAID)
@@ -198,6 +206,8 @@ def _problem(error: Mapping[str, Any]) -> str:
         return f"{place}: no such key. {_advice(parts, error['input'])}"
     if parts[:1] == ["runs"] and error["type"] in ("model_type", "tuple_type"):
         return f"{place}: write each run as [[runs]], in double brackets, followed by its keys."
+    if parts[-1:] == ["check_fails"]:
+        return f'{place}: name the check, as in check_fails = {{ no_nulls = "0 3 * * 1" }}.'
     if error["type"] in ("model_type", "dict_type", "mapping_type"):
         return f"{place}: must be a table, as in [assets.name] followed by its keys."
     return f"{place}: {error['msg'].removeprefix('Value error, ')}"

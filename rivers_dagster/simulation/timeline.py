@@ -110,6 +110,9 @@ class RunLog:
         pairs = zip(self.times[::3], self.outcomes, strict=True)
         return list(dict.fromkeys(moment for moment, code in pairs if _OUTCOMES[code][0] is cause))
 
+    def failed(self, number: int) -> bool:
+        return _OUTCOMES[self.outcomes[number]][1]
+
     @property
     def always_updates(self) -> bool:
         """Whether every run succeeded, with a new data version."""

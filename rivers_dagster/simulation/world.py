@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil
 from typing import Any, Generic
 
@@ -13,6 +14,7 @@ from rivers_dagster.evaluation.records import R, Tags
 from rivers_dagster.evaluation.rivers.daemon import RiversDaemon
 from rivers_dagster.partitions.catalog import Catalog
 from rivers_dagster.partitions.spaces import Unsupported
+from rivers_dagster.simulation.arrivals import Times
 from rivers_dagster.simulation.merging import merged, stand_ins
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.replay import Replay
@@ -32,12 +34,14 @@ class World(Generic[R]):
         self._plan, self._agenda = plan, Agenda()
         self.daemon: Daemon[R] = new_daemon(plan.engine, plan.catalog)
         self._stand_in = stand_ins(plan, noted)
-        self.daemon.load(merged(plan.loadable, self._stand_in), noted)
+        self._graph, self._noted = merged(plan.loadable, self._stand_in), noted
+        self.daemon.load(self._graph, noted)
         self._runs = Runs(plan, self.daemon, self._agenda)
         self._next_tick = 0
         self._evaluated = 0
         self._add_dynamic_keys()
         self._write_history()
+        self._plan_reloads()
         for times, run in plan.runs:
             self._repeat(iter(times), self._run_manually, self._records(run.assets), run)
         for times, keys in plan.arrivals:
@@ -73,6 +77,23 @@ class World(Generic[R]):
                 flight = daemon.start({record: built})
                 daemon.land(flight, [record], plan.start - plan.tick)
                 daemon.end(flight, plan.start - plan.tick)
+
+    def _plan_reloads(self) -> None:
+        plan = self._plan
+        changes: dict[float, list[str]] = {
+            at: [] for at in Times(plan.given.reloads).within(plan.start, plan.end)
+        }
+        for key, own in plan.given.assets.items():
+            for at in plan.moments(key, own.code_changes):
+                changes.setdefault(at, []).append(key)
+        for at, keys in changes.items():
+            self._agenda.add(at, self._reload, keys)
+
+    def _reload(self, at: float, changed: Sequence[str]) -> None:
+        assets = self._graph.assets
+        new = {key: replace(assets[key], code_version=f"{moment(at):%Y-%m-%dT%H:%M:%S}") for key in changed}
+        self._graph = replace(self._graph, assets={**assets, **new})
+        self.daemon.load(self._graph, self._noted)
 
     def _repeat(self, times: Iterator[float], action: Any, records: Sequence[R], argument: object) -> None:
         if (at := next(times, None)) is not None:

@@ -48,13 +48,13 @@ def test_a_stagger_below_an_hourly_source_collapses(source):
     assert found(result.findings) == [("stagger-collapsed", "b"), ("stagger-collapsed", "c")]
     assert [requests(result, key)[0] for key in "abc"] == ["05 03:30", "06 03:30", "06 03:30"]
     assert result.findings[0].message.split("\n") == [
-        "b is gated at 04:00 but runs at 03:30, together with a (6 of 7 days).",
+        "b is gated at 04:00 UTC but runs at 03:30 UTC, together with a (6 of 7 days).",
         "Its condition waits for an update after the slot, and the next one comes 23.5 hours later.",
         'Fix, checked by simulation: cron_tick_passed("0 4 * * *") & any_deps_updated().since_last_handled()'
         " & ~in_progress()",
         "Together with:",
         '  a: cron_tick_passed("0 3 * * *") & any_deps_updated().since_last_handled() & ~in_progress()',
-        "b then runs at 04:00.",
+        "b then runs at 04:00 UTC.",
     ]
     assert [times_after_fix(result, key) for key in "abc"] == [["03:00"], ["04:00"], ["05:00"]]
 

@@ -257,7 +257,7 @@ def test_a_name_that_the_fix_needs_is_imported(project):
 
         defs = Definitions(assets=[a])
         """,
-        "",
+        '[assets."raw/feed"]\narrives = "never"',
     )
 
     assert fix()[1] == {"a": ["03:00"]}

@@ -92,7 +92,10 @@ def test_explain_names_the_parent_that_blocks(example):
     assert text.startswith("At 04:00:10 UTC on 6 Jan 2026, on Dagster, pubmed_postgres is not requested.")
     assert 'true       cron_tick_passed("0 4 * * *").since_last_handled()\n' in text
     assert "Blocked by: pubmed_parquet\n" in text
-    assert "pubmed_parquet last updated at 03:31:10 on 6 Jan 2026, and next runs at 03:30:10 on 7 Jan" in text
+    assert (
+        "pubmed_parquet last updated at 03:31:10 UTC on 6 Jan 2026, and next runs at 03:30:10 UTC on 7"
+        in text
+    )
 
 
 @pytest.mark.parametrize(

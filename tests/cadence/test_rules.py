@@ -95,12 +95,12 @@ def test_a_fix_keeps_a_partitioned_asset_to_its_latest_window():
 @pytest.mark.parametrize(
     ("target", "effect"),
     [
-        (pair(D.on_cron(at(6)), D.on_cron(at(5))), "It waits for a, and so runs at 06:00."),
-        (pair(D.on_cron(at(6)), gate(at(5))), "runs at 05:00 on data of a that is 23 hours old."),
-        (pair(R.on_cron(at(6)), R.on_cron(at(5)), "rivers"), "It waits for a, and so runs at 06:00."),
+        (pair(D.on_cron(at(6)), D.on_cron(at(5))), "It waits for a, and so runs at 06:00 UTC."),
+        (pair(D.on_cron(at(6)), gate(at(5))), "runs at 05:00 UTC on data of a that is 23 hours old."),
+        (pair(R.on_cron(at(6)), R.on_cron(at(5)), "rivers"), "It waits for a, and so runs at 06:00 UTC."),
         (
             scheduled(pair(None, None), x=(at(6), "a"), y=(at(5), "b")),
-            "runs at 05:00 on data of a that is 23 hours old.",
+            "runs at 05:00 UTC on data of a that is 23 hours old.",
         ),
     ],
     ids=["waits", "gate", "rivers", "schedules"],
@@ -119,7 +119,7 @@ def test_a_slot_too_close_gets_a_whole_new_timetable(engine):
     result = examine(cascade(gate, engine), given)
 
     assert found(result.findings) == [("slot-too-close", "b")]
-    assert "a is gated at 03:00 and finishes at 04:20" in result.findings[0].message
+    assert "a is gated at 03:00 UTC and finishes at 04:20 UTC" in result.findings[0].message
     assert [times_after_fix(result, key) for key in "abc"] == [["03:00"], ["04:30"], ["05:15"]]
 
 
@@ -256,7 +256,7 @@ def test_both_engines_are_compared_and_each_finding_names_its_own():
     messages = {(finding.rule, finding.asset): finding.message for finding in findings}
     assert messages["stagger-collapsed", "b"].startswith("On Dagster, b is gated")
     assert (
-        "6 times on Dagster, at 03:30, and runs 7 times on rivers, at 04:00"
+        "6 times on Dagster, at 03:30 UTC, and runs 7 times on rivers, at 04:00"
         in messages["engines-differ", "b"]
     )
 
@@ -321,7 +321,7 @@ def test_a_fix_below_a_monthly_parent_is_checked_over_months():
     (finding,) = audit(pair(D.on_cron("@monthly"), waiting(at(6))), scenario())
 
     assert finding.rule == "stagger-collapsed"
-    assert finding.message.endswith("b then runs at 06:00.")
+    assert finding.message.endswith("b then runs at 06:00 UTC.")
 
 
 def test_the_manual_lists_each_rule_with_its_severity():

@@ -74,6 +74,7 @@ def test_alone_a_dep_from_elsewhere_arrives_at_an_unknown_time(workspace, declar
 
     assert (result.findings, bool(result.fix.remedy)) == ([], False)
     assert any(line.startswith("Updates of orders were tried") for line in result.assumptions)
+    assert "If nothing updates orders: never-fires, for report." in result.doubts
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from operator import and_
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import moment
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
@@ -30,8 +29,8 @@ def check(study: Study, key: str) -> Problem | None:
     requested = study.runs(key).requested
     if (requested[0] if requested else study.end) <= ready + study.grace:
         return None
-    until = f"until {moment(requested[0])}" if requested else "throughout"
-    since = "the start" if ready == study.start else moment(ready)
+    until = f"until {study.moment(key, requested[0])}" if requested else "throughout"
+    since = "the start" if ready == study.start else study.moment(key, ready)
     though = f", though its parents exist from {since}" if study.graph.parents[key] else ""
     lines = (
         f"{key} is missing when automation starts and stays missing {until}{though}.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import DAY, MINUTE, count, moment, times
+from rivers_dagster.cadence.wording import MINUTE, count
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.simulation import Run
@@ -41,15 +41,15 @@ def _times(one: Study, other: Study, key: str) -> tuple[str, ...]:
         return ()
     return (
         f"{key} {_summary(one, key)}, and {_summary(other, key)}.",
-        f"They first part at {moment(parting)}.",
+        f"They first part at {one.moment(key, parting)}.",
     )
 
 
 def _summary(study: Study, key: str) -> str:
-    requested, pace = study.runs(key).requested, study.paces[key]
+    requested = study.runs(key).requested
     if not requested:
         return f"never runs on {study.engine.display}"
-    when = pace.show(requested) if pace else times(requested, period=DAY)
+    when = study.times(key, requested)
     return f"runs {count(len(requested), 'time')} on {study.engine.display}, at {when}"
 
 
@@ -61,8 +61,8 @@ def _partitions(one: Study, other: Study, key: str) -> tuple[str, ...]:
         if _span(ours) != _span(theirs):
             return (
                 f"{key} is built for different partitions.",
-                f"At {moment(ours.requested.timestamp())}, {one.engine.display} requests {_span(ours)} "
-                f"and {other.engine.display} requests {_span(theirs)}.",
+                f"At {one.moment(key, ours.requested.timestamp())}, {one.engine.display} requests "
+                f"{_span(ours)} and {other.engine.display} requests {_span(theirs)}.",
             )
     return ()
 

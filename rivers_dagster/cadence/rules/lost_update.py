@@ -2,17 +2,21 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from rivers_dagster.cadence import remedies
-from rivers_dagster.cadence.intent import heeded, operands
+from rivers_dagster.cadence.intent import heeded, intent_of, operands
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import count, length, moment
+from rivers_dagster.cadence.wording import HOUR, count, length
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.edit import unlabelled
+from rivers_dagster.conditions.latches import stamp
 from rivers_dagster.conditions.spelling import is_since_last_handled
 from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.partitions.links import union
 
 RULE = Rule("lost-update", Severity.ERROR, "A parent's update never reaches an asset that follows it.")
 
@@ -30,8 +34,9 @@ class _Loss(NamedTuple):
 
 def check(study: Study, key: str) -> Problem | None:
     if not study.follows(key):
-        return None
+        return _missed_recovery(study, key)
     watched = heeded(study.intent(key).watches, study.graph.parents[key])
+    watched = [parent for parent in watched if parent not in study.graph.assets[key].siblings]
     losses = [loss for parent in watched for loss in _losses(study, key, parent)]
     if not losses:
         return None
@@ -47,7 +52,7 @@ def check(study: Study, key: str) -> Problem | None:
     lines = (
         f"{key} misses {count(len(losses), 'update')} of its parents, "
         f"and after one it stays out of date {stale}.",
-        f"{worst.parent} updates at {moment(worst.at, clock=_EXACT)}. {cause}",
+        f"{worst.parent} updates at {study.moment(key, worst.at, _EXACT)}. {cause}",
     )
     advice = (
         "Space its parents' updates further apart than its run length, or gate it with a cron after them."
@@ -55,13 +60,42 @@ def check(study: Study, key: str) -> Problem | None:
     return Problem(RULE, key, lines, lambda: _candidates(study, key), advice)
 
 
+def _missed_recovery(study: Study, key: str) -> Problem | None:
+    """A slot's run is skipped as a parent fails, and the parent is repaired long before the next slot."""
+    if study.timeline.log(key).always_updates or not study.intent(key).slots or study.space(key).partitioned:
+        return None
+    runs = study.executions(key)
+    for skipped, following in zip(runs, [*(each.requested for each in runs[1:]), study.end], strict=False):
+        repairs = [
+            (update, parent)
+            for parent in (
+                study.heeded(key) if skipped.failed and skipped.started == skipped.finished else ()
+            )
+            if any(each.failed and each.requested == skipped.requested for each in study.executions(parent))
+            for update in study.updates(parent)
+            if skipped.finished < update < following - HOUR - study.grace
+        ]
+        if repairs:
+            at, parent = min(repairs)
+            lines = (
+                f"{key} is skipped at {study.moment(key, skipped.started)}, as {parent} fails in that run, "
+                f"and stays out of date for {length(following - at)} after {parent} is repaired.",
+                f"{parent} updates at {study.moment(key, at)}. "
+                "The failed request counts as having handled the slot.",
+            )
+            return Problem(
+                RULE, key, lines, lambda: [remedies.retry(study, key)], "Run it again with its parent."
+            )
+    return None
+
+
 def _failed(study: Study, key: str, run: int) -> bool:
-    return bool(study.scenario.of(key).fails) and study.timeline.runs(key)[run].failed
+    return study.timeline.log(key).failed(run)
 
 
 def _losses(study: Study, key: str, parent: str) -> Iterator[_Loss]:
-    runs, updates = study.runs(key), study.runs(parent).finished
-    for index, update in enumerate(updates):
+    runs = study.runs(key)
+    for update in study.updates(parent):
         run = bisect_right(runs.started, update - 0.001) - 1
         if run < 0:
             continue
@@ -72,10 +106,19 @@ def _losses(study: Study, key: str, parent: str) -> Iterator[_Loss]:
         following = runs.requested[run + 1] if run + 1 < len(runs.requested) else study.end
         if (
             following > free
-            and not _failed(study, parent, index)
             and not _waiting(study, key, free, following)
+            and _concerns(study, key, runs.started[run], parent, update)
         ):
             yield _Loss(following - update, update, parent, run)
+
+
+def _concerns(study: Study, key: str, started: float, parent: str, update: float) -> bool:
+    """Whether the run that started then reads a partition that the parent's update changed."""
+    if not study.space(key).partitioned:
+        return True
+    link = next(study.link(key, dep) for dep in study.deps(key) if dep.key == parent)
+    built = union(each.bits for each in study.executions(key) if each.started == started)
+    return any(built & link.down(each.bits) for each in study.executions(parent) if each.finished == update)
 
 
 def _waiting(study: Study, key: str, start: float, end: float) -> bool:
@@ -89,18 +132,27 @@ def _waiting(study: Study, key: str, start: float, end: float) -> bool:
 
 
 def _candidates(study: Study, key: str) -> Iterator[Remedy]:
-    old = remedies.condition_of(study, key)
-    terms = operands(old)
+    terms = operands(remedies.condition_of(study, key))
     for new in (
         [_reset_by_request(term) for term in terms],
-        [t for t in terms if unlabelled(t) != _NOT_FAILED],
+        [term for term in terms if unlabelled(term) != _NOT_FAILED],
     ):
         if new != terms:
             yield remedies.change(study, key, Condition(Op.AND, tuple(new)))
 
 
 def _reset_by_request(term: Condition) -> Condition:
-    """Dagster's latch, cleared when a run is requested and no longer when one ends."""
+    """Dagster's latch, cleared when a run is requested and no longer when one ends.
+
+    An update that the tick after a request sees must survive that reset. Dagster settles the tie by time only
+    if both sides have timestamps, and `|` drops them.
+    """
     if not is_since_last_handled(term):
         return term
-    return term.children[0].since(Condition(Op.NEWLY_REQUESTED) | Condition(Op.INITIAL_EVALUATION))
+    trigger, requested = term.children[0], Condition(Op.NEWLY_REQUESTED)
+    if stamp(trigger) is Op.NEWLY_UPDATED:
+        return trigger.since(requested)
+    updates = [each for each in operands(trigger, Op.OR) if intent_of(each).watches]
+    if not updates:
+        return term
+    return trigger.since((requested & ~reduce(or_, updates)) | Condition(Op.INITIAL_EVALUATION))

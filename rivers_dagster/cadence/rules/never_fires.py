@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Problem, Remedy
+from rivers_dagster.cadence.staleness import stranded
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.conditions import Op, RiversCondition
@@ -52,6 +53,8 @@ def _deaf_follower(study: Study, key: str) -> Problem | None:
         cause = f"rivers counts {listed(externals)} as missing even once observed, which blocks it."
         return Problem(RULE, key, (what, cause), lambda: [_despite_missing(study, key)], _EXPLAIN)
     idle = [parent for parent in study.graph.parents[key] if parent in study.silences]
+    if not idle and key in stranded(study):
+        return None  # `left-stale` finds the guard that holds it back.
     cause = (
         f"It is held back by {listed(idle)}, with no update."
         if idle
@@ -97,6 +100,8 @@ def _blocked_by_parents(study: Study, key: str, what: str, source: str) -> Probl
         why = f"nothing makes {source} run again"
 
     def candidates() -> Iterator[Remedy]:
+        if any(study.silences[each].source != each for each in dead):
+            return  # That parent would update if the one above it did, so the wait for it is real.
         if len(dead) < len(study.heeded(key)):
             yield remedies.change(study, key, remedies.ignoring(study, key, dead))
             yield remedies.gates(study, key)

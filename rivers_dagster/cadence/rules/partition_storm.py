@@ -6,7 +6,7 @@ from math import prod
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import count, moment
+from rivers_dagster.cadence.wording import count
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
@@ -34,7 +34,8 @@ def check(study: Study, key: str) -> Problem | None:
         cause += " rivers' presets cover all of history, where Dagster's cover the latest window."
     lines = (
         f"{key} is requested for {count(len(last.partitions), 'partition')} at once, "
-        f"from {last.partitions[0]} to {last.partitions[-1]}, at {moment(last.requested.timestamp())} "
+        f"from {last.partitions[0]} to {last.partitions[-1]}, "
+        f"at {study.moment(key, last.requested.timestamp())} "
         f"({len(storms):,} of {count(len(runs), 'request')}).",
         cause,
     )

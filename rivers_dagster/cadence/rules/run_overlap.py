@@ -3,7 +3,7 @@
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.wording import count, length, moment
+from rivers_dagster.cadence.wording import count, length
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rule("run-overlap", Severity.WARNING, "A run is still going when the asset's next run is due.")
@@ -31,7 +31,7 @@ def _overlapping(study: Study, key: str) -> Problem | None:
     lines = (
         f"{key} takes {length(study.takes(key))}{due}, so {len(clashes):,} of its "
         f"{count(len(runs.started), 'run')} start before the previous one has finished.",
-        f"The first starts at {moment(runs.started[first])}, {length(early)} too soon. "
+        f"The first starts at {study.moment(key, runs.started[first])}, {length(early)} too soon. "
         "Nothing holds a run back while another is in progress.",
     )
     condition = study.condition(key)

@@ -32,7 +32,7 @@ def check(study: Study, key: str) -> Problem | None:
     lead, _, pacer, parent = max(ahead)
     runs, upstream = study.runs(key), study.runs(parent)
     real = pace.show([runs.requested[visit.run] for visit in served if visit.run is not None])
-    what = f"{key} {study.describe(key)}, {length(lead)} before {pacer} {study.describe(pacer)}."
+    what = f"{key} {study.describe(key)}, {length(lead)} before {pacer} {study.describe(pacer, key)}."
     if waits:
         effect = f"It waits for {parent}, and so runs at {real}."
     else:

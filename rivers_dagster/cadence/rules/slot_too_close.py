@@ -34,7 +34,7 @@ def check(study: Study, key: str) -> Problem | None:
     overrun, pacer, parent, clashes = worst
     through = "" if parent == pacer else f"{parent} below it "
     what = (
-        f"{key} {study.describe(key)}, but {pacer} {study.describe(pacer)} "
+        f"{key} {study.describe(key)}, but {pacer} {study.describe(pacer, key)} "
         f"and {through}finishes at {pace.show(list(clashes.values()))}."
     )
     starts = [study.runs(key).started[visit.run] for visit in clashes if visit.run is not None]

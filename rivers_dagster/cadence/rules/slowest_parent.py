@@ -34,7 +34,7 @@ def check(study: Study, key: str) -> Problem | None:
     real = f", at {pace.show(runs)}" if runs else ""
     served = f"{len(visits) - len(missed):,} of {count(len(visits), 'slot')}"
     what = f"{key} {study.describe(key)} but runs for {served}{real}."
-    cause = f"It waits until every parent has updated, and {_rate(study, slow, pace.period)}."
+    cause = f"It waits until every parent has updated, and {_rate(study, key, slow, pace.period)}."
 
     def candidates() -> Iterator[Remedy]:
         others = [pacer for pacer, parent in study.pacers(key) if parent not in slow]
@@ -50,7 +50,7 @@ def _is_slow(study: Study, parent: str, visits: list[Visit]) -> bool:
     return any(not study.updates_for(parent, visit) for visit in visits[1:])
 
 
-def _rate(study: Study, slow: list[str], period: float) -> str:
+def _rate(study: Study, key: str, slow: list[str], period: float) -> str:
     days, many = length(study.end - study.start), len(slow) > 1
     most = max(len(study.runs(parent).requested) for parent in slow)
     if most:
@@ -59,5 +59,5 @@ def _rate(study: Study, slow: list[str], period: float) -> str:
         how = f"{'do' if many else 'does'} not update"
     source = slow[0] if most else study.silences[slow[0]].source
     pace = study.paces[source]
-    why = f" ({source} {study.describe(source)})" if pace and pace.period > 1.5 * period else ""
+    why = f" ({source} {study.describe(source, key)})" if pace and pace.period > 1.5 * period else ""
     return f"{listed(slow)} {how} in {days}{why}"

@@ -11,7 +11,17 @@ from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.repository import describe, location
 from rivers_dagster.engines.targets import Loaded
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Job, Partitions, Schedule, Sensor
+from rivers_dagster.graph import (
+    Asset,
+    AssetKind,
+    BackfillPolicy,
+    Dep,
+    Graph,
+    Job,
+    Partitions,
+    Schedule,
+    Sensor,
+)
 from rivers_dagster.rivers_internals import conditions
 from rivers_dagster.rivers_internals.durations import sensor_interval
 
@@ -67,6 +77,9 @@ def _asset(repository: Repository, step: Step, node: Node, partitions: dict[int,
         code_version=node.code_version,
         group=node.group,
         location=step.location,
+        backfill_policy=BackfillPolicy()
+        if isinstance(step.backfill, rs.BackfillStrategy.SingleRun)
+        else None,
     )
 
 

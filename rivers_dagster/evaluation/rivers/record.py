@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rivers_dagster.evaluation.dagster.record import SAME_VERSION
 from rivers_dagster.evaluation.records import Flight, Record, Tags
 from rivers_dagster.evaluation.rivers.history import History
 from rivers_dagster.graph import Asset, AssetKind
@@ -77,7 +78,8 @@ class RiversRecord(Record):
 
     def land(self, flight: Flight["RiversRecord"], stamp: float, version: str | None) -> None:
         bits = flight.parts[self]
-        self.updated_at, self.version = stamp, version or stamp
+        kept = self.version if version == SAME_VERSION else version
+        self.updated_at, self.version = stamp, kept or stamp
         for reader in self.readers:
             reader.updated_deps.add(self)
         if self.asset.kind is AssetKind.OBSERVABLE:
