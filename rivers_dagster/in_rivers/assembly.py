@@ -6,7 +6,6 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import Edge, Node
 from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
@@ -18,15 +17,16 @@ from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph
+from rivers_dagster.host.assets.builder import AssetBuilder, StepDefinition
+from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.automation.conditions import Choices, Conditions, rivers_conditions
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.runs.jobs import AssetJob, text_tags
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
-from rivers_dagster.in_rivers.assets import AssetBuilder
-from rivers_dagster.in_rivers.model import Kind, Step
 from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 from rivers_dagster.in_rivers.switches import Switches
 from rivers_dagster.in_rivers.units import steps_with_conditions
 
@@ -35,22 +35,24 @@ from rivers_dagster.in_rivers.units import steps_with_conditions
 class Ported:
     """The part of a project that is rivers' already. Dagster's definitions hold a stand-in for each asset."""
 
-    nodes: Mapping[str, Node] = field(default_factory=dict)
+    nodes: Mapping[str, AssetNode] = field(default_factory=dict)
     jobs: list[Any] = field(default_factory=list)
     schedules: list[Any] = field(default_factory=list)
     sensors: list[Any] = field(default_factory=list)
 
-    def complete(self, graph: Graph, nodes: Mapping[str, Node]) -> Graph:
-        """The graph, with what the stand-ins leave out."""
+    def complete(self, graph: Graph, nodes: dict[str, AssetNode]) -> Graph:
+        """The graph, with what the stand-ins leave out. Adds its checks to `nodes`."""
         return graph
 
     @property
     def resources(self) -> Pool:
         return Pool({})
 
-    def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
-        """Its assets and resources."""
-        return [], {}
+    def build(
+        self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
+    ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
+        """Dagster's `steps` together with its own, the assets that need no step, and its resources."""
+        return steps, [], {}
 
 
 class Assembly:
@@ -63,13 +65,13 @@ class Assembly:
         self.graph = self._switched(self.ported.complete(graph, self.nodes))
         self.nodes |= self.ported.nodes
         self.job_steps = {job.name: step for job in self.jobs if (step := self._job_step(job))}
-        self.nodes |= {s.keys[0]: Node(s.keys[0], partitions=s.partitions) for s in self.job_steps.values()}
+        self.nodes |= {node.key: node for node in self.job_steps.values()}
 
-    def _node(self, asset: Asset) -> Node:
+    def _node(self, asset: Asset) -> AssetNode:
         node = self.project.node(asset.key)
-        return Node(
+        return AssetNode(
             asset.key,
-            tuple(Edge(dep.key) for dep in asset.deps),
+            tuple(AssetEdge(dep.key) for dep in asset.deps),
             asset.partitions,
             group=asset.group,
             tags=node.tags,
@@ -78,7 +80,10 @@ class Assembly:
             metadata=node.metadata,
             code_version=asset.code_version,
             siblings=asset.siblings,
+            can_subset=asset.can_subset,
             external=asset.kind is AssetKind.EXTERNAL,
+            check_names=tuple(sorted(check.name for check in node.check_keys)),
+            op_name=node.assets_def.node_def.name if node.assets_def.is_executable else None,
         )
 
     def _switched(self, graph: Graph) -> Graph:
@@ -93,17 +98,16 @@ class Assembly:
             sensors=tuple(replace(each, running=is_on(each.name, each.running)) for each in graph.sensors),
         )
 
-    def _job_step(self, job: DeclaredJob) -> Step | None:
+    def _job_step(self, job: DeclaredJob) -> AssetNode | None:
         """A rivers job holds only assets, so one asset stands for the work of a job that is none's."""
         if job.ops:
             name = job.name
             while name in self.graph.assets:
                 name += "_job"
             partitions = read_partitions(job.ops.partitions_def) if job.ops.partitions_def else None
-            resources = tuple(self.project.dialog.resource_keys(name))
-            return Step(Kind.OPS, (name,), partitions, job.name, resources=resources)
+            return AssetNode(name, partitions=partitions)
         if any(check.asset_key not in job.assets for check in job.checks):
-            return Step(Kind.CHECKS, (f"{job.name}_checks",), job=job.name)
+            return AssetNode(f"{job.name}_checks")
         return None
 
     def repository(self, choices: Choices, separator: str, options: Mapping[str, Any]) -> rs.CodeRepository:
@@ -129,10 +133,14 @@ class Assembly:
             raise ConditionError(
                 f"{error}\nTo go on without an asset's condition, name it in `stop`."
             ) from None
-        builder = AssetBuilder(self.project, graph, automation, conditions, self.ported.nodes)
-        assets, resources = self.ported.build(builder)
-        assets += [*builder.assets(), *conditions.calendars()]
-        assets += [builder.job(self.job_steps[j.name], j) for j in self.jobs if j.name in self.job_steps]
+        dagster = DagsterSteps(self.project, graph, automation)
+        steps, plain, resources = self.ported.build(
+            self.project, automation, dagster, list(dagster.definitions(self.ported.nodes))
+        )
+        steps += (
+            dagster.job(self.job_steps[job.name], job) for job in self.jobs if job.name in self.job_steps
+        )
+        assets = [*AssetBuilder(steps, automation, conditions).assets(), *plain, *conditions.calendars()]
         differences.warn(self._differences(graph, unevaluated))
         differences.warn(each for each in conditions.findings if each.severity is not Severity.INFO)
         settings = {
@@ -184,12 +192,13 @@ class Assembly:
             return False
         if asset.kind is AssetKind.OBSERVABLE:
             return not asset.deps
+        is_checked = asset.key in self.project.checks or self.nodes[asset.key].check_names
         is_read = any(self.graph.assets[child].condition for child in self.graph.children[asset.key])
-        return not (is_active or is_read or asset.deps or asset.condition or asset.key in self.project.checks)
+        return not (is_active or is_read or asset.deps or asset.condition or is_checked)
 
     def _job(self, job: DeclaredJob) -> AssetJob:
         keys = [key.to_user_string() for key in job.assets]
-        keys += self.job_steps[job.name].keys if job.name in self.job_steps else ()
+        keys += [self.job_steps[job.name].key] if job.name in self.job_steps else ()
         executor = self._executor(job.execution) if job.execution else None
 
         def configure(requested: Mapping[str, Any], partition: str | None) -> Mapping[str, Any]:
@@ -227,7 +236,6 @@ class Assembly:
         yield from differences.stopped_conditions(unevaluated, sensors)
         yield from differences.settings_left_out(self.limits.left_out)
         yield from differences.unevaluated(self.project.repository, defs.jobs or ())
-        yield from differences.late_checks(sorted(self.ported.nodes.keys() & self.project.checks.keys()))
         yield from differences.clock_changes(each for each in graph.schedules if each.running)
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]

@@ -14,26 +14,24 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions import repository as native
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
-from rivers_dagster.compat.definitions.nodes import Node
+from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Sensor
 from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.host.assets.builder import StepDefinition
+from rivers_dagster.host.assets.nodes import AssetNode
 from rivers_dagster.host.automation.conditions import Choices, Replacements
 from rivers_dagster.host.names import SEPARATOR
-from rivers_dagster.host.repository import ConditionSensor
+from rivers_dagster.host.repository import Automation, ConditionSensor
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.selection import Catalog, Selection
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
-from rivers_dagster.in_rivers.assets import AssetBuilder
-from rivers_dagster.in_rivers.checks import await_stored
 from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
-from rivers_dagster.in_rivers.functions import Runner
 from rivers_dagster.in_rivers.job_hooks import job_hooks
-from rivers_dagster.in_rivers.model import Call, Kind, Step, StepFailed
 from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 from rivers_dagster.in_rivers.switches import Switches
-from rivers_dagster.in_rivers.values import Loader
 
 __all__ = ["for_dagster", "repository"]
 
@@ -95,9 +93,16 @@ class _Ported(Ported):
     declared: Collection[str]
     """The names of the Dagster sensors that the project defines."""
 
-    def complete(self, graph: Graph, nodes: Mapping[str, Node]) -> Graph:
+    def complete(self, graph: Graph, nodes: dict[str, AssetNode]) -> Graph:
         self.project.resolve(nodes)
-        self.nodes = self.project.nodes
+        self.nodes = {
+            key: replace(node, check_names=(*node.check_names, *nodes[key].check_names))
+            for key, node in self.project.nodes.items()
+        }
+        foreign = self.project.foreign.values()
+        nodes |= {
+            one.key: replace(nodes[one.key], check_names=one.check_names) for one in foreign if one.checks
+        }
         completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
         graph = replace(graph, assets={**graph.assets, **completed})
         observed = {key for key, asset in graph.assets.items() if asset.kind is AssetKind.OBSERVABLE}
@@ -120,20 +125,31 @@ class _Ported(Ported):
     def resources(self) -> Pool:
         return self.project.resources
 
-    def build(self, builder: AssetBuilder) -> tuple[list[Any], dict[str, Any]]:
-        load = Loader(builder.project, builder.automation.runtime)
-        of_jobs = job_hooks(builder.project, builder.automation.host, self.project.declared)
-        assets = self.project.build(
-            builder.automation.names,
-            builder.conditions,
-            builder.actions,
-            load,
-            lambda key: [*_checks(builder, key), *of_jobs[key]],
+    def build(
+        self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
+    ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
+        """Each side's checks of the other's assets run in those assets' steps."""
+        own, resources = self.project, self.project.rivers_resources
+        ported = PortedSteps(own.declared, own.store(dagster.loader), resources.keys(), automation.names)
+        hooks = job_hooks(project, automation.host, own.declared)
+
+        def with_dagster(step: StepDefinition) -> StepDefinition:
+            is_checked = any(node.key in project.checks for node in step.nodes)
+            bodies = [*(step.bodies or [ported.body]), dagster.checks] if is_checked else step.bodies
+            return replace(step, bodies=bodies, hooks=[*step.hooks, *hooks.get(step.nodes[0].key, ())])
+
+        def with_ported(step: StepDefinition) -> StepDefinition:
+            is_checked = any(own.foreign[node.key].checks for node in step.nodes)
+            return replace(step, bodies=[*step.bodies, ported.body]) if is_checked else step
+
+        return (
+            [*map(with_dagster, ported.definitions()), *map(with_ported, steps)],
+            ported.plain_assets(),
+            resources,
         )
-        return assets, self.project.rivers_resources
 
 
-def _completed(asset: Asset, node: Node, graph: Graph) -> Asset:
+def _completed(asset: Asset, node: AssetNode, graph: Graph) -> Asset:
     deps = []
     for edge in node.deps:
         partitions = graph.assets[edge.key].partitions
@@ -147,21 +163,3 @@ def _completed(asset: Asset, node: Node, graph: Graph) -> Asset:
         can_subset=node.can_subset,
         code_version=node.code_version,
     )
-
-
-def _checks(builder: AssetBuilder, key: str) -> list[rs.Hook]:
-    """Dagster's checks on a ported asset run once it has succeeded."""
-    if key not in builder.project.checks:
-        return []
-    runtime, partitions = builder.automation.runtime, builder.graph.assets[key].partitions
-    runner = Runner(Step(Kind.ELSEWHERE, (key,), partitions), builder.project, runtime)
-
-    def dagster_checks(context: rs.HookContext) -> None:  # type: ignore[type-arg]
-        if context.asset_name == builder.automation.names.name(key):
-            await_stored(runtime.host, context.run_id, key)
-            partition = partitions and runtime.host.run(context.run_id).tags.get("dagster/partition")
-            call = Call(context.run_id, [key], [partition] if partition else ())
-            if errors := runner.perform(call).errors:
-                raise StepFailed("\n".join(errors))
-
-    return [rs.Hook.success(dagster_checks)]

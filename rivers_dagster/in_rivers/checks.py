@@ -1,8 +1,6 @@
 """Which asset checks run with a step, and when."""
 
-import json
 import threading
-import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,13 +8,12 @@ import dagster as dg
 
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup
 from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
-from rivers_dagster.engines.dagster.hosted.ticks import CHECKS_TAG
 from rivers_dagster.host.instance import Host, Run
+from rivers_dagster.host.steps.selection import chosen_checks
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.in_rivers.project import Project
 
 _arriving = threading.Lock()
-_PATIENCE = 30
 
 
 @dataclass(frozen=True)
@@ -29,9 +26,8 @@ class Checks:
 
     def wanted(self, checks: Iterable[dg.AssetCheckKey]) -> frozenset[dg.AssetCheckKey]:
         """Those that the run's job and request leave in."""
-        if CHECKS_TAG in self.run.tags:
-            names = set(json.loads(self.run.tags[CHECKS_TAG]))
-            return frozenset(check for check in checks if check.to_user_string() in names)
+        if (chosen := chosen_checks(self.run.tags)) is not None:
+            return frozenset(check for check in checks if check.to_user_string() in chosen)
         selected = self.setting.checks
         return frozenset(check for check in checks if selected is None or check in selected)
 
@@ -58,7 +54,7 @@ class Checks:
 
     def without_assets(self) -> list[CheckGroup]:
         """The checks that the job selects without any of their assets."""
-        assets = set(self.host.jobs[self.setting.name].assets)
+        assets = self.host.ask(_assets_of_job, self.setting.name)
         groups = {id(group): group for each in self.project.checks.values() for group in each}
         found = [g for g in groups.values() if self.wanted(g.part.checks) and not g.targets & assets]
         return [*found, *self._inline(assets)]
@@ -71,22 +67,16 @@ class Checks:
                 yield CheckGroup(Part(definition, checks=frozenset([check])), *[frozenset([target])] * 2)
 
 
+def _assets_of_job(host: Host, job: str) -> set[str]:
+    return set(host.jobs[job].assets)
+
+
 def _arrive(host: Host, run_id: str, group: str, reads: frozenset[str], arrived: frozenset[str]) -> bool:
     prefix = f"{PREFIX}/checks/{run_id}/{group}"
     with _arriving:
         for key in arrived:
             host.storage.kv_set(f"{prefix}/{key}", b"1")
         return bool(arrived) and all(host.storage.kv_get(f"{prefix}/{k}") for k in host.in_run(run_id, reads))
-
-
-def await_stored(host: Host, run_id: str, key: str) -> None:
-    """rivers stores a step's events in the background, and a check may read its asset's newest."""
-    deadline, outputs = time.monotonic() + _PATIENCE, ("Materialization", "Observation")
-    while time.monotonic() < deadline and not any(
-        event.run_id == run_id and event.event_type in outputs
-        for event in host.storage.get_events_for_asset(key, 64)
-    ):
-        time.sleep(0.02)
 
 
 def joined(parts: Iterable[Part]) -> tuple[Part, ...]:

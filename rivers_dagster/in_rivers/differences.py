@@ -26,9 +26,6 @@ OTHER_EXECUTOR = Rule(
 )
 SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of Dagster's.")
 FRESHNESS = Rule("freshness-policy", Severity.WARNING, "rivers evaluates no freshness policy.")
-LATE_CHECK = Rule(
-    "check-after-step", Severity.WARNING, "A Dagster check on a ported asset cannot fail the run."
-)
 
 _RUN_TAGS = {
     "dagster/max_retries": "A failed run is not retried; give the job an `op_retry_policy`.",
@@ -59,14 +56,6 @@ def stopped_conditions(keys: Sequence[str], sensors: Sequence[str]) -> Iterator[
             f"The conditions of {some(keys)} will not run: no sensor that starts by itself has them. "
             f"If that sensor was switched on in Dagster, pass start={list(sensors or keys)!r}. "
             "Pass the same as `stop` to leave it off without this warning."
-        )
-
-
-def late_checks(keys: Sequence[str]) -> Iterator[Finding]:
-    if keys:
-        yield LATE_CHECK.finding(
-            f"The Dagster checks of {some(keys)} run once the step has succeeded. One that raises is "
-            "logged, and does not fail the run. Port the check, or leave its asset as Dagster code."
         )
 
 

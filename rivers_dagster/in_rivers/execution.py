@@ -1,102 +1,141 @@
-"""Doing the work of one rivers step with Dagster."""
+"""Having Dagster execute the body of a step."""
 
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import cast
 
 import dagster as dg
+from pydantic import BaseModel
 
-from rivers_dagster.engines.dagster.hosted.execution import Log, Outcome, execute
+from rivers_dagster.engines.dagster.hosted.declared import CheckGroup
+from rivers_dagster.engines.dagster.hosted.events import remember
+from rivers_dagster.engines.dagster.hosted.execution import Outcome, execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
-from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.triggers.requests import RANGE_TAGS
-from rivers_dagster.in_rivers.batches import batches, require_listed, with_partition_tags
+from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
+from rivers_dagster.host.workers import worker
+from rivers_dagster.host.workers.definitions import SharedDefinitions
+from rivers_dagster.in_rivers import results
 from rivers_dagster.in_rivers.checks import Checks, joined
-from rivers_dagster.in_rivers.model import Call, Kind, Result, Step
+from rivers_dagster.in_rivers.partition_tags import require_listed, with_partition_tags
 from rivers_dagster.in_rivers.project import Project
-from rivers_dagster.in_rivers.results import Collector
 
-UPSTREAM_FAILED = "Skipped: upstream dependency failed"
+_ASSET_LOGS = "code-repo.assets"
 
 
-class Performance:
-    def __init__(self, project: Project, host: Host, step: Step, call: Call, log: Log) -> None:
-        self.project, self.host, self.step, self.call, self.log = project, host, step, call, log
+class StepKind(Enum):
+    ASSETS = auto()
+    EXTERNAL = auto()
+    """An asset that Dagster does not compute, though it may have checks for it."""
+    OPS = auto()
+    """A whole job of ops."""
+    CHECKS = auto()
+    """The checks that a job selects without their assets."""
+
+
+@dataclass(frozen=True)
+class DagsterBody:
+    definitions: SharedDefinitions[Project]
+    kind: StepKind
+    job: str | None = None
+    """For `OPS` and `CHECKS`."""
+
+    def resource(self, key: str) -> object:
+        return self.definitions.require().dialog.resources()[key]
+
+    def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
+        execution = _Execution(self.definitions.require(), host, call, self.job)
+        if self.kind is StepKind.ASSETS:
+            yield from execution.assets() if call.keys else ()
+            yield from execution.checks_alone(call.checked) if call.checked else ()
+        elif self.kind is StepKind.EXTERNAL:
+            yield from execution.checks_alone([*call.keys, *call.checked])
+        elif execution.run.job_name == self.job or host.ask(_runs_alone, call.run_id):
+            yield from execution.job_of_ops() if self.kind is StepKind.OPS else execution.job_of_checks()
+        else:
+            execution.log(logging.INFO, f"Skipped: {self.job} runs as a job, or when it alone is selected.")
+
+
+class _Execution:
+    def __init__(self, project: Project, host: Host, call: StepCall, job: str | None) -> None:
+        self.project, self.host, self.call = project, host, call
+        self.first = next(iter([*call.keys, *call.checked]))
         self.graph = project.repository.asset_graph
         self.run = host.run(call.run_id)
-        self.setting = project.jobs.setting(step.job or self.run.job_name)
+        self.setting = project.jobs.setting(job or self.run.job_name)
         self.checks = Checks(project, host, call.run_id, self.run, self.setting)
-        self.collector = Collector(host, step, call, log)
 
-    def result(self) -> Result:
-        if self.step.kind is Kind.ASSETS:
-            self._assets()
-        elif self.step.kind is Kind.ELSEWHERE:
-            alone, shared = self.checks.around(self.call.keys)
-            self._check([*alone, *self.checks.completed(shared, self.call.keys)], self.call.partitions)
-        elif self.run.job_name == self.step.job or self.host.ask(_runs_alone, self.call.run_id):
-            self._job()
-        else:
-            self.log(logging.INFO, f"Skipped: {self.step.job} runs as a job, or when it alone is selected.")
-        return self.collector.finish()
+    @cached_property
+    def _logger(self) -> logging.Logger:
+        # Dagster walks all registered loggers for each step, and `getLogger` would add one for each asset.
+        logger = logging.Logger(f"{_ASSET_LOGS}.{self.first}")
+        logger.parent = logging.getLogger(_ASSET_LOGS)
+        return logger
 
-    def _assets(self) -> None:
-        deps = {dep for key in self.call.keys for dep in self.step.unsure.get(key, ())}
-        if halt := deps and self.host.halted(self.call.run_id, deps):
-            self.collector.halted(halt, UPSTREAM_FAILED)
-            return
-        nodes = list(map(self.project.node, self.call.keys))
-        keys = frozenset(node.key for node in nodes)
+    def log(self, level: int, message: str) -> None:
+        worker.log(self._logger, level, message)
+
+    def assets(self) -> Iterator[StepEvent]:
+        call, own = self.call, self._own_part(self.call.keys, is_computed=True)
+        alone, shared = self.checks.around(call.keys)
+        parts = joined([own, *(group.part for group in alone)])
+        outcome = self._execute(parts)
+        outputs, records, others = results.split_events(outcome, call, own.definition)
+        self.host.ask(remember, call.run_id, records)
+        yield from outputs
+        yield from others
+        yield from results.check_events(outcome, parts[1:], self.graph)
+        results.raise_failures(outcome, own.definition.node_def.name, call.keys)
+        blocked = {key for failure in results.check_failures(outcome, parts[1:]) for key in failure.blocked}
+        produced = [output.key for output in outputs if output.key not in blocked]
+        yield from self._check(group.part for group in self.checks.completed(shared, produced))
+
+    def _own_part(self, keys: Sequence[str], is_computed: bool) -> Part:
+        nodes = list(map(self.project.node, keys))
         definition = nodes[0].assets_def
         inline = definition.check_keys.intersection(check for node in nodes for check in node.check_keys)
-        own = Part(definition, keys, self.checks.wanted(inline))
-        alone, shared = self.checks.around(self.call.keys)
-        parts = joined([own, *(group.part for group in alone)])
-        held_back = self._held_back({parent for node in nodes for parent in node.parent_keys})
-        ready = [key for key in self.call.partitions if key not in held_back]
-        for key in held_back:
-            self.collector.add(Outcome(failures={"": UPSTREAM_FAILED}), parts, [key])
-        is_range = RANGE_TAGS[0] in self.run.tags
-        policy = dg.BackfillPolicy.single_run() if is_range else definition.backfill_policy
-        for batch in batches(self.step.partitions, ready, policy, self.host):
-            if batch or not held_back:
-                self.collector.add(self._execute(parts, batch), parts, batch)
-        self._check(self.checks.completed(shared, self.collector.produced()), ready)
+        computed = frozenset(node.key for node in nodes if is_computed)
+        return Part(definition, computed, self.checks.wanted(inline))
 
-    def _held_back(self, parents: set[dg.AssetKey]) -> list[str]:
-        """rivers runs every partition of a step, even one whose parent has just failed on it."""
-        if len(self.call.partitions) < 2:
-            return []
-        in_run = self.host.in_run(self.call.run_id, [parent.to_user_string() for parent in parents])
-        names = {f"{parent}[{key}]": key for parent in in_run for key in self.call.partitions}
-        return list({names[name]: None for name in self.host.halts(self.call.run_id, list(names))})
+    def checks_alone(self, keys: Sequence[str]) -> Iterator[StepEvent]:
+        if self.call.produced:
+            self.host.ask(remember, self.call.run_id, results.as_records(self.call))
+        alone, shared = self.checks.around(keys)
+        groups: list[CheckGroup] = [*alone, *self.checks.completed(shared, keys)]
+        own = self._own_part(keys, is_computed=False)
+        inline = [own] if own.checks and own.definition.can_subset else []
+        yield from self._check([*inline, *(group.part for group in groups)])
 
-    def _check(self, groups: Sequence[Any], partitions: Sequence[str]) -> None:
-        if parts := joined(group.part for group in groups):
-            batch = partitions if len(partitions) == 1 else ()
-            self.collector.add_checks(self._execute(parts, batch), parts)
+    def _check(self, wanted: Iterable[Part]) -> Iterator[StepEvent]:
+        if parts := joined(wanted):
+            outcome = self._execute(parts, takes_range=False)
+            yield from results.reported_events(outcome)
+            yield from results.check_events(outcome, parts, self.graph)
+            results.raise_failures(outcome, "", self.call.keys or self.call.checked)
 
-    def _job(self) -> None:
-        if self.step.kind is Kind.CHECKS:
-            self._check(self.checks.without_assets(), ())
-            self.collector.done(Outcome(), ())
-            return
-        for batch in batches(self.step.partitions, self.call.partitions, None, self.host):
-            self.collector.done(self._execute((), batch), batch)
+    def job_of_checks(self) -> Iterator[StepEvent]:
+        yield from self._check(group.part for group in self.checks.without_assets())
+        yield Output(self.first)
 
-    def _execute(self, parts: tuple[Part, ...], batch: Sequence[str]) -> Outcome:
+    def job_of_ops(self) -> Iterator[StepEvent]:
+        outcome = self._execute(())
+        yield from results.reported_events(outcome)
+        yield from results.check_events(outcome, (), self.graph)
+        results.raise_failures(outcome, None, self.call.keys)
+        yield Output(self.first)
+
+    def _execute(self, parts: tuple[Part, ...], takes_range: bool = True) -> Outcome:
         """Runs the job of ops if there are no parts."""
         maker, setting = self.project.jobs, self.setting
+        batch = self.call.partitions if takes_range or len(self.call.partitions) == 1 else ()
         job = maker.asset_job(parts, setting) if parts else maker.op_job(setting)
-        definition = job.partitions_def
-        if self.step.partitions and batch:
-            definition = definition or self._partitions_def()
-            try:
-                require_listed(self.step.partitions, definition, batch)
-            except RiversDagsterError as error:
-                return Outcome(failures={"": str(error)})
+        definition = job.partitions_def or (self._partitions_def() if batch else None)
+        if definition and batch:
+            require_listed(self.project.partitions(definition), definition, batch)
         tags = with_partition_tags(self.run.tags, definition, batch if definition else ())
         partition = tags.get("dagster/partition")
         run = dg.DagsterRun(
@@ -113,13 +152,15 @@ class Performance:
         instance.history.reads_partition_versions = any(versions)
         return execute(job, setting, self.project.repository, instance, run, self.log)
 
-    def _partitions_def(self) -> Any:
-        return next(filter(None, (self.project.node(key).partitions_def for key in self.step.keys)), None)
+    def _partitions_def(self) -> "dg.PartitionsDefinition[str] | None":
+        keys = (key for key in (*self.call.keys, *self.call.checked) if key in self.project.keys)
+        return next(filter(None, (self.project.node(key).partitions_def for key in keys)), None)
 
-    def _run_config(self, base: Any) -> Any:
+    def _run_config(self, base: Mapping[str, object]) -> Mapping[str, object]:
         if self.call.config is None and not self.call.resources:
             return base
-        return self.project.dialog.run_config(self.call.keys[0], self.call.config, self.call.resources, base)
+        resources = cast(Mapping[str, BaseModel], self.call.resources)
+        return self.project.dialog.run_config(self.first, self.call.config, resources, base)
 
 
 def _runs_alone(host: Host, run_id: str) -> bool:

@@ -9,7 +9,7 @@ import dagster as dg
 import rivers as rs
 from pydantic import ValidationError
 
-from rivers_dagster.compat.definitions.nodes import Body, Declared, Node
+from rivers_dagster.compat.definitions.nodes import Body, Declared, PortedNode
 from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
@@ -17,7 +17,7 @@ from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
 from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import has_failed
-from rivers_dagster.in_rivers.execution import UPSTREAM_FAILED
+from rivers_dagster.host.steps.errors import UPSTREAM_FAILED
 from rivers_dagster.in_rivers.project import Project
 
 
@@ -35,7 +35,7 @@ def job_hooks(project: Project, host: Host, ported: Iterable[Declared]) -> dict[
 
 
 class _Call:
-    def __init__(self, project: Project, host: Host, body: Body, node: Node) -> None:
+    def __init__(self, project: Project, host: Host, body: Body, node: PortedNode) -> None:
         self._project, self._host, self._body, self._node = project, host, body, node
 
     def job_hooks(self, context: HookContext) -> None:
@@ -73,5 +73,5 @@ class _Call:
         job = self._project.jobs.asset_job((Part(stand_in, frozenset(stand_in.keys)),), setting)
         instance = HostedInstance(self._host)
         outcome = execute(job, setting, self._project.repository, instance, run, context.log.log)
-        if error := outcome.failures.get(""):
+        for error in (each for each in outcome.failures if not each.step_key):
             context.log.error("The hooks of %s could not be called. %s", setting.name, error)

@@ -1,6 +1,5 @@
 """Loaded Dagster definitions, and how a parallel worker comes by the same ones."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-from weakref import WeakValueDictionary
+from weakref import WeakSet
 
 import dagster as dg
 
@@ -19,12 +18,14 @@ from rivers_dagster.engines.dagster.hosted.check_sensors import with_jobs_of_che
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup, check_groups
 from rivers_dagster.engines.dagster.hosted.jobs import JobMaker
 from rivers_dagster.engines.dagster.hosted.memory import with_shared_memory
+from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.engines.references import Reference
 from rivers_dagster.engines.targets import load
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.launch.dialog import Dialog
 
-_by_token: WeakValueDictionary[str, "Project"] = WeakValueDictionary()
+_projects: WeakSet["Project"] = WeakSet()
 
 
 class Project:
@@ -35,15 +36,16 @@ class Project:
         roots: Sequence[object] = (),
         has_ported_triggers: bool = False,
     ) -> None:
-        """Without a `reference`, a worker imports a module whose variable holds one of `roots`."""
+        """A worker imports the module that builds the repository, `reference`, or one that holds a root."""
         self.defs = with_jobs_of_checks(with_shared_memory(defs))
         self.reference = reference
         self.has_ported_triggers = has_ported_triggers
         """A ported job, schedule or sensor may give the run config that a step requires."""
         self.roots = list(roots)
         self.repository = repository(self.defs)
-        self.token = uuid4().hex
-        _by_token[self.token] = self
+        self.shared = SharedDefinitions[Project].of(self, self._origin)
+        _projects.add(self)
+        self.partitions = lru_cache(maxsize=None)(read_partitions)
 
     @cached_property
     def keys(self) -> dict[str, dg.AssetKey]:
@@ -65,54 +67,36 @@ class Project:
     def checks(self) -> dict[str, list[CheckGroup]]:
         return check_groups(self.repository)
 
-    @cached_property
-    def home(self) -> Reference | None:
-        return self.reference or next(_variables(self.roots), None)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Address, (self.token, self.home, dict(os.environ), Path.cwd(), sys.path)
+    def _origin(self) -> "_ReferenceOrigin | None":
+        reference = self.reference or next(_variables(self.roots), None)
+        return _ReferenceOrigin(reference, uuid4().hex) if reference else None
 
 
 @dataclass(frozen=True)
-class Address:
-    """What a project becomes in a worker."""
+class _ReferenceOrigin:
+    reference: Reference
+    generation: str
+    """A worker that rivers reuses loads the definitions again for each repository."""
 
-    token: str
-    home: Reference | None
-    environment: dict[str, str]
-    folder: Path
-    search_path: list[str]
+    @property
+    def module(self) -> str:
+        return self.reference.module
 
-    def project(self) -> Project | None:
-        """None if only the process that sent this has the definitions."""
-        if here := _by_token.get(self.token):
-            return here
-        # rivers reuses its workers, where Dagster starts each from the parent's present state.
-        for name in os.environ.keys() - self.environment.keys():
-            del os.environ[name]
-        os.environ.update(self.environment)
-        os.chdir(self.folder)
-        sys.path += [entry for entry in self.search_path if entry not in sys.path]
-        return _imported(self.home, self.token) if self.home else None
+    def load(self) -> Project | None:
+        return _imported(self)
 
 
-def known(token: str) -> Project:
-    return _by_token[token]
+@lru_cache(maxsize=4)
+def _imported(origin: _ReferenceOrigin) -> Project | None:
+    with suppress(RiversDagsterError):
+        loaded = load(origin.reference, expect=None if origin.reference.attribute else Engine.DAGSTER)
+        return holding(loaded.value) or (Project(loaded.value) if loaded.engine is Engine.DAGSTER else None)
+    return None
 
 
 def holding(root: object) -> Project | None:
     """The project that was built from these definitions, or into this repository."""
-    return next((each for each in list(_by_token.values()) if any(root is own for own in each.roots)), None)
-
-
-@lru_cache(maxsize=4)
-def _imported(home: Reference, token: str) -> Project | None:
-    with suppress(RiversDagsterError):
-        loaded = load(home, expect=None if home.attribute else Engine.DAGSTER)
-        if project := holding(loaded.value):
-            return project
-        return Project(loaded.value, home) if loaded.engine is Engine.DAGSTER else None
-    return None
+    return next((each for each in list(_projects) if any(root is own for own in each.roots)), None)
 
 
 def _variables(values: Sequence[object]) -> Iterator[Reference]:

@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import Node
+from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.definitions.repository import Project
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.resources import io_managers as io
@@ -64,7 +64,7 @@ def dagster_value(value: Any) -> Any:
     return value
 
 
-def assets(nodes: Mapping[str, Node]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
+def assets(nodes: Mapping[str, PortedNode]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
     """They have what a selection or a mapping reads. None of them is ever run."""
     distinct = {node.partitions for node in nodes.values()}
     written = {each: dagster_partitions(each) if each else None for each in distinct}

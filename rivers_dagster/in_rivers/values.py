@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import dagster as dg
 import rivers as rs
-from pydantic import PrivateAttr
 
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
@@ -16,46 +15,31 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.runtime import Runtime
-from rivers_dagster.in_rivers.batches import with_partition_tags
-from rivers_dagster.in_rivers.model import StepFailed
-from rivers_dagster.in_rivers.project import Address, Project, known
+from rivers_dagster.host.steps.errors import StepFailed
+from rivers_dagster.host.workers.definitions import SharedDefinitions
+from rivers_dagster.in_rivers.partition_tags import with_partition_tags
+from rivers_dagster.in_rivers.project import Project
 
 Configs = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
 class Loader:
-    project: Project | Address
-    runtime: Runtime
+    definitions: SharedDefinitions[Project]
 
     def __call__(
         self,
+        host: Host,
         key: str,
         partitions: Sequence[str] | None,
-        reader: str,
-        hint: Any,
+        hint: object,
         configs: Configs = None,
-        metadata: Any = None,
-    ) -> Any:
+        metadata: Configs = None,
+    ) -> object:
         """`configs` is the `resources` of the run config, which an IO manager is set up with."""
-        project = self.project if isinstance(self.project, Project) else self.project.project()
-        if project:
-            return _load(self.runtime.host, project, key, partitions, hint, configs, metadata)
-        return self.runtime.host.ask(
-            _load_for_worker, self.project.token, key, partitions, hint, configs, metadata
-        )
-
-
-def _load_for_worker(
-    host: Host,
-    token: str,
-    key: str,
-    partitions: Sequence[str] | None,
-    hint: Any,
-    configs: Configs,
-    metadata: Any,
-) -> Any:
-    return _load(host, known(token), key, partitions, hint, configs, metadata)
+        if (project := self.definitions.load()) is None:
+            return host.ask(self, key, partitions, hint, configs, metadata)
+        return _load(host, project, key, partitions, hint, configs, metadata)
 
 
 def _load(
@@ -91,19 +75,22 @@ def _load(
     instance.history.reads_partition_versions = False
     outcome = execute(job, setting, project.repository, instance, run, lambda level, message: None)
     if not taken:
-        raise StepFailed(f"Loading {name} failed. " + "\n".join(outcome.failures.values()))
+        raise StepFailed(
+            f"Loading {name} failed. " + "\n".join(f"{each}\n{each.traceback}" for each in outcome.failures)
+        )
     return taken[0]
 
 
 class KeptByDagster(rs.BaseIOHandler):
     """Lets `load_node`, and rivers' own assets, read through the asset's Dagster IO manager."""
 
-    _load: Loader = PrivateAttr()
+    rivers_dagster_source: object
 
-    def load_input(self, context: rs.InputContext) -> Any:
+    def load_input(self, context: rs.InputContext) -> object:
+        load, runtime = cast(tuple[Loader, Runtime], self.rivers_dagster_source)
         partitions = context.partition.keys if context.partition else None
-        key, keys = self._load.runtime.host.ask(_in_dagster, context.asset_name, partitions)
-        return self._load(key, keys, context.downstream_asset, context.type_hint)
+        key, keys = runtime.host.ask(_in_dagster, context.asset_name, partitions)
+        return load(runtime.host, key, keys, context.type_hint)
 
     def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
         raise RiversDagsterError(f"Only Dagster's IO manager writes {context.asset_name}.")
@@ -113,9 +100,3 @@ def _in_dagster(host: Host, name: str, keys: list[rs.PartitionKey] | None) -> tu
     """An asset's key, and its partition keys."""
     key = host.names.key(name)
     return key, None if keys is None else key_texts(host.catalog.nodes[key].partitions, keys)
-
-
-def handler(loader: Loader) -> KeptByDagster:
-    kept = KeptByDagster()
-    kept._load = loader
-    return kept

@@ -5,14 +5,14 @@ import pytest
 
 from rivers_dagster import RiversDagsterError
 from rivers_dagster.compat import Selection
-from rivers_dagster.compat.definitions.nodes import Edge, Node
+from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.selection import Catalog
 
 DEPS = {"raw/a": ["outside"], "raw/b": [], "c": ["raw/a", "raw/b"], "d": ["c"], "e": ["d"]}
 GROUPS = {"c": "middle", "d": "middle"}
 CATALOG = Catalog(
-    {key: Node(key, tuple(map(Edge, deps)), group=GROUPS.get(key)) for key, deps in DEPS.items()}
-    | {"outside": Node("outside", external=True)}
+    {key: AssetNode(key, tuple(map(AssetEdge, deps)), group=GROUPS.get(key)) for key, deps in DEPS.items()}
+    | {"outside": AssetNode("outside", external=True)}
 )
 
 

@@ -8,7 +8,7 @@ import rivers as rs
 
 from rivers_dagster import compat
 from rivers_dagster.engines.targets import load
-from rivers_dagster.in_rivers import DiffersOnRivers, bridge
+from rivers_dagster.in_rivers import bridge
 from tests.in_rivers.support import (
     EXECUTORS,
     daemon,
@@ -91,7 +91,7 @@ def test_values_resources_jobs_and_checks_cross_both_ways(executor, tmp_path, mo
     assert days == {"2026-01-01": "1", "2026-01-02": "2"}
     assert (pid == os.getpid()) is (executor == "in_process")
     events = repo.storage.get_events_for_asset("ported_all")
-    assert [metadata(e)["check/filled"]["passed"] for e in events if e.event_type == "ActionCompleted"] == [
+    assert [metadata(e)["check/filled"]["passed"] for e in events if e.event_type == "Materialization"] == [
         True
     ]
 
@@ -183,8 +183,20 @@ def test_a_ported_job_of_everything_leaves_out_an_observed_source():
     assert repo.get_job("everything").execute().materialized_assets == ["ported"]
 
 
-def test_a_check_that_cannot_fail_the_run_of_its_ported_asset_is_warned_of():
-    check = dg.asset_check(asset="orders", name="full")(lambda: 1 / 0)
-    with pytest.warns(DiffersOnRivers, match="check-after-step.* orders run"):
-        repo = bridge.repository(assets=[rs.Asset(name="orders")(lambda: None)], asset_checks=[check])
-    assert rivers_outcome(resolved(repo)) == (True, {"orders"})
+@pytest.mark.parametrize("passes", [True, False])
+def test_a_check_blocks_whichever_side_its_asset_is_on(passes):
+    theirs = dg.asset_check(asset="ported", name="full", blocking=True)(
+        lambda: dg.AssetCheckResult(passed=passes)
+    )
+    ours = compat.asset_check(asset="bridged", name="full", blocking=True)(
+        lambda bridged: compat.CheckResult(passed=passes and bridged == 1)
+    )
+    assets = [
+        rs.Asset(name="ported")(lambda: None),
+        dg.asset(name="bridged")(lambda: 1),
+        dg.asset(name="below_ported", deps=["ported"])(lambda: None),
+        rs.Asset(name="below_bridged", deps=compat.deps(["bridged"]))(lambda: None),
+    ]
+    repo = resolved(bridge.repository(assets=assets, asset_checks=[theirs, ours]))
+    below = {"below_ported", "below_bridged"} if passes else set()
+    assert rivers_outcome(repo) == (passes, {"ported", "bridged", *below})

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
-from rivers_dagster.compat.execution.failures import FinalFailure
 from rivers_dagster.host import asset_keys
-from rivers_dagster.host.metadata import MetadataValue, plain
 from rivers_dagster.host.metadata import metadata as typed_metadata
+from rivers_dagster.host.metadata import plain
+from rivers_dagster.host.steps.errors import FinalFailure
+from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
 
 
 class CheckSeverity(Enum):
@@ -82,22 +83,18 @@ def asset_check(
     )
 
 
-def check_entry(
-    name: str, passed: bool, severity: str, description: str | None, metadata: Mapping[str, Any]
-) -> dict[str, dict[str, Any]]:
-    """How a result is stored, whichever engine ran the check."""
-    result = {"passed": passed, "severity": severity, "description": description, "metadata": dict(metadata)}
-    return {f"check/{name}": result}
+class DagsterAssetCheckFailedError(Exception):
+    """Under Dagster's name, which failure sensors report."""
 
 
 @dataclass
-class Verdicts:
+class CheckResults:
     """The results that one call of a function owes and has given, each by its asset's key and its name."""
 
     owed: Mapping[tuple[str, str], CheckSpec]
     given: dict[tuple[str, str], CheckResult] = field(default_factory=dict)
 
-    def take(self, result: CheckResult) -> tuple[str, str]:
+    def take(self, result: CheckResult) -> CheckRecord:
         which = [
             (key, name)
             for key, name in self.owed
@@ -111,7 +108,10 @@ class Verdicts:
         if which[0] in self.given:
             raise FinalFailure(f"The check {_listed(which)} was given two results.")
         self.given[which[0]] = result
-        return which[0]
+        (key, name), status = which[0], CheckStatus.SUCCEEDED if result.passed else CheckStatus.FAILED
+        values = {label: plain(value) for label, value in (result.metadata or {}).items()}
+        blocking = self.owed[key, name].blocking
+        return CheckRecord(key, name, status, result.severity.value, blocking, result.description, values)
 
     def require_all(self) -> None:
         if missing := self.owed.keys() - self.given.keys():
@@ -124,14 +124,11 @@ class Verdicts:
             if self.owed[which].blocking and not result.passed and result.severity is CheckSeverity.ERROR
         ]
         if blocked:
-            raise FinalFailure(f"The blocking check {_listed(blocked)} did not pass.")
+            count = f"{len(blocked)} blocking asset check{'s' if len(blocked) > 1 else ''}"
+            names = "\n".join(f"{key}: {name}" for key, name in blocked)
+            cause = DagsterAssetCheckFailedError(f"{count} failed with ERROR severity:\n{names}")
+            raise FinalFailure(f"The blocking check {_listed(blocked)} did not pass.") from cause
 
 
 def _listed(checks: Iterable[tuple[str, str]]) -> str:
     return ", ".join(f"{key}:{name}" for key, name in sorted(checks))
-
-
-def as_metadata(name: str, result: CheckResult) -> dict[str, rs.MetadataValue]:
-    values = {label: plain(value) for label, value in (result.metadata or {}).items()}
-    entry = check_entry(name, result.passed, result.severity.value, result.description, values)
-    return {label: MetadataValue.json(value) for label, value in entry.items()}

@@ -13,6 +13,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.annotations import TOKEN, carry
+from rivers_dagster.host.assets.builder import tags as tags
 from rivers_dagster.host.automation.conditions import defer
 from rivers_dagster.host.metadata import static_metadata
 
@@ -143,10 +144,6 @@ class ManagerKey(rs.BaseIOHandler):
 def io_manager(key: str | None) -> ManagerKey | None:
     """The `io_handler` for the IO manager that has this resource key."""
     return ManagerKey(rivers_dagster_key=key) if key else None
-
-
-def tags(entries: Mapping[str, object] | None) -> list[str]:
-    return [f"{name}={value}" if value != "" else name for name, value in (entries or {}).items()]
 
 
 def kinds(names: Iterable[str] | None, compute_kind: str | None = None) -> list[str]:

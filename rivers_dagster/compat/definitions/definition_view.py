@@ -7,7 +7,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.definitions.declarations import Spec
-from rivers_dagster.compat.definitions.nodes import Node, read
+from rivers_dagster.compat.definitions.nodes import PortedNode, read
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.partitions.definitions import definition_of
@@ -15,7 +15,7 @@ from rivers_dagster.host.partitions.definitions import definition_of
 
 @dataclass(frozen=True)
 class DefinitionView:
-    nodes: Sequence[Node]
+    nodes: Sequence[PortedNode]
 
     @property
     def keys(self) -> set[AssetKey]:

@@ -12,11 +12,10 @@ from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.checks import Check, CheckSpec
 from rivers_dagster.compat.definitions.declarations import RESOURCES, In, ManagerKey, Spec, StepOptions, deps
-from rivers_dagster.conditions import Condition
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import PartitionMapping, Partitions
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.annotations import carried
+from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.automation.conditions import deferred
 from rivers_dagster.host.config import Config, schema_model
 from rivers_dagster.host.metadata import without_notes, written_metadata
@@ -29,43 +28,12 @@ _NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.Asyn
 
 
 @dataclass(frozen=True)
-class Edge:
-    key: str
-    mapping: Any = None
-    """As written: a neutral mapping, a rivers one, or None for Dagster's default."""
-    parameter: str | None = None
-    metadata: Mapping[str, Any] | None = None
-    manager: str | None = None
+class PortedNode(AssetNode):
+    """With what executing a ported asset needs."""
 
-    @property
-    def loads(self) -> bool:
-        return self.parameter is not None
-
-    @property
-    def dagster_mapping(self) -> PartitionMapping | None:
-        """None where the mapping is Dagster's default, or one of rivers' own."""
-        return self.mapping if isinstance(self.mapping, PartitionMapping) else None
-
-
-@dataclass(frozen=True)
-class Node:
-    key: str
-    deps: tuple[Edge, ...] = ()
-    partitions: Partitions | None = None
-    condition: Condition | None = None
-    group: str | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)
-    kinds: Collection[str] = ()
-    owners: Collection[str] = ()
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    code_version: str | None = None
-    siblings: Collection[str] = ()
-    can_subset: bool = False
-    external: bool = False
     io: Any = None
     """An IO manager's resource key, a rivers handler, or None for the default."""
     output_name: str = "result"
-    required: bool = True
     hint: Any = Any
     """The type of its value, which is None if it has none."""
     io_metadata: Mapping[str, Any] = field(default_factory=dict)
@@ -75,7 +43,11 @@ class Node:
     check_specs: Sequence[CheckSpec] = ()
     """The checks whose results its own function gives."""
     checks: Sequence[Check] = ()
-    op_name: str | None = None
+
+    @classmethod
+    def of(cls, node: AssetNode) -> "PortedNode":
+        """For an asset that is still Dagster's."""
+        return cls(**vars(node), io_metadata=node.metadata)
 
 
 @dataclass(frozen=True)
@@ -100,13 +72,24 @@ class Declared:
     """One definition: a spec, or an asset with all of its outputs."""
 
     source: Any
-    nodes: tuple[Node, ...]
+    nodes: tuple[PortedNode, ...]
     body: Body | None = None
+    retry: rs.RetryPolicy | None = None
+
+    @property
+    def inputs(self) -> dict[str, AssetEdge]:
+        return {edge.parameter: edge for node in self.nodes for edge in node.deps if edge.parameter}
+
+    @property
+    def rivers_condition(self) -> rs.AutomationCondition | None:
+        """A condition that the source gives in rivers' own terms."""
+        written: rs.AutomationCondition | None = self.source.automation_condition
+        return None if deferred(written) else written
 
     def renamed(self, names: Mapping[str, str], own: bool = True) -> "Declared":
         """With other keys for its deps and, if `own`, for itself."""
 
-        def rename(node: Node) -> Node:
+        def rename(node: PortedNode) -> PortedNode:
             edges = tuple(replace(edge, key=names.get(edge.key, edge.key)) for edge in node.deps)
             if not own:
                 return replace(node, deps=edges)
@@ -125,9 +108,10 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
     if asset.is_external or asset.is_graph:
         return Declared(asset, (replace(_from_rivers(asset), external=asset.is_external),))
     body, inputs = _read_body(asset, resources)
+    retry = asset.retry if isinstance(asset.retry, rs.RetryPolicy) else None
     if isinstance(asset, rs.MultiAsset):
         outputs = tuple(replace(one, op_name=body.op_name) for one in _read_outputs(asset, body, inputs))
-        return Declared(asset, _with_specs(outputs, body), body)
+        return Declared(asset, _with_specs(outputs, body), body, retry)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
@@ -136,10 +120,10 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         op_name=body.op_name,
         hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
     )
-    return Declared(asset, _with_specs([node], body), body)
+    return Declared(asset, _with_specs([node], body), body, retry)
 
 
-def _with_specs(nodes: Sequence[Node], body: Body) -> tuple[Node, ...]:
+def _with_specs(nodes: Sequence[PortedNode], body: Body) -> tuple[PortedNode, ...]:
     specs: dict[str, list[CheckSpec]] = {node.key: [] for node in nodes}
     for spec in body.options.check_specs:
         if spec.asset_key not in specs:
@@ -147,7 +131,12 @@ def _with_specs(nodes: Sequence[Node], body: Body) -> tuple[Node, ...]:
                 f"{body.name} declares the check {spec.name} of {spec.asset_key}, which is not its asset."
             )
         specs[spec.asset_key].append(spec)
-    return tuple(replace(node, check_specs=specs[node.key]) if specs[node.key] else node for node in nodes)
+    return tuple(
+        replace(node, check_specs=own, check_names=tuple(spec.name for spec in own))
+        if (own := specs[node.key])
+        else node
+        for node in nodes
+    )
 
 
 def value_hint(returned: Any) -> Any:
@@ -163,7 +152,7 @@ def _output_hints(returned: Any, count: int) -> list[Any]:
     return list(map(value_hint, parts)) if is_each else [Any] * count
 
 
-def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[Edge]]:
+def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[AssetEdge]]:
     function = function_of(asset)
     options = getattr(function, "step_options", StepOptions())
     if keys := carried((asset.metadata or {}).get(RESOURCES)):
@@ -186,9 +175,9 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
     return Body(function, asset.name, hints, options, context, used, config), inputs
 
 
-def input_edge(name: str, given: In) -> Edge:
+def input_edge(name: str, given: In) -> AssetEdge:
     key, parameter = asset_keys.key(given.key or name, given.key_prefix), name if given.loads else None
-    return Edge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
+    return AssetEdge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
 
 
 def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -204,7 +193,7 @@ def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
     return hints
 
 
-def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple[Node, ...]:
+def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[AssetEdge]) -> tuple[PortedNode, ...]:
     shared, options = _from_rivers(asset), body.options
     edges = _joined(inputs, _edges(deps(options.deps)))
     notes = {"description": options.description, "op_tags": options.op_tags}
@@ -231,7 +220,7 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
             siblings=tuple(asset_keys.keys(asset)),
             can_subset=options.can_subset,
             output_name=name,
-            hint=hint,
+            hint=output.type_hint if hint is Any and output.type_hint else hint,
             is_spec=is_spec,
             required=node.required and not (is_spec and options.can_subset),
         )
@@ -240,12 +229,12 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[Edge]) -> tuple
     return tuple(replace(node, deps=_joined(unplaced, node.deps)) for node in nodes)
 
 
-def _from_rivers(asset: Any) -> Node:
+def _from_rivers(asset: Any) -> PortedNode:
     shown = {name: text for name, text in (asset.metadata or {}).items() if name != RESOURCES}
     metadata = written_metadata(shown)
     handler = handler_of(asset)
     condition = deferred(getattr(asset, "automation_condition", None))
-    return Node(
+    return PortedNode(
         asset.name,
         partitions=describe(asset.partitions_def) if asset.partitions_def else None,
         condition=condition.tree if condition else None,
@@ -260,14 +249,14 @@ def _from_rivers(asset: Any) -> Node:
     )
 
 
-def _from_spec(spec: Spec) -> Node:
+def _from_spec(spec: Spec) -> PortedNode:
     notes = {
         "description": spec.description,
         "owners": spec.owners,
         "freshness_policy": spec.freshness_policy,
     }
     metadata = {**(spec.metadata or {}), **{name: note for name, note in notes.items() if note}}
-    return Node(
+    return PortedNode(
         spec.key,
         _edges(deps(spec.deps)),
         describe(spec.partitions_def) if spec.partitions_def else None,
@@ -284,15 +273,15 @@ def _from_spec(spec: Spec) -> Node:
     )
 
 
-def _edges(written: Iterable[rs.DepDef] | None) -> tuple[Edge, ...]:
+def _edges(written: Iterable[rs.DepDef] | None) -> tuple[AssetEdge, ...]:
     def mapping(dep: rs.DepDef) -> Any:
         token = getattr(dep.partition_mapping, "partition_keys", [None])[0]
         return carried(token) or dep.partition_mapping
 
-    return tuple(Edge(dep.name, mapping(dep)) for dep in written or ())
+    return tuple(AssetEdge(dep.name, mapping(dep)) for dep in written or ())
 
 
-def _joined(inputs: Iterable[Edge], lineage: Iterable[Edge]) -> tuple[Edge, ...]:
+def _joined(inputs: Iterable[AssetEdge], lineage: Iterable[AssetEdge]) -> tuple[AssetEdge, ...]:
     """One edge for each key. An input takes the mapping of a dep on the same asset."""
     edges = {edge.key: edge for edge in inputs}
     for edge in lineage:
@@ -301,6 +290,6 @@ def _joined(inputs: Iterable[Edge], lineage: Iterable[Edge]) -> tuple[Edge, ...]
     return tuple(edges.values())
 
 
-def _only(known: Iterable[Edge], wanted: Collection[Edge]) -> tuple[Edge, ...]:
+def _only(known: Iterable[AssetEdge], wanted: Collection[AssetEdge]) -> tuple[AssetEdge, ...]:
     keys = {edge.key for edge in wanted}
     return _joined([edge for edge in known if edge.key in keys], wanted)

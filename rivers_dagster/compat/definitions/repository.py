@@ -1,17 +1,17 @@
 """Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.builder import Builder
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.loading import Placed
-from rivers_dagster.compat.definitions.nodes import Declared, Edge, Node, read
+from rivers_dagster.compat.definitions.nodes import Declared, PortedNode, read
+from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, Store
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
@@ -19,8 +19,10 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
 from rivers_dagster.graph.mappings import mapping_in_force
-from rivers_dagster.host.automation.conditions import Choices, Conditions, Replacements, rivers_conditions
-from rivers_dagster.host.names import SEPARATOR, Names
+from rivers_dagster.host.assets.builder import AssetBuilder
+from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
+from rivers_dagster.host.automation.conditions import Choices, Replacements, rivers_conditions
+from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.repository import Automation, ConditionSensor
 from rivers_dagster.host.resources import Pool, survives_transport
@@ -63,7 +65,8 @@ def repository(
         Choices(conditions, replacements),
         automation.names,
     )
-    assets = project.build(automation.names, lowered, automation.actions)
+    steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation.names)
+    assets = [*AssetBuilder(steps.definitions(), automation, lowered).assets(), *steps.plain_assets()]
     return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
 
 
@@ -76,8 +79,8 @@ class Project:
         names = {*self.resources.definitions, *resource_keys}
         declared = (_read(asset, names) for asset in bundle.assets if not is_dagster(asset))
         self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty
-        self._attach([check for check in bundle.asset_checks if not is_dagster(check)])
-        self.foreign: Mapping[str, Node] = {}
+        self._checks: list[Check] = [check for check in bundle.asset_checks if not is_dagster(check)]
+        self.foreign: Mapping[str, PortedNode] = {}
         named = {DEFAULT_MANAGER, *(node.io for node in self.nodes.values() if isinstance(node.io, str))}
         for key, value in bundle.resources.items():
             if isinstance(value, rs.BaseIOHandler) and key not in named:
@@ -88,27 +91,30 @@ class Project:
 
     def _set(self, declared: Sequence[Declared]) -> None:
         self.declared = declared
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, PortedNode] = {}
         for node in (node for one in declared for node in one.nodes):
             if self.nodes.setdefault(node.key, node) is not node:
                 raise RiversDagsterError(f"Two assets have the key {node.key!r}. Rename one of them.")
 
-    def _attach(self, checks: Sequence[Check]) -> None:
+    def _attach_checks(self) -> None:
         by_asset: dict[str, list[Check]] = defaultdict(list)
-        for check in checks:
-            if (key := check.spec.asset_key) not in self.nodes or self.nodes[key].external:
+        for check in self._checks:
+            if (key := check.spec.asset_key) not in self.nodes and key not in self.foreign:
                 raise RiversDagsterError(
-                    f"The check {check.spec.name} is of {key!r}, which is no ported asset of this repository."
-                    + did_you_mean(key, self.nodes)
+                    f"The check {check.spec.name} is of {key!r}, which is no asset of this repository."
+                    + did_you_mean(key, [*self.nodes, *self.foreign])
                 )
             by_asset[key].append(check)
-        if by_asset:
-            self._set(
-                [
-                    replace(one, nodes=tuple(replace(node, checks=by_asset[node.key]) for node in one.nodes))
-                    for one in self.declared
-                ]
+
+        def checked(node: PortedNode) -> PortedNode:
+            names = (*node.check_names, *(check.spec.name for check in by_asset.get(node.key, ())))
+            return (
+                replace(node, checks=by_asset[node.key], check_names=names) if node.key in by_asset else node
             )
+
+        if by_asset:
+            self._set([replace(one, nodes=tuple(map(checked, one.nodes))) for one in self.declared])
+            self.foreign = {key: checked(node) for key, node in self.foreign.items()}
 
     @property
     def rivers_resources(self) -> dict[str, Any]:
@@ -119,10 +125,10 @@ class Project:
             if key not in self.nodes and key not in self.foreign and survives_transport(value)
         }
 
-    def resolve(self, foreign: Mapping[str, Node] | None = None) -> None:
+    def resolve(self, foreign: Mapping[str, AssetNode] | None = None) -> None:
         """Find each dep as Dagster does: by key, or by name within the group, or else as external."""
         self.foreign = {
-            key: replace(node, partitions=describe(node.partitions) if node.partitions else None)
+            key: replace(PortedNode.of(node), partitions=node.partitions and describe(node.partitions))
             for key, node in (foreign or {}).items()
             if key not in self.nodes
         }
@@ -133,10 +139,14 @@ class Project:
         declared = [self._resolved(one, known, by_name) for one in self.declared]
         wanted = (edge.key for one in declared for node in one.nodes for edge in node.deps)
         undefined = dict.fromkeys(key for key in wanted if key not in known)
-        self._set([*declared, *(Declared(None, (Node(key, external=True),)) for key in undefined)])
+        self._set([*declared, *(Declared(None, (PortedNode(key, external=True),)) for key in undefined)])
+        self._attach_checks()
 
     def _resolved(
-        self, declared: Declared, known: Mapping[str, Node], by_name: Mapping[tuple[str, str], list[str]]
+        self,
+        declared: Declared,
+        known: Mapping[str, PortedNode],
+        by_name: Mapping[tuple[str, str], list[str]],
     ) -> Declared:
         renames = {}
         for node in declared.nodes:
@@ -157,8 +167,8 @@ class Project:
             Engine.DAGSTER, {key: self._described(node, key in stopped) for key, node in self.nodes.items()}
         )
 
-    def _described(self, node: Node, is_stopped: bool) -> Asset:
-        def dep(edge: Edge) -> Dep:
+    def _described(self, node: PortedNode, is_stopped: bool) -> Asset:
+        def dep(edge: AssetEdge) -> Dep:
             upstream = self.nodes[edge.key].partitions
             mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
             return Dep(edge.key, mapping, edge.loads)
@@ -189,25 +199,15 @@ class Project:
     ) -> Any:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
-        store = Store(self.nodes, self.resources, self.foreign)
         with self.resources.opening(configs=configs) as resources:
-            edge = Edge(key, parameter=parameter, metadata=metadata)
-            return store.load(edge, stored, replace(stored, asset=downstream), type_hint, resources, step)
+            edge = AssetEdge(key, parameter=parameter, metadata=metadata)
+            return self.store().load(
+                edge, stored, replace(stored, asset=downstream), type_hint, resources, step
+            )
 
-    def build(
-        self,
-        names: Names,
-        conditions: Conditions,
-        actions: Callable[[str], list[rs.AssetAction]],
-        load: LoadForeign | None = None,
-        hooks: Callable[[str], list[rs.Hook]] = lambda key: [],
-    ) -> list[rs.Asset]:
-        """The assets to run. `load` reads the values of those that `resolve` was told are foreign."""
-        store = Store(self.nodes, self.resources, self.foreign, load)
-        builder = Builder(
-            self.declared, store, names, self.rivers_resources.keys(), conditions, actions, hooks
-        )
-        return list(map(builder.asset, self.declared))
+    def store(self, load: LoadForeign | None = None) -> Store:
+        """`load` reads the values of the assets that `resolve` was told are foreign."""
+        return Store(self.nodes, self.resources, self.foreign, load)
 
 
 def _read(asset: Any, resources: set[str]) -> Declared:

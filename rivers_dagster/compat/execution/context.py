@@ -1,7 +1,7 @@
 """The context of a ported asset: rivers' own, with partition keys and windows as Dagster gave them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
@@ -9,15 +9,22 @@ from typing import Any, NamedTuple, Self
 import rivers as rs
 
 from rivers_dagster.compat.definitions.definition_view import DefinitionView
-from rivers_dagster.compat.definitions.nodes import Node
+from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 from rivers_dagster.host.asset_keys import AssetKey, key
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import metadata as typed_metadata
-from rivers_dagster.host.partitions.definitions import MultiPartitionKey, time_window
+from rivers_dagster.host.partitions.definitions import (
+    MultiPartitionKey,
+    definition_of,
+    key_texts,
+    rivers_key,
+    time_window,
+)
 from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.resources import Pool
+from rivers_dagster.host.steps.model import PartitionFailure
 
 
 class KeyRange(NamedTuple):
@@ -62,12 +69,19 @@ class Slice:
             raise RiversDagsterError(f"{self.asset} has no partitions, so it has no time window.")
         return time_window(self.partitions, self.keys)
 
+    @property
+    def rivers_context(self) -> rs.PartitionContext | None:
+        if not (self.partitions and self.keys):
+            return None
+        keys = [rivers_key(self.partitions, key) for key in self.keys]
+        return rs.PartitionContext(keys, definition_of(self.partitions))
+
 
 @dataclass
 class AssetContext:
     rivers: rs.AssetExecutionContext[Any]
     """rivers' own context. An attribute that is not defined here is looked up there."""
-    nodes: Sequence[Node]
+    nodes: Sequence[PortedNode]
     own: Slice
     inputs: Mapping[str, Slice]
     run: RunView
@@ -79,7 +93,10 @@ class AssetContext:
     config: Any = None
     op_config: Any = None
     op_name: str | None = None
+    selected: Collection[str] = ()
+    """The assets that this call is to produce."""
     added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
+    failed_partitions: list[PartitionFailure] = field(default_factory=list)
 
     def __getattr__(self, name: str) -> Any:
         if name == "rivers":
@@ -145,8 +162,7 @@ class AssetContext:
 
     @property
     def selected_asset_keys(self) -> set[AssetKey]:
-        selection = self.rivers.output_selection
-        return {AssetKey(node.key) for node in self.nodes if not selection or node.key in selection}
+        return set(map(AssetKey, self.selected))
 
     @property
     def selected_output_names(self) -> set[str]:
@@ -226,7 +242,13 @@ class AssetContext:
     def add_asset_metadata(self, metadata: Mapping[str, Any], asset_key: Any = None) -> None:
         self.add_output_metadata(metadata, key(asset_key) if asset_key else None)
 
-    def node(self, name: str | None = None) -> Node:
+    def mark_partition_failed(self, partition_key: rs.PartitionKey, error: str) -> None:
+        keys = key_texts(self.own.partitions, [partition_key]) if self.own.partitions else []
+        if not keys or not set(keys) <= set(self.own.keys):
+            raise RiversDagsterError(f"{partition_key} is not a partition that this step was run for.")
+        self.failed_partitions += (PartitionFailure(key, error) for key in keys)
+
+    def node(self, name: str | None = None) -> PortedNode:
         """The output with this name or key, or the only one."""
         if len(self.nodes) == 1 and name in (None, "result"):
             return self.nodes[0]

@@ -56,10 +56,6 @@ class RetryRequested(Exception):
         self.seconds_to_wait = seconds_to_wait or 0
 
 
-class FinalFailure(BaseException):
-    """Not an `Exception`, so a policy with `retry_on=[Exception]` does not retry it."""
-
-
 def retry_policy(
     max_retries: int = 1,
     delay: float | None = None,

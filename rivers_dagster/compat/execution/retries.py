@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import TypeVar
 
-from rivers_dagster.compat.execution.failures import Failure, FinalFailure, RetryRequested
+from rivers_dagster.compat.execution.failures import Failure, RetryRequested
+from rivers_dagster.host.steps.errors import FinalFailure
 
 T = TypeVar("T")
 

@@ -1,38 +1,53 @@
 """Moving values between assets, through the IO manager that each one names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, cast
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import Edge, Node
+from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, Slice
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext, UpstreamOutput, handle
+from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.resources import Opening, Pool
+from rivers_dagster.host.steps.model import Output
 
 DEFAULT_MANAGER = "io_manager"
 
-LoadForeign = Callable[[str, Sequence[str] | None, str, Any, Mapping[str, Any], Any], Any]
-"""From a bridged asset's key and partition keys, reader, hint, resources' config and input's metadata."""
+
+class LoadForeign(Protocol):
+    """Reads a bridged asset's value. `configs` is the `resources` of the run config."""
+
+    def __call__(
+        self,
+        host: Host,
+        key: str,
+        partitions: Sequence[str] | None,
+        hint: object,
+        configs: Mapping[str, object] | None = None,
+        metadata: Mapping[str, object] | None = None,
+    ) -> object: ...
 
 
 @dataclass(frozen=True)
 class Store:
-    nodes: Mapping[str, Node]
+    nodes: Mapping[str, PortedNode]
     pool: Pool
-    foreign: Mapping[str, Node]
+    foreign: Mapping[str, PortedNode]
     load_foreign: LoadForeign | None = None
 
-    def node(self, key: str) -> Node:
+    def node(self, key: str) -> PortedNode:
         return self.nodes.get(key) or self.foreign[key]
 
-    def is_native(self, key: str) -> bool:
-        """Whether the asset has a rivers handler, which rivers calls by itself."""
+    def handler(self, key: str, pool: Pool | None = None) -> rs.BaseIOHandler | None:
+        """The asset's rivers IO handler, if it has one in the place of an IO manager."""
         handler = self.nodes[key].io or DEFAULT_MANAGER if key in self.nodes else None
-        handler = self.pool.definitions.get(handler) if isinstance(handler, str) else handler
-        return isinstance(handler, rs.BaseIOHandler)
+        handler = (pool or self.pool).definitions.get(handler) if isinstance(handler, str) else handler
+        return handler if isinstance(handler, rs.BaseIOHandler) else None
 
     def slice(self, key: str, partition: rs.PartitionContext | None) -> Slice:
         partitions = self.node(key).partitions
@@ -40,36 +55,56 @@ class Store:
             key, partitions, key_texts(partitions, partition.keys) if partitions and partition else ()
         )
 
-    def manager(self, edge: Edge) -> str | None:
-        """The key of the IO manager that is called for this asset, unless rivers or Dagster calls one."""
+    def manager(self, edge: AssetEdge) -> str | None:
+        """The resource key of the IO manager or handler that is called for this asset, if it has one."""
         if edge.manager or edge.key not in self.nodes:
             return edge.manager
-        return None if self.is_native(edge.key) else self.nodes[edge.key].io or DEFAULT_MANAGER
+        manager = self.nodes[edge.key].io or DEFAULT_MANAGER
+        return manager if isinstance(manager, str) else None
 
     def save(
-        self, written: Slice, value: Any, resources: Opening, step: AssetContext | None = None
-    ) -> dict[str, Any]:
-        """Returns the metadata that the IO manager adds."""
+        self, written: Slice, value: object, resources: Opening, step: AssetContext | None = None
+    ) -> Output:
+        """Returns the metadata and data version that the IO manager adds."""
         node = self.nodes[written.asset]
+        if handler := self.handler(node.key, resources.pool):
+            metadata = (step.rivers.asset_metadata if step and not node.siblings else None) or _shown(node)
+            own = rs.OutputContext(node.key, metadata, written.rivers_context, _rivers_hint(node.hint))
+            handler.handle_output(own, value)
+            return Output(node.key, own.output_metadata or {}, own.drain_data_version())
         context = OutputContext(
             written, node.output_name, node.io_metadata, node.hint, resources.run_id, node.op_name, step=step
         )
         handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
-        return context.added_metadata
+        return Output(node.key, context.added_metadata)
 
     def load(
-        self, edge: Edge, stored: Slice, reader: Slice, hint: Any, resources: Opening, step: Any = None
-    ) -> Any:
+        self, edge: AssetEdge, stored: Slice, reader: Slice, hint: Any, resources: Opening, step: Any = None
+    ) -> object:
         """`step` is the reader's context, in either engine."""
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
             keys = stored.keys if stored.partitions else None
-            return self.load_foreign(edge.key, keys, reader.asset, hint, resources.configs, edge.metadata)
+            return self.load_foreign(step.instance, edge.key, keys, hint, resources.configs, edge.metadata)
         node = self.node(edge.key)
-        metadata = node.io_metadata if edge.key in self.nodes else node.metadata
+        if not edge.manager and (handler := self.handler(edge.key, resources.pool)):
+            if reader.partitions and stored.partitions and not stored.keys:
+                return None  # the partition mapping selects nothing
+            # Given no partition, a handler reads the whole asset.
+            partition = stored.rivers_context if reader.partitions or edge.mapping else None
+            details = _shown(node), partition, _rivers_hint(hint)
+            return handler.load_input(rs.InputContext(node.key, reader.asset, *details))
         upstream = UpstreamOutput(
-            stored, node.output_name, metadata, node.hint, op_name=node.op_name, step=step
+            stored, node.output_name, node.io_metadata, node.hint, op_name=node.op_name, step=step
         )
         context = InputContext(
             stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader, step=step
         )
         return resources.by_key(edge.manager or node.io or DEFAULT_MANAGER).load_input(context)
+
+
+def _shown(node: PortedNode) -> dict[str, str] | None:
+    return as_text(node.metadata) or None
+
+
+def _rivers_hint(hint: Any) -> type | None:
+    return None if hint is Any else cast("type | None", hint)

@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin
 
 import rivers as rs
 
-from rivers_dagster.compat.execution.failures import FinalFailure
+from rivers_dagster.host.steps.errors import FinalFailure
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
 from rivers_dagster.compat.execution.context import AssetContext
-from rivers_dagster.compat.execution.failures import FinalFailure
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.compat.ops.graphs import caller, is_composing
 from rivers_dagster.host.config import Config, schema_model
 from rivers_dagster.host.metadata import metadata as typed_metadata
+from rivers_dagster.host.steps.errors import FinalFailure
 
 NO_DEFAULT: Any = inspect.Parameter.empty
 

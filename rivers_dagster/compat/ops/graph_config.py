@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from rivers_dagster.compat.execution.failures import FinalFailure
 from rivers_dagster.compat.ops.graphs import Graph
 from rivers_dagster.host.config import GraphConfig, InvalidRunConfig, launch_model, step_config
+from rivers_dagster.host.steps.errors import FinalFailure
 
 
 def graph_model(graph: Graph) -> type[BaseModel] | None:

@@ -10,7 +10,6 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.execution.context import AssetContext
-from rivers_dagster.compat.execution.failures import FinalFailure
 from rivers_dagster.compat.execution.hooks import HookContext, call_hooks
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.ops.definitions import NO_DEFAULT, Nothing, Op, OpContext
@@ -19,6 +18,7 @@ from rivers_dagster.compat.ops.graphs import Call, Graph, Source, Wire
 from rivers_dagster.host.config import schema_values
 from rivers_dagster.host.instance import Halt
 from rivers_dagster.host.resources import ContextResources, Pool
+from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.rivers_internals.assets import retry_waits
 
 

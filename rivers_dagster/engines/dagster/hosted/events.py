@@ -16,7 +16,6 @@ from dagster._core.events import AssetObservationData, StepMaterializationData
 
 from rivers_dagster.engines.dagster.hosted.values import (
     DATA_VERSION,
-    SKIPPED,
     AssetEvent,
     as_request,
     restored,
@@ -25,6 +24,7 @@ from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.graph import MultiKeys
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import key_text, key_texts, rivers_key
+from rivers_dagster.host.steps.model import SKIPPED
 from rivers_dagster.host.storage.reported_events import OBSERVED, report
 
 Type = dg.DagsterEventType

@@ -18,19 +18,30 @@ from rivers_dagster.engines.dagster.hosted.jobs import QUIET, Setting
 from rivers_dagster.engines.dagster.hosted.upstream import show_real_outputs
 from rivers_dagster.engines.dagster.hosted.values import encodable
 from rivers_dagster.engines.importing import is_user_file
+from rivers_dagster.host.steps.records import StepFailure
+from rivers_dagster.rivers_internals.logs import log_handlers
 
 Log = Callable[[int, str], None]
 
 _logs_by_thread: dict[int | None, Log] = {}
 _WORTH_LOGGING = ("STEP_UP_FOR_RETRY", "STEP_SKIPPED", "HOOK_ERRORED", "STEP_EXPECTATION_RESULT")
 
+# What `get_dagster_logger` logs reaches rivers through `_Relay`, and would again through the root logger.
+for _handler in log_handlers():
+    _handler.filters.insert(0, lambda record: not hasattr(record, LOG_RECORD_METADATA_ATTR))
+
 
 @dataclass
 class Outcome:
     events: list[dg.EventLogRecord] = field(default_factory=list)
     checks: list[Any] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    """By the name of the op or graph. What failed before any op ran has an empty name."""
+    failures: list[StepFailure] = field(default_factory=list)
+    """What failed before any op ran has an empty step key."""
+
+
+def node_of(failure: StepFailure) -> str:
+    """The name of the job's op or graph that the failed step is in."""
+    return failure.step_key.split(".")[0].split("[")[0]
 
 
 class _Job(InMemoryJob):
@@ -61,14 +72,20 @@ class _Relay(logging.Handler):
 
 
 def explain(error: SerializableErrorInfo | None) -> str:
+    failure = error and _failure("", error)
+    return f"{failure}\n{failure.traceback}".strip() if failure else ""
+
+
+def _failure(step_key: str, error: SerializableErrorInfo) -> StepFailure:
     """The user's own exception, with the frames of their code, and without Dagster's wrapping."""
-    if error is None:
-        return ""
     while error.cause and (error.cls_name or "").startswith(("Dagster", "RetryRequested", "HookExecution")):
         error = error.cause
     frames = [frame for frame in error.stack if is_user_file(frame.strip().removeprefix('File "'))]
     cause = f"\nCaused by {explain(error.cause)}" if error.cause else ""
-    return encodable(f"{error.message.strip()}\n{''.join(frames)}".strip() + cause)
+    name, text = error.cls_name or "", error.message.strip()
+    prefix, _, message = text.partition(": ")
+    message = message if name and prefix.endswith(name) else text
+    return StepFailure(step_key, (), name, encodable(message), encodable("".join(frames).rstrip() + cause))
 
 
 def execute(
@@ -95,13 +112,15 @@ def execute(
         show_real_outputs(plan, maker)
         for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
             if event.is_step_failure:
-                node = (event.step_key or "").split(".")[0].split("[")[0]
-                outcome.failures.setdefault(node, explain(event.step_failure_data.error))
+                error = event.step_failure_data.error
+                assert error
+                outcome.failures.append(_failure(event.step_key or "", error))
             elif event.event_type is dg.DagsterEventType.ASSET_CHECK_EVALUATION:
                 outcome.checks.append(event.event_specific_data)
-    except dg.DagsterError as error:
-        cause = getattr(error, "user_exception", None)
-        outcome.failures[""] = f"{error}\n{type(cause).__name__}: {cause}" if cause else str(error)
+    except dg.DagsterError as refusal:
+        cause = getattr(refusal, "user_exception", None)
+        message = f"{refusal}\n{type(cause).__name__}: {cause}" if cause else str(refusal)
+        outcome.failures.append(StepFailure("", (), type(refusal).__name__, message))
     finally:
         _logs_by_thread.pop(threading.get_ident(), None)
     return outcome

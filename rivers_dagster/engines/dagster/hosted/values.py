@@ -6,10 +6,11 @@ from typing import Any, cast
 
 import dagster as dg
 import rivers as rs
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluation
 from dagster._serdes import pack_value, unpack_value
 
-from rivers_dagster.compat.definitions.checks import check_entry
 from rivers_dagster.host.metadata import MetadataValue
+from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
 from rivers_dagster.host.triggers import requests
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation
@@ -20,8 +21,6 @@ _TAGS = "rivers-dagster/tags"
 """The metadata entry for the tags that a step gave its event, as a rivers event has none."""
 _PACKED = "rivers-dagster/typed"
 """The entry for Dagster's own form of the values that rivers shows as JSON, such as a table's schema."""
-SKIPPED = "rivers-dagster/skipped"
-"""In the metadata of the observation that stands for an output which was not produced."""
 
 _TYPED: dict[type, Any] = {
     dg.TextMetadataValue: MetadataValue.text,
@@ -110,9 +109,14 @@ def as_request(event: AssetEvent) -> requests.AssetEvent:
     return kind(key, event.description, metadata, partition, dict(event.tags or {}))
 
 
-def check_metadata(evaluation: Any) -> dict[str, dg.MetadataValue[Any]]:
-    """A check's result, as an entry in the metadata of its asset."""
+def check_record(evaluation: AssetCheckEvaluation, blocking: bool = False) -> CheckRecord:
     values = {name: plain(value) for name, value in evaluation.metadata.items()}
-    severity = evaluation.severity.value
-    entry = check_entry(evaluation.check_name, evaluation.passed, severity, evaluation.description, values)
-    return {name: dg.MetadataValue.json(result) for name, result in entry.items()}
+    status = CheckStatus.SUCCEEDED if evaluation.passed else CheckStatus.FAILED
+    key, severity = evaluation.asset_key.to_user_string(), evaluation.severity.value
+    return CheckRecord(key, evaluation.check_name, status, severity, blocking, evaluation.description, values)
+
+
+def check_metadata(evaluation: AssetCheckEvaluation) -> dict[str, dg.MetadataValue[Any]]:
+    """A check's result, as an entry in the metadata of its asset."""
+    name, result = check_record(evaluation).entry()
+    return {name: dg.MetadataValue.json(result)}

@@ -21,7 +21,6 @@ def ops():
 
 
 job = dg.define_asset_job("written", config={"ops": {"load": {"config": {"rows": 3}}}})
-XFAIL = {"ported": "An asset with no schema gets no config."}
 defs = dg.Definitions(assets=[load], jobs=[job, ops])
 
 

@@ -1,0 +1,125 @@
+"""Describing each ported definition to the host, which builds its rivers asset."""
+
+import inspect
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
+from rivers_dagster.compat.execution.body import KeyedHandler, PortedBody, PortedDefinitions, StoredValues
+from rivers_dagster.compat.execution.hooks import once_for_step
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, Store
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
+from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.config import launch_model
+from rivers_dagster.host.metadata import as_text
+from rivers_dagster.host.names import Names
+from rivers_dagster.host.workers.definitions import SharedDefinitions
+
+
+class PortedSteps:
+    def __init__(
+        self, declared: Sequence[Declared], store: Store, held_by_rivers: Collection[str], names: Names
+    ) -> None:
+        """`held_by_rivers` are the keys of the resources that a launch can configure."""
+        self._declared, self._store, self._held = declared, store, held_by_rivers
+        self._names = names
+        picklable = (replace(one, source=None) for one in declared)
+        by_key = {node.key: one for one in picklable for node in one.nodes}
+        shared = SharedDefinitions[PortedDefinitions].of(PortedDefinitions(by_key, store), is_picklable=True)
+        self.body = PortedBody(shared)
+        """It executes any ported asset, and the ported checks of any asset."""
+        self._values = StoredValues(rivers_dagster_source=(shared, self._names))
+        for node in (*store.nodes.values(), *store.foreign.values()):
+            for key in (key for check in node.checks for key in check.resources):
+                store.pool.require(key, node.key)
+
+    def definitions(self) -> list[StepDefinition]:
+        return [self._step(one) for one in self._declared if not _is_plain(one)]
+
+    def plain_assets(self) -> list[rs.Asset]:
+        """rivers' own graph assets and external assets, which it runs by itself."""
+        plain = list(filter(_is_plain, self._declared))
+        for node in (one.nodes[0] for one in plain):
+            if (name := self._names.name(node.key)) != node.key:
+                raise RiversDagsterError(
+                    f"{node.key!r} is a plain rivers graph or external asset, which cannot be renamed. "
+                    f"Name it {name!r}, or pass separator='/' to the repository."
+                )
+            if node.checks:
+                raise RiversDagsterError(
+                    f"{node.key!r} is a plain rivers graph or external asset, which cannot have checks. "
+                    "Declare it with compat.graph or compat.Spec."
+                )
+        return [one.source for one in plain]
+
+    def _step(self, declared: Declared) -> StepDefinition:
+        source, body, first = declared.source, declared.body, declared.nodes[0]
+        outputs = [
+            OutputDefinition(node, as_text(node.metadata), self._handler(node)) for node in declared.nodes
+        ]
+        if body is None:
+            return StepDefinition(outputs=outputs, bodies=[self.body] if first.checks else [])
+        for key in body.options.resources:
+            self._store.pool.require(key, first.key)
+        inputs = declared.inputs
+        stored = [*(AssetEdge(node.key) for node in declared.nodes), *inputs.values()]
+        used = [*body.resources, *body.options.resources, *map(self._store.manager, stored)]
+        function, is_multi = inspect.unwrap(body.function), isinstance(source, rs.MultiAsset)
+        return StepDefinition(
+            outputs=outputs,
+            bodies=[self.body],
+            name=source.name if is_multi else None,
+            function=body.function,
+            batch_size=_batch_size(declared),
+            yields=inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
+            reports_events=len(outputs) > 1 and not first.can_subset,
+            config=launch_model(body.config) if body.config else None,
+            resources=[key for key in dict.fromkeys(used) if key and key in self._held],
+            inputs={
+                edge.key: body.hints.get(parameter, Any)
+                for parameter, edge in inputs.items()
+                if self._is_loaded_by_rivers(declared, edge)
+            },
+            pools={body.options.pool: 1} if body.options.pool else dict(source.pool or ()),
+            hooks=[once_for_step(hook, source.name) if is_multi else hook for hook in source.hooks or ()],
+            actions=source.actions or (),
+            condition=declared.rivers_condition,
+            retry=source.retry,
+            rivers_retries=True,
+            compute=source.compute,
+            backfill_strategy=source.backfill_strategy,
+        )
+
+    def _is_loaded_by_rivers(self, declared: Declared, edge: AssetEdge) -> bool:
+        """Only rivers can follow its own partition mappings. The step loads every other input."""
+        is_own = any(edge.key == node.key for node in declared.nodes)
+        return (
+            isinstance(edge.mapping, rs.PartitionMapping)
+            and bool(self._store.handler(edge.key))
+            and not is_own
+        )
+
+    def _handler(self, node: PortedNode) -> rs.BaseIOHandler | str:
+        if (handler := self._store.handler(node.key)) is None:
+            if node.io:
+                self._store.pool.require(node.io, node.key)
+            return self._values
+        if self._names.name(node.key) == node.key:
+            return node.io or DEFAULT_MANAGER
+        return KeyedHandler(rivers_dagster_handler=handler, rivers_dagster_key=str(node.key))
+
+
+def _is_plain(declared: Declared) -> bool:
+    return declared.body is None and isinstance(declared.source, rs.Asset)
+
+
+def _batch_size(declared: Declared) -> int | None:
+    """A multi-asset has no strategy in rivers, so the backfill's own decides."""
+    strategy = declared.source.backfill_strategy
+    if strategy is None:
+        return None if isinstance(declared.source, rs.MultiAsset) else 1
+    return 1 if isinstance(strategy, rs.BackfillStrategy.MultiRun) else None

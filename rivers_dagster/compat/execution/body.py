@@ -1,0 +1,99 @@
+"""What the host and rivers are given in the place of ported functions and IO managers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.nodes import Declared
+from rivers_dagster.compat.execution.checks import run_checks
+from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.functions import FunctionExecution
+from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.names import Names
+from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
+from rivers_dagster.host.workers.definitions import SharedDefinitions
+
+
+@dataclass(frozen=True)
+class PortedDefinitions:
+    by_key: Mapping[str, Declared]
+    store: Store
+
+
+@dataclass(frozen=True)
+class PortedBody:
+    definitions: SharedDefinitions[PortedDefinitions]
+
+    def resource(self, key: str) -> object:
+        return self.definitions.require().store.pool.definitions[key]
+
+    def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
+        definitions, produced = self.definitions.require(), {}
+        for event in self._produce(definitions, call, host):
+            if isinstance(event, Output):
+                produced[event.key] = event
+            yield event
+        checked: Sequence[str] = [*produced, *call.checked]
+        yield from run_checks(checked, definitions.store, call, host)
+
+    def _produce(self, definitions: PortedDefinitions, call: StepCall, host: Host) -> Iterator[StepEvent]:
+        first = next(iter([*call.keys, *call.checked]))
+        declared = definitions.by_key.get(first)
+        if call.keys and declared is None:
+            raise RiversDagsterError(f"The project no longer defines {first}. Reload it.")
+        if declared is None:  # Dagster has done the step's own work
+            return
+        if declared.body is None:
+            yield from map(Output, call.keys)  # running an external asset only records that it was updated
+        else:
+            yield from FunctionExecution(declared, definitions.store, call, host).events()
+
+
+class KeyedHandler(rs.BaseIOHandler):
+    """A rivers handler that is told an asset's key, as it derives the value's place from that."""
+
+    rivers_dagster_handler: object
+    rivers_dagster_key: str
+
+    def handle_output(self, context: rs.OutputContext, obj: object) -> None:
+        keyed = rs.OutputContext(
+            self.rivers_dagster_key, context.asset_metadata, context.partition, context.type_hint
+        )
+        cast(rs.BaseIOHandler, self.rivers_dagster_handler).handle_output(keyed, obj)
+        context.add_output_metadata(dict(keyed.output_metadata or {}))
+        if version := keyed.drain_data_version():
+            context.register_data_version(version)
+
+    def load_input(self, context: rs.InputContext) -> object:
+        details = context.downstream_asset, context.asset_metadata, context.partition, context.type_hint
+        return cast(rs.BaseIOHandler, self.rivers_dagster_handler).load_input(
+            rs.InputContext(self.rivers_dagster_key, *details)
+        )
+
+
+class StoredValues(rs.BaseIOHandler):
+    """Gives rivers an asset's values through its IO manager. A step stores its own."""
+
+    rivers_dagster_source: object
+
+    def _source(self) -> tuple[Store, Names]:
+        source = cast(tuple[SharedDefinitions[PortedDefinitions], Names], self.rivers_dagster_source)
+        return source[0].require().store, source[1]
+
+    def handle_output(self, context: rs.OutputContext, obj: object) -> None:
+        store, names = self._source()
+        written = store.slice(names.key(context.asset_name), context.partition)
+        with store.pool.opening() as resources:
+            context.add_output_metadata(dict(store.save(written, obj, resources).metadata))
+
+    def load_input(self, context: rs.InputContext) -> object:
+        store, names = self._source()
+        stored = store.slice(names.key(context.asset_name), context.partition)
+        reader = Slice(names.key(context.downstream_asset), stored.partitions, stored.keys)
+        with store.pool.opening() as resources:
+            return store.load(AssetEdge(stored.asset), stored, reader, context.type_hint or Any, resources)

@@ -1,0 +1,117 @@
+"""The context, resources and inputs that one call of a ported function or check is given."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import rivers as rs
+from pydantic import BaseModel
+
+from rivers_dagster.compat.definitions.nodes import Body, PortedNode
+from rivers_dagster.compat.execution.context import AssetContext, RunView, Slice
+from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.execution.type_checks import check_type
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.assets.builder import tags
+from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.config import schema_values, step_config
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.mappings import lacks_upstream, upstream_keys
+from rivers_dagster.host.resources import ContextResources, Opening, Pool
+from rivers_dagster.host.steps.model import StepCall
+from rivers_dagster.host.steps.selection import chosen_checks
+
+
+class StepScope:
+    def __init__(
+        self, nodes: Sequence[PortedNode], store: Store, call: StepCall, host: Host, body: Body | None = None
+    ) -> None:
+        """Without a `body` it is for a check of the one node."""
+        self._nodes, self._store, self._call, self._host, self._body = nodes, store, call, host, body
+        self._run = host.run(call.run_id)
+        self.own = Slice(nodes[0].key, nodes[0].partitions, call.partitions if nodes[0].partitions else ())
+
+    @cached_property
+    def selected_checks(self) -> list[tuple[str, str]]:
+        """Of those whose results the asset's own function gives."""
+        keys = {*self._call.keys, *self._call.checked}
+        specs = (
+            (node.key, spec.name) for node in self._nodes if node.key in keys for spec in node.check_specs
+        )
+        return [check for check in specs if self.is_chosen(*check)]
+
+    def is_chosen(self, key: str, check: str) -> bool:
+        chosen = chosen_checks(self._run.tags)
+        return chosen is None or f"{key}:{check}" in chosen
+
+    @contextmanager
+    def context(
+        self, resource_keys: Iterable[str], inputs: Mapping[str, AssetEdge], attempt: int = 0
+    ) -> Iterator[tuple[AssetContext, Opening]]:
+        run, call = self._run, self._call
+        run_config = self._host.ask(Host.step_config, call.run_id) if run.job_name else run.run_config
+        written = run_config.get("ops", {}).get(self._body.op_name, {}).get("config") if self._body else None
+        model = self._body and self._body.config
+        config = step_config(model, written or {}, call.config) if model else None
+        pool = Pool({**self._store.pool.definitions, **call.resources})
+        with pool.opening(run.id, run_config.get("resources")) as opening:
+            context = AssetContext(
+                self._rivers_context(),
+                self._nodes,
+                self.own,
+                {name: self._slice(edge) for name, edge in inputs.items()},
+                RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run_config),
+                self._host,
+                ContextResources({key: opening.by_key(key) for key in sorted(resource_keys)}),
+                pool,
+                attempt,
+                config,
+                schema_values(config) if model else written,
+                self._nodes[0].op_name,
+                call.keys,
+            )
+            yield context, opening
+
+    def _rivers_context(self) -> rs.AssetExecutionContext[BaseModel | None]:
+        """For this batch, in whichever process, and with keys in the place of rivers' names."""
+        first, call = self._nodes[0], self._call
+        return rs.AssetExecutionContext(
+            self._body.name if self._body and first.siblings else first.key,
+            tags(first.tags),
+            list(first.kinds),
+            first.group,
+            first.code_version,
+            dict(call.asset_metadata) if call.asset_metadata else None,
+            self.own.rivers_context,
+            bool(first.siblings),
+            list(call.keys) if first.siblings else [],
+            call.config,
+            call.run_id,
+        )
+
+    def _slice(self, edge: AssetEdge) -> Slice:
+        partitions, own = self._store.node(edge.key).partitions, self.own
+        if partitions is None or edge.key in self._call.inputs:
+            return Slice(edge.key, partitions)
+        lookup = self._host.get_dynamic_partitions
+        keys = upstream_keys(own.partitions, own.keys, partitions, edge.dagster_mapping, lookup)
+        return Slice(edge.key, partitions, keys)
+
+    def load(
+        self, edge: AssetEdge, hint: object, reader: str, context: AssetContext, resources: Opening
+    ) -> object:
+        """The value of one of the inputs that `context` was made with."""
+        own, partitions = self.own, self._store.node(edge.key).partitions
+        if edge.key in self._call.inputs:
+            value = self._call.inputs[edge.key]
+        elif lacks_upstream(own.partitions, own.keys, partitions, edge.dagster_mapping):
+            raise RiversDagsterError(
+                f"{own.asset} needs partitions that {edge.key} does not have. To run with the others, "
+                "give the input a TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True."
+            )
+        else:
+            value = self._store.load(
+                edge, context.inputs[edge.parameter or ""], own, hint, resources, context
+            )
+        check_type(value, hint, f"The input {edge.parameter!r} of {reader}")
+        return value

@@ -1,0 +1,1 @@
+"""The facts about each asset, and the rivers asset that is built from them."""

@@ -1,0 +1,1 @@
+"""Running one step by Dagster's rules, whichever engine executes its body."""

@@ -1,0 +1,99 @@
+"""What passes between the host and the body of a step. All of it can be sent to another process."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import rivers as rs
+from pydantic import BaseModel
+
+from rivers_dagster.graph import Partitions
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.steps.records import CheckRecord, StepFailure
+from rivers_dagster.host.triggers.requests import AssetEvent
+from rivers_dagster.host.workers.definitions import SharedDefinitions
+
+SKIPPED = "rivers-dagster/skipped"
+"""In the metadata of the observation that stands for an output which was not produced."""
+
+EventMetadata = Mapping[str, str | int | float | bool | rs.MetadataValue | None]
+
+
+@dataclass(frozen=True)
+class Output:
+    """One of the step's assets was materialized or observed. Its value has been stored."""
+
+    key: str
+    metadata: EventMetadata = field(default_factory=dict)
+    data_version: str | None = None
+    is_materialization: bool = True
+    tags: Sequence[str] | None = None
+
+
+class PartitionFailure(NamedTuple):
+    partition: str
+    message: str
+
+
+StepEvent = Output | CheckRecord | StepFailure | PartitionFailure | AssetEvent
+"""A `StepFailure` is a check's. An `AssetEvent` is of an asset or partition that was not selected."""
+
+
+@dataclass(frozen=True)
+class StepCall:
+    """One execution of a body, for one batch of partitions."""
+
+    run_id: str
+    keys: Sequence[str]
+    """The assets to produce. Their checks run too."""
+    checked: Sequence[str] = ()
+    """The assets whose checks alone run."""
+    partitions: Sequence[str] = ()
+    config: BaseModel | None = None
+    """What a launch in rivers has set."""
+    resources: Mapping[str, object] = field(default_factory=dict)
+    """Those that rivers holds, with what a launch has set."""
+    inputs: Mapping[str, object] = field(default_factory=dict)
+    """The values that rivers has loaded, by asset."""
+    asset_metadata: Mapping[str, str] | None = None
+    produced: Sequence[Output] = ()
+    """What an earlier body of this step produced, which rivers has yet to store."""
+    rivers_retries: bool = False
+    """Whether rivers would call the step again if the body raised."""
+
+    @property
+    def event_partitions(self) -> Sequence[str | None]:
+        """An asset has one event for each of these."""
+        return [*self.partitions] or [None]
+
+
+class StepBody(Protocol):
+    """The part of a step that differs between ported and adapted definitions."""
+
+    @property
+    def definitions(self) -> SharedDefinitions[object]: ...
+
+    def resource(self, key: str) -> object:
+        """A resource as the definitions give it to rivers."""
+
+    def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
+        """Raises if the assets' own function fails."""
+
+
+@dataclass(frozen=True)
+class Step:
+    names: Mapping[str, str]
+    """rivers' name for each output, by its key."""
+    bodies: tuple[StepBody, ...]
+    step_key: str
+    """Dagster's name for the step."""
+    partitions: Partitions | None
+    batch_size: int | None
+    deps: Mapping[str, Sequence[str]]
+    """Each output's deps on other steps."""
+    unreliable_deps: frozenset[str]
+    """The deps that can fail or be skipped without rivers holding this step back."""
+    is_multi: bool
+    holds_outputs: bool
+    """Its events wait for its end: for its checks, its hooks, or the result of a retry."""
+    rivers_retries: bool

@@ -1,0 +1,1 @@
+"""The processes in which the steps of the daemon's runs execute, each on a fresh import of the project."""

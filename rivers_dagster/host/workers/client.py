@@ -1,0 +1,117 @@
+"""Executing a step's body in the right process."""
+
+import os
+import pickle
+import sys
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing import current_process
+from multiprocessing.connection import Client
+
+import cloudpickle
+import rivers as rs
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.steps.model import StepBody, StepCall, StepEvent
+from rivers_dagster.host.workers import worker as remote
+from rivers_dagster.host.workers.messages import Finished, Logged, Printed
+from rivers_dagster.host.workers.pool import POOL, Worker
+
+_origins: dict[str, bool] = {}
+"""Whether the daemon launched each recent run."""
+
+
+class WorkerDied(RiversDagsterError):
+    """The process that was executing a step ended before the step did."""
+
+
+def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEvent]:
+    """In a worker of the run if the daemon launched it, and otherwise here."""
+    host = runtime.host
+    launched = host.ask(_launched_resources, call.run_id)
+    if launched is None or (package := body.definitions.package) is None:
+        yield from remote.execute_here(body, call, host)
+        return
+    worker = host.ask(_acquire, call.run_id, package)
+    finished = None
+    try:
+        config = call.config if call.config is not None and call.config.model_fields_set else None
+        resources = {key: launched.get(key, {}) for key in call.resources}
+        # The call may name the project's classes, so the worker opens it once it has imported those.
+        sent = cloudpickle.dumps(replace(call, config=config, resources=resources))
+        request = pickle.dumps((remote.run_step, (bytes(current_process().authkey), runtime, body, sent)))
+        finished = yield from _converse(worker, request)
+    finally:
+        reason = host.ask(_release, call.run_id, worker, finished is not None)
+    if finished is None:
+        raise WorkerDied(reason)
+    if finished.error:
+        if finished.is_interrupted:
+            host.ask(_require_not_terminated, call.run_id)
+        raise finished.error.rebuilt()
+
+
+def _converse(worker: Worker, request: bytes) -> Generator[StepEvent, None, Finished | None]:
+    """Returns None if the worker dies."""
+    with suppress(EOFError, ConnectionError, FileNotFoundError), Client(worker.address) as connection:
+        connection.send_bytes(request)
+        while not isinstance(message := connection.recv(), Finished):
+            if isinstance(message, Printed):
+                getattr(sys, message.stream).write(message.text)
+            elif isinstance(message, Logged):
+                message.emit()
+            elif isinstance(message, str):
+                return Finished.failed(RiversDagsterError(f"The worker could not load the step.\n{message}"))
+            else:
+                yield message
+        return message
+    return None
+
+
+def _launched_resources(host: Host, run_id: str) -> Mapping[str, Mapping[str, object]] | None:
+    """What the run's launch has set for each resource. None if its steps need no worker."""
+    _require_not_terminated(host, run_id)
+    if not hasattr(os, "fork") or not _is_launched_by_daemon(host, run_id):
+        return None
+    record = host.storage.get_run(run_id)
+    return dict((record.config or {}).get("resources", {})) if record else {}
+
+
+def _acquire(host: Host, run_id: str, package: str) -> Worker:
+    return POOL.acquire(host, host.run(run_id).id, package)
+
+
+def _release(host: Host, run_id: str, worker: Worker, is_idle: bool) -> str | None:
+    return (POOL.release if is_idle else POOL.discard)(host.run(run_id).id, worker)
+
+
+def _require_not_terminated(host: Host, run_id: str) -> None:
+    POOL.require_not_terminated(host.run(run_id).id)
+
+
+def is_server() -> bool:
+    """Whether this process serves a code location, for `rivers dev` or `rivers serve`."""
+    return "RIVERS_MODULE" in os.environ and not remote.is_worker()
+
+
+def _is_launched_by_daemon(host: Host, run_id: str) -> bool:
+    if not isinstance(host.repository, rs.CodeRepository) or "RIVERS_RUN_ID" in os.environ:
+        return False  # Dagster, or Kubernetes, has started this process for the step
+    if run_id not in _origins:
+        if len(_origins) > 1024:
+            _origins.clear()
+        _origins[run_id] = is_server() or _was_requested(host, host.run(run_id).id)
+    return _origins[run_id]
+
+
+def _was_requested(host: Host, run_id: str) -> bool:
+    """By a trigger, or through the queue. A call such as `repo.materialize()` starts its run at once."""
+    record = host.storage.get_run(run_id)
+    if host.run(run_id).request_id or (
+        record and record.launched_by.kind in ("sensor", "schedule", "condition")
+    ):
+        return True
+    return any(event.event_type == "RunQueued" for event in host.storage.get_events_for_run(run_id))

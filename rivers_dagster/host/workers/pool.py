@@ -1,0 +1,232 @@
+"""The workers of each run, kept by the process that the daemon runs in."""
+
+import atexit
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.metadata import distributions
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+from weakref import ref
+
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.instance import Host
+from rivers_dagster.host.workers import fork_server
+from rivers_dagster.host.workers.definitions import is_library
+
+_GRACE_SECONDS = 5
+_POLL_SECONDS = 0.5
+_ENGINES = frozenset({"dagster", "rivers", "rivers_dagster"})
+_UNFINISHED = ("Queued", "NotStarted", "Started")
+
+
+class Worker(NamedTuple):
+    pid: int
+    address: str
+
+
+class _Server:
+    """The daemon's end of a `ForkServer`."""
+
+    def __init__(self, project: Collection[str]) -> None:
+        self._lock = threading.Lock()
+        own, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", fork_server.__file__, str(theirs.fileno())]
+            # In a session of its own, Ctrl-C does not reach the runs that rivers is letting finish.
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+        self._connection: Connection[object, Any] = Connection(own.detach())
+        project = {*project, *_installed_from_source()}
+        self._connection.send((os.getpid(), sys.path, sys.argv, _libraries(project), project))
+
+    def ask(self, method: Callable[..., object], *arguments: object) -> Any:
+        """None if the server is gone."""
+        with self._lock, suppress(EOFError, OSError):
+            self._connection.send((method.__name__, arguments))
+            return self._connection.recv()
+        return None
+
+    def wait(self, is_done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while not is_done() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+
+def _libraries(project: Collection[str]) -> dict[str, list[str]]:
+    """The modules that this process has loaded from each package that is not the project's."""
+    found = defaultdict(list)
+    for name, module in list(sys.modules.items()):
+        package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__") or ""
+        if (is_library(file) or package in _ENGINES) and package not in project and "__main__" not in name:
+            found["" if package in sys.stdlib_module_names else package].append(name)
+    return dict(found)
+
+
+@lru_cache(maxsize=1)
+def _installed_from_source() -> frozenset[str]:
+    """The packages that were installed from a folder or a repository, as a team's own code is."""
+    own = (
+        each
+        for each in distributions()
+        if each.read_text("direct_url.json") and (each.read_text("INSTALLER") or "").strip() != "conda"
+    )
+    files = (file for each in own for file in each.files or () if file.suffix == ".py")
+    return frozenset(file.parts[0].removesuffix(".py") for file in files) - _ENGINES
+
+
+@dataclass
+class _Run:
+    host: "ref[Host]"
+    server: _Server
+    idle: list[Worker] = field(default_factory=list)
+    busy: set[Worker] = field(default_factory=set)
+
+
+class WorkerPool:
+    """A run has a worker for each of its steps that run at once. They exit when it ends."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._servers: dict[str, _Server] = {}
+        """By the project's top package."""
+        self._runs: dict[str, _Run] = {}
+        self._terminated: dict[str, str] = {}
+        self._closing = threading.Event()
+        self._monitor: threading.Thread | None = None
+
+    def server(self, package: str) -> _Server:
+        with self._lock:
+            if package not in self._servers:
+                self._servers[package] = _Server([package])
+            return self._servers[package]
+
+    def require_not_terminated(self, run_id: str) -> None:
+        if reason := self._terminated.get(run_id):
+            raise RiversDagsterError(reason)
+
+    def acquire(self, host: Host, run_id: str, package: str) -> Worker:
+        with self._lock:
+            run = self._runs.setdefault(run_id, _Run(ref(host), self.server(package)))
+            worker = run.idle.pop() if run.idle else None
+            self._start_monitor()
+        if worker is None or not run.server.ask(fork_server.ForkServer.is_alive, worker.pid):
+            worker = self._fork(run, package)
+        with self._lock:
+            self._runs[run_id] = run
+            (run.idle.append if run_id in self._terminated else run.busy.add)(worker)
+        self.require_not_terminated(run_id)
+        return worker
+
+    def _fork(self, run: _Run, package: str) -> Worker:
+        # The workers of the run before may hold locks, as on a database file.
+        self._sweep()
+        run.server.wait(lambda: not run.server.ask(fork_server.ForkServer.is_retiring))
+        if (forked := run.server.ask(fork_server.ForkServer.fork)) is None:
+            with self._lock:
+                if self._servers.get(package) is run.server:
+                    del self._servers[package]
+                run.server = self.server(package)
+            if (forked := run.server.ask(fork_server.ForkServer.fork)) is None:
+                raise RiversDagsterError("No worker could be started for the run. See the daemon's log.")
+        return Worker(*forked)
+
+    def release(self, run_id: str, worker: Worker) -> None:
+        with self._lock:
+            self._runs[run_id].busy.discard(worker)
+            self._runs[run_id].idle.append(worker)
+
+    def discard(self, run_id: str, worker: Worker) -> str:
+        """End a worker that has not finished its step. Returns what became of it."""
+        server, methods = self._runs[run_id].server, fork_server.ForkServer
+        server.wait(lambda: not server.ask(methods.is_alive, worker.pid))
+        server.ask(methods.send_signal, worker.pid, signal.SIGKILL)
+        code = server.ask(methods.exit_code, worker.pid)
+        with self._lock:
+            self._runs[run_id].busy.discard(worker)
+        return self._terminated.get(run_id) or _describe_exit(code)
+
+    def terminate(self, run_id: str, reason: str) -> None:
+        with self._lock:
+            if run_id in self._terminated:
+                return
+            self._terminated[run_id] = reason
+            if len(self._terminated) > 1024:
+                del self._terminated[next(iter(self._terminated))]
+        self._signal(run_id, signal.SIGINT)  # as in Dagster, so that `finally` blocks run
+        kill = threading.Timer(_GRACE_SECONDS, self._signal, (run_id, signal.SIGKILL))
+        kill.daemon = True
+        kill.start()
+
+    def _signal(self, run_id: str, number: int) -> None:
+        if run := self._runs.get(run_id):
+            for worker in list(run.busy):
+                run.server.ask(fork_server.ForkServer.send_signal, worker.pid, int(number))
+
+    def _start_monitor(self) -> None:
+        def watch() -> None:
+            while not self._closing.wait(_POLL_SECONDS):
+                self._sweep()
+
+        if self._monitor is None:
+            self._monitor = threading.Thread(target=watch, name="rivers-dagster-workers", daemon=True)
+            self._monitor.start()
+            atexit.register(self._close)
+
+    def _sweep(self) -> None:
+        """rivers tells nobody that a run has ended or been cancelled."""
+        for run_id, run in list(self._runs.items()):
+            with suppress(Exception):  # the storage may be out of reach for a while
+                host = run.host()
+                record = host.storage.get_run(run_id) if host and host.bound else None
+                if host and record and record.status in _UNFINISHED:
+                    if run.busy and host.storage.is_cancelled(run_id):
+                        self.terminate(run_id, "The run was cancelled.")
+                else:
+                    self._retire(run_id, run)
+
+    def _retire(self, run_id: str, run: _Run) -> None:
+        with self._lock:
+            idle, run.idle = run.idle, []
+            if not run.busy:
+                self._runs.pop(run_id, None)
+        for worker in idle:
+            run.server.ask(fork_server.ForkServer.retire, worker.pid)
+
+    def _close(self) -> None:
+        """Let idle workers exit by themselves. The server kills the others once this process is gone."""
+        self._closing.set()
+        if self._monitor:
+            self._monitor.join()
+        for run_id, run in list(self._runs.items()):
+            self._retire(run_id, run)
+        for server in self._servers.values():
+            server.wait(lambda server=server: not server.ask(fork_server.ForkServer.is_retiring))  # type: ignore[misc]
+
+
+def _describe_exit(code: int | None) -> str:
+    if code is None:
+        return "The step's worker process was lost."
+    if code >= 0:
+        return f"The step's worker process exited with code {code}."
+    cause = ", as when the machine runs out of memory" if -code == signal.SIGKILL else ""
+    return f"The step's worker process was ended by signal {-code} ({signal.strsignal(-code)}){cause}."
+
+
+POOL = WorkerPool()
+
+
+def terminate_run(run_id: str, reason: str) -> None:
+    """Interrupt the run's steps, and fail them and all later ones with `reason`. Call it in the daemon."""
+    POOL.terminate(run_id, reason)

@@ -1,0 +1,230 @@
+"""The steps of a run that the daemon launches execute in workers of that run."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from uuid import uuid4
+
+import psutil
+import pytest
+
+from rivers_dagster.host.runtime import RESOURCE
+from rivers_dagster.host.steps.records import step_failures
+from rivers_dagster.host.workers.pool import terminate_run
+from rivers_dagster.rivers_internals.recorder import records
+from tests.in_rivers.support import daemon, events, resolved, wait_for
+
+BODIES = """
+import json, os, signal, subprocess, sys, time
+from pathlib import Path
+
+SEEN = []
+NOTES = Path(__file__).with_suffix(".notes")
+
+class Declined(Exception):
+    pass
+
+def note(*values):
+    with NOTES.open("a") as file:
+        file.write(json.dumps(values) + "\\n")
+
+def counts(context):
+    SEEN.append(1)
+    print("printed by", "the step")
+    context.log.warning("logged by the step")
+    note(os.getpid(), len(SEEN), os.environ.get("SHOP"))
+
+def beside(context):
+    counts(context)
+
+def after(context):
+    counts(context)
+
+def exits(context):
+    os._exit(137)
+
+def crashes(context):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+def raises(context):
+    raise Declined("card declined")
+
+def sleeps(context):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+    try:
+        note(os.getpid(), child.pid)
+        time.sleep(600)
+    finally:
+        note("cleaned up")
+
+DEPS = {counts: [], beside: [], after: ["counts"], exits: [], crashes: [], raises: [], sleeps: []}
+"""
+ROUTES = {
+    "adapted": """
+import dagster as dg
+from rivers_dagster import from_dagster
+repo = from_dagster(dg.Definitions([dg.asset(function, deps=deps) for function, deps in DEPS.items()]))
+""",
+    "ported": """
+import rivers as rs
+from rivers_dagster import compat
+repo = compat.repository(assets=[rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()])
+""",
+}
+
+
+class Project:
+    def __init__(self, folder, route):
+        self.module = f"shop_{uuid4().hex}"
+        self.file = folder / f"{self.module}.py"
+        self.file.write_text(BODIES + ROUTES[route])
+
+    def notes(self):
+        path = self.file.with_suffix(".notes")
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def submit(self, *assets):
+        self.file.with_suffix(".notes").unlink(missing_ok=True)
+        return self.repo._submit_run(list(assets)).run_id
+
+    def status(self, run_id):
+        ended = ("Success", "Failure", "Canceled")
+        return wait_for(lambda: (status := self.repo.storage.get_run(run_id).status) in ended and status)
+
+    def errors(self, run_id):
+        return {e.asset_key: dict(e.metadata)["error"] for e in events(self.repo, run_id, "StepFailure")}
+
+
+@pytest.fixture(scope="module", params=ROUTES)
+def project(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workers")
+    project = Project(folder, request.param)
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.syspath_prepend(folder)
+        patch.setenv("RIVERS_DAGSTER_STORAGE", str(folder / "values"))
+        project.repo = resolved(importlib.import_module(project.module).repo)
+        project.host = records[id(project.repo)].arguments["resources"][RESOURCE].host
+        stack.enter_context(daemon(project.repo))
+        yield project
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_each_run_has_a_fresh_import_and_the_present_environment(project, monkeypatch):
+    pids = set()
+    for shop in ("north", "south"):
+        monkeypatch.setenv("SHOP", shop)
+        assert project.status(project.submit("counts", "after")) == "Success"
+        (first, *state), (second, *later) = project.notes()
+        assert (first, state, later) == (second, [1, shop], [2, shop])
+        pids.add(first)
+    assert len(pids - {os.getpid()}) == 2
+    wait_for(lambda: all(map(is_gone, pids)))
+
+
+def test_steps_side_by_side_are_fresh_too_and_keep_their_logs(project):
+    for _ in range(2):
+        run_id = project.submit("counts", "beside")
+        assert project.status(run_id) == "Success"
+        assert min(count for _, count, _ in project.notes()) == 1
+    rows = [row for row in project.repo.storage.get_run_logs(run_id) if row.step_key == "beside"]
+    text = "".join(f"{row.stdout}{row.stderr}{row.logs}" for row in rows)
+    assert text.count("printed by the step") == text.count("logged by the step") == 1
+
+
+def test_a_call_from_python_stays_in_process(project):
+    project.file.with_suffix(".notes").unlink(missing_ok=True)
+    project.repo.materialize(["counts"])
+    assert [pid for pid, *_ in project.notes()] == [os.getpid()]
+
+
+def test_a_step_that_dies_fails_only_itself(project):
+    run_id = project.submit("exits", "crashes", "counts", "after")
+    assert project.status(run_id) == "Failure"
+    errors = project.errors(run_id)
+    assert errors.keys() == {"exits", "crashes"}
+    assert "exited with code 137" in errors["exits"] and "signal 9" in errors["crashes"]
+    assert {event.asset_key for event in events(project.repo, run_id)} == {"counts", "after"}
+
+
+def test_an_error_keeps_its_class_and_its_frames(project):
+    run_id = project.submit("raises")
+    assert project.status(run_id) == "Failure"
+    (failure,) = step_failures(project.host, run_id)
+    assert (failure.step_key, failure.error_class, failure.message) == ("raises", "Declined", "card declined")
+    assert 'raise Declined("card declined")' in failure.traceback
+    assert "Declined: card declined" in project.errors(run_id)["raises"]
+
+
+@pytest.mark.parametrize("how", ["terminated", "cancelled"])
+def test_a_run_that_is_ended_interrupts_its_step(project, how):
+    run_id = project.submit("sleeps")
+    (pids,) = wait_for(project.notes)
+    if how == "terminated":
+        terminate_run(run_id, "It took too long.")
+        assert project.status(run_id) == "Failure"
+        assert "It took too long." in project.errors(run_id)["sleeps"]
+    else:
+        project.repo.storage.request_cancellation(run_id)
+        assert project.status(run_id) == "Canceled"
+    assert project.notes()[1] == ["cleaned up"]
+    wait_for(lambda: all(map(is_gone, pids)))
+
+
+def test_a_project_that_no_longer_imports_fails_the_run_with_its_error(project):
+    source = project.file.read_text()
+    project.file.write_text(source + "raise KeyError('half-deployed')\n")
+    try:
+        run_id = project.submit("counts")
+        assert project.status(run_id) == "Failure"
+    finally:
+        project.file.write_text(source)
+    assert "half-deployed" in project.errors(run_id)["counts"]
+
+
+DAEMON = """
+import time, rivers as rs
+from rivers._core import AutomationDaemon
+from {module} import repo
+repo.resolve(rs.Storage.memory())
+running = AutomationDaemon(repo, repo.storage)
+running.start()
+repo._submit_run(["sleeps"])
+time.sleep(600)
+"""
+
+
+def test_no_worker_outlives_a_killed_daemon(tmp_path):
+    project = Project(tmp_path, "ported")
+    process = subprocess.Popen([sys.executable, "-c", DAEMON.format(module=project.module)], cwd=tmp_path)
+    try:
+        (pids,) = wait_for(project.notes)
+        server = psutil.Process(pids[0]).ppid()
+    finally:
+        process.kill()
+        process.wait()
+    wait_for(lambda: all(map(is_gone, [*pids, server])))
+    assert len(project.notes()) == 1
+
+
+def test_a_library_that_starts_a_thread_is_not_preloaded(tmp_path):
+    """A forked worker would lack the thread."""
+    start = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
+    for name, source in {"calm": "", "busy": start, "nosy": "import shop", "shop": "", "last": ""}.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    script = """
+import sys
+from rivers_dagster.host.workers.fork_server import preload
+names = ["calm", "busy", "nosy", "last"]
+preload({name: [name] for name in names}, ["shop"])
+print(*(name for name in [*names, "shop"] if name in sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "calm last\n"
