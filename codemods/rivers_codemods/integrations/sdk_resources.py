@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from rivers_codemods.integrations.model import Equivalent
+from rivers_codemods.integrations.model import Equivalent, LibraryName
 
 _ON_CONTEXT = "get_object_to_set_on_execution_context"
 _LOGIN = (
@@ -232,4 +232,7 @@ CLASSES = (
     _function("gcs_pickle_io_manager", "GCSPickleIOManager", "gcs", fields="gcs_bucket gcs_prefix"),
     _function("bigquery_resource", "BigQueryResource"),
     _function("slack_resource", "SlackResource"),
+)
+SLACK_SENSOR = LibraryName(
+    "make_slack_on_run_failure_sensor", "slack", "dagster_slack dagster_slack.sensors", "slack-sdk"
 )

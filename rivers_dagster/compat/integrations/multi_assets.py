@@ -10,6 +10,7 @@ from rivers_dagster.compat.definitions.checks import CheckSpec
 from rivers_dagster.compat.definitions.declarations import Spec, outputs, step
 from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.metadata import metadata
 
 Definition = TypeVar("Definition")
 Decorator = Callable[[Callable[..., Any]], rs.MultiAsset]
@@ -90,3 +91,11 @@ def running_step(context: AssetContext, kind: type[Definition]) -> RunningStep[D
     chosen = context.selected_asset_keys
     selected = {one.name: key for key, one in found.items() if key in chosen}
     return RunningStep(next(iter(found.values())).definition, selected, len(selected) < len(found))
+
+
+def with_metadata(
+    result: rs.Materialization, entries: Mapping[str, Any] | None, key: str | None = None
+) -> rs.Materialization:
+    """With further metadata, and for the output `key` if that is given."""
+    merged = {**(result.metadata or {}), **metadata(entries)}
+    return rs.Materialization(output_name=key or result.output_name, metadata=merged)

@@ -31,8 +31,7 @@ def test_only_the_import_changes_and_the_sdk_is_named():
     assert "from rivers_dagster.compat.integrations.snowflake import SnowflakeResource\n" in texts["m"]
     assert "dagster_snowflake" not in texts["m"]
     assert statuses(migration) == {("asset", "orders"): "compat", ("asset", "other"): "compat"}
-    [finding] = (one for one in migration.findings if one.rule == "needs-sdk")
-    assert "Add snowflake-connector-python to" in finding.message
+    assert "snowflake-connector-python" in str(migration.requirements)
 
 
 OWN = "class Own(SnowflakeResource):\n    "
@@ -70,7 +69,6 @@ def test_what_is_ported(parts):
             "is given to dagster_x.use",
         ),
         ({"use": "isinstance(snowflake, SnowflakeResource)"}, "is used as more than"),
-        ({"made": 'SnowflakeResource(user="u", schema_="s")'}, "(schema_=) has no equivalent"),
         ({"made": 'SnowflakeResource(user="u", connector="adbc")'}, "(connector='adbc') has no equivalent"),
         ({"made": "SnowflakeResource(**read())"}, "cannot be told"),
         ({"made": "SnowflakeResource(**A)", "more": 'A = {}\nA["b"] = 1'}, "cannot be told"),
@@ -87,7 +85,7 @@ def test_what_has_no_equal_keeps_every_user_of_the_resource(parts, reason):
     assert statuses(migration)["asset", "orders"] == "bridged"
     assert any(reason in one.message for one in migration.findings if one.rule == "bridged")
     assert "compat.integrations" not in texts["m"]
-    assert findings(migration, "needs-sdk") == []
+    assert "snowflake" not in str(migration.requirements)
 
 
 def test_an_asset_stays_with_a_resource_that_cannot_be_seen():
@@ -125,3 +123,9 @@ def test_a_function_and_the_io_manager_that_is_built_on_it(made, status):
 def test_a_difference_is_reported_where_the_resource_is_made():
     _, migration = migrate('from dagster_duckdb import DuckDBResource\n\ndb = DuckDBResource(database="a")\n')
     assert findings(migration, "integration-differs") == [("m.py", 3)]
+
+
+def test_a_keyword_that_dagster_ignores_is_removed():
+    texts, migration = project(made='SnowflakeResource(user="u", schema_="s")')
+    assert 'SnowflakeResource(user="u")' in texts["m"]
+    assert any("has no setting schema_" in one.message for one in migration.findings)

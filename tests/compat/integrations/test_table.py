@@ -6,15 +6,14 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from rivers_codemods.integrations import EQUIVALENTS
-
-MAY_BE_ABSENT = ("dagster_pyspark", "dagster_snowflake", "dagster_mysql")
+from rivers_codemods.integrations import EQUIVALENTS, NAMES
+from tests.libraries import skip_without
 
 
 def load(dotted):
     module, _, name = dotted.rpartition(".")
-    find = pytest.importorskip if module.startswith(MAY_BE_ABSENT) else import_module
-    return getattr(find(module or "dagster"), name)
+    skip_without(module.partition(".")[0] or "dagster", *["SLING_BINARY"] * ("sling" in module))
+    return getattr(import_module(module or "dagster"), name)
 
 
 def attributes(kind):
@@ -33,13 +32,15 @@ def test_all_of_a_class_is_accounted_for(equivalent, spark):
     assert all(issubclass(load(spelling), theirs) for spelling in equivalent.spellings)
     if hasattr(theirs, "model_fields"):
         assert not equivalent.is_shared or defaults(ours) == defaults(theirs)
-        assert (ours.model_config["extra"], ours.model_config["hide_input_in_errors"]) == ("forbid", True)
+        extra = "allow" if equivalent.takes_any_keyword else "forbid"
+        assert (ours.model_config["extra"], ours.model_config["hide_input_in_errors"]) == (extra, True)
         assert defaults(ours).keys() == set(equivalent.fields.split())
     inherited = (
         attributes(getattr(dg, equivalent.base or "", object))
         if equivalent.base != "UPathIOManager"
         else set()
     )
+    inherited |= attributes(dg.PermissiveConfig) if equivalent.takes_any_keyword else set()
     marks = ("__", "_abc", "_is_", "_beta")
     own = {name for name in attributes(theirs) - inherited if not name.startswith(marks)}
     own -= {
@@ -65,6 +66,12 @@ def test_a_function_takes_the_same_settings_and_resources(equivalent):
     assert theirs.config_schema.as_field().config_type.fields.keys() == set(equivalent.fields.split())
     ours = load(equivalent.ours.dotted)
     assert theirs.required_resource_keys == set(ours.required_resource_keys) == set(equivalent.needs.split())
+
+
+@pytest.mark.parametrize("name", [one for one in NAMES if one not in EQUIVALENTS], ids=lambda one: one.name)
+def test_a_function_or_type_is_on_both_sides(name):
+    assert len({id(load(f"{home}.{name.name}")) for home in name.homes.split()}) == 1
+    assert load(name.ours.dotted)
 
 
 def test_the_docs_list_each_name_with_its_module_and_sdk():

@@ -53,7 +53,7 @@ class Twins:
         with self.pair.after.load().repo as repo:
             repo.resolve()
             for assets, key in map(_parsed, runs or [""]):
-                names = list(map(rivers_name, assets))
+                names = assets and list(map(rivers_name, assets))
                 partition = key and _rivers_key(repo.assets[names[0]].partitions_def, key)
                 result = repo.materialize(names, partition, raise_on_error=False)
                 events = repo.storage.get_events_for_run(result.run_id)

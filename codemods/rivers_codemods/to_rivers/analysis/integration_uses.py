@@ -14,7 +14,7 @@ from rivers_codemods.to_rivers.analysis.integration_values import Instances
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 from rivers_codemods.to_rivers.analysis.third_party import other_package
-from rivers_codemods.to_rivers.rules.resources import subclass_of
+from rivers_codemods.to_rivers.rules.resources import DAGSTER_METHODS, subclass_of
 
 _PORTED = frozenset(spelling for name in NAMES for spelling in name.spellings)
 
@@ -74,12 +74,22 @@ class Uses:
             known |= {"setup_for_execution", "teardown_after_execution", "yield_for_execution"}
         for sink in self._instances.sinks:
             call = self._index.parent(sink) if isinstance(sink, ast.keyword) else sink
-            if isinstance(sink, ast.Attribute) and sink.attr not in known:
+            if (
+                isinstance(sink, ast.Attribute)
+                and sink.attr not in known
+                and self._may_be_dagsters(sink.attr)
+            ):
                 yield self._lacking(sink.attr, sink)
             elif isinstance(call, ast.Call) and (taker := self._outside_taker(call)):
                 yield Unsupported(
                     f"{equivalent.name} is given to {taker}, which may need Dagster's own", call
                 )
+
+    def _may_be_dagsters(self, attribute: str) -> bool:
+        """A value is followed into each method of one name, and so meets other classes' attributes."""
+        equivalent = self._equivalent
+        is_inherited = attribute in DAGSTER_METHODS or attribute.startswith(("_", "model_"))
+        return equivalent.is_shared or is_inherited or attribute in equivalent.lacks.split()
 
     def _outside_taker(self, call: ast.Call) -> str | None:
         """Outside a function, Dagster code that is given the value keeps that one by naming it."""

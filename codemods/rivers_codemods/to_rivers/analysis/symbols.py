@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rivers_codemods.edits import Imported, Piece
 from rivers_codemods.index import Function, Index
-from rivers_codemods.integrations import dbt
+from rivers_codemods.integrations import dbt, ingestion, sdk_resources
 
 RS = Imported("rivers", alias="rs")
 COMPAT = Imported("rivers_dagster", "compat")
@@ -52,15 +52,15 @@ class ValueKind(StrEnum):
     OTHER = auto()
 
 
-DBT_KEY = "dagster_dbt.get_asset_key_for_model"
+DBT_KEYS = ("dagster_dbt.get_asset_key_for_model", "dagster_dbt.asset_utils.get_asset_key_for_model")
 DBT_LOOKUPS = {
-    DBT_KEY: Imported("rivers_dagster.compat", "dbt_model_key"),
+    **dict.fromkeys(DBT_KEYS, Imported("rivers_dagster.compat", "dbt_model_key")),
     **{name: one.ours for one in (dbt.SOURCE_KEY, dbt.SOURCE_KEYS, dbt.SELECTION) for name in one.spellings},
 }
 """The functions that take keys from a `@dbt_assets`, each with the one that takes that of either engine."""
 _MAKERS = {
     ValueKind.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
-    "multi_observable_source_asset",
+    "multi_observable_source_asset " + " ".join(ingestion.AIRBYTE_ASSETS.spellings),
     ValueKind.EXTERNAL_ASSET: "AssetSpec SourceAsset",
     ValueKind.CHECK: "asset_check multi_asset_check",
     ValueKind.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
@@ -71,7 +71,8 @@ _MAKERS = {
     ValueKind.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job "
     + " ".join(dbt.SCHEDULE.spellings),
     ValueKind.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
-    "run_failure_sensor AutomationConditionSensorDefinition",
+    "run_failure_sensor AutomationConditionSensorDefinition "
+    + " ".join(sdk_resources.SLACK_SENSOR.spellings),
     ValueKind.OP: "op",
     ValueKind.GRAPH: "graph",
     ValueKind.HOOK: "success_hook failure_hook",
@@ -79,7 +80,7 @@ _MAKERS = {
     ValueKind.IO_MANAGER: "io_manager",
     ValueKind.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
     "load_definitions_from_module load_definitions_from_package_module",
-    ValueKind.KEY: " ".join(["AssetKey", DBT_KEY, *dbt.SOURCE_KEY.spellings]),
+    ValueKind.KEY: " ".join(["AssetKey", *DBT_KEYS, *dbt.SOURCE_KEY.spellings]),
     ValueKind.ENV_VAR: "EnvVar",
     ValueKind.POLICY: "RetryPolicy BackfillPolicy",
     ValueKind.RESULT: "Output MaterializeResult AssetCheckResult AssetCheckSpec",

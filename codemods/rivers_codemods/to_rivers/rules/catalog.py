@@ -10,6 +10,7 @@ from rivers_codemods.to_rivers.rules import (
     definitions,
     freshness,
     hooks,
+    ingestion,
     integrations,
     io_managers,
     jobs,
@@ -25,6 +26,7 @@ from rivers_codemods.to_rivers.rules import (
     retries,
     schedules,
     sensors,
+    slack,
     utilities,
     value_types,
 )
@@ -51,6 +53,8 @@ RULES = [
         utilities,
         integrations,
         dbt,
+        ingestion,
+        slack,
     )
 ]
 HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

@@ -1,6 +1,5 @@
 from rivers_codemods.integrations import dbt
 from rivers_codemods.integrations.model import SPEC
-from rivers_codemods.to_rivers.analysis.integration_values import Instances
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind
 from rivers_codemods.to_rivers.analysis.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
@@ -37,11 +36,10 @@ _BY_SPELLING = {spelling: name for name in dbt.NAMES for spelling in name.spelli
 
 @RULE.handles(*dbt.ASSETS.spellings)
 def port_assets(site: Site) -> None:
-    integration_calls.port_assets_decorator(site, dbt.ASSETS, f"{_SELECTION} {_OPTIONS}")
+    integration_calls.port_assets_decorator(site, dbt.ASSETS, f"{_SELECTION} {_OPTIONS}", [dbt.RESOURCE])
     for name in _PRIVATE_METADATA:
         if any(module.mentions(name) for module in site.index.modules.values()):
             raise Unsupported(f"the project reads the metadata entry {name}, which only dagster-dbt writes")
-    site.project.resources.use(site.unit, Instances.of(site.project, dbt.RESOURCE).resource_keys)
 
 
 @RULE.handles(*dbt.SPECS.spellings)
@@ -85,7 +83,7 @@ def port_name(site: Site) -> None:
     if name is dbt.ERROR and site.call and site.call.keywords:
         raise Unsupported("rivers' DbtError takes only a message")
     if name is dbt.ERROR:
-        site.project.resources.use(site.unit, Instances.of(site.project, dbt.RESOURCE).resource_keys)
+        integration_calls.follow_resources(site, [dbt.RESOURCE])
     integration_calls.swap(site, name, None if name in dbt.PLAIN else ValueKind.OTHER)
 
 

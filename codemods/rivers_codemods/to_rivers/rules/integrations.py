@@ -11,7 +11,7 @@ from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Sit
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol_of
 from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
-from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls, report_sdk
+from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls
 
 RULE = Rewrite(
     "Integrations",
@@ -48,13 +48,26 @@ def port_name(site: Site) -> None:
     site.swap([equivalent.ours, suffix], ValueKind.RESOURCE if equivalent.is_shared else ValueKind.OTHER)
     site.project.resources.use(site.unit, equivalent.needs.split())
     if site.call:
-        _check_call(site.project, equivalent, site.call)
+        _check_call(site.project, equivalent, site.call, _drop_ignored(site, equivalent))
     elif subclass and equivalent.base != "object":
         _check_subclass(site, equivalent)
     if not site.is_annotation:
-        report_sdk(site, equivalent)
+        site.require(*equivalent.sdk.split())
         if equivalent.differs:
             site.report(DIFFERS, equivalent.differs)
+
+
+def _drop_ignored(site: Site, equivalent: Equivalent) -> list[str]:
+    """Dagster's resources ignore a keyword that is no field, and the ported ones refuse it."""
+    if not (site.call and (equivalent.base or "").startswith("Configurable")):
+        return []
+    ignored = [one for one in site.call.keywords if one.arg and one.arg not in equivalent.fields.split()]
+    site.edits.arguments(site.call, remove=ignored)
+    for one in ignored:
+        site.report(
+            DIFFERS, f"{equivalent.name} has no setting {one.arg}. Dagster ignored it, so it is removed.", one
+        )
+    return [one.arg or "" for one in ignored]
 
 
 def _problem(project: DagsterProject, equivalent: Equivalent) -> Unsupported | None:

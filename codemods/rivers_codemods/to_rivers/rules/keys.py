@@ -1,12 +1,12 @@
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import DBT_KEY, ValueKind, compat
+from rivers_codemods.to_rivers.analysis.symbols import DBT_KEYS, ValueKind, compat
 from rivers_codemods.to_rivers.analysis.usage import KEY_ATTRIBUTES, keep_key_text, port_methods
 
 RULE = Rewrite(
     "Asset keys",
     "A key that is spelled out where an asset is declared becomes a plain name. Any other `AssetKey` "
     "becomes a `compat.AssetKey`, which is that name as a string and still has `.path`. The key of a dbt "
-    "model is read from its bridged definition, so an asset below that model can be ported.",
+    "model is read from its definition, whether that is ported or bridged.",
     """
     ORDERS = dg.AssetKey(["raw", "orders"])
 
@@ -28,7 +28,7 @@ def port_key(site: Site) -> None:
         keep_key_text(site.project, site.call)
 
 
-@RULE.handles(DBT_KEY)
+@RULE.handles(*DBT_KEYS)
 def port_dbt_key(site: Site) -> None:
     site.arguments("dbt_assets model_name")
     site.swap(compat("dbt_model_key"), ValueKind.KEY)

@@ -37,7 +37,7 @@ _LIFECYCLE = (
     "create_resource",
     "create_io_manager",
 )
-_DAGSTER_METHODS = frozenset(
+DAGSTER_METHODS = frozenset(
     {
         "get_resource_context",
         "get_resource_definition",
@@ -84,7 +84,7 @@ def port_base(site: Site, name: str) -> None:
             attributes_read(site.project, method.args.args[1], _CONTEXT, "context")
     on_class = [site.index.parent(use) for one in relatives for use in _uses(site, one)]
     for node in (*(node for one in relatives for node in ast.walk(one)), *on_class):
-        if isinstance(node, ast.Attribute) and node.attr in _DAGSTER_METHODS:
+        if isinstance(node, ast.Attribute) and node.attr in DAGSTER_METHODS:
             raise Unsupported(f"{node.attr} has no equivalent in rivers", node)
     for node in on_class:
         if isinstance(node, ast.Attribute) and _needs_no_config(site, subclass, node):

@@ -38,7 +38,7 @@ TICKS_ON_RESTART = Rule(
 )
 
 _KEYWORDS = "name default_status description minimum_interval_seconds required_resource_keys"
-_RUN_CONTEXT = {
+RUN_CONTEXT = {
     **triggers.TICK_CONTEXT,
     **allow(
         "",
@@ -143,7 +143,7 @@ def port_run_sensor(site: Site) -> None:
         _port_any_job(site, arguments, "request_jobs")
     watched = [", monitored_jobs=", arguments.take("monitored_jobs")] if "monitored_jobs" in arguments else []
     triggers.add_tick(
-        site, arguments, *compat(f"run_status_tick({literal(status)}"), *watched, ")", context=_RUN_CONTEXT
+        site, arguments, *compat(f"run_status_tick({literal(status)}"), *watched, ")", context=RUN_CONTEXT
     )
     _port_shared(site, arguments)
 
@@ -155,7 +155,7 @@ def port_run_sensor(site: Site) -> None:
     "RunFailureSensorContext",
 )
 def port_context(site: Site) -> None:
-    port_context_type(site, _RUN_CONTEXT, "TickContext")
+    port_context_type(site, RUN_CONTEXT, "TickContext")
 
 
 @RULE.handles("SensorDefinition", "EventLogEntry")

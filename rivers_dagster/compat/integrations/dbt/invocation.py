@@ -15,8 +15,7 @@ from rivers.integrations.dbt import DbtError, DbtResource
 from rivers_dagster.compat.definitions.checks import CheckResult, CheckSeverity
 from rivers_dagster.compat.integrations.dbt import table_metadata
 from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
-from rivers_dagster.compat.integrations.multi_assets import RunningStep
-from rivers_dagster.host.metadata import metadata
+from rivers_dagster.compat.integrations.multi_assets import RunningStep, with_metadata
 from rivers_dagster.rivers_internals.dbt import log_events
 
 Result = rs.Materialization | CheckResult
@@ -185,8 +184,7 @@ class DbtEventIterator:
             error = failure
         found = table_metadata.look_up(self._query, self._definition.manifest, list(built), self._wanted)
         for own, result in built.items():
-            entries = {**(result.metadata or {}), **metadata(found.get(own))}
-            yield rs.Materialization(output_name=result.output_name, metadata=entries)
+            yield with_metadata(result, found.get(own))
         if error:
             raise error
 

@@ -1,44 +1,44 @@
 """What the rules for dbt and the other integrations share: checking calls, and porting `@..._assets`."""
 
 import ast
+from collections.abc import Iterable
 
 from rivers_codemods.integrations import Equivalent, LibraryName
 from rivers_codemods.integrations.model import KEY, SPEC, Method, Value
 from rivers_codemods.to_rivers.analysis.integration_values import Instances
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
-from rivers_codemods.to_rivers.analysis.site import Arguments, DagsterProject, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of
 from rivers_codemods.to_rivers.analysis.usage import keep_key_text
 from rivers_codemods.to_rivers.rules.assets import port_function
 from rivers_codemods.to_rivers.rules.shared import asset_options
 from rivers_dagster.findings import Rule, Severity
 
-NEEDS_SDK = Rule("needs-sdk", Severity.WARNING, "The project must now depend on a vendor's SDK itself.")
 DIFFERS = Rule("integration-differs", Severity.INFO, "A ported integration differs in some situation.")
 
 _BUILD_NOTHING = ("run-operation", "deps", "parse", "compile", "docs", "source", "debug", "ls", "list")
 
 
-def report_sdk(site: Site, name: LibraryName) -> None:
-    if sdk := " and ".join(name.sdk.split()):
-        package = site.symbol.name.partition(".")[0].replace("_", "-")
-        site.report(
-            NEEDS_SDK, f"Ported code no longer needs {package}. Add {sdk} to the project's dependencies."
-        )
-
-
 def swap(site: Site, name: LibraryName, makes: ValueKind | None) -> None:
     site.swap([name.ours, f".{name.called_as}" if name.called_as else ""], makes)
+    site.require(*name.sdk.split())
 
 
-def port_assets_decorator(site: Site, name: LibraryName, keywords: str) -> Arguments:
+def port_assets_decorator(
+    site: Site, name: LibraryName, keywords: str, resources: Iterable[Equivalent]
+) -> None:
     """The ported decorator takes Dagster's keywords, and gives a rivers multi-asset."""
     _, arguments = port_function(site, keywords)
     swap(site, name, ValueKind.ASSET)
     asset_options.report_settings(site, arguments)
-    report_sdk(site, name)
-    return arguments
+    follow_resources(site, resources)
+
+
+def follow_resources(site: Site, resources: Iterable[Equivalent]) -> None:
+    """Keep the site's code in the engine of these resources, which serve only one."""
+    for resource in resources:
+        site.project.resources.use(site.unit, Instances.of(site.project, resource).resource_keys)
 
 
 def port_type(site: Site, name: LibraryName, value: Value) -> None:
