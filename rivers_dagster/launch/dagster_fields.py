@@ -76,7 +76,7 @@ def _choice(title: str, choices: Sequence[Any]) -> Any:
         names = list(dict.fromkeys(values))
         listed = ", ".join(names[:_MOST_CHOICES_NAMED]) + ", ..." * (len(names) > _MOST_CHOICES_NAMED)
         choice: Any = dg.Enum(f"{title} ({listed})", list(map(dg.EnumValue, names)))
-        choice.key = "Choice_" + sha256(json.dumps([title, names]).encode()).hexdigest()[:10]
+        choice.key = f"{title}." + sha256(json.dumps([title, names]).encode()).hexdigest()[:10]
     elif kinds in ({int}, {float}, {bool}):
         choice = kinds.pop()
     else:

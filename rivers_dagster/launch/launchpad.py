@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -76,7 +77,11 @@ class Launchpad:
                 if (changed := _changed(values, shown)) or not shown:
                     _refuse(check_run_config(config, changed, ()), config.model.__name__)
 
-            self._types[key] = CheckedShape(_as_shape(form, shown), config.model.__name__, check)
+            self._types[key] = CheckedShape(
+                _as_shape(_with_withheld_noted(form, config.current, shown), shown),
+                config.model.__name__,
+                check,
+            )
         is_required = is_strict and any(each.required for each in config.form.fields.values())
         inner = getattr(self._types[key], "fields", {})
         return dg.Field(
@@ -225,6 +230,15 @@ def _changed(values: Mapping[str, Any], prefilled: Mapping[str, Any]) -> dict[st
         for name, value in values.items()
         if name not in prefilled or value != prefilled[name] or type(value) is not type(prefilled[name])
     }
+
+
+def _with_withheld_noted(form: Form, resource: object, shown: Mapping[str, Any]) -> Form:
+    """A resource's page says "None" for a withheld value, so the description says that there is one."""
+    fields = dict(form.fields)
+    for name, each in fields.items() if resource else ():
+        if name not in shown and getattr(resource, name, None) is not None:
+            fields[name] = replace(each, description=f"{each.description or ''} Set, but not shown.".strip())
+    return replace(form, fields=fields) if resource else form
 
 
 def _as_shape(form: Form, prefilled: Mapping[str, Any]) -> Any:

@@ -2,9 +2,17 @@
 
 import subprocess
 import sys
+import time
+from functools import partial
 
 import dagster as dg
 import pytest
+from dagster._core.scheduler.instigation import (
+    InstigatorState,
+    InstigatorStatus,
+    InstigatorType,
+    ScheduleInstigatorData,
+)
 from playwright.sync_api import expect
 
 from tests.in_dagster.dev_server import PATIENCE, browser_page, dev_server, wait_for
@@ -94,7 +102,7 @@ def test_every_sensor_and_schedule_is_previewed_and_ticks(example):
     server, page, instance = example
     listed = server.query(
         """{ repositoriesOrError { ... on RepositoryConnection { nodes {
-             schedules { name } sensors { name sensorType } } } } }"""
+             schedules { name cronSchedule } sensors { name sensorType } } } } }"""
     )["repositoriesOrError"]["nodes"][0]
     sensors = {each["name"] for each in listed["sensors"] if each["sensorType"] == "STANDARD"}
     assert sensors == {"pubmed_sensor", "sra_accessions_tab_etag_sensor"}
@@ -116,3 +124,14 @@ def test_every_sensor_and_schedule_is_previewed_and_ticks(example):
     page.locator("label", has=page.get_by_role("checkbox")).first.click()
     assert wait_for(lambda: ticks(server, "pubmed_sensor"), "a tick")[0]["status"] == "SUCCESS"
     assert len(instance.get_dynamic_partitions("pubmed_files")) == len(requests)
+
+    # A schedule that has been on for a month has a tick due at once.
+    origin = instance.all_instigator_state()[0].origin.repository_origin
+    for each in listed["schedules"]:
+        data = ScheduleInstigatorData(each["cronSchedule"], time.time() - 32 * 86400)
+        schedule = origin.get_instigator_origin(each["name"])
+        instance.add_instigator_state(
+            InstigatorState(schedule, InstigatorType.SCHEDULE, InstigatorStatus.RUNNING, data)
+        )
+    for each in listed["schedules"]:
+        assert wait_for(partial(ticks, server, each["name"]), "a tick")[0]["status"] == "SUCCESS"

@@ -127,7 +127,7 @@ def test_a_failed_step_opens_on_the_users_frame_and_a_resource_on_its_values(ser
         assert set(frames) == {SECRETIVE}
 
         page.goto(f"{server.url}/locations/{repository(server)['repositoryLocationName']}/resources/service")
-        for text in ("Service", "The service that holds the rows.", "south"):
+        for text in ("Service", "The service that holds the rows.", "south", "Set, but not shown."):
             expect(page.locator("body")).to_contain_text(text, timeout=PATIENCE * 1000)
         page.screenshot(path=server.log.parent / "resource.png")
         assert_clean(page.content())

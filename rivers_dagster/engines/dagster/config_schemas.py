@@ -193,7 +193,8 @@ _VARIABLE = ConfigScalar(
 )
 SECRET_REFERENCE = dg.Shape({"env": dg.Field(_VARIABLE)})
 """Dagster's message for a literal spells this type out, and quotes no value. The variable is not read."""
-TEXT_OR_REFERENCE = dg.ScalarUnion(str, dg.Selector({"env": str}))
+SECRET_REFERENCE.key = "Secret"  # A resource's page shows each field's type by its key.
+TEXT_OR_REFERENCE = dg.ScalarUnion(str, dg.Selector({"env": str}), _key="StringOrEnv")
 """As `StringSource`, but it leaves `{env: NAME}` unread."""
 
 
