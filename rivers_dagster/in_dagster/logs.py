@@ -34,9 +34,10 @@ def logs_relayed(log: Log, names: Collection[str], scrubber: Scrubber) -> Iterat
     """
     root, relay = logging.getLogger(), _Relay(log, names, scrubber)
     # rivers lowers the root logger's level on import, but only if no handler was there first.
-    level = root.level
-    root.setLevel(min(level, logging.INFO))
-    logging.getLogger(_CONTEXT_LOGGER).setLevel(logging.DEBUG)
+    level, own = root.level, logging.getLogger(_CONTEXT_LOGGER)
+    for logger, wanted in ((root, min(level, logging.INFO)), (own, logging.DEBUG)):
+        if logger.level != wanted:  # Setting a level visits every logger.
+            logger.setLevel(wanted)
     root.handlers = [relay, *root.handlers]
     try:
         with masked_output(scrubber), _relays.set(None, relay):
