@@ -30,6 +30,13 @@ class AssetKey(str):
     def parts(self) -> tuple[str, ...]:
         return tuple(self.path)
 
+    def __lt__(self, other: str) -> bool:
+        """Keys sort by their parts, as Dagster's do."""
+        return self.path < other.split("/")
+
+    def __gt__(self, other: str) -> bool:
+        return self.path > other.split("/")
+
     def to_string(self) -> str:
         return json.dumps(self.path)
 

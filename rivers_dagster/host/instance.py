@@ -15,7 +15,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.config import over_defaults
 from rivers_dagster.host.names import Names
-from rivers_dagster.host.partitions.definitions import key_texts
+from rivers_dagster.host.partitions.definitions import key_texts, partition_tags
 from rivers_dagster.host.runs import positional_requests, stages
 from rivers_dagster.host.runs.jobs import JobPlan
 from rivers_dagster.host.runs.run_requests import RequestReader, RunConfig, StoredRunRequest, request_id
@@ -182,7 +182,7 @@ class Host:
         nodes = map(self.catalog.nodes.get, assets)
         partitions = key and next((node.partitions for node in nodes if node and node.partitions), None)
         texts = key_texts(partitions, [key]) if key and partitions else []
-        return {"dagster/partition": str(texts[0])} if len(texts) == 1 else {}
+        return partition_tags(texts[0]) if len(texts) == 1 else {}
 
     def add_run_tags(self, run_id: str, new_tags: Mapping[str, str]) -> None:
         """rivers cannot change a run's tags, so only `run` shows these."""

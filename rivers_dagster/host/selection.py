@@ -11,6 +11,7 @@ from rivers_dagster.host import asset_keys
 
 Keys = frozenset[str]
 P = ParamSpec("P")
+_KIND_TAG = "dagster/kind/"
 
 
 class Described(Protocol):
@@ -34,6 +35,8 @@ class Described(Protocol):
     def code_version(self) -> str | None: ...
     @property
     def siblings(self) -> Collection[str]: ...
+    @property
+    def can_subset(self) -> bool: ...
     @property
     def external(self) -> bool: ...
 
@@ -150,12 +153,21 @@ class Selection:
     @staticmethod
     @_spelled
     def tag(key: str, value: str, include_sources: bool = False) -> "Selection":
+        if key.startswith(_KIND_TAG) and not value:
+            return Selection.kind(key.removeprefix(_KIND_TAG), include_sources)
         return Selection._where(lambda _, node: node.tags.get(key) == value, include_sources)
 
     @staticmethod
     @_spelled
-    def kind(kind: str, include_sources: bool = False) -> "Selection":
-        return Selection._where(lambda key, node: kind in node.kinds, include_sources)
+    def kind(kind: str | None, include_sources: bool = False) -> "Selection":
+        """None selects the assets that have no kind."""
+
+        def matches(key: str, node: Described) -> bool:
+            tagged = (tag.removeprefix(_KIND_TAG) for tag in node.tags if tag.startswith(_KIND_TAG))
+            kinds = {*node.kinds, *tagged}
+            return not kinds if kind is None else kind in kinds
+
+        return Selection._where(matches, include_sources)
 
     @staticmethod
     @_spelled
@@ -209,7 +221,8 @@ class Selection:
     @_spelled
     def required_multi_asset_neighbors(self) -> "Selection":
         def siblings(catalog: Catalog) -> Keys:
-            return frozenset(key for each in self.resolve(catalog) for key in catalog.nodes[each].siblings)
+            nodes = (catalog.nodes[key] for key in self.resolve(catalog))
+            return frozenset(key for node in nodes if not node.can_subset for key in node.siblings)
 
         return self | Selection(siblings)
 

@@ -142,5 +142,5 @@ def test_an_input_lacks_partitions_where_dagster_says_so(offsets):
             mapped = theirs.get_upstream_mapped_partitions_result_for_partitions(
                 their_down.subset_with_partition_keys([key]), their_down, their_up
             )
-            lacks = lacks_upstream(describe(our_down), [key], describe(our_up), ours)
+            lacks = lacks_upstream(describe(our_down), [key], describe(our_up), ours, lambda name: [])
             assert lacks is not mapped.required_but_nonexistent_subset.is_empty, (their_down, key, their_up)

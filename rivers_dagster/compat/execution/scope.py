@@ -1,6 +1,7 @@
 """The context, resources and inputs that one call of a ported function or check is given."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -20,6 +21,22 @@ from rivers_dagster.host.partitions.mappings import lacks_upstream, upstream_key
 from rivers_dagster.host.resources import ContextResources, Opening, Pool
 from rivers_dagster.host.steps.model import StepCall
 from rivers_dagster.host.steps.selection import chosen_checks
+
+
+class _InputSlices(dict[str, Slice]):
+    """By input name. As in Dagster, a dep that is not loaded has one too, made of the parts of its key."""
+
+    def __init__(
+        self, find: Callable[[AssetEdge], Slice], inputs: Mapping[str, AssetEdge], nodes: Sequence[PortedNode]
+    ) -> None:
+        super().__init__({name: find(edge) for name, edge in inputs.items()})
+        self._find, self._nodes = find, nodes
+
+    def __missing__(self, name: str) -> Slice:
+        for edge in (edge for node in self._nodes for edge in node.deps):
+            if re.sub("[/.-]", "_", edge.key) == name:
+                return self._find(edge)
+        raise RiversDagsterError(f"{self._nodes[0].key} has no input or dep named {name!r}.")
 
 
 class StepScope:
@@ -59,7 +76,7 @@ class StepScope:
                 self._rivers_context(),
                 self._nodes,
                 self.own,
-                {name: self._slice(edge) for name, edge in inputs.items()},
+                _InputSlices(self._slice, inputs, self._nodes),
                 RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run_config),
                 self._host,
                 ContextResources({key: opening.by_key(key) for key in sorted(resource_keys)}),
@@ -102,12 +119,13 @@ class StepScope:
     ) -> object:
         """The value of one of the inputs that `context` was made with."""
         own, partitions = self.own, self._store.node(edge.key).partitions
+        lookup = self._host.get_dynamic_partitions
         if edge.key in self._call.inputs:
             value = self._call.inputs[edge.key]
-        elif lacks_upstream(own.partitions, own.keys, partitions, edge.dagster_mapping):
+        elif lacks_upstream(own.partitions, own.keys, partitions, edge.dagster_mapping, lookup):
             raise RiversDagsterError(
-                f"{own.asset} needs partitions that {edge.key} does not have. To run with the others, "
-                "give the input a TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True."
+                f"{own.asset} needs partitions that {edge.key} does not have. For time windows, a "
+                "TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True loads the others."
             )
         else:
             value = self._store.load(

@@ -147,7 +147,10 @@ class Op:
         elif not isinstance(returned, tuple) or len(returned) != len(self.outputs):
             raise FinalFailure(f"{self.name} has {len(self.outputs)} outputs, so it must return as many")
         for name, item in zip(self.outputs, returned, strict=True):
-            yield name, item if isinstance(item, rs.Output) else rs.Output(item)
+            output = item if isinstance(item, rs.Output) else rs.Output(item)
+            if output.output_name not in (None, "result", name):
+                raise FinalFailure(f"{self.name} returned {output.output_name!r} in the place of {name!r}")
+            yield name, output
 
 
 def op(function: Callable[..., Any] | None = None, /, *, name: str | None = None, **options: Any) -> Any:

@@ -62,8 +62,8 @@ class Settings:
 
 def loaded_input(written: Any, hint: Any) -> Any:
     """A value that a run config gives to an input which no op feeds."""
-    if get_origin(hint) is list and isinstance(written, list):
-        return [loaded_input(one, *get_args(hint)) for one in written]
+    if isinstance(written, list) and list in (hint, get_origin(hint)):
+        return [loaded_input(one, (*get_args(hint), Any)[0]) for one in written]
     match written:
         case {"value": value, **others} if not others and hint is not dict and get_origin(hint) is not dict:
             return value

@@ -72,7 +72,8 @@ class GraphRun:
     ) -> dict[str, _Slot]:
         slots: dict[Wire, Any] = {Wire(None, name): feed for name, feed in inputs.items()}
         for name, written in settings.inputs.items():
-            slots.setdefault(Wire(None, name), _Slot(rs.Output(loaded_input(written, Any))))
+            value = loaded_input(written, self._input_type(graph, name))
+            slots.setdefault(Wire(None, name), _Slot(rs.Output(value)))
         for call in graph.calls:
             key, own = prefix + call.name, settings.of(call.name)
             feeds = {
@@ -86,6 +87,15 @@ class GraphRun:
                 outputs = self._plan_op(call.part, key, own, feeds)
             slots |= {Wire(call.name, name): slot for name, slot in outputs.items()}
         return {name: slots[wire] for name, wire in graph.outputs.items()}
+
+    def _input_type(self, graph: Graph, name: str) -> object:
+        """That of the first op which takes this input of the graph."""
+        for call in graph.calls:
+            for own, source in self._sources(call).items():
+                if source == Wire(None, name):
+                    part = call.part
+                    return self._input_type(part, own) if isinstance(part, Graph) else part.input_type(own)
+        return Any
 
     def _sources(self, call: Call) -> dict[str, Source]:
         names = call.part.inputs if isinstance(call.part, Graph) else self._input_names(call.part)

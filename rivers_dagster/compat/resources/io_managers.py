@@ -2,11 +2,12 @@
 
 import inspect
 import logging
+import typing
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import rivers as rs
 
@@ -19,6 +20,18 @@ from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.partitions.definitions import definition_of
 from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.resources import Resource, ResourceContext, get_logger
+
+_TYPING_NAMES = {list: "List", Sequence: "List", dict: "Dict", Mapping: "Dict", set: "Set", tuple: "Tuple"}
+
+
+def _typing_type(hint: object) -> object:
+    """As Dagster gives a hint to an IO manager, which may compare it: `list[int]` is `typing.List[int]`."""
+    if isinstance(hint, ValueType):
+        return hint.typing_type
+    origin, arguments = (list, (Any,)) if hint is list else (get_origin(hint), get_args(hint))
+    if not arguments or origin not in _TYPING_NAMES:
+        return hint
+    return getattr(typing, _TYPING_NAMES[origin])[tuple(map(_typing_type, arguments))]
 
 
 @dataclass
@@ -45,8 +58,7 @@ class IOContext:
 
     @property
     def dagster_type(self) -> SimpleNamespace:
-        hint = self.type_hint
-        return SimpleNamespace(typing_type=hint.typing_type if isinstance(hint, ValueType) else hint)
+        return SimpleNamespace(typing_type=_typing_type(self.type_hint))
 
     @property
     def step_context(self) -> Any:
@@ -116,13 +128,24 @@ class OutputContext(IOContext):
 
 
 class UpstreamOutput(OutputContext):
+    """Dagster names the step and its output only if that step is in the reader's run."""
+
     @property
     def step_key(self) -> str | None:
-        """Dagster names the step only if it is in the reader's run."""
-        step = self.step_context
+        return self.op_name if self._is_in_run(self.step_context) else "none"
+
+    @property
+    def name(self) -> str:
+        return self._name if self._is_in_run(self.step) else self.asset_key.path[-1]
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    def _is_in_run(self, step: object) -> bool:
         if not isinstance(step, AssetContext):  # a bridged check, which follows the asset's step
-            return self.op_name
-        return self.op_name if step.instance.in_run(step.rivers.run_id or "", [self.stored.asset]) else "none"
+            return True
+        return bool(step.instance.in_run(step.rivers.run_id or "", [self.stored.asset]))
 
 
 @dataclass

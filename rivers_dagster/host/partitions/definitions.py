@@ -233,6 +233,14 @@ def key_text(partitions: AnyPartitions, key: rs.PartitionKey) -> str:
     return key_texts(partitions, [key])[0]
 
 
+def partition_tags(key: str) -> dict[str, str]:
+    """The tags of a run of one partition."""
+    dimensions = key.keys_by_dimension if isinstance(key, MultiPartitionKey) else {}
+    return {"dagster/partition": str(key)} | {
+        f"dagster/partition/{name}": dimensions[name] for name in dimensions
+    }
+
+
 def combinations(choices: Mapping[str, Sequence[str]]) -> list[str]:
     return [MultiPartitionKey(dict(zip(choices, keys, strict=True))) for keys in product(*choices.values())]
 

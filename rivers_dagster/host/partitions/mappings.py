@@ -128,14 +128,26 @@ def upstream_keys(
 
 
 def lacks_upstream(
-    own: Partitions | None, keys: Sequence[str], dep: Partitions | None, written: PartitionMapping | None
+    own: Partitions | None,
+    keys: Sequence[str],
+    dep: Partitions | None,
+    written: PartitionMapping | None,
+    dynamic_keys: DynamicLookup,
 ) -> bool:
-    """Whether `keys` reach beyond the dep's first or last window, in which case Dagster loads none."""
-    if not (isinstance(own, TimeWindows) and isinstance(dep, TimeWindows)):
+    """Whether `keys` need partitions that the dep does not have, in which case Dagster loads none."""
+    if own is None or dep is None:
         return False
-    mapping, here, there = mapping_in_force(own, dep, written), grid(own), grid(dep)
+    mapping = mapping_in_force(own, dep, written)
+    if mapping.kind is MappingKind.IDENTITY:
+        return own != dep and not set(keys) <= set(partition_keys(dep, dynamic_keys=dynamic_keys))
+    if mapping.kind is MappingKind.MULTI_TO_SINGLE and (name := mapping.dimension):
+        shared = _keys_in_dimension(own, keys, name)
+        return lacks_upstream(dimension(own, name), shared, dimension(dep, name), None, dynamic_keys)
     if mapping.kind is not MappingKind.TIME_WINDOW or mapping.allow_absent:
         return False
+    if not (isinstance(own, TimeWindows) and isinstance(dep, TimeWindows)):
+        return False
+    here, there = grid(own), grid(dep)
     first, until = there.first, there.listed_until()
 
     def shifted(moment: int, offset: int) -> int:
@@ -164,11 +176,16 @@ def _overlapping(
     return [there.key(start) for start in sorted(starts)]
 
 
+def _keys_in_dimension(own: Partitions, keys: Sequence[str], name: str) -> Sequence[str]:
+    if not isinstance(own, MultiKeys):
+        return keys
+    return list(dict.fromkeys(split_key(own, key).keys_by_dimension[name] for key in keys))
+
+
 def _across_dimensions(
     own: Partitions, keys: Sequence[str], dep: Partitions, name: str, dynamic_keys: DynamicLookup
 ) -> list[str]:
-    if isinstance(own, MultiKeys):
-        keys = list(dict.fromkeys(split_key(own, key).keys_by_dimension[name] for key in keys))
+    keys = _keys_in_dimension(own, keys, name)
     shared = upstream_keys(dimension(own, name), keys, dimension(dep, name), None, dynamic_keys)
     if not isinstance(dep, MultiKeys):
         return shared

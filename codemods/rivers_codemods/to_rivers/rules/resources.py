@@ -20,9 +20,14 @@ RULE = Rewrite(
         password: str = dg.EnvVar("WAREHOUSE_PASSWORD")
 
 
+    @dg.asset
+    def user(warehouse: Warehouse) -> str:
+        return warehouse.user
+
+
     @dg.asset(required_resource_keys={"cache"})
-    def load(context, warehouse: Warehouse) -> None:
-        context.resources.cache.put(warehouse.user)
+    def load(context, user: str) -> None:
+        context.resources.cache.put(user)
     """,
 )
 
