@@ -16,6 +16,7 @@ class Settings:
     """What a case can set, each as a literal under the field's name in capitals."""
 
     files: Mapping[str, str] = field(default_factory=dict)
+    module: str = "definitions"
     env: Mapping[str, str] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
     now: str | None = None

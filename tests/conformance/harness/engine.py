@@ -176,8 +176,9 @@ class Engine:
             function(*args)
         except AssertionError:
             raise
-        except Exception:
-            outcome.errors.append(traceback.format_exc(limit=-3))
+        except Exception as error:
+            traceback.print_exc()
+            outcome.errors.append(f"{type(error).__name__}: {error}")
         if self._daemon:
             # What the daemon makes of the launch is a matter of timing, until it has settled.
             assert not outcome.errors, outcome.errors[0]

@@ -32,9 +32,11 @@ class OnDagster(Engine):
     def __init__(self, case, route):
         super().__init__(case, route)
         self._runs_seen, self._event_seen = set(), 0
+        self._states, self._ended_ticks = {}, {}
         self._settings = Path("dagster.yaml")
         # `execute_in_process` would keep values in memory, where the next run cannot load them.
         job_definition._swap_default_io_man = lambda resources, job: resources
+        dagster_daemon.reuse_sql_engines()
         os.environ.update(dotenv_values(".env"))  # as each of Dagster's commands does
 
     @cached_property
@@ -56,7 +58,7 @@ class OnDagster(Engine):
             "compute_logs": _class("dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager"),
             "run_monitoring": {"poll_interval_seconds": 1},
         }
-        queue = {"dequeue_interval_seconds": 0}
+        queue = {"dequeue_interval_seconds": 1}
         has_coordinator = "run_coordinator" in own
         return settings | (
             {"run_coordinator": {"config": queue}} if has_coordinator else {"run_queue": queue}
@@ -64,7 +66,7 @@ class OnDagster(Engine):
 
     @cached_property
     def repository(self):
-        (target,) = loadable_targets_from_loaded_module(importlib.import_module("definitions"))
+        (target,) = loadable_targets_from_loaded_module(importlib.import_module(self.case.settings.module))
         repository = repository_def_from_target_def(target.target_definition)
         repository.load_all_definitions()
         return repository
@@ -75,7 +77,9 @@ class OnDagster(Engine):
     def _run(self, job_name, assets, partition, config, tags):
         job = self.repository.get_job(job_name or "__ASSET_JOB")
         # Run status sensors pass over a run that names no code location.
-        repository = RemoteRepositoryOrigin(dagster_daemon.location(), self.repository.name)
+        repository = RemoteRepositoryOrigin(
+            dagster_daemon.location(self.case.settings.module), self.repository.name
+        )
         origin, add_run = RemoteJobOrigin(repository, job.name), type(self.instance.run_storage).add_run
         self.instance.run_storage.add_run = lambda run: add_run(
             self.instance.run_storage, run._replace(remote_job_origin=origin)
@@ -120,8 +124,8 @@ class OnDagster(Engine):
     def _start_daemon(self):
         self.instance.wipe_daemon_heartbeats()
         if self.commands:
-            return self._command("dagster-daemon", "run", "-m", dagster_daemon.LOCATION)
-        return Fork(dagster_daemon.run_daemon, log=self.log)
+            return self._command("dagster-daemon", "run", "-m", self.case.settings.module)
+        return Fork(dagster_daemon.run_daemon, self.case.settings.module, log=self.log)
 
     def _is_up(self):
         """The scheduler counts from the moment at which it first sees a schedule."""
@@ -140,17 +144,19 @@ class OnDagster(Engine):
         return [state.instigator_name for state in states]
 
     def _ticks(self, name):
-        states = (each for each in self.instance.all_instigator_state() if each.instigator_name == name)
-        ticks = (
-            tick
-            for each in states
-            for tick in self.instance.get_ticks(each.instigator_origin_id, each.selector_id)
-        )
-        return [
-            (tick.tick_id, tick.error and tick.error.to_string()[-1500:])
-            for tick in ticks
-            if tick.status.name in _ENDED_TICKS
-        ]
+        """Only those since the last that had ended are read again."""
+        known = self._ended_ticks.setdefault(name, {})
+        after = max((timestamp for timestamp, _ in known.values()), default=None)
+        for state in self._trigger_states(name):
+            for tick in self.instance.get_ticks(state.instigator_origin_id, state.selector_id, after=after):
+                if tick.status.name in _ENDED_TICKS:
+                    known[tick.tick_id] = tick.timestamp, _cause(tick.error)
+        return [(tick, error) for tick, (_, error) in known.items()]
+
+    def _trigger_states(self, name):
+        if name not in self._states:
+            self._states = {state.instigator_name: state for state in self.instance.all_instigator_state()}
+        return [self._states[name]] if name in self._states else []
 
     def _run_ids(self):
         return set(self.instance.get_run_ids())
@@ -183,8 +189,8 @@ class OnDagster(Engine):
         planned, made, failures, checks, run_failures = by_type.values()
         for check in (event.event_specific_data for event in checks):
             outcome.checks[f"{_name(check.asset_key)}:{check.check_name}"] = check.passed
-        outcome.errors += [each.event_specific_data.error.to_string()[-1500:] for each in failures]
-        outcome.errors += [each.message for each in run_failures]
+        outcome.errors += [_cause(each.event_specific_data.error) for each in failures]
+        outcome.errors += [_cause(each.event_specific_data.error) or each.message for each in run_failures]
         # The asset of a graph is planned under the graph's last op.
         failed = {event.step_key.partition(".")[0] for event in failures}
         missing = {each.asset_key for each in planned if (each.step_key or "").partition(".")[0] in failed}
@@ -198,6 +204,10 @@ _EVENTS = (
     "ASSET_CHECK_EVALUATION",
     "PIPELINE_FAILURE",
 )
+
+
+def _cause(error):
+    return error and (_cause(error.cause) or error.message)
 
 
 def _keys(assets):

@@ -20,7 +20,7 @@ from rivers_dagster.host.storage import dynamic_partitions
 from tests.conformance.harness.engine import Engine, free_port
 from tests.conformance.harness.forks import Fork
 
-ADAPTER = 'from rivers_dagster import from_dagster\n\nrepo = from_dagster("definitions")\n'
+ADAPTER = "from rivers_dagster import from_dagster\n\nrepo = from_dagster({!r})\n"
 _PART_OF_A_RUN = "rivers-dagster/parent-run"
 _UP = "is up; reload it from the UI"
 _ENDED = ("Success", "Failure", "Canceled")
@@ -40,10 +40,10 @@ def _serve(module, endpoint):
 class OnRivers(Engine):
     def __init__(self, case, route):
         super().__init__(case, route)
-        self.module = "adapted" if route == "adapted" else "definitions"
+        self.module = "adapted" if route == "adapted" else case.settings.module
         self._runs_seen, self._starts, self._ticks_read = set(), 0, defaultdict(dict)
         if route == "adapted":
-            Path("adapted.py").write_text(ADAPTER)
+            Path("adapted.py").write_text(ADAPTER.format(case.settings.module))
 
     @cached_property
     def _server(self):
@@ -163,7 +163,7 @@ class OnRivers(Engine):
                 if entry.startswith("check/"):
                     outcome.checks[f"{name}:{entry.removeprefix('check/')}"] = result["passed"]
             if event.event_type == "StepFailure":
-                outcome.errors.append(error := f"{name}: {metadata}")
+                outcome.errors.append(error := f"{name}: {metadata.get('error')}")
                 if "Skipped: upstream" not in error and not run.action and self._is_asset(run, event):
                     failed.add(name)
             elif event.event_type == "Materialization" and self._is_asset(run, event):
@@ -187,8 +187,8 @@ def _value(text):
     try:
         ((kind, body),) = json.loads(text).items()
     except (ValueError, AttributeError):
-        return None if text == '"Null"' else text
-    value = body.get("value", body) if isinstance(body, dict) else body
+        return text
+    value = body.get("value", body or None) if isinstance(body, dict) else body
     return json.loads(value) if kind == "Json" else value
 
 

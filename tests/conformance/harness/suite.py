@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
-from pprint import pformat
 from threading import Lock
 
 import pytest
@@ -94,9 +93,9 @@ class Suite(ExitStack):
             pytest.fail("The case fails on Dagster.", pytrace=False)
         problems = [*_differences(case, expected, actual), *filter(None, [actual["error"]])]
         if problems:
-            last = pformat(actual["outcomes"][-1:], width=150, sort_dicts=False)
+            last = "".join(map(_described, actual["outcomes"][-1:]))
             where = f"The project, and the log beside it: {self._folder / case.name / route / 'project'}"
-            pytest.fail("\n".join([*problems, f"The last outcome: {last}", where]), pytrace=False)
+            pytest.fail("\n".join([*problems, f"The last outcome:{last}", where]), pytrace=False)
 
     def _result(self, case, route):
         if route != "dagster" or not self._cache:
@@ -162,6 +161,10 @@ def _differences(case, expected, actual):
                 yield f"Outcome {number} ({ours['action']}), {name}:\n  Dagster: {left}\n  rivers:  {right}"
     if len(expected["outcomes"]) != len(actual["outcomes"]) and not actual["error"]:
         yield f"{len(actual['outcomes'])} outcomes, and {len(expected['outcomes'])} on Dagster."
+
+
+def _described(outcome):
+    return "".join(f"\n  {name}: {value}" for name, value in outcome.items() if value)
 
 
 def _text(value):

@@ -3,7 +3,6 @@
 import dagster as dg
 from probe import record
 
-XFAIL = {"ported": "A range is sorted as text, and bridges gaps."}
 ONE_RUN = dg.BackfillPolicy.single_run()
 days = dg.DailyPartitionsDefinition("2025-01-01", end_date="2025-03-01")
 american = dg.DailyPartitionsDefinition("12/01/2024", end_date="03/01/2025", fmt="%m/%d/%Y")
