@@ -246,3 +246,22 @@ def test_a_cascade_too_long_for_one_sensor_is_cut_parents_first_and_reported():
         defs = to_dagster(rs.CodeRepository(chain("a", 501)))
     assert any("From a500 on" in str(each.message) for each in caught)
     assert min(sensor_targets(defs), key=len) == {"a500"}
+
+
+@pytest.mark.parametrize(
+    ("condition", "label"),
+    [
+        (Condition.eager(), "eager"),
+        (Condition.missing() & ~Condition.in_progress(), "(missing & ~in_progress)"),
+    ],
+)
+def test_a_condition_is_shown_once_as_it_was_written(condition, label):
+    def labels(node):
+        yield node.get_label() or ""
+        for child in node.children:
+            yield from labels(child)
+
+    defs = to_dagster(rs.CodeRepository([asset("a", automation_condition=condition)]))
+    shown = list(labels(spec_of(defs, "a").automation_condition))
+    assert (shown[0], shown.count(label)) == (label, 1)
+    assert not any("translated from" in each for each in shown)

@@ -143,6 +143,7 @@ def test_dagster_depends_on_what_rivers_loads(name):
         graph = to_dagster(repo).resolve_asset_graph()
     is_wider = any("wider-mapping" in str(each.message) for each in caught)
     assert is_wider == (name in ("from a dimension, shifted", "days to three dimensions"))
+    assert is_wider == ("Differs from rivers" in (graph.get(dg.AssetKey("child")).description or ""))
     own, dep = scheme_of(ours), scheme_of(theirs)
     compared = 0
     for key in ours.get_partition_keys():
