@@ -1,5 +1,6 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
+from rivers_dagster.compat.asset_keys import dbt_model_key, key_text
 from rivers_dagster.compat.definitions.bundle import Bundle, lazy, seconds, with_jobs
 from rivers_dagster.compat.definitions.checks import (
     Check,
@@ -42,6 +43,22 @@ from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.compat.execution.type_checks import TypeCheck, ValueType, python_type
 from rivers_dagster.compat.ops.definitions import Nothing, OpIn, OpOut, op
 from rivers_dagster.compat.ops.jobs import graph, op_job
+from rivers_dagster.compat.partitions.constructors import (
+    daily_partitions,
+    hourly_partitions,
+    monthly_partitions,
+    multi_partitions,
+    static_partitions,
+    time_window_partitions,
+    weekly_partitions,
+)
+from rivers_dagster.compat.partitions.methods import (
+    dimension,
+    first_partition_key,
+    partition_methods,
+    partitions_base,
+    partitions_kind,
+)
 from rivers_dagster.compat.resources.io_managers import (
     ConfigurableIOManager,
     InputContext,
@@ -63,22 +80,16 @@ from rivers_dagster.compat.utilities import (
     legacy_freshness,
 )
 from rivers_dagster.conditions.policies import Policy, PolicyRule
-from rivers_dagster.host.asset_keys import AssetKey, dbt_model_key, key, key_text, keys
+from rivers_dagster.host.asset_keys import AssetKey, key, keys
 from rivers_dagster.host.automation.conditions import DagsterCondition, defer
 from rivers_dagster.host.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.host.metadata import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.host.partitions.definitions import (
     MultiPartitionKey,
-    daily_partitions,
-    hourly_partitions,
+    cron_schedule,
     last_partition_key,
-    monthly_partitions,
-    multi_partitions,
     partition_keys,
-    static_partitions,
     time_window,
-    time_window_partitions,
-    weekly_partitions,
 )
 from rivers_dagster.host.partitions.mappings import (
     AllPartitionMapping,
@@ -88,14 +99,6 @@ from rivers_dagster.host.partitions.mappings import (
     SpecificPartitionsPartitionMapping,
     StaticPartitionMapping,
     TimeWindowPartitionMapping,
-)
-from rivers_dagster.host.partitions.methods import (
-    cron_schedule,
-    dimension,
-    first_partition_key,
-    partition_methods,
-    partitions_base,
-    partitions_kind,
 )
 from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.repository import ConditionSensor

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class CheckError(Exception):
-    """A value is not what the code took it for."""
+    """Raised by a function of `check`."""
 
 
 class InvalidPropertyError(Exception):
@@ -20,14 +20,14 @@ class InvalidPropertyError(Exception):
 
 
 class check:
-    """Each gives its value back, or raises `CheckError`."""
+    """`dagster._check`. Each function returns its value, or raises `CheckError`."""
 
     @staticmethod
     def failed(desc: str) -> NoReturn:
         raise CheckError(f"Failure condition: {desc}")
 
     @staticmethod
-    def invariant(condition: Any, desc: str | None = None) -> bool:
+    def invariant(condition: object, desc: str | None = None) -> bool:
         if not condition:
             raise CheckError(f"Invariant failed. {desc or ''}".strip())
         return True
@@ -45,19 +45,24 @@ class check:
         return cast(T, obj)
 
     @staticmethod
-    def inst_param(obj: object, param_name: str, ttype: Any, additional_message: str | None = None) -> Any:
+    def inst_param(
+        obj: object,
+        param_name: str,
+        ttype: type[T] | tuple[type[T], ...],
+        additional_message: str | None = None,
+    ) -> T:
         return check.inst(obj, ttype, f"It was given as {param_name!r}. {additional_message or ''}")
 
     @staticmethod
-    def str_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+    def str_param(obj: object, param_name: str, additional_message: str | None = None) -> str:
         return check.inst_param(obj, param_name, str, additional_message)
 
     @staticmethod
-    def int_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+    def int_param(obj: object, param_name: str, additional_message: str | None = None) -> int:
         return check.inst_param(obj, param_name, int, additional_message)
 
     @staticmethod
-    def bool_param(obj: object, param_name: str, additional_message: str | None = None) -> Any:
+    def bool_param(obj: object, param_name: str, additional_message: str | None = None) -> bool:
         return check.inst_param(obj, param_name, bool, additional_message)
 
 
@@ -88,7 +93,7 @@ def cached_method(method: Callable[..., T]) -> Callable[..., T]:
 
     @wraps(method)
     def cached(self: Any, *arguments: Any, **options: Any) -> T:
-        # A step's copy of a resource starts with its original's attributes, and must not share its results.
+        # A copy of the object starts with its attributes, and must not share its results.
         if vars(self).get("_cached_methods", [None])[0] is not self:
             vars(self)["_cached_methods"] = self, {}
         results: dict[object, T] = vars(self)["_cached_methods"][1]

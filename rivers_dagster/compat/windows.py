@@ -1,4 +1,4 @@
-"""The path by which stored pickles name `TimeWindow`."""
+"""Pickles that 0.1.0 stored name `TimeWindow` by this path."""
 
 from rivers_dagster.host.partitions.windows import TimeWindow
 

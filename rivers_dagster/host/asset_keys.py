@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Self
 
 import rivers as rs
 
-from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.rivers_internals.assets import function_of
+from rivers_dagster.errors import RiversDagsterError
 
 
 class AssetKey(str):
@@ -53,12 +52,7 @@ class AssetKey(str):
         return AssetKey([AssetKey(prefix), self]) if prefix else self
 
 
-def key_text(asset_key: Any) -> Any:
-    """A key as Dagster printed it, for code that stores or compares that text. All else stays as it is."""
-    return f"AssetKey({asset_key.path})" if isinstance(asset_key, AssetKey) else asset_key
-
-
-def keys(thing: Any) -> list[AssetKey]:
+def keys(thing: object) -> list[AssetKey]:
     """The keys of an asset of either engine, a spec or a dep; or a key, as text or as a list of its parts."""
     if isinstance(thing, rs.MultiAsset):
         return [AssetKey(output.name or "") for output in thing.output_defs]
@@ -66,7 +60,11 @@ def keys(thing: Any) -> list[AssetKey]:
         return [AssetKey(thing.name)]
     if isinstance(thing, str):
         return [AssetKey(thing)]
-    if type(thing) in (list, tuple) and all(isinstance(part, str) for part in thing):
+    if (
+        isinstance(thing, list | tuple)
+        and type(thing) in (list, tuple)
+        and all(isinstance(part, str) for part in thing)
+    ):
         return [AssetKey(thing)]
     for attribute in ("asset_key", "keys", "key", "path"):
         if (found := getattr(thing, attribute, None)) is not None and not callable(found):
@@ -74,31 +72,7 @@ def keys(thing: Any) -> list[AssetKey]:
     raise RiversDagsterError(f"Expected an asset or its key, but got {thing!r}.")
 
 
-def dbt_model_key(dbt_assets: Sequence[Any], model_name: str) -> AssetKey:
-    """The key of one model, seed or snapshot, of a `@dbt_assets` that is ported or bridged."""
-    (asset,) = dbt_assets
-    manifest, translator, project = dbt_parts(asset)
-    models = {
-        node["name"]: unique_id
-        for unique_id, node in reversed(manifest["nodes"].items())
-        if node["resource_type"] in ("model", "seed", "snapshot")
-    }
-    if model_name not in models:
-        raise KeyError(f"The dbt project has no model {model_name}.{did_you_mean(model_name, models)}")
-    return key(translator.get_asset_spec(manifest, models[model_name], project).key)
-
-
-def dbt_parts(asset: Any) -> tuple[Any, Any, Any]:
-    """The manifest, translator and project of a `@dbt_assets`."""
-    if isinstance(asset, rs.Asset):
-        own = vars(function_of(asset))["integration"]
-        return own.manifest.data, own.translator, own.project
-    kept = next(iter(asset.metadata_by_key.values()))
-    translator, project = kept["dagster_dbt/dagster_dbt_translator"], kept.get("dagster_dbt/project")
-    return kept["dagster_dbt/manifest"].manifest, translator, project
-
-
-def key(thing: Any, prefix: str | Sequence[str] | None = None) -> AssetKey:
+def key(thing: object, prefix: str | Sequence[str] | None = None) -> AssetKey:
     """The one key of what `keys` takes, under an optional prefix."""
     found = keys(thing)
     if len(found) != 1:

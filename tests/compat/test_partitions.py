@@ -65,6 +65,7 @@ def test_rivers_drops_a_window_that_the_end_cuts_short():
 def test_the_newest_key_is_valid_on_a_host_whose_clock_is_behind():
     code = (
         "from rivers_dagster.host.partitions.definitions import *\n"
+        "from rivers_dagster.compat import hourly_partitions\n"
         "hours = hourly_partitions('2026-01-01-00:00', timezone='Asia/Tokyo')\n"
         "print(hours.validate_partition_key(rivers_key(hours, last_partition_key(hours))))"
     )

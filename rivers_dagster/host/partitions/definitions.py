@@ -1,7 +1,6 @@
-"""Partitions with Dagster's meaning.
+"""Converting partitions definitions and keys between Dagster's form and rivers'.
 
-Each constructor takes Dagster's arguments and returns a real rivers definition. What rivers has no field
-for, such as the time zone, is remembered here and given back by `describe`.
+What a rivers definition has no field for, such as the time zone, is kept here and returned by `describe`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +11,6 @@ from typing import NamedTuple, Self
 
 import rivers as rs
 
-from rivers_dagster.cron import zone
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
 from rivers_dagster.host.partitions import rivers_windows
@@ -23,13 +21,8 @@ AnyPartitions = Partitions | rs.PartitionsDefinition
 DynamicLookup = Callable[[str], Sequence[str]]
 """Gives the present keys of the dynamic partitions with that name."""
 
-DATE = "%Y-%m-%d"
-HOUR = "%Y-%m-%d-%H:%M"
-
 # By identity: two definitions that differ in time zone alone are equal to rivers.
 _described: dict[int, tuple[rs.PartitionsDefinition, Partitions]] = {}
-periods: dict[Partitions, str] = {}
-"""Which of the calendar's constructors made these windows."""
 
 
 class DimensionKey(NamedTuple):
@@ -37,13 +30,13 @@ class DimensionKey(NamedTuple):
     partition_key: str
 
 
-class _AnyEngines(type):
+class _MatchesDagstersClass(type):
     def __instancecheck__(cls, value: object) -> bool:
         """A ported IO manager gets Dagster's own keys from a bridged asset."""
         return isinstance(value, str) and hasattr(value, "keys_by_dimension")
 
 
-class MultiPartitionKey(str, metaclass=_AnyEngines):
+class MultiPartitionKey(str, metaclass=_MatchesDagstersClass):
     """The keys of all dimensions joined by `|`, in the order of the dimensions' names."""
 
     keys_by_dimension: dict[str, str]
@@ -62,105 +55,6 @@ class MultiPartitionKey(str, metaclass=_AnyEngines):
         return (self.keys_by_dimension,)
 
 
-def time_window_partitions(
-    start: datetime | str,
-    fmt: str,
-    end: datetime | str | None = None,
-    *,
-    cron_schedule: str,
-    timezone: str | None = None,
-    end_offset: int = 0,
-) -> rs.PartitionsDefinition:
-    def wall(moment: datetime | str) -> datetime:
-        if isinstance(moment, str):
-            moment = datetime.strptime(moment, fmt)
-            moment = moment.astimezone(zone(timezone)) if moment.tzinfo else moment
-        return moment.replace(tzinfo=None)
-
-    last = wall(end) if end else None
-    return rivers_partitions(
-        TimeWindows(wall(start), fmt, cron_schedule, None, last, timezone or "UTC", end_offset)
-    )
-
-
-def hourly_partitions(
-    start_date: datetime | str,
-    end_date: datetime | str | None = None,
-    minute_offset: int = 0,
-    timezone: str | None = None,
-    fmt: str | None = None,
-    end_offset: int = 0,
-) -> rs.PartitionsDefinition:
-    cron = f"{minute_offset} * * * *"
-    definition = time_window_partitions(
-        start_date, fmt or HOUR, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
-    )
-    return _of_period("Hourly", definition)
-
-
-def daily_partitions(
-    start_date: datetime | str,
-    end_date: datetime | str | None = None,
-    minute_offset: int = 0,
-    hour_offset: int = 0,
-    timezone: str | None = None,
-    fmt: str | None = None,
-    end_offset: int = 0,
-) -> rs.PartitionsDefinition:
-    cron = f"{minute_offset} {hour_offset} * * *"
-    definition = time_window_partitions(
-        start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
-    )
-    return _of_period("Daily", definition)
-
-
-def weekly_partitions(
-    start_date: datetime | str,
-    end_date: datetime | str | None = None,
-    minute_offset: int = 0,
-    hour_offset: int = 0,
-    day_offset: int = 0,
-    timezone: str | None = None,
-    fmt: str | None = None,
-    end_offset: int = 0,
-) -> rs.PartitionsDefinition:
-    cron = f"{minute_offset} {hour_offset} * * {day_offset}"
-    definition = time_window_partitions(
-        start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
-    )
-    return _of_period("Weekly", definition)
-
-
-def monthly_partitions(
-    start_date: datetime | str,
-    end_date: datetime | str | None = None,
-    minute_offset: int = 0,
-    hour_offset: int = 0,
-    day_offset: int = 1,
-    timezone: str | None = None,
-    fmt: str | None = None,
-    end_offset: int = 0,
-) -> rs.PartitionsDefinition:
-    cron = f"{minute_offset} {hour_offset} {day_offset} * *"
-    definition = time_window_partitions(
-        start_date, fmt or DATE, end_date, cron_schedule=cron, timezone=timezone, end_offset=end_offset
-    )
-    return _of_period("Monthly", definition)
-
-
-def _of_period(period: str, definition: rs.PartitionsDefinition) -> rs.PartitionsDefinition:
-    periods[describe(definition)] = period
-    return definition
-
-
-def static_partitions(partition_keys: Iterable[str]) -> rs.PartitionsDefinition:
-    return rivers_partitions(StaticKeys(tuple(partition_keys)))
-
-
-def multi_partitions(partitions_defs: Mapping[str, rs.PartitionsDefinition]) -> rs.PartitionsDefinition:
-    return rivers_partitions(MultiKeys(tuple((n, describe(p)) for n, p in sorted(partitions_defs.items()))))
-
-
 def rivers_partitions(partitions: Partitions) -> rs.PartitionsDefinition:
     definition = _build(partitions)
     _described[id(definition)] = (definition, partitions)
@@ -169,7 +63,7 @@ def rivers_partitions(partitions: Partitions) -> rs.PartitionsDefinition:
 
 @cache
 def definition_of(partitions: Partitions) -> rs.PartitionsDefinition:
-    """The same object for equal partitions."""
+    """Like `rivers_partitions`, but returns one object for all equal partitions."""
     return rivers_partitions(partitions)
 
 
@@ -189,6 +83,7 @@ def _build(partitions: Partitions) -> rs.PartitionsDefinition:
 
 
 def describe(partitions: AnyPartitions) -> Partitions:
+    """The neutral model of a rivers definition."""
     if not isinstance(partitions, rs.PartitionsDefinition):
         return partitions
     if id(partitions) in _described:
@@ -329,3 +224,24 @@ def require_keys(partitions: AnyPartitions, keys: Iterable[str]) -> None:
                 f"{last_partition_key(found[0])!r} ({found[0].timezone}). "
                 "To run a window before it closes, give the partitions an `end_offset`."
             )
+
+
+def cron_schedule(
+    partitions: AnyPartitions,
+    minute_of_hour: int | None = None,
+    hour_of_day: int | None = None,
+    day_of_week: int | None = None,
+    day_of_month: int | None = None,
+) -> str:
+    """The cron expression of time windows, with these fields in the place of its own."""
+    windows = describe(partitions)
+    if not isinstance(windows, TimeWindows) or windows.cron is None:
+        raise RiversDagsterError("Only time windows on a cron schedule have a cron expression.")
+    given = (minute_of_hour, hour_of_day, day_of_month, None, day_of_week)
+    if all(field is None for field in given):
+        return windows.cron
+    # As in Dagster, monthly windows pass over a day of the week, and weekly ones a day of the month.
+    return " ".join(
+        old if new is None or old == "*" else str(new)
+        for old, new in zip(windows.cron.split(), given, strict=True)
+    )

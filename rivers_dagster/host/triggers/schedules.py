@@ -16,11 +16,11 @@ from rivers_dagster.graph.partitions import time_dimension
 from rivers_dagster.host.partitions.definitions import (
     AnyPartitions,
     combinations,
+    cron_schedule,
     describe,
     last_partition_key,
     partition_keys,
 )
-from rivers_dagster.host.partitions.methods import cron_schedule
 from rivers_dagster.host.triggers.requests import RunRequest
 from rivers_dagster.host.triggers.ticks import Tick, TickContext
 

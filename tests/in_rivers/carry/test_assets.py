@@ -8,7 +8,11 @@ from dagster._core.asset_graph_view.asset_graph_view import AssetGraphView
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 
 from rivers_dagster import from_dagster
-from rivers_dagster.host.partitions.definitions import daily_partitions, multi_partitions, static_partitions
+from rivers_dagster.compat.partitions.constructors import (
+    daily_partitions,
+    multi_partitions,
+    static_partitions,
+)
 from rivers_dagster.in_rivers.carry import writes
 from tests.in_rivers.carry.helpers import carry, held, node, report, repository, rules, statuses
 

@@ -5,9 +5,9 @@ import psycopg2
 import pytest
 import yaml
 
+from rivers_dagster.compat.partitions.constructors import static_partitions
 from rivers_dagster.engines.dagster.instances import read_only
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.partitions.definitions import static_partitions
 from rivers_dagster.host.triggers.state import TriggerStore
 from tests.in_rivers.carry.helpers import add_sensor_run, add_trigger, carry, held, node, report, repository
 from tests.in_rivers.carry.test_triggers import cursor, project

@@ -5,9 +5,9 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import from_dagster
+from rivers_dagster.compat.partitions.constructors import static_partitions
 from rivers_dagster.engines.rivers.seeding import tick_until
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.partitions.definitions import static_partitions
 from rivers_dagster.host.triggers.state import TriggerStore
 from tests.in_rivers.carry.helpers import add_sensor_run, add_trigger, carry, node, report, repository, rules
 

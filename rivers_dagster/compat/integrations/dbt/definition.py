@@ -8,12 +8,13 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.asset_keys import dbt_parts
 from rivers_dagster.compat.definitions.checks import CheckSpec
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.asset_keys import AssetKey, dbt_parts, key
+from rivers_dagster.host.asset_keys import AssetKey, key
 from rivers_dagster.rivers_internals.assets import function_of
 from rivers_dagster.rivers_internals.dbt import is_asset, upstream_ids
 

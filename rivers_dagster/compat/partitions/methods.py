@@ -1,82 +1,65 @@
-"""What projects build on top of their partitions definitions."""
+"""The methods, subclasses and `isinstance` tests of Dagster's partitions definitions, for rivers' own."""
 
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import rivers as rs
 
+from rivers_dagster.compat.partitions.constructors import periods
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import MultiKeys, Partitions, TimeWindows
+from rivers_dagster.graph.partitions import MultiKeys, Partitions
+from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import (
     AnyPartitions,
+    DynamicLookup,
+    cron_schedule,
     definition_of,
     describe,
     last_partition_key,
     partition_keys,
-    periods,
     time_window,
 )
 from rivers_dagster.host.triggers.requests import AddPartitions, DeletePartitions
 
+Keys = TypeVar("Keys")
 _SUBCLASSES: set[tuple[type, Partitions]] = set()
 
 
-def cron_schedule(
-    partitions: AnyPartitions,
-    minute_of_hour: int | None = None,
-    hour_of_day: int | None = None,
-    day_of_week: int | None = None,
-    day_of_month: int | None = None,
-) -> str:
-    """The cron expression of time windows, with these fields in the place of its own."""
-    windows = describe(partitions)
-    if not isinstance(windows, TimeWindows) or windows.cron is None:
-        raise RiversDagsterError("Only time windows on a cron schedule have a cron expression.")
-    given = (minute_of_hour, hour_of_day, day_of_month, None, day_of_week)
-    if all(field is None for field in given):
-        return windows.cron
-    # As in Dagster, monthly windows pass over a day of the week, and weekly ones a day of the month.
-    return " ".join(
-        old if new is None or old == "*" else str(new)
-        for old, new in zip(windows.cron.split(), given, strict=True)
-    )
-
-
-class _Kind(type):
+class _PartitionsClass(type):
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, rs.PartitionsDefinition) and cls.holds(describe(value))
+        return isinstance(value, rs.PartitionsDefinition) and cls.matches(describe(value))
 
-    def holds(cls, partitions: Partitions) -> bool:
+    def matches(cls, partitions: Partitions) -> bool:
         return cls.__name__ in (type(partitions).__name__.removesuffix("Keys"), periods.get(partitions))
 
 
-def partitions_kind(name: str) -> Any:
+def partitions_kind(name: str) -> type:
     """For `isinstance`, the class that Dagster calls `<name>PartitionsDefinition`."""
-    return _Kind(name, (), {})
+    return _PartitionsClass(name, (), {})
 
 
-class _GivesDefinition(_Kind):
-    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+class _Subclassable(_PartitionsClass):
+    def __call__(cls, *arguments: object, **options: object) -> Any:
         made = super().__call__(*arguments, **options)
         definition = made if isinstance(made, rs.PartitionsDefinition) else made.definition
         _SUBCLASSES.add((cls, describe(definition)))
         return definition
 
-    def holds(cls, partitions: Partitions) -> bool:
+    def matches(cls, partitions: Partitions) -> bool:
         return (cls, partitions) in _SUBCLASSES
 
 
 def partitions_base(build: Callable[..., rs.PartitionsDefinition]) -> Any:
     """A base class, as rivers' definitions cannot be one. Calling a subclass gives what `build` makes."""
 
-    class Base(metaclass=_GivesDefinition):
-        def __new__(cls, *arguments: Any, **options: Any) -> Any:
+    class Base(metaclass=_Subclassable):
+        def __new__(cls, *arguments: object, **options: object) -> Any:
             return build(*arguments, **options) if "__new__" in vars(cls) else super().__new__(cls)
 
-        def __init__(self, *arguments: Any, **options: Any) -> None:
+        def __init__(self, *arguments: object, **options: object) -> None:
             self.definition = build(*arguments, **options)
 
     return Base
@@ -91,7 +74,7 @@ def dimension(partitions: AnyPartitions, dimension_name: str) -> rs.PartitionsDe
 
 
 def first_partition_key(
-    partitions: AnyPartitions, current_time: datetime | None = None, *lookup: Any
+    partitions: AnyPartitions, current_time: datetime | None = None, *lookup: DynamicLookup
 ) -> str | None:
     return next(iter(partition_keys(partitions, current_time, *lookup)), None)
 
@@ -101,11 +84,11 @@ def partition_methods(value: Any) -> Any:
     if not isinstance(value, rs.PartitionsDefinition):
         return value
     return SimpleNamespace(
-        get_partition_keys=partial(_listed, partition_keys, value),
-        get_first_partition_key=partial(_listed, first_partition_key, value),
-        get_last_partition_key=partial(_listed, last_partition_key, value),
+        get_partition_keys=partial(_call_with_store, partition_keys, value),
+        get_first_partition_key=partial(_call_with_store, first_partition_key, value),
+        get_last_partition_key=partial(_call_with_store, last_partition_key, value),
         has_partition_key=lambda partition_key, *more, **named: (
-            partition_key in _listed(partition_keys, value, *more, **named)
+            partition_key in _call_with_store(partition_keys, value, *more, **named)
         ),
         time_window_for_partition_key=lambda partition_key: time_window(value, [partition_key]),
         get_cron_schedule=partial(cron_schedule, value),
@@ -117,11 +100,11 @@ def partition_methods(value: Any) -> Any:
     )
 
 
-def _listed(
-    keys: Callable[..., Any],
-    value: Any,
+def _call_with_store(
+    keys: Callable[..., Keys],
+    value: rs.PartitionsDefinition,
     current_time: datetime | None = None,
-    dynamic_partitions_store: Any = None,
-) -> Any:
+    dynamic_partitions_store: Host | None = None,
+) -> Keys:
     lookup = [dynamic_partitions_store.get_dynamic_partitions] if dynamic_partitions_store else []
     return keys(value, current_time, *lookup)
