@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from rivers_dagster.cli.commands import audit, carry_state, dev, explain, launch, migrate, verify
 from rivers_dagster.cli.output import say
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.env_file import load_env_file
 
 
 class _Commands(TyperGroup):
@@ -28,6 +29,7 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
         try:
+            load_env_file()
             return super().invoke(ctx)
         except BrokenPipeError:
             raise

@@ -9,6 +9,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.host import asset_keys
+from rivers_dagster.host.assets import launch_dialog
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.runs import stages
@@ -18,6 +19,7 @@ from rivers_dagster.host.runs.monitor import Monitor
 from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.runtime import RESOURCE, Runtime
 from rivers_dagster.host.selection import Catalog, Described, Selection
+from rivers_dagster.host.steps.threads import with_thread_limit
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.triggers.requests import RunRequest
 from rivers_dagster.host.triggers.resolution import Target
@@ -25,6 +27,7 @@ from rivers_dagster.host.triggers.schedules import partitioned_schedule
 from rivers_dagster.host.triggers.ticks import OpenResources, Tick
 from rivers_dagster.host.triggers.to_rivers import monitor_sensor, rivers_schedule, rivers_sensor
 from rivers_dagster.host.triggers.trigger import Trigger
+from rivers_dagster.host.workers.client import is_server
 from rivers_dagster.rivers_internals.recorder import records
 
 _SHARED = ("name", "default_status", "description", "tags", "eval_mode", "eval_timeout")
@@ -100,6 +103,9 @@ class Automation:
         host.settings = run_settings or RunSettings()
         host.run_queue = options.setdefault("run_queue", host.settings.run_queue())
         monitors = [monitor_sensor(self._monitor_of, self._shown(self.catalog.nodes))] if assets else []
+        options["default_executor"] = with_thread_limit(options.get("default_executor"))
+        if is_server():
+            resources = launch_dialog.resources(resources or {}, host)
         host.bound = rs.CodeRepository(
             assets,
             jobs=list(map(self._job, self.jobs)),

@@ -7,6 +7,7 @@ socket. They prove themselves with the key that `multiprocessing` gives to child
 import os
 import pickle
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from multiprocessing import AuthenticationError, current_process
@@ -34,6 +35,7 @@ class Runtime(rs.Resource):
     rivers_dagster_host: str = Field(json_schema_extra=_NOT_SHOWN)
     rivers_dagster_socket: str = Field(default="", json_schema_extra=_NOT_SHOWN)
     _owned: Host | None = None
+    _on_setup: Callable[[], None] | None = None
 
     @classmethod
     def of(cls, host: Host) -> Self:
@@ -52,6 +54,12 @@ class Runtime(rs.Resource):
     def setup(self) -> None:
         if self._owned:
             self.rivers_dagster_socket = _serve(os.getpid())
+        if self._on_setup:
+            self._on_setup()
+
+    def on_setup(self, callback: Callable[[], None]) -> None:
+        """Have it called when the repository is resolved."""
+        self._on_setup = callback
 
     def teardown(self) -> None:
         # The garbage collector cannot see through a repository, so this cycle would keep its storage open.

@@ -17,7 +17,6 @@ from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.host.runs.jobs import ANY_JOB
 from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.runs.stages import ACTION_NAME
-from rivers_dagster.host.runtime import RESOURCE
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.in_dagster.run_records import STATUSES, Run
 from rivers_dagster.in_dagster.storage import Storage
@@ -65,7 +64,8 @@ def _unwrapped_step(step: Step, host: Any) -> Step:
         for node in step.outputs
     )
     known = host.catalog.nodes.get(host.names.key(step.name))
-    if step.kind is StepKind.SINGLE and known and known.external and RESOURCE not in step.resources:
+    is_job = any(step.name in plan.assets for name, plan in host.jobs.items() if name == step.name)
+    if step.kind is StepKind.SINGLE and known and known.external and not is_job:
         return replace(step, outputs=outputs, kind=StepKind.EXTERNAL, function=None, condition=None)
     return replace(step, outputs=outputs)
 

@@ -140,11 +140,13 @@ class Assembly:
         steps += (
             dagster.job(self.job_steps[job.name], job) for job in self.jobs if job.name in self.job_steps
         )
-        assets = [*AssetBuilder(steps, automation, conditions).assets(), *plain, *conditions.calendars()]
+        executor = options.get("default_executor") or self._executor(self.execution)
+        builder = AssetBuilder(steps, automation, conditions, executor)
+        assets = [*builder.assets(), *plain, *conditions.calendars()]
         differences.warn(self._differences(graph, unevaluated))
         differences.warn(each for each in conditions.findings if each.severity is not Severity.INFO)
         settings = {
-            "default_executor": self._executor(self.execution),
+            "default_executor": executor,
             **self._limits(),
             **options,
         }

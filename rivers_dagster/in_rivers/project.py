@@ -82,6 +82,10 @@ class _ReferenceOrigin:
     def module(self) -> str:
         return self.reference.module
 
+    @property
+    def root(self) -> Path:
+        return self.reference.root
+
     def load(self) -> Project | None:
         return _imported(self)
 

@@ -18,6 +18,7 @@ from rivers_dagster.engines.dagster.hosted.values import (
 from rivers_dagster.host.steps.errors import StepFailed
 from rivers_dagster.host.steps.model import Output, StepCall
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus, StepFailure
+from rivers_dagster.host.steps.tracebacks import with_frames
 from rivers_dagster.host.triggers.requests import AssetEvent
 from rivers_dagster.in_rivers.stand_ins import dagster_value
 
@@ -54,14 +55,25 @@ def check_events(
     """`parts` are the checks that ran as ops of their own."""
     for evaluation in outcome.checks:
         key = evaluation.asset_check_key
-        yield check_record(evaluation, graph.has(key) and graph.get_check_spec(key).blocking)
+        spec = graph.get_check_spec(key) if graph.has(key) else None
+        record = check_record(evaluation)
+        yield replace(record, blocking=spec.blocking, purpose=spec.description) if spec else record
     yield from check_failures(outcome, parts)
     evaluated = {evaluation.asset_check_key for evaluation in outcome.checks}
     errors = {node_of(failure): str(failure) for failure in outcome.failures}
     for part in (part for part in parts if part.definition.node_def.name in errors):
         for spec in map(part.definition.get_spec_for_check_key, sorted(part.checks - evaluated)):
             key, error = spec.asset_key.to_user_string(), errors[part.definition.node_def.name]
-            yield CheckRecord(key, spec.name, CheckStatus.EXECUTION_FAILED, "ERROR", spec.blocking, error)
+            yield CheckRecord(
+                key,
+                spec.name,
+                CheckStatus.EXECUTION_FAILED,
+                "ERROR",
+                spec.blocking,
+                error,
+                {},
+                spec.description,
+            )
 
 
 def check_failures(outcome: Outcome, parts: Sequence[Part]) -> Iterator[StepFailure]:
@@ -82,7 +94,8 @@ def raise_failures(outcome: Outcome, node: str | None, keys: Sequence[str]) -> N
         message = "\n".join(
             f"{name}{each}\n{each.traceback}".strip() for name, each in zip(named, own, strict=True)
         )
-        raise StepFailed(message, [replace(each, assets=tuple(keys)) for each in own])
+        error = StepFailed(message, [replace(each, assets=tuple(keys)) for each in own])
+        raise with_frames(error, own[0].traceback)
 
 
 def as_records(call: StepCall) -> list[dg.EventLogRecord]:

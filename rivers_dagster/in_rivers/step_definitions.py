@@ -83,6 +83,7 @@ class DagsterSteps:
             outputs=[OutputDefinition(replace(node, kinds=["job"], group="jobs"), shown, self._values)],
             bodies=[DagsterBody(self._project.shared, kind, job.name)],
             may_skip=True,
+            is_job=True,
             reports_events=True,
             config=dialog.config_class(node.key) if job.ops else None,
             resources=dialog.resource_keys(node.key) if job.ops else (),

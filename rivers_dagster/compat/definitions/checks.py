@@ -110,8 +110,17 @@ class CheckResults:
         self.given[which[0]] = result
         (key, name), status = which[0], CheckStatus.SUCCEEDED if result.passed else CheckStatus.FAILED
         values = {label: plain(value) for label, value in (result.metadata or {}).items()}
-        blocking = self.owed[key, name].blocking
-        return CheckRecord(key, name, status, result.severity.value, blocking, result.description, values)
+        spec = self.owed[key, name]
+        return CheckRecord(
+            key,
+            name,
+            status,
+            result.severity.value,
+            spec.blocking,
+            result.description,
+            values,
+            spec.description,
+        )
 
     def require_all(self) -> None:
         if missing := self.owed.keys() - self.given.keys():

@@ -190,6 +190,8 @@ class StepOptions:
     description: str | None = None
     op_tags: Mapping[str, Any] | None = None
     check_specs: Sequence[CheckSpec] = ()
+    backfill_policy: rs.BackfillStrategy | None = None
+    """For a multi-asset, which has none in rivers."""
 
 
 @overload

@@ -66,7 +66,8 @@ def repository(
         automation.names,
     )
     steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation.names)
-    assets = [*AssetBuilder(steps.definitions(), automation, lowered).assets(), *steps.plain_assets()]
+    builder = AssetBuilder(steps.definitions(), automation, lowered, bundle.extra.get("default_executor"))
+    assets = [*builder.assets(), *steps.plain_assets()]
     return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
 
 

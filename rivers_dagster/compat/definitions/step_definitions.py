@@ -74,7 +74,8 @@ class PortedSteps:
             bodies=[self.body],
             name=source.name if is_multi else None,
             function=body.function,
-            batch_size=_batch_size(declared),
+            is_job=body.options.is_job,
+            batch_size=_batch_size(body.options.backfill_policy or source.backfill_strategy, is_multi),
             yields=inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
             reports_events=len(outputs) > 1 and not first.can_subset,
             config=launch_model(body.config) if body.config else None,
@@ -117,9 +118,8 @@ def _is_plain(declared: Declared) -> bool:
     return declared.body is None and isinstance(declared.source, rs.Asset)
 
 
-def _batch_size(declared: Declared) -> int | None:
-    """A multi-asset has no strategy in rivers, so the backfill's own decides."""
-    strategy = declared.source.backfill_strategy
+def _batch_size(strategy: rs.BackfillStrategy | None, is_multi: bool) -> int | None:
+    """A multi-asset may have lost its policy in the port, so the backfill's own strategy decides."""
     if strategy is None:
-        return None if isinstance(declared.source, rs.MultiAsset) else 1
+        return None if is_multi else 1
     return 1 if isinstance(strategy, rs.BackfillStrategy.MultiRun) else None

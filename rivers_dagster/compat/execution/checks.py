@@ -34,7 +34,16 @@ def run_checks(keys: Sequence[str], store: Store, call: StepCall, host: Host) ->
                 yield replace(failure, blocked=(node.key,) if spec.blocking else ())
                 if not results.given:
                     status = CheckStatus.EXECUTION_FAILED
-                    yield CheckRecord(node.key, spec.name, status, "ERROR", spec.blocking, str(failure))
+                    yield CheckRecord(
+                        node.key,
+                        spec.name,
+                        status,
+                        "ERROR",
+                        spec.blocking,
+                        str(failure),
+                        {},
+                        spec.description,
+                    )
 
 
 def _run(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import rivers as rs
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import tags
+from rivers_dagster.host.assets.launch_dialog import launched_resources
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
@@ -71,7 +73,7 @@ class StepScope:
         model = self._body and self._body.config
         config = step_config(model, written or {}, call.config) if model else None
         pool = Pool({**self._store.pool.definitions, **call.resources})
-        with pool.opening(run.id, run_config.get("resources")) as opening:
+        with pool.opening(run.id, self._resource_configs(run_config.get("resources"))) as opening:
             context = AssetContext(
                 self._rivers_context(),
                 self._nodes,
@@ -88,6 +90,16 @@ class StepScope:
                 call.keys,
             )
             yield context, opening
+
+    def _resource_configs(self, written: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        """A run config replaces a resource's fields, so it has to take in those that a launch has set."""
+        if not written or written.keys().isdisjoint(self._call.resources):
+            return written
+        launched = self._host.ask(launched_resources, self._call.run_id)
+        return {
+            key: {"config": {**entry.get("config", {}), **launched[key]}} if launched.get(key) else entry
+            for key, entry in written.items()
+        }
 
     def _rivers_context(self) -> rs.AssetExecutionContext[BaseModel | None]:
         """For this batch, in whichever process, and with keys in the place of rivers' names."""

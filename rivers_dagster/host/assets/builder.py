@@ -8,6 +8,7 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.graph import Partitions
+from rivers_dagster.host.assets import launch_dialog
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.automation.conditions import Conditions
 from rivers_dagster.host.partitions.definitions import definition_of
@@ -15,9 +16,11 @@ from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.runtime import has_failed
 from rivers_dagster.host.selection import Catalog, reach
-from rivers_dagster.host.steps.function import StepFunction
+from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
 from rivers_dagster.host.steps.model import Step, StepBody
+from rivers_dagster.host.steps.threads import thread_limit
 from rivers_dagster.host.storage.reported_events import REPORT
+from rivers_dagster.host.workers.client import is_server, start_fork_server
 from rivers_dagster.rivers_internals.assets import hook_function
 
 # A parallel worker of rivers cannot return an observation for a single asset, and a skip is one.
@@ -51,6 +54,8 @@ class StepDefinition:
     """The step may produce nothing, though its outputs are required."""
     reports_events: bool = False
     """Other steps, or this one for an output that was not selected, may record events for its assets."""
+    is_job: bool = False
+    """Its one asset stands for a job of ops."""
     is_observation: bool = False
     """It is to be one of rivers' external assets, which have no deps, actions or resources."""
     config: type[BaseModel] | None = None
@@ -80,8 +85,16 @@ class StepDefinition:
 
 class AssetBuilder:
     def __init__(
-        self, steps: Sequence[StepDefinition], automation: Automation, conditions: Conditions
+        self,
+        steps: Sequence[StepDefinition],
+        automation: Automation,
+        conditions: Conditions,
+        executor: rs.Executor | None,
     ) -> None:
+        """`executor` is the repository's default."""
+        self._thread_limit = thread_limit(executor)
+        if body := next((body for step in steps for body in step.bodies), None):
+            automation.runtime.on_setup(lambda: start_fork_server(body.definitions))
         self._steps, self._automation, self._conditions = steps, automation, conditions
         self._names = automation.names
         self._nodes = {**automation.catalog.nodes, **{node.key: node for s in steps for node in s.nodes}}
@@ -125,7 +138,13 @@ class AssetBuilder:
         )
         inputs = {key: (self._names.name(key), hint) for key, hint in step.inputs.items()}
         function = StepFunction(runnable, self._automation.runtime, step.resources, list(inputs))
-        function.describe(step.function, step.config, list(inputs.values()), step.is_observation)
+        config, first = step.config, step.nodes[0]
+        if config and is_server():
+            op_name = None if step.is_job else first.op_name
+            config = launch_dialog.config_class(config, self._automation.host, first.key, op_name)
+        function.describe(step.function, config, list(inputs.values()))
+        if self._thread_limit and not step.is_observation:
+            return ThreadedStepFunction(function, self._thread_limit)
         return function
 
     def _asset(self, step: StepDefinition) -> rs.Asset:
@@ -141,7 +160,7 @@ class AssetBuilder:
         if self._is_multi(step):
             return self._multi_asset(step, shared)
         options = self._output(step, first)
-        if self._may_skip(step) or _has_checks(step):
+        if not self._thread_limit and (self._may_skip(step) or _has_checks(step)):
             options["metadata"] |= _IN_PROCESS
         return _single_asset(
             self._function(step),

@@ -31,7 +31,7 @@ from rivers_dagster.host.triggers.requests import (
     AssetMaterialization,
     AssetObservation,
 )
-from rivers_dagster.host.workers.client import execute
+from rivers_dagster.host.workers.client import execute, show_failure
 
 _log = logging.getLogger("code-repo.steps")
 
@@ -157,7 +157,12 @@ class StepExecution:
             empty = dict.fromkeys(self._empty_partitions, "The asset produced no output for this partition.")
             self._failed_partitions = empty | self._failed_partitions
         missing = [key for key in self.call.keys if key not in produced]
-        error = self._error or (self._final("\n".join(self._check_errors)) if self._check_errors else None)
+        error = self._error
+        if self._check_errors and not error:
+            blocked = (
+                _describe(each) for each in self._checks if each.blocks and each.status is CheckStatus.FAILED
+            )
+            error = self._final("\n".join([*self._check_errors, *blocked]))
         entries = self._check_entries()
         held = [
             replace(output, metadata={**output.metadata, **entries.pop(key, {})})
@@ -170,12 +175,30 @@ class StepExecution:
         if error and not self.step.is_multi:  # rivers records nothing for a single asset that fails
             self._reported += (event for output in held for event in self._as_events(output))
         versions = self._save(missing, unchanged)
+        if error and self.step.is_multi and len(unchanged) == len(missing):
+            self._show_failures()
         yield from (PartitionFailure(*failure) for failure in self._failed_partitions.items())
         yield from held
         for key in unchanged:  # without its last data version, rivers would take the asset for missing
             yield Output(key, {SKIPPED: True, **own_entries[key]}, versions[key], is_materialization=False)
         if error:
             raise error
+
+    def _show_failures(self) -> None:
+        """As steps of their own, since no output is left to be marked as failed."""
+        checks = [each for each in self._checks if each.blocks or each.status is CheckStatus.EXECUTION_FAILED]
+        shown = {f"{each.asset}:{each.name}": self._failure_of(each) for each in checks}
+        package = self.step.bodies[0].definitions.package
+        for name, failure in (shown or {f"{each.step_key}:error": each for each in self._failures}).items():
+            named = replace(failure, step_key=name.replace("/", "__"))
+            self.host.ask(show_failure, self.call.run_id, package, named)
+
+    def _failure_of(self, check: CheckRecord) -> StepFailure:
+        if check.status is CheckStatus.FAILED:
+            return StepFailure("", (), "CheckFailed", _describe(check))
+        raised = (each for each in self._failures if str(each) == check.description)
+        failure = next(raised, StepFailure("", (), "", check.description or ""))
+        return replace(failure, message="\n".join(filter(None, [failure.message, check.purpose])))
 
     def _check_entries(self) -> dict[str, dict[str, rs.MetadataValue]]:
         entries: dict[str, dict[str, rs.MetadataValue]] = defaultdict(dict)
@@ -213,7 +236,8 @@ class StepExecution:
 
 def _describe(check: CheckRecord) -> str:
     kind = "blocking check" if check.blocks else "check"
-    return f"The {kind} {check.name} of {check.asset} did not pass. {check.description or ''}".rstrip()
+    verdict = f"The {kind} {check.name} of {check.asset} did not pass."
+    return "\n".join(filter(None, [verdict, check.description, check.purpose]))
 
 
 def _save(

@@ -1,7 +1,7 @@
 """The function that rivers calls for each step."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from types import GenericAlias
 from typing import Any
 
@@ -9,9 +9,10 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.host.partitions.definitions import key_texts, rivers_key
-from rivers_dagster.host.runtime import RESOURCE, Runtime
+from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.execution import StepExecution
 from rivers_dagster.host.steps.model import Output, PartitionFailure, Step, StepCall
+from rivers_dagster.host.steps.threads import on_thread
 
 Recorded = rs.Materialization | rs.Observation
 
@@ -39,16 +40,13 @@ class StepFunction:
         function: Callable[..., object] | None,
         config: type[BaseModel] | None,
         inputs: Sequence[tuple[str, object]],
-        takes_only_context: bool,
     ) -> None:
         """Give it the signature from which rivers learns what to pass. `inputs` are names and types."""
         self.__doc__ = function.__doc__ if function else None
         if function:
             self.__wrapped__ = function
         context = GenericAlias(rs.AssetExecutionContext, config) if config else rs.AssetExecutionContext
-        hints: dict[str, object] = {"context": context}
-        if not takes_only_context:
-            hints |= {**dict.fromkeys(self.resources, Any), **dict(inputs), RESOURCE: Runtime}
+        hints = {"context": context, **dict.fromkeys(self.resources, Any), **dict(inputs)}
         self.__annotations__ = hints
         self.__signature__ = inspect.Signature([_Parameter(*hint) for hint in hints.items()])
 
@@ -90,3 +88,27 @@ class StepFunction:
         if output.is_materialization:
             return rs.Materialization(**details, tags=list(output.tags) if output.tags else None)
         return rs.Observation(**details)
+
+
+class ThreadedStepFunction(StepFunction):
+    """One that rivers takes for asynchronous."""
+
+    def __init__(self, function: StepFunction, default_limit: int) -> None:
+        vars(self).update(vars(function))
+        self._default_limit = default_limit
+        self._run = self._each if self.step.is_multi else self._only
+        self.__code__, self.__defaults__, self.__kwdefaults__ = self._run.__code__, None, None
+
+    def __call__(self, context: rs.AssetExecutionContext[Any], *values: object) -> Any:
+        return self._run(context, values)
+
+    async def _each(
+        self, context: rs.AssetExecutionContext[Any], values: Sequence[object]
+    ) -> AsyncIterator[Recorded]:
+        results = self._results(context, values)
+        async for result in on_thread(results, self.runtime.host, context.run_id or "", self._default_limit):
+            yield result
+
+    async def _only(self, context: rs.AssetExecutionContext[Any], values: Sequence[object]) -> Recorded:
+        (result,) = [result async for result in self._each(context, values)]
+        return result

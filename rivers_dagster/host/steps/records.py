@@ -47,6 +47,8 @@ class CheckRecord:
     description: str | None = None
     """The result's, or else the error that the check raised."""
     metadata: Mapping[str, object] = field(default_factory=dict)
+    purpose: str | None = None
+    """The description that the check was defined with."""
     partition: str | None = None
     run_id: str = ""
     timestamp: float = field(default_factory=time.time)

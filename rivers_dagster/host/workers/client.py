@@ -13,12 +13,19 @@ import cloudpickle
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.assets.launch_dialog import launched_resources
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.steps.failed_checks import ENDPOINT, add_failed_step
 from rivers_dagster.host.steps.model import StepBody, StepCall, StepEvent
+from rivers_dagster.host.steps.records import StepFailure
 from rivers_dagster.host.workers import worker as remote
+from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.host.workers.messages import Finished, Logged, Printed
 from rivers_dagster.host.workers.pool import POOL, Worker
+
+SWITCH = "RIVERS_DAGSTER_WORKERS"
+"""With `0`, steps stay in the daemon's process, where a debugger can reach them."""
 
 _origins: dict[str, bool] = {}
 """Whether the daemon launched each recent run."""
@@ -54,6 +61,18 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
         raise finished.error.rebuilt()
 
 
+def show_failure(host: Host, run_id: str, package: str | None, failure: StepFailure) -> None:
+    """Add a failed step to the run, under the failure's step key. Call it in the host's process."""
+    if package is None or ENDPOINT not in os.environ or not _has_workers(host, run_id):
+        return
+    with suppress(RiversDagsterError):
+        worker = POOL.acquire(host, host.run(run_id).id, package, is_new=True)
+        try:
+            list(_converse(worker, pickle.dumps((add_failed_step, (dict(os.environ), run_id, failure)))))
+        finally:
+            _release(host, run_id, worker, is_idle=False)
+
+
 def _converse(worker: Worker, request: bytes) -> Generator[StepEvent, None, Finished | None]:
     """Returns None if the worker dies."""
     with suppress(EOFError, ConnectionError, FileNotFoundError), Client(worker.address) as connection:
@@ -74,10 +93,9 @@ def _converse(worker: Worker, request: bytes) -> Generator[StepEvent, None, Fini
 def _launched_resources(host: Host, run_id: str) -> Mapping[str, Mapping[str, object]] | None:
     """What the run's launch has set for each resource. None if its steps need no worker."""
     _require_not_terminated(host, run_id)
-    if not hasattr(os, "fork") or not _is_launched_by_daemon(host, run_id):
+    if not _has_workers(host, run_id):
         return None
-    record = host.storage.get_run(run_id)
-    return dict((record.config or {}).get("resources", {})) if record else {}
+    return launched_resources(host, run_id)
 
 
 def _acquire(host: Host, run_id: str, package: str) -> Worker:
@@ -92,12 +110,25 @@ def _require_not_terminated(host: Host, run_id: str) -> None:
     POOL.require_not_terminated(host.run(run_id).id)
 
 
+def start_fork_server(definitions: SharedDefinitions[object]) -> None:
+    """Ahead of the first run, which would otherwise wait for the libraries to load."""
+    if is_server() and definitions.package:
+        POOL.server(definitions.package)
+
+
 def is_server() -> bool:
     """Whether this process serves a code location, for `rivers dev` or `rivers serve`."""
-    return "RIVERS_MODULE" in os.environ and not remote.is_worker()
+    is_pod = "RIVERS_RUN_ID" in os.environ
+    return "RIVERS_MODULE" in os.environ and _can_start_workers() and not (is_pod or remote.is_worker())
 
 
-def _is_launched_by_daemon(host: Host, run_id: str) -> bool:
+def _can_start_workers() -> bool:
+    return hasattr(os, "fork") and os.environ.get(SWITCH) != "0"
+
+
+def _has_workers(host: Host, run_id: str) -> bool:
+    if not _can_start_workers():
+        return False
     if not isinstance(host.repository, rs.CodeRepository) or "RIVERS_RUN_ID" in os.environ:
         return False  # Dagster, or Kubernetes, has started this process for the step
     if run_id not in _origins:

@@ -34,6 +34,9 @@ _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "pureli
 class Origin(Protocol[T_co]):
     @property
     def module(self) -> str: ...
+    @property
+    def root(self) -> Path:
+        """The folder from which the module is imported."""
 
     def load(self) -> T_co | None:
         """None if the module turns out not to hold the definitions."""
@@ -47,8 +50,8 @@ class ProcessState(NamedTuple):
     search_path: list[str]
 
     @classmethod
-    def current(cls) -> "ProcessState":
-        return cls(dict(os.environ), Path.cwd(), list(sys.path))
+    def current(cls, root: Path | None) -> "ProcessState":
+        return cls(dict(os.environ), Path.cwd(), [*sys.path, *[str(root)] * bool(root)])
 
     def apply(self) -> None:
         for name in os.environ.keys() - self.environment.keys():
@@ -94,8 +97,6 @@ class SharedDefinitions(Generic[T_co]):
 
     def load(self) -> T_co | None:
         """None if only the process that assembled the repository has them."""
-        if self._sender:
-            _adopt(self._sender)
         if self._value is None and self._origin:
             with _without_warnings():
                 self._value = self._origin.load()
@@ -111,7 +112,8 @@ class SharedDefinitions(Generic[T_co]):
         if self._is_picklable and not self._origin:
             with suppress(Exception):  # its steps then run in this process
                 copied = cloudpickle.dumps(self._value)
-        return _receive, (self._token, self._origin, copied, self._sender or ProcessState.current())
+        sender = self._sender or ProcessState.current(self._origin.root if self._origin else None)
+        return _receive, (self._token, self._origin, copied, sender)
 
 
 _assembled: WeakValueDictionary[str, SharedDefinitions[object]] = WeakValueDictionary()
@@ -125,6 +127,7 @@ def _receive(
 ) -> SharedDefinitions[object]:
     if here := _assembled.get(token):
         return here
+    _adopt(sender)  # now, as what is unpickled next may name the project's classes
     shared = SharedDefinitions[object](pickle.loads(copied) if copied else None)
     shared._token, shared._origin, shared._sender = token, origin, sender
     return shared
@@ -159,7 +162,6 @@ class _ModuleOrigin:
     def load(self) -> object:
         if not is_library(str(self.root)):
             self._forget_other_project()
-        sys.path += {str(self.root)}.difference(sys.path)
         built = _built_by(import_module(self.module))
         if len(built) <= self.position:
             raise RiversDagsterError(f"Importing {self.module} no longer builds the repository. Reload it.")

@@ -3,14 +3,14 @@
 import logging
 import pickle
 import sys
-import traceback
 from contextlib import suppress
 from typing import NamedTuple, Self
 
 import cloudpickle
 
-from rivers_dagster.host.steps.errors import FinalFailure, WorkerTraceback, failure_of
+from rivers_dagster.host.steps.errors import DESCRIPTION, FinalFailure, failure_of
 from rivers_dagster.host.steps.records import StepFailure
+from rivers_dagster.host.steps.tracebacks import named_error, printed_frames, with_frames
 from rivers_dagster.rivers_internals.logs import is_dropped, log_handlers
 
 
@@ -52,14 +52,19 @@ class SentError(NamedTuple):
     is_final: bool
     traceback: str
     failure: StepFailure
+    cause: "SentError | None"
 
     @classmethod
-    def of(cls, error: BaseException) -> Self:
+    def of(cls, error: BaseException, depth: int = 8) -> Self:
         pickled = None
         with suppress(Exception):
             pickled = cloudpickle.dumps(error) if isinstance(error, Exception) else None
-        text, failure = "".join(traceback.format_exception(error)), failure_of(error, "", ())
-        return cls(pickled, type(error).__name__, str(error), isinstance(error, FinalFailure), text, failure)
+        earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        cause = cls.of(earlier, depth - 1) if earlier and depth else None
+        stack, is_final = printed_frames(error), isinstance(error, FinalFailure)
+        return cls(
+            pickled, type(error).__name__, str(error), is_final, stack, failure_of(error, "", ()), cause
+        )
 
     def rebuilt(self) -> BaseException:
         """Of the same class if possible, as rivers' `retry_on` goes by that, and else of the same name."""
@@ -67,10 +72,10 @@ class SentError(NamedTuple):
         with suppress(Exception):
             error = pickle.loads(self.pickled) if self.pickled else error
         if error is None or str(error) != self.message:
-            error = type(self.class_name, (Exception,), {"__module__": "builtins"})(self.message)
-        assert error is not None
-        error.__cause__ = WorkerTraceback(self.traceback, self.failure)
-        return error
+            error = named_error(self.class_name, self.message)
+        vars(error)[DESCRIPTION] = self.failure
+        error.__cause__ = self.cause.rebuilt() if self.cause else None
+        return with_frames(error, self.traceback)
 
 
 class Finished(NamedTuple):

@@ -116,10 +116,10 @@ class WorkerPool:
         if reason := self._terminated.get(run_id):
             raise RiversDagsterError(reason)
 
-    def acquire(self, host: Host, run_id: str, package: str) -> Worker:
+    def acquire(self, host: Host, run_id: str, package: str, is_new: bool = False) -> Worker:
         with self._lock:
             run = self._runs.setdefault(run_id, _Run(ref(host), self.server(package)))
-            worker = run.idle.pop() if run.idle else None
+            worker = run.idle.pop() if run.idle and not is_new else None
             self._start_monitor()
         if worker is None or not run.server.ask(fork_server.ForkServer.is_alive, worker.pid):
             worker = self._fork(run, package)

@@ -83,7 +83,7 @@ class Pair:
         with dg.DagsterInstance.ephemeral() as instance, repo:
             repo.resolve()
             for run in runs or [{}]:
-                expected = _on_dagster(defs, instance, self.bridged, **run), self.before.records()
+                expected = _on_dagster(defs, instance, **run), self.before.records()
                 actual = _on_rivers(repo, **run), self.after.records()
                 assert actual == expected, f"rivers: {actual}\nDagster: {expected}"
         return expected
@@ -109,7 +109,7 @@ def _shown(metadata):
     return {name: value for name, value in metadata if name.startswith(("m_", "check/"))}
 
 
-def _on_dagster(defs, instance, bridged, assets=None, job=None, partition=None, config=None):
+def _on_dagster(defs, instance, assets=None, job=None, partition=None, config=None):
     defs = defs if isinstance(defs, dg.Definitions) else defs()
     result = defs.resolve_job_def(job or "__ASSET_JOB").execute_in_process(
         run_config=config and {"ops": {name: {"config": values} for name, values in config.items()}},
@@ -126,8 +126,6 @@ def _on_dagster(defs, instance, bridged, assets=None, job=None, partition=None, 
     for check in result.get_asset_check_evaluations():
         entries = {name: value.value for name, value in check_metadata(check).items()}
         key = check.asset_key.to_user_string()
-        if check.check_name in bridged and key not in bridged:
-            continue  # the bridge records it outside the run
         made.setdefault(key if key in made else f"only checked: {key}", {}).update(entries)
     return result.success, made
 

@@ -30,7 +30,8 @@ def on_virtual_clock(function, *args, host_timezone="UTC", **kwargs):
     The function, its arguments and its result travel by cloudpickle.
     """
     worker = _worker()
-    environment = {**os.environ, "TZ": host_timezone}
+    # Only this process has the virtual clock, so steps stay in it.
+    environment = {**os.environ, "TZ": host_timezone, "RIVERS_DAGSTER_WORKERS": "0"}
     with tempfile.TemporaryDirectory(prefix="parity-") as name:
         folder = Path(name)
         context = pickle.dumps((environment, Path.cwd(), [str(ROOT), *sys.path]))

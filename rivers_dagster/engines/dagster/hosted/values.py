@@ -109,11 +109,11 @@ def as_request(event: AssetEvent) -> requests.AssetEvent:
     return kind(key, event.description, metadata, partition, dict(event.tags or {}))
 
 
-def check_record(evaluation: AssetCheckEvaluation, blocking: bool = False) -> CheckRecord:
+def check_record(evaluation: AssetCheckEvaluation) -> CheckRecord:
     values = {name: plain(value) for name, value in evaluation.metadata.items()}
     status = CheckStatus.SUCCEEDED if evaluation.passed else CheckStatus.FAILED
     key, severity = evaluation.asset_key.to_user_string(), evaluation.severity.value
-    return CheckRecord(key, evaluation.check_name, status, severity, blocking, evaluation.description, values)
+    return CheckRecord(key, evaluation.check_name, status, severity, False, evaluation.description, values)
 
 
 def check_metadata(evaluation: AssetCheckEvaluation) -> dict[str, dg.MetadataValue[Any]]:

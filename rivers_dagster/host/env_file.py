@@ -1,0 +1,41 @@
+"""Loading `.env`, which Dagster's commands do and rivers' do not."""
+
+import os
+import sys
+from pathlib import Path
+
+_LOADED = "RIVERS_DAGSTER_ENV_FILE"
+"""Names the file, so that child processes do not load it again over what has been set since."""
+
+
+def load_env_file() -> bool:
+    """As in Dagster, the working folder's file overrides the environment. Returns whether it changed any."""
+    path = Path(".env").absolute()
+    if os.environ.get(_LOADED) == str(path) or not path.is_file():
+        return False
+    from dotenv import dotenv_values  # not at the top, as most commands never need it
+
+    values = {
+        name: text for name, text in dotenv_values(path, encoding="utf-8-sig").items() if text is not None
+    }
+    is_changed = any(os.environ.get(name) != text for name, text in values.items())
+    os.environ.update(values | {_LOADED: str(path)})
+    return is_changed
+
+
+def load_for_rivers_command() -> None:
+    """Under a `rivers` command, start the process again with the file loaded.
+
+    rivers imports the project, and only the project imports this package. So part of it may have read the
+    environment already. Nothing else has happened yet in such a process.
+    """
+    if _is_rivers_command() and load_env_file() and os.name == "posix":
+        sys.stdout.flush()
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def _is_rivers_command() -> bool:
+    main = getattr(sys.modules.get("__main__"), "__spec__", None)
+    is_dev_child = sys.argv[:1] == ["-c"] and "serve_dev_code_location" in sys.orig_argv[-1]
+    is_script = "rivers.cli" in sys.modules and Path(sys.argv[0]).stem == "rivers"
+    return is_dev_child or is_script or getattr(main, "name", "") == "rivers.__main__"
