@@ -82,6 +82,7 @@ from rivers_dagster.compat.utilities import (
 from rivers_dagster.conditions.policies import Policy, PolicyRule
 from rivers_dagster.host.asset_keys import AssetKey, key, keys
 from rivers_dagster.host.automation.conditions import DagsterCondition, defer
+from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.config import Config, EnvVar, Field, PermissiveConfig, run_config
 from rivers_dagster.host.metadata import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.host.partitions.definitions import (
@@ -101,7 +102,6 @@ from rivers_dagster.host.partitions.mappings import (
     TimeWindowPartitionMapping,
 )
 from rivers_dagster.host.partitions.windows import TimeWindow
-from rivers_dagster.host.repository import ConditionSensor
 from rivers_dagster.host.resources import Resource, ResourceContext, get_logger, resource, values_resource
 from rivers_dagster.host.runs.job_references import job_name
 from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, asset_job

@@ -3,10 +3,13 @@
 import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from functools import wraps
 from importlib.metadata import distributions
 from itertools import count
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeVar, cast
+
+from rivers_dagster.graph import Freshness
 
 T = TypeVar("T")
 
@@ -119,13 +122,23 @@ def legacy_freshness(
     return f"at most {maximum_lag_minutes} minutes behind{when}"
 
 
-class FreshnessPolicy:
-    """rivers has no freshness, so a policy is only the text that describes it."""
+class FreshnessPolicy(str):
+    """The text that rivers shows for a policy, which is kept in `policy`."""
 
-    @staticmethod
-    def time_window(fail_window: object, warn_window: object = None) -> str:
-        return f"stale after {fail_window}" + (f", with a warning after {warn_window}" if warn_window else "")
+    policy: Freshness
 
-    @staticmethod
-    def cron(deadline_cron: str, lower_bound_delta: object, timezone: str = "UTC") -> str:
-        return f"due within {lower_bound_delta} before {deadline_cron} ({timezone})"
+    @classmethod
+    def time_window(cls, fail_window: timedelta, warn_window: timedelta | None = None) -> Self:
+        warning = f", with a warning after {warn_window}" if warn_window else ""
+        return cls._of(f"stale after {fail_window}{warning}", Freshness(fail_window, warn_window))
+
+    @classmethod
+    def cron(cls, deadline_cron: str, lower_bound_delta: timedelta, timezone: str = "UTC") -> Self:
+        text = f"due within {lower_bound_delta} before {deadline_cron} ({timezone})"
+        return cls._of(text, Freshness(lower_bound_delta, cron=deadline_cron, timezone=timezone))
+
+    @classmethod
+    def _of(cls, text: str, policy: Freshness) -> Self:
+        self = cls(text)
+        self.policy = policy
+        return self

@@ -192,6 +192,10 @@ class Daemon(ABC, Generic[R]):
         """No tick before this time can do anything, unless an event comes first."""
         return -inf if self._is_restless() else min(self._alarms.due, self.catalog.due)
 
+    @property
+    def cron_due(self) -> float:
+        return self._alarms.due
+
     def tick(self, now: float) -> dict[R, int]:
         """Evaluate, and return the requests. The caller starts their runs."""
         self.scope.now = now

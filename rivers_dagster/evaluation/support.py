@@ -18,20 +18,16 @@ from rivers_dagster.partitions.spaces import Unsupported
 
 def supported(graph: Graph, catalog: Catalog, runs_user_code: bool = False) -> tuple[Graph, dict[str, str]]:
     """A graph that a daemon can load and, by asset, what was set aside. That completes 'The asset ...'."""
-    assets, reasons = dict(graph.assets), {}
+    assets, reasons = dict(with_downstream_conditions(graph).assets), {}
     for key, asset in assets.items():
         try:
             catalog.space(asset.partitions)
         except (Unsupported, CronError) as error:
             reasons[key] = _reason(error)
             assets[key] = replace(asset, partitions=None, condition=None)
-    downstream, find_fault = Downstream(graph), cache(lambda tree: _fault(tree, graph, runs_user_code))
-    looks_down = cache(lambda tree: any(node.op is Op.ANY_DOWNSTREAM for node in tree.walk()))
+    find_fault = cache(lambda tree: condition_fault(tree, graph, runs_user_code))
     for key, asset in assets.items():
         tree = asset.condition
-        if tree and looks_down(tree):
-            tree = _expanded(tree, downstream(key))
-            asset = assets[key] = replace(asset, condition=tree)
         if reason := next(
             filter(None, (c.condition and find_fault(c.condition) for c in asset.checks)), None
         ):
@@ -54,13 +50,28 @@ def _reason(error: Exception) -> str:
     )
 
 
+def with_downstream_conditions(graph: Graph) -> Graph:
+    """The graph, with each `any_downstream_conditions()` given the conditions that it stands for."""
+    downstream = Downstream(graph)
+    is_open = cache(
+        lambda tree: any(node.op is Op.ANY_DOWNSTREAM and not node.children for node in tree.walk())
+    )
+    expanded = {
+        key: replace(asset, condition=_expanded(asset.condition, downstream(key)))
+        for key, asset in graph.assets.items()
+        if asset.condition and is_open(asset.condition)
+    }
+    return replace(graph, assets={**graph.assets, **expanded}) if expanded else graph
+
+
 def _expanded(node: Condition, below: tuple[Condition, ...]) -> Condition:
     if node.op is Op.ANY_DOWNSTREAM:
         return replace(node, children=(any_of(*below),))
     return node.with_children(_expanded(child, below) for child in node.children)
 
 
-def _fault(node: Condition, graph: Graph, runs_user_code: bool) -> str | None:
+def condition_fault(node: Condition, graph: Graph, runs_user_code: bool) -> str | None:
+    """Why the condition cannot be evaluated, if it cannot. That completes 'The asset ...'."""
     if borrowed_leaf(node) or (runs_user_code and node.user_code):
         return None
     if node.op is Op.OPAQUE:
@@ -69,14 +80,18 @@ def _fault(node: Condition, graph: Graph, runs_user_code: bool) -> str | None:
         return "has a condition that looks at a selection that is not known"
     if graph.engine is Engine.RIVERS and (node.op in CHECK_AND_FRESHNESS_OPS or node.through_virtual):
         return "has a condition on checks, freshness or virtual assets, which rivers' own conditions lack"
-    if graph.engine is Engine.DAGSTER and (unknown := [key for key in node.keys if key not in graph.assets]):
+    if graph.engine is Engine.DAGSTER and (
+        unknown := [key for key in node.keys if key.partition(":")[0] not in graph.assets]
+    ):
         return f"has a condition on {unknown[0]!r}, which is no asset, so Dagster's evaluation would fail"
     if node.cron:
         try:
             timetable(node.cron, node.timezone, graph.engine)
         except CronError as error:
             return _reason(error)
-    return next(filter(None, (_fault(child, graph, runs_user_code) for child in node.children)), None)
+    return next(
+        filter(None, (condition_fault(child, graph, runs_user_code) for child in node.children)), None
+    )
 
 
 def _mapping_fault(asset: Asset, assets: dict[str, Asset], catalog: Catalog) -> str | None:

@@ -127,6 +127,8 @@ class Sensor:
     run_tags: tuple[tuple[str, str], ...] = ()
     emit_backfills: bool = True
     """A request for several partitions of an asset becomes a backfill."""
+    description: str | None = None
+    tags: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

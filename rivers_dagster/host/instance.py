@@ -30,6 +30,7 @@ from rivers_dagster.host.storage.run_records import PARENT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent
 
 if TYPE_CHECKING:
+    from rivers_dagster.host.automation.plan import Conditions
     from rivers_dagster.host.runs.launcher import Launcher
     from rivers_dagster.host.triggers.trigger import Trigger
 
@@ -70,6 +71,7 @@ class Host:
         """Those that run the action of `stages`."""
         self.triggers: dict[tuple[str, str], Trigger] = {}
         """By kind and name."""
+        self.conditions: Conditions | None = None
         self.settings = RunSettings()
         self.run_queue: rs.RunQueueConfig | None = None
         self.launcher: Launcher | None = None

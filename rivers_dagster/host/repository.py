@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.assets import launch_dialog
+from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.runs import stages
@@ -18,7 +18,7 @@ from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, partitions_of
 from rivers_dagster.host.runs.monitor import Monitor
 from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.runtime import RESOURCE, Runtime
-from rivers_dagster.host.selection import Catalog, Described, Selection
+from rivers_dagster.host.selection import Catalog, Described
 from rivers_dagster.host.steps.threads import with_thread_limit
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.triggers.requests import RunRequest
@@ -31,15 +31,6 @@ from rivers_dagster.host.workers.client import is_server
 from rivers_dagster.rivers_internals.recorder import records
 
 _SHARED = ("name", "default_status", "description", "tags", "eval_mode", "eval_timeout")
-
-
-@dataclass(frozen=True)
-class ConditionSensor:
-    """Dagster evaluates an asset's condition only while such a sensor targets it and is running."""
-
-    name: str
-    target: object
-    running: bool = False
 
 
 class Automation:
@@ -59,8 +50,7 @@ class Automation:
         self.schedules = list(schedules)
         sensors = list(sensors)
         self.sensors = [each for each in sensors if not isinstance(each, ConditionSensor)]
-        running = (each for each in sensors if isinstance(each, ConditionSensor) and each.running)
-        self.evaluated = Selection.of([each.target for each in running]).resolve(self.catalog)
+        self.condition_sensors = [each for each in sensors if isinstance(each, ConditionSensor)]
         implied = (each.job for each in self.schedules if isinstance(each, partitioned_schedule))
         self.jobs = {job.name: job for job in (*implied, *jobs)}
         plans = {name: job.plan(self.catalog) for name, job in self.jobs.items() if isinstance(job, AssetJob)}

@@ -4,16 +4,23 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.building import MOST_ASSETS
+from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions.tree import CHECK_AND_FRESHNESS_OPS
+from rivers_dagster.engines.dagster.building import MOST_ASSETS, disable_dagster_warnings
 from rivers_dagster.engines.dagster.condition_sensors import automation_sensors
 from rivers_dagster.engines.dagster.private_api import needs_user_code
+from rivers_dagster.engines.rivers.assembled import names_of
 from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.graph import Graph
+from rivers_dagster.host.automation.scope import conditions_of
 from rivers_dagster.in_dagster.layout import Layout
 from rivers_dagster.in_dagster.partitions import add_mirrored_keys
 
 SPLIT_CASCADE = Rule(
     "split-cascade", Severity.WARNING, "More connected assets have conditions than one Dagster sensor takes."
 )
+
+CONDITION_LEFT_OFF = Rule("condition-left-off", Severity.WARNING, "A condition reads what only rivers has.")
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 
@@ -46,6 +53,40 @@ def condition_sensors(
     for number, members in enumerate(bins, 1):
         keys = [layout.keys[each].to_user_string() for each in members]
         yield from automation_sensors(keys, f"{name}_{number}", default_status=_RUNNING)
+
+
+def exact_conditions(layout: Layout, exact: Graph | None) -> dict[str, Condition]:
+    """The Dagster conditions of a ported or adapted repository, by rivers name."""
+    names, found = names_of(layout.repository), {}
+    for key, tree in (
+        each for asset in (exact.assets.values() if exact else ()) for each in conditions_of(asset)
+    ):
+        if ":" in key or any(node.op in CHECK_AND_FRESHNESS_OPS for node in tree.walk()):
+            message = "Its condition is left off, as Dagster does not see a port's checks or freshness."
+            layout.findings.append(CONDITION_LEFT_OFF.finding(message, asset=key))
+        else:
+            found[names.name(key)] = tree
+    return found
+
+
+def declared_sensors(
+    layout: Layout, exact: Graph | None, automated: Collection[str], custom: Collection[str]
+) -> Iterator[dg.SensorDefinition]:
+    """The automation sensors of a ported or adapted repository, as Dagster's again."""
+    for sensor in exact.sensors if exact else ():
+        if own := [name for name in names_of(layout.repository).names(sensor.assets) if name in automated]:
+            with disable_dagster_warnings():
+                defined = dg.AutomationConditionSensorDefinition(
+                    sensor.name,
+                    target=dg.AssetSelection.assets(*(layout.keys[name] for name in own)),
+                    run_tags=dict(sensor.run_tags),
+                    default_status=_RUNNING if sensor.running else dg.DefaultSensorStatus.STOPPED,
+                    minimum_interval_seconds=int(sensor.interval.total_seconds()),
+                    description=sensor.description,
+                    emit_backfills=sensor.emit_backfills,
+                    use_user_code_server=any(name in custom for name in own),
+                )
+            yield defined
 
 
 def _pack(bins: list[list[str]], group: Sequence[str]) -> None:

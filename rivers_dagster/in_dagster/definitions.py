@@ -6,12 +6,19 @@ import dagster as dg
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.private_api import is_worker
+from rivers_dagster.engines.rivers.exact_conditions import exact_graph
 from rivers_dagster.engines.rivers.model import Repository
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.in_dagster.assets import assets
-from rivers_dagster.in_dagster.automation import condition_sensors, mirror_sensors, needs_code_server
+from rivers_dagster.in_dagster.automation import (
+    condition_sensors,
+    declared_sensors,
+    exact_conditions,
+    mirror_sensors,
+    needs_code_server,
+)
 from rivers_dagster.in_dagster.differences import report, with_differences
 from rivers_dagster.in_dagster.io_manager import io_manager
 from rivers_dagster.in_dagster.jobs import jobs
@@ -63,13 +70,17 @@ def definitions(
     # Dagster walks a job's graph by recursion, and a walk may pass through every op.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), len(repository.steps) + _SPARE_FRAMES))
     lowered = lower_graph(layout.graph, mode)
-    specs = asset_specs(layout, {name: each.tree for name, each in lowered.items() if each.tree}, translate)
+    trees = {name: each.tree for name, each in lowered.items() if each.tree}
+    exact = exact_graph(repository)
+    written = exact_conditions(layout, exact)
+    specs = asset_specs(layout, trees | written, translate)
     manager = io_manager(layout, is_ported=beside is not None)
     by_name = {job.name: job for job in (*jobs(layout, manager), *(own.jobs or ()))}
     automated = {name for name, spec in specs.items() if spec.automation_condition is not None}
     everything = [
         *triggers(layout, by_name),
-        *(() if beside else condition_sensors(layout, automated, needs_code_server(specs))),
+        *(() if beside else condition_sensors(layout, automated - written.keys(), needs_code_server(specs))),
+        *(() if beside else declared_sensors(layout, exact, written, needs_code_server(specs))),
         *mirror_sensors(layout),
         *(own.schedules or ()),
         *(own.sensors or ()),

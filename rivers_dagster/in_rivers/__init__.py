@@ -8,12 +8,12 @@ import rivers as rs
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.graph import refusals
 from rivers_dagster.engines.targets import Target, load
-from rivers_dagster.host.automation.conditions import Choices, Replacements
+from rivers_dagster.host.automation.choices import Choices, Modes, Replacements
+from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.in_rivers.assembly import Assembly
 from rivers_dagster.in_rivers.differences import DiffersOnRivers
 from rivers_dagster.in_rivers.project import Project
-from rivers_dagster.in_rivers.switches import Switches
 
 __all__ = ["DiffersOnRivers", "from_dagster"]
 
@@ -23,7 +23,7 @@ def from_dagster(
     *,
     start: Collection[str] = (),
     stop: Collection[str] = (),
-    conditions: str = "exact",
+    conditions: Modes = "exact",
     replacements: Replacements = None,
     separator: str = SEPARATOR,
     **options: Any,
@@ -32,12 +32,13 @@ def from_dagster(
 
     Schedules, sensors and conditions run if their `default_status` says so. `start` and `stop` name the
     schedules and sensors, or the assets with conditions, to treat otherwise. `conditions` is `exact` or
-    `native`, and `replacements` is as for `condition_to_rivers`. `separator` joins the parts of a key
-    in its rivers name. Any other keyword goes to `rivers.CodeRepository`.
+    `native`, or gives either by asset key. `replacements` is as for `condition_to_rivers`. `separator` joins
+    the parts of a key in its rivers name. Any other keyword goes to `rivers.CodeRepository`.
     """
     loaded = load(target, expect=Engine.DAGSTER)
     project = Project(loaded.value, loaded.reference, roots=[target, loaded.value])
     with refusals():
-        return Assembly(project, Switches(start, stop)).repository(
-            Choices(conditions, replacements), separator, options
+        switches = Switches(start, stop)
+        return Assembly(project, switches).repository(
+            Choices(conditions, replacements, switches), separator, options
         )

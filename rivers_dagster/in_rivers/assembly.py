@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
 from rivers_dagster.engines.dagster.hosted.executors import Execution, execution, pools
 from rivers_dagster.engines.dagster.hosted.limits import instance_limits
 from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
+from rivers_dagster.engines.dagster.hosted.user_conditions import UserConditions
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph
 from rivers_dagster.host.assets.builder import AssetBuilder, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
-from rivers_dagster.host.automation.conditions import Choices, Conditions, rivers_conditions
+from rivers_dagster.host.automation.choices import Choices
+from rivers_dagster.host.automation.plan import Conditions
+from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.runs.jobs import AssetJob, text_tags
@@ -27,8 +30,7 @@ from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
-from rivers_dagster.in_rivers.switches import Switches
-from rivers_dagster.in_rivers.units import steps_with_conditions
+from rivers_dagster.in_rivers.units import split_into_steps
 
 
 @dataclass
@@ -95,7 +97,10 @@ class Assembly:
             schedules=tuple(
                 replace(each, running=is_on(each.name, each.running)) for each in graph.schedules
             ),
-            sensors=tuple(replace(each, running=is_on(each.name, each.running)) for each in graph.sensors),
+            sensors=tuple(
+                each if each.evaluates_conditions else replace(each, running=is_on(each.name, each.running))
+                for each in graph.sensors
+            ),
         )
 
     def _job_step(self, job: DeclaredJob) -> AssetNode | None:
@@ -113,27 +118,15 @@ class Assembly:
     def repository(self, choices: Choices, separator: str, options: Mapping[str, Any]) -> rs.CodeRepository:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
-        graph, unevaluated = self._evaluated()
-        # So that `verify` can tell a condition that is held back from one that is lost.
-        self.nodes |= {
-            k: replace(self.nodes[k], condition=self.graph.assets[k].condition) for k in unevaluated
-        }
         automation = self._automation(separator)
-
-        def lower(steps: Graph, chosen: Choices) -> Conditions:
-            return rivers_conditions(
-                steps, lambda some: Selection.of(some).resolve(automation.catalog), chosen, automation.names
-            )
-
-        try:
-            graph, conditions = steps_with_conditions(graph, self.ported.nodes.keys(), lower, choices)
-        except ConditionError as error:
-            if choices.mode not in ("exact", "native"):
-                raise
-            raise ConditionError(
-                f"{error}\nTo go on without an asset's condition, name it in `stop`."
-            ) from None
-        dagster = DagsterSteps(self.project, graph, automation)
+        conditions = Conditions(
+            self.graph,
+            automation,
+            choices,
+            as_steps=partial(split_into_steps, fixed=self.ported.nodes.keys()),
+            user_code=partial(UserConditions, self.project.repository),
+        )
+        dagster = DagsterSteps(self.project, conditions.steps, automation)
         steps, plain, resources = self.ported.build(
             self.project, automation, dagster, list(dagster.definitions(self.ported.nodes))
         )
@@ -142,8 +135,9 @@ class Assembly:
         )
         executor = options.get("default_executor") or self._executor(self.execution)
         builder = AssetBuilder(steps, automation, conditions, executor)
-        assets = [*builder.assets(), *plain, *conditions.calendars()]
-        differences.warn(self._differences(graph, unevaluated))
+        assets = [*builder.assets(), *plain]
+        conditions.attach()
+        differences.warn(self._differences(self.graph))
         differences.warn(each for each in conditions.findings if each.severity is not Severity.INFO)
         settings = {
             "default_executor": executor,
@@ -215,29 +209,9 @@ class Assembly:
             return rs.Executor.in_process()
         return rs.Executor.parallel(workers) if workers else None
 
-    def _evaluated(self) -> tuple[Graph, list[str]]:
-        """The graph without the conditions that nothing evaluates, and those that nobody chose to stop."""
-        sensors = [each for each in self.graph.sensors if each.evaluates_conditions]
-        running = {key for each in sensors if each.running for key in each.assets}
-        chosen = self.switches.stop.union(
-            k for each in sensors if each.name in self.switches.stop for k in each.assets
-        )
-        written = (key for key, asset in self.graph.assets.items() if asset.condition)
-        off = {key for key in written if not self.switches.is_on(key, key in running)}
-        assets = {
-            key: replace(asset, condition=None if key in off else asset.condition, evaluated=True)
-            for key, asset in self.graph.assets.items()
-        }
-        return replace(self.graph, assets=assets), sorted(off - chosen)
-
-    def _differences(self, graph: Graph, unevaluated: list[str]) -> Iterator[Finding]:
-        off, defs = set(unevaluated), self.project.defs
-        sensors = [
-            each.name for each in graph.sensors if each.evaluates_conditions and off & set(each.assets)
-        ]
-        yield from differences.stopped_conditions(unevaluated, sensors)
+    def _differences(self, graph: Graph) -> Iterator[Finding]:
         yield from differences.settings_left_out(self.limits.left_out)
-        yield from differences.unevaluated(self.project.repository, defs.jobs or ())
+        yield from differences.job_conditions(self.project.defs.jobs or ())
         yield from differences.clock_changes(each for each in graph.schedules if each.running)
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]

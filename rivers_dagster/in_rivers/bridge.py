@@ -6,7 +6,6 @@ either direction, and a job, schedule, sensor or check of either kind may name a
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 import dagster as dg
@@ -14,29 +13,29 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions import repository as native
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
+from rivers_dagster.compat.definitions.graph import checks_of
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.engines.dagster.discovery import as_definitions
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph, Sensor
-from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.graph import AssetKind, Graph
 from rivers_dagster.host.assets.builder import StepDefinition
 from rivers_dagster.host.assets.nodes import AssetNode
-from rivers_dagster.host.automation.conditions import Choices, Replacements
+from rivers_dagster.host.automation.choices import Choices, Modes, Replacements
+from rivers_dagster.host.automation.plan import with_sensors
+from rivers_dagster.host.automation.sensor import ConditionSensor
+from rivers_dagster.host.automation.switches import DEFAULT_SENSOR, Switches
 from rivers_dagster.host.names import SEPARATOR
-from rivers_dagster.host.repository import Automation, ConditionSensor
+from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.resources import Pool
-from rivers_dagster.host.selection import Catalog, Selection
+from rivers_dagster.host.selection import Catalog
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.job_hooks import job_hooks
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
-from rivers_dagster.in_rivers.switches import Switches
 
 __all__ = ["for_dagster", "repository"]
 
-_DEFAULT_SENSOR = "default_automation_condition_sensor"
-_INTERVAL = timedelta(seconds=30)
 _DAGSTER_OPTIONS = ("asset_checks", "executor", "loggers", "metadata")
 
 
@@ -44,7 +43,7 @@ def repository(
     *parts: Any,
     start: Collection[str] = (),
     stop: Collection[str] = (),
-    conditions: str = "exact",
+    conditions: Modes = "exact",
     replacements: Replacements = None,
     stop_unsupported: bool = False,
     separator: str = SEPARATOR,
@@ -52,7 +51,7 @@ def repository(
 ) -> rs.CodeRepository:
     """Takes what `dagster.Definitions` or `compat.repository` takes, and the options of `from_dagster`.
 
-    With `stop_unsupported`, a condition that rivers cannot evaluate is left off with a warning.
+    With `stop_unsupported`, a condition that cannot be evaluated is left off with a warning.
     """
     bundle = Bundle(*parts, **definitions)
     bundle.settle(targeted_assets([*bundle.schedules, *bundle.sensors]))
@@ -72,8 +71,8 @@ def repository(
     project = Project(dg.Definitions.merge(*left_over, standing_in), has_ported_triggers=any(triggers))
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
-    assembly = Assembly(project, Switches(start, stop), own)
-    built = assembly.repository(Choices(conditions, replacements, stop_unsupported), separator, bundle.extra)
+    choices = Choices(conditions, replacements, Switches(start, stop), stop_unsupported)
+    built = Assembly(project, choices.switches, own).repository(choices, separator, bundle.extra)
     project.roots.append(built)
     return built
 
@@ -103,23 +102,22 @@ class _Ported(Ported):
         nodes |= {
             one.key: replace(nodes[one.key], check_names=one.check_names) for one in foreign if one.checks
         }
-        completed = {key: _completed(graph.assets[key], node, graph) for key, node in self.nodes.items()}
-        graph = replace(graph, assets={**graph.assets, **completed})
-        observed = {key for key, asset in graph.assets.items() if asset.kind is AssetKind.OBSERVABLE}
-        return replace(graph, sensors=tuple(self._sensors(graph, Catalog({**nodes, **self.nodes}, observed))))
-
-    def _sensors(self, graph: Graph, catalog: Catalog) -> list[Sensor]:
-        """Dagster's default sensor takes the conditions that no other has, and it saw only its own side."""
-        sensors = [
-            each for each in graph.sensors if each.name != _DEFAULT_SENSOR or each.name in self.declared
-        ]
-        for each in self.sensors:
-            if isinstance(each, ConditionSensor):
-                keys = tuple(Selection.of(each.target).resolve(catalog))
-                sensors.append(Sensor(each.name, _INTERVAL, keys, each.running, evaluates_conditions=True))
-        taken = {key for each in sensors if each.evaluates_conditions for key in each.assets}
-        rest = tuple(key for key, asset in graph.assets.items() if asset.condition and key not in taken)
-        return [*sensors, Sensor(_DEFAULT_SENSOR, _INTERVAL, rest, evaluates_conditions=True)]
+        assets = {**graph.assets}
+        for key, own in self.project.graph().assets.items():
+            seen = assets[key]
+            assets[key] = replace(own, location=seen.location, checks=(*own.checks, *seen.checks))
+        for one in foreign:
+            assets[one.key] = replace(assets[one.key], checks=(*assets[one.key].checks, *checks_of(one)))
+        # Dagster's own default sensor saw only its side of the project.
+        sensors = (
+            each for each in graph.sensors if each.name != DEFAULT_SENSOR or each.name in self.declared
+        )
+        observed = {key for key, asset in assets.items() if asset.kind is AssetKind.OBSERVABLE}
+        return with_sensors(
+            replace(graph, assets=assets, sensors=tuple(sensors)),
+            (each for each in self.sensors if isinstance(each, ConditionSensor)),
+            Catalog({**nodes, **self.nodes}, observed),
+        )
 
     @property
     def resources(self) -> Pool:
@@ -147,19 +145,3 @@ class _Ported(Ported):
             ported.plain_assets(),
             resources,
         )
-
-
-def _completed(asset: Asset, node: AssetNode, graph: Graph) -> Asset:
-    deps = []
-    for edge in node.deps:
-        partitions = graph.assets[edge.key].partitions
-        mapping = mapping_in_force(node.partitions, partitions, edge.dagster_mapping) if partitions else None
-        deps.append(Dep(edge.key, mapping, edge.loads))
-    return replace(
-        asset,
-        deps=tuple(deps),
-        condition=node.condition,
-        siblings=frozenset(node.siblings),
-        can_subset=node.can_subset,
-        code_version=node.code_version,
-    )

@@ -14,10 +14,7 @@ from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Schedule
 from rivers_dagster.lowering.crons import differs_at_clock_changes
 
-STOPPED = Rule("conditions-stopped", Severity.WARNING, "No running sensor evaluates an asset's condition.")
-CHECK_CONDITION = Rule(
-    "check-condition", Severity.WARNING, "rivers evaluates no condition on a check or a job."
-)
+JOB_CONDITION = Rule("job-condition", Severity.WARNING, "No condition on a job is evaluated.")
 CLOCK_CHANGE = Rule(
     "schedule-clock-change", Severity.WARNING, "A schedule ticks otherwise as the clocks change."
 )
@@ -50,25 +47,9 @@ def warn(findings: Iterable[Finding]) -> None:
         warnings.warn(DiffersOnRivers(finding), stacklevel=4)
 
 
-def stopped_conditions(keys: Sequence[str], sensors: Sequence[str]) -> Iterator[Finding]:
-    if keys:
-        yield STOPPED.finding(
-            f"The conditions of {some(keys)} will not run: no sensor that starts by itself has them. "
-            f"If that sensor was switched on in Dagster, pass start={list(sensors or keys)!r}. "
-            "Pass the same as `stop` to leave it off without this warning."
-        )
-
-
-def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> Iterator[Finding]:
-    graph = repository.asset_graph
-    names = [key.to_user_string() for key in graph.asset_check_keys if graph.get(key).automation_condition]
-    names += (node.key.to_user_string() for node in graph.asset_nodes if node.auto_observe_interval_minutes)
-    names += (getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None))
-    if names:
-        yield CHECK_CONDITION.finding(
-            f"The conditions of {some(sorted(names))} will not run. A check runs whenever its asset does; "
-            "to run a check, a job or an observation at other times, give it a schedule."
-        )
+def job_conditions(jobs: Iterable[object]) -> Iterator[Finding]:
+    if names := [getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None)]:
+        yield JOB_CONDITION.finding(f"The conditions of the jobs {some(sorted(names))} will not run.")
 
 
 def clock_changes(schedules: Iterable[Schedule]) -> Iterator[Finding]:

@@ -5,21 +5,18 @@ Dagster one that can be subset, such as a dbt project, is split where its output
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
-from rivers_dagster.host.automation.conditions import Choices, Conditions
 from rivers_dagster.host.partitions.mappings import needs_mapping
 
 
-def split_into_steps(graph: Graph, fixed: Collection[str] = (), alone: Collection[str] = ()) -> Graph:
+def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
     """The graph, with each asset's `siblings` set to the outputs of its step. `fixed` keep theirs."""
-    steps = {
-        key: key if key in alone else _step(graph, asset, key in fixed) for key, asset in graph.assets.items()
-    }
+    steps = {key: _step(graph, asset, key in fixed) for key, asset in graph.assets.items()}
     depths: Mapping[str, int] | None = None
     while cycle := _cycle(graph, steps):
         depths = depths or _depths(graph, steps, fixed)
@@ -42,20 +39,6 @@ def split_into_steps(graph: Graph, fixed: Collection[str] = (), alone: Collectio
         for key, asset in graph.assets.items()
     }
     return replace(graph, assets=assets)
-
-
-def steps_with_conditions(
-    graph: Graph, fixed: Collection[str], lower: Callable[[Graph, Choices], Conditions], choices: Choices
-) -> tuple[Graph, Conditions]:
-    """Outputs for which no one condition will do become steps of their own, where they can."""
-    alone: set[str] = set()
-    while True:
-        steps = split_into_steps(graph, fixed, alone)
-        conditions = lower(steps, choices._replace(stop_unsupported=True))
-        stopped = (steps.assets[key] for key in conditions.stopped)
-        if not (more := {each.key for each in stopped if each.siblings and _is_free(each, fixed)}):
-            return steps, lower(steps, choices) if conditions.stopped else conditions
-        alone |= more
 
 
 def _is_free(asset: Asset, fixed: Collection[str]) -> bool:

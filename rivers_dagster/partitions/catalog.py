@@ -1,4 +1,4 @@
-"""Every partitions definition of a simulation, kept in step with its clock."""
+"""The partitions of every definition that an evaluator meets, kept in step with its clock."""
 
 from collections.abc import Mapping, Sequence
 from math import inf
@@ -6,16 +6,22 @@ from math import inf
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import DynamicKeys, MultiKeys, PartitionMapping, Partitions, StaticKeys, TimeWindows
 from rivers_dagster.partitions.links import Link, link
-from rivers_dagster.partitions.spaces import Keys, Product, Space
+from rivers_dagster.partitions.spaces import Keys, Product, Space, check_growth
 from rivers_dagster.partitions.windows import Windows
 
 
 class Catalog:
     def __init__(
-        self, engine: Engine, start: float, end: float, dynamic: Mapping[str, Sequence[str]]
+        self,
+        engine: Engine,
+        start: float,
+        end: float,
+        dynamic: Mapping[str, Sequence[str]],
+        is_live: bool = False,
     ) -> None:
         """`dynamic` has every key that each dynamic definition will ever be given."""
         self._engine, self._now, self._end, self._dynamic = engine, start, end, dynamic
+        self._is_live = is_live
         self._spaces: dict[Partitions | None, Space] = {None: Space()}
         self._by_identity: dict[int, tuple[Partitions | None, Space]] = {}
         self._links: dict[tuple[PartitionMapping | None, Space, Space], Link] = {}
@@ -35,10 +41,13 @@ class Catalog:
     def _build(self, partitions: Partitions | None) -> Space:
         match partitions:
             case TimeWindows():
-                return Windows(partitions, self._engine, self._now, self._end)
+                windows = Windows(partitions, self._engine, self._now, self._end)
+                check_growth(0 if self._is_live else windows.growth)
+                return windows
             case StaticKeys(keys):
                 return Keys(keys, dynamic=False)
             case DynamicKeys(name):
+                check_growth(0 if self._is_live else len(self._dynamic.get(name, ())))
                 return Keys(self._dynamic.get(name, ()), dynamic=True)
         assert isinstance(partitions, MultiKeys)
         # With time first, recent partitions have low bits here too.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -76,6 +77,13 @@ class Space:
         known = self.positions
         return from_positions([known[key] for key in keys if key in known])
 
+    def dump(self, bits: int) -> Any:
+        """The set as JSON data, which still means the same once there are more partitions."""
+        return self.keys(bits) if self.partitioned else bits
+
+    def restore(self, data: Any) -> int:
+        return self.bits(data) if self.partitioned else int(data)
+
     def ranges(self, bits: int) -> list[Sequence[int]]:
         """The positions of each range of keys, oldest first."""
         return [range(end - 1, start - 1, -1) for start, end in reversed(stretches(bits))]
@@ -113,7 +121,6 @@ class Keys(Space):
     partitioned = True
 
     def __init__(self, keys: Sequence[str], *, dynamic: bool) -> None:
-        check_growth(len(keys) if dynamic else 0)
         self._keys = keys
         self._dynamic = dynamic
         self.size = len(keys)
@@ -152,6 +159,28 @@ class Product(Space):
             position, own = divmod(position, dimension.size)
             parts[str(name)] = dimension.key(own)
         return "|".join(parts[name] for name in sorted(parts))
+
+    def dump(self, bits: int) -> Any:
+        spaces = self._dimensions
+        return [{name: spaces[name].dump(own) for name, own in box.items()} for box in self.boxes(bits)]
+
+    def restore(self, data: Any) -> int:
+        bits = 0
+        for box in data:
+            bits |= self.fill({name: each.restore(box[name]) for name, each in self._dimensions.items()})
+        return bits
+
+    def bits(self, keys: Iterable[str]) -> int:
+        names, places = sorted(map(str, self._dimensions)), []
+        for key in keys:
+            parts, position = dict(zip(names, key.split("|"), strict=False)), 0
+            for name, dimension in self._dimensions.items():
+                if (own := dimension.positions.get(parts.get(str(name), ""))) is None:
+                    break
+                position = position * dimension.size + own
+            else:
+                places.append(position)
+        return from_positions(places)
 
     def ranges(self, bits: int) -> list[Sequence[int]]:
         """As in Dagster, a range keeps one key of the dimension that has fewer in the set."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from math import ceil
+from typing import Any
 
 from rivers_dagster.cron import CronError, parse, zone
 from rivers_dagster.cron.ticks import timetable
@@ -15,7 +16,6 @@ from rivers_dagster.partitions.clocks import widths
 from rivers_dagster.partitions.spaces import (
     Space,
     Unsupported,
-    check_growth,
     check_size,
     stretches,
 )
@@ -39,7 +39,7 @@ class Windows(Space):
         self._edges = self._list_edges(until)
         self.size = len(self._edges) - 1
         self._count_by_end = self._count_before_end()
-        check_growth(self._count_at(until, 0) - self._count_at(since, 0))
+        self.growth = self._count_at(until, 0) - self._count_at(since, 0)
         self._included = ~self._excluded()
         self.due: float = 0
         """When `listed` next changes."""
@@ -138,6 +138,16 @@ class Windows(Space):
         return [
             (self._edges[self.size - high], self._edges[self.size - low]) for low, high in stretches(bits)
         ]
+
+    def dump(self, bits: int) -> Any:
+        return self.spans(bits)
+
+    def restore(self, data: Any) -> int:
+        stretches = ((bisect_left(self._edges, start), bisect_left(self._edges, end)) for start, end in data)
+        digits = bytearray(b"0" * (self.size + 1))
+        for first, end in stretches:
+            digits[first:end] = b"1" * (end - first)
+        return int(digits[: self.size] or b"0", 2)
 
     def overlapping(self, start: float, end: float) -> int:
         if start >= end:

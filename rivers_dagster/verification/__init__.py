@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
-from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.assets import compare_assets
 from rivers_dagster.verification.op_jobs import without_op_jobs
@@ -73,7 +72,8 @@ def compare(
     """The differences, and how many of each kind of thing were compared."""
     before, after = without_op_jobs(before, after), without_op_jobs(after, before)
     findings = list(_compare_definitions(before, after))
-    automated = _without_held(before, after), _without_held(after, before)
+    automated = before.automation or before.graph, after.automation or after.graph
+    findings += compare_automation(*automated)
     differences, requests = compare_timelines(*automated, scenario)
     if not any(each.severity is Severity.ERROR for each in differences):
         differences += lost_conditions(*automated)
@@ -90,19 +90,8 @@ def compare(
     return findings + differences, compared
 
 
-def _without_held(side: Snapshot, other: Snapshot) -> Graph:
-    """A condition that is switched off on both sides asks for nothing on either."""
-    assets = side.graph.assets
-    off = {
-        key: replace(assets[key], condition=None)
-        for key in other.held
-        if key in assets and not assets[key].evaluated
-    }
-    return replace(side.graph, assets={**assets, **off})
-
-
 def _compare_definitions(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
     yield from compare_assets(before, after)
     yield from compare_partitions(before, after)
-    for comparison in (compare_jobs, compare_schedules, compare_sensors, compare_automation):
+    for comparison in (compare_jobs, compare_schedules, compare_sensors):
         yield from comparison(before.graph, after.graph)

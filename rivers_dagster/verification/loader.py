@@ -9,7 +9,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from rivers_dagster.conditions.pruning import can_request
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Loaded, load
@@ -34,15 +33,14 @@ def snapshot_of(loaded: Loaded) -> Snapshot:
         graph = read_graph(loaded)
         return Snapshot(graph, _window_keys(loaded, graph), imports_dagster=True)
     from rivers_dagster.engines.rivers import assembled, repository
+    from rivers_dagster.engines.rivers.exact_conditions import with_dagster_meaning
     from rivers_dagster.engines.rivers.graph import to_graph
 
     imports_dagster = "dagster" in sys.modules
     description = repository.describe(loaded.value)
     graph = assembled.with_dagster_keys(to_graph(description), description)
-    held = frozenset(
-        key for key in assembled.conditioned(description) if not can_request(graph.assets[key].condition)
-    )
-    origin = assembled.is_assembled(description), assembled.stand_ins(description), held
+    automation = with_dagster_meaning(graph, description)
+    origin = assembled.is_assembled(description), assembled.stand_ins(description), automation
     return Snapshot(graph, _window_keys(loaded, graph), imports_dagster, *origin)
 
 

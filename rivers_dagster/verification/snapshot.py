@@ -30,8 +30,8 @@ class Snapshot:
     """A repository that was ported or adapted from Dagster, which keeps Dagster's meaning as it runs."""
     stand_ins: frozenset[str] = frozenset()
     """Assets of a port to rivers that stand for external ones."""
-    held: frozenset[str] = frozenset()
-    """Assets of a port to rivers whose conditions a stopped sensor holds back."""
+    automation: Graph | None = None
+    """Of a rivers repository, the graph to simulate. With exact conditions it has Dagster's meaning."""
     files: frozenset[str] = frozenset()
     """The real path of each module that was imported."""
 

@@ -7,6 +7,7 @@ import rivers as rs
 from rivers_dagster import compat
 from rivers_dagster.compat.resources.path_io_managers import storage_folder
 from rivers_dagster.errors import RiversDagsterError
+from tests.automation import evaluated
 
 
 @pytest.fixture(autouse=True)
@@ -101,9 +102,13 @@ def test_the_logger_is_under_the_one_that_rivers_keeps():
 def test_a_stopped_sensor_holds_its_conditions_back():
     eager = compat.defer(compat.DagsterCondition.eager())
     assets = [rs.Asset(name=name, automation_condition=eager)(lambda: None) for name in ("on", "off")]
-    with repository(*assets, sensors=[compat.ConditionSensor("sensor", ["off"])]) as repo:
-        assert repo.assets["on"].automation_condition is not None
-        assert repo.assets["off"].automation_condition is None
+    sensors = [compat.ConditionSensor("sensor", ["on"], running=True)]
+    assert evaluated(compat.repository(assets=assets, sensors=sensors)) == ["on"]
+    started = compat.repository(assets=assets, sensors=sensors, start=["default_automation_condition_sensor"])
+    assert evaluated(started) == ["off", "on"]
+    assert evaluated(compat.repository(assets=assets, sensors=sensors, stop=["sensor"], start=["off"])) == [
+        "off"
+    ]
 
 
 def _takes(ordres): ...

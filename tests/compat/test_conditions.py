@@ -6,11 +6,8 @@ import sys
 import pytest
 import rivers as rs
 
-from rivers_dagster import RiversDagsterError
-from rivers_dagster.host.automation.conditions import DagsterCondition, defer, deferred, rivers_conditions
-from tests.parity.harness import asset, graph, play_rivers
-
-DEPS = {"a": "", "c": "", "b": "a c"}
+from rivers_dagster import RiversDagsterError, compat
+from rivers_dagster.host.automation.conditions import DagsterCondition, defer, deferred
 
 
 def test_a_condition_travels_on_a_real_asset():
@@ -29,19 +26,26 @@ def test_a_stand_in_cannot_be_combined():
         deferred(defer(DagsterCondition.eager()) & rs.AutomationCondition.missing())
 
 
-def test_a_selection_is_resolved_when_the_graph_is_lowered():
-    def assets(conditions):
-        return graph("dagster", *(asset(key, deps, conditions.get(key)) for key, deps in DEPS.items()))
+def test_a_selection_is_resolved_when_the_repository_is_assembled():
+    condition = defer(DagsterCondition.eager().ignore(compat.Selection.groups("slow")))
+    assets = [
+        rs.Asset(name="a")(lambda: None),
+        rs.Asset(name="c", group="slow")(lambda: None),
+        rs.Asset(name="b", deps=compat.deps(["a", "c"]), automation_condition=condition)(lambda: None),
+    ]
+    repo = compat.repository(assets=assets)
+    assert repo.assets["b"].metadata["automation_condition"] == 'eager().ignore(AssetSelection.assets("c"))'
+    assert (repo.assets["b"].automation_condition, repo.assets["a"].metadata or None) == (None, None)
 
-    lowered = rivers_conditions(assets({"b": DagsterCondition.eager().ignore(len)}), lambda chosen: ["c"])
-    assert str(play_rivers(assets(lowered.by_asset), "m a,b; t; m c; t; m a; t")) == ". . b"
 
-
-def test_an_unsupported_node_stops_the_import_and_names_the_asset():
-    with pytest.raises(RiversDagsterError, match="b: freshness_failed"):
-        rivers_conditions(graph("dagster", asset("b", "", DagsterCondition.freshness_failed())))
+def test_a_condition_that_cannot_be_evaluated_stops_the_import_and_names_the_asset():
+    condition = defer(DagsterCondition.asset_matches("gone", DagsterCondition.missing()))
+    with pytest.raises(RiversDagsterError, match="b has a condition on 'gone', which is no asset"):
+        compat.repository(
+            assets=[rs.Asset(name="b", automation_condition=condition)(lambda: None)], start=["b"]
+        )
 
 
 def test_it_imports_no_dagster():
-    code = "import sys, rivers_dagster.host.automation.conditions; assert 'dagster' not in sys.modules"
+    code = "import sys, rivers_dagster.host.automation.plan; assert 'dagster' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -9,6 +9,7 @@ import rivers as rs
 from rivers_dagster import compat
 from rivers_dagster.engines.targets import load
 from rivers_dagster.in_rivers import bridge
+from tests.automation import evaluated
 from tests.in_rivers.support import (
     EXECUTORS,
     daemon,
@@ -124,17 +125,14 @@ def test_conditions_cascade_across_the_bridge():
     last = rs.Asset(name="last", deps=compat.deps([middle]), automation_condition=compat.defer(eager))(
         lambda: None
     )
-    beat = dg.sensor(name="beat", minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)(
-        lambda: None
-    )
-    sensors = [compat.ConditionSensor("all", compat.Selection.all(), running=True), beat]
+    sensors = [compat.ConditionSensor("all", compat.Selection.all(), True, minimum_interval_seconds=1)]
     repo = resolved(
         bridge.repository(
             assets=[source, middle, last], sensors=sensors, default_executor=EXECUTORS["in_process"]
         )
     )
     with daemon(repo):
-        wait_for(lambda: len(ticks(repo, "beat")) > 1)
+        wait_for(lambda: ticks(repo, "all"))
         repo.materialize(["source"])
         wait_for(lambda: repo.storage.get_latest_materialization("last") and is_idle(repo))
     assert repo.storage.get_latest_materialization("middle")
@@ -173,7 +171,7 @@ def test_the_default_sensor_has_the_ported_conditions_that_no_other_has():
     repo = bridge.repository(
         assets=assets, sensors=sensors, start=["default_automation_condition_sensor"], stop=["stopped"]
     )
-    assert [name for name, asset in repo.assets.items() if asset.automation_condition] == ["free"]
+    assert evaluated(repo) == ["free"]
 
 
 def test_a_ported_job_of_everything_leaves_out_an_observed_source():

@@ -6,7 +6,6 @@ import dagster as dg
 import pytest
 import rivers as rs
 
-from rivers_dagster.in_rivers import DiffersOnRivers
 from tests.in_rivers.support import EXECUTORS, QUIET, events, key, on_rivers, rivers_outcome
 
 DAILY = dg.DailyPartitionsDefinition("2026-01-01")
@@ -135,18 +134,6 @@ def test_mappings_that_rivers_lacks_load_the_right_values():
     both = {"2026-01-01": "2026-01-01", "2026-01-02": "2026-01-02"}
     assert repo.load_node("running", partition_key=key("2026-01-02")) == ["2026-01-01", both]
     assert repo.load_node("hour", partition_key=key("2026-01-02-05:00")) == "2026-01-02"
-
-
-def test_a_condition_over_such_a_mapping_is_reported():
-    day = dg.asset(name="day", partitions_def=DAILY)(lambda: None)
-    week = dg.asset(
-        name="week",
-        partitions_def=dg.WeeklyPartitionsDefinition("2026-01-01"),
-        deps=[day],
-        automation_condition=dg.AutomationCondition.eager(),
-    )(lambda: None)
-    with pytest.warns(DiffersOnRivers, match="condition-learned-overlap: week"):
-        on_rivers(dg.Definitions([day, week]), start=["week"])
 
 
 @pytest.mark.parametrize(

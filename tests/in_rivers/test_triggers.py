@@ -8,6 +8,7 @@ import rivers as rs
 
 from rivers_dagster import RiversDagsterError, from_dagster
 from rivers_dagster.in_rivers import DiffersOnRivers
+from tests.automation import evaluated
 from tests.in_rivers.support import (
     EXECUTORS,
     ON,
@@ -24,7 +25,7 @@ from tests.in_rivers.support import (
 DAILY = dg.DailyPartitionsDefinition("2026-01-01")
 EAGER = dg.AutomationCondition.eager()
 QUICK = {"minimum_interval_seconds": 1, "default_status": ON}
-AUTOMATION = dg.AutomationConditionSensorDefinition("automation", target="*", default_status=ON)
+AUTOMATION = dg.AutomationConditionSensorDefinition("automation", target="*", **QUICK)
 
 
 class Word(dg.Config):
@@ -145,12 +146,11 @@ def test_an_update_with_the_same_data_version_still_cascades(tmp_path):
     log = tmp_path / "log"
     source = dg.asset(name="source", code_version="1")(lambda: None)
     assets = [source, noting(log, "child", deps=[source], automation_condition=EAGER)]
-    beat = dg.sensor(name="beat", **QUICK)(lambda: None)
-    repo = on_rivers(dg.Definitions(assets, sensors=[AUTOMATION, beat]))
+    repo = on_rivers(dg.Definitions(assets, sensors=[AUTOMATION]))
     with daemon(repo):
         for count in (1, 2):
-            before = len(ticks(repo, "beat"))
-            wait_for(lambda before=before: len(ticks(repo, "beat")) > before + 1)
+            before = len(ticks(repo, "automation"))
+            wait_for(lambda before=before: len(ticks(repo, "automation")) > before + 1)
             repo.materialize(["source"])
             wait_for(lambda count=count: len(lines(log)) == count and is_idle(repo))
 
@@ -261,42 +261,33 @@ def automated(*sensors):
     return dg.Definitions(assets, schedules=[schedule], sensors=list(sensors))
 
 
-def with_conditions(repo):
-    return [name for name, asset in repo.assets.items() if asset.automation_condition]
-
-
 def test_what_is_off_or_out_of_scope_in_dagster_stays_off():
     with pytest.warns(
         DiffersOnRivers, match=r"of a, b will not run.*start=\['default_automation_condition_sensor'\]"
     ):
         repo = on_rivers(automated())
-    assert with_conditions(repo) == []
+    assert evaluated(repo) == []
     assert repo.get_schedule("nightly").default_status == rs.ScheduleStatus.Stopped
     scoped = dg.AutomationConditionSensorDefinition("only_a", target="a", default_status=ON)
     with pytest.warns(DiffersOnRivers, match="conditions of b will not run"):
-        assert with_conditions(on_rivers(automated(scoped))) == ["a"]
+        assert evaluated(on_rivers(automated(scoped))) == ["a"]
 
 
 def test_start_and_stop_switch_automation():
     with warnings.catch_warnings(action="error", category=DiffersOnRivers):
         repo = on_rivers(automated(), start=["default_automation_condition_sensor", "nightly"], stop=["b"])
-    assert with_conditions(repo) == ["a"]
+    assert evaluated(repo) == ["a"]
     assert repo.get_schedule("nightly").default_status == rs.ScheduleStatus.Running
     with pytest.raises(RiversDagsterError, match="Did you mean 'nightly'"):
         from_dagster(automated(), start=["nightlt"])
 
 
 def test_a_condition_that_rivers_cannot_evaluate_is_an_error():
-    class Custom(dg.AutomationCondition):
-        def evaluate(self, context):
-            return dg.AutomationResult(context, context.candidate_subset)
-
-    defs = dg.Definitions(
-        [dg.asset(name="a", automation_condition=Custom())(lambda: None)], sensors=[AUTOMATION]
-    )
+    lost = dg.AutomationCondition.asset_matches("gone", dg.AutomationCondition.missing())
+    defs = dg.Definitions([dg.asset(name="a", automation_condition=lost)(lambda: None)], sensors=[AUTOMATION])
     with pytest.raises(RiversDagsterError, match="name it in `stop`"):
         from_dagster(defs)
-    assert with_conditions(on_rivers(defs, stop=["a"])) == []
+    assert evaluated(on_rivers(defs, stop=["a"])) == []
 
 
 def test_a_condition_requests_only_the_last_closed_window_of_a_subsettable_multi_asset():
@@ -311,8 +302,7 @@ def test_a_condition_requests_only_the_last_closed_window_of_a_subsettable_multi
     def models(context):
         yield from (dg.MaterializeResult(asset_key=each) for each in context.selected_asset_keys)
 
-    beat = dg.sensor(name="beat", **QUICK)(lambda: None)
-    repo = on_rivers(dg.Definitions([models], sensors=[AUTOMATION, beat]))
+    repo = on_rivers(dg.Definitions([models], sensors=[AUTOMATION]))
     with daemon(repo):
         wait_for(lambda: repo.storage.get_latest_materialization("automated") and is_idle(repo))
     runs = [(run.node_names, str(run.partition_key)) for run in repo.storage.get_runs()]

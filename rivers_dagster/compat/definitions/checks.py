@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
+from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.metadata import plain
@@ -27,6 +28,7 @@ class CheckSpec:
     description: str | None = None
     blocking: bool = False
     metadata: Mapping[str, Any] | None = None
+    automation_condition: DagsterCondition | None = None
 
     @property
     def asset_key(self) -> asset_keys.AssetKey:

@@ -17,7 +17,7 @@ from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.conditions.policies import Policy
 from rivers_dagster.host.asset_keys import key, keys
-from rivers_dagster.host.repository import ConditionSensor
+from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
 

@@ -1,7 +1,7 @@
 """Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.checks import Check
+from rivers_dagster.compat.definitions.graph import described
 from rivers_dagster.compat.definitions.loading import Placed
 from rivers_dagster.compat.definitions.nodes import Declared, PortedNode, read
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
@@ -17,26 +18,32 @@ from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, 
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
-from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.graph import Graph
 from rivers_dagster.host.assets.builder import AssetBuilder
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
-from rivers_dagster.host.automation.conditions import Choices, Replacements, rivers_conditions
+from rivers_dagster.host.automation.choices import Choices, Modes, Replacements
+from rivers_dagster.host.automation.plan import Conditions, with_sensors
+from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.partitions.definitions import describe
-from rivers_dagster.host.repository import Automation, ConditionSensor
+from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.resources import Pool, survives_transport
-from rivers_dagster.host.selection import Selection
 
 
 def repository(
     *parts: Any,
-    conditions: str = "exact",
+    start: Collection[str] = (),
+    stop: Collection[str] = (),
+    conditions: Modes = "exact",
     replacements: Replacements = None,
     separator: str = SEPARATOR,
     **definitions: Any,
 ) -> rs.CodeRepository:
-    """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`."""
+    """Takes what `Bundle` takes. Any other keyword goes to `rs.CodeRepository`.
+
+    `start` and `stop` name the automation sensors, or the assets with conditions, to run or not to run
+    whatever their default status. `conditions` and `replacements` are as for `from_dagster`.
+    """
     bundle = Bundle(*parts, **definitions)
     bundle.settle()
     everything = [*bundle.parts, *bundle.assets, *bundle.jobs, *bundle.schedules, *bundle.sensors]
@@ -56,19 +63,15 @@ def repository(
         project.resources.open,
         separator=separator,
     )
-    catalog = automation.catalog
-    sensors = [sensor.target for sensor in bundle.sensors if isinstance(sensor, ConditionSensor)]
-    stopped = Selection.of(sensors).resolve(catalog) - automation.evaluated
-    lowered = rivers_conditions(
-        project.graph(stopped),
-        lambda chosen: Selection.of(chosen).resolve(catalog),
-        Choices(conditions, replacements),
-        automation.names,
-    )
+    switches = Switches(start, stop)
+    switches.require_known([*project.nodes, *(each.name for each in automation.condition_sensors)])
+    graph = with_sensors(project.graph(), automation.condition_sensors, automation.catalog)
+    planned = Conditions(graph, automation, Choices(conditions, replacements, switches), is_ported=True)
     steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation.names)
-    builder = AssetBuilder(steps.definitions(), automation, lowered, bundle.extra.get("default_executor"))
+    builder = AssetBuilder(steps.definitions(), automation, planned, bundle.extra.get("default_executor"))
     assets = [*builder.assets(), *steps.plain_assets()]
-    return automation.repository([*assets, *lowered.calendars()], project.rivers_resources, **bundle.extra)
+    planned.attach()
+    return automation.repository(assets, project.rivers_resources, **bundle.extra)
 
 
 class Project:
@@ -162,30 +165,10 @@ class Project:
                     )
         return declared.renamed(renames, own=False) if renames else declared
 
-    def graph(self, stopped: frozenset[str]) -> Graph:
-        """Without the conditions of the `stopped` assets."""
-        return Graph(
-            Engine.DAGSTER, {key: self._described(node, key in stopped) for key, node in self.nodes.items()}
-        )
-
-    def _described(self, node: PortedNode, is_stopped: bool) -> Asset:
-        def dep(edge: AssetEdge) -> Dep:
-            upstream = self.nodes[edge.key].partitions
-            mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
-            return Dep(edge.key, mapping, edge.loads)
-
-        return Asset(
-            node.key,
-            tuple(map(dep, node.deps)),
-            AssetKind.EXTERNAL if node.external else AssetKind.MATERIALIZABLE,
-            node.partitions,
-            None if is_stopped else node.condition,
-            True,
-            frozenset(node.siblings),
-            node.can_subset,
-            node.code_version,
-            node.group,
-        )
+    def graph(self) -> Graph:
+        nodes = {**self.foreign, **self.nodes}
+        assets = {node.key: described(node, one, nodes) for one in self.declared for node in one.nodes}
+        return Graph(Engine.DAGSTER, assets)
 
     def load(
         self,

@@ -252,6 +252,8 @@ class _Reader:
             checks=_names(sensor.asset_selection.resolve_checks(self.nodes)),
             run_tags=tuple(sorted(sensor.run_tags.items())),
             emit_backfills=sensor.emit_backfills,
+            description=sensor.description,
+            tags=tuple(sorted(sensor.tags.items())),
         )
 
 

@@ -109,12 +109,6 @@ def stand_ins(repository: Repository) -> frozenset[str]:
     )
 
 
-def conditioned(repository: Repository) -> frozenset[str]:
-    """The assets that were given a condition. One that a stopped sensor holds back never reaches rivers."""
-    nodes = host.catalog.nodes if (host := host_of(repository)) else {}
-    return frozenset(key for key, node in nodes.items() if getattr(node, "condition", None))
-
-
 def host_of(repository: Repository) -> Any:
     # Found by its key and not its class, as a vendored copy of compat has classes of its own.
     return getattr(repository.resources.get(RESOURCE), "host", None)

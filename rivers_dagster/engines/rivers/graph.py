@@ -7,6 +7,7 @@ import rivers as rs
 from rivers_dagster.conditions import Condition, ConditionError
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.assembled import with_dagster_keys, with_planned_jobs
+from rivers_dagster.engines.rivers.exact_conditions import with_dagster_meaning
 from rivers_dagster.engines.rivers.model import Node, Repository, Step, StepKind
 from rivers_dagster.engines.rivers.partitions import read_mapping, read_partitions
 from rivers_dagster.engines.rivers.repository import describe, location
@@ -30,7 +31,7 @@ _DEFAULT_INTERVAL = timedelta(seconds=30)
 
 def read(loaded: Loaded) -> Graph:
     repository = describe(loaded.value)
-    return with_dagster_keys(to_graph(repository), repository)
+    return with_dagster_meaning(with_dagster_keys(to_graph(repository), repository), repository)
 
 
 def to_graph(repository: Repository) -> Graph:

@@ -27,6 +27,7 @@ from rivers_dagster.engines.rivers.reimport import record_of
 from rivers_dagster.engines.rivers.validation import is_surely_valid
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Location
+from rivers_dagster.host.automation.sensor import AUTOMATION_TAG
 from rivers_dagster.host.runs.monitor import MONITOR
 from rivers_dagster.rivers_internals.recorder import Invocation, record_from_now_on, records
 
@@ -56,12 +57,15 @@ def _validate(repo: rs.CodeRepository) -> None:
 def _read(repo: rs.CodeRepository) -> Repository:
     given = record_of(repo).arguments
     reader = _Reader(given)
+    internal = {MONITOR, *(each.name for each in repo.sensors if AUTOMATION_TAG in (each.tags or {}))}
     return Repository(
         source=repo,
         steps=reader.steps(),
         jobs={job.name: reader.job(job) for job in given.get("jobs") or ()},
         schedules=tuple(sorted(repo.schedules, key=lambda schedule: schedule.name)),
-        sensors=tuple(sorted((each for each in repo.sensors if each.name != MONITOR), key=lambda s: s.name)),
+        sensors=tuple(
+            sorted((each for each in repo.sensors if each.name not in internal), key=lambda s: s.name)
+        ),
         resources=reader.resources,
         executor=given.get("default_executor"),
         partition_defs=reader.partition_defs,

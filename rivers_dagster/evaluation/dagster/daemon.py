@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from math import inf
 
@@ -32,11 +33,12 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 
     engine = Engine.DAGSTER
 
-    def __init__(self, catalog: Catalog, user_code: EvaluateUserCode | None = None) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
         self.touched: set[DagsterRecord] = set()
         """The records that may have changed since the caller last emptied this."""
-        self._user_code = user_code
+        self.user_code: EvaluateUserCode | None = None
+        """Set it before `load`, for conditions that hold a project's own classes."""
         self._updated: set[DagsterRecord] = set()
         self._mirror = Mirror(self)
         self._borrows = False
@@ -47,8 +49,11 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 
     # Definitions
 
-    def load(self, graph: Graph, noted: Collection[str] = ()) -> None:
-        self._asset_keys = graph.assets.keys()
+    def load(
+        self, graph: Graph, noted: Collection[str] = (), evaluated: Collection[str] | None = None
+    ) -> None:
+        """With `evaluated`, any other check's condition only keeps the check out of its asset's runs."""
+        self._asset_keys, self._evaluated = graph.assets.keys(), evaluated
         super().load(graph, noted)
         self._is_new = True
         trees = {record.asset.condition for record in self._ranked if record.asset.condition}
@@ -59,7 +64,10 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         self._freshness_due = -inf if self._with_policies else inf
 
     def _entities(self, graph: Graph) -> Iterable[Asset]:
-        return entities(graph)
+        chosen = self._evaluated
+        for each in entities(graph):
+            is_kept = chosen is None or not each.condition or each.key in chosen
+            yield each if is_kept else replace(each, condition=None)
 
     def _record(self, asset: Asset, space: Space, known: DagsterRecord | None) -> DagsterRecord:
         kind = DagsterRecord if asset.key in self._asset_keys else CheckRecord
@@ -112,7 +120,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         return self.catalog.link(mapping, asset.space, other.space)
 
     def _compile(self, tree: Condition, notes: list[Noted] | None) -> Evaluate[DagsterRecord]:
-        return DagsterCompiler(self, notes, self._mirror, self._user_code).compile_root(tree)
+        return DagsterCompiler(self, notes, self._mirror, self.user_code).compile_root(tree)
 
     # Events
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from rivers_dagster.graph import Partitions
 from rivers_dagster.host.assets import launch_dialog
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
-from rivers_dagster.host.automation.conditions import Conditions
+from rivers_dagster.host.automation.plan import Conditions
 from rivers_dagster.host.partitions.definitions import definition_of
 from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.repository import Automation
@@ -151,7 +151,8 @@ class AssetBuilder:
         first = step.outputs[0]
         condition = step.condition or self._conditions.by_asset.get(first.node.key)
         if step.is_observation:
-            shown = self._shown(first) | {"metadata": {**first.metadata, **_IN_PROCESS}}
+            shown = self._shown(first)
+            shown["metadata"] |= _IN_PROCESS
             observe = self._function(step) if step.bodies else None
             return rs.Asset.external(observe, automation_condition=condition, **shown)
         if not step.bodies:
@@ -179,7 +180,7 @@ class AssetBuilder:
             for node in step.nodes
             for edge in node.deps
             if self._needs_shared_mapping(step, node, edge)
-        } | self._calendars(key)
+        }
         name = self._names.name(key) if count == 1 else f"{self._names.name(key)}+{count - 1}"
         return rs.Asset.from_multi(
             self._function(step),
@@ -202,7 +203,7 @@ class AssetBuilder:
                 return False
             if partitions != node.partitions:
                 return True
-        return bool(node.condition) or all(edge in other.deps for other in step.nodes)
+        return node.key in self._conditions.by_asset or all(edge in other.deps for other in step.nodes)
 
     def _shown(self, output: OutputDefinition) -> dict[str, Any]:
         node = output.node
@@ -211,7 +212,7 @@ class AssetBuilder:
             "tags": tags({name: value for name, value in node.tags.items() if "dagster/kind/" not in name}),
             "kinds": sorted(node.kinds),
             "group": node.group,
-            "metadata": dict(output.metadata),
+            "metadata": {**output.metadata, **self._conditions.metadata(node.key)},
             "io_handler": output.io_handler,
             "partitions_def": definition_of(node.partitions) if node.partitions else None,
         }
@@ -220,7 +221,7 @@ class AssetBuilder:
         self, step: StepDefinition, output: OutputDefinition, shared: Collection[str] = ()
     ) -> dict[str, Any]:
         node = output.node
-        deps = {edge.key: self._dep(step, node, edge) for edge in node.deps} | self._calendars(node.key)
+        deps = {edge.key: self._dep(step, node, edge) for edge in node.deps}
         actions = self._automation.actions(node.key)
         if step.reports_events and REPORT not in actions:
             actions.append(REPORT)
@@ -231,9 +232,6 @@ class AssetBuilder:
             "pool_slots": dict(step.pools) or None,
             "actions": [*actions, *step.actions],
         }
-
-    def _calendars(self, key: str) -> dict[str, rs.DepDef]:
-        return self._conditions.calendar_deps(key) if key in self._conditions.graph.assets else {}
 
     def _dep(self, step: StepDefinition, node: AssetNode, edge: AssetEdge) -> rs.DepDef:
         mapping = edge.mapping

@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.assembled import names_of
+from rivers_dagster.engines.rivers.exact_conditions import exact_graph
 from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
@@ -64,7 +65,7 @@ def read_project(target: Target) -> Project:
         ),
         {each.name: each.default_status == rs.SensorStatus.Running for each in repository.sensors},
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
-        any(step.condition is not None for step in steps),
+        any(step.condition is not None for step in steps) or exact_graph(repository) is not None,
         names,
     )
 

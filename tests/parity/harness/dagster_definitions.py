@@ -21,7 +21,15 @@ from rivers_dagster.graph import (
 def definitions(graph):
     with warnings.catch_warnings(action="ignore"):  # Dagster warns of each beta feature
         firsts = [each for each in graph.assets.values() if each.key == min(each.siblings or {each.key})]
-        return dg.Definitions(assets=[_definition(asset, graph) for asset in firsts])
+        checks = [
+            dg.multi_asset_check(name=f"{asset.key}_{check.name}", specs=[_check_spec(asset, check)])(
+                lambda: ()
+            )
+            for asset in graph.assets.values()
+            for check in asset.checks
+            if not check.in_asset_step
+        ]
+        return dg.Definitions(assets=[_definition(asset, graph) for asset in firsts], asset_checks=checks)
 
 
 def _definition(asset, graph):
@@ -37,8 +45,29 @@ def _definition(asset, graph):
             if spec.key in context.selected_asset_keys:
                 yield result(asset_key=spec.key, data_version=dg.DataVersion(context.run.run_id))
 
-    decorator = dg.multi_observable_source_asset if observed else dg.multi_asset
-    return decorator(name=name, specs=specs, can_subset=asset.can_subset)(body)
+    if observed:
+        return dg.multi_observable_source_asset(name=name, specs=specs, can_subset=asset.can_subset)(body)
+    outputs = [graph.assets[key] for key in asset.siblings] or [asset]
+    checks = [_check_spec(each, check) for each in outputs for check in each.checks if check.in_asset_step]
+    policy = asset.backfill_policy and dg.BackfillPolicy(asset.backfill_policy.max_partitions_per_run)
+    return dg.multi_asset(
+        name=name, specs=specs, can_subset=asset.can_subset, check_specs=checks, backfill_policy=policy
+    )(body)
+
+
+def _check_spec(asset, check):
+    return dg.AssetCheckSpec(
+        check.name,
+        asset=dg.AssetKey.from_user_string(asset.key),
+        blocking=check.blocking,
+        automation_condition=check.condition and conditions.write(check.condition),
+    )
+
+
+def _freshness(policy):
+    if policy.cron:
+        return dg.FreshnessPolicy.cron(policy.cron, policy.window, policy.timezone)
+    return dg.FreshnessPolicy.time_window(policy.window, policy.warn_window)
 
 
 def _spec(asset):
@@ -53,6 +82,8 @@ def _spec(asset):
         automation_condition=conditions.write(condition) if isinstance(condition, Condition) else condition,
         code_version=asset.code_version,
         skippable=asset.can_subset,
+        **({"is_virtual": True} if asset.virtual else {}),
+        **({"freshness_policy": _freshness(asset.freshness)} if asset.freshness else {}),
     )
 
 

@@ -1,0 +1,55 @@
+"""Ported assets in the neutral graph, from which their conditions are evaluated."""
+
+from collections.abc import Mapping
+
+import rivers as rs
+
+from rivers_dagster.compat.definitions.checks import CheckSpec
+from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
+from rivers_dagster.graph import Asset, AssetKind, BackfillPolicy, Check, Dep
+from rivers_dagster.graph.mappings import mapping_in_force
+from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
+
+
+def described(node: PortedNode, declared: Declared, nodes: Mapping[str, AssetNode]) -> Asset:
+    def dep(edge: AssetEdge) -> Dep:
+        upstream = nodes[edge.key].partitions
+        mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
+        return Dep(edge.key, mapping, edge.loads)
+
+    kind = AssetKind.EXTERNAL if node.external else AssetKind.MATERIALIZABLE
+    return Asset(
+        node.key,
+        tuple(map(dep, node.deps)),
+        AssetKind.OBSERVABLE if node.external and _is_observable(declared) else kind,
+        node.partitions,
+        node.condition,
+        siblings=frozenset(node.siblings),
+        can_subset=node.can_subset,
+        code_version=node.code_version,
+        group=node.group,
+        backfill_policy=_backfill_policy(getattr(declared.source, "backfill_strategy", None)),
+        checks=checks_of(node),
+        freshness=getattr(node.metadata.get("freshness_policy"), "policy", None),
+        defined_elsewhere=declared.source is None,
+    )
+
+
+def checks_of(node: PortedNode) -> tuple[Check, ...]:
+    def check(spec: CheckSpec, in_asset_step: bool) -> Check:
+        condition = spec.automation_condition
+        return Check(spec.name, spec.blocking, condition.tree if condition else None, in_asset_step)
+
+    return *(check(each, True) for each in node.check_specs), *(
+        check(each.spec, False) for each in node.checks
+    )
+
+
+def _is_observable(declared: Declared) -> bool:
+    return getattr(declared.source, "observe_fn", None) is not None
+
+
+def _backfill_policy(strategy: rs.BackfillStrategy | None) -> BackfillPolicy | None:
+    if isinstance(strategy, rs.BackfillStrategy.SingleRun):
+        return BackfillPolicy()
+    return BackfillPolicy(1) if isinstance(strategy, rs.BackfillStrategy.MultiRun) else None

@@ -1,0 +1,154 @@
+"""What the evaluator knows of an asset or a check, as JSON data that outlasts a restart.
+
+An entry has two parts. `cursor` is what Dagster keeps in its sensor's cursor. `facts` is what Dagster would
+read from its event log, and is read from history again if it is missing. Empty values are left out.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from hashlib import sha256
+from typing import Any
+
+from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon, Run
+from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord, Update
+from rivers_dagster.evaluation.records import Flight
+from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, TimeWindows
+from rivers_dagster.partitions.spaces import Space
+
+Entry = dict[str, Any]
+
+_SETS = ("built", "failed", "unread_failures", "last_partition")
+_CHECK_SETS = ("passed", "rejected")
+_PENDING_SETS = ("updated", "changed")
+
+
+def partitions_id(partitions: Partitions | None) -> str:
+    """Its part before the colon is the same for two definitions if Dagster's cursor fits both."""
+    if partitions is None:
+        return ""
+    digest = sha256(repr(partitions).encode()).hexdigest()[:12]
+    if isinstance(partitions, MultiKeys):
+        kinds = (f"{name}={type(each).__name__[0]}" for name, each in partitions.dimensions)
+        return f"{','.join(kinds).replace(':', '').replace('=D', '=S')}:{digest}"
+    if isinstance(partitions, TimeWindows):
+        return f"windows {digest}:"
+    return f"keys:{digest}" if not isinstance(partitions, DynamicKeys) else f"keys:{partitions.name}"
+
+
+class StateCodec:
+    """Serves one load of a daemon."""
+
+    def __init__(self, daemon: DagsterDaemon) -> None:
+        self._daemon = daemon
+        self._ids: dict[Space, str] = {}
+        self.dump_set: Callable[[Space, int], Any] = lru_cache(maxsize=256)(
+            lambda space, bits: space.dump(bits)
+        )
+
+    def partitions_id(self, record: DagsterRecord) -> str:
+        if record.space not in self._ids:
+            self._ids[record.space] = partitions_id(record.asset.partitions)
+        return self._ids[record.space]
+
+    def dump(self, record: DagsterRecord, with_facts: bool = True) -> Entry:
+        entry: Entry = {"partitions": self.partitions_id(record)} if record.space.partitioned else {}
+        if record.condition and not record.initial:
+            entry["cursor"] = self._cursor(record)
+        if record.updates or record.updated:
+            updates = [
+                [each.stamp, self.dump_set(record.space, each.bits), each.tags] for each in record.updates
+            ]
+            entry["pending"] = {"updates": updates, **self._sets(record, _PENDING_SETS)}
+        return entry | {"facts": self._facts(record)} if with_facts else entry
+
+    def _sets(self, record: DagsterRecord, names: tuple[str, ...]) -> Entry:
+        return {name: self.dump_set(record.space, bits) for name in names if (bits := getattr(record, name))}
+
+    def _cursor(self, record: DagsterRecord) -> Entry:
+        latches = []
+        for slot, value in record.latches.items():
+            assert isinstance(slot, tuple)
+            name, on = slot
+            if value:
+                data = value if isinstance(value, str) else [self.dump_set(on.space, value)]
+                latches.append([name, on.key, data])
+        return {"latches": latches, **self._sets(record, ("previously_requested",))}
+
+    def _facts(self, record: DagsterRecord) -> Entry:
+        space, last = record.space, record.last_run
+        facts = {
+            "attempts": {run.id: self.dump_set(space, bits) for run, bits in record.attempts.items()},
+            "planned": record.planned and not record.planned.ended and [record.planned.id, record.running],
+            "versions": {space.key(position): version for position, version in record.versions.items()},
+            "materialized_at": record.materialized_at,
+        }
+        if last:
+            shared = [each.key for each in record.watchers if each in last.parts and last.names_its_assets]
+            facts["last_run"] = [last.id, last.created, last.tags, shared]
+        if isinstance(record, CheckRecord):
+            facts["current"] = {run.id: self.dump_set(space, bits) for run, bits in record.current.items()}
+            facts |= self._sets(record, _CHECK_SETS)
+        return {name: value for name, value in facts.items() if value} | self._sets(record, _SETS)
+
+    def restore(self, entries: Mapping[str, Entry], open_runs: Mapping[str, Run]) -> set[DagsterRecord]:
+        """Returns the records whose facts were stored, and still hold."""
+        records, known = self._daemon.records, set()
+
+        @cache
+        def fits(key: str) -> bool:
+            stored = entries.get(key, {}).get("partitions", "")
+            return (
+                key in records
+                and stored.partition(":")[0] == self.partitions_id(records[key]).partition(":")[0]
+            )
+
+        for key, entry in entries.items():
+            if not fits(key):
+                continue
+            record = records[key]
+            if record.condition and "cursor" in entry:
+                self._restore_cursor(record, entry["cursor"], fits)
+            if pending := entry.get("pending"):
+                for stamp, data, tags in pending["updates"]:
+                    record.updates.append(Update(stamp, record.space.restore(data), tuple(map(tuple, tags))))
+                _restore_sets(record, pending, _PENDING_SETS)
+                self._daemon.note_updated(record)
+            if "facts" in entry and entry.get("partitions", "") == self.partitions_id(record):
+                self._restore_facts(record, entry["facts"], open_runs)
+                known.add(record)
+        return known
+
+    def _restore_cursor(self, record: DagsterRecord, cursor: Entry, fits: Callable[[str], bool]) -> None:
+        record.initial = False
+        _restore_sets(record, cursor, ("previously_requested",))
+        for name, key, data in cursor["latches"]:
+            if fits(key):
+                on = self._daemon.records[key]
+                record.latches[name, on] = data if isinstance(data, str) else on.space.restore(data[0])
+
+    def _restore_facts(self, record: DagsterRecord, facts: Entry, open_runs: Mapping[str, Run]) -> None:
+        space, records = record.space, self._daemon.records
+        _restore_sets(record, facts, _SETS)
+        record.materialized_at = facts.get("materialized_at")
+        for run, data in facts.get("attempts", {}).items():
+            record.attempts[open_runs[run]] = bits = space.restore(data)
+            record.running |= bits
+        if "planned" in facts:
+            record.planned, record.running = open_runs[facts["planned"][0]], facts["planned"][1]
+        for key, version in facts.get("versions", {}).items():
+            if bits := space.bits([key]):
+                record.versions[bits.bit_length() - 1] = version
+        if "last_run" in facts:
+            run, created, tags, shared = facts["last_run"]
+            parts = {records[key]: 0 for key in shared if key in records}
+            ended = Flight(parts, tuple(map(tuple, tags)), ended=True, id=run, created=created)
+            record.last_run = open_runs.get(run, ended)
+        if isinstance(record, CheckRecord):
+            _restore_sets(record, facts, _CHECK_SETS)
+            record.current = {open_runs[run]: space.restore(d) for run, d in facts.get("current", {}).items()}
+
+
+def _restore_sets(record: DagsterRecord, entry: Entry, names: tuple[str, ...]) -> None:
+    for name in names:
+        if name in entry:
+            setattr(record, name, record.space.restore(entry[name]))

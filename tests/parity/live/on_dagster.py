@@ -1,0 +1,242 @@
+"""Write a log to a Dagster instance, and compare each tick with Dagster's evaluator and backfill daemon."""
+
+import asyncio
+import logging
+import warnings
+from collections import Counter
+from datetime import UTC, datetime
+
+import dagster as dg
+from dagster._core.asset_graph_view.asset_graph_view import AssetGraphView, TemporalContext
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluation,
+    AssetCheckEvaluationPlanned,
+    AssetCheckEvaluationTargetMaterializationData,
+)
+from dagster._core.definitions.asset_daemon_cursor import AssetDaemonCursor
+from dagster._core.definitions.automation_tick_evaluation_context import AutomationTickEvaluationContext
+from dagster._core.definitions.freshness import FreshnessState, FreshnessStateChange
+from dagster._core.definitions.freshness_evaluator import FRESHNESS_EVALUATORS_BY_POLICY_TYPE
+from dagster._core.definitions.partitions.context import partition_loading_context
+from dagster._core.events import (
+    AssetMaterializationPlannedData,
+    AssetObservationData,
+    StepMaterializationData,
+)
+from dagster._core.execution.asset_backfill import execute_asset_backfill_iteration_inner
+from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
+from dagster._core.test_utils import freeze_time, mock_workspace_from_repos
+
+from rivers_dagster.graph import AssetKind
+from tests.parity.harness.dagster_definitions import definitions
+from tests.parity.live import log
+
+_key = dg.AssetKey.from_user_string
+_check_key = dg.AssetCheckKey.from_user_string
+_logger = logging.getLogger("parity")
+_RANGE = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
+
+
+class BackfillRefused(Exception):
+    """Dagster fails a backfill that reads partitions which do not exist. The rest of the log is moot."""
+
+
+def first_difference(case, entries, counts):
+    """None if every tick requests the same runs. `counts` gains the ticks and runs that were compared."""
+    logging.disable(logging.WARNING)
+    try:
+        with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+            player = _Player(case, instance, counts)
+            for entry in entries:
+                with (
+                    freeze_time(datetime.fromtimestamp(entry.at, UTC)),
+                    warnings.catch_warnings(action="ignore"),
+                ):
+                    player.now = entry.at
+                    if difference := getattr(player, type(entry).__name__.lower())(*entry[1:]):
+                        return difference
+    except BackfillRefused:
+        counts["cut short"] += 1
+    finally:
+        logging.disable(logging.NOTSET)
+    return None
+
+
+class _Player:
+    """Has a method for each kind of entry."""
+
+    def __init__(self, case, instance, counts):
+        self.case, self.instance, self.counts = case, instance, counts
+        self.cursor, self.ticks, self.version = AssetDaemonCursor.empty(), 0, None
+        self.backfills = {}
+        self.freshness = {}
+        # The tag conditions take an empty log for a missing cursor.
+        instance.report_runless_asset_event(dg.AssetObservation("_unrelated"))
+
+    def loaded(self, version):
+        if version != self.version:
+            self.version, self.graph = version, self.case.graphs[version]
+            repository = definitions(self.graph).get_repository_def()
+            self.nodes = mock_workspace_from_repos([repository]).asset_graph
+
+    def keyschanged(self, name, key, added):
+        if added:
+            self.instance.add_dynamic_partitions(name, [key])
+        else:
+            self.instance.delete_dynamic_partition(name, key)
+
+    def ticked(self, runs):
+        """The backfill daemon has its turn first, and its runs are created after the evaluation."""
+        self.ticks += 1
+        self.watch_freshness()
+        requested = [each for name in list(self.backfills) for each in self.advance(name)]
+        requests, self.cursor, _ = AutomationTickEvaluationContext(
+            self.ticks,
+            self.instance,
+            self.nodes,
+            self.cursor,
+            {},
+            {},
+            set(),
+            dg.AssetSelection.all(include_sources=True),
+            _logger,
+            self.case.emit_backfills,
+            evaluation_time=datetime.fromtimestamp(self.now, UTC),
+        ).evaluate()
+        for request in requests:
+            is_backfill = request.requires_backfill_daemon()
+            requested += (
+                self.advance(self.add_backfill(request))
+                if is_backfill
+                else [(self.read(request), request.tags)]
+            )
+        theirs, ours = Counter(each for each, _ in requested), Counter(each for each, _ in runs)
+        if theirs != ours:
+            return f"tick {self.ticks}: Dagster {sorted(theirs - ours)}, rivers {sorted(ours - theirs)}"
+        self.counts.update(
+            ticks=1, runs=len(runs), **{"backfill runs": sum(each.in_backfill for each, _ in runs)}
+        )
+        by_request = lambda pair: pair[0]  # noqa: E731
+        tags = dict(
+            zip(
+                (run for _, run in sorted(runs, key=by_request)),
+                sorted(requested, key=by_request),
+                strict=True,
+            )
+        )
+        for request, run in runs:
+            self.launched(run, request, tags[run][1])
+        return None
+
+    def view(self):
+        last_event = self.instance.event_log_storage.get_maximum_record_id()
+        temporal = TemporalContext(
+            effective_dt=datetime.fromtimestamp(self.now, UTC), last_event_id=last_event
+        )
+        return AssetGraphView(temporal_context=temporal, instance=self.instance, asset_graph=self.nodes)
+
+    def watch_freshness(self):
+        for node in self.nodes.asset_nodes:
+            if policy := node.freshness_policy_or_from_metadata:
+                evaluator = FRESHNESS_EVALUATORS_BY_POLICY_TYPE[type(policy)]()
+                state = asyncio.run(evaluator.evaluate_freshness(self.view(), node))
+                if state != (before := self.freshness.get(node.key, FreshnessState.UNKNOWN)):
+                    self.freshness[node.key] = state
+                    change = FreshnessStateChange(
+                        key=node.key, previous_state=before, new_state=state, state_change_timestamp=self.now
+                    )
+                    self.instance._report_runless_asset_event(change)
+
+    def add_backfill(self, request):
+        name = f"backfill{self.ticks}"
+        self.backfills[name] = PartitionBackfill.from_asset_graph_subset(
+            name, self.now, {}, self.instance, request.asset_graph_subset, None, None, None
+        )
+        self.instance.add_backfill(self.backfills[name])
+        return name
+
+    def advance(self, name):
+        backfill, view = self.backfills[name], self.view()
+        try:
+            result = execute_asset_backfill_iteration_inner(
+                name, backfill.asset_backfill_data, view, backfill.backfill_timestamp, _logger, None
+            )
+        except (dg.DagsterInvariantViolationError, dg._check.CheckError) as error:
+            raise BackfillRefused from error
+        data = result.backfill_data.with_run_requests_submitted(result.run_requests, view)
+        backfill = self.backfills[name] = backfill.with_asset_backfill_data(data, self.instance, self.nodes)
+        if data.get_targeted_partitions_without_materialization_status().is_empty:
+            backfill = self.backfills.pop(name).with_status(BulkActionStatus.COMPLETED)
+        self.instance.update_backfill(backfill)
+        return [
+            (self.read(each, True), {**each.tags, "dagster/backfill": name}) for each in result.run_requests
+        ]
+
+    def read(self, request, in_backfill=False):
+        assets, checks = request.asset_selection or (), request.asset_check_keys
+        partitions = [request.partition_key] if request.partition_key else []
+        if _RANGE[0] in request.tags:
+            with partition_loading_context(dynamic_partitions_store=self.instance):
+                ends = dg.PartitionKeyRange(*map(request.tags.get, _RANGE))
+                partitions = self.nodes.get(assets[0]).partitions_def.get_partition_keys_in_range(ends)
+        checks = self.nodes.get_check_keys_for_assets(set(assets)) if checks is None else checks
+        names = (tuple(sorted(key.to_user_string() for key in keys)) for keys in (assets, checks))
+        return log.Request(*names, tuple(sorted(map(str, partitions))), in_backfill)
+
+    def launched(self, run, request, tags):
+        if len(request.partitions) == 1 and _RANGE[0] not in tags:
+            tags = {**tags, "dagster/partition": request.partitions[0]}
+        self.instance.add_run(
+            dg.DagsterRun(
+                "job",
+                run,
+                asset_selection=frozenset(map(_key, request.assets)),
+                asset_check_selection=frozenset(map(_check_key, request.checks)),
+                tags=tags,
+                status=dg.DagsterRunStatus.STARTED,
+            )
+        )
+        for asset in request.assets:
+            for partition in request.partitions or [None]:
+                planned = AssetMaterializationPlannedData(_key(asset), partition=partition)
+                self.write(run, "ASSET_MATERIALIZATION_PLANNED", planned, asset)
+        for check in map(_check_key, request.checks):
+            planned = AssetCheckEvaluationPlanned(asset_key=check.asset_key, check_name=check.name)
+            self.write(run, "ASSET_CHECK_EVALUATION_PLANNED", planned, check.name)
+
+    def produced(self, run, asset, partitions, version):
+        for partition in partitions or [None]:
+            given = {
+                "asset_key": _key(asset),
+                "partition": partition,
+                "tags": {"dagster/data_version": version},
+            }
+            if self.graph.assets[asset].kind is AssetKind.OBSERVABLE:
+                self.write(
+                    run, "ASSET_OBSERVATION", AssetObservationData(dg.AssetObservation(**given)), asset
+                )
+            else:
+                self.write(
+                    run,
+                    "ASSET_MATERIALIZATION",
+                    StepMaterializationData(dg.AssetMaterialization(**given)),
+                    asset,
+                )
+
+    def checked(self, run, check, passed):
+        key, target = _check_key(check), None
+        for latest in self.instance.fetch_materializations(key.asset_key, 1).records:
+            target = AssetCheckEvaluationTargetMaterializationData(
+                storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp
+            )
+        evaluation = AssetCheckEvaluation(
+            asset_key=key.asset_key, check_name=key.name, passed=passed, target_materialization_data=target
+        )
+        self.write(run, "ASSET_CHECK_EVALUATION", evaluation, key.name)
+
+    def ended(self, run, failed):
+        self.write(run, "PIPELINE_FAILURE" if failed else "PIPELINE_SUCCESS")
+
+    def write(self, run, kind, data=None, step=None):
+        event = dg.DagsterEvent(kind, "job", step_key=step, event_specific_data=data)
+        self.instance.handle_new_event(dg.EventLogEntry(None, "INFO", "", run, self.now, step, "job", event))
