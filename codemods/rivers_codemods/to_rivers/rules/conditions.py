@@ -5,7 +5,6 @@ from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
-from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.policies import PolicyRule
 from rivers_dagster.findings import Rule, Severity
@@ -92,7 +91,9 @@ def port_policy_rule(site: Site) -> None:
 def port_sensor(site: Site) -> None:
     site.swap(compat("ConditionSensor"), ValueKind.SENSOR)
     arguments = site.arguments(
-        "name", "target default_status minimum_interval_seconds description use_user_code_server"
+        "name",
+        "target default_status minimum_interval_seconds description use_user_code_server run_tags tags "
+        "emit_backfills default_condition",
     )
     check_selection(site, arguments.get("target"))
     running = triggers.is_running(site)
@@ -108,14 +109,5 @@ def port_sensor(site: Site) -> None:
             "switched on in Dagster."
         )
         site.report(STOPPED_CONDITIONS, message)
-    for name in arguments.keys() & {"minimum_interval_seconds", "description", "use_user_code_server"}:
-        arguments.take(name)
-    if (
-        "minimum_interval_seconds" in arguments
-        and site.project.constant(arguments["minimum_interval_seconds"]) != 30
-    ):
-        site.report(
-            NOT_ENFORCED,
-            "rivers evaluates all conditions every 30 seconds.",
-            arguments["minimum_interval_seconds"],
-        )
+    if "use_user_code_server" in arguments:
+        arguments.take("use_user_code_server")
