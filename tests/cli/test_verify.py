@@ -169,7 +169,7 @@ def test_what_rivers_cannot_declare_and_the_port_makes_up_for_is_a_warning(tmp_p
         """
     report = migrate(make_tree(tmp_path, {"pipeline.py": source}), "--verify")
     warnings = {each["rule"] for each in report["findings"] if each["severity"] == "warning"}
-    assert {"edge-widened", "later-windows-listed", "timeline-shifts"} <= warnings
+    assert {"edge-widened", "later-windows-listed"} <= warnings
 
 
 AUTOLOADED = {
@@ -192,7 +192,7 @@ def test_conditions_that_a_stopped_sensor_holds_back_on_both_sides_are_the_same(
     sensor = 'sensors=[dg.AutomationConditionSensorDefinition("off", target="*")])'
     path = project / "shop/definitions.py"
     path.write_text(path.read_text().replace("clean])", f"clean], {sensor}"))
-    assert migrate(project, "--verify")["verified"][0]["compared"]["simulated requests"] == 0
+    assert migrate(project, "--verify")["verified"][0]["same"]
 
 
 def test_a_ported_file_that_nothing_imports_is_not_called_verified(project):
@@ -234,45 +234,31 @@ def test_both_sides_start_with_the_same_windows_built(tmp_path, options):
     make_tree(tmp_path, {"definitions.py": source})
     report = migrate(tmp_path, "--verify")
     assert report["verified"][0]["same"] and report["verified"][0]["compared"]["simulated requests"] > 20
-    rules = {each["rule"] for each in report["findings"]}
-    assert ("timeline-starts-apart" in rules) == ("New_York" in options)
+    assert not any(each["rule"].startswith("timeline") for each in report["findings"])
 
 
-@pytest.mark.parametrize(
-    "dep", ["deps=[days])\ndef rollup(", "deps=['days'])\ndef rollup(", ")\ndef rollup(days"]
-)
-@pytest.mark.parametrize(
-    ("partitions", "rule"),
-    [
-        ("dg.MonthlyPartitionsDefinition('2026-01-01')", "condition-learned-overlap"),
-        ("None", "condition-whole-asset"),
-    ],
-)
-def test_what_verify_finds_below_a_partitioned_dep_was_said_without_it(tmp_path, dep, partitions, rule):
+@pytest.mark.parametrize("partitions", ["dg.MonthlyPartitionsDefinition('2026-01-01')", "None"])
+def test_a_condition_below_unlike_partitions_verifies(tmp_path, partitions):
     source = (
         "import dagster as dg\nAC = dg.AutomationCondition\n"
         "DAYS = dg.DailyPartitionsDefinition('2026-01-01')\n"
         "@dg.asset(partitions_def=DAYS, automation_condition=AC.on_cron('0 6 * * *'))\ndef days(): ...\n"
-        f"@dg.asset(partitions_def={partitions}, automation_condition=AC.eager(), {dep}): ...\n"
+        f"@dg.asset(partitions_def={partitions}, automation_condition=AC.eager(), deps=[days])\n"
+        "def rollup(): ...\n"
         "defs = dg.Definitions([days, rollup])\n"
     )
     make_tree(tmp_path, {"definitions.py": source})
-    assert (rule, "rollup") in {(each["rule"], each["asset"]) for each in migrate(tmp_path)["findings"]}
-    if "[days]" in dep and partitions == "None":
-        findings = migrate(tmp_path, "--verify", status=1)["findings"]
-        (error,) = [each for each in findings if each["severity"] == "error"]
-        assert f"A possible cause is {rule}" in error["message"]
+    assert migrate(tmp_path, "--verify")["verified"][0]["same"]
 
 
-@pytest.mark.parametrize("node", ["Weekday()"])
-def test_a_port_loads_without_a_condition_that_rivers_lacks_and_does_not_verify(tmp_path, node):
+def test_a_port_keeps_a_condition_class_of_the_projects_own(tmp_path):
     base = """
         import dagster as dg
 
         class Custom(dg.AutomationCondition):
             def evaluate(self, context): ...
     """
-    source = f"""
+    source = """
         import dagster as dg
         from dagster import AutomationCondition as AC
 
@@ -283,18 +269,18 @@ def test_a_port_loads_without_a_condition_that_rivers_lacks_and_does_not_verify(
         @dg.asset
         def raw(): ...
 
-        @dg.asset(deps=[raw], automation_condition=AC.eager() & {node})
+        @dg.asset(deps=[raw], automation_condition=AC.eager() & Weekday())
         def gated(): ...
 
         defs = dg.Definitions([raw, gated])
     """
     make_tree(tmp_path, {"base.py": base, "definitions.py": source})
-    findings = migrate(tmp_path, "--verify", status=1)["findings"]
-    errors = [(each["rule"], each["asset"]) for each in findings if each["severity"] == "error"]
-    assert sorted(errors) == [("automation-stops", "gated"), ("condition-unsupported", "gated")]
+    report = migrate(tmp_path, "--verify", status=None)
+    assert report["verified"][0]["same"]
+    assert "timeline-not-compared" in {each["rule"] for each in report["findings"]}
 
 
-def test_a_request_that_waits_for_a_backfill_is_only_shifted(tmp_path):
+def test_a_request_that_waits_for_a_backfill_comes_at_the_same_time(tmp_path):
     source = """
         import dagster as dg
 
@@ -312,7 +298,7 @@ def test_a_request_that_waits_for_a_backfill_is_only_shifted(tmp_path):
         defs = dg.Definitions([sites, daily])
     """
     make_tree(tmp_path, {"definitions.py": source})
-    assert "timeline-shifts" in {each["rule"] for each in migrate(tmp_path, "--verify")["findings"]}
+    assert not any(each["rule"].startswith("timeline") for each in migrate(tmp_path, "--verify")["findings"])
 
 
 def test_a_legacy_repository_goes_to_rivers_and_back(tmp_path):

@@ -49,7 +49,7 @@ def read_project(target: Target) -> Project:
         repo = from_dagster(loaded)
     repository = describe(repo)
     steps = [step for step in repository.steps if step.kind not in (StepKind.TASK, StepKind.BASH)]
-    names = names_of(repository)
+    names, exact = names_of(repository), exact_graph(repository)
     nodes = {names.key(node.name): node for step in steps for node in step.outputs}
     parents = {
         name: tuple(sorted(({names.key(dep.name) for dep in nodes[name].deps} & nodes.keys()) - {name}))
@@ -65,7 +65,8 @@ def read_project(target: Target) -> Project:
         ),
         {each.name: each.default_status == rs.SensorStatus.Running for each in repository.sensors},
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
-        any(step.condition is not None for step in steps) or exact_graph(repository) is not None,
+        any(step.condition is not None for step in steps)
+        or any(each.running for each in (exact.sensors if exact else ())),
         names,
     )
 

@@ -26,7 +26,9 @@ def test_a_loaders_condition_reaches_bridged_assets(pair):
     )
     assert project.bridged == {"left"}
     with project.after.load().repo as repo:
-        assert all(repo.assets[name].automation_condition for name in ("ported", "left"))
+        assert all(
+            repo.assets[name].metadata["automation_condition"] == "eager()" for name in ("ported", "left")
+        )
 
 
 def test_a_loaders_condition_replaces_an_assets_own(pair):

@@ -4,7 +4,7 @@ import pytest
 
 from rivers_dagster import from_dagster
 from rivers_dagster.in_rivers import bridge
-from rivers_dagster.rivers_internals.conditions import read
+from tests.automation import condition_of
 
 PROJECT = """
 @dg.asset
@@ -80,9 +80,7 @@ def test_a_bridged_asset_keeps_its_condition_unedited(pair, source):
     )
     assert after.automation_condition == before.automation_condition
     with from_dagster(defs, start=["default_automation_condition_sensor"]) as unported:
-        assert read(repo.assets["report"].automation_condition) == read(
-            unported.assets["report"].automation_condition
-        )
+        assert condition_of(repo, "report") == condition_of(unported, "report")
     assert project.assert_same()[0][0]
 
 
@@ -117,9 +115,7 @@ def test_an_asset_that_stays_gets_the_policy_that_it_had(pair, policy):
     assert ours == theirs
     with from_dagster(before.defs, start=["default_automation_condition_sensor"]) as unported:
         for key in ("left", "moved"):
-            assert read(after.repo.assets[key].automation_condition) == read(
-                unported.assets[key].automation_condition
-            )
+            assert condition_of(after.repo, key) == condition_of(unported, key)
 
 
 def test_a_loader_gives_its_policy_to_both_engines_assets(pair):
@@ -146,6 +142,4 @@ def test_a_loader_gives_its_policy_to_both_engines_assets(pair):
     assert repo.assets["moved"].metadata["legacy_freshness_policy"] == "at most 10 minutes behind"
     with from_dagster(project.before.load().defs, start=["default_automation_condition_sensor"]) as unported:
         for key in ("left", "moved"):
-            assert read(repo.assets[key].automation_condition) == read(
-                unported.assets[key].automation_condition
-            )
+            assert condition_of(repo, key) == condition_of(unported, key)

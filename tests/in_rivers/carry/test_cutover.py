@@ -14,6 +14,7 @@ from rivers.testing import embedded_storage
 
 from rivers_dagster import from_dagster
 from rivers_dagster.engines.targets import load
+from rivers_dagster.host.runs.run_requests import request_id
 from rivers_dagster.rivers_internals.recorder import record_from_now_on
 from tests.in_rivers.carry.helpers import (
     add_sensor_run,
@@ -89,7 +90,7 @@ def on_rivers(target, store):
             repo.materialize(["source"])
         daemon.tick(at)
         daemon.wait_for_runs()
-    runs = [run for run in daemon.storage.get_runs(1000) if run.launched_by.kind != "manual"]
+    runs = [run for run in daemon.storage.get_runs(1000) if request_id(run)]
     events = (event for run in runs for event in daemon.storage.get_events_for_run(run.run_id))
     failures = [event.metadata for event in events if event.event_type == "StepFailure"]
     assert not failures, failures

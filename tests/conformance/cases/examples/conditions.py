@@ -7,7 +7,6 @@ NOW = "2026-01-05T02:00"
 sensor = dg.AutomationConditionSensorDefinition(
     "automation", target="*", minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING
 )
-XFAIL = {"adapted": "Conditions are not in a sensor yet.", "ported": "Conditions are not in a sensor yet."}
 defs = dg.Definitions(assets=[report], sensors=[sensor], executor=dg.in_process_executor)
 
 
