@@ -161,7 +161,8 @@ def test_an_annotated_condition_and_spread_arguments_are_translated_or_reported(
         defs = Definitions(assets=[cups])
         """)
     assert "team:cups" in ported
-    script = "from pipeline import repo\na = repo.assets['cups']\nprint(a.group, 'automation_condition' in a.metadata)"
+    script = "from pipeline import repo\na = repo.assets['cups']\n"
+    script += "print(a.group, 'automation_condition' in a.metadata)"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split()[-2:] == ["sales", "True"], done.stderr
 

@@ -298,7 +298,7 @@ def test_conditions_run_beside_something_bridged_that_has_none(pair):
         defs = dg.Definitions([orders], asset_checks=[check])
     """)
     with project.after.load().repo as repo:
-        assert repo.assets["orders"].metadata["automation_condition"] == "eager()"
+        assert repo.assets["orders"].output_defs[0].metadata["automation_condition"] == "eager()"
 
 
 def test_a_bridged_check_sees_the_materialization_of_its_ported_asset(pair):

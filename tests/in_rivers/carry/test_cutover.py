@@ -15,6 +15,7 @@ from rivers.testing import embedded_storage
 from rivers_dagster import from_dagster
 from rivers_dagster.engines.targets import load
 from rivers_dagster.host.runs.run_requests import request_id
+from rivers_dagster.host.workers import client
 from rivers_dagster.rivers_internals.recorder import record_from_now_on
 from tests.in_rivers.carry.helpers import (
     add_sensor_run,
@@ -81,6 +82,7 @@ def on_dagster(instance, defs):
 
 def on_rivers(target, store):
     clock.set_time(TICKS[0] - timedelta(minutes=1))
+    client._launched_resources = lambda host, run_id: None  # a worker process would have the real clock
     loaded = load(target)
     repo = from_dagster(loaded) if loaded.engine == "dagster" else loaded.value
     daemon = Daemon(repo, embedded_storage(store))
