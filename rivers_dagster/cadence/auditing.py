@@ -1,45 +1,51 @@
 """The audit: simulate, apply the rules, check fixes, and word the findings."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import cached_property
 
+from rivers_dagster.cadence.diagnoses import Diagnosis, diagnose
 from rivers_dagster.cadence.fixes import Fix, find_fix
-from rivers_dagster.cadence.problem import Problem, Remedy
+from rivers_dagster.cadence.history.learning import learn
+from rivers_dagster.cadence.history.report import HistoryReport, compare
+from rivers_dagster.cadence.history.steps import real_steps
+from rivers_dagster.cadence.origins import SourceEdits
+from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.rules import engines_differ
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.suppression import Suppressions
 from rivers_dagster.cadence.survey import Survey, survey
 from rivers_dagster.cadence.wording import listed
-from rivers_dagster.cadence.written import dialect
-from rivers_dagster.conditions.spelling import describe
 from rivers_dagster.engine import Engine
+from rivers_dagster.engines.history import HistorySource, read_history
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.targets import Target
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Finding, Location, Severity
+from rivers_dagster.findings import Finding
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import ScenarioSource, read_scenario
-
-if TYPE_CHECKING:
-    from dagster import DagsterInstance
-
-_CHANGES_SHOWN = 6
 
 
 @dataclass(frozen=True)
 class Audit:
     graph: Graph
-    findings: list[Finding]
+    diagnoses: list[Diagnosis]
     assumptions: list[str]
     doubts: list[str]
     """Problems that are real only if a guess is right."""
     suppressed: int
     studies: Mapping[Engine, Study]
+    longer: Mapping[Engine, Mapping[str, Study]]
+    """For each asset that `studies` are too short to judge, the simulation that judged it."""
     fix: Fix
+    history: HistoryReport | None = None
+    edits: SourceEdits | None = None
+    """Where the fix goes in the source. The command line fills this in."""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [each.finding(self.graph, self.edits) for each in self.diagnoses]
 
 
 def audit(
@@ -48,12 +54,13 @@ def audit(
     engine: Engine | str | None = None,
     *,
     ignore: Iterable[str] = (),
-    history: "DagsterInstance | str | Path | None" = None,
+    history: HistorySource | None = None,
 ) -> list[Finding]:
     """What is wrong with when the target's assets run. A healthy graph gives an empty list.
 
     `engine` is `"dagster"`, `"rivers"` or `"both"`, and by default the target's own. Each of `ignore` is
-    `rule` or `rule:asset`. `history` is a Dagster instance, or its folder, to learn the scenario from.
+    `rule` or `rule:asset`. `history` is a Dagster instance or a rivers storage, or the folder of one,
+    to learn the scenario from.
     """
     return examine(target, scenario, engine, ignore=ignore, history=history).findings
 
@@ -64,17 +71,17 @@ def examine(
     engine: Engine | str | None = None,
     *,
     ignore: Iterable[str] = (),
-    history: "DagsterInstance | str | Path | None" = None,
+    history: HistorySource | None = None,
 ) -> Audit:
     """As `audit`, with the assumptions, the simulated runs and the fix."""
     given = read_scenario(scenario)
     graph = read_graph(target)
     engines, suppressions = _engines(engine, graph), Suppressions(ignore, graph)
     learned: list[str] = []
-    if history is not None:
-        from rivers_dagster.cadence.learning import learn
-
-        given, learned = learn(graph, given, history)
+    past = None if history is None else read_history(history, graph)
+    if past:
+        steps = real_steps(past, graph)
+        given, learned = learn(graph, given, past, steps)
     surveys = {each: survey(graph, given, each) for each in engines}
 
     def resurvey(changed: Graph) -> Survey:
@@ -87,19 +94,17 @@ def examine(
     differences = _differences(list(surveys.values()))
     shown = [problem for problem in differences if not suppressions.covers(problem)]
     fix = find_fix(graph, [problem for each, problem in problems if each is graph.engine], resurvey)
-    findings = [
-        *_findings(graph, problems, fix, engines),
-        *(_finding(graph, each, each.advice) for each in shown),
-    ]
     notes = [note for each in surveys.values() for note in (*each.study.timeline.assumptions, *each.notes)]
     return Audit(
         graph,
-        sorted(findings, key=_reading_order),
+        diagnose(graph, [*problems, *((None, each) for each in shown)], surveys, fix),
         list(dict.fromkeys([*learned, *notes])),
         _doubts(surveys, suppressions),
         len(found) - len(problems) + len(differences) - len(shown),
         {each: result.study for each, result in surveys.items()},
+        {each: result.longer for each, result in surveys.items()},
         fix,
+        compare(graph, surveys[engines[0]].study, past, steps) if past else None,
     )
 
 
@@ -121,61 +126,6 @@ def _differences(surveys: Sequence[Survey]) -> list[Problem]:
     return [problem for key, problem in found[0].items() if all(key in each for each in found)]
 
 
-def _findings(
-    graph: Graph, problems: Sequence[tuple[Engine, Problem]], fix: Fix, engines: Sequence[Engine]
-) -> Iterator[Finding]:
-    alike: dict[object, list[tuple[Engine, Problem]]] = defaultdict(list)
-    for engine, problem in problems:
-        alike[problem.key, problem.rule.id == "clock-change" or problem.lines].append((engine, problem))
-    for (engine, problem), *others in alike.values():
-        remedy = fix.by_problem.get(problem.key) if engine is graph.engine else None
-        closing = problem.advice if remedy is None else _fix_text(graph, problem, remedy, fix)
-        if engines != [graph.engine]:
-            where = "both engines" if others else engine.display
-            problem = replace(problem, lines=(f"On {where}, {problem.lines[0]}", *problem.lines[1:]))
-        yield _finding(graph, problem, closing)
-
-
-def _finding(graph: Graph, problem: Problem, closing: str | None) -> Finding:
-    file, line = _relative(graph.assets[problem.asset].location) or (None, None)
-    message = "\n".join(filter(None, (*problem.lines, *problem.details(), closing)))
-    return Finding(problem.rule.id, problem.severity, message, problem.asset, file, line)
-
-
-def _relative(location: Location | None) -> Location | None:
-    if location and Path(location.file).is_relative_to(Path.cwd()):
-        return location._replace(file=os.path.relpath(location.file))
-    return location
-
-
-def _fix_text(graph: Graph, problem: Problem, remedy: Remedy, fix: Fix) -> str:
-    key = problem.asset
-    changes = {name: describe(tree, dialect(graph, name)) for name, tree in remedy.conditions.items()}
-    own = changes.pop(key, None)
-    others = [
-        *(f"  {name}: {text}" for name, text in changes.items()),
-        *(f'  schedule {name}: "{cron}"' for name, cron in remedy.schedules.items()),
-    ]
-    if len(others) > _CHANGES_SHOWN:
-        others[_CHANGES_SHOWN - 1 :] = [
-            f"  and {len(others) - _CHANGES_SHOWN + 1:,} more, which --diff shows"
-        ]
-    if own:
-        lines = [f"Fix, checked by simulation: {own}", *["Together with:"] * bool(others), *others]
-    elif others:
-        lines = ["Fix, checked by simulation:", *others]
-    else:
-        lines = ["The fix for another finding, checked by simulation, removes this one too."]
-    assert fix.after
-    study = fix.after.longer.get(key, fix.after.trials[0].study)
-    requested, pace = study.runs(key).requested, study.slotted(key)
-    if pace and requested:
-        lines.append(f"{key} then runs at {pace.show(requested)}.")
-    if revealed := fix.revealed.get(key):
-        lines.append(f"That leaves {revealed.rule.id}: {revealed.lines[0]}")
-    return "\n".join(lines)
-
-
 def _doubts(surveys: Mapping[Engine, Survey], suppressions: Suppressions) -> list[str]:
     assets: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for engine, result in surveys.items():
@@ -186,7 +136,3 @@ def _doubts(surveys: Mapping[Engine, Survey], suppressions: Suppressions) -> lis
     return [
         f"If {condition}: {rule}, for {listed(list(keys))}." for (condition, rule), keys in assets.items()
     ]
-
-
-def _reading_order(finding: Finding) -> tuple[object, ...]:
-    return finding.file or "", finding.line or 0, finding.asset, list(Severity).index(finding.severity)

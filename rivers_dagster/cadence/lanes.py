@@ -11,15 +11,19 @@ from rivers_dagster.cron.clock_changes import clock_changes
 
 
 class Clock:
-    """Wall time in the zone that all the slots share, or else in UTC."""
+    """The timeline's axis: wall time in the zone that all the slots share, or else in UTC."""
 
-    def __init__(self, study: Study) -> None:
-        zones = {
-            slot.timezone for key in study.graph.assets if (pace := study.slotted(key)) for slot in pace.slots
-        }
+    def __init__(self, audit: Audit) -> None:
+        study = first_study(audit)
+        zones = {study.zones[key] for key in study.graph.assets if study.slotted(key)}
         self.name = zones.pop() if len(zones) == 1 else "UTC"
-        timezone, start = zone(self.name), int(study.start)
-        self._changes = list(clock_changes(timezone, start, int(study.end)))
+        moments = [
+            study.start,
+            study.end,
+            *((audit.history.start, audit.history.end) if audit.history else ()),
+        ]
+        timezone, start = zone(self.name), int(min(moments))
+        self._changes = list(clock_changes(timezone, start, int(max(moments))))
         offsets = (datetime.fromtimestamp(each, timezone).utcoffset() for each in (start, *self._changes))
         self._offsets = [int(offset.total_seconds()) if offset else 0 for offset in offsets]
 

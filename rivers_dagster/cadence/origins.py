@@ -30,6 +30,26 @@ class Origins:
     imported: set[Path] = field(default_factory=set)
 
 
+class SourceEdit(NamedTuple):
+    """Whole lines of a file, as `--fix` would write them."""
+
+    path: Path
+    first_line: int
+    last_line: int
+    code: str
+    imports: str
+    """The import statements that the file needs besides."""
+    assets: int = 1
+    """How many assets get their condition from these lines."""
+
+
+@dataclass
+class SourceEdits:
+    conditions: dict[str, SourceEdit] = field(default_factory=dict)
+    """By asset."""
+    schedules: dict[str, SourceEdit] = field(default_factory=dict)
+
+
 def terms(tree: Condition, op: Op) -> frozenset[object]:
     """What `op` joins in `tree`, in a form that is blind to labels, order and brackets."""
     if tree.op is op:

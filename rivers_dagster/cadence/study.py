@@ -1,6 +1,6 @@
 """One simulation, with the questions that rules ask of it. All times are POSIX seconds."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -43,6 +43,18 @@ class Visit(NamedTuple):
     """The next slot."""
     run: int | None
     delay: float
+
+
+def slot_outcomes(pace: Pace, requested: Sequence[float], end: float) -> list[Visit]:
+    """The last slot is left out if a run may still come for it after `end`."""
+    visits = []
+    for slot, until in zip(pace.beats, pace.upcoming[1:], strict=False):
+        run = bisect_left(requested, slot)
+        if run < len(requested) and requested[run] < until:
+            visits.append(Visit(slot, until, run, requested[run] - slot))
+        elif until <= end:
+            visits.append(Visit(slot, until, None, until - slot))
+    return visits
 
 
 class Silence(NamedTuple):
@@ -167,14 +179,8 @@ class Study:
 
     def visits(self, key: str) -> list[Visit]:
         if key not in self._visits:
-            pace, runs = self.slotted(key), self.runs(key)
-            visits = self._visits[key] = []
-            for slot, until in zip(pace.beats, pace.upcoming[1:], strict=False) if pace else ():
-                run = runs.first_from(slot)
-                if run is not None and runs.requested[run] < until:
-                    visits.append(Visit(slot, until, run, runs.requested[run] - slot))
-                elif until <= self.end:
-                    visits.append(Visit(slot, until, None, until - slot))
+            pace = self.slotted(key)
+            self._visits[key] = slot_outcomes(pace, self.runs(key).requested, self.end) if pace else []
         return self._visits[key]
 
     def updates_for(self, parent: str, visit: Visit) -> bool:
@@ -185,6 +191,17 @@ class Study:
             return True
         before = (len(runs.finished) if after is None else after) - 1
         return before >= 0 and runs.finished[before] >= visit.slot
+
+    def released_by(self, key: str, at: float) -> tuple[str, bool] | None:
+        """The parent whose update let the asset run then, and whether the two were requested together."""
+        found = []
+        for parent in self.heeded(key):
+            runs = self.runs(parent)
+            last = bisect_right(runs.requested, at) - 1
+            if last >= 0 and runs.finished[last] > at - self.grace:
+                together = runs.requested[last] == at and self.condition(parent) is not None
+                found.append((runs.finished[last], parent, together))
+        return max(found)[1:] if found else None
 
     def is_late(self, key: str) -> bool:
         """Whether most of the asset's runs come well after their slot."""

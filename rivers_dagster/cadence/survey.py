@@ -32,8 +32,8 @@ from rivers_dagster.simulation import Scenario
 # The daily ones are at odd minutes, so that they meet no one's slot.
 ARRIVALS = {
     "30 * * * *": "every hour",
-    "17 1 * * *": "once a day at 01:17",
-    "43 13 * * *": "once a day at 13:43",
+    "17 1 * * *": "once a day at 01:17 UTC",
+    "43 13 * * *": "once a day at 13:43 UTC",
 }
 _BRISK = timedelta(seconds=5)
 _LONGEST_PERIOD = 31 * DAY

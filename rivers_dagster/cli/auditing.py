@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -12,11 +12,12 @@ from rivers_dagster.cadence import Audit, examine, terminal
 from rivers_dagster.cadence.suppression import matching
 from rivers_dagster.cadence.wording import count, listed
 from rivers_dagster.cli.output import finish, say, stdout_to_stderr
+from rivers_dagster.engines.history import read_history
 from rivers_dagster.engines.read import read_graph
 from rivers_dagster.engines.references import resolve_workspace
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Report
-from rivers_dagster.findings.formats import Format, render
+from rivers_dagster.findings.formats import Format
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import read_scenario
 
@@ -29,7 +30,7 @@ class Request:
     target: str
     engine: str | None
     scenario: Path | None
-    history: Path | None
+    history: str | None
     html: Path | None
     fix: bool
     diff: bool
@@ -44,11 +45,12 @@ def run(request: Request) -> NoReturn:
     scenario, reference = read_scenario(request.scenario), resolve_workspace(request.target)
 
     def audit_of(graph: Graph) -> Audit:
-        return examine(graph, scenario, request.engine, ignore=request.ignore, history=request.history)
+        return examine(graph, scenario, request.engine, ignore=request.ignore, history=history)
 
     with stdout_to_stderr():
         graph = read_graph(reference)
         selected = {key for pattern in request.select for key in matching(pattern, graph.assets)}
+        history = read_history(request.history, graph) if request.history else None
         audit, edited = audit_of(graph), None
         if request.fix or request.diff:
             from rivers_dagster.cli.fixing import edit
@@ -56,7 +58,12 @@ def run(request: Request) -> NoReturn:
             edited = edit(reference, audit, audit_of)
         if edited and request.fix and edited.changes:
             _write(edited, request.allow_dirty)
-            audit = audit_of(edited.graph)
+            # The history was made by the old conditions, so it is still compared with those.
+            audit = replace(audit_of(edited.graph), history=audit.history)
+        if audit.fix.remedy and not (request.diff and request.html is None):
+            from rivers_dagster.cli.fixing import source_edits
+
+            audit = replace(audit, edits=source_edits(reference, audit))
     if request.html:
         from rivers_dagster.cadence.page import page
 
@@ -104,18 +111,15 @@ def _say_what_was_left(edited: "Edited", audit: Audit) -> None:
 def _report(audit: Audit, request: Request, selected: set[str], edited: "Edited | None") -> NoReturn:
     if request.output is Format.JSON:
         requests = {engine.value: dict(each.timeline.requests) for engine, each in audit.studies.items()}
-        extra = {"assumptions": audit.assumptions, "possible": audit.doubts}
+        extra: dict[str, object] = {"assumptions": audit.assumptions, "possible": audit.doubts}
         extra |= {"fixed": edited.names, "not_fixed": edited.left} if edited else {}
+        extra |= {"history": audit.history.as_json()} if audit.history else {}
         finish(Report(audit.findings, requests=requests, extra=extra), request.output)
     report = Report(audit.findings)
     if request.output is not Format.TEXT:
         finish(report, request.output)
     fixable = len(audit.fix.by_problem) if not edited else 0
     hint = f" --fix removes {count(fixable, 'finding')}, and --diff shows how." if fixable else ""
-    findings = f"{render(report, Format.TEXT)}\n" if audit.findings else ""
-    print(
-        terminal.timeline(audit, selected),
-        f"{terminal.notes(audit)}{findings}{terminal.summary(audit)}{hint}",
-        sep="\n",
-    )
+    sections = (terminal.history(audit, selected), terminal.notes(audit), terminal.findings(audit))
+    print(terminal.timeline(audit, selected), f"{''.join(sections)}{terminal.summary(audit)}{hint}", sep="\n")
     raise typer.Exit(int(report.has_errors))

@@ -10,7 +10,7 @@ from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import discover
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
 from rivers_dagster.cadence import Audit
-from rivers_dagster.cadence.origins import terms
+from rivers_dagster.cadence.origins import SourceEdits, terms
 from rivers_dagster.cadence.reloading import graph_with, trace
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.cadence.written import written
@@ -36,11 +36,7 @@ class Edited:
 def edit(reference: Reference | Workspace, audit: Audit, examine: Callable[[Graph], Audit]) -> Edited:
     if not audit.fix.remedy:
         return Edited(audit.graph)
-    origins = trace(reference)
-    sources = {source.path: source for source in _sources({*origins.imported, *_python_files(reference)})}
-    planned = plan(
-        audit.graph, audit.fix.remedy, origins, {path: each.text for path, each in sources.items()}
-    )
+    planned, sources = _plan(reference, audit)
     left = [
         *(f"{key} was not edited: {why}." for key, why in planned.assets_left.items()),
         *(f"The schedule {name} was not edited: {why}." for name, why in planned.schedules_left.items()),
@@ -55,8 +51,29 @@ def edit(reference: Reference | Workspace, audit: Audit, examine: Callable[[Grap
     if left and (harmed := _harmed(audit, examine(planned.applied.apply(audit.graph)))):
         rest = f"The rest of the fix was left too, as by itself it would harm {listed(harmed)}."
         return Edited(audit.graph, left=[*left, rest])
-    changes = [_near(sources[path].change(text)) for path, text in sorted(planned.texts.items())]
+    changes = [
+        replace(sources[path].change(text), path=_relative(path))
+        for path, text in sorted(planned.texts.items())
+    ]
     return Edited(graph, changes, [*planned.applied.conditions, *planned.applied.schedules], left)
+
+
+def source_edits(reference: Reference | Workspace, audit: Audit) -> SourceEdits:
+    """The lines that `--fix` would write. None, if the target cannot be loaded a second time."""
+    with suppress(RiversDagsterError):
+        if audit.fix.remedy:
+            edits = _plan(reference, audit)[0].edits
+            for found in (edits.conditions, edits.schedules):
+                found |= {name: each._replace(path=_relative(each.path)) for name, each in found.items()}
+            return edits
+    return SourceEdits()
+
+
+def _plan(reference: Reference | Workspace, audit: Audit) -> tuple[Plan, dict[Path, Source]]:
+    origins = trace(reference)
+    sources = {source.path: source for source in _sources({*origins.imported, *_python_files(reference)})}
+    texts = {path: each.text for path, each in sources.items()}
+    return plan(audit.graph, audit.fix.remedy, origins, texts), sources
 
 
 def _python_files(reference: Reference | Workspace) -> Iterator[Path]:
@@ -69,9 +86,9 @@ def _sources(paths: set[Path]) -> Iterator[Source]:
             yield read_source(path)
 
 
-def _near(change: Change) -> Change:
+def _relative(path: Path) -> Path:
     here = Path.cwd().resolve()
-    return replace(change, path=change.path.relative_to(here)) if change.path.is_relative_to(here) else change
+    return path.relative_to(here) if path.is_relative_to(here) else path
 
 
 def _meanings(graph: Graph) -> dict[str, object]:

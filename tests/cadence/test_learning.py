@@ -6,9 +6,7 @@ import pytest
 
 from rivers_dagster import RiversDagsterError
 from rivers_dagster.cadence import examine
-from rivers_dagster.cadence.learning import learn
 from rivers_dagster.conditions import DagsterCondition as D
-from rivers_dagster.simulation import read_scenario
 from tests.cadence.support import asset, at, found, graph, scenario
 
 PAST = datetime(2025, 12, 1, tzinfo=UTC)
@@ -29,8 +27,12 @@ def report(instance, monkeypatch, event, moments):
             instance.report_runless_asset_event(event(moment) if callable(event) else event)
 
 
+def learned(history):
+    return examine(GRAPH, history=history).studies["dagster"].given
+
+
 def arrivals(instance):
-    return learn(GRAPH, read_scenario(None), instance)[0].assets["source"].arrives
+    return learned(instance).assets["source"].arrives
 
 
 @pytest.mark.parametrize(
@@ -45,11 +47,12 @@ def arrivals(instance):
             tuple(f"0 7 * * {n}" for n in range(1, 6)),
         ),
         (
-            [timedelta(hours=1), timedelta(hours=1, minutes=7), timedelta(days=2, hours=5)],
-            ("0,7 1 * * 1", "0 5 * * 3"),
+            [timedelta(hours=1), timedelta(hours=1, minutes=7), timedelta(days=6, hours=5)],
+            ("0,7 1 * * 1", "0 5 * * 0"),
         ),
+        ([timedelta(hours=each) for each in (1, 4, 25, 26, 29)], ("0 1 * * *", "0 2 * * *", "0 5 * * *")),
     ],
-    ids=["hourly", "six-hourly", "around midnight", "weekly", "working days", "irregular"],
+    ids=["hourly", "six-hourly", "around midnight", "weekly", "working days", "irregular", "a short history"],
 )
 def test_arrivals_are_learned(instance, monkeypatch, moments, expected):
     report(instance, monkeypatch, dg.AssetMaterialization("source"), moments)
@@ -92,9 +95,8 @@ def test_run_lengths_are_learned_from_a_real_run_on_disk(tmp_path, monkeypatch):
 
     with dg.DagsterInstance.local_temp(str(tmp_path), overrides=SETTINGS) as instance:
         dg.materialize([source, a], instance=instance)
-    learned, _ = learn(GRAPH, read_scenario(None), tmp_path)
 
-    hours = {key: each.takes / timedelta(hours=1) for key, each in learned.assets.items()}
+    hours = {key: each.takes / timedelta(hours=1) for key, each in learned(tmp_path).assets.items()}
     assert hours == pytest.approx({"source": 1, "a": 2}, abs=0.05)
 
 

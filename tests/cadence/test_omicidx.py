@@ -79,9 +79,12 @@ def test_the_terminal_shows_slots_against_runs(example):
 
     first = next(number for number, line in enumerate(lines) if "pubmed_postgres" in line)
     assert [line.split() for line in lines[first : first + 2]] == [
-        ["!", "pubmed_postgres", "Dagster", "04:00", "03:30", "6", ".......o|".ljust(48, ".")],
-        ["rivers", "04:00", "04:00", "7", "........@".ljust(48, ".")],
+        ["!", "pubmed_postgres", "Dagster", "04:00", "UTC", "03:30", "UTC", "6", ".......o|".ljust(48, ".")],
+        ["rivers", "04:00", "UTC", "04:00", "UTC", "7", "........@".ljust(48, ".")],
     ]
+    assert (
+        "  pubmed_parquet: It runs 30 minutes after its slot, as it waits for pubmed_raw to update." in lines
+    )
     assert "Assumed:" in lines and any(line.startswith("Not shown: 32 assets") for line in lines)
     assert Path("audit.html").read_text().startswith("<!doctype html>")
 

@@ -7,10 +7,13 @@ import pytest
 from rivers_dagster import RiversDagsterError, audit
 from rivers_dagster.cadence import examine
 from rivers_dagster.cadence.rules import RULES
+from rivers_dagster.cadence.survey import survey
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
+from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Severity
 from rivers_dagster.graph import AssetKind
+from rivers_dagster.simulation import read_scenario
 from tests.cadence.support import (
     HALF_PAST,
     START,
@@ -228,7 +231,11 @@ def test_rivers_eager_stays_off_after_a_failure():
     ("cron", "start", "expected"),
     [
         (at(1, 30), None, "the clocks repeat 01:30"),
-        (at(2, 30), None, "the clocks skip 02:30: Dagster fires at 07:00 UTC, and rivers does too"),
+        (
+            at(2, 30),
+            None,
+            "the clocks skip 02:30 America/New_York: Dagster fires at 07:00 UTC, and rivers does too",
+        ),
         (at(1, 30), START, None),
         (at(3, 30), datetime(2026, 10, 29, tzinfo=UTC), None),
     ],
@@ -276,7 +283,7 @@ def test_what_depends_on_a_guess_is_a_doubt_and_no_finding():
     result = examine(pair(None, D.on_cron(at(3))))
 
     assert result.findings == []
-    assert "If unknown sources update once a day at 01:17: stagger-collapsed, for b." in result.doubts
+    assert "If unknown sources update once a day at 01:17 UTC: stagger-collapsed, for b." in result.doubts
     assert any("were tried every hour" in line for line in result.assumptions)
 
 
@@ -321,6 +328,7 @@ def test_a_fix_below_a_monthly_parent_is_checked_over_months():
     (finding,) = audit(pair(D.on_cron("@monthly"), waiting(at(6))), scenario())
 
     assert finding.rule == "stagger-collapsed"
+    assert "from a longer simulation, of 76 days" in finding.message
     assert finding.message.endswith("b then runs at 06:00 UTC.")
 
 
@@ -344,3 +352,25 @@ def test_rivers_eager_never_follows_an_external_that_is_observed_from_outside():
     assert found(result.findings) == [("never-fires", "b")]
     assert "as missing even once observed" in result.findings[0].message
     assert times_after_fix(result, "b") == ["03:00"]
+
+
+def test_an_error_that_only_a_port_by_hand_has_fails_only_an_audit_of_that_engine():
+    target = graph("dagster", asset("a", "", D.on_cron(at(2)), partitions=daily("2025-12-01")))
+
+    both, alone = (
+        {each.rule: each for each in audit(target, scenario(), name)} for name in ("both", "rivers")
+    )
+
+    assert {each.severity for each in both.values()} == {Severity.WARNING}
+    assert both["partition-storm"].message.startswith("On rivers, a is requested")
+    assert alone["partition-storm"].severity is Severity.ERROR
+
+
+def test_a_fix_must_hold_under_every_guessed_arrival():
+    before, after = (
+        survey(pair(None, each), read_scenario(None), Engine.DAGSTER)
+        for each in (gate(at(3)), D.on_cron(at(3)))
+    )
+
+    assert after.problems == []
+    assert [each.key for each in after.remaining_from(before)] == [("stagger-collapsed", "b")]

@@ -2,15 +2,17 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rivers_codemods.cadence_fix.expressions import Rewrite, rewrite_for, site_of, write
-from rivers_codemods.edits import Edits, apply, literal
+from rivers_codemods.cadence_fix.snippets import render
+from rivers_codemods.edits import Edits, literal
 from rivers_codemods.index import Index, Module
-from rivers_dagster.cadence.origins import Origins, Site
+from rivers_codemods.index.module import Span
+from rivers_dagster.cadence.origins import Origins, Site, SourceEdit, SourceEdits
 from rivers_dagster.cadence.problem import Remedy
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.cadence.written import dialect, written
@@ -24,6 +26,7 @@ class Plan:
     assets_left: dict[str, str] = field(default_factory=dict)
     """Why each of these was not edited."""
     schedules_left: dict[str, str] = field(default_factory=dict)
+    edits: SourceEdits = field(default_factory=SourceEdits)
 
 
 def plan(graph: Graph, remedy: Remedy, origins: Origins, texts: Mapping[Path, str]) -> Plan:
@@ -40,8 +43,18 @@ def plan(graph: Graph, remedy: Remedy, origins: Origins, texts: Mapping[Path, st
         {key: new for key, new in remedy.conditions.items() if key not in result.assets_left},
         {name: cron for name, cron in remedy.schedules.items() if name not in result.schedules_left},
     )
+    snippets: dict[tuple[Path, Span], SourceEdit] = {}
     for module, edits in planner.edits.items():
-        result.texts[module.path] = apply(planner.index, module, [edits], prune=lambda _: False)
+        result.texts[module.path], found = render(planner.index, edits)
+        snippets |= {(module.path, span): edit for span, edit in found.items()}
+    users = Counter(planner.condition_places.values())
+    result.edits = SourceEdits(
+        {
+            key: snippets[place]._replace(assets=users[place])
+            for key, place in planner.condition_places.items()
+        },
+        {name: snippets[place] for name, place in planner.schedule_places.items()},
+    )
     return result
 
 
@@ -63,6 +76,8 @@ class _Planner:
         }
         self.edits: dict[Module, Edits] = {}
         self.settled: dict[Site, bool] = {}
+        self.condition_places: dict[str, tuple[Path, Span]] = {}
+        self.schedule_places: dict[str, tuple[Path, Span]] = {}
 
     def edits_of(self, node: ast.AST) -> Edits:
         module = self.index.module_of(node)
@@ -93,7 +108,9 @@ class _Planner:
             is_private = site not in self.origins.combined and (is_last or not self.is_used_elsewhere(node))
             rewrite = wanted.pop() if len(wanted) == 1 and is_private else None
             if rewrite:
-                write(self.edits_of(node), self.index, rewrite, self.origins.classes[site])
+                edits = self.edits_of(node)
+                write(edits, self.index, rewrite, self.origins.classes[site])
+                self.condition_places |= dict.fromkeys(self.users[site], (site.path, edits.splices[-1].span))
             self.settled[site] = rewrite is not None
         return self.settled[site]
 
@@ -127,7 +144,9 @@ class _Planner:
         ]
         if len(literals) != 1:
             return f'its cron, "{old}", is not written once in the call that defines it'
-        self.edits_of(literals[0]).replace(literals[0], literal(self.remedy.schedules[schedule.name]))
+        edits = self.edits_of(literals[0])
+        edits.replace(literals[0], literal(self.remedy.schedules[schedule.name]))
+        self.schedule_places[schedule.name] = edits.module.path, edits.splices[-1].span
         return None
 
     def is_schedules_cron(self, node: ast.Constant, schedule: Schedule) -> bool:

@@ -1,62 +1,92 @@
 """The audit as one HTML file that needs no network."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import groupby, pairwise
 
 from jinja2 import Environment, PackageLoader
 
 from rivers_dagster.cadence.auditing import Audit
+from rivers_dagster.cadence.diagnoses import Diagnosis
+from rivers_dagster.cadence.history.report import HistoryReport
 from rivers_dagster.cadence.lanes import Clock, first_study, in_reading_order
+from rivers_dagster.cadence.origins import SourceEdits
+from rivers_dagster.cadence.reasons import reason, wait
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.terminal import summary
-from rivers_dagster.cadence.wording import times
+from rivers_dagster.cadence.wording import length, moment, times
 from rivers_dagster.conditions.spelling import describe
+
+_REAL = "Real"
 
 
 def page(audit: Audit, title: str) -> str:
     environment = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     template = environment.get_template("page.html")
-    return template.render(title=title, summary=summary(audit), audit=audit, data=_Data(audit).document())
+    return template.render(title=title, summary=summary(audit), data=_PageData(audit).document())
 
 
-class _Data:
-    """Lanes refer to their marks and texts by number, as most of them are shared."""
+class _PageData:
+    """What the page's script draws. Rows refer to their marks and texts by number, as most are shared."""
 
     def __init__(self, audit: Audit) -> None:
         self.audit = audit
         self.study = first_study(audit)
-        self.clock = Clock(self.study)
+        self.clock = Clock(audit)
         self.series: dict[tuple[int, ...], int] = {}
-        self.texts: dict[str, int] = {}
+        self.texts: dict[str, int] = {"": 0}
         self.drawn: dict[tuple[tuple[float, ...], tuple[float, ...]], int] = {}
-        self.worded: dict[tuple[float, ...], int] = {}
+        self.worded: dict[tuple[tuple[float, ...], str, float], int] = {}
         self.conditions: dict[object, int] = {}
-        after = audit.fix.after
-        self.fixed = after.study if after else None
+        self.fixed = audit.fix.after.study if audit.fix.after else None
 
     def document(self) -> dict[str, object]:
-        lanes = [self.lane(key) for key in in_reading_order(self.study)]
-        start, end = self.clock.wall((self.study.start, self.study.end))
+        audit, rows = self.audit, [self.row(key) for key in in_reading_order(self.study)]
+        columns = [
+            self.column(engine.display, each.start, each.end) for engine, each in audit.studies.items()
+        ]
+        notes = {"Possible, depending on a guess": audit.doubts, "Assumed": audit.assumptions}
+        if audit.history:
+            columns.append(self.column(_REAL, audit.history.start, audit.history.end))
         return {
-            "start": start,
-            "end": end,
             "zone": self.clock.name,
-            "engines": [engine.display for engine in self.audit.studies],
-            "findings": [asdict(finding) for finding in self.audit.findings],
-            "lanes": lanes,
+            "columns": columns,
+            "findings": list(map(self.finding, audit.diagnoses)),
+            "replay": audit.history.verdict if audit.history else [],
+            "notes": [each for each in notes.items() if each[1]],
+            "rows": rows,
             "series": list(self.series),
             "texts": list(self.texts),
         }
 
-    def lane(self, key: str) -> dict[str, object]:
+    def column(self, name: str, start: float, end: float) -> dict[str, object]:
+        period = "simulated, " * (self.audit.history is not None and name != _REAL)
+        period += f"{length(end - start)} from {moment(start, self.clock.name)}"
+        return {"name": name, "span": self.clock.wall((start, end)), "period": period}
+
+    def finding(self, found: Diagnosis) -> dict[str, object]:
+        lines = found.message(self.audit.graph, self.audit.edits or SourceEdits())
+        return {
+            "rule": found.rule,
+            "severity": found.severity,
+            "asset": found.asset,
+            "place": f"{found.location.file}:{found.location.line}" if found.location else "",
+            "columns": [engine.display for engine in found.engines],
+            "lines": [line if isinstance(line, str) else {"code": line.text} for line in lines],
+        }
+
+    def row(self, key: str) -> dict[str, object]:
+        pace, tracks = (
+            self.study.slotted(key),
+            [self.track(each, key) for each in self.audit.studies.values()],
+        )
         return {
             "name": key,
             "group": self.text(self.study.graph.assets[key].group or ""),
             "parents": self.study.graph.parents[key],
             "condition": self.condition(key),
-            "tracks": [self.track(study, key) for study in self.audit.studies.values()],
+            "intended": self.times(key, pace.sample) if pace else 0,
+            "tracks": [*tracks, self.real_track(self.audit.history, key)] if self.audit.history else tracks,
         }
 
     def condition(self, key: str) -> int:
@@ -66,30 +96,43 @@ class _Data:
         return self.conditions[written]
 
     def track(self, study: Study, key: str) -> dict[str, int]:
+        longer = self.audit.longer[study.engine].get(key)
+        track = {"reason": self.text(reason(study, key, longer))}
         if key in study.unsimulated:
-            return {"real": self.text("not simulated")}
-        track = {}
-        track["runs"], track["real"] = self.runs(study, key)
+            return track | {"times": self.text("not simulated")}
+        runs = study.runs(key)
+        track["runs"], track["times"] = (
+            self.marks(runs.started, runs.finished),
+            self.times(key, runs.requested),
+        )
+        track["wait"] = self.text(wait(study if runs.started or not longer else longer, key))
         if pace := study.slotted(key):
-            track["slots"], track["intended"] = (
-                self.marks(pace.beats, pace.beats),
-                self.text(pace.intended),
-            )
-        if (
-            self.fixed
-            and study.engine is self.fixed.engine
-            and self.runs(self.fixed, key)[0] != track["runs"]
-        ):
-            track["fixed"], track["after"] = self.runs(self.fixed, key)
+            track["slots"] = self.marks(pace.beats, pace.beats)
+        if self.fixed and study.engine is self.fixed.engine:
+            after = self.fixed.runs(key)
+            if (marks := self.marks(after.started, after.finished)) != track["runs"]:
+                track["fixed"], track["after"] = marks, self.times(key, after.requested)
         return track
 
-    def runs(self, study: Study, key: str) -> tuple[int, int]:
-        """The numbers of the asset's marks, and of the words for when it is requested."""
-        runs = study.runs(key)
-        requested = tuple(runs.requested)
-        if requested not in self.worded:
-            self.worded[requested] = self.text(times(requested, self.clock.name) if requested else "no runs")
-        return self.marks(runs.started, runs.finished), self.worded[requested]
+    def real_track(self, report: HistoryReport, key: str) -> dict[str, int]:
+        if not (real := report.assets.get(key)):
+            return {"times": self.times(key, ()), "reason": self.text("The history has no run of it.")}
+        runs = sorted(real.runs, key=lambda each: each.started)
+        return {
+            "runs": self.marks([each.started for each in runs], [each.finished for each in runs]),
+            "slots": self.marks(real.slots, real.slots),
+            "missed": self.marks(real.missed, real.missed),
+            "times": self.times(key, [each.requested for each in runs]),
+            "reason": self.text(real.summary(self.study.zones[key], self.study.grace)),
+        }
+
+    def times(self, key: str, moments: Sequence[float]) -> int:
+        """In the zone of the asset's findings."""
+        pace = self.study.paces[key]
+        arguments = tuple(moments), self.study.zones[key], pace.period if pace else 0
+        if arguments not in self.worded:
+            self.worded[arguments] = self.text(times(*arguments) if moments else "no runs")
+        return self.worded[arguments]
 
     def marks(self, starts: Sequence[float], ends: Sequence[float]) -> int:
         """A series is held as stretches of (gap, length, repeats)."""

@@ -58,9 +58,8 @@ def _surprise(slot: Slot, engine: Engine, change: int) -> str | None:
     except CronError:
         pass  # The other engine cannot express this cron, so there is nothing to compare.
     day = datetime.fromtimestamp(walls[0], UTC)
-    return (
-        f"On {day.day} {day:%b %Y} the clocks {'skip' if shift > 0 else 'repeat'} {_clocks(walls)}: {text}."
-    )
+    verb = "skip" if shift > 0 else "repeat"
+    return f"On {day.day} {day:%b %Y} the clocks {verb} {_clocks(walls)} {slot.timezone}: {text}."
 
 
 def _fires(slot: Slot, source: Engine, engine: Engine, change: int, shift: int) -> list[int]:

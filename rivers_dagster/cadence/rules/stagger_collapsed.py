@@ -1,6 +1,5 @@
 """A gate that holds an asset until its parent's next update, long after the slot."""
 
-from bisect import bisect_right
 from collections import Counter
 
 from rivers_dagster.cadence import remedies
@@ -20,7 +19,7 @@ def check(study: Study, key: str) -> Problem | None:
         return None
     late = [visit for visit in study.visits(key) if visit.run is not None and visit.delay > study.grace]
     requested = [study.runs(key).requested[visit.run] for visit in late if visit.run is not None]
-    releases = Counter(_released_by(study, key, moment) for moment in requested[-7:])
+    releases = Counter(study.released_by(key, moment) for moment in requested[-7:])
     release = releases.most_common(1)[0][0]
     if release is None:
         return None
@@ -38,18 +37,6 @@ def check(study: Study, key: str) -> Problem | None:
     delay = length(typical.delay)
     cause = f"Its condition waits for an update after the slot, and the next one comes {delay} later."
     return Problem(RULE, key, (what, cause), lambda: [remedies.gates(study, key)])
-
-
-def _released_by(study: Study, key: str, moment: float) -> tuple[str, bool] | None:
-    """The parent whose update let the asset run at `moment`, and whether the two were requested together."""
-    found = []
-    for parent in study.heeded(key):
-        runs = study.runs(parent)
-        last = bisect_right(runs.requested, moment) - 1
-        if last >= 0 and runs.finished[last] > moment - study.grace:
-            together = runs.requested[last] == moment and study.condition(parent) is not None
-            found.append((runs.finished[last], parent, together))
-    return max(found)[1:] if found else None
 
 
 def _is_expected(pace: Pace, above: Pace, visit: Visit) -> bool:

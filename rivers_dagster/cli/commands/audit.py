@@ -32,9 +32,10 @@ def audit(
         Path | None, typer.Option(metavar="FILE", help="Arrival times, run lengths and dates, in TOML.")
     ] = None,
     history: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
-            metavar="DAGSTER_HOME", help="Learn arrivals and run lengths from this Dagster instance."
+            metavar="PLACE",
+            help="Show, replay and learn from real runs: a DAGSTER_HOME, or rivers' storage folder or URL.",
         ),
     ] = None,
     html: Annotated[

@@ -1,19 +1,15 @@
-"""Fill in a scenario from what a Dagster instance has seen."""
+"""Infer arrival times and run lengths from real history."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from pathlib import Path
 from statistics import median, median_low
 
-import dagster as dg
-
+from rivers_dagster.cadence.history.replay import Steps
+from rivers_dagster.cadence.history.steps import with_changes
 from rivers_dagster.cadence.wording import DAY, HOUR, MINUTE, WEEK, count, length, listed, moment
-from rivers_dagster.engines.dagster.history import read_history
-from rivers_dagster.engines.dagster.instances import read_only
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.engines.history_records import History
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.simulation.arrivals import untriggered
@@ -24,30 +20,26 @@ _PERIODS = (
 )
 _MONTH = 31 * DAY
 _SHOWN = 5
+_TIMED_RUNS = 10
 
 
-def learn(
-    graph: Graph, scenario: Scenario, history: dg.DagsterInstance | str | Path
-) -> tuple[Scenario, list[str]]:
+def learn(graph: Graph, scenario: Scenario, history: History, steps: Steps) -> tuple[Scenario, list[str]]:
     """The scenario with arrivals and run lengths where it had none, and a note of what was learned."""
     unknown = {asset.key for asset in untriggered(graph, scenario)}
-    opened = nullcontext(history) if isinstance(history, dg.DagsterInstance) else read_only(Path(history))
-    with opened as instance:
-        pasts = read_history(instance, graph, unknown)
-    if not pasts:
-        raise RiversDagsterError(
-            "The Dagster instance has no event for any of these assets. Is it the right one?"
-        )
-    now = max(past.updates[-1] for past in pasts.values())
     assets, arrivals, lengths = dict(scenario.assets), [], []
-    for key, past in sorted(pasts.items()):
+    for key in sorted(history.events):
         own = scenario.of(key)
         if key in unknown:
-            crons, text = _arrivals(past.updates, now)
+            # An observation that repeats the data version triggers nothing. A materialization does.
+            updates = [
+                event.at for event, is_new in with_changes(history, key) if is_new or not event.is_observation
+            ]
+            crons, text = _arrivals(updates, history.start, history.end)
             own = own.model_copy(update={"arrives": crons})
             arrivals.append(f"From history: {key} {text}.")
-        if past.lengths and own.takes is None:
-            seconds = max(round(median(past.lengths)), 1)
+        timed = [each.finished - each.started for each in steps.get(key, ()) if each.run and not each.failed]
+        if timed and own.takes is None:
+            seconds = max(round(median(timed[-_TIMED_RUNS:])), 1)
             own = own.model_copy(update={"takes": timedelta(seconds=seconds)})
             lengths.append((seconds, key))
         assets[key] = own
@@ -60,7 +52,7 @@ def learn(
     return scenario.model_copy(update={"assets": assets}), notes
 
 
-def _arrivals(updates: Sequence[float], now: float) -> tuple[tuple[str, ...], str]:
+def _arrivals(updates: Sequence[float], start: float, now: float) -> tuple[tuple[str, ...], str]:
     """Crons that go on as `updates` have, and how they were chosen."""
     # Updates in one minute, such as a run's partitions, are one arrival.
     recent = sorted({each // MINUTE * MINUTE for each in updates if each > now - _MONTH})
@@ -68,8 +60,11 @@ def _arrivals(updates: Sequence[float], now: float) -> tuple[tuple[str, ...], st
         return (), f"has not updated since {moment(updates[-1])}, and is taken never to"
     if cron := _regular(recent, now):
         return (cron,), f'arrives at "{cron}" ({count(len(recent), "update")})'
-    week = [each for each in recent if each > now - WEEK]
-    repeated, name, fields = (week, "week", "* * %w") if len(week) > 1 else (recent, "month", "%d * *")
+    day, week = ([each for each in recent if each > now - span] for span in (DAY, WEEK))
+    if day and now - start < WEEK - DAY:
+        repeated, name, fields = day, "day", "* * *"
+    else:
+        repeated, name, fields = (week, "week", "* * %w") if len(week) > 1 else (recent, "month", "%d * *")
     minutes = defaultdict(list)
     for time in (datetime.fromtimestamp(each, UTC) for each in repeated):
         minutes[f"{time.hour} {time:{fields}}"].append(str(time.minute))
