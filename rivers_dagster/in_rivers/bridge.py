@@ -30,6 +30,7 @@ from rivers_dagster.host.selection import Catalog
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
 from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
+from rivers_dagster.in_rivers.dagster_resources import DagsterResources
 from rivers_dagster.in_rivers.job_hooks import job_hooks
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
@@ -57,20 +58,22 @@ def repository(
     bundle.settle(targeted_assets([*bundle.schedules, *bundle.sensors]))
     options = {name: bundle.extra.pop(name) for name in _DAGSTER_OPTIONS if name in bundle.extra}
     left_over = [*map(as_definitions, bundle.parts), _left_over(bundle, options)]
-    theirs = {key for each in left_over for key in each.resources or ()}
-    ported = native.Project(bundle, theirs)
-    resources: dict[str, Any] = {
-        key: stand_ins.resource(ported.resources, key) for key in bundle.resources if key not in theirs
-    }
+    theirs = DagsterResources({key: one for each in left_over for key, one in (each.resources or {}).items()})
+    own_keys = bundle.resources.keys() - theirs.definitions.keys()
+    bundle.resources |= theirs.providers()
+    ported = native.Project(bundle)
+    resources: dict[str, Any] = {key: stand_ins.resource(ported.resources, key) for key in sorted(own_keys)}
     resources[stand_ins.PORTED_VALUES] = stand_ins.ported_values(ported)
-    standing_in = dg.Definitions(assets=list(stand_ins.assets(ported.nodes)), resources=resources)
+    standing_in = dg.Definitions(
+        assets=list(stand_ins.assets(ported.nodes, theirs.manager_keys)), resources=resources
+    )
     triggers = [
         [each for each in some if not is_dagster(each)]
         for some in (bundle.jobs, bundle.schedules, bundle.sensors)
     ]
     project = Project(dg.Definitions.merge(*left_over, standing_in), has_ported_triggers=any(triggers))
     declared = {sensor.name for sensor in project.defs.sensors or ()}
-    own = _Ported(ported.nodes, *triggers, project=ported, declared=declared)
+    own = _Ported(ported.nodes, *triggers, project=ported, declared=declared, theirs=theirs)
     choices = Choices(conditions, replacements, Switches(start, stop), stop_unsupported)
     built = Assembly(project, choices.switches, own).repository(choices, separator, bundle.extra)
     project.roots.append(built)
@@ -89,6 +92,7 @@ def _left_over(bundle: Bundle, options: Mapping[str, Any]) -> dg.Definitions:
 @dataclass(kw_only=True)
 class _Ported(Ported):
     project: native.Project
+    theirs: DagsterResources
     declared: Collection[str]
     """The names of the Dagster sensors that the project defines."""
 
@@ -127,6 +131,7 @@ class _Ported(Ported):
         self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
     ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
         """Each side's checks of the other's assets run in those assets' steps."""
+        self.theirs.project, self.theirs.runtime = project, automation.runtime
         own, resources = self.project, self.project.rivers_resources
         ported = PortedSteps(own.declared, own.store(dagster.loader), resources.keys(), automation.names)
         hooks = job_hooks(project, automation.host, own.declared)

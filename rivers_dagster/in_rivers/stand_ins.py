@@ -1,7 +1,7 @@
 """Dagster objects that stand for ported ones, so that what is still Dagster's can use them."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
@@ -10,6 +10,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.definitions.repository import Project
 from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.resources import io_managers as io
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
@@ -64,8 +65,14 @@ def dagster_value(value: Any) -> Any:
     return value
 
 
-def assets(nodes: Mapping[str, PortedNode]) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
-    """They have what a selection or a mapping reads. None of them is ever run."""
+def dagster_metadata(entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: dagster_value(value) for name, value in entries.items()}
+
+
+def assets(
+    nodes: Mapping[str, PortedNode], managers: Collection[str]
+) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
+    """They have what a selection, a mapping or one of Dagster's `managers` reads, and are never run."""
     distinct = {node.partitions for node in nodes.values()}
     written = {each: dagster_partitions(each) if each else None for each in distinct}
     for key, node in nodes.items():
@@ -78,10 +85,15 @@ def assets(nodes: Mapping[str, PortedNode]) -> Iterator[dg.AssetsDefinition | dg
             "owners": list(node.owners),
             "partitions_def": written[node.partitions],
         }
-        if node.external:
-            yield dg.AssetSpec(**facts).with_io_manager_key(PORTED_VALUES)
+        manager = node.io or DEFAULT_MANAGER
+        if isinstance(manager, str) and manager in managers:
+            facts["metadata"] = dagster_metadata(node.io_metadata)
         else:
-            yield dg.asset(**facts, io_manager_key=PORTED_VALUES, config_schema=_ANY_CONFIG)(_never_run)
+            manager = PORTED_VALUES
+        if node.external:
+            yield dg.AssetSpec(**facts).with_io_manager_key(manager)
+        else:
+            yield dg.asset(**facts, io_manager_key=manager, config_schema=_ANY_CONFIG)(_never_run)
 
 
 def _never_run() -> Any:
@@ -187,5 +199,4 @@ class _IOContext(_Delegate):
 
 class _OutputContext(_IOContext):
     def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
-        plain = {n: dagster_value(each) for n, each in metadata.items()}
-        self._inner.add_output_metadata(plain)
+        self._inner.add_output_metadata(dagster_metadata(metadata))

@@ -35,11 +35,12 @@ class Loader:
         hint: object,
         configs: Configs = None,
         metadata: Configs = None,
+        manager: str | None = None,
     ) -> object:
-        """`configs` is the `resources` of the run config, which an IO manager is set up with."""
+        """`configs` is the `resources` of the run config. `manager` takes the place of the asset's own."""
         if (project := self.definitions.load()) is None:
-            return host.ask(self, key, partitions, hint, configs, metadata)
-        return _load(host, project, key, partitions, hint, configs, metadata)
+            return host.ask(self, key, partitions, hint, configs, metadata, manager)
+        return _load(host, project, key, partitions, hint, configs, metadata, manager)
 
 
 def _load(
@@ -50,6 +51,7 @@ def _load(
     hint: Any,
     configs: Configs,
     metadata: Any,
+    manager: str | None,
 ) -> Any:
     """As the input of an asset, so that the IO manager gets the contexts that it expects."""
     key, taken = project.keys[name], []
@@ -65,7 +67,9 @@ def _load(
     reader = dg.asset(
         take,
         name="rivers_dagster_reader",
-        ins={"value": dg.AssetIn(key, metadata=metadata, partition_mapping=mapping)},
+        ins={
+            "value": dg.AssetIn(key, metadata=metadata, input_manager_key=manager, partition_mapping=mapping)
+        },
     )
     setting = project.jobs.default
     job = project.jobs.asset_job((Part(reader, frozenset(reader.keys)),), setting)

@@ -143,9 +143,13 @@ class Dialog:
                     path,
                     below | value if isinstance(below, dict) and isinstance(value, dict) else value,
                 )
-        for key, stand_in in resources.items():
+        return self.with_resources(run_config, {key: one.model_extra or {} for key, one in resources.items()})
+
+    def with_resources(self, run_config: dict[str, Any], launched: Mapping[str, Any]) -> dict[str, Any]:
+        """Lay the fields that a launch gives each of Dagster's resources over the run config."""
+        for key in launched.keys() & self._stand_ins.keys():
             resource, shown = self._surface.resources[key], self._stand_ins[key].model_extra or {}
-            given = plain(stand_in.model_extra or {})
+            given = plain(launched[key])
             if changed := {
                 field: value for field, value in given.items() if field not in shown or shown[field] != value
             }:

@@ -22,6 +22,7 @@ from rivers_codemods.to_rivers.planning.boundary_edits import Crossings
 from rivers_codemods.to_rivers.planning.bridging import Decision
 from rivers_codemods.to_rivers.planning.io_manager_readers import link_readers
 from rivers_codemods.to_rivers.planning.roots import Roots, find_roots
+from rivers_codemods.to_rivers.planning.shared_resources import shared_keys
 from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.gc_utils import uncollected
@@ -103,7 +104,7 @@ class _Port:
         port_stray_methods(project)
         link_readers(project)
         survey.link_loaders(project)
-        project.resources.link(outside)
+        project.resources.link(outside, shared_keys(project))
         outside |= scope.script_functions(project)
         scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)

@@ -1,7 +1,7 @@
 """Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -77,10 +77,9 @@ def repository(
 class Project:
     """A bundle's ported assets. What is still Dagster's is left to the bridge."""
 
-    def __init__(self, bundle: Bundle, resource_keys: Iterable[str] = ()) -> None:
-        """`resource_keys` are those of further resources, which only Dagster can set up."""
+    def __init__(self, bundle: Bundle) -> None:
         self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
-        names = {*self.resources.definitions, *resource_keys}
+        names = set(self.resources.definitions)
         declared = (_read(asset, names) for asset in bundle.assets if not is_dagster(asset))
         self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty
         self._checks: list[Check] = [check for check in bundle.asset_checks if not is_dagster(check)]

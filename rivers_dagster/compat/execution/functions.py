@@ -156,14 +156,15 @@ class FunctionExecution:
             raise FinalFailure(f"{self.body.name} produced {node.key} twice.")
         self._produced.add(node.key)
         stored = Output(node.key)
+        metadata = {**(item.metadata or {}), **context.added_metadata.get(node.key, {})}
         if isinstance(item, rs.Output):
             check_type(item.value, node.hint, f"The value of {node.key}")
             if (schema := self.body.options.schema) is not None:
                 check_schema(item.value, schema, f"The value of {node.key}")
             if node.hint is not None:  # now, as the value may need the resources or the paused generator
                 written = Slice(node.key, node.partitions, self.call.partitions)
-                stored = self.store.save(written, item.value, resources, context)
-        metadata = {**(item.metadata or {}), **context.added_metadata.get(node.key, {}), **stored.metadata}
+                stored = self.store.save(written, item.value, resources, context, metadata)
+        metadata = {**metadata, **stored.metadata}
         registered = context.rivers.drain_data_version()
         return Output(
             node.key, metadata, stored.data_version or item.data_version or registered, tags=item.tags

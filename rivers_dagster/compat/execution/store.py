@@ -63,18 +63,24 @@ class Store:
         return manager if isinstance(manager, str) else None
 
     def save(
-        self, written: Slice, value: object, resources: Opening, step: AssetContext | None = None
+        self,
+        written: Slice,
+        value: object,
+        resources: Opening,
+        step: AssetContext | None = None,
+        metadata: Mapping[str, object] | None = None,
     ) -> Output:
         """Returns the metadata and data version that the IO manager adds."""
         node = self.nodes[written.asset]
         if handler := self.handler(node.key, resources.pool):
-            metadata = (step.rivers.asset_metadata if step and not node.siblings else None) or _shown(node)
-            own = rs.OutputContext(node.key, metadata, written.rivers_context, _rivers_hint(node.hint))
+            shown = (step.rivers.asset_metadata if step and not node.siblings else None) or _shown(node)
+            own = rs.OutputContext(node.key, shown, written.rivers_context, _rivers_hint(node.hint))
             handler.handle_output(own, value)
             return Output(node.key, own.output_metadata or {}, own.drain_data_version())
         context = OutputContext(
             written, node.output_name, node.io_metadata, node.hint, resources.run_id, node.op_name, step=step
         )
+        context.output_metadata = metadata or {}
         handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
         return Output(node.key, context.added_metadata)
 

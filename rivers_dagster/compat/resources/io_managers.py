@@ -118,6 +118,8 @@ class OutputContext(IOContext):
     run_id: str | None = None
     op_name: str | None = None
     added_metadata: dict[str, Any] = field(default_factory=dict)
+    output_metadata: Mapping[str, Any] = field(default_factory=dict)
+    """What the step said of this value."""
 
     @property
     def step_key(self) -> str | None:

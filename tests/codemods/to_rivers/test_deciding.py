@@ -44,14 +44,6 @@ STAYS = {
         "    def setup_for_execution(self, context):\n        context.instance\n"
         "@dg.asset\ndef a(own: Own): ..."
     ),
-    "its IO manager": (
-        'from dagster_azure import BlobIOManager\n@dg.asset(io_manager_key="s3")\ndef a(): ...\n'
-        'defs = dg.Definitions([a], resources={"s3": BlobIOManager()})'
-    ),
-    "the default IO manager": (
-        'from dagster_azure import BlobIOManager as S3\nBY_ENV = {"prod": {"io_manager": S3()}}\n'
-        '@dg.asset\ndef a():\n    return 1\ndefs = dg.Definitions([a], resources=BY_ENV["prod"])'
-    ),
     **{
         f"a config class that {how}": f"class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n{use}"
         for how, use in {
@@ -64,14 +56,6 @@ STAYS = {
     },
     "partitions from another package": "import shared\n@dg.asset(partitions_def=shared.DAYS)\ndef a(): ...",
     "a config class from another package": "import shared\n@dg.asset\ndef a(config: shared.Limits): ...",
-    "a resource class from another package": (
-        "from shared import Db\n@dg.asset\ndef a(db: Db): ...\n"
-        'defs = dg.Definitions([a], resources={"db": Db()})'
-    ),
-    "an IO manager from another package": (
-        "import shared\n@dg.asset\ndef a(): ...\n"
-        'defs = dg.Definitions([a], resources={"io_manager": shared.IO()})'
-    ),
     "a failure that Dagster code catches": (
         "def h():\n    raise dg.Failure()\n@dg.asset\ndef a():\n    h()\n"
         "@dg.asset(resource_defs={})\ndef b():\n    try:\n        h()\n    except dg.Failure:\n        pass"

@@ -80,9 +80,9 @@ def test_what_is_ported(parts):
         ({"made": "Own(colour=1)", "more": f"{OWN}team: str"}, "(colour=) has no equivalent"),
     ],
 )
-def test_what_has_no_equal_keeps_every_user_of_the_resource(parts, reason):
+def test_a_resource_stays_for_what_its_port_lacks_and_its_users_are_ported(parts, reason):
     texts, migration = project(**parts)
-    assert statuses(migration)["asset", "orders"] == "bridged"
+    assert statuses(migration)["asset", "orders"] != "bridged"
     assert any(reason in one.message for one in migration.findings if one.rule == "bridged")
     assert "compat.integrations" not in texts["m"]
     assert "snowflake" not in str(migration.requirements)
@@ -106,7 +106,7 @@ def test_an_asset_stays_with_a_resource_that_cannot_be_seen():
     ],
 )
 def test_a_function_and_the_io_manager_that_is_built_on_it(made, status):
-    _, migration = migrate(f"""
+    texts, migration = migrate(f"""
         import dagster as dg, dagster_shop
         from dagster_aws.s3 import s3_pickle_io_manager, s3_resource
 
@@ -117,7 +117,8 @@ def test_a_function_and_the_io_manager_that_is_built_on_it(made, status):
         manager = s3_pickle_io_manager.configured({{"s3_bucket": "b"}})
         defs = dg.Definitions([orders], resources={{"io_manager": manager, "s3": {made}}})
     """)
-    assert statuses(migration)["asset", "orders"] == status
+    assert statuses(migration)["asset", "orders"] != "bridged"
+    assert ("bridge.repository" in texts["m"]) == (status == "bridged")
 
 
 def test_a_difference_is_reported_where_the_resource_is_made():
@@ -129,3 +130,99 @@ def test_a_keyword_that_dagster_ignores_is_removed():
     texts, migration = project(made='SnowflakeResource(user="u", schema_="s")')
     assert 'SnowflakeResource(user="u")' in texts["m"]
     assert any("has no setting schema_" in one.message for one in migration.findings)
+
+
+ASSET = "@dg.asset\ndef a(db: Db):\n    return db.read()\n"
+STAYS = "  # rivers-dagster: skip\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "resources", "is_ported"),
+    [
+        (f"from dagster_azure import Db\n{ASSET}", '{"db": Db()}', True),
+        (f"from shared import Db\n{ASSET}", '{"db": Db()}', True),
+        (f"from dagster_azure import Base\nclass Db(Base): ...\n{ASSET}", '{"db": Db()}', True),
+        ("import shared\n@dg.asset\ndef a(): ...\n", '{"io_manager": shared.IO()}', True),
+        (
+            'from dagster_azure import IO\nBY_ENV = {"prod": {"io_manager": IO()}}\n'
+            "@dg.asset\ndef a(): ...\n",
+            'BY_ENV["prod"]',
+            True,
+        ),
+        (
+            f"class Db(dg.ConfigurableResource):{STAYS}    def read(self):\n"
+            f"        return dg.MaterializeResult()\n{ASSET}",
+            '{"db": Db()}',
+            False,
+        ),
+        (
+            f"class IO(dg.IOManager):{STAYS}    def load_input(self, context):\n"
+            "        return context.upstream_output.run_id\n@dg.asset\ndef a(): ...\n",
+            '{"io_manager": IO()}',
+            False,
+        ),
+        ("@dg.asset\ndef a(): ...\n", '{"io_manager": dg.mem_io_manager}', False),
+        (
+            "from dagster_k8s import Db\n@dg.asset\ndef a(context, db: Db):\n    db.run(context=context)\n",
+            '{"db": Db()}',
+            False,
+        ),
+    ],
+)
+def test_an_asset_can_use_a_resource_that_stays_unless_that_needs_a_step_of_dagsters(
+    source, resources, is_ported
+):
+    _, migration = migrate(
+        f"import dagster as dg\n{source}defs = dg.Definitions([a], resources={resources})\n"
+    )
+    assert (statuses(migration)["asset", "a"] != "bridged") == is_ported
+
+
+DBT = """
+import dagster as dg
+from dagster_dbt import DbtCliResource, build_dbt_asset_selection, dbt_assets
+
+@dbt_assets(manifest="manifest.json")
+def models(context, dbt: DbtCliResource):
+    BODY
+
+@dg.asset
+def plain() -> None: ...
+
+MORE
+defs = dg.Definitions([models, plain], jobs=JOBS, resources={"dbt": DbtCliResource("shop")})
+"""
+BUILD = 'dbt.cli(["build"], context=context)'
+
+
+def dbt_project(body=f"yield from {BUILD}.stream()", more="JOBS = []"):
+    return migrate(DBT.replace("BODY", body).replace("MORE", more))
+
+
+@pytest.mark.parametrize(
+    ("body", "is_ported"),
+    [
+        (f"for event in {BUILD}.stream():\n        yield event", True),
+        (
+            f"for event in {BUILD}.stream_raw_events():\n"
+            "        yield from event.to_default_asset_events({})",
+            True,
+        ),
+        (f"for event in {BUILD}.stream():\n        print(event.output_name)", False),
+        (f"yield from (one for one in {BUILD}.stream() if isinstance(one, dg.Output))", False),
+        (f"{BUILD}.adapter.execute('select 1')", False),
+        ('yield from dbt.cli(["build"], manifest="manifest.json").stream()', False),
+    ],
+)
+def test_dbt_assets_stay_if_they_look_into_dagsters_events(body, is_ported):
+    texts, migration = dbt_project(body)
+    assert (statuses(migration)["asset", "models"] != "bridged") == is_ported
+    assert ("compat.integrations.dbt" in texts["m"]) == is_ported
+
+
+def test_a_job_that_stays_can_select_ported_dbt_models():
+    job = 'JOBS = [dg.define_asset_job("j", build_dbt_asset_selection([models], "tag:a"))]'
+    texts, migration = dbt_project(more=job + STAYS)
+    assert statuses(migration)["asset", "models"] != "bridged"
+    assert 'bridge.for_dagster(build_dbt_asset_selection([models], "tag:a"))' in texts["m"]
+    assert "dagster_dbt" not in texts["m"]

@@ -34,7 +34,7 @@ def test_a_module_in_a_package_on_the_path_is_told_from_a_library_by_what_it_def
         "sales/__init__": root,
     }
     migration = port({Path(f"work/{name}.py"): text for name, text in files.items()}, Options())
-    assert statuses(migration)["asset", "a"] == status
+    assert ("bridge.repository" in migration.texts[Path("work/sales/__init__.py")]) == (status == "bridged")
 
 
 SCRIPT = f"""{HEADER}from m import a

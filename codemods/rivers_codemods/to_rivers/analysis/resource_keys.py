@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.analysis.locations import Locations
-from rivers_codemods.to_rivers.analysis.symbols import name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of
 from rivers_codemods.to_rivers.analysis.units import (
     ASSEMBLERS,
     Link,
@@ -55,14 +55,15 @@ class ResourceKeys:
         for key in self.starting_with("") if keys is None else keys:
             self._uses[key][unit] = None
 
-    def link(self, outside: Collection[Unit]) -> None:
+    def link(self, outside: Collection[Unit], shared_keys: Collection[str]) -> None:
         """Once the loaders are linked. A key is looked up in the code locations that hold its user."""
         locations = Locations(self._units, outside)
         for key, users in self._uses.items():
             providers = list(dict.fromkeys(self._providers.get(key, self._unknown)))
             for unit in users:
                 for provider in locations.beside(unit, providers) if len(providers) > 1 else providers:
-                    unit.link(provider, Link.USES)
+                    is_job = any(one.kind in (ValueKind.JOB, ValueKind.GRAPH) for one in unit.entries)
+                    unit.link(provider, Link.SHARES if key in shared_keys and not is_job else Link.USES)
 
     def _read(self, mapping: ast.expr) -> None:
         self._read_changes(mapping)

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterator
 
 from rivers_codemods.index import Index
+from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site
-from rivers_codemods.to_rivers.analysis.symbols import made_by, needs_dagster
+from rivers_codemods.to_rivers.analysis.symbols import made_by, needs_dagster, symbol_of
 from rivers_codemods.to_rivers.analysis.units import parts_of
 
 _KNOWN = frozenset({"rivers", "rivers_dagster", *sys.stdlib_module_names})
@@ -62,6 +63,18 @@ def check_arguments(site: Site) -> None:
         keywords = (one.value for one in site.call.keywords if one.arg in _TAKE_DAGSTER_OBJECTS)
         for given in (*keywords, *(site.call.args[:4] if site.symbol.name == "Definitions" else ())):
             leave_what_is_given(site.project, given)
+
+
+def only_annotates_resource(site: Site) -> bool:
+    """Whether another package's class is the type of a parameter that takes a resource, or of a helper's."""
+    parameter, function = parameter_annotated(site.index, site.node), site.index.function_around(site.node)
+    if "." not in site.symbol.name or not (parameter and function):
+        return False
+    if parameter.arg in site.project.resources:
+        site.project.resources.use(site.unit, [parameter.arg])
+        return True
+    is_helper = not any(symbol_of(site.index, one) for one in function.decorator_list)
+    return is_helper and site.symbol.name.endswith(("Resource", "IOManager", "Client"))
 
 
 def is_built_on_other_package(index: Index, annotation: ast.expr | None, depth: int = 0) -> bool:

@@ -29,6 +29,8 @@ class Link(Enum):
     """The same, but the source names the target only as a parameter's type."""
     USES = auto()
     """The same, but the source meets the target only while it runs, as by a resource key."""
+    SHARES = auto()
+    """The source meets the target by a resource key, and can use it whether or not it is ported."""
     FOLLOWS = auto()
     """The source can be ported only if the target is, and asks nothing of it if it stays."""
     HOLDS = auto()
@@ -102,6 +104,8 @@ class Unit:
     """Why it is left as Dagster code."""
     mixed: bool = False
     """It holds something that stays."""
+    serves_ported_code: bool = False
+    """It is a resource's class, which ported code can use even if it stays."""
 
     def link(self, target: "Unit", link: Link, node: ast.AST | None = None) -> None:
         if target is not self:

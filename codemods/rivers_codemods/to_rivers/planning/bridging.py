@@ -83,6 +83,8 @@ class Decision:
         pending = [unit]
         while pending:
             for edge in pending.pop().users:
+                if edge.link is Link.ANNOTATES and edge.target.serves_ported_code:
+                    continue
                 if edge.link in BINDING:
                     self._stay(edge.source, why, unit)
                 elif edge.link is Link.HOLDS and not edge.source.mixed:
@@ -117,7 +119,10 @@ class Decision:
             return False
         if ValueKind.CONFIG in made and made <= {ValueKind.CONFIG, ValueKind.ENV_VAR}:
             return self._crossings.shares_config(edge)
-        if edge.link is Link.USES:  # the bridge gives a ported IO manager contexts of the ported classes
+        if edge.link in (
+            Link.USES,
+            Link.SHARES,
+        ):  # the bridge gives a ported IO manager contexts of the ported classes
             return made <= _SERVED | {ValueKind.IO_MANAGER}
         if edge.link is Link.ANNOTATES:
             return made <= _SERVED

@@ -90,6 +90,8 @@ def apply_rule(site: Site) -> None:
     if _reimport(site):
         return
     try:
+        if name not in HANDLERS and outside.only_annotates_resource(site):
+            return
         if name not in HANDLERS:
             raise _without_rule(name)
         if _is_misplaced(site):

@@ -9,6 +9,7 @@ from rivers_codemods.to_rivers.analysis.integration_uses import Uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol_of
+from rivers_codemods.to_rivers.analysis.third_party import only_annotates_resource
 from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
 from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls
@@ -43,12 +44,15 @@ def port_name(site: Site) -> None:
     if equivalent.is_resource:
         _link_parameter(site)
     if problem := _problem(site.project, equivalent):
+        if equivalent.is_shared and only_annotates_resource(site):
+            return
         raise Unsupported(problem.reason, problem.node)
     suffix = ".configured" * (equivalent.is_function and bool(site.call))
     site.swap([equivalent.ours, suffix], ValueKind.RESOURCE if equivalent.is_shared else ValueKind.OTHER)
     site.project.resources.use(site.unit, equivalent.needs.split())
     if site.call:
-        _check_call(site.project, equivalent, site.call, _drop_ignored(site, equivalent))
+        _drop_ignored(site, equivalent)
+        _check_call(site.project, equivalent, site.call, _ignored_names(equivalent, site.call))
     elif subclass and equivalent.base != "object":
         _check_subclass(site, equivalent)
     if not site.is_annotation:
@@ -57,30 +61,44 @@ def port_name(site: Site) -> None:
             site.report(DIFFERS, equivalent.differs)
 
 
-def _drop_ignored(site: Site, equivalent: Equivalent) -> list[str]:
+def _ignored_names(equivalent: Equivalent, call: ast.Call) -> list[str]:
     """Dagster's resources ignore a keyword that is no field, and the ported ones refuse it."""
-    if not (site.call and (equivalent.base or "").startswith("Configurable")):
+    if not (equivalent.base or "").startswith("Configurable"):
         return []
-    ignored = [one for one in site.call.keywords if one.arg and one.arg not in equivalent.fields.split()]
-    site.edits.arguments(site.call, remove=ignored)
+    known = f"{equivalent.fields} {equivalent.lacks}".split()
+    return [one.arg for one in call.keywords if one.arg and one.arg not in known]
+
+
+def _drop_ignored(site: Site, equivalent: Equivalent) -> None:
+    assert site.call
+    ignored = [one for one in site.call.keywords if one.arg in _ignored_names(equivalent, site.call)]
+    if ignored:
+        site.edits.arguments(site.call, remove=ignored)
     for one in ignored:
         site.report(
             DIFFERS, f"{equivalent.name} has no setting {one.arg}. Dagster ignored it, so it is removed.", one
         )
-    return [one.arg or "" for one in ignored]
 
 
 def _problem(project: DagsterProject, equivalent: Equivalent) -> Unsupported | None:
+    """Why the class stays Dagster's wherever it is named."""
     known = _problems.setdefault(project.index, {})
     if equivalent not in known:
         uses = Uses(project, equivalent)
         known[equivalent] = uses.problem()
         check_method_calls(project, equivalent)
-        for call in uses.subclass_calls():
+        sites = (site for name in equivalent.spellings for site in project.sites.get(name, ()))
+        calls: list[tuple[ast.Call, Collection[str]]] = [
+            *((site.call, _ignored_names(equivalent, site.call)) for site in sites if site.call),
+            *((call, uses.own_keywords) for call in uses.subclass_calls()),
+        ]
+        for call, more in calls:
             try:
-                _check_call(project, equivalent, call, uses.own_keywords)
+                _check_call(project, equivalent, call, more)
             except Unsupported as problem:
                 project.units.of(call).block(problem.reason, call)
+                if equivalent.is_shared and equivalent.is_resource and not equivalent.is_function:
+                    known[equivalent] = known[equivalent] or problem
     return known[equivalent]
 
 

@@ -75,10 +75,9 @@ def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
         elif (parameter.arg in resources or parameter.arg == "config") and outside.is_built_on_other_package(
             site.index, parameter.annotation
         ):
+            if parameter.arg == "config":
+                raise Unsupported("the class of config is from another package, built on Dagster", parameter)
             leave_provider(site, parameter.arg)
-            raise Unsupported(
-                f"the class of {parameter.arg} is from another package, built on Dagster", parameter
-            )
     managers = site.index.values(arguments["io_manager_key"]) if "io_manager_key" in arguments else ()
     for key in ("io_manager", *(one.value for one in managers if isinstance(one, ast.Constant))):
         leave_provider(site, str(key))
