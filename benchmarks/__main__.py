@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-NAMES = ("startup", "migrate", "conditions", "simulation", "audit", "in_dagster", "in_rivers", "carry_state")
+NAMES = (
+    "startup",
+    "migrate",
+    "conditions",
+    "simulation",
+    "audit",
+    "in_dagster",
+    "in_rivers",
+    "daemons",
+    "carry_state",
+)
 
 for name in NAMES:
     print(f"\n== {name}", flush=True)

@@ -11,7 +11,7 @@ from rivers_codemods.dependencies import update_dependencies
 from rivers_codemods.files.change import Change, unified_diff
 from rivers_codemods.files.discovery import Discovered, discover
 from rivers_codemods.files.source import MAX_BYTES, Source
-from rivers_codemods.files.tree import require_free, write_tree
+from rivers_codemods.files.tree import link_source_package, require_free, write_tree
 from rivers_codemods.files.writing import interrupted, undo, write_changes
 from rivers_codemods.migration import Options
 from rivers_codemods.runner import Plan, plan_files, plan_source
@@ -140,6 +140,8 @@ def _deliver(request: Request, plan: Plan, outcome: "Outcome | None") -> str:
         )
     if request.out:
         write_tree(request.paths, plan.changes, request.out)
+        if request.to is Engine.RIVERS:
+            link_source_package(request.out)
         return f"Wrote {request.out}, with {files} changed. {_next_step(request)}"
     if not plan.changes:
         return "There is nothing to change."

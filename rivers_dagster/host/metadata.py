@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
-from rivers_dagster.host.annotations import TOKEN, carried, carry
+from rivers_dagster.host.annotations import METADATA_KEY, ByToken
 
 _LARGEST_INTEGER = 2**63 - 1
 _NOTES = frozenset({"description", "owners", "op_tags", "freshness_policy"})
@@ -118,12 +118,15 @@ class _Noted(dict[str, Any]):
         self.own = own
 
 
+_WRITTEN: ByToken[_Noted] = ByToken()
+
+
 def static_metadata(entries: Mapping[str, Any] | None, **more: Any) -> dict[str, str]:
     """A definition's metadata as text. IO managers and contexts still get the values as they were written."""
     written = _Noted(entries or {}, more)
     shown = as_text(written)
     is_plain = shown == written and _NOTES.isdisjoint(written.own)
-    return shown if is_plain else {**shown, TOKEN: carry(written)}
+    return shown if is_plain else {**shown, METADATA_KEY: _WRITTEN.token(written)}
 
 
 def without_notes(written: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -133,9 +136,9 @@ def without_notes(written: Mapping[str, Any]) -> Mapping[str, Any]:
     return {name: value for name, value in written.items() if name not in _NOTES}
 
 
-def written_metadata(shown: Mapping[str, str] | None) -> Any:
-    """What was carried in this metadata, or else the metadata itself."""
-    return carried((shown or {}).get(TOKEN)) or dict(shown or {})
+def written_metadata(shown: Mapping[str, str] | None) -> Mapping[str, Any]:
+    """What `static_metadata` was given, or else the metadata itself."""
+    return _WRITTEN.get((shown or {}).get(METADATA_KEY)) or dict(shown or {})
 
 
 def as_text(entries: Mapping[str, Any]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from rivers_dagster.conditions.policies import Policy, WrittenRule
 from rivers_dagster.engines.dagster import conditions
 from rivers_dagster.engines.dagster.hosted.declared import targeted_keys
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.annotations import ByIdentity
 from rivers_dagster.host.asset_keys import AssetKey, keys
 from rivers_dagster.host.config import Config, EnvVar
 from rivers_dagster.host.partitions.definitions import MultiPartitionKey, describe
@@ -25,7 +26,8 @@ from rivers_dagster.in_rivers.project import holding
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions, dagster_value
 
 _ASSETS = rs.Asset | Spec | Placed
-_GIVEN_AS_KEYS: dict[dg.AssetKey, Any] = {}
+_ASSET_OF_KEY: ByIdentity[object] = ByIdentity()
+"""For each key that took the place of an asset, that asset."""
 
 
 def for_dagster(thing: Any) -> Any:
@@ -43,8 +45,7 @@ def for_dagster(thing: Any) -> Any:
         case _ if is_config_class(thing):
             return parameter_class(thing)
         case rs.Asset() | Spec() | Placed():
-            found = [for_dagster(key) for key in keys(thing)]
-            _GIVEN_AS_KEYS.update(dict.fromkeys(found, thing))
+            found = _keys_of(thing)
             return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
         case rs.PartitionsDefinition():
             return dagster_partitions(describe(thing))
@@ -88,7 +89,16 @@ def for_dagster(thing: Any) -> Any:
 
 def targeted_assets(triggers: Iterable[Any]) -> list[Any]:
     """The assets that Dagster's schedules and sensors were given as their target, and got as keys."""
-    return [_GIVEN_AS_KEYS[key] for key in targeted_keys(triggers) if key in _GIVEN_AS_KEYS]
+    return [asset for asset in map(_ASSET_OF_KEY.get, targeted_keys(triggers)) if asset is not None]
+
+
+def _keys_of(asset: object) -> list[dg.AssetKey]:
+    found = [dg.AssetKey(key.path) for key in keys(asset)]
+    if isinstance(asset, dg.AssetsDefinition):  # a part of its keys may hold a `/`
+        found = [dg.AssetKey(key.path) for key in sorted(asset.keys)]
+    for key in found:
+        _ASSET_OF_KEY.attach(key, asset)
+    return found
 
 
 def _spliced(things: Iterable[Any]) -> Iterator[Any]:
@@ -96,8 +106,7 @@ def _spliced(things: Iterable[Any]) -> Iterator[Any]:
     as_keys = any(isinstance(thing, _ASSETS) for thing in things)
     for thing in things:
         if as_keys and isinstance(thing, dg.AssetsDefinition):  # a selection takes no mix of the two
-            _GIVEN_AS_KEYS.update(dict.fromkeys(thing.keys, thing))
-            yield from sorted(thing.keys)
+            yield from _keys_of(thing)
             continue
         converted = for_dagster(thing)
         yield from converted if isinstance(thing, _ASSETS) and type(converted) is list else [converted]

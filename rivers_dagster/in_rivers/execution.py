@@ -47,6 +47,14 @@ class DagsterBody:
     def resource(self, key: str) -> object:
         return self.definitions.require().dialog.resources()[key]
 
+    def retry_waits(self, call: StepCall, host: Host) -> Sequence[float]:
+        """For an asset of one op. The other ops of a graph or a job would have to run again too."""
+        project = self.definitions.require()
+        op = project.node(call.keys[0]).assets_def.node_def if self.kind is StepKind.ASSETS else None
+        job = project.jobs.setting(host.run(call.run_id).job_name).job
+        policy = isinstance(op, dg.OpDefinition) and (op.retry_policy or (job and job.op_retry_policy))
+        return [policy.calculate_delay(n + 1) for n in range(policy.max_retries)] if policy else ()
+
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         execution = _Execution(self.definitions.require(), host, call, self.job)
         if self.kind is StepKind.ASSETS:
@@ -142,7 +150,7 @@ class _Execution:
             job_name=setting.name,
             run_id=self.run.id,
             run_config=self._run_config(setting.run_config(self.run.run_config, partition)),
-            asset_selection=frozenset(key for part in parts for key in part.keys) or None,
+            asset_selection=self.project.selection(self.run.assets) if parts else None,
             status=dg.DagsterRunStatus.STARTED,
             tags={**setting.tags(partition), **tags},
         )
@@ -150,7 +158,8 @@ class _Execution:
         # Dagster hashes the versions of its inputs, which says something only beside a fixed code version.
         versions = (self.graph.get(key).code_version for part in parts for key in part.keys)
         instance.history.reads_partition_versions = any(versions)
-        return execute(job, setting, self.project.repository, instance, run, self.log)
+        attempts = {part.definition.node_def.name: self.call.crashes for part in parts if part.keys}
+        return execute(job, setting, self.project.repository, instance, run, self.log, attempts)
 
     def _partitions_def(self) -> "dg.PartitionsDefinition[str] | None":
         keys = (key for key in (*self.call.keys, *self.call.checked) if key in self.project.keys)

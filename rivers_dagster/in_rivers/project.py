@@ -45,6 +45,7 @@ class Project:
         self.repository = repository(self.defs)
         self.shared = SharedDefinitions[Project].of(self, self._origin)
         _projects.add(self)
+        self.selection = lru_cache(maxsize=16)(self._selection)
         self.partitions = lru_cache(maxsize=None)(read_partitions)
 
     @cached_property
@@ -54,6 +55,9 @@ class Project:
 
     def node(self, name: str) -> Any:
         return self.repository.asset_graph.get(self.keys[name])
+
+    def _selection(self, assets: tuple[str, ...]) -> frozenset[dg.AssetKey] | None:
+        return frozenset(self.keys[key] for key in assets if key in self.keys) or None
 
     @cached_property
     def jobs(self) -> JobMaker:

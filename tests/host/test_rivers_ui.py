@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -137,3 +138,10 @@ def test_a_job_with_config_and_a_check_that_raises(route, page, tmp_path):
         page.goto(f"{url}/assets/shop__orders")
         expect(page.get_by_text("up-to-date").first).to_be_visible()
         page.screenshot(path=tmp_path / "asset.png")
+
+
+def test_the_ported_example_starts_in_its_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    invoke("migrate", Path(__file__).parents[2] / "examples/omicidx", "--out", tmp_path / "ported")
+    with rivers_dev(tmp_path / "ported", "--no-daemon"):
+        assert "omicidx_example.definitions is up" in (tmp_path / "ported/dev.log").read_text()

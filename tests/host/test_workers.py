@@ -49,6 +49,12 @@ def exits(context):
 def crashes(context):
     os.kill(os.getpid(), signal.SIGKILL)
 
+def crashes_once(context):
+    note(context.retry_number)
+    if not context.retry_number:
+        os._exit(1)
+    yield from RESULT
+
 def raises(context):
     raise Declined("card declined")
 
@@ -66,12 +72,16 @@ ROUTES = {
     "adapted": """
 import dagster as dg
 from rivers_dagster import from_dagster
-repo = from_dagster(dg.Definitions([dg.asset(function, deps=deps) for function, deps in DEPS.items()]))
+RESULT = [dg.MaterializeResult()]
+retried = dg.asset(crashes_once, retry_policy=dg.RetryPolicy(max_retries=1))
+repo = from_dagster(dg.Definitions([retried, *(dg.asset(each, deps=deps) for each, deps in DEPS.items())]))
 """,
     "ported": """
 import rivers as rs
 from rivers_dagster import compat
-repo = compat.repository(assets=[rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()])
+RESULT = [rs.Materialization()]
+assets = [rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()]
+repo = compat.repository(assets=[rs.Asset(retry=compat.retry_policy(1))(crashes_once), *assets])
 """,
 }
 
@@ -153,6 +163,11 @@ def test_a_step_that_dies_fails_only_itself(project):
     assert errors.keys() == {"exits", "crashes"}
     assert "exited with code 137" in errors["exits"] and "signal 9" in errors["crashes"]
     assert {event.asset_key for event in events(project.repo, run_id)} == {"counts", "after"}
+
+
+def test_a_retry_policy_covers_a_death(project):
+    assert project.status(project.submit("crashes_once")) == "Success"
+    assert project.notes() == [[0], [1]]
 
 
 def test_an_error_keeps_its_class_and_its_frames(project):

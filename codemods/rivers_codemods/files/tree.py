@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rivers_codemods.files.change import Change
 from rivers_codemods.files.discovery import is_tool_folder
+from rivers_dagster.engines.references import resolve
 from rivers_dagster.errors import RiversDagsterError
 
 
@@ -69,3 +71,12 @@ def _apply(change: Change, destination: Path) -> None:
     destination.write_bytes(change.after)
     if change.before is not None:
         shutil.copymode(change.path, destination)
+
+
+def link_source_package(project: Path) -> None:
+    """Let `rivers dev` find a copy's package in `src`. It would find none, or the installed original."""
+    with suppress(RiversDagsterError, OSError):
+        reference = resolve(project)
+        package = reference.module.partition(".")[0]
+        if reference.root == project.resolve() / "src" and (reference.root / package).is_dir():
+            (project / package).symlink_to(Path("src", package), target_is_directory=True)

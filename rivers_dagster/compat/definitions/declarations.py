@@ -12,7 +12,7 @@ from rivers_dagster.compat.definitions.checks import CheckSpec
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 from rivers_dagster.host import asset_keys
-from rivers_dagster.host.annotations import TOKEN, carry
+from rivers_dagster.host.annotations import METADATA_KEY, ByToken
 from rivers_dagster.host.assets.builder import tags as tags
 from rivers_dagster.host.automation.conditions import defer
 from rivers_dagster.host.metadata import static_metadata
@@ -100,13 +100,18 @@ class Spec:
         return replace(self, **{**more, "kinds": set(more.get("kinds", self.kinds) or ())})
 
 
+SPECS: ByToken[Spec] = ByToken()
+MAPPINGS: ByToken[PartitionMapping] = ByToken()
+RESOURCE_KEYS: ByToken[Collection[str]] = ByToken()
+
+
 def deps(things: Iterable[Any] | None) -> list[rs.DepDef]:
     """Lineage on assets, specs and keys, whichever engine defines them."""
     found = []
     for thing in things or ():
         mapping = None
         if isinstance(thing, Dep) and thing.partition_mapping:
-            mapping = rs.PartitionMapping.specific_partitions([carry(thing.partition_mapping)])
+            mapping = rs.PartitionMapping.specific_partitions([MAPPINGS.token(thing.partition_mapping)])
         if isinstance(thing, rs.DepDef):
             found.append(thing)
         else:
@@ -121,7 +126,7 @@ def outputs(specs: Iterable[Spec] | Mapping[str, Spec]) -> list[rs.AssetDef]:
             replace(spec, key=spec.key or asset_keys.key(name, spec.key_prefix), output_name=name)
             for name, spec in specs.items()
         ]
-    return [rs.AssetDef(spec.key, metadata={TOKEN: carry(spec)}) for spec in specs]
+    return [rs.AssetDef(spec.key, metadata={METADATA_KEY: SPECS.token(spec)}) for spec in specs]
 
 
 class ManagerKey(rs.BaseIOHandler):
@@ -156,7 +161,7 @@ def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
         name: options.pop(name, None) for name in ("description", "owners", "op_tags", "freshness_policy")
     }
     resources = options.pop("required_resource_keys", None)
-    step_entry = {RESOURCES: carry(resources)} if resources else {}
+    step_entry = {RESOURCES: RESOURCE_KEYS.token(resources)} if resources else {}
     name = options.pop("key", None) or options.get("name") or function_name
     options |= {
         "name": asset_keys.key(name, options.pop("key_prefix", None)),

@@ -4,11 +4,12 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol, cast
 
 import rivers as rs
 
@@ -16,13 +17,14 @@ from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.conditions.policies import Policy
-from rivers_dagster.host.asset_keys import key, keys
+from rivers_dagster.host.asset_keys import AssetKey, key, keys
 from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
 
 Prefix = str | Sequence[str] | None
 
+_BRIDGE = "rivers_dagster.in_rivers.loading"
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
 """A folder with one of these is a component's, and only Dagster loads it."""
 
@@ -76,7 +78,7 @@ def load_assets(
     )
     if not (automation_condition or any(options.values())):
         return [*found, *others]
-    renames = {own: key(own, key_prefix) for own in other_keys}
+    renames: dict[str, str] = {own: key(own, key_prefix) for own in other_keys}
     for one in found:
         prefix = source_key_prefix if isinstance(one, Spec) and one.is_source else key_prefix
         renames |= {own: key(own, prefix) for own in keys(one)}
@@ -96,7 +98,7 @@ def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
     """The checks at the top of these modules. Those that are Dagster's are among them."""
     members = _members(modules := list(modules))
     has_others = any(map(is_dagster, members))
-    others = sys.modules["dagster"].load_asset_checks_from_modules(modules) if has_others else ()
+    others = _bridge().load_checks(modules) if has_others else ()
     return [*(one for one in members if isinstance(one, Check)), *others]
 
 
@@ -140,9 +142,9 @@ def _parts_of(module: ModuleType) -> list[Any]:
     bundles = [one() if isinstance(one, lazy) else one for one in values if isinstance(one, Bundle | lazy)]
     if any(is_dagster(one) and type(one).__name__ in ("Definitions", "LazyDefinitions") for one in values):
         return bundles
-    if bundles and (dagster := sys.modules.get("dagster")):
-        # Dagster's loader comes next. If it saw no definitions here, it would take every loose asset.
-        vars(module)["_left_for_dagster"] = dagster.Definitions()
+    if bundles and "dagster" in sys.modules:  # its loader may come next
+        with suppress(ImportError):  # a vendored copy has no bridge, and nothing is left for it
+            _bridge().hide_loose_definitions(module)
     return bundles or [load_definitions([module])]
 
 
@@ -185,23 +187,23 @@ def _members(modules: Iterable[ModuleType]) -> list[Any]:
 
 def _load_dagster_assets(
     modules: list[ModuleType], ported: list[Any], **options: Any
-) -> tuple[list[Any], list[str]]:
+) -> tuple[list[object], list[AssetKey]]:
     """Has Dagster load what is still its own. Returns that, and the keys that the prefix applies to."""
     members = [one for one in _members(modules) if is_dagster(one)]
     if not members:
         return [], []
-    dagster = sys.modules["dagster"]
-    if not any(isinstance(one, dagster.AssetsDefinition) for one in members):
-        options["automation_condition"] = None
-    holder = ModuleType("left_over")
-    vars(holder).update({f"member_{number}": one for number, one in enumerate(members)})
-    # Dagster prefixes a dep only if it loads that asset too, so it gets a stand-in for each ported one.
-    stand_in = {"rivers_dagster": "stand-in"}
-    for number, own in enumerate(own for one in ported if isinstance(one, rs.Asset) for own in keys(one)):
-        vars(holder)[f"ported_{number}"] = dagster.asset(key=own.path, tags=stand_in)(lambda: None)
-    loaded = [
-        one
-        for one in dagster.load_assets_from_modules([holder], **options)
-        if stand_in not in getattr(one, "tags_by_key", {}).values()
-    ]
-    return loaded, [own for one in members if isinstance(one, dagster.AssetsDefinition) for own in keys(one)]
+    ported_keys = [own for one in ported if isinstance(one, rs.Asset) for own in keys(one)]
+    return _bridge().load_assets(members, ported_keys, options)
+
+
+class _Bridge(Protocol):
+    def load_assets(
+        self, members: Sequence[object], ported: Sequence[AssetKey], options: Mapping[str, object]
+    ) -> tuple[list[object], list[AssetKey]]: ...
+    def load_checks(self, modules: Sequence[ModuleType]) -> Sequence[object]: ...
+    def hide_loose_definitions(self, module: ModuleType) -> None: ...
+
+
+def _bridge() -> _Bridge:
+    """Imported only for a project that is still part Dagster's, as the rest must run without it."""
+    return cast(_Bridge, import_module(_BRIDGE))

@@ -11,10 +11,20 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.checks import Check, CheckSpec
-from rivers_dagster.compat.definitions.declarations import RESOURCES, In, ManagerKey, Spec, StepOptions, deps
+from rivers_dagster.compat.definitions.declarations import (
+    MAPPINGS,
+    RESOURCE_KEYS,
+    RESOURCES,
+    SPECS,
+    In,
+    ManagerKey,
+    Spec,
+    StepOptions,
+    deps,
+)
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host import asset_keys
-from rivers_dagster.host.annotations import carried
+from rivers_dagster.host.annotations import METADATA_KEY
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.automation.conditions import deferred
 from rivers_dagster.host.config import Config, schema_model
@@ -155,7 +165,7 @@ def _output_hints(returned: Any, count: int) -> list[Any]:
 def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[AssetEdge]]:
     function = function_of(asset)
     options = getattr(function, "step_options", StepOptions())
-    if keys := carried((asset.metadata or {}).get(RESOURCES)):
+    if keys := RESOURCE_KEYS.get((asset.metadata or {}).get(RESOURCES)):
         options = replace(options, resources=keys)
     hints = hints_of(function)
     parameters = inspect.signature(function).parameters.values()
@@ -200,7 +210,7 @@ def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[AssetEdge]) -> 
     nodes = []
     hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
     for output, hint in zip(asset.output_defs, hints, strict=True):
-        spec = written_metadata(output.metadata)
+        spec = SPECS.get((output.metadata or {}).get(METADATA_KEY))
         node = _from_spec(spec) if isinstance(spec, Spec) else _from_rivers(output)
         name = (spec.output_name or spec.key.to_python_identifier()) if isinstance(spec, Spec) else node.key
         own, is_spec = edges, isinstance(spec, Spec) and not spec.output_name
@@ -276,7 +286,7 @@ def _from_spec(spec: Spec) -> PortedNode:
 def _edges(written: Iterable[rs.DepDef] | None) -> tuple[AssetEdge, ...]:
     def mapping(dep: rs.DepDef) -> Any:
         token = getattr(dep.partition_mapping, "partition_keys", [None])[0]
-        return carried(token) or dep.partition_mapping
+        return MAPPINGS.get(token) or dep.partition_mapping
 
     return tuple(AssetEdge(dep.name, mapping(dep)) for dep in written or ())
 

@@ -9,7 +9,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions.nodes import Declared
 from rivers_dagster.compat.execution.checks import run_checks
 from rivers_dagster.compat.execution.context import Slice
-from rivers_dagster.compat.execution.functions import FunctionExecution
+from rivers_dagster.compat.execution.functions import FunctionExecution, job_policy
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
@@ -17,6 +17,7 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.workers.definitions import SharedDefinitions
+from rivers_dagster.rivers_internals.assets import retry_waits
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class PortedBody:
 
     def resource(self, key: str) -> object:
         return self.definitions.require().store.pool.definitions[key]
+
+    def retry_waits(self, call: StepCall, host: Host) -> Sequence[float]:
+        own = self.definitions.require().by_key[call.keys[0]].retry
+        policy = own or job_policy(host, call.run_id)
+        return retry_waits(policy) if policy and not (own and call.rivers_retries) else ()
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         definitions, produced = self.definitions.require(), {}

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import rivers as rs
 
+from rivers_dagster.host.annotations import ByIdentity
 from rivers_dagster.host.metadata import StoredValue, plain
 from rivers_dagster.rivers_internals.assets import retry_waits
 
 RetryArguments = tuple[int, float | None, str | None, str | None]
 
-_written: dict[int, tuple[rs.RetryPolicy, RetryArguments]] = {}
+_written: ByIdentity[RetryArguments] = ByIdentity()
 
 
 class Failure(Exception):
@@ -70,12 +71,12 @@ def retry_policy(
         scale, spread = {None: (1.0, 0.0), "full": (0.5, 1.0), "plus_minus": (1.0, 1 / factors[-1])}[jitter]
         waits = rs.Backoff.fixed([delay * factor * scale for factor in factors], jitter=spread)
     policy = rs.RetryPolicy(max_retries, backoff=waits, retry_on=[Exception])
-    _written[id(policy)] = policy, (max_retries, delay, backoff, jitter)
+    _written.attach(policy, (max_retries, delay, backoff, jitter))
     return policy
 
 
 def retry_arguments(policy: rs.RetryPolicy) -> RetryArguments:
     """What `retry_policy` was given. Any other policy of a port has one delay, or none."""
-    if id(policy) in _written:
-        return _written[id(policy)][1]
+    if arguments := _written.get(policy):
+        return arguments
     return policy.max_retries, next(iter(retry_waits(policy)), None) or None, None, None

@@ -171,12 +171,16 @@ class FunctionExecution:
         )
 
 
+def job_policy(host: Host, run_id: str) -> rs.RetryPolicy | None:
+    job = host.jobs.get(host.run(run_id).job_name or "")
+    return job.retry if job else None
+
+
 def _start_attempt(
     host: Host, run_id: str, key: str, own: rs.RetryPolicy | None
 ) -> tuple[int, rs.RetryPolicy | None]:
     """How often rivers has tried the step before, which its context does not say, and the policy in force."""
-    job = host.jobs.get(host.run(run_id).job_name or "")
-    if (policy := own or (job.retry if job else None)) is None:
+    if (policy := own or job_policy(host, run_id)) is None:
         return 0, None
     name = f"{PREFIX}/attempts/{run_id}/{key}"
     earlier = int(host.storage.kv_get(name) or 0)

@@ -13,6 +13,7 @@ import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.annotations import ByIdentity
 from rivers_dagster.host.partitions import rivers_windows
 from rivers_dagster.host.partitions.windows import TimeWindow, grid
 from rivers_dagster.host.storage.dynamic_partitions import escape, unescape
@@ -22,7 +23,7 @@ DynamicLookup = Callable[[str], Sequence[str]]
 """Gives the present keys of the dynamic partitions with that name."""
 
 # By identity: two definitions that differ in time zone alone are equal to rivers.
-_described: dict[int, tuple[rs.PartitionsDefinition, Partitions]] = {}
+_described: ByIdentity[Partitions] = ByIdentity()
 
 
 class DimensionKey(NamedTuple):
@@ -57,7 +58,7 @@ class MultiPartitionKey(str, metaclass=_MatchesDagstersClass):
 
 def rivers_partitions(partitions: Partitions) -> rs.PartitionsDefinition:
     definition = _build(partitions)
-    _described[id(definition)] = (definition, partitions)
+    _described.attach(definition, partitions)
     return definition
 
 
@@ -86,8 +87,8 @@ def describe(partitions: AnyPartitions) -> Partitions:
     """The neutral model of a rivers definition."""
     if not isinstance(partitions, rs.PartitionsDefinition):
         return partitions
-    if id(partitions) in _described:
-        return _described[id(partitions)][1]
+    if (described := _described.get(partitions)) is not None:
+        return described
     match partitions:
         case rs.PartitionsDefinition.Static():
             return StaticKeys(tuple(map(unescape, partitions.keys)))

@@ -60,6 +60,8 @@ class StepCall:
     """What an earlier body of this step produced, which rivers has yet to store."""
     rivers_retries: bool = False
     """Whether rivers would call the step again if the body raised."""
+    crashes: int = 0
+    """How many workers have died on this call."""
 
     @property
     def event_partitions(self) -> Sequence[str | None]:
@@ -75,6 +77,9 @@ class StepBody(Protocol):
 
     def resource(self, key: str) -> object:
         """A resource as the definitions give it to rivers."""
+
+    def retry_waits(self, call: StepCall, host: Host) -> Sequence[float]:
+        """The seconds before each retry of a call whose worker has died."""
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         """Raises if the assets' own function fails."""

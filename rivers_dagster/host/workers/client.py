@@ -1,11 +1,14 @@
 """Executing a step's body in the right process."""
 
+import logging
 import os
 import pickle
 import sys
-from collections.abc import Generator, Iterator, Mapping
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from multiprocessing import current_process
 from multiprocessing.connection import Client
 
@@ -27,6 +30,7 @@ from rivers_dagster.host.workers.pool import POOL, Worker
 SWITCH = "RIVERS_DAGSTER_WORKERS"
 """With `0`, steps stay in the daemon's process, where a debugger can reach them."""
 
+_log = logging.getLogger("code-repo.steps")
 _origins: dict[str, bool] = {}
 """Whether the daemon launched each recent run."""
 
@@ -42,6 +46,32 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
     if launched is None or (package := body.definitions.package) is None:
         yield from remote.execute_here(body, call, host)
         return
+    for crashes in count():
+        try:
+            yield from _execute_in_worker(body, replace(call, crashes=crashes), runtime, package, launched)
+            return
+        except WorkerDied as error:
+            host.ask(_require_not_terminated, call.run_id)
+            if crashes >= len(
+                waits := host.ask(_retry_waits, body, replace(call, config=None, resources={}))
+            ):
+                raise
+            _log.warning("%s The step is retried.", error)
+            time.sleep(waits[crashes])
+
+
+def _retry_waits(host: Host, body: StepBody, call: StepCall) -> Sequence[float]:
+    return body.retry_waits(call, host) if call.keys else ()
+
+
+def _execute_in_worker(
+    body: StepBody,
+    call: StepCall,
+    runtime: Runtime,
+    package: str,
+    launched: Mapping[str, Mapping[str, object]],
+) -> Iterator[StepEvent]:
+    host = runtime.host
     worker = host.ask(_acquire, call.run_id, package)
     finished = None
     try:

@@ -9,6 +9,7 @@ from typing import Any
 import dagster as dg
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import create_execution_plan, execute_plan_iterator
+from dagster._core.execution.plan.state import KnownExecutionState
 from dagster._core.execution.retries import RetryMode
 from dagster._core.log_manager import LOG_RECORD_EVENT_ATTR, LOG_RECORD_METADATA_ATTR
 from dagster_shared.error import SerializableErrorInfo
@@ -95,9 +96,12 @@ def execute(
     instance: HostedInstance,
     run: dg.DagsterRun,
     log: Log,
+    attempts: Mapping[str, int] | None = None,
 ) -> Outcome:
+    """`attempts` says how often each op has been tried in other processes."""
     instance.handlers = [_Relay(log)]
     run_config = _narrowed(run.run_config, job, setting)
+    known = KnownExecutionState(previous_retry_attempts=attempts)
     runnable = _Job(job, repository)
     outcome = Outcome(instance.history.emitted)
 
@@ -108,7 +112,7 @@ def execute(
 
     _logs_by_thread[threading.get_ident()] = log
     try:
-        plan = create_execution_plan(runnable, run_config)
+        plan = create_execution_plan(runnable, run_config, known_state=known)
         show_real_outputs(plan, maker)
         for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
             if event.is_step_failure:
