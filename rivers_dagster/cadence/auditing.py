@@ -17,6 +17,7 @@ from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.suppression import Suppressions
 from rivers_dagster.cadence.survey import Survey, survey
 from rivers_dagster.cadence.wording import listed
+from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.history import HistorySource, read_history
 from rivers_dagster.engines.read import read_graph
@@ -75,7 +76,7 @@ def examine(
 ) -> Audit:
     """As `audit`, with the assumptions, the simulated runs and the fix."""
     given = read_scenario(scenario)
-    graph = read_graph(target)
+    graph = _with_shared_conditions(read_graph(target))
     engines, suppressions = _engines(engine, graph), Suppressions(ignore, graph)
     learned: list[str] = []
     past = None if history is None else read_history(history, graph)
@@ -106,6 +107,16 @@ def examine(
         fix,
         compare(graph, surveys[engines[0]].study, past, steps) if past else None,
     )
+
+
+def _with_shared_conditions(graph: Graph) -> Graph:
+    """Equal conditions become one object, which caches find without comparing them node by node."""
+    trees: dict[Condition | None, Condition | None] = {}
+    assets = {
+        key: replace(asset, condition=trees.setdefault(asset.condition, asset.condition))
+        for key, asset in graph.assets.items()
+    }
+    return replace(graph, assets=assets)
 
 
 def _engines(name: Engine | str | None, graph: Graph) -> list[Engine]:

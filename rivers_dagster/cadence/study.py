@@ -77,7 +77,6 @@ class Study:
         self.tick = self.scenario.tick.total_seconds()
         self.grace = max(3 * self.tick, 120)
         """A run that is no later than this is on time."""
-        # Looking a tree up in a shared cache compares it node by node, so that is done once for each asset.
         self._conditions = {key: written(asset.condition) for key, asset in self.graph.assets.items()}
         self._intents = {key: intent_of(condition) for key, condition in self._conditions.items()}
         self._runs: dict[str, Runs] = {}

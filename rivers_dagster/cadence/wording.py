@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 
 from rivers_dagster.cron import zone
 
@@ -35,6 +36,11 @@ def moment(seconds: float, timezone: str = "UTC", clock: str = "%H:%M") -> str:
 
 def times(moments: Sequence[float], timezone: str = "UTC", period: float = DAY) -> str:
     """The pattern in `moments`, to follow "at". `period` says whether their days matter."""
+    return _times(tuple(moments), timezone, period)
+
+
+@lru_cache(maxsize=1024)
+def _times(moments: tuple[float, ...], timezone: str, period: float) -> str:
     local = [datetime.fromtimestamp(each, zone(timezone)) for each in moments]
     clocks = Counter(f"{time.hour:02}:{time.minute:02}" for time in local)
     if len(clocks) > _SHOWN + 1:

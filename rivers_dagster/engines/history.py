@@ -72,7 +72,12 @@ def _recent(reader: HistoryReader, graph: Graph) -> History:
                 start = max(start, event.at + 1)
                 break
         found.reverse()
-    runs = {run.id: run for run in reader.runs(start) if start <= run.requested <= end}
+    runs = {run.id: run for run in reader.runs(start)}
+    # Runs that fail leave no event.
+    ours = (run for run in runs.values() if not graph.assets.keys().isdisjoint(run.assets))
+    end = max([end, *(run.ended or run.requested for run in ours)])
+    start = max(start, end - _LONGEST)
+    runs = {run.id: run for run in runs.values() if start <= run.requested <= end}
     earliest = min([*(each[0].at for each in events.values()), *(run.requested for run in runs.values())])
     start = max(start, earliest - 1)
     failed = defaultdict(set)

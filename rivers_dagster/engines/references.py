@@ -166,6 +166,10 @@ def _from_project(folder: Path, attribute: str | None, files: tuple[str, ...]) -
             return found.locations[0]  # One project of a deployment that may have more.
         if found.locations:
             return found
+        if path.suffix != ".toml":
+            raise RiversDagsterError(
+                f"{path} has no python_file, python_module or python_package in load_from."
+            )
     raise RiversDagsterError(
         f"{folder} has no pyproject.toml or workspace.yaml that names its definitions. "
         "Give the file that holds them, as in path/to/definitions.py."

@@ -143,5 +143,9 @@ def _check_assets(graph: Graph, scenario: Scenario) -> None:
         if own.code_changes and graph.assets[key].code_version is None:
             raise RiversDagsterError(f"The scenario changes the code of {key}, which has no code_version.")
     for run in scenario.runs:
+        if run.partitions and run.late_by:
+            raise RiversDagsterError(
+                f"A run of {run.assets[0]} has both partitions and late_by. Give one of them."
+            )
         if run.partitions and not any(graph.assets[key].partitions for key in run.assets):
             raise RiversDagsterError(f"The scenario names partitions of {run.assets[0]}, which has none.")

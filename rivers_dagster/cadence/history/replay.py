@@ -45,7 +45,8 @@ def replay(graph: Graph, history: History, steps: Steps, tick: float) -> Mapping
         extra: list[float] = []
         for partition in real.keys() | simulated.keys():
             for at, is_real in _unmatched(real[partition], simulated[partition], slack):
-                if at >= since and (is_real or at < history.end - slack):
+                # At either end, the real daemon may not have been evaluating.
+                if at >= since and (is_real or history.start + slack < at < history.end - slack):
                     (missed if is_real else extra).append(at)
         if (number := sum(at >= since for times in real.values() for at in times)) or extra:
             scores[key] = Score(number, sorted(missed), sorted(extra))

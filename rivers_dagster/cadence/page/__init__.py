@@ -36,7 +36,6 @@ class _PageData:
         self.series: dict[tuple[int, ...], int] = {}
         self.texts: dict[str, int] = {"": 0}
         self.drawn: dict[tuple[tuple[float, ...], tuple[float, ...]], int] = {}
-        self.worded: dict[tuple[tuple[float, ...], str, float], int] = {}
         self.conditions: dict[object, int] = {}
         self.fixed = audit.fix.after.study if audit.fix.after else None
 
@@ -129,10 +128,9 @@ class _PageData:
     def times(self, key: str, moments: Sequence[float]) -> int:
         """In the zone of the asset's findings."""
         pace = self.study.paces[key]
-        arguments = tuple(moments), self.study.zones[key], pace.period if pace else 0
-        if arguments not in self.worded:
-            self.worded[arguments] = self.text(times(*arguments) if moments else "no runs")
-        return self.worded[arguments]
+        return self.text(
+            times(moments, self.study.zones[key], pace.period if pace else 0) if moments else "no runs"
+        )
 
     def marks(self, starts: Sequence[float], ends: Sequence[float]) -> int:
         """A series is held as stretches of (gap, length, repeats)."""
