@@ -81,6 +81,8 @@ class Host:
         self._previewed_partitions: dict[str, dict[str, None]] = {}
         self._requests = RequestReader()
         self.bound: rs.CodeRepository | None = None
+        self.find_refusal: Callable[[str], str | None] = lambda run_id: None
+        """Why no step of a run may start."""
         self.reports: dict[str, AssetEvent] = {}
         self._lock = threading.Lock()
         self._runs = lru_cache(maxsize=256)(self._read_run)

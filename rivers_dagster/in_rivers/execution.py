@@ -15,8 +15,9 @@ from rivers_dagster.engines.dagster.hosted.events import remember
 from rivers_dagster.engines.dagster.hosted.execution import Outcome, execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
+from rivers_dagster.engines.dagster.hosted.missing_config import missing_config
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
+from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepEvent
 from rivers_dagster.host.workers import worker
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.in_rivers import results
@@ -54,6 +55,20 @@ class DagsterBody:
         job = project.jobs.setting(host.run(call.run_id).job_name).job
         policy = isinstance(op, dg.OpDefinition) and (op.retry_policy or (job and job.op_retry_policy))
         return [policy.calculate_delay(n + 1) for n in range(policy.max_retries)] if policy else ()
+
+    def missing_config(self, query: ConfigQuery, host: Host) -> Iterator[str]:
+        project, run = self.definitions.require(), host.run(query.run_id)
+        setting = project.jobs.setting(run.job_name)
+        config = setting.run_config(run.run_config, run.tags.get("dagster/partition"))
+        computed = {
+            key for key in query.assets if key in project.keys and project.node(key).is_materializable
+        }
+        ops = {project.node(key).assets_def.node_def for key in computed.intersection(query.steps)}
+        for op in sorted(ops, key=lambda op: op.name):
+            yield from missing_config(op, config.get("ops") or {}, op.name, "ops")
+        used = {key for asset in computed for key in project.dialog.resource_keys(asset)}
+        for key in sorted(used.intersection(setting.resources) - query.launched_resources):
+            yield from missing_config(setting.resources[key], config.get("resources") or {}, key, "resources")
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         execution = _Execution(self.definitions.require(), host, call, self.job)

@@ -1,9 +1,11 @@
 """Describing Dagster's assets, and its jobs that hold none, to the host, which builds their rivers assets."""
 
+import inspect
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
+import dagster as dg
 import rivers as rs
 
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
@@ -51,6 +53,7 @@ class DagsterSteps:
             outputs=[self._output(asset, is_required) for asset in assets],
             bodies=bodies if is_computed or not is_observation else [],
             batch_size=policy.max_partitions_per_run if policy else 1,
+            yields=is_computed and _yields(definition),
             may_skip=first.kind is not AssetKind.MATERIALIZABLE,
             reports_events=True,
             is_observation=is_observation,
@@ -89,3 +92,9 @@ class DagsterSteps:
             resources=dialog.resource_keys(node.key) if job.ops else (),
             pools=dict.fromkeys(pools(job.ops.graph), 1) if job.ops else {},
         )
+
+
+def _yields(definition: dg.AssetsDefinition) -> bool:
+    compute = getattr(definition.node_def, "compute_fn", None)
+    function = inspect.unwrap(compute.decorated_fn) if compute and hasattr(compute, "decorated_fn") else None
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)

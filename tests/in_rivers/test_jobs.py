@@ -86,11 +86,11 @@ def test_only_the_resources_in_use_are_set_up_and_each_is_torn_down():
     assert log == ["open used", "run", "close used"]
 
 
-def test_a_resource_that_cannot_start_fails_the_step_with_its_reason(monkeypatch):
+def test_a_run_whose_resource_lacks_a_variable_is_refused_with_its_name(monkeypatch):
     monkeypatch.delenv("GREETER_TOKEN", raising=False)
-    ((name, message),) = on_rivers(greeter()).materialize(raise_on_error=False).failed_assets
-    assert name == "greeting"
-    assert "GREETER_TOKEN" in message
+    failed = dict(on_rivers(greeter()).materialize(raise_on_error=False).failed_assets)
+    assert failed.keys() == {"greeting", "beside"}
+    assert all("GREETER_TOKEN" in message for message in failed.values())
 
 
 def op_job(seen, **options):

@@ -10,12 +10,13 @@ from rivers_dagster.compat.definitions.nodes import Declared
 from rivers_dagster.compat.execution.checks import run_checks
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.functions import FunctionExecution, job_policy
+from rivers_dagster.compat.execution.missing_config import missing_config
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import Names
-from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
+from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepEvent
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.rivers_internals.assets import retry_waits
 
@@ -37,6 +38,10 @@ class PortedBody:
         own = self.definitions.require().by_key[call.keys[0]].retry
         policy = own or job_policy(host, call.run_id)
         return retry_waits(policy) if policy and not (own and call.rivers_retries) else ()
+
+    def missing_config(self, query: ConfigQuery, host: Host) -> Iterator[str]:
+        definitions = self.definitions.require()
+        return missing_config(definitions.by_key, definitions.store, query, host)
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         definitions, produced = self.definitions.require(), {}

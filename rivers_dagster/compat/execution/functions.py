@@ -119,7 +119,7 @@ class FunctionExecution:
             if len(nodes) > 1 and not all(node.required for node in nodes):
                 raise FinalFailure(f"{self.body.name} has optional outputs, so it must yield its results.")
             yield from ((node.key, rs.Materialization()) for node in nodes)
-        elif isinstance(returned, tuple | list):
+        elif isinstance(returned, tuple):
             if len(returned) != len(nodes) and not _is_results(returned):
                 raise FinalFailure(f"{self.body.name} has {len(nodes)} outputs but returned {len(returned)}")
             yield from zip((node.key for node in nodes), returned, strict=False)

@@ -19,10 +19,12 @@ from rivers_dagster.host.assets.launch_dialog import launched_resources
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.definitions import partition_tags
 from rivers_dagster.host.partitions.mappings import lacks_upstream, upstream_keys
 from rivers_dagster.host.resources import ContextResources, Opening, Pool
 from rivers_dagster.host.steps.model import StepCall
 from rivers_dagster.host.steps.selection import chosen_checks
+from rivers_dagster.host.triggers.requests import RANGE_TAGS
 
 
 class _InputSlices(dict[str, Slice]):
@@ -79,7 +81,7 @@ class StepScope:
                 self._nodes,
                 self.own,
                 _InputSlices(self._slice, inputs, self._nodes),
-                RunView(run.id, run.job_name or "__ASSET_JOB", run.tags, run_config),
+                RunView(run.id, run.job_name or "__ASSET_JOB", self._run_tags(), run_config),
                 self._host,
                 ContextResources({key: opening.by_key(key) for key in sorted(resource_keys)}),
                 pool,
@@ -100,6 +102,13 @@ class StepScope:
             key: {"config": {**entry.get("config", {}), **launched[key]}} if launched.get(key) else entry
             for key, entry in written.items()
         }
+
+    def _run_tags(self) -> Mapping[str, str]:
+        """Dagster would have a run for each batch of partitions, with tags that name them."""
+        keys, own = self._call.partitions, self._run.tags
+        if len(keys) > 1 or (keys and RANGE_TAGS[0] in own):
+            return {**own, **dict(zip(RANGE_TAGS, (keys[0], keys[-1]), strict=True))}
+        return {**own, **partition_tags(keys[0])} if keys else own
 
     def _rivers_context(self) -> rs.AssetExecutionContext[BaseModel | None]:
         """For this batch, in whichever process, and with keys in the place of rivers' names."""

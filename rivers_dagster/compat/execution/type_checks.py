@@ -1,6 +1,6 @@
 """Dagster checks inputs as well as outputs, and the elements of lists, sets, tuples and dictionaries."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import reduce
 from operator import or_
@@ -10,6 +10,8 @@ from typing import Any, Union, get_args, get_origin
 import rivers as rs
 
 from rivers_dagster.host.steps.errors import FinalFailure
+
+_CHECKED_AS = {Sequence: list, Mapping: dict}
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ def _fits(value: Any, hint: Any) -> bool:
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
         return any(_fits(value, argument) for argument in arguments)
+    origin = _CHECKED_AS.get(origin, origin) if arguments else origin
     if origin is Any or origin is rs.Output or not isinstance(origin, type):
         return True
     try:

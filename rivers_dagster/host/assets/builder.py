@@ -18,6 +18,7 @@ from rivers_dagster.host.runtime import has_failed
 from rivers_dagster.host.selection import Catalog, reach
 from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
 from rivers_dagster.host.steps.model import Step, StepBody
+from rivers_dagster.host.steps.preflight import Preflight
 from rivers_dagster.host.steps.threads import thread_limit
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.workers.client import is_server, start_fork_server
@@ -97,6 +98,8 @@ class AssetBuilder:
             automation.runtime.on_setup(lambda: start_fork_server(body.definitions))
         self._steps, self._automation, self._conditions = steps, automation, conditions
         self._names = automation.names
+        bodies = {node.key: step.bodies[0] for step in steps if step.bodies for node in step.nodes}
+        automation.host.find_refusal = Preflight(automation.host, bodies).refusal
         self._nodes = {**automation.catalog.nodes, **{node.key: node for s in steps for node in s.nodes}}
         children = Catalog(self._nodes).children
         optional = [node.key for step in steps for node in step.nodes if not node.required]

@@ -8,6 +8,8 @@ import os
 import re
 from typing import Any, Self
 
+from pydantic import BaseModel
+
 from rivers_dagster.errors import RiversDagsterError
 
 _TEXT = re.compile(r"\$\{env:(?:(int|bool):)?([^{}]+)\}")
@@ -50,6 +52,22 @@ class EnvVar(str):
             return int(text) if self.startswith("${env:int:") else text
         except ValueError:
             raise RiversDagsterError(f"The environment variable {name} must hold a whole number.") from None
+
+
+def unset_variables(value: object) -> list[str]:
+    """A sentence for each `EnvVar` in the value, at any depth, whose variable is not set."""
+    if isinstance(value, EnvVar):
+        name = value.env_var_name
+        return [] if name in os.environ else [f"The environment variable {name} is not set."]
+    if isinstance(value, BaseModel):
+        value = [vars(value).get(name) for name in type(value).model_fields]
+    if not isinstance(value, list | tuple | dict):
+        return []
+    return [
+        one
+        for each in (value.values() if isinstance(value, dict) else value)
+        for one in unset_variables(each)
+    ]
 
 
 def holds_env_var(value: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import rivers as rs
 from pydantic import BaseModel, Field, create_model
 
-from rivers_dagster.host.config.env_vars import holds_env_var
+from rivers_dagster.host.config.env_vars import holds_env_var, unset_variables
 from rivers_dagster.host.config.models import Config, with_environment
 from rivers_dagster.host.config.reading import ConfigReader, InvalidRunConfig, to_run_config
 
@@ -102,6 +102,23 @@ def validate_run_config(
             validator.read_model(given["config"], model, f"resources.{key}.config")
     if problems := [*validator.problems, *validator.missing]:
         raise InvalidRunConfig(*problems)
+
+
+def missing_in_step(model: type[BaseModel], entry: RunConfig, name: str) -> list[str]:
+    """What a step's entry in a run config lacks. None of the project's validators is called."""
+    if issubclass(model, GraphConfig):
+        ops = entry.get("ops") or {}
+        inner = ((op, each) for op, each in model.ops.items() if each)
+        return [
+            one for op, each in inner for one in missing_in_step(each, ops.get(op) or {}, f"{name}.ops.{op}")
+        ]
+    return missing_entries(model, entry.get("config"), f"ops.{name}.config")
+
+
+def missing_entries(model: type[BaseModel], config: RunConfig | None, path: str) -> list[str]:
+    reader = ConfigReader(fills_defaults=True)
+    values = reader.read_model(config or {}, model, path)
+    return [*reader.missing, *unset_variables(values)]
 
 
 def _resource_model(definition: object) -> type[BaseModel] | None:

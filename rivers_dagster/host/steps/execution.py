@@ -59,6 +59,9 @@ class StepExecution:
         halt = self.host.halted(self.call.run_id, unreliable) if unreliable else None
         if halt is Halt.FAILED:
             self._error = self._final(UPSTREAM_FAILED)
+        elif refusal := self.host.find_refusal(self.call.run_id):
+            self._error = self._final(refusal)
+            self._note_failure(self._error, self.call)
         elif halt is Halt.SKIPPED:
             _log.info("Skipped: an upstream output was not produced.")
         else:

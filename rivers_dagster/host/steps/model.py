@@ -69,6 +69,17 @@ class StepCall:
         return [*self.partitions] or [None]
 
 
+class ConfigQuery(NamedTuple):
+    """What to check before a run starts. rivers checks the steps and resources that a launch configures."""
+
+    run_id: str
+    steps: Sequence[str]
+    """The assets whose own config is to be checked."""
+    assets: Sequence[str]
+    """Those whose resources are."""
+    launched_resources: frozenset[str]
+
+
 class StepBody(Protocol):
     """The part of a step that differs between ported and adapted definitions."""
 
@@ -80,6 +91,9 @@ class StepBody(Protocol):
 
     def retry_waits(self, call: StepCall, host: Host) -> Sequence[float]:
         """The seconds before each retry of a call whose worker has died."""
+
+    def missing_config(self, query: ConfigQuery, host: Host) -> Iterator[str]:
+        """A sentence for each required entry that has no value, and each variable that is not set."""
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:
         """Raises if the assets' own function fails."""
