@@ -17,6 +17,7 @@ from rivers_codemods.index.module import check_syntax, parse
 from rivers_codemods.migration import Options
 from rivers_codemods.project_files import entry_modules, update_project_files
 from rivers_codemods.ruff_style import restyle
+from rivers_codemods.tests_outside import tests_outside
 from rivers_codemods.yaml_conditions import yaml_conditions
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -74,6 +75,7 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.findings += findings
     if to is Engine.RIVERS and (plan.changes or plan.has_earlier_port):
         plan.findings += deployment_findings(found.files, plan.renamed)
+    plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
     if to is Engine.RIVERS:
         definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
         plan.definitions += definitions

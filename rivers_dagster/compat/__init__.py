@@ -1,6 +1,7 @@
 """What ported code imports, where rivers has no equal. Nothing here imports Dagster."""
 
 from rivers_dagster.compat.asset_keys import dbt_model_key, key_text
+from rivers_dagster.compat.definitions import types
 from rivers_dagster.compat.definitions.bundle import Bundle, lazy, seconds, with_jobs
 from rivers_dagster.compat.definitions.checks import (
     Check,
@@ -9,6 +10,7 @@ from rivers_dagster.compat.definitions.checks import (
     CheckSeverity,
     CheckSpec,
     asset_check,
+    multi_asset_check,
 )
 from rivers_dagster.compat.definitions.config_files import config_from_files
 from rivers_dagster.compat.definitions.declarations import (
@@ -37,11 +39,11 @@ from rivers_dagster.compat.definitions.loading import (
 )
 from rivers_dagster.compat.definitions.nodes import function_of
 from rivers_dagster.compat.definitions.repository import repository
-from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.compat.execution.context import AssetContext, ExpectationResult
 from rivers_dagster.compat.execution.failures import Failure, FrameworkError, RetryRequested, retry_policy
 from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.compat.execution.type_checks import TypeCheck, ValueType, python_type
-from rivers_dagster.compat.ops.definitions import Nothing, OpIn, OpOut, op
+from rivers_dagster.compat.ops.definitions import DynamicOut, DynamicOutput, Nothing, OpIn, OpOut, op
 from rivers_dagster.compat.ops.jobs import graph, op_job
 from rivers_dagster.compat.partitions.constructors import (
     daily_partitions,
@@ -141,7 +143,10 @@ __all__ = [
     "DagsterCondition",
     "DeletePartitions",
     "Dep",
+    "DynamicOut",
+    "DynamicOutput",
     "EnvVar",
+    "ExpectationResult",
     "Failure",
     "Field",
     "FilesystemIOManager",
@@ -224,6 +229,7 @@ __all__ = [
     "load_package_checks",
     "metadata",
     "monthly_partitions",
+    "multi_asset_check",
     "multi_partitions",
     "op",
     "op_job",
@@ -252,6 +258,7 @@ __all__ = [
     "tick",
     "time_window",
     "time_window_partitions",
+    "types",
     "values_resource",
     "weekly_partitions",
     "with_jobs",

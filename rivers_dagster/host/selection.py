@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, Protocol
 
@@ -84,15 +84,28 @@ def _spelled(method: Callable[P, "Selection"]) -> Callable[P, "Selection"]:
     return call
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     resolve: Callable[[Catalog], Keys]
     named: Keys | None = None
     """Set if the selection is just these keys."""
-    spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = field(default=None, compare=False)
+    spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = None
     """The call that made it, which the bridge repeats for code that is still Dagster's."""
-    given: tuple[object, ...] = field(default=(), compare=False)
+    given: tuple[object, ...] = ()
     """What it was made from, if that was an asset or a list."""
+
+    def _identity(self) -> object:
+        listed = self.given and not any(isinstance(each, str | Selection) for each in self.given)
+        keys = (
+            frozenset(key for each in self.given for key in asset_keys.keys(each)) if listed else self.named
+        )
+        return keys or self.spelling or self.resolve
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Selection) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(Selection)
 
     @staticmethod
     def of(value: object) -> "Selection":

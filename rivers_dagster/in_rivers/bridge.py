@@ -133,7 +133,7 @@ class _Ported(Ported):
         """Each side's checks of the other's assets run in those assets' steps."""
         self.theirs.project, self.theirs.runtime = project, automation.runtime
         own, resources = self.project, self.project.rivers_resources
-        ported = PortedSteps(own.declared, own.store(dagster.loader), resources.keys(), automation.names)
+        ported = PortedSteps(own.declared, own.store(dagster.loader), resources.keys(), automation)
         hooks = job_hooks(project, automation.host, own.declared)
 
         def with_dagster(step: StepDefinition) -> StepDefinition:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from rivers_codemods.index.module import Module, Span
+from rivers_codemods.index.nodes import parent_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +116,25 @@ class Edits:
         if end == self.module.span(argument.value)[1]:
             return argument.value
         return self.module.text.index("(", start), end
+
+    def remove_lines(self, node: ast.stmt | ast.expr) -> None:
+        """Drop the lines of a statement or decorator, but for their comments."""
+        module, last = self.module, node.end_lineno or 0
+        rest = module.text[module.span(node)[1] : module.offset(last + 1)].strip()
+        span = module.offset(node.lineno), module.offset(last + 1)
+        self.replace_span(span, f"{module.indent(node.lineno)}{rest}\n" if rest else "")
+
+    def remove_statement(self, statement: ast.stmt) -> None:
+        """A block's first statement, and one that shares its line, becomes `pass`."""
+        block, (start, end) = parent_of(statement), self.module.span(statement)
+        is_first = not isinstance(block, ast.Module) and any(
+            getattr(block, name, [])[:1] == [statement] for name in ("body", "orelse", "finalbody")
+        )
+        before = self.module.text[self.module.offset(statement.lineno) : start]
+        if is_first or before.strip() or self.module.text[end:].lstrip(" ").startswith(";"):
+            self.replace(statement, "pass")
+        else:
+            self.remove_lines(statement)
 
     def insert_before(self, statement: ast.stmt, *pieces: Piece) -> None:
         """Add a line above a statement and its decorators."""

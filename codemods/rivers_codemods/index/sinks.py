@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from rivers_codemods.index.flow import is_own, passed_through
+from rivers_codemods.index.nodes import parent_of
 from rivers_codemods.index.project import Index
 from rivers_codemods.index.scopes import Binding, Function, Kind, parameters
 
@@ -20,6 +21,38 @@ _ADDERS = {"append": 1, "add": 1, "insert": 1, "extend": 0}
 _INSPECTORS = frozenset({"print", "isinstance", "hasattr", "str", "repr", "type", "bool", "id", "len"})
 _CALLERS = ("functools.partial", "asyncio.to_thread")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
+
+
+class _Fields:
+    """The keys under which a value was put into dictionaries. `record["other"]` then does not give it."""
+
+    def __init__(self, is_open: bool) -> None:
+        self._is_open = is_open
+        """Whether it may be under any key."""
+        self._keys: set[object] = set()
+        self._waiting: list[tuple[object, Held]] = []
+
+    def admits(self, held: Held) -> bool:
+        node, depth = held
+        match parent_of(node):
+            case ast.Dict(keys=keys, values=values) if node in values:
+                key = next(key for key, value in zip(keys, values, strict=True) if value is node)
+                self._is_open |= key is not None and not isinstance(key, ast.Constant)
+                self._keys.add(getattr(key, "value", None))
+            case ast.Subscript(slice=ast.Constant(value=str(name))) if depth and not self._allows(name):
+                self._waiting.append((name, held))
+                return False
+            case ast.DictComp() | ast.Assign(targets=[ast.Subscript()]):
+                self._is_open = True
+        return True
+
+    def _allows(self, key: object) -> bool:
+        return self._is_open or key in self._keys
+
+    def released(self) -> list[Held]:
+        ready = [held for key, held in self._waiting if self._allows(key)]
+        self._waiting = [(key, held) for key, held in self._waiting if not self._allows(key)]
+        return ready
 
 
 class Sinks:
@@ -47,8 +80,9 @@ class Sinks:
         pending: list[Held] = list(self._uses(binding, 0)) if binding else [(start, depth)]
         seen: dict[Held, None] = {}
         found: list[ast.AST] = []
-        while pending and len(seen) < _MOST_STEPS:
-            if (held := pending.pop()) not in seen:
+        fields = _Fields(is_open=depth > 0)
+        while (pending := pending or fields.released()) and len(seen) < _MOST_STEPS:
+            if (held := pending.pop()) not in seen and fields.admits(held):
                 seen[held] = None
                 following = self._step(*held)
                 if following is not None:
@@ -146,7 +180,7 @@ class Sinks:
     def _read_back(self, stored: ast.Attribute, depth: int) -> list[Held] | None:
         """The reads of `self.name` in its class, if nothing else may read that attribute."""
         home = self._index.enclosing(stored, ast.ClassDef)
-        reads = [one for one in self._attributes(stored.attr) if isinstance(one.ctx, ast.Load)]
+        reads = [one for one in self.attributes(stored.attr) if isinstance(one.ctx, ast.Load)]
         own: list[Held] = []
         for read in reads:
             around = self._index.enclosing(read, ast.ClassDef) if is_own(read) else None
@@ -159,7 +193,8 @@ class Sinks:
     def _may_extend(self, one: ast.ClassDef, other: ast.ClassDef) -> bool:
         return any(self._index.binding(base) for base in (*one.bases, *other.bases))
 
-    def _attributes(self, name: str) -> list[ast.Attribute]:
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        """Each attribute of this name in the project, whatever it is read from or stored on."""
         if name not in self._by_name:
             trees = (module.tree for module in self._index.modules.values() if f".{name}" in module.text)
             self._by_name[name] = [

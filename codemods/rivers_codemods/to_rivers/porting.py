@@ -23,13 +23,11 @@ from rivers_codemods.to_rivers.planning.bridging import Decision
 from rivers_codemods.to_rivers.planning.io_manager_readers import link_readers
 from rivers_codemods.to_rivers.planning.roots import Roots, find_roots
 from rivers_codemods.to_rivers.planning.shared_resources import shared_keys
+from rivers_codemods.to_rivers.planning.tests_and_scripts import OutsideCode
 from rivers_codemods.to_rivers.rules.freshness import drop_idle_call
-from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.findings import Severity
 from rivers_dagster.gc_utils import uncollected
 
-TEST_LEFT = Rule(
-    "test-needs-porting", Severity.WARNING, "A test or script uses a ported definition as Dagster's."
-)
 _IMPORTED = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w.]+)", re.MULTILINE)
 
 
@@ -72,11 +70,15 @@ class _Port:
             for unit in reversed(own):  # a condition before the asset that it is attached to
                 for finish in unit.finishers if not unit.stays else ():
                     finish()
-            self._report(own, inside, decision)
+            tests = OutsideCode(project, decision, found)
+            in_tests = list(
+                tests.run([one for module in self._modules for one in project.units.by_module[module]])
+            )
+            self._report(own, inside, decision, tests)
             for unit in (one for one in own if one.requirements and not one.stays):
                 self._migration.requirements.setdefault(unit.module.path, set()).update(unit.requirements)
             crossing = crossings.edit(decision.crossed, project.sites.get("RunConfig", ()))
-            self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing])
+            self._write([*(unit.edits for unit in own if not unit.stays), *roots.edits, *crossing, *in_tests])
         self._migration.still_importing = [one.path for one in self._modules if self._imports_dagster(one)]
         self._index.release()
         return self._migration
@@ -104,19 +106,23 @@ class _Port:
         port_stray_methods(project)
         link_readers(project)
         survey.link_loaders(project)
+        survey.link_reflection(project)
         project.resources.link(outside, shared_keys(project))
-        outside |= scope.script_functions(project)
+        project.scripts = scope.script_functions(project)
+        outside |= project.scripts
         scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)
         for unit in project.units:
             unit.users = [edge for edge in unit.users if edge.source not in outside]
 
-    def _report(self, own: list[Unit], inside: list[Unit], decision: Decision) -> None:
+    def _report(
+        self, own: list[Unit], inside: list[Unit], decision: Decision, tests: OutsideCode | None = None
+    ) -> None:
         findings = syntax_errors(self._index.broken, self._read_only)
         findings += self._project.findings
         for unit in own:
             findings += (*inventory.bridged_findings(unit), *(() if unit.stays else unit.findings))
-        findings += self._tests_left(self._project.outside)
+        findings += tests.findings if tests else ()
         modules = {str(path): module for path, module in self._index.modules.items()}
         hidden = set(map(str, self._read_only))
         self._migration.findings = sorted(
@@ -129,6 +135,7 @@ class _Port:
             key=lambda one: (one.file or "", one.line or 0),
         )
         rows = inventory.definitions(own, inside, self._project.unsupported_conditions)
+        rows += tests.definitions if tests else ()
         self._migration.definitions = sorted(rows, key=lambda one: (one.file, one.line))
         self._migration.causes = inventory.causes(inside, decision.holds_back)
 
@@ -143,31 +150,15 @@ class _Port:
             for name in _IMPORTED.findall(self._migration.texts.get(module.path, module.text))
         )
 
-    def _tests_left(self, outside: set[Unit]) -> Iterator[Finding]:
-        for module in self._modules:
-            edges = (
-                edge
-                for unit in self._project.units.by_module[module]
-                if unit in outside
-                for edge in unit.edges
-            )
-            edge = next(
-                (one for one in edges if one.node and one.target.makes and not one.target.stays), None
-            )
-            if edge and edge.node:
-                message = (
-                    f"This uses {ast.unparse(edge.node)}, which is ported, and is left as it is. "
-                    "Run a ported asset with `repo.materialize`, or call `compat.function_of(asset)`."
-                )
-                yield TEST_LEFT.finding(message, module.location(edge.node))
-
     def _write(self, batches: list[Edits]) -> None:
         by_module: dict[Module, list[Edits]] = defaultdict(list)
         for edits in (*self._markers(), *filter(None, batches)):
             by_module[edits.module].append(edits)
         units = self._project.units
+        ported = {id(edits) for edits in batches}
         if by_module and not any(
-            unit.uses_dagster and (unit.stays or unit in self._project.outside) for unit in units
+            unit.uses_dagster and (unit.stays or unit.obstacles or id(unit.edits) not in ported)
+            for unit in units
         ):
             self._drop_every_import(by_module)
         for done, module in enumerate(self._modules, 1):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import rivers as rs
 
 from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.metadata import plain
@@ -63,10 +64,20 @@ class Check:
     """A function that runs in its asset's step, once the asset's own has ended."""
 
     function: Callable[..., Any]
-    spec: CheckSpec
-    resources: Collection[str]
-    ins: Mapping[str, Any]
+    specs: Sequence[CheckSpec]
+    op_name: str
+    resources: Collection[str] = ()
+    ins: Mapping[str, Any] = field(default_factory=dict)
     """By parameter, an `In` for each further asset that it loads. These must come before its own."""
+    pool: str | None = None
+    retry_policy: rs.RetryPolicy | None = None
+
+    @property
+    def asset_key(self) -> asset_keys.AssetKey:
+        keys = {spec.asset_key for spec in self.specs}
+        if len(keys) != 1:
+            raise RiversDagsterError(f"{self.op_name} must check one asset. Write a function for each.")
+        return keys.pop()
 
 
 def asset_check(
@@ -74,15 +85,34 @@ def asset_check(
     name: str | None = None,
     required_resource_keys: Collection[str] | None = None,
     additional_ins: Mapping[str, Any] | None = None,
-    **spec: Any,
+    pool: str | None = None,
+    retry_policy: rs.RetryPolicy | None = None,
+    **options: Any,
 ) -> Callable[[Callable[..., Any]], Check]:
     """Takes the keywords of `CheckSpec`."""
-    return lambda function: Check(
-        function,
-        CheckSpec(name or function.__name__, **spec),
-        required_resource_keys or (),
-        additional_ins or {},
-    )
+
+    def define(function: Callable[..., Any]) -> Check:
+        spec = CheckSpec(name or function.__name__, **options)
+        op_name = f"{spec.asset_key.to_python_identifier()}_{spec.name}"
+        return Check(
+            function, [spec], op_name, required_resource_keys or (), additional_ins or {}, pool, retry_policy
+        )
+
+    return define
+
+
+def multi_asset_check(
+    *,
+    specs: Iterable[CheckSpec],
+    name: str | None = None,
+    description: str | None = None,
+    required_resource_keys: Collection[str] | None = None,
+    pool: str | None = None,
+    retry_policy: rs.RetryPolicy | None = None,
+) -> Callable[[Callable[..., Any]], Check]:
+    """One function for several checks of one asset."""
+    listed, keys = list(specs), required_resource_keys or ()
+    return lambda function: Check(function, listed, name or function.__name__, keys, {}, pool, retry_policy)
 
 
 class DagsterAssetCheckFailedError(Exception):

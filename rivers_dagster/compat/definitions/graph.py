@@ -41,7 +41,7 @@ def checks_of(node: PortedNode) -> tuple[Check, ...]:
         return Check(spec.name, spec.blocking, condition.tree if condition else None, in_asset_step)
 
     return *(check(each, True) for each in node.check_specs), *(
-        check(each.spec, False) for each in node.checks
+        check(spec, False) for each in node.checks for spec in each.specs
     )
 
 

@@ -53,6 +53,7 @@ class PortedNode(AssetNode):
     check_specs: Sequence[CheckSpec] = ()
     """The checks whose results its own function gives."""
     checks: Sequence[Check] = ()
+    docstring: str | None = None
 
     @classmethod
     def of(cls, node: AssetNode) -> "PortedNode":
@@ -128,6 +129,7 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         required=body.options.required,
         external=body.options.is_job,
         op_name=body.op_name,
+        docstring=inspect.getdoc(body.function),
         hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
     )
     return Declared(asset, _with_specs([node], body), body, retry)

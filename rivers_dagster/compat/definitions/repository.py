@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import rivers as rs
 
@@ -24,10 +25,14 @@ from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.automation.choices import Choices, Modes, Replacements
 from rivers_dagster.host.automation.plan import Conditions, with_sensors
 from rivers_dagster.host.automation.switches import Switches
+from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.resources import Pool, survives_transport
+
+_hosts: WeakValueDictionary[int, Host] = WeakValueDictionary()
+_bundles: WeakKeyDictionary[Host, Bundle] = WeakKeyDictionary()
 
 
 def repository(
@@ -67,11 +72,20 @@ def repository(
     switches.require_known([*project.nodes, *(each.name for each in automation.condition_sensors)])
     graph = with_sensors(project.graph(), automation.condition_sensors, automation.catalog)
     planned = Conditions(graph, automation, Choices(conditions, replacements, switches), is_ported=True)
-    steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation.names)
+    steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation)
     builder = AssetBuilder(steps.definitions(), automation, planned, bundle.extra.get("default_executor"))
     assets = [*builder.assets(), *steps.plain_assets()]
     planned.attach()
-    return automation.repository(assets, project.rivers_resources, **bundle.extra)
+    built = automation.repository(assets, project.rivers_resources, **bundle.extra)
+    _hosts[id(built)], _bundles[automation.host] = automation.host, bundle
+    return built
+
+
+def parts_of(built: rs.CodeRepository) -> tuple[Host, Bundle]:
+    """The host of a repository that `repository` returned, and the definitions as they were given."""
+    if (host := _hosts.get(id(built))) is None:
+        raise RiversDagsterError("This repository was not built by `compat.repository`.")
+    return host, _bundles[host]
 
 
 class Project:
@@ -80,7 +94,7 @@ class Project:
     def __init__(self, bundle: Bundle) -> None:
         self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
         names = set(self.resources.definitions)
-        declared = (_read(asset, names) for asset in bundle.assets if not is_dagster(asset))
+        declared = (read_placed(asset, names) for asset in bundle.assets if not is_dagster(asset))
         self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty
         self._checks: list[Check] = [check for check in bundle.asset_checks if not is_dagster(check)]
         self.foreign: Mapping[str, PortedNode] = {}
@@ -102,15 +116,13 @@ class Project:
     def _attach_checks(self) -> None:
         by_asset: dict[str, list[Check]] = defaultdict(list)
         for check in self._checks:
-            if (key := check.spec.asset_key) not in self.nodes and key not in self.foreign:
-                raise RiversDagsterError(
-                    f"The check {check.spec.name} is of {key!r}, which is no asset of this repository."
-                    + did_you_mean(key, [*self.nodes, *self.foreign])
-                )
-            by_asset[key].append(check)
+            by_asset[check.asset_key].append(check)
 
         def checked(node: PortedNode) -> PortedNode:
-            names = (*node.check_names, *(check.spec.name for check in by_asset.get(node.key, ())))
+            names = (
+                *node.check_names,
+                *(spec.name for check in by_asset.get(node.key, ()) for spec in check.specs),
+            )
             return (
                 replace(node, checks=by_asset[node.key], check_names=names) if node.key in by_asset else node
             )
@@ -140,7 +152,8 @@ class Project:
         for key, node in known.items():
             by_name[node.group or "default", key.rpartition("/")[2]].append(key)
         declared = [self._resolved(one, known, by_name) for one in self.declared]
-        wanted = (edge.key for one in declared for node in one.nodes for edge in node.deps)
+        wanted = [edge.key for one in declared for node in one.nodes for edge in node.deps]
+        wanted += (check.asset_key for check in self._checks)
         undefined = dict.fromkeys(key for key in wanted if key not in known)
         self._set([*declared, *(Declared(None, (PortedNode(key, external=True),)) for key in undefined)])
         self._attach_checks()
@@ -193,7 +206,8 @@ class Project:
         return Store(self.nodes, self.resources, self.foreign, load)
 
 
-def _read(asset: Any, resources: set[str]) -> Declared:
+def read_placed(asset: Any, resources: Collection[str]) -> Declared:
+    """With the keys, group and condition that its loader gives it."""
     if not isinstance(asset, Placed):
         return read(asset, resources)
     declared = read(asset.asset, resources).renamed(asset.renames)

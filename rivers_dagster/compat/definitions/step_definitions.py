@@ -9,27 +9,39 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
 from rivers_dagster.compat.execution.body import KeyedHandler, PortedBody, PortedDefinitions, StoredValues
-from rivers_dagster.compat.execution.hooks import once_for_step
+from rivers_dagster.compat.execution.hooks import hook, ported_hooks
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, Store
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.config import launch_model
 from rivers_dagster.host.metadata import as_text
-from rivers_dagster.host.names import Names
+from rivers_dagster.host.repository import Automation
+from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.workers.definitions import SharedDefinitions
+from rivers_dagster.rivers_internals.assets import hook_function
 
 
 class PortedSteps:
     def __init__(
-        self, declared: Sequence[Declared], store: Store, held_by_rivers: Collection[str], names: Names
+        self,
+        declared: Sequence[Declared],
+        store: Store,
+        held_by_rivers: Collection[str],
+        automation: Automation,
     ) -> None:
         """`held_by_rivers` are the keys of the resources that a launch can configure."""
         self._declared, self._store, self._held = declared, store, held_by_rivers
-        self._names = names
+        self._names = automation.names
+        jobs = (job for job in automation.jobs.values() if isinstance(job, AssetJob) and job.hooks)
+        hooks = {job.name: ported_hooks(job.hooks) for job in jobs}
+        hooked = (one for one in declared if one.body and one.source.hooks)
+        own_hooks = {node.key: ported_hooks(one.source.hooks) for one in hooked for node in one.nodes}
         picklable = (replace(one, source=None) for one in declared)
         by_key = {node.key: one for one in picklable for node in one.nodes}
-        shared = SharedDefinitions[PortedDefinitions].of(PortedDefinitions(by_key, store), is_picklable=True)
+        shared = SharedDefinitions[PortedDefinitions].of(
+            PortedDefinitions(by_key, store, own_hooks, hooks), is_picklable=True
+        )
         self.body = PortedBody(shared)
         """It executes any ported asset, and the ported checks of any asset."""
         self._values = StoredValues(rivers_dagster_source=(shared, self._names))
@@ -62,7 +74,9 @@ class PortedSteps:
             OutputDefinition(node, as_text(node.metadata), self._handler(node)) for node in declared.nodes
         ]
         if body is None:
-            return StepDefinition(outputs=outputs, bodies=[self.body] if first.checks else [])
+            return StepDefinition(
+                outputs=outputs, bodies=[self.body] if first.checks else [], pools=_check_pools(declared)
+            )
         for key in body.options.resources:
             self._store.pool.require(key, first.key)
         inputs = declared.inputs
@@ -85,8 +99,9 @@ class PortedSteps:
                 for parameter, edge in inputs.items()
                 if self._is_loaded_by_rivers(declared, edge)
             },
-            pools={body.options.pool: 1} if body.options.pool else dict(source.pool or ()),
-            hooks=[once_for_step(hook, source.name) if is_multi else hook for hook in source.hooks or ()],
+            pools=_check_pools(declared)
+            | ({body.options.pool: 1} if body.options.pool else dict(source.pool or ())),
+            hooks=[each for each in source.hooks or () if not isinstance(hook_function(each), hook)],
             actions=source.actions or (),
             condition=declared.rivers_condition,
             retry=source.retry,
@@ -112,6 +127,11 @@ class PortedSteps:
         if self._names.name(node.key) == node.key:
             return node.io or DEFAULT_MANAGER
         return KeyedHandler(rivers_dagster_handler=handler, rivers_dagster_key=str(node.key))
+
+
+def _check_pools(declared: Declared) -> dict[str, int]:
+    """A check runs in its asset's step, which therefore holds the check's pool too."""
+    return {check.pool: 1 for node in declared.nodes for check in node.checks if check.pool}
 
 
 def _is_plain(declared: Declared) -> bool:

@@ -10,6 +10,7 @@ from rivers_dagster.compat.definitions.nodes import Declared
 from rivers_dagster.compat.execution.checks import run_checks
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.functions import FunctionExecution, job_policy
+from rivers_dagster.compat.execution.hooks import PortedHook
 from rivers_dagster.compat.execution.missing_config import missing_config
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.errors import RiversDagsterError
@@ -25,6 +26,11 @@ from rivers_dagster.rivers_internals.assets import retry_waits
 class PortedDefinitions:
     by_key: Mapping[str, Declared]
     store: Store
+    hooks_by_asset: Mapping[str, Sequence[PortedHook]]
+    hooks_by_job: Mapping[str, Sequence[PortedHook]]
+
+    def job_hooks(self, call: StepCall, host: Host) -> Sequence[PortedHook]:
+        return self.hooks_by_job.get(host.run(call.run_id).job_name or "", ()) if self.hooks_by_job else ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class PortedBody:
                 produced[event.key] = event
             yield event
         checked: Sequence[str] = [*produced, *call.checked]
-        yield from run_checks(checked, definitions.store, call, host)
+        yield from run_checks(checked, definitions.store, call, host, definitions.job_hooks(call, host))
 
     def _produce(self, definitions: PortedDefinitions, call: StepCall, host: Host) -> Iterator[StepEvent]:
         first = next(iter([*call.keys, *call.checked]))
@@ -62,7 +68,8 @@ class PortedBody:
         if declared.body is None:
             yield from map(Output, call.keys)  # running an external asset only records that it was updated
         else:
-            yield from FunctionExecution(declared, definitions.store, call, host).events()
+            hooks = [*definitions.hooks_by_asset.get(first, ()), *definitions.job_hooks(call, host)]
+            yield from FunctionExecution(declared, definitions.store, call, host, hooks).events()
 
 
 class KeyedHandler(rs.BaseIOHandler):

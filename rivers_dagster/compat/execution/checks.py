@@ -3,52 +3,58 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rivers_dagster.compat.definitions.checks import Check, CheckResult, CheckResults
 from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, PortedNode, hints_of, input_edge
 from rivers_dagster.compat.execution.functions import awaited
+from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks
+from rivers_dagster.compat.execution.output_capture import capture_error
+from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
 from rivers_dagster.compat.execution.store import Store
-from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.resources import get_logger
 from rivers_dagster.host.steps.errors import FinalFailure, failure_of
 from rivers_dagster.host.steps.model import StepCall, StepEvent
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
+from rivers_dagster.rivers_internals.assets import retry_waits
 
 
-def run_checks(keys: Sequence[str], store: Store, call: StepCall, host: Host) -> Iterator[StepEvent]:
-    """Each runs whatever became of the others."""
+def run_checks(
+    keys: Sequence[str], store: Store, call: StepCall, host: Host, hooks: Sequence[PortedHook] = ()
+) -> Iterator[StepEvent]:
+    """Each runs whatever became of the others. `hooks` are those of the job."""
     for node in (node for node in map(store.node, keys) if node.checks):
         scope = StepScope([node], store, call, host)
-        for check in (check for check in node.checks if scope.is_chosen(node.key, check.spec.name)):
-            spec = check.spec
-            results = CheckResults({(node.key, spec.name): spec})
-            try:
-                yield from _run(check, node, scope, store, results)
-            except (Exception, FinalFailure) as error:
-                failure = failure_of(
-                    error, f"{AssetKey(node.key).to_python_identifier()}_{spec.name}", [node.key]
-                )
-                yield replace(failure, blocked=(node.key,) if spec.blocking else ())
-                if not results.given:
-                    status = CheckStatus.EXECUTION_FAILED
-                    yield CheckRecord(
-                        node.key,
-                        spec.name,
-                        status,
-                        "ERROR",
-                        spec.blocking,
-                        str(failure),
-                        {},
-                        spec.description,
-                    )
+        for check in node.checks:
+            if any(scope.is_chosen(node.key, spec.name) for spec in check.specs):
+                yield from _run_check(check, node, scope, store, hooks)
 
 
-def _run(
-    check: Check, node: PortedNode, scope: StepScope, store: Store, results: CheckResults
+def _run_check(
+    check: Check, node: PortedNode, scope: StepScope, store: Store, hooks: Sequence[PortedHook]
+) -> Iterator[StepEvent]:
+    results, error = CheckResults({(node.key, spec.name): spec for spec in check.specs}), None
+    waits = retry_waits(check.retry_policy) if check.retry_policy else []
+    try:
+        yield from retried(partial(_attempt, check, node, scope, store, results), waits, get_logger("steps"))
+    except (Exception, FinalFailure) as raised:
+        capture_error(error := raised)
+        failure = failure_of(raised, check.op_name, [node.key])
+        yield replace(failure, blocked=(node.key,) if any(spec.blocking for spec in check.specs) else ())
+        for spec in (spec for spec in check.specs if (node.key, spec.name) not in results.given):
+            outcome = CheckStatus.EXECUTION_FAILED, "ERROR", spec.blocking, str(failure)
+            yield CheckRecord(node.key, spec.name, *outcome, {}, spec.description)
+    call_hooks(hooks, scope.hook_context, check.op_name, error, {})
+
+
+def _attempt(
+    check: Check, node: PortedNode, scope: StepScope, store: Store, results: CheckResults, number: int
 ) -> Iterator[CheckRecord]:
+    results.given.clear()
     names, hints = list(inspect.signature(check.function).parameters), hints_of(check.function)
     takes_context = bool(names) and names[0] in CONTEXT_NAMES
     used = [
@@ -59,13 +65,13 @@ def _run(
         for name in names[takes_context:]
         if name not in used
     }
-    with scope.context([*used, *check.resources], inputs) as (context, resources):
+    with scope.context([*used, *check.resources], inputs, number) as (context, resources):
         arguments = {name: resources.by_key(name) for name in used}
         for name, edge in inputs.items():
-            arguments[name] = scope.load(edge, hints.get(name, Any), check.spec.name, context, resources)
+            arguments[name] = scope.load(edge, hints.get(name, Any), check.op_name, context, resources)
         returned = awaited(check.function(*[context] * takes_context, **arguments))
         if not (inspect.isgenerator(returned) or isinstance(returned, CheckResult)):
-            context.log.warning("The check %s of %s gave no result.", check.spec.name, node.key)
+            context.log.warning("The check %s of %s gave no result.", check.op_name, node.key)
             return
         for result in returned if inspect.isgenerator(returned) else [returned]:
             if not isinstance(result, CheckResult):

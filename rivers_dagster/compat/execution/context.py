@@ -25,6 +25,20 @@ from rivers_dagster.host.partitions.definitions import (
 from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.steps.model import PartitionFailure
+from rivers_dagster.host.triggers.requests import AssetEvent
+
+
+@dataclass(frozen=True)
+class ExpectationResult:
+    """Nothing acts on one in Dagster. Here it goes to the step's log."""
+
+    success: bool
+    label: str | None = None
+    description: str | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+LoggedEvent = AssetEvent | ExpectationResult
 
 
 class KeyRange(NamedTuple):
@@ -97,6 +111,9 @@ class AssetContext:
     """The assets that this call is to produce."""
     added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
     failed_partitions: list[PartitionFailure] = field(default_factory=list)
+    logged_events: list[AssetEvent] = field(default_factory=list)
+    hooks: Sequence[Any] = ()
+    """Those of a graph asset and its job, which are called for each of its ops."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "rivers":
@@ -168,6 +185,9 @@ class AssetContext:
     def selected_output_names(self) -> set[str]:
         selected = self.selected_asset_keys
         return {node.output_name for node in self.nodes if node.key in selected}
+
+    def asset_partitions_def_for_output(self, output_name: str = "result") -> rs.PartitionsDefinition | None:
+        return self.assets_def.partitions_def
 
     def asset_key_for_output(self, output_name: str = "result") -> AssetKey:
         return AssetKey(self.node(output_name).key)
@@ -241,6 +261,12 @@ class AssetContext:
 
     def add_asset_metadata(self, metadata: Mapping[str, Any], asset_key: Any = None) -> None:
         self.add_output_metadata(metadata, key(asset_key) if asset_key else None)
+
+    def log_event(self, event: LoggedEvent) -> None:
+        if isinstance(event, ExpectationResult):
+            self.log.info("%s", event)
+        else:
+            self.logged_events.append(event)
 
     def mark_partition_failed(self, partition_key: rs.PartitionKey, error: str) -> None:
         keys = key_texts(self.own.partitions, [partition_key]) if self.own.partitions else []

@@ -3,14 +3,16 @@
 import asyncio
 import inspect
 import json
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import Checked, CheckResult, CheckResults
 from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
-from rivers_dagster.compat.execution.context import AssetContext, Slice
+from rivers_dagster.compat.execution.context import AssetContext, LoggedEvent, Slice
+from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks
+from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_error, capture_output
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
 from rivers_dagster.compat.execution.store import Store
@@ -30,8 +32,17 @@ from rivers_dagster.rivers_internals.assets import retry_waits
 class FunctionExecution:
     """The attempts at one function, for one batch of partitions."""
 
-    def __init__(self, declared: Declared, store: Store, call: StepCall, host: Host) -> None:
+    def __init__(
+        self,
+        declared: Declared,
+        store: Store,
+        call: StepCall,
+        host: Host,
+        hooks: Sequence[PortedHook] = (),
+    ) -> None:
         assert declared.body
+        self.hooks = hooks
+        self._values: dict[str, object] = {}
         self.body, self.nodes, self.inputs = declared.body, declared.nodes, declared.inputs
         self.retry = declared.retry
         self.store, self.call, self.host = store, call, host
@@ -58,7 +69,16 @@ class FunctionExecution:
         except (Exception, FinalFailure) as failure:
             if policy and (isinstance(failure, FinalFailure) or not is_left_to_rivers):
                 self.host.ask(_end_attempts, run_id, which, str(failure))
+            is_retried = policy and is_left_to_rivers and earlier < policy.max_retries
+            if isinstance(failure, FinalFailure) or not is_retried:
+                capture_error(failure)
+                self._call_hooks(failure)
             raise
+        self._call_hooks(None)
+
+    def _call_hooks(self, error: BaseException | None) -> None:
+        if not (self.body.options.is_graph or self.body.options.is_job):
+            call_hooks(self.hooks, self.scope.hook_context, self.body.op_name, error, self._values)
 
     def _attempt(self, number: int) -> Iterator[StepEvent]:
         body = self.body
@@ -69,6 +89,7 @@ class FunctionExecution:
         managers = [key for key in map(self.store.manager, edges) if key in self.store.pool.definitions]
         keys = [*filter(None, managers), *body.resources, *body.options.resources]
         with self.scope.context(keys, self.inputs, number) as (context, resources):
+            context.hooks = self.hooks
             arguments = {name: resources.by_key(name) for name in body.resources}
             for name, edge in self.inputs.items():
                 arguments[name] = self.scope.load(
@@ -84,6 +105,7 @@ class FunctionExecution:
             for node in self._missing():
                 if node.is_spec and not node.io:
                     yield from self._events(context, node.key, rs.Materialization(), resources)
+            yield from context.logged_events
             yield from context.failed_partitions
         if missing := self._missing():
             raise FinalFailure(f"{body.name} did not produce {', '.join(node.key for node in missing)}")
@@ -131,6 +153,9 @@ class FunctionExecution:
     def _events(
         self, context: AssetContext, name: str | None, item: object, resources: Opening
     ) -> Iterator[StepEvent]:
+        if isinstance(item, LoggedEvent):
+            context.log_event(item)
+            return
         checks = [item] if isinstance(item, CheckResult) else []
         checks += item.check_results or () if isinstance(item, Checked) else ()
         if checks and not self._checks.owed:
@@ -165,6 +190,10 @@ class FunctionExecution:
                 written = Slice(node.key, node.partitions, self.call.partitions)
                 stored = self.store.save(written, item.value, resources, context, metadata)
         metadata = {**metadata, **stored.metadata}
+        value = getattr(item, "value", None)
+        if self.hooks:  # otherwise a large value can be freed while the function goes on
+            self._values[node.output_name] = value
+        capture_output(CapturedOutput(self.body.op_name, node.output_name, value, metadata, node.key))
         registered = context.rivers.drain_data_version()
         return Output(
             node.key, metadata, stored.data_version or item.data_version or registered, tags=item.tags

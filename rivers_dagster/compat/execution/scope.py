@@ -110,6 +110,13 @@ class StepScope:
             return {**own, **dict(zip(RANGE_TAGS, (keys[0], keys[-1]), strict=True))}
         return {**own, **partition_tags(keys[0])} if keys else own
 
+    @contextmanager
+    def hook_context(self, resource_keys: Iterable[str]) -> Iterator[AssetContext]:
+        with self.context(resource_keys, {}) as (context, _):
+            if context.op_config is None and self._body and self._nodes[0].siblings:
+                context.op_config = {}  # a multi-asset always has a config
+            yield context
+
     def _rivers_context(self) -> rs.AssetExecutionContext[BaseModel | None]:
         """For this batch, in whichever process, and with keys in the place of rivers' names."""
         first, call = self._nodes[0], self._call

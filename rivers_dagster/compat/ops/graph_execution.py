@@ -3,33 +3,48 @@
 rivers' own graphs store each task's value under one name for all runs, and cannot call a task twice.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.execution.context import AssetContext
-from rivers_dagster.compat.execution.hooks import HookContext, call_hooks
+from rivers_dagster.compat.execution.context import AssetContext, Slice
+from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks, ported_hooks
+from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_output
 from rivers_dagster.compat.execution.retries import retried
-from rivers_dagster.compat.ops.definitions import NO_DEFAULT, Nothing, Op, OpContext
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
+from rivers_dagster.compat.ops.definitions import NO_DEFAULT, DynamicOut, Nothing, Op, OpContext, OpOutput
 from rivers_dagster.compat.ops.graph_config import Settings, loaded_input
 from rivers_dagster.compat.ops.graphs import Call, Graph, Source, Wire
+from rivers_dagster.compat.ops.stored_outputs import OpInputContext, OpOutputContext, Stored
+from rivers_dagster.compat.resources.io_managers import handle
+from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.host.config import schema_values
 from rivers_dagster.host.instance import Halt
-from rivers_dagster.host.resources import ContextResources, Pool
+from rivers_dagster.host.resources import ContextResources, Opening, Pool
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.rivers_internals.assets import retry_waits
 
+_Content = rs.Output | Halt
 
-@dataclass
+
+@dataclass(eq=False)
 class _Slot:
-    """Holds a value once it is made."""
+    """Holds a value once it is made. For a dynamic output or a mapped op, one for each mapping key."""
 
-    content: rs.Output | Halt = Halt.SKIPPED
+    content: _Content | dict[str, _Content] = Halt.SKIPPED
 
 
-_Feed = _Slot | list[_Slot]
+@dataclass(frozen=True)
+class _Collected:
+    slot: _Slot
+
+
+_Feed = _Slot | _Collected | list[_Slot]
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,8 @@ class _Step:
     resources: Collection[str]
     """The parameters that take one."""
     outputs: Mapping[str, _Slot]
+    hooks: Sequence[PortedHook]
+    retry: rs.RetryPolicy | None
 
 
 @dataclass
@@ -49,10 +66,13 @@ class GraphRun:
     pool: Pool
     retry: rs.RetryPolicy | None = None
     """For the ops that have no policy of their own."""
-    hooks: Collection[Any] = ()
+    hooks: Sequence[PortedHook] = ()
+    is_asset: bool = False
+    """Whether the graph's value is an asset's, and so is stored by the caller."""
     metadata: dict[str, Any] = field(default_factory=dict)
     """Of every output, by step, output and name."""
     _steps: list[_Step] = field(default_factory=list)
+    _asset_slot: _Slot | None = None
 
     def run(self, graph: Graph, settings: Settings, inputs: Mapping[str, Any]) -> rs.Output | None:
         """The graph's value, unless it has none or that was skipped.
@@ -60,33 +80,45 @@ class GraphRun:
         No op starts if config or a resource is missing. When one fails, those that do not need it still run.
         """
         given = {name: _Slot(rs.Output(value)) for name, value in inputs.items()}
-        outputs = self._plan(graph, "", settings, given)
-        errors = [error for step in self._steps if (error := self._run(step))]
+        prefix = f"{self.context.op_name}." if self.is_asset else ""
+        result = self._plan(graph, prefix, settings, given, self.hooks).get("result", _Slot())
+        self._asset_slot = result if self.is_asset else None
+        errors = [error for step in self._steps for error in self._run(step)]
         if errors:
             raise errors[0]
-        result = outputs.get("result", _Slot()).content
-        return result if isinstance(result, rs.Output) else None
+        return result.content if isinstance(result.content, rs.Output) else None
 
     def _plan(
-        self, graph: Graph, prefix: str, settings: Settings, inputs: Mapping[str, _Feed]
+        self,
+        graph: Graph,
+        prefix: str,
+        settings: Settings,
+        inputs: Mapping[str, _Feed],
+        hooks: Sequence[PortedHook],
     ) -> dict[str, _Slot]:
-        slots: dict[Wire, Any] = {Wire(None, name): feed for name, feed in inputs.items()}
+        slots: dict[tuple[str | None, str], Any] = {(None, name): feed for name, feed in inputs.items()}
         for name, written in settings.inputs.items():
             value = loaded_input(written, self._input_type(graph, name))
-            slots.setdefault(Wire(None, name), _Slot(rs.Output(value)))
+            slots.setdefault((None, name), _Slot(rs.Output(value)))
+
+        def feed(wire: Wire) -> Any:
+            slot = slots[wire.call, wire.name]
+            return _Collected(slot) if wire.is_collected else slot
+
         for call in graph.calls:
             key, own = prefix + call.name, settings.of(call.name)
             feeds = {
-                name: [slots[one] for one in source] if isinstance(source, list) else slots[source]
+                name: list(map(feed, source)) if isinstance(source, list) else feed(source)
                 for name, source in self._sources(call).items()
-                if isinstance(source, list) or source in slots
+                if isinstance(source, list) or (source.call, source.name) in slots
             }
+            all_hooks = [*hooks, *ported_hooks(call.hooks)]
             if isinstance(call.part, Graph):
-                outputs = self._plan(call.part, f"{key}.", own, feeds)
+                outputs = self._plan(call.part, f"{key}.", own, feeds, all_hooks)
             else:
-                outputs = self._plan_op(call.part, key, own, feeds)
-            slots |= {Wire(call.name, name): slot for name, slot in outputs.items()}
-        return {name: slots[wire] for name, wire in graph.outputs.items()}
+                outputs = self._plan_op(call, key, own, feeds, all_hooks)
+            slots |= {(call.name, name): slot for name, slot in outputs.items()}
+        return {name: feed(wire) for name, wire in graph.outputs.items()}
 
     def _input_type(self, graph: Graph, name: str) -> object:
         """That of the first op which takes this input of the graph."""
@@ -105,7 +137,10 @@ class GraphRun:
         written = (name for name in op.parameters() if name not in self.pool.definitions)
         return list(dict.fromkeys([*written, *op.ins]))
 
-    def _plan_op(self, op: Op, key: str, settings: Settings, feeds: dict[str, _Feed]) -> dict[str, _Slot]:
+    def _plan_op(
+        self, call: Call, key: str, settings: Settings, feeds: dict[str, _Feed], hooks: Sequence[PortedHook]
+    ) -> dict[str, _Slot]:
+        op: Op = call.part
         parameters, names = op.parameters(), self._input_names(op)
         for name in names:
             if name in feeds or op.input_type(name) is Nothing:
@@ -122,61 +157,144 @@ class GraphRun:
         config = settings.config(model, key) if (model := op.config_model) else settings.entry.get("config")
         outputs = {name: _Slot() for name in op.outputs}
         resources = [name for name in parameters if name not in names]
-        self._steps.append(_Step(key, op, config, feeds, resources, outputs))
+        retry = call.retry_policy or op.retry_policy or self.retry
+        self._steps.append(_Step(key, op, config, feeds, resources, outputs, hooks, retry))
         return outputs
 
-    def _run(self, step: _Step) -> BaseException | None:
-        inputs = {name: _value(feed) for name, feed in step.inputs.items()}
+    def _run(self, step: _Step) -> list[BaseException]:
+        """Once, or once for each mapping key of a dynamic input."""
+        contents = (feed.content for feed in step.inputs.values() if isinstance(feed, _Slot))
+        mapped = next((content for content in contents if isinstance(content, dict)), None)
+        results = {key: self._execute(step, key) for key in ([None] if mapped is None else mapped)}
+        for name, slot in step.outputs.items():
+            by_key = {key: outputs[name] for key, (outputs, _) in results.items()}
+            slot.content = by_key[None] if mapped is None else by_key  # type: ignore[assignment]
+        return [error for _, error in results.values() if error]
+
+    def _execute(self, step: _Step, mapping_key: str | None) -> tuple[dict[str, Any], BaseException | None]:
+        """The content of each output, and the error if it failed."""
+        inputs = {name: _value(feed, mapping_key) for name, feed in step.inputs.items()}
         if halts := [value for value in inputs.values() if isinstance(value, Halt)]:
-            _halt(step, Halt.FAILED if Halt.FAILED in halts else Halt.SKIPPED)
-            return None
+            return dict.fromkeys(step.outputs, Halt.FAILED if Halt.FAILED in halts else Halt.SKIPPED), None
         inputs = {name: value for name, value in inputs.items() if step.op.input_type(name) is not Nothing}
-        policy, log, failure = step.op.retry_policy or self.retry, self.context.log, None
+        key, log, values = _step_key(step, mapping_key), self.context.log, dict[str, object]()
+        attempt = partial(self._attempt, step, mapping_key, inputs, values)
+        contents: dict[str, Any]
         try:
-            waits = retry_waits(policy) if policy else []
-            (outputs,) = retried(lambda number: self._attempt(step, inputs, number), waits, log)
+            (contents,), failure = retried(attempt, retry_waits(step.retry) if step.retry else [], log), None
         except (Exception, FinalFailure) as error:
-            log.exception("%s failed", step.key)
-            _halt(step, Halt.FAILED)
-            failure = error
+            log.exception("%s failed", key)
+            contents, failure = dict.fromkeys(step.outputs, Halt.FAILED), error
+        call_hooks(step.hooks, partial(self._hook_context, step, mapping_key), key, failure, values)
+        return contents, failure
+
+    @contextmanager
+    def _hook_context(
+        self, step: _Step, mapping_key: str | None, keys: Collection[str]
+    ) -> Iterator[OpContext]:
+        with self._context(step, mapping_key, keys) as (context, _):
+            yield context
+
+    @contextmanager
+    def _context(
+        self, step: _Step, mapping_key: str | None, keys: Collection[str], attempt: int = 0
+    ) -> Iterator[tuple[OpContext, Opening]]:
+        run = self.context.run
+        with self.pool.opening(run.run_id, run.run_config.get("resources")) as opening:
+            own = {
+                "resources": ContextResources({key: opening.by_key(key) for key in sorted(keys)}),
+                "retry_number": attempt,
+                "config": step.config,
+                "op_config": schema_values(step.config),
+                "op_name": step.key.rpartition(".")[2],
+                "added_metadata": {},
+                "mapping_key": mapping_key,
+            }
+            shared = {one.name: getattr(self.context, one.name) for one in fields(self.context)}
+            yield OpContext(**shared | own), opening
+
+    def _attempt(
+        self,
+        step: _Step,
+        mapping_key: str | None,
+        inputs: Mapping[str, Any],
+        values: dict[str, Any],
+        number: int,
+    ) -> Iterator[dict[str, Any]]:
+        op, key = step.op, _step_key(step, mapping_key)
+        contents: dict[str, Any] = {
+            name: {} if isinstance(out, DynamicOut) and out.is_required else Halt.SKIPPED
+            for name, out in op.outputs.items()
+        }
+        keys = [*step.resources, *op.required_resource_keys]
+        with self._context(step, mapping_key, keys, number) as (context, opening):
+            loaded = {name: self._load(op, name, value, context, opening) for name, value in inputs.items()}
+            for output in op.run(context, loaded, {name: opening.by_key(name) for name in step.resources}):
+                name, own_key = output.name, output.mapping_key
+                capture_output(
+                    CapturedOutput(f"{key}[{own_key}]" if own_key else key, name, output.value, {})
+                )
+                stored = self._store(step, key, output, context, opening)
+                if own_key:
+                    values.setdefault(name, {})[own_key] = output.value
+                    contents[name] = contents[name] if isinstance(contents[name], dict) else {}
+                    contents[name][own_key] = stored
+                else:
+                    values[name], contents[name] = output.value, stored
+                    self.metadata |= {f"{key}.{name}.{label}": one for label, one in output.metadata.items()}
+        yield contents
+
+    def _store(
+        self, step: _Step, key: str, output: OpOutput, context: OpContext, opening: Opening
+    ) -> rs.Output:
+        """With the default IO manager the value stays in memory, as a copy in the place of Dagster's file."""
+        out, hint = step.op.outputs[output.name], step.op.output_type(output.name)
+        manager = out.io_manager_key or DEFAULT_MANAGER
+        is_default = (
+            self.pool.definitions.get(manager) == FilesystemIOManager() and manager not in opening.configs
+        )
+        if is_default or hint is Nothing or step.outputs[output.name] is self._asset_slot:
+            value = deepcopy(output.value)
         else:
-            for name, output in outputs.items():
-                step.outputs[name].content = output
-                self.metadata |= {
-                    f"{step.key}.{name}.{key}": one for key, one in (output.metadata or {}).items()
-                }
-        cause = failure.__cause__ or failure if isinstance(failure, FinalFailure) else failure
-        call_hooks(self.hooks, HookContext(self.context.run.run_id, step.key, cause), log)
-        return failure
-
-    def _attempt(self, step: _Step, inputs: Mapping[str, Any], number: int) -> Iterator[dict[str, rs.Output]]:
-        run, keys = self.context.run, [*step.resources, *step.op.required_resource_keys]
-        with self.pool.open(keys, run.run_id, run.run_config.get("resources")) as opened:
-            context = OpContext(
-                **{one.name: getattr(self.context, one.name) for one in fields(self.context)}
-                | {
-                    "resources": ContextResources(opened),
-                    "retry_number": number,
-                    "config": step.config,
-                    "op_config": schema_values(step.config),
-                    "op_name": step.key.rpartition(".")[2],
-                    "added_metadata": {},
-                }
+            own = Slice(key, None, [context.partition_key] if context.has_partition_key else [])
+            details = out.metadata or {}, hint, context.run.run_id, key
+            written = OpOutputContext(
+                own, output.name, *details, mapping_key=output.mapping_key, step=context
             )
-            outputs = step.op.run(context, inputs, {name: opened[name] for name in step.resources})
-        yield outputs
+            handle(opening.by_key(manager), written, output.value)
+            value = Stored(manager, written)
+        return rs.Output(
+            value, metadata=dict(output.metadata), data_version=output.data_version, tags=output.tags
+        )
+
+    def _load(self, op: Op, name: str, value: Any, context: OpContext, opening: Opening) -> object:
+        if isinstance(value, _FanIn):
+            return [self._load(op, name, each, context, opening) for each in value]
+        if not isinstance(value, Stored):
+            return deepcopy(value)
+        written = value.context
+        read = OpInputContext(written.stored, name, {}, op.input_type(name), written, step=context)
+        return opening.by_key(value.manager).load_input(read)
 
 
-def _value(feed: _Feed) -> Any:
+class _FanIn(list[Any]):
+    """The values of several outputs, as one input."""
+
+
+def _step_key(step: _Step, mapping_key: str | None) -> str:
+    return step.key if mapping_key is None else f"{step.key}[{mapping_key}]"
+
+
+def _value(feed: _Feed, mapping_key: str | None) -> Any:
     """A list leaves out what was skipped, and is itself skipped only if all of it was."""
-    if not isinstance(feed, list):
-        return feed.content if isinstance(feed.content, Halt) else feed.content.value
-    values = [value for value in map(_value, feed) if value is not Halt.SKIPPED]
+    if isinstance(feed, _Slot):
+        content = feed.content[mapping_key or ""] if isinstance(feed.content, dict) else feed.content
+        return content if isinstance(content, Halt) else content.value
+    if isinstance(feed, _Collected):
+        if not isinstance(feed.slot.content, dict):
+            return feed.slot.content
+        feed = list(map(_Slot, feed.slot.content.values()))
+    values = _FanIn(value for one in feed if (value := _value(one, mapping_key)) is not Halt.SKIPPED)
     if any(value is Halt.FAILED for value in values):
         return Halt.FAILED
     return values if values or not feed else Halt.SKIPPED
-
-
-def _halt(step: _Step, reason: Halt) -> None:
-    for slot in step.outputs.values():
-        slot.content = reason

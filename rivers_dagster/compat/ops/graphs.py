@@ -2,11 +2,13 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any, Protocol
+
+import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -28,6 +30,14 @@ class Wire:
     call: str | None
     """None for one of the graph's own inputs."""
     name: str
+    is_collected: bool = False
+
+    def map(self, function: Callable[["Wire"], Any]) -> Any:
+        """Of a dynamic output. Whatever takes it is run once for each of its values."""
+        return function(self)
+
+    def collect(self) -> "Wire":
+        return replace(self, is_collected=True)
 
 
 class Wires(SimpleNamespace):
@@ -49,6 +59,8 @@ class Call:
     part: Any
     positional: Sequence[Source]
     named: Mapping[str, Source]
+    hooks: Collection[rs.Hook] = ()
+    retry_policy: rs.RetryPolicy | None = None
 
 
 @dataclass(frozen=True)
@@ -83,11 +95,26 @@ def compose(function: Callable[..., Any], name: str) -> Graph:
     return Graph(name, inputs, draft.calls, {"result": returned} if isinstance(returned, Wire) else {})
 
 
-def caller(part: Part, alias: str | None = None) -> Callable[..., Any]:
-    """Adds a call of `part` to the graph whose function is running."""
+@dataclass(frozen=True)
+class Invocation:
+    """Calling it adds a call of `part` to the graph whose function is running."""
 
-    def call(*positional: Source, **named: Source) -> Wire | Wires | None:
-        name = alias or part.name
+    part: Part
+    name: str | None = None
+    hooks: Collection[rs.Hook] = ()
+    retry_policy: rs.RetryPolicy | None = None
+
+    def alias(self, name: str) -> "Invocation":
+        return replace(self, name=name)
+
+    def with_hooks(self, hook_defs: Collection[rs.Hook]) -> "Invocation":
+        return replace(self, hooks=[*self.hooks, *hook_defs])
+
+    def with_retry_policy(self, retry_policy: rs.RetryPolicy) -> "Invocation":
+        return replace(self, retry_policy=retry_policy)
+
+    def __call__(self, /, *positional: Source, **named: Source) -> Wire | Wires | None:
+        name = self.name or self.part.name
         if (draft := _DRAFT.get()) is None:
             raise RiversDagsterError(f"{name} can be called only in the function of a graph or a job.")
         for source in (*positional, *named.values()):
@@ -97,8 +124,6 @@ def caller(part: Part, alias: str | None = None) -> Callable[..., Any]:
                 )
         draft.names[name] += 1
         name = name if draft.names[name] == 1 else f"{name}_{draft.names[name]}"
-        draft.calls.append(Call(name, part, positional, named))
-        wires = Wires(**{output: Wire(name, output) for output in part.outputs})
-        return wires if len(part.outputs) > 1 else next(iter(wires), None)
-
-    return call
+        draft.calls.append(Call(name, self.part, positional, named, self.hooks, self.retry_policy))
+        wires = Wires(**{output: Wire(name, output) for output in self.part.outputs})
+        return wires if len(self.part.outputs) > 1 else next(iter(wires), None)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, wraps
 from typing import Any
 
@@ -10,9 +10,10 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.declarations import step
 from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.compat.execution.hooks import ported_hooks
 from rivers_dagster.compat.ops.graph_config import Settings, graph_model
 from rivers_dagster.compat.ops.graph_execution import GraphRun
-from rivers_dagster.compat.ops.graphs import Graph, caller, compose, is_composing
+from rivers_dagster.compat.ops.graphs import Graph, Invocation, compose, is_composing
 from rivers_dagster.host.metadata import static_metadata
 from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.runs.jobs import AssetJob, JobPlan, text_tags
@@ -30,16 +31,19 @@ def graph(
     @wraps(function)
     def run(*arguments: Any, **inputs: Any) -> Any:
         if is_composing():
-            return caller(composed)(*arguments, **inputs)
+            return Invocation(composed)(*arguments, **inputs)
         (context,) = arguments
         entry = Settings(context.run.run_config).of(context.op_name).entry
-        return GraphRun(context, context.pool).run(composed, Settings(entry, context.config), inputs)
+        return GraphRun(context, context.pool, hooks=context.hooks, is_asset=True).run(
+            composed, Settings(entry, context.config), inputs
+        )
 
     signature = inspect.signature(function)
     context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_ONLY)
     vars(run).update(
         __signature__=signature.replace(parameters=[context, *signature.parameters.values()]),
-        alias=partial(caller, composed),
+        alias=partial(Invocation, composed),
+        with_hooks=Invocation(composed).with_hooks,
         to_job=partial(_job, composed),
     )
     return step(required=False, is_graph=True)(_configured(run, composed))
@@ -58,6 +62,16 @@ class OpJob(AssetJob):
     """Runs one asset of its own name, which no selection of the project's assets includes."""
 
     asset: Any = None
+    rebuild: Callable[..., "OpJob"] | None = None
+    resources: Mapping[str, Any] = field(default_factory=dict)
+
+    def with_resources(self, resources: Mapping[str, Any]) -> "OpJob":
+        """With these in the place of its own `resource_defs` of the same keys."""
+        return (
+            self.rebuild(resource_defs={**self.resources, **resources})
+            if self.rebuild and resources
+            else self
+        )
 
     def plan(self, catalog: Catalog) -> JobPlan:
         return JobPlan((self.asset.name,), self.tags, self.config)
@@ -84,7 +98,7 @@ def _job(
 ) -> OpJob:
     def run(context: AssetContext) -> rs.Materialization:
         pool = Pool({**context.pool.definitions, **(resource_defs or {})})
-        ops = GraphRun(context, pool, op_retry_policy, hooks or ())
+        ops = GraphRun(context, pool, op_retry_policy, ported_hooks(hooks))
         ops.run(composed, Settings(context.run.run_config, context.config), {})
         return rs.Materialization(metadata=ops.metadata)
 
@@ -92,4 +106,7 @@ def _job(
     define = rs.Asset(name=name or composed.name, metadata=static_metadata(metadata))
     asset = define(step(is_job=True)(_configured(run, composed)))
     launched_with = text_tags(tags if run_tags is None else run_tags)
-    return OpJob(asset.name, Selection.assets(asset), launched_with, config, asset=asset)
+    options = {"run_tags": run_tags, "hooks": hooks, "op_retry_policy": op_retry_policy, "metadata": metadata}
+    rebuild = partial(_job, composed, name, description, config=config, tags=tags, **options)  # type: ignore[arg-type]
+    own = {"asset": asset, "rebuild": rebuild, "resources": resource_defs or {}}
+    return OpJob(asset.name, Selection.assets(asset), launched_with, config, **own)

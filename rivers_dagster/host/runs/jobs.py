@@ -1,7 +1,7 @@
 """Asset jobs."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import rivers as rs
@@ -44,6 +44,7 @@ class AssetJob:
     executor: rs.Executor | None = None
     retry: rs.RetryPolicy | None = None
     configure: Configure | None = None
+    hooks: Collection[rs.Hook] = ()
 
     def plan(self, catalog: Catalog) -> JobPlan:
         keys = sorted(key for key in self.selection.resolve(catalog) if not catalog.nodes[key].external)
@@ -66,10 +67,13 @@ def asset_job(
     partitions_def: AnyPartitions | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
     executor: rs.Executor | None = None,
+    hooks: Collection[rs.Hook] | None = None,
 ) -> AssetJob:
     """Dagster's `define_asset_job`. A rivers job has no description, and its assets give its partitions."""
     launched_with = text_tags(tags if run_tags is None else run_tags)
-    return AssetJob(name, Selection.of(selection), launched_with, config, executor, op_retry_policy)
+    return AssetJob(
+        name, Selection.of(selection), launched_with, config, executor, op_retry_policy, hooks=hooks or ()
+    )
 
 
 def text_tags(tags: Mapping[str, object] | None) -> dict[str, str]:

@@ -147,14 +147,6 @@ def test_definitions_that_may_not_be_changed_keep_their_assets():
     assert statuses(migration) == {("asset", "a"): "bridged"}
 
 
-def test_a_test_holds_nothing_back_and_is_reported():
-    test = f"{HEADER}from m import a\ndef test_a():\n    dg.materialize([a])\n"
-    texts, migration = migrate(f"{HEADER}@dg.asset\ndef a(): ...\n", test_m=test)
-    assert statuses(migration) == {("asset", "a"): "native"}
-    assert texts["test_m"] == test
-    assert findings(migration, "test-needs-porting") == [("test_m.py", 5)]
-
-
 def test_defs_is_renamed_wherever_it_is_imported():
     texts, migration = migrate(
         f'{HEADER}defs: dg.Definitions = dg.Definitions()\n__all__ = ["defs"]\n',

@@ -44,15 +44,6 @@ def test_aliases_of_classes_are_followed(pair):
         def a(): ...
         """,
         """
-        def make(name):
-            def inner(): ...
-
-            inner.__name__ = name
-            return dg.asset(key_prefix="p")(inner)
-
-        a = make("a")
-        """,
-        """
         from typing import Any
 
         @dg.asset

@@ -117,7 +117,8 @@ def test_values_cross_the_bridge_under_the_jobs_config(pair):
 
 
 @pytest.mark.parametrize("executor", ["dg.in_process_executor", "dg.multiprocess_executor"])
-def test_the_hooks_of_a_job_that_stays_are_called_for_its_ported_assets(pair, executor):
+@pytest.mark.parametrize("comment", ["", "# rivers-dagster: skip"])
+def test_the_hooks_of_a_job_are_called_for_its_ported_assets(pair, executor, comment):
     project = pair(f"""
         @dg.success_hook(required_resource_keys={{"chat"}})
         def cheer(context):
@@ -156,6 +157,7 @@ def test_the_hooks_of_a_job_that_stays_are_called_for_its_ported_assets(pair, ex
         def d(): ...
 
         config, retry = {{"ops": {{"p__a": {{"config": {{"rows": 1}}}}}}}}, dg.RetryPolicy(max_retries=1)
+        {comment}
         hooked = dg.define_asset_job("hooked", config=config, hooks={{cheer, alert}}, op_retry_policy=retry)
         plain = dg.define_asset_job("plain", [both])
         defs = dg.Definitions(
@@ -165,7 +167,7 @@ def test_the_hooks_of_a_job_that_stays_are_called_for_its_ported_assets(pair, ex
             executor={executor},
         )
     """)
-    assert project.bridged == {"cheer", "alert", "hooked"}
+    assert project.bridged == ({"cheer", "alert", "hooked"} if comment else set())
     assert project.assert_same({"job": "plain"}, {"job": "hooked"})[1] == [
         ["alert", "b", "ValueError('no')"],
         ["alert", "late", "OSError('late')"],

@@ -47,11 +47,11 @@ if __name__ == "__main__":
 """
 
 
-def test_a_script_holds_nothing_back_and_is_reported():
+def test_a_script_holds_nothing_back_and_is_ported():
     texts, migration = migrate(f"{HEADER}@dg.asset\ndef a(context): ...\n", script=SCRIPT)
     assert statuses(migration) == {("asset", "a"): "native"}
-    assert texts["script"] == SCRIPT
-    assert findings(migration, "test-needs-porting") == [("script.py", 5)]
+    assert "testing.view(a)(testing.build_asset_context())" in texts["script"]
+    assert findings(migration, "test-needs-porting") == []
 
 
 @pytest.mark.parametrize(

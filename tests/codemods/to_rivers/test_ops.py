@@ -349,8 +349,6 @@ def test_a_launch_sets_an_ops_config_and_no_op_starts_without_it(pair):
     [
         "@dg.op\ndef work():\n    yield dg.AssetMaterialization('table')\n    yield dg.Output(1)",
         "def told():\n    yield dg.AssetObservation('table')\n@dg.op\ndef work():\n    yield from told()",
-        "@dg.op(out=dg.DynamicOut())\ndef work():\n    yield dg.DynamicOutput(1, 'a')",
-        "@dg.op(out=dg.Out(io_manager_key='other'))\ndef work(): ...",
     ],
 )
 def test_what_one_step_cannot_do_stays_in_dagster(pair, source):

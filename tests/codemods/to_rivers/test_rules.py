@@ -128,6 +128,7 @@ def test_each_rule_is_for_a_name_that_dagster_has():
         *map(
             import_module,
             [
+                "dagster._annotations",
                 "dagster._check",
                 "dagster._core.definitions.data_version",
                 "dagster._core.errors",
@@ -138,6 +139,8 @@ def test_each_rule_is_for_a_name_that_dagster_has():
     ]
     private = {
         "DEFAULT_DATE_FORMAT",
+        "ExperimentalWarning",
+        "experimental",
         "MULTIPARTITION_KEY_DELIMITER",
         "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE",
         "UnresolvedAssetJobDefinition",

@@ -13,6 +13,10 @@ def run(porter: Porter) -> None:
                 call.become(*dg(f"{outcome}_hook"))
                 call.define("hook")
                 remove_marker(call, "compat.hook")
+                if (marker := remove_marker(call, "compat.hook.with_resources")) and (
+                    keys := marker.get("first")
+                ):
+                    call.add("required_resource_keys=", keys)
                 port_parameters(call, Context(ContextKind.HOOK))
 
 

@@ -13,6 +13,7 @@ _SAME = """
     IdentityPartitionMapping InputContext LastPartitionMapping MetadataValue MultiPartitionKey
     MultiToSingleDimensionPartitionMapping OutputContext PermissiveConfig RetryRequested RunRequest
     SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
+    DynamicOut DynamicOutput ExpectationResult multi_asset_check
     TimeWindowPartitionMapping FreshnessPolicy config_from_files
 """
 _RENAMED = {
@@ -59,6 +60,13 @@ _RENAMED = {
     "table_schema": "TableSchema",
     "values_resource": "make_values_resource",
     "with_resources": "with_resources",
+}
+_IN_TESTS = {
+    "definitions": "Definitions",
+    "merge": "Definitions.merge",
+    "validate_loadable": "Definitions.validate_loadable",
+    "Instance": "DagsterInstance.ephemeral",
+    "ERRORS": "DagsterError",
 }
 _DEFINITIONS = {
     "asset_job": ("define_asset_job", "job"),
@@ -120,6 +128,7 @@ def run(porter: Porter) -> None:
         with Call(porter, reference) as call:
             call.become(*dg("asset_check"))
             call.define("check")
+    _tests(porter)
     for reference in porter.take("compat.Checked"):
         _checked(Call(porter, reference, ("result", "check_results")))
     for reference in porter.take("compat.partitions_base"):
@@ -142,6 +151,15 @@ def run(porter: Porter) -> None:
         _retry_policy(porter, reference)
     for reference in porter.take("compat.key"):
         _key(Call(porter, reference, ("thing", "prefix")))
+
+
+def _tests(porter: Porter) -> None:
+    for reference in porter.take("compat.testing.*", "compat.types.*"):
+        name, call = (porter.name_of(reference) or "").split(".", 2)[2], Call(porter, reference).node
+        if name == "view" and isinstance(call, ast.Call):
+            porter.replace(call, call.args[0])
+        else:
+            porter.replace(reference, *dg(_IN_TESTS.get(name, name)))
 
 
 def _policies_as_conditions(porter: Porter) -> None:

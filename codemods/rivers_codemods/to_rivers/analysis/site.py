@@ -54,15 +54,21 @@ class DagsterProject:
     """Each call that gathers definitions, with its site if it is a `Definitions`."""
     loaded: list[tuple[Unit, list[Unit], frozenset[ValueKind]]] = field(default_factory=list)
     """Each loader, the units that it looks at, and the kinds that it takes from them."""
+    reflected: list[tuple[Unit, frozenset[ValueKind]]] = field(default_factory=list)
+    """Each unit that finds definitions by reflection, with the kinds that it looks for."""
     autoloaded: set[Module] = field(default_factory=set)
     in_components: set[Module] = field(default_factory=set)
     """Those of them in a folder that a component in YAML loads, and may change."""
     outside: set[Unit] = field(default_factory=set)
     """Tests and scripts, which use the project without being part of it."""
+    scripts: set[Unit] = field(default_factory=set)
+    """Those of them that were found to be so only after the survey: the functions that `__main__` runs."""
     has_repository: bool = False
     """An earlier port made one."""
     sites: dict[str, list["Site"]] = field(default_factory=dict)
     """Each use of each Dagster name."""
+    callback_contexts: list[ast.arg] | None = None
+    """Found on first use: the context parameters of the functions that are passed as values."""
 
     @cached_property
     def sinks(self) -> Sinks:
@@ -205,7 +211,20 @@ class Site:
         node, parent = self.node, self.index.parent(self.node)
         while isinstance(parent, ast.expr) and not isinstance(parent, ast.Call):
             node, parent = parent, self.index.parent(parent)
+        if isinstance(parent, ast.Assign | ast.AnnAssign) and node is parent.value:
+            return isinstance(node, ast.BinOp | ast.Subscript) and self._is_type_alias(parent)
         return node is getattr(parent, "annotation", None) or node is getattr(parent, "returns", None)
+
+    def _is_type_alias(self, statement: ast.Assign | ast.AnnAssign) -> bool:
+        """Whether a variable is used in annotations, and nowhere else."""
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        uses = self.index.uses(binding) if (binding := self.index.binding(target)) else ()
+        holders = (self.index.enclosing(use, (ast.arg, ast.stmt)) for use in uses)
+        return bool(uses) and all(
+            not isinstance(holder, ast.Assign) and replace(self, node=use).is_annotation
+            for use, holder in zip(uses, holders, strict=True)
+            if holder is not statement
+        )
 
     def swap(self, pieces: Iterable[Piece], makes: ValueKind | None = ValueKind.OTHER) -> None:
         """Write another name. `makes` is None if Dagster code could use the result as it is."""
@@ -236,10 +255,14 @@ class Site:
         below = function.decorator_list[1] if function.decorator_list[1:] else function
         self.edits.insert_line(below.lineno, "@", *pieces)
 
-    def require_function(self) -> Function:
+    def require_function(self, above: int = 0) -> Function:
+        """The decorated function. `above` is the number of decorators that may come before this one."""
         function = self.decorated
-        if function is None or function.decorator_list[0] is not self.whole:
-            raise Unsupported(f"{self.symbol.name} is not used as a function's first decorator")
+        if function is None or function.decorator_list[above] is not self.whole:
+            advice = f"Write @{self.symbol.name} as the topmost decorator of a function."
+            raise Unsupported(
+                f"{self.symbol.name} is not used as a function's first decorator", advice=advice
+            )
         return function
 
 
@@ -255,8 +278,11 @@ class Arguments(Mapping[str, ast.expr]):
             self._nodes[positional[number]] = argument
         for keyword in self._call.keywords if self._call else ():
             if (keyword.arg or "**") not in (*positional, *keywords):
-                what = f"{keyword.arg}=" if keyword.arg else "arguments given by **"
-                raise Unsupported(f"{name}({what}) has no equivalent in rivers", keyword)
+                if keyword.arg is None:
+                    advice = "Write the keywords out in the call."
+                    raise Unsupported(f"{name} is given its keywords by **", keyword, advice)
+                advice = f"If you can do without {keyword.arg}=, delete it and run migrate again."
+                raise Unsupported(f"{name}({keyword.arg}=) has no equivalent in rivers", keyword, advice)
             if keyword.arg:
                 self._nodes[keyword.arg] = keyword
             else:

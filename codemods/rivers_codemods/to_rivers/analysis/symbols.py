@@ -95,6 +95,7 @@ LOADERS = frozenset(
 )
 CODE_LINKERS = (
     "with_source_code_references",
+    "link_code_references_to_git",
     "dagster_cloud.metadata.source_code.link_code_references_to_git_if_cloud",
 )
 

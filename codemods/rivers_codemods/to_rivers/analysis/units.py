@@ -178,7 +178,11 @@ class Units:
         self, node: ast.AST, module: Module, assemblers: set[ast.FunctionDef | None], link: Link | None
     ) -> None:
         self._add(node, module, link)
-        if isinstance(node, _BLOCKS) or (node in assemblers and isinstance(node, Function)):
+        if (
+            isinstance(node, _BLOCKS)
+            or _is_test_class(node)
+            or (node in assemblers and isinstance(node, Function))
+        ):
             for name in ("body", "handlers", "orelse", "finalbody"):
                 for inner in getattr(node, name, ()):
                     self._statement(inner, module, assemblers, Link.HOLDS)
@@ -199,6 +203,11 @@ class Units:
                 self._add(current, module, Link.HOLDS)
                 if isinstance(current, ast.Call) and current in self._index.idle:
                     pending.append(self._index.idle[current])
+
+
+def _is_test_class(node: ast.AST) -> bool:
+    methods = node.body if isinstance(node, ast.ClassDef) and "Test" in node.name else ()
+    return any(isinstance(one, Function) and one.name.startswith("test_") for one in methods)
 
 
 def repositories(index: Index, module: Module) -> Iterator[ast.FunctionDef]:

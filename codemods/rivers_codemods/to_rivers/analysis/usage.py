@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from rivers_codemods.index import Function, Kind
+from rivers_codemods.to_rivers.analysis.indirect_flow import all_sinks
 from rivers_codemods.to_rivers.analysis.integration_values import integration_takes_context
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.partition_methods import METHODS, STORE, Method, stray_methods
@@ -23,10 +24,13 @@ def allow(names: str, **nested: Allowed) -> Allowed:
     return {**dict.fromkeys(names.split()), **nested}
 
 
+_COLLECTION_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)} - {"keys", *dir(tuple)})
+"""No definition has these, so what they are read from is a collection that was taken for its member."""
 _TO_TEXT = ("str", "repr", "format")
 _TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
 _ADAPTER = "rivers_dagster.compat.partition_methods"
 _GOES_ANYWHERE = ""
+DIRECT_CALL = "a definition is called like a function"
 EITHER_HAS = "*"
 """Under this, all further attributes that the value has in one of the engines."""
 KEY_ATTRIBUTES = "path parts to_string to_user_string to_python_identifier has_prefix with_prefix"
@@ -54,7 +58,10 @@ def attributes_read(
     `inherited` names the methods of a ported base class that may be given it too.
     """
     names = set()
-    for sink in project.sinks.of(start, int(isinstance(allowed, Each))):
+    depth = int(isinstance(allowed, Each))
+    for sink in (
+        project.sinks.of(start, depth) if _GOES_ANYWHERE in allowed else all_sinks(project, start, depth)
+    ):
         if _calls_base(project.index.parent(sink) if isinstance(sink, ast.keyword) else sink, inherited):
             continue
         if is_given_to_client(project.index, sink):  # whose own rule judges the call
@@ -76,7 +83,11 @@ def attributes_read(
         if not isinstance(sink, ast.Attribute):
             if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
                 continue
-            raise Unsupported(f"{what} is given to code that may need Dagster's own", sink)
+            advice = (
+                f"Pass only what that code needs, such as {what}.log. If it is another package of yours, "
+                "give migrate its source too."
+            )
+            raise Unsupported(f"{what} is passed to code that migrate cannot see into", sink, advice)
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equivalent in rivers", sink)
         inner = allowed[sink.attr]
@@ -187,20 +198,27 @@ def port_methods(
 ) -> bool:
     """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code.
 
-    Returns whether there were any.
+    Returns whether there were any. In a test, `compat.testing` gives a definition its attributes.
     """
     project, index, has_any = site.project, site.index, False
     for sink in project.sinks.of(start, depth):
         user = project.units.of(sink)
+        if (
+            user in project.outside
+            and methods is not METHODS
+            and not site.symbol.name.startswith("materialize")
+        ):
+            continue
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
         if is_called and isinstance(start, Function) and not is_callable:
-            user.block(f"{start.name} is called directly", sink)
+            advice = "Move its body to a plain function, and call that from both places."
+            user.block(f"{start.name} is called directly", sink, advice, DIRECT_CALL)
         if methods is METHODS and isinstance(sink, ast.Subscript):
             user.link(site.unit, Link.NEEDS)
             user.block(
                 "a partitions definition is a dictionary's key, and cannot be followed from there", sink
             )
-        if not isinstance(sink, ast.Attribute):
+        if not isinstance(sink, ast.Attribute) or sink.attr in _COLLECTION_METHODS:
             continue
         if sink.attr in kept.split():
             if sink.attr == "partitions_def":
@@ -223,7 +241,10 @@ def port_methods(
                 user.makes.add(ValueKind.OTHER)
                 port_methods(site, call, "name", METHODS)
         else:
-            user.block(f"`.{sink.attr}` of what {site.symbol.name} makes has no equivalent in rivers", sink)
+            reason = (
+                f"`.{sink.attr}` is read from the result of {site.symbol.name}, and rivers has no equivalent"
+            )
+            user.block(reason, sink, "Keep that value in a variable of its own, and read it from there.")
     return has_any
 
 
@@ -235,10 +256,5 @@ def port_stray_methods(project: DagsterProject) -> None:
         for method in stray_methods(project.index, module):
             unit, owner = project.units.of(method), method.value
             is_done = project.index.qualified(getattr(owner, "func", None)) == _ADAPTER
-            if not (
-                is_done
-                or method in project.claimed
-                or unit in project.outside
-                or _calls_base(ast.Call(method, [], []), ())
-            ):
+            if not (is_done or method in project.claimed or _calls_base(ast.Call(method, [], []), ())):
                 unit.edits.wrap(owner, compat("partition_methods("))

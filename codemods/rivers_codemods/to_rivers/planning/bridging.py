@@ -60,6 +60,13 @@ class Decision:
         judged = steps if steps and not is_deliberate else listed
         return bool(judged) and all(unit.stays for unit in judged)
 
+    def holds_definitions(self, unit: Unit) -> bool:
+        """Whether it makes or uses something that belongs to one engine."""
+        return bool(unit.entries or self._made_by(unit))
+
+    def is_dagsters(self, unit: Unit) -> bool:
+        return bool(unit.stays or unit.mixed or unit.needs_bridge)
+
     def leave_everything(self) -> None:
         for unit in self._units:
             unit.stays = unit.stays or Obstacle(UNWANTED, unit.module.location(unit.node))

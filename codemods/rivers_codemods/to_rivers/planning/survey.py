@@ -24,6 +24,7 @@ from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle, Unit
 from rivers_codemods.to_rivers.planning import earlier_port
 from rivers_codemods.to_rivers.rules.catalog import HANDLERS
 from rivers_codemods.to_rivers.rules.resources import subclass_of
+from rivers_codemods.to_rivers.rules.type_tests import is_type_test, port_type_test
 
 _COLLECTED = (
     ValueKind.ASSET,
@@ -90,6 +91,9 @@ def apply_rule(site: Site) -> None:
     if _reimport(site):
         return
     try:
+        if is_type_test(site):
+            port_type_test(site)
+            return
         if name not in HANDLERS and outside.only_annotates_resource(site):
             return
         if name not in HANDLERS:
@@ -155,6 +159,14 @@ def link_loaders(project: DagsterProject) -> None:
                 loader.link(unit, Link.HOLDS)
                 if unit.module in project.in_components and _is_collected(unit):
                     unit.block("a component in YAML loads its folder", unit.node)
+
+
+def link_reflection(project: DagsterProject) -> None:
+    """Code that finds definitions by reflection may be given any of them, and gives them to anything."""
+    for finder, kinds in project.reflected:
+        for unit in (one for one in project.units if one not in project.outside):
+            if any(entry.kind in kinds for entry in unit.entries):
+                finder.link(unit, Link.NEEDS)
 
 
 def _is_collected(unit: Unit) -> bool:

@@ -6,7 +6,8 @@ from rivers_codemods.index.flow import further_keywords
 from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
-from rivers_codemods.to_rivers.analysis.usage import port_methods
+from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
+from rivers_codemods.to_rivers.rules.contexts import DEFINITION
 from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
 from rivers_codemods.to_rivers.rules.value_types import type_option
 
@@ -110,12 +111,14 @@ def _port_name(site: Site, arguments: Arguments, function: Function) -> None:
     elif "key_prefix" in arguments:
         prefix = spelled("key_prefix")
         name = spelled("name") if "name" in arguments else asset_functions.written_name(site, function)
-        given = arguments.take("name") if "name" in arguments else literal(function.name)
+        given = (
+            [arguments.take("name")] if "name" in arguments else asset_functions.name_pieces(site, function)
+        )
         if prefix and name:
             arguments.replace("key_prefix", "name", literal(f"{prefix}/{name}"))
         else:
             arguments.replace(
-                "key_prefix", "name", *compat("key("), given, ", ", arguments.piece("key_prefix"), ")"
+                "key_prefix", "name", *compat("key("), *given, ", ", arguments.piece("key_prefix"), ")"
             )
 
 
@@ -132,9 +135,9 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
                 asset_functions.use_keys(site, value)
     if {"auto_materialize_policy", "legacy_freshness_policy", "non_argument_deps"} & arguments.keys():
         raise Unsupported("a deprecated keyword is used together with **")
-    name = function.name if "name" in arguments else asset_functions.written_name(site, function)
+    default = [literal(function.name)] if "name" in arguments else asset_functions.name_pieces(site, function)
     asset_options.drop_compute_kind(site, arguments)
-    site.edits.prepend_argument(site.call, literal(name))
+    site.edits.prepend_argument(site.call, *default)
     site.edits.replace(site.node, *compat("asset_options"))
     site.edits.wrap(site.call, rs("Asset(**"))
 
@@ -185,13 +188,17 @@ def port_asset_methods(site: Site, start: ast.AST | None, depth: int = 0) -> Non
         return True
 
     def described(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        try:
+            attributes_read(site.project, attribute.value, DEFINITION, "the asset")
+        except Unsupported:
+            return False
         edits.wrap(attribute.value, compat("definition("))
         return True
 
     if depth:  # what a loader gives may be of either engine, and these helpers take both
         port_methods(site, start or site.whole, "", {"key": key, "keys": keys}, depth=depth)
         return
-    methods = {"key": key, "keys": keys, "metadata_by_key": described, "group_names_by_key": described}
+    methods = {**dict.fromkeys(DEFINITION.keys() - {"partitions_def"}, described), "key": key, "keys": keys}
     port_methods(site, start or site.whole, "partitions_def", methods)
 
 

@@ -1,6 +1,7 @@
 """Every rule, in the order of the docs."""
 
 from rivers_codemods.to_rivers.rules import (
+    api_lifecycle,
     assets,
     checks,
     conditions,
@@ -27,6 +28,8 @@ from rivers_codemods.to_rivers.rules import (
     schedules,
     sensors,
     slack,
+    testing,
+    type_tests,
     utilities,
     value_types,
 )
@@ -51,6 +54,9 @@ RULES = [
         ),
         *(resources, config, io_managers, ops, jobs, schedules, sensors, definitions, repositories, loaders),
         utilities,
+        type_tests,
+        api_lifecycle,
+        testing,
         integrations,
         dbt,
         ingestion,

@@ -8,6 +8,7 @@ from rivers_codemods.to_rivers.analysis.links import key_argument
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
+from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.analysis.usage import (
     KEY_ATTRIBUTES,
@@ -18,6 +19,7 @@ from rivers_codemods.to_rivers.analysis.usage import (
 )
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.rules.shared import asset_functions
+from rivers_codemods.to_rivers.rules.shared.asset_options import report_settings
 
 RULE = Rewrite(
     "Asset checks",
@@ -25,7 +27,7 @@ RULE = Rewrite(
     "`check/<name>`. A blocking check that fails holds back the assets below. An `@asset_check` stays if its "
     "asset does, if it reads a partitioned value or an asset that is not above its own, "
     "or if the project selects checks by themselves. The bridge then runs it, and "
-    "an asset stays with its blocking check.",
+    "an asset stays with its blocking check. A check's pool is held for the whole step.",
     """
     @dg.asset(check_specs=[dg.AssetCheckSpec("is_sorted", asset="orders")])
     def orders():
@@ -71,21 +73,31 @@ def port_severity(site: Site) -> None:
     site.swap(compat("CheckSeverity"), ValueKind.RESULT if is_given else ValueKind.OTHER)
 
 
-@RULE.handles("asset_check")
+@RULE.handles("asset_check", "multi_asset_check")
 def port_check(site: Site) -> None:
     site.unit.makes.add(ValueKind.CHECK)
-    assets = _assets(site)
-    is_blocking = (given := keyword(site.call, "blocking")) and site.project.constant(given) is not False
+    specs = _specs(site)
+    assets = _assets(site, keyword(specs[0], "asset")) if specs else []
+    blocking = (keyword(spec, "blocking") for spec in specs)
+    is_blocking = any(one and site.project.constant(one) is not False for one in blocking)
     for unit in assets:
         site.unit.link(unit, Link.FOLLOWS)
         if is_blocking:
             unit.link(site.unit, Link.FOLLOWS)
     function = site.require_function()
+    own = "asset blocking metadata additional_ins" if site.symbol.name == "asset_check" else "specs"
     arguments = site.arguments(
-        keywords="asset name description blocking metadata required_resource_keys compute_kind additional_ins"
+        keywords=f"{own} name description required_resource_keys compute_kind pool retry_policy"
     )
-    if not assets or (has_loader_prefix(site.project) and not _is_prefixed(site)):
-        raise Unsupported("its asset cannot be told from the source")
+    if not specs:
+        advice = "List its specs in the decorator, with a function of its own for each asset."
+        raise Unsupported("it may check several assets", advice=advice)
+    if not assets and site.project.has_repository:
+        raise Unsupported("its asset was ported earlier", advice="Write it with compat.asset_check.")
+    if has_loader_prefix(site.project) and not (assets and _is_prefixed(site)):
+        advice = "Name the asset by its whole key, with the prefix."
+        raise Unsupported("a loader's key_prefix may change which asset it checks", advice=advice)
+    report_settings(site, arguments)
     is_selected = any(
         key_argument(site.index, one) for one in site.project.sinks.carriers(site.require_function())
     )
@@ -101,12 +113,30 @@ def port_check(site: Site) -> None:
             attributes_read(site.project, context, _CONTEXT, context.arg)
     if "compute_kind" in arguments:
         arguments.take("compute_kind")
-    site.swap(compat("asset_check"), ValueKind.CHECK)
+    site.swap(compat(site.symbol.name), ValueKind.CHECK)
 
 
-def _assets(site: Site) -> list[Unit]:
+def _specs(site: Site) -> list[ast.expr]:
+    """The calls that say what is checked, or none if they may name several assets."""
+    if site.symbol.name == "asset_check":
+        return [site.whole]
+    given = keyword(site.call, "specs")
+    specs = [one for one in origins(site.index, given) if isinstance(one, ast.expr)] if given else []
+    assets = {asset and ast.unparse(asset) for asset in (keyword(spec, "asset") for spec in specs)}
+    loops = (site.index.enclosing(spec, (ast.ListComp, ast.GeneratorExp)) for spec in specs)
+    targets = (each.target for loop in loops for each in getattr(loop, "generators", ()))
+    varying = {one.id for target in targets for one in _names(target)}
+    is_fixed = all(one.id not in varying for spec in specs for one in _names(keyword(spec, "asset") or spec))
+    return specs if len(assets) == 1 and None not in assets and is_fixed else []
+
+
+def _names(node: ast.AST) -> list[ast.Name]:
+    return [one for one in ast.walk(node) if isinstance(one, ast.Name)]
+
+
+def _assets(site: Site, given: ast.expr | None) -> list[Unit]:
     """The definitions of what is checked, or none if there may be others."""
-    project, given = site.project, keyword(site.call, "asset")
+    project = site.project
     found: list[Unit] = []
     if isinstance(given, ast.Attribute) and given.attr == "key" and not has_loader_prefix(project):
         given = given.value
@@ -154,13 +184,15 @@ def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:
     names = {one.arg for one in parameters(function.args)}
     if "config" in names:
         raise Unsupported("a check's config has no equivalent in rivers")
-    takes_value = any(name not in site.project.resources for name in names.difference(CONTEXT_NAMES))
-    for maker in (one.node for unit in assets for one in unit.entries if one.kind is ValueKind.ASSET):
-        written = {one.arg for one in getattr(maker, "keywords", ())}
-        if written & {"backfill_policy", "hooks", None}:
-            raise Unsupported("its asset may have a backfill policy or hooks, which would apply to it too")
-        if takes_value and ("partitions_def" in written or "specs" in written):
-            raise Unsupported("it loads an asset that may have partitions")
+    values = [name for name in names.difference(CONTEXT_NAMES) if name not in site.project.resources]
+    if site.symbol.name == "multi_asset_check" and len(values) > 1:
+        raise Unsupported("it loads several assets")
+    entries = (one for unit in assets or site.project.units for one in unit.entries)
+    makers = (one.node for one in entries if one.kind in (ValueKind.ASSET, ValueKind.EXTERNAL_ASSET))
+    written = {one.arg for maker in makers for one in getattr(maker, "keywords", ())} if values else set()
+    if written & {"partitions_def", "specs", None}:
+        advice = "Dagster gives such a check all the partitions. Load what it needs in its body."
+        raise Unsupported("it loads an asset that may have partitions", advice=advice)
 
 
 @RULE.handles("AssetCheckExecutionContext")

@@ -47,11 +47,29 @@ CONTEXT_NAMES = ("context", "_context", "context_", "_")
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
 _RUN = allow("run_id tags job_name run_config parent_run_id root_run_id is_resume_retry")
 STEP_CONTEXT = allow("op_config run_config run_id job_name log", dagster_run=_RUN)
-_SPEC = Each(allow("metadata group_name", key=KEY))
+_SPEC = allow(
+    "metadata group_name description tags kinds owners code_version",
+    key=KEY,
+    deps=Each(allow("", asset_key=KEY)),
+)
+DEFINITION = allow(
+    "metadata_by_key group_names_by_key descriptions_by_key tags_by_key owners_by_key code_versions_by_key "
+    "asset_deps to_source_asset",
+    keys=KEYS,
+    key=KEY,
+    dependency_keys=KEYS,
+    partitions_def=PARTITIONS,
+    specs=Each(_SPEC),
+    specs_by_key=Each(_SPEC),
+    get_asset_spec=Returned(_SPEC),
+    op=allow("name"),
+    node_def=allow("name"),
+)
+"""What `compat.definition(asset)` has."""
 STEP: dict[str, Allowed | None] = {
     **allow(
         f"{' '.join(_NATIVE)} resources retry_number op_config run_config job_name run_tags has_tag get_tag "
-        "add_output_metadata "
+        "add_output_metadata log_event get_mapping_key "
         "multi_partition_key asset_partition_key_range asset_partition_key_range_for_output "
         "asset_partition_key_range_for_input "
         "add_asset_metadata selected_output_names "
@@ -63,14 +81,7 @@ STEP: dict[str, Allowed | None] = {
         selected_asset_keys=KEYS,
         asset_key_for_output=GIVES_KEY,
         asset_key_for_input=GIVES_KEY,
-        assets_def=allow(
-            "metadata_by_key group_names_by_key",
-            keys=KEYS,
-            key=KEY,
-            partitions_def=PARTITIONS,
-            specs=_SPEC,
-            specs_by_key=_SPEC,
-        ),
+        assets_def=DEFINITION,
         op=allow("name"),
         op_def=allow("name"),
         run=_RUN,
@@ -89,7 +100,7 @@ STEP[EITHER_HAS] = allow(
     "set_data_version set_requires_typed_event_stream step_launcher typed_event_stream_error_message "
     "asset_metadata asset_name code_version config drain_data_version group is_multi_asset kinds "
     "mark_partition_failed output_metadata output_selection partition register_data_version tags "
-    "rivers nodes own inputs pool op_name added_metadata node"
+    "rivers nodes own inputs pool op_name added_metadata node logged_events hooks failed_partitions selected"
 )
 
 

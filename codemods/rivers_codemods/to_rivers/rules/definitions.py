@@ -82,8 +82,9 @@ def check_uses(site: Site, call: ast.Call) -> None:
     port_methods(site, call, " ".join([_LISTS, "asset_checks", *_ONLY_IN_DAGSTER]))
     for sink in site.project.sinks.of(call):
         user = site.project.units.of(sink)
-        if isinstance(sink, ast.Attribute) and site.index.function_around(sink) and user.parent is None:
-            user.block("it looks into the definitions while it runs", sink)
+        is_late = site.index.function_around(sink) and user.parent is None
+        if isinstance(sink, ast.Attribute) and is_late and user not in site.project.outside:
+            user.block("it reads from Definitions at run time", sink, "Read the lists at import instead.")
 
 
 def rivers_executor(site: Site, executor: ast.expr | None) -> str | None:

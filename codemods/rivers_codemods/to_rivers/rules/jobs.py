@@ -17,6 +17,7 @@ from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_o
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.definitions import rivers_executor
+from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 
 RULE = Rewrite(
@@ -49,11 +50,13 @@ def port_job(site: Site) -> None:
         site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments(
         "name selection config description tags run_tags",
-        f"partitions_def op_retry_policy {'executor_def' * bool(executor)}",
+        f"partitions_def op_retry_policy hooks {'executor_def' * bool(executor)}",
     )
     if executor:
         site.claim(arguments["executor_def"])
         arguments.replace("executor_def", "executor", *rs(executor))
+    if "hooks" in arguments:
+        follow_every_asset(site)
     check_selection(site, arguments.get("selection"))
     if isinstance(config := arguments.get("config"), ast.Dict):
         for section in config.keys:

@@ -1,13 +1,17 @@
 import ast
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
+from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
+from rivers_codemods.to_rivers.rules.hooks import hooks_above, move_to_argument
 from rivers_codemods.to_rivers.rules.shared import asset_functions
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.findings import Rule, Severity
@@ -15,8 +19,8 @@ from rivers_dagster.findings import Rule, Severity
 RULE = Rewrite(
     "Ops and graphs",
     "A graph becomes one step that runs its ops in order, each with its own config, resources and retries. "
-    "A job of ops runs one asset of its own name. An op with dynamic outputs stays, with its graphs, and so "
-    "does a job with an executor or an IO manager of its own.",
+    "A job of ops runs one asset of its own name. An op that is mapped over a dynamic output runs once for "
+    "each value, in turn. Values pass through the project's IO manager, if it has chosen one.",
     """
     @dg.op(config_schema={"rows": int}, out={"even": dg.Out(), "odd": dg.Out(is_required=False)})
     def fetch(context):
@@ -49,19 +53,21 @@ _ASSET_KEYWORDS = (
 )
 _OP_KEYWORDS = "name description ins out config_schema required_resource_keys retry_policy tags code_version"
 _JOB_KEYWORDS = "name description resource_defs config tags run_tags hooks op_retry_policy metadata"
-_PORTS = {"In": "dagster_type description default_value", "Out": "dagster_type description is_required"}
+_OUT = "dagster_type description is_required io_manager_key metadata"
+_PORTS = {"In": "dagster_type description default_value", "Out": _OUT, "DynamicOut": _OUT}
+_INVOCATION = "name alias with_hooks with_retry_policy"
+_STORES_FILES = re.compile(r"fs_io_manager|Filesystem|[Pp]ickle")
+_LOCAL_EXECUTORS = ("in_process_executor", "multiprocess_executor")
 
 
 @RULE.handles("op")
 def port_op(site: Site) -> None:
     site.swap(compat("op"), ValueKind.OP)
     function = site.require_function()
-    port_methods(site, function, "name alias", is_callable=True)
+    port_methods(site, function, _INVOCATION, is_callable=True)
     arguments = site.arguments(keywords=_OP_KEYWORDS)
     if "io_manager" in site.project.resources:
-        raise Unsupported("the project's own IO manager stores the values of its ops")
-    if isinstance(function, ast.AsyncFunctionDef) and asset_functions.is_generator(function):
-        raise Unsupported("the op is an async generator")
+        _use_manager(site, "io_manager")
     asset_functions.check_config_schema(site, arguments)
     if "tags" in arguments:
         site.report(NOT_ENFORCED, "rivers does not act on an op's tags.", arguments["tags"])
@@ -71,9 +77,42 @@ def port_op(site: Site) -> None:
 
 @RULE.handles(*_PORTS)
 def port_in_or_out(site: Site) -> None:
-    if site.call:
-        site.arguments(_PORTS[site.symbol.name])
-    site.swap(compat(f"Op{site.symbol.name}"), ValueKind.OP)
+    name = site.symbol.name
+    if site.call and (key := site.arguments(_PORTS[name]).get("io_manager_key")):
+        if not isinstance(written := site.project.constant(key), str):
+            raise Unsupported("its io_manager_key is computed", key, "Write the key as a string.")
+        _use_manager(site, written)
+    site.swap(compat(name if name == "DynamicOut" else f"Op{name}"), ValueKind.OP)
+
+
+@RULE.handles("DynamicOutput", "ExpectationResult")
+def port_event(site: Site) -> None:
+    site.swap(
+        compat(site.symbol.name), ValueKind.OP if site.symbol.name == "DynamicOutput" else ValueKind.OTHER
+    )
+
+
+def _use_manager(site: Site, key: str) -> None:
+    site.project.resources.use(site.unit, [key])
+    jobs = site.project.sites.get("job", ()) if key != "io_manager" else ()
+    given = [one for job in jobs for name, one in _known_resources(job, job.call) if name == key]
+    for entry in (*site.project.resources.entries(key), *given):
+        _check_manager(site, entry)
+
+
+def _known_resources(site: Site, call: ast.Call | None) -> list[tuple[str, ast.expr]]:
+    with suppress(Unsupported):  # which keeps the job, and so its ops
+        return list(_job_resources(site, call))
+    return []
+
+
+def _check_manager(site: Site, entry: ast.expr) -> None:
+    """A table's IO manager names a table after an op's output in ways of its own."""
+    for value in origins(site.index, entry):
+        made = getattr(value, "func", value)
+        if (dotted := site.index.qualified(made)) and not _STORES_FILES.search(dotted):
+            advice = "Give the ops an IO manager that stores files, with Out(io_manager_key=)."
+            raise Unsupported(f"{dotted} stores the values of its ops", value, advice)
 
 
 @RULE.handles("Nothing")
@@ -94,14 +133,17 @@ def port_graph(site: Site) -> None:
     function = site.require_function()
 
     def port_to_job(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
-        if call is None or call.args or {one.arg for one in call.keywords} - set(_JOB_KEYWORDS.split()):
+        known = {*_JOB_KEYWORDS.split(), "executor_def"}
+        if call is None or call.args[1:] or {one.arg for one in call.keywords} - known:
+            return False
+        if not _drop_executor(site, edits, call):
             return False
         _check_job(site, function, call)
         port_methods(site, call, "name")
         site.project.units.of(call).makes.add(ValueKind.JOB)
         return True
 
-    port_methods(site, function, "name alias", {"to_job": port_to_job}, is_callable=True)
+    port_methods(site, function, "name alias with_hooks", {"to_job": port_to_job}, is_callable=True)
 
 
 @RULE.handles("graph_asset")
@@ -119,10 +161,26 @@ def port_graph_asset(site: Site) -> None:
 @RULE.handles("job")
 def port_job(site: Site) -> None:
     site.swap(compat("op_job"), ValueKind.JOB)
-    function = site.require_function()
+    hooks = hooks_above(site, site.decorated) if site.decorated else []
+    function = site.require_function(len(hooks))
     port_methods(site, function, "name")
-    site.arguments(keywords=_JOB_KEYWORDS)
+    arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} executor_def")
+    if site.call and not _drop_executor(site, site.edits, site.call):
+        raise Unsupported("the job has an executor that runs its ops elsewhere", arguments["executor_def"])
+    if hooks:
+        move_to_argument(site, arguments, hooks)
+    site.edits.drop_empty_brackets(site.call)
     _check_job(site, function, site.call)
+
+
+def _drop_executor(site: Site, edits: Edits, call: ast.Call) -> bool:
+    """The ops run one after another, which keeps any limit of a local executor. False for another one."""
+    for given in (one for one in call.keywords if one.arg == "executor_def"):
+        if name_of(site.index, given.value) not in _LOCAL_EXECUTORS:
+            return False
+        site.claim(given.value)
+        edits.arguments(call, remove=[given])
+    return True
 
 
 def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
@@ -130,8 +188,8 @@ def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
     if (site.project.constant(written) if written else function.name) in site.project.assets_by_name:
         raise Unsupported("the job has the name of an asset", call)
     for key, entry in _job_resources(site, call):
-        if key == "io_manager" and name_of(site.index, entry) != "fs_io_manager":
-            raise Unsupported("the job's own IO manager stores the values of its ops", entry)
+        if key == "io_manager":
+            _check_manager(site, entry)
         takers = site.project.op_parameters.get(key, ())  # at run time, each is taken for the resource
         if not all(asset_functions.is_resource_type(site, one.annotation) for one in takers):
             raise Unsupported(f"an op's input has the name of the job's resource {key}", entry)

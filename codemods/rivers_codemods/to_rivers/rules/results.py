@@ -1,7 +1,7 @@
 import ast
 
 from rivers_codemods.index.flow import own_nodes
-from rivers_codemods.to_rivers.analysis.literals import is_of_type, keyword
+from rivers_codemods.to_rivers.analysis.literals import is_none, is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
@@ -54,7 +54,9 @@ def port_result(site: Site) -> None:
         site.edits.wrap(
             site.call, compat("Checked("), [", check_results=", arguments.take("check_results"), ")"]
         )
-    if "asset_key" in arguments:
+    if is_none(arguments.get("asset_key")) and "asset_key" in arguments:
+        arguments.take("asset_key")
+    elif "asset_key" in arguments:
         arguments.replace("asset_key", "output_name", *compat("key("), arguments.piece("asset_key"), ")")
     if "tags" in arguments:
         site.edits.wrap(arguments["tags"], compat("tags("))

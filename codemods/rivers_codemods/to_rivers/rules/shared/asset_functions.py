@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Sequence
 
-from rivers_codemods.edits import Piece
+from rivers_codemods.edits import Piece, literal
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
@@ -47,16 +47,24 @@ def find_function(site: Site) -> tuple[Function, ast.expr | None]:
     raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
 
 
-def written_name(site: Site, function: Function) -> str:
-    """The function's name, for an asset whose key is made from it."""
+def written_name(site: Site, function: Function) -> str | None:
+    """The function's name, for an asset whose key is made from it. None if it is set at import."""
     binding = site.index.binding(function)
-    for use in site.index.uses(binding) if binding else ():
-        attribute = site.index.parent(use)
-        if getattr(attribute, "attr", "") == "__name__" and isinstance(
-            getattr(attribute, "ctx", None), ast.Store
-        ):
-            raise Unsupported("its function is renamed while the module is imported", use)
+    uses = site.index.uses(binding) if binding and not site.decorated else ()
+    names = (one for one in map(site.index.parent, uses) if getattr(one, "attr", "") == "__name__")
+    if any(isinstance(one, ast.Attribute) and isinstance(one.ctx, ast.Store) for one in names):
+        return None
     return function.name
+
+
+def name_pieces(site: Site, function: Function) -> list[Piece]:
+    """An expression for the function's name."""
+    if name := written_name(site, function):
+        return [literal(name)]
+    passed = find_function(site)[1]
+    if not isinstance(passed, ast.Name):
+        raise Unsupported("its function is renamed at import", passed, "Give the asset a name= instead.")
+    return [f"{passed.id}.__name__"]
 
 
 def use_resources(site: Site, arguments: Arguments, function: Function) -> None:
