@@ -3,25 +3,27 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from heapq import heappop, heappush
-from itertools import count, groupby, pairwise
+from itertools import count, groupby
 from math import inf
 from operator import attrgetter
-from typing import Any, Generic, cast
+from typing import Any, Generic, Protocol, cast
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.evaluation.daemon import Daemon
 from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
 from rivers_dagster.evaluation.dagster.record import SAME_VERSION
 from rivers_dagster.evaluation.records import Flight, R, Record, Tags
-from rivers_dagster.graph import BackfillPolicy, check_key
-from rivers_dagster.partitions.spaces import positions
+from rivers_dagster.graph import check_key
 from rivers_dagster.simulation.outcomes import Outcomes
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.replay import StepOutcome
-from rivers_dagster.simulation.timeline import Cause, Execution, RunLog
+from rivers_dagster.simulation.timeline import Cause, RunLog
 
-MAX_BATCHES = 32
-"""A longer backfill lands in this many parts, at the right pace, in place of one partition at a time."""
+
+class StepLog(Protocol):
+    def add(
+        self, times: tuple[float, float, float], cause: Cause, failed: bool, bits: int, changed: bool
+    ) -> None: ...
 
 
 class Agenda:
@@ -47,33 +49,42 @@ class Agenda:
 
 class Runs(Generic[R]):
     def __init__(self, plan: Plan, daemon: Daemon[R], agenda: Agenda) -> None:
-        self._daemon, self._agenda = daemon, agenda
+        self.daemon, self.agenda = daemon, agenda
         self._by_level = plan.engine is Engine.RIVERS
         records = daemon.records
         self.logs = {record: RunLog(record.space) for record in records.values()}
         self._takes = {record: plan.takes(key) for key, record in records.items()}
         self._deps = {record: dict(record.deps) for record in records.values()}
-        self._outcomes = Outcomes(plan)
-        self._scripted = {records[key] for key in self._outcomes.scripted if key in records}
+        self.outcomes = Outcomes(plan)
+        self._scripted = {records[key] for key in self.outcomes.scripted if key in records}
 
     def arrive(self, at: float, record: R, bits: int, tags: Tags) -> None:
         """An update from outside, of which only the end is seen."""
-        flight, outcome = self._daemon.start({record: bits}, tags), self._outcomes.next(record.key, at)
+        flight, outcome = self.daemon.start({record: bits}, tags), self.outcomes.next(record.key, at)
         self.logs[record].add((at, at, at), Cause.ARRIVAL, outcome.failed, bits, outcome.changed)
-        self._finish(at, flight, [] if outcome.failed else [record], {record: outcome}, True)
+        self.finish(at, flight, [] if outcome.failed else [record], {record: outcome}, True)
 
-    def launch(self, at: float, parts: Mapping[R, int], cause: Cause, tags: Tags) -> None:
-        flight = self._daemon.start(parts, tags, requested=cause is Cause.CONDITION)
+    def launch(
+        self,
+        at: float,
+        parts: Mapping[R, int],
+        cause: Cause,
+        tags: Tags,
+        logs: Mapping[R, StepLog] | None = None,
+    ) -> None:
+        """`logs` take the steps in the place of the assets' own."""
+        logs = logs or self.logs
+        flight = self.daemon.start(parts, tags, requested=cause is Cause.CONDITION)
         landings: dict[float, list[R]] = defaultdict(list)
         outcomes: dict[R, StepOutcome] = {}
         for outputs, started, finished, failed in self._timed_steps(at, parts, outcomes):
             landings[finished] += () if failed else outputs
             for record in outputs:
                 changed = record not in outcomes or outcomes[record].changed
-                self.logs[record].add((at, started, finished), cause, failed, parts[record], changed)
+                logs[record].add((at, started, finished), cause, failed, parts[record], changed)
         end = max(landings)
         for finished, records in landings.items():
-            self._agenda.add(finished, self._finish, flight, records, outcomes, finished == end)
+            self.agenda.add(finished, self.finish, flight, records, outcomes, finished == end)
 
     def _timed_steps(
         self, at: float, run: Mapping[R, int], outcomes: dict[R, StepOutcome]
@@ -95,7 +106,7 @@ class Runs(Generic[R]):
             elif self._scripted.isdisjoint(outputs):
                 takes, fails, blocks = max(map(self._takes.__getitem__, outputs)), False, False
             else:
-                own = {each: self._outcomes.next(each.key, started) for each in outputs}
+                own = {each: self.outcomes.next(each.key, started) for each in outputs}
                 outcomes |= own
                 takes, fails = (
                     max(each.takes for each in own.values()),
@@ -108,10 +119,10 @@ class Runs(Generic[R]):
             level_ends[level] = max(level_ends.get(level, at), finished)
             yield outputs, started, finished, fails
 
-    def _finish(
+    def finish(
         self, at: float, flight: Flight[R], landed: list[R], outcomes: Mapping[R, StepOutcome], is_last: bool
     ) -> None:
-        daemon = self._daemon
+        daemon = self.daemon
         daemon.land(flight, [each for each in landed if each not in outcomes] if outcomes else landed, at)
         for record in (each for each in landed if each in outcomes) if outcomes else ():
             version = None if outcomes[record].changed else SAME_VERSION
@@ -122,42 +133,6 @@ class Runs(Generic[R]):
                 daemon.land(flight, [record], at, version)
         if is_last:
             daemon.end(flight, at)
-
-    def backfill(self, at: float, parts: Mapping[R, int]) -> None:
-        """rivers runs one partition after another, oldest first, or all in a single run.
-
-        The scenario's outcome applies to the first run.
-        """
-        ((record, bits),) = parts.items()
-        log, outcome, finished = self.logs[record], self._outcomes.next(record.key, at), at
-        is_single_run = record.asset.backfill_policy == BackfillPolicy()
-        batches = log.batches[len(log.outcomes)] = []
-        for batch in [bits] if is_single_run else reversed(_batches(bits)):
-            started, finished = finished, finished + outcome.takes * (is_single_run or batch.bit_count())
-            failed, changed = (False, True) if batches else (outcome.failed, outcome.changed)
-            batches.append(
-                Execution(at, started, finished, Cause.CONDITION, failed, changed and not failed, batch)
-            )
-        log.add((at, at, finished), Cause.CONDITION, outcome.failed, bits)
-        self._daemon.set_backfill(parts, active=True)
-        self._next_batch(at, parts, iter(batches), {record: outcome})
-
-    def _next_batch(
-        self,
-        at: float,
-        backfill: Mapping[R, int],
-        batches: Iterator[Execution],
-        outcomes: Mapping[R, StepOutcome],
-    ) -> None:
-        (record,), batch = backfill, next(batches, None)
-        if batch is None:
-            self._daemon.set_backfill(backfill, active=False)
-            return
-        flight = self._daemon.start({record: batch.bits})
-        self._agenda.add(
-            batch.finished, self._finish, flight, [] if batch.failed else [record], outcomes, True
-        )
-        self._agenda.add(batch.finished, self._next_batch, backfill, batches, {})
 
 
 def _fails_blocking_check(record: Record, outcome: StepOutcome) -> bool:
@@ -176,10 +151,3 @@ def _steps(
         levels[number] = max(map(levels.__getitem__, parents)) + 1 if parents else 0
         steps.append((levels[number], number, outputs, parents))
     return sorted(steps)
-
-
-def _batches(bits: int) -> list[int]:
-    """Newest first, and the oldest partition by itself."""
-    *newer, oldest = positions(bits)
-    cuts = [*newer[:: -(-len(newer) // (MAX_BATCHES - 1))], oldest, oldest + 1]
-    return [bits & (1 << high) - (1 << low) for low, high in pairwise(cuts)]

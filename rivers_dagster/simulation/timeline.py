@@ -106,6 +106,20 @@ class RunLog:
         if self.space.partitioned:
             self.partitions.append(bits)
 
+    def add_backfill(self, at: float, bits: int) -> int:
+        """Log the request for a backfill, whose runs follow by `add_batch`. Returns its number."""
+        self.add((at, at, at), Cause.CONDITION, False, bits)
+        self.batches[len(self.outcomes) - 1] = []
+        return len(self.outcomes) - 1
+
+    def add_batch(self, number: int, batch: Execution) -> None:
+        if not self.batches[number]:
+            self.times[3 * number + 1] = batch.started
+        self.batches[number].append(batch)
+        self.times[3 * number + 2] = max(self.times[3 * number + 2], batch.finished)
+        if batch.failed:
+            self.outcomes[number] = _CODES[batch.cause, True, False]
+
     def requested(self, cause: Cause) -> list[float]:
         pairs = zip(self.times[::3], self.outcomes, strict=True)
         return list(dict.fromkeys(moment for moment, code in pairs if _OUTCOMES[code][0] is cause))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -14,6 +14,7 @@ from rivers_dagster.evaluation.records import R, Tags
 from rivers_dagster.evaluation.rivers.daemon import RiversDaemon
 from rivers_dagster.partitions.catalog import Catalog
 from rivers_dagster.partitions.spaces import Unsupported
+from rivers_dagster.simulation import backfills
 from rivers_dagster.simulation.arrivals import Times
 from rivers_dagster.simulation.merging import merged, stand_ins
 from rivers_dagster.simulation.plan import Plan
@@ -37,6 +38,7 @@ class World(Generic[R]):
         self._graph, self._noted = merged(plan.loadable, self._stand_in), noted
         self.daemon.load(self._graph, noted)
         self._runs = Runs(plan, self.daemon, self._agenda)
+        self._no_backfills = {each.name for each in plan.graph.sensors if not each.emit_backfills}
         self._next_tick = 0
         self._evaluated = 0
         self._add_dynamic_keys()
@@ -144,12 +146,17 @@ class World(Generic[R]):
     def tick(self, number: int) -> None:
         now = self._plan.start + number * self._plan.tick
         self._agenda.carry_out(now)
-        if requests := self.daemon.tick(now):
-            for parts, is_backfill in self.daemon.launches(requests):
-                if is_backfill:
-                    self._runs.backfill(now, parts)
-                else:
-                    self._runs.launch(now, parts, Cause.CONDITION, _REQUEST_TAGS[self._plan.engine])
+        requests: dict[Any, int] = self.daemon.tick(now)
+        tags = _REQUEST_TAGS[self._plan.engine]
+        if requests and self._plan.engine is Engine.DAGSTER:
+            requests = backfills.start_on_dagster(
+                cast(Any, self._runs), now, requests, tags, self._no_backfills
+            )
+        for parts, is_backfill in self.daemon.launches(requests) if requests else ():
+            if is_backfill:
+                backfills.start_on_rivers(self._runs, now, parts)
+            else:
+                self._runs.launch(now, parts, Cause.CONDITION, tags)
         self._next_tick = number + 1
         self._evaluated += 1
 

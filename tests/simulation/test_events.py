@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from rivers_dagster import RiversDagsterError, simulate
+from rivers_dagster import RiversDagsterError, audit, simulate
 from rivers_dagster.conditions import DagsterCondition as D
-from rivers_dagster.graph import Check, DynamicKeys
-from tests.parity.harness import asset, daily, graph, play_rivers
+from rivers_dagster.graph import Check, DynamicKeys, MappingKind, PartitionMapping
+from tests.parity.harness import asset, daily, graph, hourly, play_rivers
 from tests.parity.harness.trace import START
 
 
@@ -141,3 +141,22 @@ def test_a_single_run_backfill_is_one_run_as_on_rivers(tmp_path):
 
     assert (tmp_path / "calls").read_text().split() == [str(len(run.partitions))]
     assert run.finished - run.started == timedelta(minutes=1)
+
+
+def test_a_dagster_backfill_runs_each_partition_after_those_that_it_reads():
+    days, once = daily("2026-01-02"), D.missing() & ~D.in_progress()
+    yesterday = PartitionMapping(MappingKind.TIME_WINDOW, -1, -1)
+    target = graph(
+        "dagster",
+        asset("hours", "", once, partitions=hourly("2026-01-02T00:00")),
+        asset("total", {"hours": None, "total": yesterday}, once, partitions=days),
+    )
+    scenario = {"start": "2026-01-05T00:00:10", "days": 0.02, "history": "cold"}
+
+    timeline = simulate(target, scenario)
+
+    log, (request,) = timeline.log("total"), timeline.runs("total")
+    steps = [(each.started - each.requested, *log.space.keys(each.bits)) for each in log.executions()]
+    assert steps == [(60, "2026-01-02"), (120, "2026-01-03"), (180, "2026-01-04")]
+    assert (len(request.partitions), f"{request.finished:%H:%M}") == (3, "00:04")
+    assert audit(target, scenario) == []

@@ -19,7 +19,6 @@ from rivers_dagster.conditions.edit import unlabelled
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Dep
-from rivers_dagster.partitions.links import union
 from rivers_dagster.simulation.timeline import Cause, Execution
 
 RULE = Rule("partition-too-early", Severity.ERROR, "A partition is built before one that it reads is there.")
@@ -76,8 +75,6 @@ def _early_reads(study: Study, key: str, dep: Dep) -> Iterator[_EarlyRead]:
             available |= landings.pop().bits
         needed = link.up(run.bits) & defined & ~(run.bits if dep.key == key else 0)
         absent = needed & ~available
-        if absent and study.engine is Engine.DAGSTER:
-            absent &= ~_backfilled_with(run, landings)
         is_closed = own is not None and own.span(run.bits)[1] <= run.started
         if own and not is_closed and needed & available:
             continue  # A window that is still open is meant to be built from what there is so far.
@@ -90,14 +87,6 @@ def _early_reads(study: Study, key: str, dep: Dep) -> Iterator[_EarlyRead]:
             yield _EarlyRead(run, dep, absent, _Lack.UNBUILT, run.started)
         elif needed and theirs and is_closed and (ends := theirs.span(needed)[1]) > run.started:
             yield _EarlyRead(run, dep, newest(needed), _Lack.INCOMPLETE, ends)
-
-
-def _backfilled_with(run: Execution, parent_runs: list[Execution]) -> int:
-    """Dagster makes one backfill, parents first, of a tick that asks for several partitions of an asset."""
-    bits = union(
-        each.bits for each in parent_runs if each.requested == run.requested and each.cause is run.cause
-    )
-    return bits if run.cause is Cause.CONDITION and max(bits.bit_count(), run.bits.bit_count()) > 1 else 0
 
 
 def _automated_runs(study: Study, key: str) -> Iterator[Execution]:

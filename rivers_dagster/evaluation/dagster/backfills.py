@@ -42,6 +42,13 @@ class Backfill:
 
     def next_runs(self, limit: int) -> list[PlannedRun]:
         """Up to `limit` runs whose parents are done or in the same run. They count as requested."""
+        runs = list(islice(_runs(self.ready()), limit))
+        for run in runs:
+            add(self.requested, run.assets, run.bits)
+        return runs
+
+    def ready(self) -> Subsets:
+        """The partitions that can be requested now."""
         waiting, ready = self.in_progress(), Subsets()
         for record in sorted(waiting, key=attrgetter("step", "rank")):
             if record in ready:
@@ -51,10 +58,7 @@ class Backfill:
             for output in unit:
                 bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready)
             ready |= dict.fromkeys(unit, bits)
-        runs = list(islice(_runs(ready), limit))
-        for run in runs:
-            add(self.requested, run.assets, run.bits)
-        return runs
+        return ready
 
     def _runnable(self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets) -> int:
         follows_request = any(ready.get(dep) for dep, _ in record.deps)
