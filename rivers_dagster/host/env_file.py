@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from rivers_dagster.errors import RiversDagsterError
+
 _LOADED = "RIVERS_DAGSTER_ENV_FILE"
 """Names the file, so that child processes do not load it again over what has been set since."""
 
@@ -15,11 +17,15 @@ def load_env_file() -> bool:
         return False
     from dotenv import dotenv_values  # not at the top, as most commands never need it
 
-    values = {
-        name: text for name, text in dotenv_values(path, encoding="utf-8-sig").items() if text is not None
-    }
-    is_changed = any(os.environ.get(name) != text for name, text in values.items())
-    os.environ.update(values | {_LOADED: str(path)})
+    try:
+        read = dotenv_values(path, encoding="utf-8-sig")
+        values = {name: text for name, text in read.items() if text is not None}
+        is_changed = any(os.environ.get(name) != text for name, text in values.items())
+        os.environ.update(values | {_LOADED: str(path)})
+    except ValueError as error:  # its own text would quote the file, which holds secrets
+        raise RiversDagsterError(
+            f"{path} cannot be loaded ({type(error).__name__}). Save it as UTF-8, and use a UTF-8 locale."
+        ) from None
     return is_changed
 
 

@@ -30,6 +30,7 @@ from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
+from rivers_dagster.in_rivers.step_limits import with_limits
 from rivers_dagster.in_rivers.units import split_into_steps
 
 
@@ -111,8 +112,11 @@ class Assembly:
                 name += "_job"
             partitions = read_partitions(job.ops.partitions_def) if job.ops.partitions_def else None
             return AssetNode(name, partitions=partitions)
-        if any(check.asset_key not in job.assets for check in job.checks):
-            return AssetNode(f"{job.name}_checks")
+        if checks := [check for check in job.checks if check.asset_key not in job.assets]:
+            graph = self.project.repository.asset_graph
+            read = {dep.asset_key for check in checks for dep in graph.get_check_spec(check).additional_deps}
+            deps = sorted(key.to_user_string() for key in read & job.assets)
+            return AssetNode(f"{job.name}_checks", tuple(map(AssetEdge, deps)))
         return None
 
     def repository(self, choices: Choices, separator: str, options: Mapping[str, Any]) -> rs.CodeRepository:
@@ -134,6 +138,7 @@ class Assembly:
             dagster.job(self.job_steps[job.name], job) for job in self.jobs if job.name in self.job_steps
         )
         executor = options.get("default_executor") or self._executor(self.execution)
+        steps = list(with_limits(steps, self.project, self.execution, self.jobs))
         builder = AssetBuilder(steps, automation, conditions, executor)
         assets = [*builder.assets(), *plain]
         conditions.attach()

@@ -79,11 +79,6 @@ def executors(chosen: Sequence[Execution]) -> Iterator[Finding]:
             f"Steps will run on this machine, not on the executor {some(others)}. "
             "Pass `default_executor` to choose a rivers one."
         )
-    if any(each.limits_by_tag for each in chosen):
-        yield SETTING.finding(
-            "rivers does not follow the executor's tag_concurrency_limits, so those steps can run together. "
-            "Give them a `pool`, and pass its limit in `pool_limits`."
-        )
 
 
 def run_tags(jobs: Sequence[DeclaredJob]) -> Iterator[Finding]:

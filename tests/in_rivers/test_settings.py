@@ -1,6 +1,8 @@
 """Dagster's settings for how runs and steps are carried out: each is kept, or named."""
 
 import os
+import time
+from collections import Counter
 from datetime import timedelta
 
 import dagster as dg
@@ -8,7 +10,7 @@ import pytest
 
 from rivers_dagster import RiversDagsterError, from_dagster
 from rivers_dagster.in_rivers import DiffersOnRivers
-from tests.in_rivers.support import key, on_rivers, resolved
+from tests.in_rivers.support import key, on_rivers, resolved, wait_for
 
 SERIAL = [{"in_process": {}}, {"multiprocess": {"max_concurrent": 1}}]
 BY_TAG = {"tag_concurrency_limits": [{"key": "db", "limit": 1}]}
@@ -59,11 +61,6 @@ def test_pools_hold_jobs_of_ops_and_the_older_tag(dagster_home):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"executor": dg.multiprocess_executor.configured(BY_TAG)}, "tag_concurrency_limits"),
-        (
-            {"jobs": [dg.define_asset_job("j", config={"execution": {"config": {"multiprocess": BY_TAG}}})]},
-            "tag_concurrency_limits",
-        ),
         ({"jobs": [dg.define_asset_job("j", tags={"dagster/max_retries": 2})]}, "max_retries of j"),
         ({"jobs": [dg.define_asset_job("j", run_tags={"dagster/max_runtime": 60})]}, "max_runtime of j"),
         (
@@ -104,3 +101,25 @@ def test_the_tags_of_an_event_are_there_in_a_later_run():
 def test_what_the_definitions_give_cannot_be_passed_again():
     with pytest.raises(RiversDagsterError, match="`resources` come from the Dagster definitions"):
         from_dagster(dg.Definitions(pids), resources={})
+
+
+def test_an_executors_tag_limit_keeps_steps_apart():
+    running, most = set(), Counter()
+
+    def step(context):
+        running.add(name := context.asset_key.path[0])
+        if name == "free":  # it has no tag, so it can run beside one that has
+            wait_for(lambda: len(running) > 1 or most["tagged"])
+        else:
+            time.sleep(0.5)
+            most["tagged"] = max(most["tagged"], len(running - {"free"}))
+        running.remove(name)
+
+    assets = [dg.asset(name=name, op_tags={"db": name})(step) for name in "ab"] + [
+        dg.asset(name="free")(step)
+    ]
+    executor = dg.multiprocess_executor.configured({**BY_TAG, "max_concurrent": 3})
+    job = dg.define_asset_job("all", executor_def=executor)
+    repo = resolved(from_dagster(dg.Definitions(assets, jobs=[job])))
+    assert repo.get_job("all").execute().success
+    assert most == {"tagged": 1}

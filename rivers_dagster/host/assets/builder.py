@@ -17,6 +17,7 @@ from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.runtime import has_failed
 from rivers_dagster.host.selection import Catalog, reach
 from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
+from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.model import Step, StepBody
 from rivers_dagster.host.steps.preflight import Preflight
 from rivers_dagster.host.steps.threads import thread_limit
@@ -65,6 +66,7 @@ class StepDefinition:
     inputs: Mapping[str, object] = field(default_factory=dict)
     """The type of each asset that rivers loads itself."""
     pools: Mapping[str, int] = field(default_factory=dict)
+    limits: Mapping[str | None, StepLimits] = field(default_factory=dict)
     hooks: Sequence[rs.Hook] = ()
     actions: Sequence[rs.AssetAction] = ()
     condition: rs.AutomationCondition | None = None
@@ -136,6 +138,7 @@ class AssetBuilder:
             deps,
             frozenset(self._unreliable.intersection(dep for some in deps.values() for dep in some)),
             is_multi,
+            limits=step.limits,
             holds_outputs=not is_multi or _has_checks(step) or bool(step.hooks) or is_retried,
             rivers_retries=step.rivers_retries and not is_multi,
         )

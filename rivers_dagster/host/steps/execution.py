@@ -13,6 +13,7 @@ from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps import records
 from rivers_dagster.host.steps.batches import batches
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED, FinalFailure, StepFailed, failure_of
+from rivers_dagster.host.steps.limits import turn
 from rivers_dagster.host.steps.model import (
     SKIPPED,
     Output,
@@ -65,12 +66,13 @@ class StepExecution:
         elif halt is Halt.SKIPPED:
             _log.info("Skipped: an upstream output was not produced.")
         else:
-            yield from self._run_batches(deps)
+            run = self.host.run(self.call.run_id)
+            with turn(self.host, run.id, self.step.limits.get(run.job_name, self.step.limits.get(None, {}))):
+                yield from self._run_batches(deps, run.tags)
         yield from self._finish()
 
-    def _run_batches(self, deps: set[str]) -> Iterator[Output]:
-        tags, partitions = self.host.run(self.call.run_id).tags, self.call.partitions
-        skipped = skipped_assets(tags)
+    def _run_batches(self, deps: set[str], tags: Mapping[str, str]) -> Iterator[Output]:
+        partitions, skipped = self.call.partitions, skipped_assets(tags)
         keys = [key for key in self.call.keys if key not in skipped]
         call = replace(self.call, keys=keys, checked=[key for key in self.call.keys if key in skipped])
         self._failed_partitions = dict.fromkeys(self._failed_upstream(deps), UPSTREAM_FAILED)

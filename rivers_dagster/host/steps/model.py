@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from rivers_dagster.graph import Partitions
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.records import CheckRecord, StepFailure
 from rivers_dagster.host.triggers.requests import AssetEvent
 from rivers_dagster.host.workers.definitions import SharedDefinitions
@@ -113,6 +114,8 @@ class Step:
     unreliable_deps: frozenset[str]
     """The deps that can fail or be skipped without rivers holding this step back."""
     is_multi: bool
+    limits: Mapping[str | None, StepLimits]
+    """By the job whose executor sets them, and under None for the default executor."""
     holds_outputs: bool
     """Its events wait for its end: for its checks, its hooks, or the result of a retry."""
     rivers_retries: bool

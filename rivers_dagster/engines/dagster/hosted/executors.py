@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from rivers_dagster.host.runs.settings import TagLimit
+
 _EITHER = "multi_or_in_process_executor"
 
 
@@ -13,7 +15,7 @@ _EITHER = "multi_or_in_process_executor"
 class Execution:
     workers: int | None = None
     """1 for the in-process executor, and None if the machine decides."""
-    limits_by_tag: bool = False
+    tag_limits: tuple[TagLimit, ...] = ()
     foreign: str | None = None
     """The executor's name, if it is not one of Dagster's local ones."""
 
@@ -31,7 +33,13 @@ def execution(executor: object, run_config: Mapping[str, Any]) -> Execution:
     options = (options.get("multiprocess") or {}) if name == _EITHER else options
     limit = options.get("max_concurrent")
     workers = limit if isinstance(limit, int) and limit > 0 else None
-    return Execution(workers, bool(options.get("tag_concurrency_limits")))
+    return Execution(workers, tuple(map(_tag_limit, options.get("tag_concurrency_limits") or ())))
+
+
+def _tag_limit(entry: Mapping[str, Any]) -> TagLimit:
+    if isinstance(value := entry.get("value"), Mapping):
+        return TagLimit(entry["key"], entry["limit"], per_unique_value=value["applyLimitPerUniqueValue"])
+    return TagLimit(entry["key"], entry["limit"], value)
 
 
 def pools(node: dg.OpDefinition | dg.GraphDefinition | Any) -> list[str]:
