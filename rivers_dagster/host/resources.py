@@ -24,13 +24,13 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.config import (
     Config,
     DeferredValue,
+    EnvVar,
     from_run_config,
     launch_model,
     resolved,
     schema_model,
     schema_values,
     step_config,
-    to_run_config,
 )
 
 
@@ -164,9 +164,18 @@ def survives_transport(value: object) -> bool:
         return False
     try:
         copy = kind.model_validate_json(value.model_dump_json(warnings="error"))
-        return vars(copy) == vars(value) and to_run_config(vars(copy)) == to_run_config(vars(value))
+        return _contents(copy) == _contents(value)
     except (ValueError, TypeError):
         return False
+
+
+def _contents(value: object) -> object:
+    """For comparing, where an `EnvVar` must differ from its text."""
+    if isinstance(value, BaseModel):
+        return type(value), _contents(vars(value) | (value.model_extra or {}))
+    if isinstance(value, dict):
+        return {key: _contents(each) for key, each in value.items()}
+    return list(map(_contents, value)) if isinstance(value, list) else (isinstance(value, EnvVar), value)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from rivers_dagster.findings import Finding, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph
 from rivers_dagster.host.assets.builder import AssetBuilder, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
+from rivers_dagster.host.assets.splitting import split_into_steps
 from rivers_dagster.host.automation.choices import Choices
 from rivers_dagster.host.automation.plan import Conditions
 from rivers_dagster.host.automation.switches import Switches
@@ -31,7 +32,6 @@ from rivers_dagster.in_rivers import differences, triggers
 from rivers_dagster.in_rivers.project import Project
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 from rivers_dagster.in_rivers.step_limits import with_limits
-from rivers_dagster.in_rivers.units import split_into_steps
 
 
 @dataclass

@@ -67,7 +67,7 @@ class DagsterBody:
         for op in sorted(ops, key=lambda op: op.name):
             yield from missing_config(op, config.get("ops") or {}, op.name, "ops")
         used = {key for asset in computed for key in project.dialog.resource_keys(asset)}
-        for key in sorted(used.intersection(setting.resources) - query.launched_resources):
+        for key in sorted(used.intersection(setting.resources) - query.launched_resources.keys()):
             yield from missing_config(setting.resources[key], config.get("resources") or {}, key, "resources")
 
     def execute(self, call: StepCall, host: Host) -> Iterator[StepEvent]:

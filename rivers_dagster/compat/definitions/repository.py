@@ -22,6 +22,7 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.graph import Graph
 from rivers_dagster.host.assets.builder import AssetBuilder
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
+from rivers_dagster.host.assets.splitting import split_around_others
 from rivers_dagster.host.automation.choices import Choices, Modes, Replacements
 from rivers_dagster.host.automation.plan import Conditions, with_sensors
 from rivers_dagster.host.automation.switches import Switches
@@ -180,6 +181,8 @@ class Project:
     def graph(self) -> Graph:
         nodes = {**self.foreign, **self.nodes}
         assets = {node.key: described(node, one, nodes) for one in self.declared for node in one.nodes}
+        split = split_around_others(nodes).items()
+        assets |= {key: replace(assets[key], siblings=siblings) for key, siblings in split if key in assets}
         return Graph(Engine.DAGSTER, assets)
 
     def load(

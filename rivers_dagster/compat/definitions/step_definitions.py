@@ -1,7 +1,8 @@
 """Describing each ported definition to the host, which builds its rivers asset."""
 
 import inspect
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, Store
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.assets.splitting import split_around_others
 from rivers_dagster.host.config import launch_model
 from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.repository import Automation
@@ -50,7 +52,9 @@ class PortedSteps:
                 store.pool.require(key, node.key)
 
     def definitions(self) -> list[StepDefinition]:
-        return [self._step(one) for one in self._declared if not _is_plain(one)]
+        split = split_around_others({**self._store.foreign, **self._store.nodes})
+        steps = (self._step(one) for one in self._declared if not _is_plain(one))
+        return [part for step in steps for part in _parts(step, split)]
 
     def plain_assets(self) -> list[rs.Asset]:
         """rivers' own graph assets and external assets, which it runs by itself."""
@@ -132,6 +136,18 @@ class PortedSteps:
 def _check_pools(declared: Declared) -> dict[str, int]:
     """A check runs in its asset's step, which therefore holds the check's pool too."""
     return {check.pool: 1 for node in declared.nodes for check in node.checks if check.pool}
+
+
+def _parts(step: StepDefinition, split: Mapping[str, frozenset[str]]) -> list[StepDefinition]:
+    """A step for each group of outputs that can run at one point of the graph."""
+    if step.nodes[0].key not in split:
+        return [step]
+    groups = defaultdict(list)
+    for output in step.outputs:
+        node = replace(output.node, siblings=split[output.node.key])
+        groups[node.siblings or node.key].append(replace(output, node=node))
+    numbered = enumerate(groups.values(), 1)
+    return [replace(step, outputs=outputs, name=f"{step.name}_{number}") for number, outputs in numbered]
 
 
 def _is_plain(declared: Declared) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from rivers_dagster.compat.definitions.nodes import Declared
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.host.assets.nodes import AssetEdge
-from rivers_dagster.host.config import missing_entries, missing_in_step, unset_variables
+from rivers_dagster.host.config import missing_entries, missing_in_step, unknown_entries, unset_variables
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.resources import PartialResource, Provider, Resource
 from rivers_dagster.host.steps.model import ConfigQuery
@@ -25,9 +25,12 @@ def missing_config(
             yield from missing_in_step(body.config, entry, body.op_name)
         managers = map(store.manager, [*declared.inputs.values(), AssetEdge(key)])
         keys.update(body.resources, body.options.resources, filter(None, managers))
-    for key in sorted(keys - query.launched_resources):
+    for key in sorted(keys - query.launched_resources.keys()):
         given = ((run_config.get("resources") or {}).get(key) or {}).get("config")
         yield from _missing_in_resource(store.pool.definitions.get(key), given, f"resources.{key}.config")
+    for key, fields in query.launched_resources.items():
+        if isinstance(definition := store.pool.definitions.get(key), Resource):
+            yield from unknown_entries(type(definition), fields, f"resources.{key}")
 
 
 def _missing_in_resource(definition: object, given: Mapping[str, object] | None, path: str) -> list[str]:

@@ -11,6 +11,7 @@ from rivers_dagster.host.config.run_configs import (
     over_defaults,
     run_config,
     step_config,
+    unknown_entries,
     validate_run_config,
 )
 from rivers_dagster.host.config.schemas import Field, schema_model, schema_values
@@ -34,6 +35,7 @@ __all__ = [
     "schema_values",
     "step_config",
     "to_run_config",
+    "unknown_entries",
     "unset_variables",
     "validate_run_config",
 ]

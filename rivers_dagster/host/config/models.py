@@ -63,10 +63,13 @@ class Config(BaseModel):
     @model_serializer(mode="wrap", when_used="json")
     def _keep_env_vars(self, serialize: Callable[[object], Any]):  # type: ignore[no-untyped-def]
         """rivers copies a resource as JSON. With a return type, pydantic would take that for the schema."""
-        written = serialize(self)
-        for name, field in type(self).model_fields.items():
-            if holds_env_var(value := vars(self).get(name)):
-                written |= {key: to_run_config(value) for key in (name, field.alias) if key in written}
+        fields = type(self).model_fields
+        variables = {name: vars(self)[name] for name in fields if holds_env_var(vars(self).get(name))}
+        # pydantic would warn of the text that stands in an `int` field.
+        numbers = (name for name in variables if fields[name].annotation is not str)
+        written = serialize(self.model_copy(update=dict.fromkeys(numbers)) if variables else self)
+        for name, value in variables.items():
+            written |= {key: to_run_config(value) for key in (name, fields[name].alias) if key in written}
         return written
 
     def __hash__(self) -> int:

@@ -121,6 +121,16 @@ def missing_entries(model: type[BaseModel], config: RunConfig | None, path: str)
     return [*reader.missing, *unset_variables(values)]
 
 
+def unknown_entries(model: type[BaseModel], keys: Collection[str], path: str) -> list[str]:
+    """pydantic would pass over a misspelt key, and run with the default."""
+    fields, validator = model.model_fields, _RunConfigValidator()
+    known = (*fields, *(field.alias for field in fields.values() if field.alias))
+    validator.entries(
+        dict.fromkeys(keys), None if model.model_config.get("extra") == "allow" else known, path
+    )
+    return validator.problems
+
+
 def _resource_model(definition: object) -> type[BaseModel] | None:
     if isinstance(definition, Config) and isinstance(definition, rs.Resource):
         return type(definition)

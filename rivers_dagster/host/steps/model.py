@@ -1,6 +1,6 @@
 """What passes between the host and the body of a step. All of it can be sent to another process."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -78,7 +78,8 @@ class ConfigQuery(NamedTuple):
     """The assets whose own config is to be checked."""
     assets: Sequence[str]
     """Those whose resources are."""
-    launched_resources: frozenset[str]
+    launched_resources: Mapping[str, Collection[str]]
+    """The fields that a launch sets, by resource."""
 
 
 class StepBody(Protocol):

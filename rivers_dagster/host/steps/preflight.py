@@ -31,16 +31,19 @@ class Preflight:
         host, run = self._host, self._host.run(run_id)
         skipped = skipped_assets(run.tags)
         assets = [key for key in run.assets if key in self._bodies and key not in skipped]
-        if len(assets) < 2 or (record := host.storage.get_run(run.id)) is None:
+        if (record := host.storage.get_run(run.id)) is None:
+            return
+        launch = record.config or {}
+        resources = launch.get("resources") or {}
+        if len(assets) < 2 and not resources:
             return  # a lone step finds out by itself
         if run.job_name and record.partition_key and "dagster/partition" not in run.tags:
             return  # the job may give each of the run's partitions its own config
-        launch = record.config or {}
         configured = set(map(host.names.key, launch.get("assets") or ()))
         by_route = defaultdict(list)
         for key in assets:
             by_route[type(self._bodies[key])].append(key)
         for keys in by_route.values():
             steps = [key for key in keys if configured.isdisjoint([key, *host.catalog.nodes[key].siblings])]
-            query = ConfigQuery(run_id, steps, keys, frozenset(launch.get("resources") or ()))
+            query = ConfigQuery(run_id, steps, keys, resources)
             yield from self._bodies[keys[0]].missing_config(query, host)

@@ -9,8 +9,10 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
+from rivers_dagster.host.assets.nodes import AssetNode
 from rivers_dagster.host.partitions.mappings import needs_mapping
 
 
@@ -39,6 +41,23 @@ def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
         for key, asset in graph.assets.items()
     }
     return replace(graph, assets=assets)
+
+
+def split_around_others(nodes: Mapping[str, AssetNode]) -> dict[str, frozenset[str]]:
+    """The new `siblings` of the outputs of each multi-asset that another asset stands in the middle of."""
+    if not any(node.can_subset and node.siblings for node in nodes.values()):
+        return {}
+    assets = {
+        key: Asset(
+            key,
+            tuple(Dep(edge.key) for edge in node.deps if edge.key in nodes),
+            siblings=frozenset(node.siblings),
+            can_subset=node.can_subset,
+        )
+        for key, node in nodes.items()
+    }
+    split = split_into_steps(Graph(Engine.DAGSTER, assets)).assets
+    return {key: one.siblings for key, one in split.items() if one.siblings | {key} < assets[key].siblings}
 
 
 def _is_free(asset: Asset, fixed: Collection[str]) -> bool:
