@@ -86,6 +86,20 @@ from rivers_dagster.host.asset_keys import AssetKey, key, keys
 from rivers_dagster.host.automation.conditions import DagsterCondition, defer
 from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.config import Config, EnvVar, Field, PermissiveConfig, run_config
+from rivers_dagster.host.history.queries import Instance
+from rivers_dagster.host.history.types import (
+    AssetRecordsFilter,
+    DagsterEvent,
+    DagsterEventType,
+    DagsterRun,
+    DagsterRunStatus,
+    EventLogRecord,
+    EventRecordsFilter,
+    RunRecord,
+    RunsFilter,
+    RunStatusChangeRecordsFilter,
+)
+from rivers_dagster.host.history.types import EventLogEntry as MaterializationEvent
 from rivers_dagster.host.metadata import MetadataValue, metadata, static_metadata, table_column, table_schema
 from rivers_dagster.host.partitions.definitions import (
     MultiPartitionKey,
@@ -107,9 +121,10 @@ from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.resources import Resource, ResourceContext, get_logger, resource, values_resource
 from rivers_dagster.host.runs.job_references import job_name
 from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, asset_job
+from rivers_dagster.host.runs.settings import RunSettings, TagLimit, number_in_environment
 from rivers_dagster.host.selection import Selection
-from rivers_dagster.host.storage.history import MaterializationEvent
 from rivers_dagster.host.triggers.event_sensors import asset_tick, run_status_tick
+from rivers_dagster.host.triggers.multi_asset_sensors import multi_asset_tick
 from rivers_dagster.host.triggers.requests import (
     AddPartitions,
     AssetMaterialization,
@@ -130,6 +145,7 @@ __all__ = [
     "AssetKey",
     "AssetMaterialization",
     "AssetObservation",
+    "AssetRecordsFilter",
     "Bundle",
     "Check",
     "CheckError",
@@ -141,12 +157,18 @@ __all__ = [
     "Config",
     "ConfigurableIOManager",
     "DagsterCondition",
+    "DagsterEvent",
+    "DagsterEventType",
+    "DagsterRun",
+    "DagsterRunStatus",
     "DeletePartitions",
     "Dep",
     "DynamicOut",
     "DynamicOutput",
     "EnvVar",
     "ExpectationResult",
+    "EventLogRecord",
+    "EventRecordsFilter",
     "Failure",
     "Field",
     "FilesystemIOManager",
@@ -158,6 +180,7 @@ __all__ = [
     "IdentityPartitionMapping",
     "In",
     "InputContext",
+    "Instance",
     "InvalidPropertyError",
     "LastPartitionMapping",
     "MaterializationEvent",
@@ -175,12 +198,17 @@ __all__ = [
     "Resource",
     "ResourceContext",
     "RetryRequested",
+    "RunRecord",
     "RunRequest",
+    "RunSettings",
+    "RunStatusChangeRecordsFilter",
+    "RunsFilter",
     "Selection",
     "SensorResult",
     "Spec",
     "SpecificPartitionsPartitionMapping",
     "StaticPartitionMapping",
+    "TagLimit",
     "TickContext",
     "TimeWindow",
     "TimeWindowPartitionMapping",
@@ -230,7 +258,9 @@ __all__ = [
     "metadata",
     "monthly_partitions",
     "multi_asset_check",
+    "multi_asset_tick",
     "multi_partitions",
+    "number_in_environment",
     "op",
     "op_job",
     "outputs",

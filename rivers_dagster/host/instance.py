@@ -1,36 +1,37 @@
 """What steps and triggers need from the repository that they run in, and rivers does not hand them."""
 
+import os
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import lru_cache
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host import asset_keys
 from rivers_dagster.host.config import over_defaults
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import key_texts, partition_tags
 from rivers_dagster.host.runs import positional_requests, stages
 from rivers_dagster.host.runs.jobs import JobPlan
+from rivers_dagster.host.runs.owners import Ownership
 from rivers_dagster.host.runs.run_requests import RequestReader, RunConfig, StoredRunRequest, request_id
 from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.selection import Catalog
 from rivers_dagster.host.storage import dynamic_partitions as dynamic
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
-from rivers_dagster.host.storage.history import MaterializationEvent, materialization_event
 from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.storage.run_records import PARENT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent
 
 if TYPE_CHECKING:
     from rivers_dagster.host.automation.plan import Conditions
+    from rivers_dagster.host.runs.admission import Gate
     from rivers_dagster.host.runs.launcher import Launcher
     from rivers_dagster.host.triggers.trigger import Trigger
 
@@ -72,10 +73,18 @@ class Host:
         self.triggers: dict[tuple[str, str], Trigger] = {}
         """By kind and name."""
         self.conditions: Conditions | None = None
+        self.check_config: Callable[[Host, StoredRunRequest], None] = lambda host, request: None
+        """Raises if the ported steps of the request cannot run with its config."""
         self.settings = RunSettings()
         self.run_queue: rs.RunQueueConfig | None = None
         self.launcher: Launcher | None = None
-        """Set in the daemon's process."""
+        """Set in the daemon's process, as is `gate`."""
+        self.gate: Gate | None = None
+        self.pools: Mapping[str, Collection[str]] = {}
+        """Of each asset that has any, by its name in rivers."""
+        self.runs_on_kubernetes = False
+        self.ownership = Ownership()
+        self._begun: dict[str, None] = {}
         self.location = key_values.code_location()
         self.is_preview = False
         self._previewed_partitions: dict[str, dict[str, None]] = {}
@@ -106,7 +115,7 @@ class Host:
         """Call a module-level function here, from whichever process."""
         return question(self, *args, **kwargs)
 
-    def for_preview(self) -> "Host":
+    def for_preview(self) -> Self:
         """A view that keeps its changes to itself."""
         view = copy(self)
         view.is_preview, view._previewed_partitions = True, {}
@@ -131,11 +140,27 @@ class Host:
         return {**self._plan(request.job_name).tags, **partition, **request.tags}
 
     def pools_of(self, keys: Iterable[str]) -> set[str]:
-        records = filter(None, map(self.storage.get_asset_record, keys))
-        return {pool for record in records for pool, _ in record.pool}
+        return {pool for key in keys for pool in self.pools.get(self.names.name(key), ())}
 
-    def start_step(self, run_id: str) -> None:
-        """Called before any of a step's code runs."""
+    def start_step(self, run_id: str, step_names: Collection[str]) -> None:
+        """Call it before any of a step's code runs. `step_names` are those of its assets in rivers."""
+        if run_id in self._begun or not isinstance(self.repository, rs.CodeRepository):
+            return
+        if "RIVERS_RUN_ID" in os.environ:  # a Kubernetes pod of the run, which may end before the run does
+            return
+        is_limited = self.settings.tag_concurrency_limits or self.settings.pool_granularity == "run"
+        if self.gate and is_limited and self.is_daemon_run(self.storage.get_run(self.run(run_id).id)):
+            self.gate.wait(run_id, step_names)
+        self.ownership.claim(self.storage, run_id, time.time())
+        self._begun = dict.fromkeys([*list(self._begun)[-1023:], run_id])
+
+    def is_daemon_run(self, record: rs.RunRecord | None) -> bool:
+        """From a trigger, or through the queue. A call such as `repo.materialize()` is neither."""
+        if record is None:
+            return False
+        if request_id(record) or record.launched_by.kind in ("sensor", "schedule", "condition"):
+            return True
+        return any(each.event_type == "RunQueued" for each in self.storage.get_events_for_run(record.run_id))
 
     def _plan(self, job_name: str | None) -> JobPlan:
         return self.jobs.get(job_name or "", JobPlan(()))
@@ -214,21 +239,6 @@ class Host:
     def data_version(self, key: str) -> str | None:
         record = self.storage.get_asset_record(key)
         return record.last_data_version if record else None
-
-    def get_run_stats(self, run_id: str) -> SimpleNamespace:
-        record = self.storage.get_run(run_id)
-        return SimpleNamespace(run_id=run_id, start_time=record.start_time / 1e9 if record else None)
-
-    def get_latest_materialization_event(self, asset_key: Any) -> MaterializationEvent | None:
-        node = self.catalog.nodes.get(name := asset_keys.key(asset_key))
-        event = self.storage.get_latest_materialization(name)
-        return materialization_event(event, node.partitions if node else None) if event else None
-
-    def get_materialized_partitions(self, asset_key: Any) -> set[str]:
-        node = self.catalog.nodes.get(name := asset_keys.key(asset_key))
-        if node is None or node.partitions is None:
-            return set()
-        return set(key_texts(node.partitions, self.storage.get_materialized_partitions(name)))
 
     def get_dynamic_partitions(self, partitions_def_name: str) -> list[str]:
         if partitions_def_name in self._previewed_partitions:

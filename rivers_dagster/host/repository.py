@@ -11,6 +11,7 @@ from rivers_dagster.host import asset_keys
 from rivers_dagster.host.assets import launch_dialog
 from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.runs import stages
 from rivers_dagster.host.runs.job_references import plain_name
@@ -55,7 +56,7 @@ class Automation:
         self.jobs = {job.name: job for job in (*implied, *jobs)}
         plans = {name: job.plan(self.catalog) for name, job in self.jobs.items() if isinstance(job, AssetJob)}
         self.names = Names(nodes.keys(), separator)
-        self.host = Host(self.catalog, plans, self.names)
+        self.host = Instance(self.catalog, plans, self.names)
         self.runtime = Runtime.of(self.host)
         self.actionless = actionless
         self._monitor: Monitor | None = None
@@ -78,7 +79,7 @@ class Automation:
     def actions(self, key: str) -> list[rs.AssetAction]:
         """The actions that the asset must be built with."""
         staged = [stages.ACTION] if key in self._has_stages else []
-        return [*staged, REPORT] if self.sensors or self.catalog.nodes[key].external else staged
+        return [*staged, REPORT]
 
     def repository(
         self,
@@ -92,6 +93,11 @@ class Automation:
             assets = [*assets, rs.Asset(name=ANY_JOB, actions=[stages.ACTION])(_nothing)]
         host.settings = run_settings or RunSettings()
         host.run_queue = options.setdefault("run_queue", host.settings.run_queue())
+        host.runs_on_kubernetes = bool((backend := options.get("run_backend")) and backend.is_kubernetes())
+        host.pools = _pools(assets)
+        if (limit := host.settings.default_pool_limit) is not None:
+            pools = (pool for own in host.pools.values() for pool in own)
+            options["pool_limits"] = dict.fromkeys(pools, limit) | (options.get("pool_limits") or {})
         monitors = [monitor_sensor(self._monitor_of, self._shown(self.catalog.nodes))] if assets else []
         options["default_executor"] = with_thread_limit(options.get("default_executor"))
         if is_server():
@@ -176,6 +182,13 @@ class Automation:
             copied = _copy(schedule, "cron_schedule", "timezone")
             return rs.Schedule(tick, job_name=plain_name(schedule.job_name), **copied)
         return rivers_schedule(self._trigger(schedule, tick), self._monitor_of)
+
+
+def _pools(assets: Iterable[rs.Asset]) -> dict[str, list[str]]:
+    outputs = (output for asset in assets for output in getattr(asset, "output_defs", None) or [asset])
+    return {
+        each.name: [pool for pool, _ in pools] for each in outputs if (pools := getattr(each, "pool", None))
+    }
 
 
 def _copy(trigger: rs.Sensor | rs.Schedule, *own: str) -> dict[str, Any]:

@@ -9,8 +9,8 @@ import rivers as rs
 
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
-from rivers_dagster.engines.dagster.hosted.executors import Execution, execution, pools
-from rivers_dagster.engines.dagster.hosted.limits import instance_limits
+from rivers_dagster.engines.dagster.hosted.executors import Execution, execution
+from rivers_dagster.engines.dagster.hosted.limits import run_settings
 from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.engines.dagster.hosted.user_conditions import UserConditions
@@ -62,7 +62,7 @@ class Assembly:
     def __init__(self, project: Project, switches: Switches, ported: Ported | None = None) -> None:
         self.project, self.switches, self.ported = project, switches, ported or Ported()
         graph = read(project.defs)
-        self.limits, self.execution = instance_limits(), execution(project.defs.executor, {})
+        self.execution = execution(project.defs.executor, {})
         self.jobs = list(declared_jobs(project.defs, project.repository))
         self.nodes = {key: self._node(asset) for key, asset in graph.assets.items()}
         self.graph = self._switched(self.ported.complete(graph, self.nodes))
@@ -142,28 +142,14 @@ class Assembly:
         builder = AssetBuilder(steps, automation, conditions, executor)
         assets = [*builder.assets(), *plain]
         conditions.attach()
-        differences.warn(self._differences(self.graph))
+        differences.warn(self._differences())
         differences.warn(each for each in conditions.findings if each.severity is not Severity.INFO)
         settings = {
             "default_executor": executor,
-            **self._limits(),
+            "run_settings": options.get("run_settings") or run_settings(),
             **options,
         }
         return automation.repository(assets, self.project.dialog.resources() | resources, **settings)
-
-    def _limits(self) -> dict[str, Any]:
-        limits, found = self.limits, dict[str, Any]()
-        if limits.runs is not None:
-            found["run_queue"] = rs.RunQueueConfig(max_concurrent_runs=limits.runs)
-        if limits.per_pool is not None:
-            nodes = [
-                each.node_def
-                for each in self.project.repository.asset_graph.assets_defs
-                if each.is_executable
-            ]
-            nodes += (job.ops.graph for job in self.jobs if job.ops)
-            found["pool_limits"] = {pool: limits.per_pool for node in nodes for pool in pools(node)}
-        return found
 
     def _automation(self, separator: str) -> Automation:
         ticker, graph, ported = Ticker(self.project.repository), self.graph, self.ported
@@ -214,12 +200,9 @@ class Assembly:
             return rs.Executor.in_process()
         return rs.Executor.parallel(workers) if workers else None
 
-    def _differences(self, graph: Graph) -> Iterator[Finding]:
-        yield from differences.settings_left_out(self.limits.left_out)
+    def _differences(self) -> Iterator[Finding]:
         yield from differences.job_conditions(self.project.defs.jobs or ())
-        yield from differences.clock_changes(each for each in graph.schedules if each.running)
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]
         )
-        yield from differences.run_tags(self.jobs)
         yield from differences.freshness_policies(self.project.repository)

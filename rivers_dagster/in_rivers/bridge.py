@@ -14,6 +14,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions import repository as native
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.graph import checks_of
+from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import AssetKind, Graph
@@ -130,6 +131,9 @@ class _Ported(Ported):
     def build(
         self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
     ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
+        automation.host.check_config = RequestConfigCheck(
+            self.project.declared, self.resources, is_bridged=True
+        )
         """Each side's checks of the other's assets run in those assets' steps."""
         self.theirs.project, self.theirs.runtime = project, automation.runtime
         own, resources = self.project, self.project.rivers_resources

@@ -55,7 +55,6 @@ class DagsterSteps:
             batch_size=policy.max_partitions_per_run if policy else 1,
             yields=is_computed and _yields(definition),
             may_skip=first.kind is not AssetKind.MATERIALIZABLE,
-            reports_events=True,
             is_observation=is_observation,
             config=project.dialog.config_class(first.key) if is_computed else None,
             resources=project.dialog.resource_keys(first.key)
@@ -87,7 +86,6 @@ class DagsterSteps:
             bodies=[DagsterBody(self._project.shared, kind, job.name)],
             may_skip=True,
             is_job=True,
-            reports_events=True,
             config=dialog.config_class(node.key) if job.ops else None,
             resources=dialog.resource_keys(node.key) if job.ops else (),
             pools=dict.fromkeys(pools(job.ops.graph), 1) if job.ops else {},

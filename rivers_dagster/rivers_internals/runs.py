@@ -1,7 +1,8 @@
 """Private rivers APIs for queueing runs and writing run records."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import rivers as rs
 
@@ -40,3 +41,27 @@ def record_failed_run(
 
 def free_pool_slots(storage: rs.Storage, run_id: str) -> None:
     storage._free_concurrency_slots_for_run(run_id)
+
+
+def free_step_slots(
+    storage: rs.Storage, run_id: str, step_names: Collection[str]
+) -> dict[str, list[tuple[str, int]]]:
+    """Give up the pool slots of a step that goes by one of these names. Returns what each name held."""
+    held: dict[str, list[tuple[str, int]]] = {}
+    for pool in (each.pool_key for each in storage.get_all_pool_infos() if each.claimed_count):
+        for holder in storage.get_pool_slot_holders(pool):
+            if holder.run_id == run_id and holder.step_key in step_names:
+                held.setdefault(holder.step_key, []).append((pool, holder.slots_consumed))
+    for step in held:
+        storage._free_concurrency_slots(run_id, step)
+    return held
+
+
+@contextmanager
+def pool_slots_released(storage: rs.Storage, run_id: str, step_names: Collection[str]) -> Iterator[None]:
+    """On leaving the block, wait until the step has its slots again."""
+    held = free_step_slots(storage, run_id, step_names)
+    yield
+    for step, pools in held.items():
+        while not storage._claim_concurrency_slots(pools, run_id, step).is_claimed:
+            time.sleep(0.5)

@@ -94,7 +94,7 @@ def test_an_event_reported_outside_a_run_is_kept():
     "question",
     [
         lambda it: it.get_backfills(),
-        lambda it: it.all_logs("x"),
+        lambda it: it.all_logs("x", dg.DagsterEventType.ENGINE_EVENT),
         lambda it: it.wipe_assets([SOURCE]),
         lambda it: it.run_storage.get_cursor_values({"watermark"}),
     ],

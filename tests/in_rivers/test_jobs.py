@@ -3,7 +3,6 @@
 import dagster as dg
 import pytest
 
-from rivers_dagster.in_rivers import DiffersOnRivers
 from tests.in_rivers.support import EXECUTORS, QUIET, key, materialized, on_rivers
 
 DAILY = dg.DailyPartitionsDefinition("2026-01-01")
@@ -164,13 +163,12 @@ def test_a_job_that_mixes_partitioned_and_unpartitioned_assets(fails):
     assert order == ["before", "daily", "after"][: len(order)]
 
 
-def test_the_instances_limits_are_kept_or_reported(dagster_home):
+def test_the_instances_limits_are_kept(dagster_home):
     (dagster_home / "dagster.yaml").write_text(
         "concurrency:\n  pools: {default_limit: 1}\n  runs:\n    max_concurrent_runs: -1\n"
         "    tag_concurrency_limits: [{key: team, limit: 1}]\n"
     )
-    with pytest.warns(DiffersOnRivers, match="does not follow tag_concurrency_limits"):
-        repo = on_rivers(dg.Definitions([dg.asset(name="writer", pool="duckdb")(lambda: None)]))
+    repo = on_rivers(dg.Definitions([dg.asset(name="writer", pool="duckdb")(lambda: None)]))
     assert repo.materialize().success
     assert repo.storage.get_pool_info("duckdb").slot_limit == 1
 

@@ -61,8 +61,6 @@ def test_pools_hold_jobs_of_ops_and_the_older_tag(dagster_home):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"jobs": [dg.define_asset_job("j", tags={"dagster/max_retries": 2})]}, "max_retries of j"),
-        ({"jobs": [dg.define_asset_job("j", run_tags={"dagster/max_runtime": 60})]}, "max_runtime of j"),
         (
             {"assets": [dg.AssetSpec("x", freshness_policy=dg.FreshnessPolicy.time_window(timedelta(1)))]},
             "x miss their freshness policy",

@@ -198,7 +198,7 @@ def test_run_status_sensors_react_and_request_runs():
             (
                 context.dagster_run.job_name,
                 failure.step_key,
-                "the cause" in failure.event_specific_data.error.message,
+                "the cause" in failure.event_specific_data.error.cause.message,
             )
         )
 

@@ -13,6 +13,7 @@ from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.graph import described
 from rivers_dagster.compat.definitions.loading import Placed
 from rivers_dagster.compat.definitions.nodes import Declared, PortedNode, read
+from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, Store
@@ -74,6 +75,7 @@ def repository(
     graph = with_sensors(project.graph(), automation.condition_sensors, automation.catalog)
     planned = Conditions(graph, automation, Choices(conditions, replacements, switches), is_ported=True)
     steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation)
+    automation.host.check_config = RequestConfigCheck(project.declared, project.resources)
     builder = AssetBuilder(steps.definitions(), automation, planned, bundle.extra.get("default_executor"))
     assets = [*builder.assets(), *steps.plain_assets()]
     planned.attach()

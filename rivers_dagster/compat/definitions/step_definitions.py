@@ -95,7 +95,6 @@ class PortedSteps:
             is_job=body.options.is_job,
             batch_size=_batch_size(body.options.backfill_policy or source.backfill_strategy, is_multi),
             yields=inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
-            reports_events=len(outputs) > 1 and not first.can_subset,
             config=launch_model(body.config) if body.config else None,
             resources=[key for key in dict.fromkeys(used) if key and key in self._held],
             inputs={

@@ -54,8 +54,6 @@ class StepDefinition:
     """The body may produce an output and then fail."""
     may_skip: bool = False
     """The step may produce nothing, though its outputs are required."""
-    reports_events: bool = False
-    """Other steps, or this one for an output that was not selected, may record events for its assets."""
     is_job: bool = False
     """Its one asset stands for a job of ops."""
     is_observation: bool = False
@@ -229,8 +227,6 @@ class AssetBuilder:
         node = output.node
         deps = {edge.key: self._dep(step, node, edge) for edge in node.deps}
         actions = self._automation.actions(node.key)
-        if step.reports_events and REPORT not in actions:
-            actions.append(REPORT)
         return self._shown(output) | {
             "code_version": node.code_version,
             "deps": [dep for key, dep in deps.items() if key != node.key and key not in shared],

@@ -7,20 +7,21 @@ here until it is its turn. Every other request goes straight to rivers' queue.
 import logging
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property, partial
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import rivers as rs
 
 from rivers_dagster.host.runs import stages
+from rivers_dagster.host.runs.admission import Slots
 from rivers_dagster.host.runs.run_requests import REQUEST_ENTRY, StoredRunRequest, request_id
 from rivers_dagster.host.runs.settings import priority
 from rivers_dagster.host.storage import key_values
-from rivers_dagster.host.storage.run_records import is_whole_run, runs_since, unfinished_runs
+from rivers_dagster.host.storage.run_records import runs_since, unfinished_runs
 from rivers_dagster.rivers_internals.runs import record_failed_run, submit_run
 
 if TYPE_CHECKING:
@@ -67,8 +68,12 @@ class Launcher:
         host = self._host
         plan = host.jobs.get(request.job_name or "")
         config: dict[str, object] = {"execution": plan.execution} if plan and plan.execution else {}
-        named = next((key for key in (*assets, *host.catalog.nodes) if key in host.catalog.nodes), "")
-        config["assets"] = {host.names.name(named): {"metadata": {REQUEST_ENTRY: request.id}}}
+        config |= (document := request.launch_document or {})
+        named = next((key for key in chain(assets, host.catalog.nodes) if key in host.catalog.nodes), "")
+        entries = {key: given for key, given in document.get("assets", {}).items() if key in assets}
+        entry = entries.get(named, {})
+        entries[named] = {**entry, "metadata": {**entry.get("metadata", {}), REQUEST_ENTRY: request.id}}
+        config["assets"] = {host.names.name(key): given for key, given in entries.items()}
         try:
             return self._submit(request, assets, config)
         except Exception as error:
@@ -104,49 +109,6 @@ class Launcher:
             if run_id := launched_since(self._host.storage, since).get(request.id):
                 return run_id
         return running.result().run_id
-
-
-class Slots:
-    """Counts the unfinished runs against the limits. They are read only if some limit applies."""
-
-    def __init__(self, host: "Host", read_runs: Callable[[], Sequence[rs.RunRecord]]) -> None:
-        self._host, self._read_runs = host, read_runs
-
-    @cached_property
-    def _taken(self) -> Counter[object]:
-        taken: Counter[object] = Counter()
-        for record in filter(is_whole_run, self._read_runs()):
-            # rivers gives a backfill's runs a low priority, so that they let every other run pass.
-            if record.status != "Queued" or record.priority >= 0:
-                run = self._host.run(record.run_id)
-                taken.update(["runs", *(group for group, _ in self._limits(run.tags, run.assets))])
-        return taken
-
-    @cached_property
-    def _pool_limits(self) -> dict[str, int]:
-        pools = self._host.storage.get_pool_limits()
-        return {pool.pool_key: pool.slot_limit for pool in pools if pool.slot_limit >= 0}
-
-    def _limits(self, tags: Mapping[str, str], assets: Sequence[str]) -> Iterator[tuple[object, int]]:
-        """Each group of runs that such a run belongs to, with its limit."""
-        settings = self._host.settings
-        for limit in settings.tag_concurrency_limits:
-            if (group := limit.group(tags)) is not None:
-                yield (limit, group), limit.limit
-        if settings.pool_granularity == "run":
-            for pool in self._host.pools_of(assets) & self._pool_limits.keys():
-                yield ("pool", pool), self._pool_limits[pool]
-
-    def take(self, tags: Mapping[str, str], assets: Sequence[str], needs_run_slot: bool = False) -> bool:
-        """Whether such a run may start. If so, it counts from now on."""
-        limits = dict(self._limits(tags, assets))
-        most = self._host.run_queue.max_concurrent_runs if self._host.run_queue else -1
-        checked = limits | ({"runs": most} if needs_run_slot and most >= 0 else {})
-        if any(self._taken[group] >= limit for group, limit in checked.items()):
-            return False
-        if "_taken" in vars(self):  # a later first read finds the run itself
-            self._taken.update(["runs", *limits])
-        return True
 
 
 def mark_launched(storage: rs.Storage, request: str, run_id: str) -> None:

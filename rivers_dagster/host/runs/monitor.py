@@ -4,15 +4,29 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
+import rivers as rs
+
+from rivers_dagster.host.history.runs import save_checkpoint
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.runs import positional_requests
+from rivers_dagster.host.runs import failures, positional_requests
+from rivers_dagster.host.runs.admission import Gate
+from rivers_dagster.host.runs.dead_runs import DeadRuns
+from rivers_dagster.host.runs.owners import claim_of, this_process
+from rivers_dagster.host.runs.retries import retry_request, will_retry
+from rivers_dagster.host.runs.watch import RunWatch
+from rivers_dagster.host.storage.run_records import unfinished_runs
 from rivers_dagster.host.triggers.live import LiveTrigger
 from rivers_dagster.host.triggers.outbox import Outbox
 from rivers_dagster.host.triggers.state import TriggerState
+from rivers_dagster.host.workers.pool import terminate_run
 
 MONITOR = "rivers_dagster_monitor"
 """The name of the sensor that each assembled repository has for this."""
+
+# Finding the running runs costs more as the history grows.
+_SCAN_SECONDS = 3
 
 
 class Monitor:
@@ -21,17 +35,24 @@ class Monitor:
     def __init__(self, host: Host, started: float) -> None:
         self._host, self.created = host, time.time()
         self.outbox = Outbox(host, started)
+        self._dead_runs = DeadRuns(host, started)
+        self._retries = self.outbox.store("monitor", "retries")
+        if self._retries.load() is None:
+            self._retries.save(TriggerState(RunWatch.start(host.storage, "FAILURE").cursor))
         self.outbox.recover()
         self._request_carriers_again()
         self.live = {trigger: LiveTrigger(trigger, self.outbox) for trigger in host.triggers.values()}
-        host.launcher = self.outbox.launcher
+        self._next_scan = self._hour = 0.0
+        self._timed_out: set[str] = set()
+        host.launcher, host.gate = self.outbox.launcher, Gate(host)
 
     def tick(self, log: logging.Logger) -> str:
-        said = list(self._work())
-        for line in said:
+        said = []
+        for line in self._work():
             log.warning("%s", line)
+            said.append(line)
         if waiting := len(self.outbox.launcher.waiting):
-            said.append(f"{waiting} requested run{'s wait' if waiting > 1 else ' waits'} for a free slot.")
+            said.append(f"Requested runs that wait for a free slot: {waiting}.")
         return "\n".join(said) or "Nothing to do."
 
     def _work(self) -> Iterator[str]:
@@ -39,14 +60,49 @@ class Monitor:
             if live.is_overdue:
                 threading.Thread(target=live.tick_overdue, name=f"tick-{live.trigger.name}").start()
         self.outbox.launch_ready()
-        yield from ()
+        if time.monotonic() >= self._next_scan:
+            self._next_scan = time.monotonic() + _SCAN_SECONDS
+            running = unfinished_runs(self._host.storage, ("NotStarted", "Started"))
+            if not self._host.runs_on_kubernetes:  # its operator watches each run's pod
+                yield from self._dead_runs.recover(running)
+            yield from self._end_overlong(running)
+        if (hour := time.time() // 3600) != self._hour:
+            save_checkpoint(self._host)
+            self._hour = hour
+        yield from self._retry()
+
+    def _end_overlong(self, running: list[rs.RunRecord]) -> Iterator[str]:
+        host = self._host
+        self._timed_out &= {record.run_id for record in running}
+        for record in (each for each in running if each.run_id not in self._timed_out):
+            run = host.run(record.run_id)  # for a stage, the run that it is part of
+            limit = host.settings.max_runtime(run.tags)
+            claim = claim_of(host.storage, run.id) if limit else None
+            if not (limit and claim and claim.began and claim.process == this_process()):
+                continue
+            if time.time() > claim.began + limit:
+                self._timed_out.add(record.run_id)
+                reason = f"Exceeded maximum runtime of {int(limit)} seconds."
+                failures.save_run_error(host, record.run_id, reason)
+                terminate_run(record.run_id, reason)
+                yield f"Ended the run {record.run_id}. {reason}"
+
+    def _retry(self) -> Iterator[str]:
+        host, state = self._host, self._retries.load()
+        assert state is not None and state.cursor is not None
+        watch = RunWatch.from_cursor(state.cursor)
+        failed = [record for record in watch.advance(host.storage, "FAILURE") if will_retry(host, record)]
+        if watch.cursor != state.cursor:
+            requests = [retry_request(host, record) for record in failed]
+            self.outbox.commit(self._retries, replace(state, cursor=watch.cursor), requests)
+        yield from (f"Retrying the run {record.run_id}." for record in failed)
 
     def _request_carriers_again(self) -> None:
         """Release 0.1.0 may have left runs in the queue that rivers can no longer execute."""
-        storage, store = self._host.storage, self.outbox.store("upgrade", "carriers")
+        storage, store = self._host.storage, self.outbox.store("monitor", "carriers")
         if store.load() is not None:
             return
         carriers = positional_requests.unstarted_carriers(storage)
+        self.outbox.commit(store, TriggerState(), list(carriers.values()))
         for run_id in carriers:
             storage.cancel_queued_run(run_id)
-        self.outbox.commit(store, TriggerState(), list(carriers.values()))

@@ -28,6 +28,8 @@ class StoredRunRequest:
     run_key: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
     run_config: RunConfig | None = None
+    launch_document: Mapping[str, Any] | None = None
+    """For the retry of a run that was launched by hand. It names assets by their keys."""
     id: str = ""
     """`<batch>#<index>`, once the request is stored."""
 

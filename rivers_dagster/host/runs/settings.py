@@ -1,5 +1,6 @@
 """The settings of a Dagster instance, and the run tags, that decide when runs start, end and are retried."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -49,7 +50,11 @@ class RunSettings:
             raise RiversDagsterError(f"`pool_granularity` is 'op' or 'run', not {self.pool_granularity!r}.")
 
     def run_queue(self) -> rs.RunQueueConfig:
-        return rs.RunQueueConfig(max_concurrent_runs=self.max_concurrent_runs)
+        """rivers' queue sees none of Dagster's tags. But it can tell a backfill's runs by their priority."""
+        limits = (each for each in self.tag_concurrency_limits if each.key == "dagster/backfill")
+        of_all = (each.limit for each in limits if each.value is None and not each.per_unique_value)
+        backfills = [rs.TagConcurrencyLimit("rivers/priority", limit, "-10") for limit in of_all]
+        return rs.RunQueueConfig(self.max_concurrent_runs, backfills)
 
     def retries(self, tags: Mapping[str, str]) -> int:
         asked = _number(tags.get("dagster/max_retries"))
@@ -64,6 +69,14 @@ class RunSettings:
     def max_runtime(self, tags: Mapping[str, str]) -> float | None:
         asked = _number(tags.get("dagster/max_runtime", tags.get("dagster/max_runtime_seconds")))
         return (self.max_runtime_seconds if asked is None else asked) or None
+
+
+def number_in_environment(name: str) -> int:
+    """For a setting that `dagster.yaml` gives as `{env: NAME}`."""
+    text = os.environ.get(name, "")
+    if not text.removeprefix("-").isdecimal():
+        raise RiversDagsterError(f"A run setting comes from the variable {name}. Set it to a whole number.")
+    return int(text)
 
 
 def priority(tags: Mapping[str, str]) -> int:

@@ -19,6 +19,7 @@ from rivers_dagster.host.runs.jobs import partitions_of
 from rivers_dagster.host.selection import Catalog, reach
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.run_records import PARENT_TAG
+from rivers_dagster.rivers_internals.runs import free_step_slots
 
 if TYPE_CHECKING:
     from rivers_dagster.host.instance import Host
@@ -88,7 +89,8 @@ def _run_stages(host: "Host", record: rs.RunRecord) -> dict[str, str]:
 
 def _errors_of_step(host: "Host", run_id: str, name: str) -> list[str]:
     """The first step to come does the work. The first asset listed also reports those that are not listed."""
-    host.start_step(run_id)
+    host.start_step(run_id, [name])
+    free_step_slots(host.repository.storage, run_id, [name])  # the child runs need them
     record, key = host.storage.get_run(run_id), host.names.key(name)
     assert record is not None
     with _taking_turn:

@@ -33,6 +33,7 @@ from rivers_dagster.host.triggers.requests import (
     AssetObservation,
 )
 from rivers_dagster.host.workers.client import execute, show_failure
+from rivers_dagster.rivers_internals.runs import free_step_slots
 
 _log = logging.getLogger("code-repo.steps")
 
@@ -55,6 +56,7 @@ class StepExecution:
         self._check_errors: list[str] = []
 
     def results(self) -> Iterator[Output | PartitionFailure]:
+        self.host.start_step(self.call.run_id, list(self.step.names.values()))
         deps = {dep for key in self.call.keys for dep in self.step.deps[key]}
         unreliable = self.step.unreliable_deps & deps
         halt = self.host.halted(self.call.run_id, unreliable) if unreliable else None
@@ -259,6 +261,10 @@ def _save(
     host.halt(run_id, halts)
     records.save(host, run_id, step, failures, checks)
     refused = []
+    if isinstance(host.repository, rs.CodeRepository) and host.pools_of(each.asset_key for each in events):
+        free_step_slots(
+            host.repository.storage, run_id, host.names.names([step])
+        )  # to record one takes a slot
     for event in events:
         try:
             report(host, event.asset_key, event)

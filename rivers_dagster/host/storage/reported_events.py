@@ -1,6 +1,11 @@
-"""Asset events that happen outside any run, recorded without running the asset."""
+"""Writing an asset's events without running it. rivers stores them only from runs, so it takes an action."""
 
-from typing import Any
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import rivers as rs
@@ -10,14 +15,29 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import metadata as typed
 from rivers_dagster.host.partitions.definitions import rivers_key
 from rivers_dagster.host.runtime import Runtime
-from rivers_dagster.host.storage.run_records import REPORT_TAG
+from rivers_dagster.host.storage.run_records import INTERNAL_ACTION, REPORT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent, AssetMaterialization
 
 OBSERVED = "rivers-dagster/observed"
 """In the metadata of an update that Dagster would call an observation."""
 
+_IN_PROCESS = {"execution": {"executor": "in_process"}}
+_NOT_FOR_PEOPLE = "Used by rivers-dagster to record events. Running it by hand changes nothing."
 
-def report(host: Host, key: str, event: AssetEvent) -> None:
+
+class _Result(NamedTuple):
+    metadata: Mapping[str, Any]
+    data_version: str | None = None
+    """Set for an update."""
+    error: str | None = None
+
+
+_results: dict[str, _Result] = {}
+"""What the action is to do, by the id of the run."""
+
+
+def report(host: Host, key: str, event: AssetEvent, may_wait: bool = True) -> None:
+    """The action needs a slot in the asset's pool. A step, which may hold that slot, must not wait for it."""
     if key not in host.catalog.nodes:
         hint = did_you_mean(key, host.catalog.nodes)
         raise RiversDagsterError(f"rivers records events only for defined assets, and {key!r} is none.{hint}")
@@ -25,37 +45,82 @@ def report(host: Host, key: str, event: AssetEvent) -> None:
     partition = rivers_key(partitions, event.partition) if partitions and event.partition else None
     if host.is_preview:
         return
-    host.reports[token := uuid4().hex] = event
+    record = partial(_run_action, host, [key], partition, _result(host, key, event), event=event)
+    is_rivers = isinstance(host.repository, rs.CodeRepository)
+    pools = map(host.storage.get_pool_info, host.pools_of([key])) if is_rivers and not may_wait else ()
+    if any(0 <= pool.slot_limit <= pool.claimed_count for pool in pools):
+        threading.Thread(target=record, name="rivers-dagster-report").start()
+    else:
+        record()
+
+
+def annotate(host: Host, key: str, metadata: Mapping[str, object]) -> None:
+    """Show an entry among the asset's events that is neither an update nor an observation."""
+    _run_action(host, [key], None, _Result(typed(metadata)))
+
+
+def fail_run(host: Host, run: rs.RunRecord, keys: Sequence[str], reason: str) -> None:
+    """End a run that nothing executes any more, with a failed step for each of `keys`."""
+    catalog = host.catalog
+    if keys := [key for key in keys if key in catalog.nodes and key not in catalog.observed]:
+        for partition in dict.fromkeys([run.partition_key, None]):
+            with suppress(Exception):  # the step's failure, or rivers' refusal of a key that is gone
+                _run_action(host, keys, partition, _Result({}, error=reason), run.run_id)
+            if (ended := host.storage.get_run(run.run_id)) and ended.status == "Failure":
+                return
+    # With no asset to fail, rivers can only cancel it.
+    host.storage.request_cancellation(run.run_id)
+    host.repository.materialize([], raise_on_error=False, run_id_override=run.run_id)
+
+
+def _run_action(
+    host: Host,
+    keys: Sequence[str],
+    partition: rs.PartitionKey | None,
+    result: _Result,
+    run_id: str | None = None,
+    event: AssetEvent | None = None,
+) -> None:
+    run_id, token = run_id or str(uuid4()), uuid4().hex
+    _results[run_id] = result
+    if event:
+        host.reports[token] = event
     try:
-        here = {"execution": {"executor": "in_process"}}
+        names, tags = host.names.names(keys), [(REPORT_TAG, token)]
         host.repository.run_action(
-            REPORT.name, [host.names.name(key)], partition, [(REPORT_TAG, token)], config=here
+            INTERNAL_ACTION, names, partition, tags, config=_IN_PROCESS, run_id_override=run_id
         )
     finally:
-        del host.reports[token]
+        del _results[run_id]
+        host.reports.pop(token, None)
 
 
-def _take(host: Host, run_id: str, name: str) -> tuple[bool, dict[str, Any], str | None]:
-    """Whether the event is an update, its metadata and its data version."""
-    key = host.names.key(name)
-    event = host.reports.get(host.run(run_id).tags.get(REPORT_TAG, ""), AssetMaterialization(key))
+def _result(host: Host, key: str, event: AssetEvent) -> _Result:
     metadata = typed(event.metadata) | ({"description": event.description} if event.description else {})
-    if isinstance(event, AssetMaterialization):
-        return True, metadata, event.data_version
-    is_new = event.data_version not in (None, host.data_version(key))
-    return is_new and host.catalog.nodes[key].external, metadata | {OBSERVED: True}, event.data_version
+    if not isinstance(event, AssetMaterialization):
+        metadata |= {OBSERVED: True}
+        if not host.catalog.nodes[key].external or event.data_version in (None, host.data_version(key)):
+            return _Result(metadata)
+    return _Result(metadata, event.data_version or uuid4().hex)
 
 
-def _report(context: rs.ActionContext, rivers_dagster: Runtime) -> rs.ActionResult:  # type: ignore[type-arg]
-    updated, metadata, version = rivers_dagster.host.ask(_take, context.run_id, context.asset_name)
-    if updated:
-        return rs.ActionResult.materialized(metadata, version or uuid4().hex)
-    return rs.ActionResult.unchanged(metadata)
+def _take_result(host: Host, run_id: str) -> _Result:
+    host.ownership.claim(host.storage, run_id, time.time())
+    return _results.get(run_id, _Result({"note": _NOT_FOR_PEOPLE}))
+
+
+def _action(context: rs.ActionContext, rivers_dagster: Runtime) -> rs.ActionResult:  # type: ignore[type-arg]
+    metadata, data_version, error = rivers_dagster.host.ask(_take_result, context.run_id)
+    if error:
+        raise RiversDagsterError(error)
+    if data_version:
+        return rs.ActionResult.materialized(dict(metadata), data_version)
+    return rs.ActionResult.unchanged(dict(metadata))
 
 
 REPORT = rs.AssetAction(
-    name="report",
+    name=INTERNAL_ACTION,
     outcome=rs.Outcome.MayMaterialize,
     partitioning=rs.ActionPartitioning.Optional,
-    description="Record that the asset was updated from outside. Runs none of its code.",
-)(_report)
+    description=_NOT_FOR_PEOPLE,
+)(_action)

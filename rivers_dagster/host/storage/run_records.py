@@ -22,6 +22,12 @@ PARENT_TAG = "rivers-dagster/parent-run"
 REPORT_TAG = "rivers-dagster/report"
 """On a run that only records an asset event from outside."""
 
+CARRIED_TAG = "rivers-dagster/carried"
+"""On a run that `carry-state` wrote."""
+
+INTERNAL_ACTION = "rivers_dagster_internal"
+"""The action of such a run."""
+
 
 def newest_runs(storage: rs.Storage, status: str | None = None) -> Iterator[rs.RunRecord]:
     """Newest first. rivers has no cursor, so each further page reads a longer list."""
@@ -51,4 +57,4 @@ def unfinished_runs(storage: rs.Storage, statuses: tuple[str, ...] = UNFINISHED)
 
 def is_whole_run(record: rs.RunRecord) -> bool:
     """False for the runs that Dagster would not have: reports, and the parts of a larger run."""
-    return not any(name in (PARENT_TAG, REPORT_TAG) for name, _ in record.tags)
+    return record.action != INTERNAL_ACTION and {PARENT_TAG, REPORT_TAG}.isdisjoint(dict(record.tags))

@@ -1,65 +1,73 @@
 """Sensors that watch an asset, or the runs of some jobs. Unlike rivers' own, they can request runs."""
 
-import json
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.instance import Host, Run
-from rivers_dagster.host.runs import stages
+from rivers_dagster.host import asset_keys
+from rivers_dagster.host.history.run_events import STATUS_EVENTS, status_event, step_failure_events
+from rivers_dagster.host.history.runs import dagster_run
+from rivers_dagster.host.history.types import AssetRecordsFilter, DagsterRunStatus
+from rivers_dagster.host.runs.job_references import NamedJob
+from rivers_dagster.host.runs.jobs import ASSET_JOB
+from rivers_dagster.host.runs.watch import RunWatch
 from rivers_dagster.host.selection import Selection
-from rivers_dagster.host.storage.history import materialization_event
-from rivers_dagster.host.storage.run_records import PARENT_TAG, STATUSES, is_whole_run, runs_since
 from rivers_dagster.host.triggers.requests import SensorResult
-from rivers_dagster.host.triggers.ticks import Tick, TickContext, WatchedAssets, WatchedRuns, call, merge
+from rivers_dagster.host.triggers.ticks import (
+    Tick,
+    TickContext,
+    TickFunction,
+    WatchedAssets,
+    WatchedRuns,
+    call,
+    merge,
+)
 
-_ENDED = ("SUCCESS", "FAILURE", "CANCELED")
-# A run is stamped a moment before it is stored, so each tick looks this far behind the last.
-_OVERLAP_NS = 60 * 10**9
 
-
-def asset_tick(asset: object) -> Callable[[Callable[..., Any]], Tick]:
+def asset_tick(asset: object) -> Callable[[TickFunction], Tick]:
     """Dagster's `@asset_sensor`: the function gets the latest materialization since its last call."""
+    watched = Selection.assets(asset)
 
-    def decorate(function: Callable[..., Any]) -> Tick:
+    def decorate(function: TickFunction) -> Tick:
         def evaluate(context: TickContext) -> SensorResult:
-            host = context.instance
-            (key,) = Selection.assets(asset).resolve(host.catalog)
-            event = host.storage.get_latest_materialization(key)
-            if event is None or event.timestamp <= int(context.cursor or 0):
-                return SensorResult(skip_reason=f"No new materialization of {key}")
-            seen = materialization_event(event, host.catalog.nodes[key].partitions)
-            return replace(call(function, context, seen), cursor=str(event.timestamp))
+            key = asset_keys.key(asset)
+            seen = int(context.cursor) if context.cursor and context.cursor.isdecimal() else None
+            wanted = AssetRecordsFilter(key, after_storage_id=seen)
+            for record in context.instance.fetch_materializations(wanted, limit=1).records:
+                return replace(call(function, context, record.event_log_entry), cursor=str(record.storage_id))
+            return SensorResult(skip_reason=f"No new materialization of {key}")
 
-        return Tick(function, evaluate=evaluate, watches=WatchedAssets(Selection.assets(asset)))
+        return Tick(function, evaluate=evaluate, watches=WatchedAssets(watched))
 
     return decorate
 
 
 def run_status_tick(
-    status: str, monitored_jobs: Iterable[Any] | None = None
-) -> Callable[[Callable[..., Any]], Tick]:
+    status: str | DagsterRunStatus, monitored_jobs: Iterable[NamedJob | str] | None = None
+) -> Callable[[TickFunction], Tick]:
     """Dagster's `@run_status_sensor`. `monitored_jobs` are jobs or their names."""
-    jobs = [getattr(job, "name", job) for job in monitored_jobs or ()]
+    name = status if isinstance(status, str) else status.name
+    jobs = [job if isinstance(job, str) else job.name for job in monitored_jobs or ()]
 
-    def decorate(function: Callable[..., Any]) -> Tick:
-        def react(context: TickContext, run: Run, record: rs.RunRecord) -> SensorResult:
-            message = failure_message(context.instance, record) if status == "FAILURE" else ""
-            event = SimpleNamespace(message=message, job_name=run.job_name)
-            view = SimpleNamespace(
-                run_id=run.id, job_name=run.job_name, tags=run.tags, run_config=run.run_config
-            )
-            context.details = {"dagster_run": view, "dagster_event": event, "failure_event": event}
+    def decorate(function: TickFunction) -> Tick:
+        def react(context: TickContext, record: rs.RunRecord) -> SensorResult:
+            host = context.instance
+            run, event = dagster_run(host, record), status_event(host, record, STATUS_EVENTS[name])
+            context.details = {
+                "dagster_run": run,
+                "dagster_event": event,
+                "failure_event": event,
+                "partition_key": run.tags.get("dagster/partition"),
+                "get_step_failure_events": partial(step_failure_events, host, record),
+                "for_run_failure": lambda: context,
+            }
             return call(function, context)
 
-        evaluate = partial(watch_runs, status=status, jobs=jobs, react=react)
-        return Tick(function, evaluate=evaluate, watches=WatchedRuns(status, jobs))
+        evaluate = partial(watch_runs, status=name, jobs=jobs, react=react)
+        return Tick(function, evaluate=evaluate, watches=WatchedRuns(name, jobs))
 
     return decorate
 
@@ -68,72 +76,28 @@ def watch_runs(
     context: TickContext,
     status: str,
     jobs: Collection[str],
-    react: Callable[[TickContext, Run, rs.RunRecord], SensorResult],
+    react: Callable[[TickContext, rs.RunRecord], SensorResult],
 ) -> SensorResult:
     """Call `react` once for each run of `jobs`, or of any if there are none, that has reached `status`.
 
     The first tick only starts the watch.
     """
-    if status not in STATUSES.values():
+    if status not in STATUS_EVENTS:
         raise RiversDagsterError(f"A rivers run is never {status}, so nothing can watch for that.")
-    watch = _Watch(**json.loads(context.cursor)) if context.cursor else _Watch(time.time_ns(), [], [])
-    host, results = context.instance, []
-    for record in watch.advance(host.storage, status, first=not context.cursor):
-        run = host.run(record.run_id)
-        if not jobs or run.job_name in jobs:
+    host, results, errors = context.instance, [], []
+    if not context.cursor:
+        return SensorResult(
+            skip_reason="Started to watch.", cursor=RunWatch.start(host.storage, status).cursor
+        )
+    watch = RunWatch.from_cursor(context.cursor)
+    for record in watch.advance(host.storage, status):
+        if not jobs or (host.run(record.run_id).job_name or ASSET_JOB) in jobs:
             try:
-                results.append(react(context, run, record))
-            except Exception:
+                results.append(react(context, record))
+            except Exception as error:
                 # Dagster moves on too: one run that the function cannot handle must not hide the later ones.
-                context.log.exception("%s failed on the run %s", context.name, run.id)
-    return replace(merge(results), cursor=json.dumps(vars(watch)))
-
-
-@dataclass
-class _Watch:
-    since: int
-    seen: list[str]
-    """The runs created after `since` that earlier ticks found."""
-    waiting: list[str]
-    """The runs that may yet reach the status."""
-
-    def advance(self, storage: rs.Storage, status: str, first: bool) -> Iterator[rs.RunRecord]:
-        now, known = time.time_ns(), {*self.seen, *self.waiting}
-        recent = runs_since(storage, self.since)
-        records = [*filter(None, map(storage.get_run, self.waiting))]
-        records += [record for record in recent if record.run_id not in known]
-        if first:
-            under_way = (name for name, theirs in STATUSES.items() if theirs not in _ENDED)
-            records = [run for name in under_way for run in storage.get_runs(10_000, name)]
-            records = [record for record in records if not _has_reached(record, status)]
-        self.since = max(self.since, now - _OVERLAP_NS)
-        self.seen = [record.run_id for record in recent if record.start_time > self.since]
-        self.waiting = []
-        for record in filter(is_whole_run, records):
-            if _has_reached(record, status):
-                yield record
-            elif STATUSES[record.status] not in _ENDED:
-                self.waiting.append(record.run_id)
-
-
-def _has_reached(record: rs.RunRecord, status: str) -> bool:
-    order, now = list(STATUSES.values()), STATUSES[record.status]
-    return now == status if status in _ENDED else order.index(now) >= order.index(status)
-
-
-def step_failures(host: Host, run_id: str) -> dict[str, str]:
-    """If the run only launched others, theirs."""
-    record = host.storage.get_run(run_id)
-    later = (
-        runs_since(host.storage, record.start_time) if record and record.action == stages.ACTION_NAME else ()
-    )
-    runs = [run.run_id for run in later if dict(run.tags).get(PARENT_TAG) == run_id] or [run_id]
-    events = (event for run in runs for event in host.storage.get_events_for_run(run))
-    failed = (event for event in events if event.event_type == "StepFailure")
-    errors = ((event.asset_key, dict(event.metadata).get("error")) for event in failed)
-    return {key: error for key, error in errors if key and error}
-
-
-def failure_message(host: Host, record: rs.RunRecord) -> str:
-    name = host.run(record.run_id).job_name or record.run_id
-    return f'Execution of run for "{name}" failed. Steps failed: {list(step_failures(host, record.run_id))}.'
+                context.log.exception("%s failed on the run %s", context.name, record.run_id)
+                errors.append(
+                    f"{context.name} failed on the run {record.run_id}. {type(error).__name__}: {error}"
+                )
+    return replace(merge(results), cursor=watch.cursor, error="\n".join(errors) or None)

@@ -152,6 +152,8 @@ class LiveTrigger:
         after = replace(ticked, cursor=outcome.cursor, state=outcome.state, last_run_key=last_run_key)
         self._outbox.commit(self._store, after, outcome.requests, outcome.partition_changes)
         self._report.backfills += outcome.backfills
+        if outcome.error:
+            raise RiversDagsterError(outcome.error)
         return _summary(outcome)
 
     def _report_events(self, outcome: TickOutcome) -> None:

@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 
 import rivers as rs
 
-CHECKS_TAG = "rivers-dagster/checks"
-"""On a run that asks for only some of its assets' checks."""
-
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
@@ -69,3 +66,5 @@ class SensorResult:
     asset_events: Sequence[AssetEvent] | None = None
     state: str | None = field(default=None, kw_only=True)
     """Stored with the requests like a cursor, but not shown. None keeps the last one."""
+    error: str | None = field(default=None, kw_only=True)
+    """Fails the tick, once its cursor and requests are stored."""

@@ -1,12 +1,11 @@
 """Checking a run request, and resolving its job, assets and partition key."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import rivers as rs
 
-from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.errors import RiversDagsterError, did_you_mean, some
 from rivers_dagster.graph import MultiKeys, Partitions, TimeWindows
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import (
@@ -20,9 +19,9 @@ from rivers_dagster.host.partitions.definitions import (
 from rivers_dagster.host.runs.jobs import partitions_of, text_tags
 from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.selection import Selection
+from rivers_dagster.host.steps.selection import check_tags
 from rivers_dagster.host.storage.dynamic_partitions import escape
 from rivers_dagster.host.triggers.requests import (
-    CHECKS_TAG,
     RANGE_TAGS,
     AddPartitions,
     PartitionChange,
@@ -54,16 +53,24 @@ class Resolver:
         if job is not None and job not in self.host.job_names:
             hint = did_you_mean(job, self.host.job_names)
             raise RiversDagsterError(f"{self.trigger} asks for the job {job!r}, which is not defined.{hint}")
+        plan, tags = self.host.jobs.get(job or ""), {**self.tags, **text_tags(request.tags)}
         assets = self._assets(request, job)
-        plan = self.host.jobs.get(job or "")
-        kinds = partitions_of(self.host.catalog, assets or (plan.assets if plan else ()))
-        tags = {**self.tags, **text_tags(request.tags)}
-        tags |= {"dagster/run_key": request.run_key} if request.run_key else {}
         if request.asset_check_keys is not None:
-            tags[CHECKS_TAG] = json.dumps(sorted(request.asset_check_keys))
+            checks = [
+                (key, name) for key, _, name in (each.rpartition(":") for each in request.asset_check_keys)
+            ]
+            chosen = set(plan.assets if plan and assets is None else assets or ())
+            only_checked = {key for key, _ in checks} - chosen if assets is not None else set()
+            tags = check_tags(checks, only_checked) | tags
+            assets = sorted(chosen | only_checked) if only_checked else assets
+        tags |= {"dagster/run_key": request.run_key} if request.run_key else {}
+        kinds = partitions_of(self.host.catalog, plan.assets if plan and assets is None else assets or ())
         key = self._partition_key(request, tags, kinds)
         stored_key = key.to_json() if key else None
-        return StoredRunRequest(job, assets, stored_key, request.run_key, tags, request.run_config)
+        stored = StoredRunRequest(job, assets, stored_key, request.run_key, tags, request.run_config)
+        if job or self.target.assets is not None:  # Dagster does not check what a condition requests
+            self.host.check_config(self.host, stored)
+        return stored
 
     def _assets(self, request: RunRequest, job: str | None) -> Sequence[str] | None:
         """None for all of the job's."""
@@ -75,6 +82,12 @@ class Resolver:
             return None if job else self.target.assets
         assets = Selection.assets(*request.asset_selection).resolve(self.host.catalog)
         plan = self.host.jobs.get(job or "")
+        allowed = plan.assets if plan else None if job else self.target.assets
+        outside = [] if allowed is None else sorted(assets.difference(allowed))
+        if outside := [key for key in outside if not self.host.catalog.nodes[key].external]:
+            raise RiversDagsterError(
+                f"{self.trigger} asks for {some(outside)}, which its target does not select."
+            )
         return None if plan and assets == set(plan.assets) else sorted(assets)
 
     def _partition_key(

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
@@ -12,13 +13,18 @@ from typing import Any, overload
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.instance import Host
+from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.resources import on_context
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.requests import RunRequest, SensorResult
 
 OpenResources = Callable[[list[str]], AbstractContextManager[Mapping[str, Any]]]
+TickFunction = Callable[..., object]
+
+_CONTEXT_OR_EVENT = re.compile(
+    r"\b(TickContext|(Sensor|Schedule)EvaluationContext|MaterializationEvent|EventLogEntry)\b"
+)
 
 
 class Resources(ExitStack):
@@ -42,7 +48,7 @@ class Resources(ExitStack):
 class TickContext:
     name: str
     log: logging.Logger
-    instance: Host
+    instance: Instance
     resources: Resources
     cursor: str | None = None
     state: str | None = None
@@ -50,6 +56,7 @@ class TickContext:
     last_sensor_start_time: float | None = None
     last_run_key: str | None = None
     scheduled_execution_time: datetime | None = None
+    is_run_key_used: Callable[[str], bool] = lambda run_key: False
     details: dict[str, Any] = field(default_factory=dict)
     """Further attributes, for the sensors that watch something."""
 
@@ -99,7 +106,7 @@ class Tick:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: TickFunction,
         selection: object = None,
         evaluate: Callable[[TickContext], SensorResult] | None = None,
         watches: WatchedAssets | WatchedRuns | None = None,
@@ -116,30 +123,45 @@ class Tick:
 
 
 @overload
-def tick(function: Callable[..., Any], /) -> Tick: ...
+def tick(function: TickFunction, /) -> Tick: ...
 @overload
-def tick(*, selection: object) -> Callable[[Callable[..., Any]], Tick]: ...
-def tick(function: Callable[..., Any] | None = None, /, *, selection: object = None) -> Any:
+def tick(*, selection: object) -> Callable[[TickFunction], Tick]: ...
+def tick(function: TickFunction | None = None, /, *, selection: object = None) -> Any:
     """Goes under `@rs.Sensor` or `@rs.Schedule`. `selection` is what a request runs if it names no job."""
     return Tick(function) if function else lambda function: Tick(function, selection)
 
 
-def call(function: Callable[..., Any], context: TickContext, *extra: object) -> SensorResult:
+def call(function: TickFunction, context: TickContext, *extra: object) -> SensorResult:
     """As in Dagster, a parameter with a resource's annotation is that resource. The rest go by position."""
     given = iter((context, *extra))
     arguments = {}
     for name, parameter in inspect.signature(function).parameters.items():
-        annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation))
-        positional = parameter.annotation is parameter.empty or annotation.endswith(("Context", "Event"))
-        value = next(given, None) if positional or name in ("context", "asset_event") else None
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        value = next(given, None) if _is_positional(parameter) else None
         if value is not None or parameter.default is parameter.empty:
             arguments[name] = context.resources[name] if value is None else value
+    cursor = context.cursor
     returned = function(**arguments)
     if isinstance(returned, dict) and context.scheduled_execution_time:  # a schedule may give only its config
         returned = RunRequest(run_config=returned)
-    if inspect.isgenerator(returned):
-        return merge(_drain(returned))
-    return merge(returned if isinstance(returned, list | tuple) else [returned])
+    listed = returned if isinstance(returned, list | tuple) else [returned]
+    items = [
+        item for item in (_drain(returned) if inspect.isgenerator(returned) else listed) if item is not None
+    ]
+    if len(items) > 1 and any(isinstance(item, rs.SkipReason | SensorResult) for item in items):
+        raise RiversDagsterError(f"{context.name} gave a SkipReason or a SensorResult, and more beside it.")
+    result = merge(items)
+    if result.cursor and context.cursor != cursor:
+        raise RiversDagsterError(f"{context.name} set its cursor both in its result and by update_cursor.")
+    return result
+
+
+def _is_positional(parameter: inspect.Parameter) -> bool:
+    annotation = parameter.annotation
+    written = annotation.__name__ if isinstance(annotation, type) else str(annotation)
+    is_named_so = parameter.name in ("context", "_context", "_", "asset_event")
+    return annotation is parameter.empty or is_named_so or _CONTEXT_OR_EVENT.search(written) is not None
 
 
 def _drain(generator: Any) -> Iterable[object]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import rivers as rs
 
-from rivers_dagster.host.instance import Host
+from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.triggers.requests import AssetEvent, PartitionChange, RunRequest, SensorResult
 from rivers_dagster.host.triggers.resolution import Resolver, Target
@@ -27,11 +27,12 @@ class TickOutcome:
     asset_events: Sequence[AssetEvent]
     backfills: Sequence[rs.BackfillRequest]
     """rivers' own requests, which rivers launches."""
+    error: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Trigger:
-    host: Host
+    host: Instance
     declared: rs.Sensor | rs.Schedule
     """As the project wrote it."""
     tick: Tick
@@ -80,6 +81,7 @@ class Trigger:
                 last_sensor_start_time,
                 last_run_key,
                 scheduled_execution_time,
+                is_used,
             )
             result = self.tick.evaluate(context)
         changes, asked = result.dynamic_partitions_requests or (), result.run_requests or ()
@@ -92,6 +94,7 @@ class Trigger:
             changes,
             result.asset_events or (),
             [each for each in asked if isinstance(each, rs.BackfillRequest)],
+            result.error,
         )
 
     def _tags(self, scheduled: datetime | None) -> dict[str, str]:

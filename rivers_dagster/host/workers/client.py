@@ -164,15 +164,5 @@ def _has_workers(host: Host, run_id: str) -> bool:
     if run_id not in _origins:
         if len(_origins) > 1024:
             _origins.clear()
-        _origins[run_id] = is_server() or _was_requested(host, host.run(run_id).id)
+        _origins[run_id] = is_server() or host.is_daemon_run(host.storage.get_run(host.run(run_id).id))
     return _origins[run_id]
-
-
-def _was_requested(host: Host, run_id: str) -> bool:
-    """By a trigger, or through the queue. A call such as `repo.materialize()` starts its run at once."""
-    record = host.storage.get_run(run_id)
-    if host.run(run_id).request_id or (
-        record and record.launched_by.kind in ("sensor", "schedule", "condition")
-    ):
-        return True
-    return any(event.event_type == "RunQueued" for event in host.storage.get_events_for_run(run_id))

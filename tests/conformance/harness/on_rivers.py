@@ -17,6 +17,7 @@ import rivers.cli
 
 from rivers_dagster.host.partitions.definitions import key_texts, rivers_key
 from rivers_dagster.host.storage import dynamic_partitions
+from rivers_dagster.host.storage.run_records import INTERNAL_ACTION
 from tests.conformance.harness.engine import Engine, free_port
 from tests.conformance.harness.forks import Fork
 
@@ -141,7 +142,7 @@ class OnRivers(Engine):
         return list(self._ticks_read[name].items())
 
     def _run_ids(self):
-        return {run.run_id for run in self.storage.get_runs(_EVERY) if run.action != "report"}
+        return {run.run_id for run in self.storage.get_runs(_EVERY) if run.action != INTERNAL_ACTION}
 
     def _is_busy(self):
         return any(run.status not in _ENDED for run in self.storage.get_runs(_EVERY))
@@ -149,7 +150,9 @@ class OnRivers(Engine):
     def _read_runs(self, outcome):
         runs = [run for run in reversed(self.storage.get_runs(_EVERY)) if run.run_id not in self._runs_seen]
         self._runs_seen.update(run.run_id for run in runs)
-        whole = [run for run in runs if run.action != "report" and _PART_OF_A_RUN not in dict(run.tags)]
+        whole = [
+            run for run in runs if run.action != INTERNAL_ACTION and _PART_OF_A_RUN not in dict(run.tags)
+        ]
         outcome.runs, outcome.failed_runs = len(whole), sum(run.status != "Success" for run in whole)
         for run in runs:
             self._read_steps(run, outcome)

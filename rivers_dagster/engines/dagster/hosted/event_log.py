@@ -2,12 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from math import inf
 from typing import Any
 
 import dagster as dg
-from dagster._core.event_api import EventLogCursor, EventRecordsResult
+from dagster._core.event_api import EventRecordsResult
+from dagster._core.storage.dagster_run import DagsterRunStatsSnapshot
 from dagster._core.storage.event_log.base import (
     AssetCheckSummaryRecord,
     AssetEntry,
@@ -17,21 +18,53 @@ from dagster._core.storage.event_log.base import (
 )
 
 from rivers_dagster.engines.dagster.hosted import check_results, events
-from rivers_dagster.engines.dagster.hosted.events import Query, Type
+from rivers_dagster.engines.dagster.hosted.events import Type
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
-from rivers_dagster.engines.dagster.hosted.runs import failure_records
+from rivers_dagster.engines.dagster.hosted.runs import as_event_record
+from rivers_dagster.host.history import run_events, types
+from rivers_dagster.host.history.asset_events import AssetQuery
+from rivers_dagster.host.history.bounds import Bounds, page_cursor
+from rivers_dagster.host.history.runs import run_stats
 from rivers_dagster.host.instance import Host
 
 _ASSET_EVENTS = (Type.ASSET_MATERIALIZATION, Type.ASSET_OBSERVATION)
 
 
-def _query(key: dg.AssetKey, kind: dg.DagsterEventType, source: Any, after: Any, before: Any) -> Query:
-    """`source` is either kind of Dagster's filters."""
-    after = max(getattr(after, "id", after) or 0, int((source.after_timestamp or 0) * 1e9))
-    ends = [getattr(before, "id", before), source.before_timestamp and int(source.before_timestamp * 1e9)]
-    partitions = [str(each) for each in source.asset_partitions or ()]
-    before = min(filter(None, ends), default=None)
-    return Query(key.to_user_string(), kind, partitions, after, before, source.storage_ids)
+def _query(
+    key: dg.AssetKey,
+    kind: dg.DagsterEventType = Type.ASSET_MATERIALIZATION,
+    partitions: Iterable[str] | None = None,
+    bounds: Bounds | None = None,
+) -> AssetQuery:
+    return AssetQuery(
+        key.to_user_string(), _own_type(kind), frozenset(map(str, partitions or ())), bounds or Bounds()
+    )
+
+
+def _own_type(kind: dg.DagsterEventType) -> types.DagsterEventType:
+    if kind.name not in types.DagsterEventType.__members__:
+        refuse(f"{kind.value} events")
+    return types.DagsterEventType[kind.name]
+
+
+def _page(
+    records: list[dg.EventLogRecord], limit: int | None, cursor: str | None
+) -> tuple[list[dg.EventLogRecord], str, bool]:
+    return records, page_cursor(records[-1].storage_id if records else None, cursor), len(records) == limit
+
+
+def _keys(host: Host) -> list[str]:
+    return list(host.catalog.nodes)
+
+
+def _events_of_run(
+    host: Host, run_id: str, kinds: Collection[types.DagsterEventType]
+) -> list[dg.EventLogRecord]:
+    record = host.storage.get_run(run_id)
+    found = list(map(as_event_record, run_events.events_of_run(host, record, kinds))) if record else []
+    return found + [
+        each for each in events.events_of_run(host, run_id) if _own_type(each.event_type) in kinds
+    ]
 
 
 @refusing_the_rest
@@ -63,27 +96,36 @@ class HostedEventLog(EventLogStorage):
             else:
                 self.host.ask(events.record_outside_run, asset_event)
 
-    def _find(self, query: Query, limit: int | None, ascending: bool = False) -> list[dg.EventLogRecord]:
-        own = list(filter(query.accepts, self._emitted_for[query.key]))
+    def _find(self, query: AssetQuery, limit: int | None, ascending: bool = False) -> list[dg.EventLogRecord]:
+        own = [record for record in self._emitted_for[query.key] if events.accepts(query, record)]
         if not ascending and limit is not None and len(own) >= limit:
             return own[::-1][:limit]
         stored = self.host.ask(events.find, self.run_id, query, limit, ascending)
         return (stored + own if ascending else own[::-1] + stored)[:limit]
 
     def _last(self, key: dg.AssetKey) -> dg.EventLogRecord | None:
-        return next(iter(self._find(Query(key.to_user_string()), 1)), None)
+        return next(iter(self._find(_query(key), 1)), None)
 
     def _fetch(
         self, kind: dg.DagsterEventType, source: Any, limit: int, cursor: str | None, ascending: bool
     ) -> EventRecordsResult:
         source = dg.AssetRecordsFilter(source) if isinstance(source, dg.AssetKey) else source
-        query = _query(source.asset_key, kind, source, source.after_storage_id, source.before_storage_id)
-        if cursor and (last := EventLogCursor.parse(cursor).storage_id()) >= 0:
-            query = replace(query, after=last) if ascending else replace(query, before=last)
-        records = self._find(query, limit, ascending)
-        if records or not cursor:
-            cursor = EventLogCursor.from_storage_id(records[-1].storage_id if records else -1).to_string()
-        return EventRecordsResult(records, cursor, len(records) == limit)
+        bounds = Bounds.of(source).past(cursor, ascending)
+        records = self._find(
+            _query(source.asset_key, kind, source.asset_partitions, bounds), limit, ascending
+        )
+        return EventRecordsResult(*_page(records, limit, cursor))
+
+    def fetch_run_status_changes(
+        self, records_filter: Any, limit: int, cursor: str | None = None, ascending: bool = False
+    ) -> EventRecordsResult:
+        kind = _own_type(getattr(records_filter, "event_type", records_filter))
+        bounds, jobs = (
+            Bounds.of(records_filter).past(cursor, ascending),
+            getattr(records_filter, "job_names", None),
+        )
+        found = self.host.ask(run_events.find_events, kind, bounds, limit, ascending, jobs)
+        return EventRecordsResult(*_page(list(map(as_event_record, found)), limit, cursor))
 
     def fetch_materializations(
         self, records_filter: Any, limit: int, cursor: str | None = None, ascending: bool = False
@@ -98,13 +140,21 @@ class HostedEventLog(EventLogStorage):
     def get_event_records(
         self, event_records_filter: dg.EventRecordsFilter, limit: int | None = None, ascending: bool = False
     ) -> Sequence[dg.EventLogRecord]:
-        wanted = event_records_filter
+        wanted, bounds = event_records_filter, Bounds.of(event_records_filter)
         if wanted.event_type not in _ASSET_EVENTS:
-            refuse(f"{wanted.event_type.value} events")
+            kind = _own_type(wanted.event_type)
+            return list(
+                map(as_event_record, self.host.ask(run_events.find_events, kind, bounds, limit, ascending))
+            )
         found = []
-        for key in [wanted.asset_key] if wanted.asset_key else self.all_asset_keys():
-            query = _query(key, wanted.event_type, wanted, wanted.after_cursor, wanted.before_cursor)
-            found += self._find(query, limit, ascending)
+        for key in (
+            [wanted.asset_key]
+            if wanted.asset_key
+            else map(dg.AssetKey.from_user_string, self.host.ask(_keys))
+        ):
+            found += self._find(
+                _query(key, wanted.event_type, wanted.asset_partitions, bounds), limit, ascending
+            )
         return sorted(found, key=lambda record: record.storage_id, reverse=not ascending)[:limit]
 
     def get_records_for_run(
@@ -115,12 +165,15 @@ class HostedEventLog(EventLogStorage):
         limit: int | None = None,
         ascending: bool = True,
     ) -> EventLogConnection:
-        kinds = {of_type} if isinstance(of_type, Type) else set(of_type or ())
-        if cursor or not kinds or not kinds <= {*_ASSET_EVENTS, Type.STEP_FAILURE}:
-            refuse("a run's log, other than its asset events and step failures")
-        found = self.host.ask(events.events_of_run, run_id) + self.host.ask(failure_records, run_id)
-        found = [record for record in found if record.event_type in kinds][:: 1 if ascending else -1]
-        return EventLogConnection(found[:limit], EventLogCursor.from_storage_id(-1).to_string(), False)
+        given = {of_type} if isinstance(of_type, Type) else of_type
+        kinds = set(map(_own_type, given) if given else types.DagsterEventType)
+        bounds, every = Bounds().past(cursor, ascending), self.host.ask(_events_of_run, run_id, kinds)
+        found = [record for record in every if bounds.accepts(record.storage_id, record.timestamp)]
+        found.sort(key=lambda record: record.storage_id, reverse=not ascending)
+        return EventLogConnection(*_page(found[:limit], limit, cursor))
+
+    def get_stats_for_run(self, run_id: str) -> DagsterRunStatsSnapshot:
+        return DagsterRunStatsSnapshot(**vars(self.host.ask(run_stats, run_id)), expectations=0)
 
     def get_asset_records(self, asset_keys: Sequence[dg.AssetKey] | None = None) -> Sequence[AssetRecord]:
         records = []
@@ -140,7 +193,7 @@ class HostedEventLog(EventLogStorage):
     ) -> Mapping[dg.AssetCheckKey, Any]:
         if partition_filter is not None:
             refuse("the results of checks by partition")
-        found = {key: self.host.ask(check_results.newest, self.run_id, key) for key in check_keys}
+        found = {key: self.host.ask(check_results.newest, key) for key in check_keys}
         return {key: record for key, record in found.items() if record}
 
     def get_asset_check_summary_records(
@@ -161,7 +214,7 @@ class HostedEventLog(EventLogStorage):
         return list(map(dg.AssetKey.from_user_string, self.host.ask(events.keys_with_events, self.run_id)))
 
     def has_asset_key(self, asset_key: dg.AssetKey) -> bool:
-        return any(self._find(Query(asset_key.to_user_string(), kind), 1) for kind in _ASSET_EVENTS)
+        return any(self._find(_query(asset_key, kind), 1) for kind in _ASSET_EVENTS)
 
     def get_materialized_partitions(
         self, asset_key: dg.AssetKey, before_cursor: int | None = None, after_cursor: int | None = None
@@ -169,9 +222,11 @@ class HostedEventLog(EventLogStorage):
         key = asset_key.to_user_string()
         if before_cursor is None and after_cursor is None:
             return self.host.ask(events.materialized_partitions, self.run_id, key)
-        return set(self._by_partition(Query(key, after=after_cursor or 0, before=before_cursor)))
+        return set(
+            self._by_partition(_query(asset_key, bounds=Bounds(after_cursor or 0, before_cursor or inf)))
+        )
 
-    def _by_partition(self, query: Query) -> dict[str, dg.EventLogRecord]:
+    def _by_partition(self, query: AssetQuery) -> dict[str, dg.EventLogRecord]:
         records = self._find(query, 1 if len(query.partitions or ()) == 1 else None)
         return {record.partition_key: record for record in reversed(records) if record.partition_key}
 
@@ -182,7 +237,7 @@ class HostedEventLog(EventLogStorage):
         partitions: set[str] | None = None,
         after_cursor: int | None = None,
     ) -> Mapping[str, int]:
-        query = Query(asset_key.to_user_string(), event_type, sorted(partitions or ()), after_cursor or 0)
+        query = _query(asset_key, event_type, partitions, Bounds(after_cursor or 0))
         return {partition: record.storage_id for partition, record in self._by_partition(query).items()}
 
     def get_latest_tags_by_partition(
@@ -196,8 +251,9 @@ class HostedEventLog(EventLogStorage):
     ) -> Mapping[str, Mapping[str, str]]:
         if not self.reads_partition_versions or asset_partitions == []:
             return {}
-        partitions = list(map(str, asset_partitions or ()))
-        query = Query(asset_key.to_user_string(), event_type, partitions, after_cursor or 0, before_cursor)
+        query = _query(
+            asset_key, event_type, asset_partitions, Bounds(after_cursor or 0, before_cursor or inf)
+        )
         tags = {key: events.event_of(record).tags or {} for key, record in self._by_partition(query).items()}
         return {
             key: {n: own[n] for n in tag_keys if n in own}

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 def refuse(what: str) -> NoReturn:
     raise RiversDagsterError(
-        f"On rivers, `context.instance` cannot serve {what}. It reads asset events and runs, and keeps "
+        f"On rivers, `context.instance` cannot serve {what}. It reads runs and events, and keeps "
         "dynamic partitions. For anything else, use the rivers repository's `storage`."
     )
 

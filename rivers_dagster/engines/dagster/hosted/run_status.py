@@ -8,13 +8,11 @@ import dagster as dg
 import rivers as rs
 from dagster._core.definitions.resource_annotation import get_resource_args
 from dagster._core.definitions.sensor_definition import get_context_param_name
-from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS, JobFailureData
 
-from rivers_dagster.engines.dagster.hosted.runs import as_run_record, failure_records
+from rivers_dagster.engines.dagster.hosted.runs import as_dagster_event, as_dagster_run
+from rivers_dagster.host.history.run_events import STATUS_EVENTS, status_event
+from rivers_dagster.host.history.runs import dagster_run
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.triggers.event_sensors import failure_message
-
-_EVENT_TYPES = {status: kind for kind, status in EVENT_TYPE_TO_PIPELINE_RUN_STATUS.items()}
 
 
 class RunWatcher:
@@ -33,13 +31,13 @@ class RunWatcher:
 
     def call(self, context: dg.SensorEvaluationContext, host: Host, record: rs.RunRecord) -> list[object]:
         """All that the function returns or yields."""
-        run = as_run_record(host, record).dagster_run
+        run = as_dagster_run(dagster_run(host, record))
         resources = get_resource_args(self.function)
         arguments = {each.name: getattr(context.resources, each.name) for each in resources}
         with dg.RunStatusSensorContext(
             context.sensor_name,
             run,
-            self._event(host, record, run.job_name),
+            as_dagster_event(status_event(host, record, STATUS_EVENTS[self.status.name])),
             context.instance,
             resource_defs=context.resource_defs,
             logger=context.log,
@@ -50,11 +48,3 @@ class RunWatcher:
                 arguments[name] = given
             returned = self.function(**arguments)
             return list(returned) if inspect.isgenerator(returned) or type(returned) is list else [returned]
-
-    def _event(self, host: Host, record: rs.RunRecord, job: str) -> dg.DagsterEvent:
-        kind = _EVENT_TYPES[self.status].value
-        if self.status is not dg.DagsterRunStatus.FAILURE:
-            return dg.DagsterEvent(kind, job)
-        failures = (each.event_log_entry.dagster_event for each in failure_records(host, record.run_id))
-        data = JobFailureData(None, first_step_failure_event=next(failures, None))
-        return dg.DagsterEvent(kind, job, event_specific_data=data, message=failure_message(host, record))

@@ -1,122 +1,69 @@
 """rivers' runs as Dagster's run storage."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import dropwhile, islice
 from typing import Any
 
 import dagster as dg
-import rivers as rs
-from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS
-from dagster._core.execution.plan.objects import StepFailureData
+from dagster._core.events import EVENT_TYPE_TO_PIPELINE_RUN_STATUS, JobFailureData
+from dagster._core.execution.plan.objects import StepFailureData, StepSuccessData
 from dagster._core.storage.runs.base import RunStorage
 from dagster_shared.error import SerializableErrorInfo
 
 from rivers_dagster.engines.dagster.hosted.events import entry
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
+from rivers_dagster.host.history import types
+from rivers_dagster.host.history.runs import find_runs
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs.jobs import ASSET_JOB as ASSET_JOB
-from rivers_dagster.host.storage.run_records import STATUSES, is_whole_run
-from rivers_dagster.host.triggers.event_sensors import step_failures
 
 
-def as_run_record(host: Host, record: rs.RunRecord) -> dg.RunRecord:
-    run = host.run(record.run_id)
-    dagster_run = dg.DagsterRun(
-        job_name=run.job_name or ASSET_JOB,
-        run_id=record.run_id,
+def as_dagster_run(run: types.DagsterRun) -> dg.DagsterRun:
+    return dg.DagsterRun(
+        job_name=run.job_name,
+        run_id=run.run_id,
         run_config=run.run_config,
-        asset_selection=frozenset(map(dg.AssetKey.from_user_string, run.assets)),
-        status=dg.DagsterRunStatus[STATUSES[record.status]],
+        asset_selection=frozenset(map(dg.AssetKey.from_user_string, run.asset_selection)),
+        status=dg.DagsterRunStatus[run.status.name],
         tags=run.tags,
-    )
-    start, end = record.start_time / 1e9, record.end_time and record.end_time / 1e9
-    return dg.RunRecord(
-        storage_id=record.start_time,
-        dagster_run=dagster_run,
-        create_timestamp=datetime.fromtimestamp(start, UTC),
-        update_timestamp=datetime.fromtimestamp(end or start, UTC),
-        start_time=None if record.status in ("Queued", "NotStarted") else start,
-        end_time=end,
+        root_run_id=run.parent_run_id and run.root_run_id,
+        parent_run_id=run.root_run_id and run.parent_run_id,
     )
 
 
-def _newest_first(storage: rs.Storage, filters: dg.RunsFilter) -> Iterator[rs.RunRecord]:
-    if filters.run_ids or filters.statuses:
-        wanted = {status.name for status in filters.statuses or ()}
-        statuses = [name for name, theirs in STATUSES.items() if theirs in wanted and not filters.run_ids]
-        runs = [run for status in statuses for run in _all(storage, status)]
-        runs += filter(None, map(storage.get_run, filters.run_ids or ()))
-        return iter(sorted(runs, key=lambda run: -run.start_time))
-    return _all(storage, None)
+def _as_run_record(record: types.RunRecord) -> dg.RunRecord:
+    return dg.RunRecord(**{**vars(record), "dagster_run": as_dagster_run(record.dagster_run)})
 
 
-def _all(storage: rs.Storage, status: str | None) -> Iterator[rs.RunRecord]:
-    done: set[str] = set()
-    limit = 32
-    while True:
-        runs = storage.get_runs(limit, status)
-        yield from (run for run in runs if run.run_id not in done)
-        if len(runs) < limit:
-            return
-        done.update(run.run_id for run in runs)
-        limit *= 8
-
-
-def _accepts(filters: dg.RunsFilter, record: dg.RunRecord) -> bool:
-    run, created, updated = record.dagster_run, record.create_timestamp, record.update_timestamp
-    bounds = [
-        (filters.created_after, created),
-        (created, filters.created_before),
-        (filters.updated_after, updated),
-        (updated, filters.updated_before),
-    ]
-    return (
-        filters.job_name in (None, run.job_name)
-        and (not filters.statuses or run.status in filters.statuses)
-        and all(
-            run.tags.get(k) in ([v] if isinstance(v, str) else v) for k, v in (filters.tags or {}).items()
-        )
-        and all(low.timestamp() < high.timestamp() for low, high in bounds if low and high)
+def as_dagster_event(event: types.DagsterEvent) -> dg.DagsterEvent:
+    """For an event of a run or a step."""
+    given, data = event.event_specific_data, None
+    match event.event_type:
+        case types.DagsterEventType.STEP_FAILURE:
+            data = StepFailureData(_as_error(given.error), None)
+        case types.DagsterEventType.STEP_SUCCESS:
+            data = StepSuccessData(0.0)  # type: ignore[assignment]
+        case types.DagsterEventType.RUN_FAILURE:
+            first = as_dagster_event(step) if (step := given.first_step_failure_event) else None
+            data = JobFailureData(None, first_step_failure_event=first)  # type: ignore[assignment]
+    return dg.DagsterEvent(
+        event.event_type.value,
+        event.job_name,
+        event_specific_data=data,
+        message=event.message,
+        step_key=event.step_key,
     )
 
 
-def find_runs(
-    host: Host,
-    filters: dg.RunsFilter,
-    limit: int | None,
-    order_by: str | None,
-    ascending: bool,
-    cursor: str | None,
-) -> list[dg.RunRecord]:
-    runs = (run for run in _newest_first(host.storage, filters) if filters.run_ids or is_whole_run(run))
-    records: Iterator[dg.RunRecord] = (as_run_record(host, run) for run in runs)
-    if order_by or ascending:
-        column = order_by if order_by and order_by != "id" else "storage_id"
-        ordered = sorted(records, key=lambda each: getattr(each, column) or 0, reverse=not ascending)
-        records = iter(ordered)
-    if cursor:
-        records = islice(dropwhile(lambda each: each.dagster_run.run_id != cursor, records), 1, None)
-    return list(islice((record for record in records if _accepts(filters, record)), limit))
+def _as_error(error: types.ErrorInfo | None) -> SerializableErrorInfo | None:
+    if error is None:
+        return None
+    return SerializableErrorInfo(error.message, list(error.stack), error.cls_name, _as_error(error.cause))
 
 
-def failure_records(host: Host, run_id: str) -> list[dg.EventLogRecord]:
-    record = host.storage.get_run(run_id)
-    at, job = (record.end_time or 0) if record else 0, host.run(run_id).job_name or ASSET_JOB
-    found = []
-    for key, message in step_failures(host, run_id).items():
-        if not message.endswith("upstream dependency failed"):
-            data = StepFailureData(SerializableErrorInfo(message, [], "StepFailed"), None)
-            step = dg.AssetKey.from_user_string(key).to_python_identifier()
-            event = dg.DagsterEvent(
-                "STEP_FAILURE",
-                job,
-                event_specific_data=data,
-                message=f'Execution of step "{step}" failed.',
-                step_key=step,
-            )
-            found.append(dg.EventLogRecord(at, entry(event, run_id, at / 1e9)))
-    return found
+def as_event_record(record: types.EventLogRecord) -> dg.EventLogRecord:
+    event = as_dagster_event(record.event_log_entry.dagster_event)
+    return dg.EventLogRecord(record.storage_id, entry(event, record.run_id, record.timestamp))
 
 
 @refusing_the_rest
@@ -160,7 +107,8 @@ class HostedRuns(RunStorage):
         if filters and filters.run_ids and self.nested.keys() >= set(filters.run_ids):
             now = datetime.now(UTC)
             return [dg.RunRecord(0, self.nested[each], now, now) for each in filters.run_ids]
-        return self.host.ask(find_runs, filters or dg.RunsFilter(), limit, order_by, ascending, cursor)
+        wanted: Any = filters or dg.RunsFilter()
+        return list(map(_as_run_record, self.host.ask(find_runs, wanted, limit, order_by, ascending, cursor)))
 
     def get_runs(
         self,

@@ -1,6 +1,5 @@
 """Ticks of Dagster's own sensors and schedules."""
 
-import json
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,10 +15,9 @@ from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 from rivers_dagster.engines.dagster.hosted.values import as_request, check_metadata
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.instance import Host, Run
+from rivers_dagster.host.instance import Host
 from rivers_dagster.host.triggers import requests
 from rivers_dagster.host.triggers.event_sensors import watch_runs
-from rivers_dagster.host.triggers.requests import CHECKS_TAG as CHECKS_TAG
 from rivers_dagster.host.triggers.ticks import TickContext, merge
 
 
@@ -56,7 +54,7 @@ class Ticker:
         with self._equip(context, tick):
             data = schedule.evaluate_tick(context)
         return requests.SensorResult(
-            self._requests(data.run_requests, schedule.job_name, tick.instance), data.skip_message
+            self._requests(data.run_requests, schedule.job_name, tick), data.skip_message
         )
 
     def sensor(self, sensor: dg.SensorDefinition, tick: TickContext) -> requests.SensorResult:
@@ -85,18 +83,25 @@ class Ticker:
             runs = [run.with_replaced_attrs(job_name=job, asset_selection=None) for run in runs or ()]
         elif len(sensor.targets) == 1:
             job = sensor.targets[0].job_name
-        return requests.SensorResult(self._requests(runs, job, tick.instance), None, None, changes, events)
+        return requests.SensorResult(self._requests(runs, job, tick), None, None, changes, events)
 
     def _requests(
-        self, runs: Iterable[dg.RunRequest] | None, job: str | None, host: Host
+        self, runs: Iterable[dg.RunRequest] | None, job: str | None, tick: TickContext
     ) -> list[requests.RunRequest]:
-        found = []
+        found, checked = [], set[str]()
         for run in runs or ():
             name = run.job_name or job or ASSET_JOB
-            if not run.stale_assets_only:
-                found.append(self._request(run, name))
-            elif stale := self._stale(run, name, host):
-                found.append(replace(self._request(run, name), asset_selection=stale))
+            request = self._request(run, name)
+            if run.stale_assets_only:
+                if not (stale := self._stale(run, name, tick.instance)):
+                    continue
+                request = replace(request, asset_selection=stale)
+            found.append(request)
+            # As in Dagster, the config of a request that will not launch is not checked.
+            is_used = run.run_key and tick.is_run_key_used(run.run_key)
+            if not is_used and (seen := repr((name, run.asset_selection, run.run_config))) not in checked:
+                checked.add(seen)
+                self._check_config(run, name)
         return found
 
     def _stale(self, run: dg.RunRequest, job: str, host: Host) -> list[str]:
@@ -104,31 +109,38 @@ class Ticker:
         states = host.storage.compute_staleness()
         return [key for key in named or host.jobs[job].assets if states[key][0] != "UpToDate"]
 
+    def _check_config(self, run: dg.RunRequest, job: str) -> None:
+        if run.asset_selection == [] or (job == ASSET_JOB and not run.asset_selection):
+            return
+        target = self.repository.get_job(job)
+        target = (
+            target.get_subset(asset_selection=set(run.asset_selection)) if run.asset_selection else target
+        )
+        dg.validate_run_config(target, run.run_config)
+
     def _request(self, run: dg.RunRequest, job: str) -> requests.RunRequest:
-        if run.requires_backfill_daemon() or (run.asset_selection == [] and run.asset_check_keys):
+        if run.requires_backfill_daemon():
             raise RiversDagsterError(
-                "rivers cannot launch a request for checks only, or for a backfill. "
-                "Request the assets and partitions by name, or give the sensor a selection of checks alone."
+                "rivers cannot launch a request for a backfill. Request the assets and partitions by name."
             )
-        selection, tags = run.asset_selection or None, dict(run.tags)
-        if run.run_config:
-            target = self.repository.get_job(job)
-            target = target.get_subset(asset_selection=set(selection)) if selection else target
-            dg.validate_run_config(target, run.run_config)
+        selection = run.asset_selection if run.asset_check_keys else run.asset_selection or None
+        checks = None
         if run.asset_check_keys is not None:
             graph = self.repository.asset_graph
             usual = {check for key in selection or () for check in graph.get(key).check_keys}
             if set(run.asset_check_keys) != usual:
-                tags[CHECKS_TAG] = json.dumps(sorted(key.to_user_string() for key in run.asset_check_keys))
+                checks = [key.to_user_string() for key in run.asset_check_keys]
         name, key = None if job == ASSET_JOB else job, run.partition_key and str(run.partition_key)
-        return requests.RunRequest(run.run_key, run.run_config, tags, name, selection, partition_key=key)
+        return requests.RunRequest(
+            run.run_key, run.run_config, run.tags, name, selection, asset_check_keys=checks, partition_key=key
+        )
 
     def _watch(
         self, sensor: Any, context: dg.SensorEvaluationContext, tick: TickContext
     ) -> requests.SensorResult:
         watcher = RunWatcher(sensor)
 
-        def react(tick: TickContext, run: Run, record: rs.RunRecord) -> requests.SensorResult:
+        def react(tick: TickContext, record: rs.RunRecord) -> requests.SensorResult:
             items = watcher.call(context, tick.instance, record)
             return merge(self._reaction(sensor, context, item, tick) for item in items)
 

@@ -1,0 +1,1 @@
+"""What `context.instance` answers from rivers' history, on both routes."""
