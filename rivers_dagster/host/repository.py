@@ -54,7 +54,8 @@ class Automation:
         self.condition_sensors = [each for each in sensors if isinstance(each, ConditionSensor)]
         implied = (each.job for each in self.schedules if isinstance(each, partitioned_schedule))
         self.jobs = {job.name: job for job in (*implied, *jobs)}
-        plans = {name: job.plan(self.catalog) for name, job in self.jobs.items() if isinstance(job, AssetJob)}
+        planned = ((name, _as_asset_job(job, nodes)) for name, job in self.jobs.items())
+        plans = {name: job.plan(self.catalog) for name, job in planned if job}
         self.names = Names(nodes.keys(), separator)
         self.host = Instance(self.catalog, plans, self.names)
         self.runtime = Runtime.of(self.host)
@@ -127,7 +128,7 @@ class Automation:
         if not isinstance(job, AssetJob):
             return self._renamed(job)
         assets = list(map(self._named, self.host.jobs[name].assets))
-        return rs.Job(name, assets, job.executor, allow_incomplete_deps=True, retry=job.retry)
+        return rs.Job(name, assets, job.executor, allow_incomplete_deps=True)
 
     def _renamed(self, job: rs.Job) -> rs.Job:
         """A plain rivers job lists the assets as the source wrote them, under their keys."""
@@ -148,7 +149,9 @@ class Automation:
         job = None if declared.job_name in (None, ANY_JOB) else plain_name(str(declared.job_name))
         if isinstance(tick := declared.evaluation_fn, Tick) and tick.selection:
             return Target(job, sorted(tick.selection.resolve(self.catalog)))
-        return Target(job, getattr(declared, "asset_selection", None))
+        others = [each.name for each in tick.jobs] if isinstance(tick, Tick) else []
+        choices = [job, *others] if job and isinstance(declared, rs.Sensor) else others
+        return Target(job, getattr(declared, "asset_selection", None), choices)
 
     def _trigger(self, declared: rs.Sensor | rs.Schedule, tick: Tick) -> Trigger:
         trigger = Trigger(self.host, declared, tick, self._target(declared), self.open_resources)
@@ -182,6 +185,18 @@ class Automation:
             copied = _copy(schedule, "cron_schedule", "timezone")
             return rs.Schedule(tick, job_name=plain_name(schedule.job_name), **copied)
         return rivers_schedule(self._trigger(schedule, tick), self._monitor_of)
+
+
+def _as_asset_job(job: AssetJob | rs.Job, keys: Collection[str]) -> AssetJob | None:
+    """A plain rivers job does not show its assets, but they are known if its construction was recorded."""
+    if isinstance(job, AssetJob):
+        return job
+    given = records[id(job)].arguments if id(job) in records and job.action is None else {}
+    if not given or not all(isinstance(each, rs.Asset) for each in given["assets"]):
+        return None
+    selection = Selection.assets(*given["assets"])
+    is_defined = all(key in keys for key in selection.named or ())
+    return AssetJob(job.name, selection, executor=given.get("executor")) if is_defined else None
 
 
 def _pools(assets: Iterable[rs.Asset]) -> dict[str, list[str]]:

@@ -51,9 +51,9 @@ class RunView(NamedTuple):
     job_name: str
     tags: Mapping[str, str]
     run_config: Mapping[str, Any]
-    # rivers does not link a run to the one that it repeats.
-    parent_run_id: None = None
-    root_run_id: None = None
+    # rivers does not link a re-execution to its run, so only an automatic retry has these.
+    parent_run_id: str | None = None
+    root_run_id: str | None = None
     is_resume_retry: bool = False
 
 

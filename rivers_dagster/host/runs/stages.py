@@ -81,7 +81,6 @@ def _run_stages(host: "Host", record: rs.RunRecord) -> dict[str, str]:
             tags,
             raise_on_error=False,
             config={part: given for part, given in config.items() if part != "assets"} or None,
-            retry=plan.retry if plan else None,
         )
         failures |= {host.names.key(name): error for name, error in result.failed_assets}
     return failures

@@ -35,6 +35,8 @@ class Target:
 
     job_name: str | None = None
     assets: Sequence[str] | None = None
+    choices: Sequence[str] = ()
+    """The jobs that a request may name. Empty for any."""
 
 
 @dataclass
@@ -50,9 +52,9 @@ class Resolver:
 
     def resolve(self, request: RunRequest) -> StoredRunRequest:
         job = request.job_name or self.target.job_name
-        if job is not None and job not in self.host.job_names:
-            hint = did_you_mean(job, self.host.job_names)
-            raise RiversDagsterError(f"{self.trigger} asks for the job {job!r}, which is not defined.{hint}")
+        if job is not None and job not in (choices := self.target.choices or self.host.job_names):
+            hint = did_you_mean(job, choices)
+            raise RiversDagsterError(f"{self.trigger} asks for the job {job!r}, which is not its own.{hint}")
         plan, tags = self.host.jobs.get(job or ""), {**self.tags, **text_tags(request.tags)}
         assets = self._assets(request, job)
         if request.asset_check_keys is not None:

@@ -19,6 +19,7 @@ from rivers_dagster.lowering import Mode
 
 _INSTANCE_SETTINGS = {
     "run_queue": "Set `concurrency.runs` in dagster.yaml.",
+    "run_settings": "Keep these in dagster.yaml.",
     "run_backend": "Set `run_launcher` in dagster.yaml.",
     "pool_limits": "Set each with `dagster instance concurrency set`.",
 }

@@ -20,6 +20,7 @@ from rivers_codemods.to_rivers.analysis.symbols import (
 )
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.planning.bare_modules import loose_definitions
+from rivers_codemods.to_rivers.planning.run_settings import run_settings_argument
 from rivers_dagster.findings import Rule, Severity
 
 PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
@@ -89,7 +90,7 @@ class Roots:
         if not (roots or project.bundles or project.has_repository) and (
             loose := loose_definitions(project, modules)
         ):
-            self._append(loose.module, *self._call(loose.is_mixed, loose.arguments))
+            self._append(loose.module, *self._call(loose.module, loose.is_mixed, loose.arguments))
         if unit := self._unwatched:
             message = (
                 "Dagster evaluated conditions only once its default automation sensor was switched on. "
@@ -113,9 +114,14 @@ class Roots:
             options.append("stop_unsupported=True")
         return options
 
-    def _call(self, is_mixed: bool, *arguments: Piece) -> list[Piece]:
-        options = "".join(f", {option}" for option in self._options(is_mixed))
-        return [BRIDGE if is_mixed else COMPAT, ".repository(", *arguments, f"{options})"]
+    def _arguments(self, module: Module, is_mixed: bool) -> list[list[Piece]]:
+        settings = run_settings_argument(module.path, self._project.findings)
+        options: list[list[Piece]] = [[option] for option in self._options(is_mixed)]
+        return [*options, settings] if settings else options
+
+    def _call(self, module: Module, is_mixed: bool, *arguments: Piece) -> list[Piece]:
+        options = (piece for option in self._arguments(module, is_mixed) for piece in (", ", *option))
+        return [BRIDGE if is_mixed else COMPAT, ".repository(", *arguments, *options, ")"]
 
     def _port_root(self, binding: Binding) -> None:
         unit, value = self._project.units.of(binding.node), binding.value
@@ -128,16 +134,21 @@ class Roots:
                 name = binding.name
                 self._append(
                     binding.module,
-                    *(self._call(True, name) if unit.stays else self._call(is_mixed, f"{name}()")),
+                    *(
+                        self._call(binding.module, True, name)
+                        if unit.stays
+                        else self._call(binding.module, is_mixed, f"{name}()")
+                    ),
                 )
             return
         if site := self._project.bundles.get(value):
             unit.edits.replace(site.node, BRIDGE if is_mixed else COMPAT, ".repository")
-            unit.edits.arguments(value, add=self._options(is_mixed))
+            unit.edits.arguments(value, add=self._arguments(binding.module, is_mixed))
         else:
-            *opening, _, closing = self._call(is_mixed, value)
+            call = self._call(binding.module, is_mixed, value)
+            opening, closing = call[:2], call[3:]
             # Of two wraps of one node, the first is the outer.
-            unit.finishers.insert(0, lambda: unit.edits.wrap(value, opening, [closing]))
+            unit.finishers.insert(0, lambda: unit.edits.wrap(value, opening, closing))
         if isinstance(statement := self._index.parent(binding.node), ast.AnnAssign):
             unit.edits.override(statement.annotation, *rs("CodeRepository"))
         message = (

@@ -23,7 +23,7 @@ RULE = Rewrite(
     "Contexts",
     "A context is followed into every helper that it is passed to. If rivers' own has all that is read "
     "from it, it is annotated as that; if `compat.AssetContext` has, as that. Otherwise the asset stays "
-    "bridged. rivers does not link a run to the one that it repeats, so a run has no parent and no root.",
+    "bridged. Only an automatic retry has a parent and a root run.",
     """
     def folder(context: dg.AssetExecutionContext) -> str:
         return "/".join(context.asset_key.path)

@@ -34,9 +34,6 @@ RULE = Rewrite(
 MISLEADING_NAME = Rule(
     "schedule-name", Severity.WARNING, "A schedule fires less or more often than its name says."
 )
-CLOCK_CHANGE = Rule(
-    "schedule-clock-change", Severity.INFO, "The engines may tick differently when clocks change."
-)
 
 _KEYWORDS = "name cron_schedule job job_name target default_status execution_timezone description tags"
 _FUNCTIONS = ("should_execute", "run_config_fn", "tags_fn")
@@ -125,12 +122,6 @@ def _name(site: Site, arguments: Arguments) -> list[Piece]:
 def _port_shared(site: Site, arguments: Arguments, name: list[Piece]) -> None:
     _port_cron(site, arguments)
     arguments.rename("execution_timezone", "timezone")
-    if site.project.constant(zone := arguments.get("execution_timezone")) != "UTC" and zone:
-        site.report(
-            CLOCK_CHANGE,
-            "A tick in an hour that the clocks skip or repeat may move. `audit` lists those.",
-            zone,
-        )
     if "job" in arguments or ("target" in arguments and triggers.is_job(site, arguments["target"])):
         triggers.port_job(site, arguments, "job" if "job" in arguments else "target")
     elif "target" in arguments:

@@ -1,7 +1,14 @@
 import ast
 
 from rivers_codemods.edits import Piece, literal
-from rivers_codemods.to_rivers.analysis.instance_uses import EVENT
+from rivers_codemods.to_rivers.analysis.instance_uses import (
+    DAGSTER_EVENT,
+    EVENT,
+    MULTI_ASSET_CONTEXT,
+    RUN,
+    STEP_FAILURE,
+    ReturnedEach,
+)
 from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, single_asset, static_key
 from rivers_codemods.to_rivers.analysis.literals import has_comment, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
@@ -10,7 +17,6 @@ from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, por
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
 from rivers_codemods.to_rivers.rules.shared.asset_functions import is_generator
-from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Sensors",
@@ -33,21 +39,19 @@ RULE = Rewrite(
     """,
 )
 
-TICKS_ON_RESTART = Rule(
-    "sensor-restart", Severity.INFO, "rivers ticks each sensor as soon as its daemon starts."
-)
-
 _KEYWORDS = "name default_status description minimum_interval_seconds required_resource_keys"
 RUN_CONTEXT = {
     **triggers.TICK_CONTEXT,
     **allow(
-        "",
-        dagster_run=allow("run_id job_name tags run_config"),
-        failure_event=allow("message job_name"),
-        dagster_event=allow("message job_name"),
+        "partition_key",
+        dagster_run=RUN,
+        failure_event=DAGSTER_EVENT,
+        dagster_event=DAGSTER_EVENT,
+        get_step_failure_events=ReturnedEach(STEP_FAILURE),
     ),
 }
-_STATUSES = ("SUCCESS", "FAILURE", "CANCELED", "STARTED")
+_MULTI_ASSET_CONTEXT = {**triggers.TICK_CONTEXT, **MULTI_ASSET_CONTEXT}
+_STATUSES = ("SUCCESS", "FAILURE", "CANCELED", "STARTED", "STARTING", "QUEUED")
 _REQUESTS = {
     "RunRequest": "run_key run_config tags job_name asset_selection partition_key",
     "SensorResult": "run_requests skip_reason cursor dynamic_partitions_requests asset_events",
@@ -105,15 +109,12 @@ def _port_shared(site: Site, arguments: Arguments) -> None:
         arguments.replace(name, "minimum_interval", literal(f"{seconds.value}s"))
     else:
         arguments.replace(name, "minimum_interval", *compat("seconds("), arguments.piece(name), ")")
-    site.report(
-        TICKS_ON_RESTART, "After a restart of rivers' daemon, this sensor ticks without waiting.", seconds
-    )
 
 
 @RULE.handles("asset_sensor")
 def port_asset_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
-    arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name")
+    arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name tags")
     if "job" in arguments:
         triggers.port_job(site, arguments, "job")
     else:
@@ -124,12 +125,31 @@ def port_asset_sensor(site: Site) -> None:
     _port_shared(site, arguments)
 
 
+@RULE.handles("multi_asset_sensor")
+def port_multi_asset_sensor(site: Site) -> None:
+    site.swap(rs("Sensor"), ValueKind.SENSOR)
+    arguments = site.arguments("monitored_assets", f"{_KEYWORDS} job jobs job_name request_assets tags")
+    if "job" in arguments:
+        triggers.port_job(site, arguments, "job")
+    else:
+        _port_any_job(site, arguments, "jobs")
+    selection = [", selection=", arguments.take("request_assets")] if "request_assets" in arguments else []
+    tick = (*compat("multi_asset_tick("), arguments.take("monitored_assets"), *selection, ")")
+    triggers.add_tick(site, arguments, *tick, context=_MULTI_ASSET_CONTEXT)
+    _port_shared(site, arguments)
+
+
+@RULE.handles("MultiAssetSensorEvaluationContext")
+def port_multi_asset_context(site: Site) -> None:
+    port_context_type(site, _MULTI_ASSET_CONTEXT, "TickContext")
+
+
 @RULE.handles("run_status_sensor", "run_failure_sensor")
 def port_run_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
     is_failure = site.symbol.name == "run_failure_sensor"
     arguments = site.arguments(
-        "" if is_failure else "run_status", f"{_KEYWORDS} monitored_jobs request_job request_jobs"
+        "" if is_failure else "run_status", f"{_KEYWORDS} monitored_jobs request_job request_jobs tags"
     )
     status = "FAILURE" if is_failure else getattr(arguments.get("run_status"), "attr", "")
     if status not in _STATUSES:
@@ -158,11 +178,11 @@ def port_context(site: Site) -> None:
     port_context_type(site, RUN_CONTEXT, "TickContext")
 
 
-@RULE.handles("SensorDefinition", "EventLogEntry")
+@RULE.handles("SensorDefinition")
 def port_type(site: Site) -> None:
     if not site.is_annotation:
         raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
-    site.swap(rs("Sensor") if site.symbol.name == "SensorDefinition" else compat("MaterializationEvent"))
+    site.swap(rs("Sensor"))
 
 
 @RULE.handles(*_REQUESTS)
@@ -177,6 +197,9 @@ def port_request(site: Site) -> None:
 
 def _leaves_a_step(site: Site) -> bool:
     """A step's function makes the event, or a helper does that one of them may yield from."""
+    taker = getattr(site.index.parent(site.whole), "func", None)
+    if getattr(taker, "attr", "") == "report_runless_asset_event":
+        return False
     function = site.index.function_around(site.node)
     steps = (entry.node for entry in site.unit.entries if entry.kind in (ValueKind.ASSET, ValueKind.OP))
     return function is not None and (is_generator(function) or function in map(site.index.parent, steps))

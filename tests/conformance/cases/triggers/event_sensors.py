@@ -84,7 +84,6 @@ def on_failure(context: dg.RunFailureSensorContext):
 
 
 sensors = [reports, on_feed, on_orders, on_success, on_start, on_failure]
-XFAIL = {"ported": "An observation fires an asset sensor."}
 defs = dg.Definitions(
     assets=[feed, orders, broken, mail],
     jobs=[orders_job, broken_job, mail_job],

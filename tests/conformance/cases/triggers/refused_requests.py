@@ -91,7 +91,6 @@ sensors = [
     asks("bad_skip", regional_job, dg.RunRequest(partition_key="north"), dg.SkipReason("both")),
     asks("bad_result", regional_job, "text"),
 ]
-XFAIL = {"adapted": "A request with no config is not validated.", "ported": "No request is validated."}
 defs = dg.Definitions(
     assets=[purge, other, regional],
     jobs=[job, regional_job, chores],

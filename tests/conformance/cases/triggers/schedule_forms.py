@@ -175,7 +175,6 @@ schedules = [
         default_status=RUNNING,
     ),
 ]
-XFAIL = {"ported": "A resource whose class is named like a context gets the context."}
 defs = dg.Definitions(
     assets=[report, targeted, wipe_sandbox, daily, regional, cube],
     jobs=[job],

@@ -121,7 +121,6 @@ def stopped():
 
 
 sensors = [chooses, by_name, selects, new_files, in_range, two_dimensions, counts, stopped]
-XFAIL = {"ported": "A resource whose class is named like a context gets the context."}
 defs = dg.Definitions(
     assets=[left, right, parsed, ranged, cube],
     jobs=[pair],

@@ -19,7 +19,8 @@ STOPPED = Rule(
 
 TICK_CONTEXT = allow(
     "log cursor update_cursor sensor_name last_tick_completion_time last_completion_time "
-    "scheduled_execution_time resources _schedule_name",
+    "scheduled_execution_time resources _schedule_name last_run_key last_sensor_start_time "
+    "is_first_tick_since_sensor_start",
     instance=INSTANCE,
 )
 
