@@ -7,7 +7,11 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.data_version import DATA_VERSION_TAG, extract_data_provenance_from_entry
+from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+from dagster._core.scheduler.instigation import InstigatorState
 from dagster._core.storage.tags import RUN_KEY_TAG, SENSOR_NAME_TAG
+
+from rivers_dagster.errors import some
 
 _PAGE = 500
 
@@ -40,10 +44,19 @@ class Trigger:
     """None unless a person has overridden the default of its definition."""
     cursor: str | None
     ticked: float
+    """When a sensor last ticked, or the time up to which a schedule's ticks were dealt with."""
+    last_run_key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Backfill:
+    id: str
+    target: str
+    """Its assets or its job, for people."""
 
 
 class InstanceState:
-    """Assets go by their rivers names."""
+    """Assets go by their keys, as in `a/b`."""
 
     def __init__(self, instance: dg.DagsterInstance) -> None:
         self._instance = instance
@@ -53,11 +66,6 @@ class InstanceState:
     @cached_property
     def keys(self) -> Mapping[str, dg.AssetKey]:
         return {key.to_user_string(): key for key in self._instance.all_asset_keys()}
-
-    @cached_property
-    def names_in_cursors(self) -> Mapping[str, str]:
-        """Each asset by the text that stands for it in a multi-asset sensor's cursor."""
-        return {str(key): name for name, key in self.keys.items()}
 
     def latest(self, names: Collection[str], external: Collection[str]) -> dict[str, Event]:
         """Each asset's newest event. Observations count if it is `external` or was never materialized."""
@@ -114,13 +122,19 @@ class InstanceState:
         live = [status.QUEUED, status.STARTING, status.STARTED, status.CANCELING]
         return self._instance.get_runs_count(dg.RunsFilter(statuses=live))
 
+    def unfinished_backfills(self) -> Iterator[Backfill]:
+        for each in self._instance.get_backfills(BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])):
+            assets = sorted(key.to_user_string() for key in each.asset_selection or ())
+            count = f", {len(each.partition_names):,} partitions" if each.partition_names else ""
+            yield Backfill(each.backfill_id, f"{some(assets) if assets else each.job_name or 'assets'}{count}")
+
+    def pool_limits(self) -> dict[str, int]:
+        """Those that were set in Dagster's UI or by its command, and not by `dagster.yaml`."""
+        pools = self._log.get_pool_limits() if self._log.supports_global_concurrency_limits else ()
+        return {pool.name: pool.limit for pool in pools if not pool.from_default}
+
     def dynamic_keys(self, name: str) -> Sequence[str]:
         return self._instance.get_dynamic_partitions(name)
-
-    def asset_of(self, event_id: int) -> str | None:
-        wanted = dg.EventRecordsFilter(dg.DagsterEventType.ASSET_MATERIALIZATION, storage_ids=[event_id])
-        records = self._log.get_event_records(wanted, limit=1)
-        return next((record.asset_key.to_user_string() for record in records if record.asset_key), None)
 
     def triggers(self) -> Iterator[Trigger]:
         for state in self._instance.all_instigator_state():
@@ -133,8 +147,17 @@ class InstanceState:
                 state.origin.repository_origin.code_location_origin.location_name,
                 {"RUNNING": True, "STOPPED": False}.get(state.status.value),
                 getattr(data, "cursor", None),
-                getattr(data, "last_tick_timestamp", None) or 0,
+                (getattr(data, "last_tick_timestamp", None) or 0) if is_sensor else self._scheduled_until(state),
+                getattr(data, "last_run_key", None),
             )
+
+    def _scheduled_until(self, state: InstigatorState) -> float:
+        ticks = self._instance.get_ticks(state.instigator_origin_id, state.selector_id, limit=1)
+        # Dagster would make a tick again that it had only begun.
+        times = [tick.timestamp - (tick.status.name == "STARTED") for tick in ticks]
+        data = state.instigator_data
+        known = (getattr(data, name, None) for name in ("start_timestamp", "last_iteration_timestamp"))
+        return max([*times, *filter(None, known)], default=0)
 
     def run_keys(self, sensor: str, location: str | None) -> set[str]:
         """Dagster takes a key as used for as long as the run that has it exists."""

@@ -1,7 +1,6 @@
 """Writing state that rivers' storage has no call for."""
 
 import json
-import os
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,12 +11,9 @@ import rivers as rs
 from rivers._core import AutomationDaemon
 
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.storage.key_values import code_location
 
 _PATIENCE = 120
-
-
-def code_location() -> str:
-    return os.environ.get("RIVERS_CODE_LOCATION_ID") or "default"
 
 
 def dev_storage_path() -> Path | None:

@@ -14,12 +14,19 @@ from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
+from rivers_dagster.host.runs.settings import pool_limits_key
+from rivers_dagster.host.storage import key_values
+from rivers_dagster.host.storage.key_values import code_location
+from rivers_dagster.in_rivers.carry.event_ids import EventIds
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
 from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers
 from rivers_dagster.in_rivers.carry.writes import Planner, batches
 
 UNFINISHED = Rule("carry-unfinished-runs", Severity.WARNING, "Dagster has runs that are yet to finish.")
+UNFINISHED_BACKFILL = Rule(
+    "carry-unfinished-backfill", Severity.WARNING, "Dagster has a backfill that is yet to finish."
+)
 NOT_DEFINED = Rule(
     "carry-not-defined", Severity.INFO, "Dagster knows assets that the target does not define."
 )
@@ -49,7 +56,10 @@ class Carry:
         reader, planner = AssetReader(source, project, dynamic), Planner(project, storage)
         self._states = {state.name: state for state in reader.read()}
         self._writes = planner.plan(list(self._states.values()), every_version)
-        self._triggers = plan_triggers(source, project, self._states, storage, location, bool(self._writes))
+        self._triggers = plan_triggers(source, project, storage, location)
+        self._event_ids = EventIds(self._states, storage, self._writes.keys())
+        carried = key_values.read(storage, pool_limits_key(code_location()), {}) if storage else {}
+        self._pool_limits = limits if (limits := source.pool_limits()) != carried else None
         self._dynamic = {}
         for name, keys in dynamic.items():
             held = set(get_keys(storage, name)) if storage else set()
@@ -67,6 +77,11 @@ class Carry:
                 f"{runs:,} runs are queued or under way in Dagster. Run this again when they have ended."
             )
             yield UNFINISHED.finding(message)
+        for backfill in source.unfinished_backfills():
+            yield UNFINISHED_BACKFILL.finding(
+                f"The backfill {backfill.id} ({backfill.target}) is under way in Dagster, and rivers will not go "
+                "on with it.\nLet it finish and run this again, or backfill the missing partitions in rivers."
+            )
         if others := sorted(source.keys.keys() - self._project.nodes.keys()):
             message = f"The target does not define these assets of the instance: {some(others)}."
             yield (NOT_DEFINED if len(others) < len(source.keys) else NOTHING_MATCHES).finding(message)
@@ -91,7 +106,7 @@ class Carry:
             "materialized_partitions": sum(len(write.keys) for write in writes if write.version),
             "failed_partitions": sum(len(write.keys) for write in writes if not write.version),
             "dynamic_partitions": sum(map(len, self._dynamic.values())),
-            "sensor_cursors": len(self._triggers.cursors),
+            "sensor_cursors": len(self._triggers.cursors) + sum(bool(each.cursor) for each in self._triggers.states.values()),
             "run_keys": sum(map(len, self._triggers.run_keys.values())),
         }
 
@@ -104,7 +119,7 @@ class Carry:
 
     def write(self, to: Destination, advance: Callable[[int], None] = lambda _: None) -> None:
         try:
-            if self.size:
+            if self.size or self._triggers.states or self._pool_limits:
                 require_writable(to.storage)
             self._write(to, advance)
         except (rs.exceptions.StorageError, rs.exceptions.ExecutionError) as error:
@@ -123,17 +138,25 @@ class Carry:
                 for key in batch:
                     TriggerStore(to.storage, "sensor", sensor).use_run_key(key)
                 advance(len(batch))
+        if self._pool_limits is not None:
+            for pool, limit in self._pool_limits.items():
+                to.storage.set_pool_limit(pool, limit)
+            key_values.write(to.storage, pool_limits_key(code_location()), self._pool_limits)
+        self._event_ids.begin(to.storage)
         has_events = bool(self._writes or interrupted_runs(to.storage))
         if has_events:
             forget_evaluations(to.storage)
             Recorder(self._project, self._states, to).record(self._writes, advance)
         if has_events or self._triggers.cursors:
             self._finish(to.storage)
-            advance(len(self._triggers.cursors))
+        self._event_ids.end(to.storage)
+        for (kind, name), state in self._triggers.states.items():
+            TriggerStore(to.storage, kind, name).save(state)
+        advance(self.counts["sensor_cursors"])
 
     def _finish(self, storage: rs.Storage) -> None:
         """Put the real graph in the shadow's place, and store the cursors."""
-        cursors = {name: cursor(time.time_ns()) for name, cursor in self._triggers.cursors.items()}
+        cursors = self._triggers.cursors
         sensors = [
             cursor_sensor(*each, self._project.names.names(self._project.nodes)[:1])
             for each in cursors.items()

@@ -9,8 +9,8 @@ from operator import call
 import rivers as rs
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.rivers.assembled import names_of
 from rivers_dagster.engines.rivers.exact_conditions import exact_graph
+from rivers_dagster.engines.rivers.assembled import host_of, names_of
 from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
@@ -33,6 +33,8 @@ class Project:
     schedules: Mapping[str, bool]
     has_conditions: bool
     names: Names
+    hosted: frozenset[tuple[str, str]] = frozenset()
+    """The kinds and names of the ported or adapted triggers."""
 
     @property
     def dynamic_names(self) -> list[str]:
@@ -68,6 +70,7 @@ def read_project(target: Target) -> Project:
         any(step.condition is not None for step in steps)
         or any(each.running for each in (exact.sensors if exact else ())),
         names,
+        frozenset(getattr(host_of(repository), "triggers", ())),
     )
 
 

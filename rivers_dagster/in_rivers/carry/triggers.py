@@ -3,69 +3,69 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import rivers as rs
 
 from rivers_dagster.engines.dagster.instance_state import InstanceState, Trigger
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Finding, Rule, Severity
-from rivers_dagster.host.triggers.state import TriggerStore
+from rivers_dagster.host.triggers.state import TriggerState, TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RIVERS_IS_AHEAD
 
 SWITCHED = Rule("carry-switched", Severity.WARNING, "A trigger is on in one engine and off in the other.")
-UNSEEN_EVENTS = Rule(
-    "carry-unseen-events", Severity.WARNING, "A sensor had yet to see events that it will not get on rivers."
-)
 
 CARRIED = "Cursor carried from Dagster."
 _EVALUATES_CONDITIONS = ("AUTO_MATERIALIZE", "AUTOMATION")
-_HOLDS_EVENT_IDS = ("ASSET", "MULTI_ASSET")
-
-Cursor = Callable[[int], str]
-"""Gives the cursor's text, from the time in nanoseconds at which all the events had been written."""
+_HAS_PLAIN_STATE = ("STANDARD", "UNKNOWN", "ASSET", "MULTI_ASSET", "SCHEDULE")
 
 
 @dataclass
 class TriggerPlan:
-    cursors: dict[str, Cursor] = field(default_factory=dict)
+    states: dict[tuple[str, str], TriggerState] = field(default_factory=dict)
+    """For each ported or adapted trigger, by kind and name."""
+    cursors: dict[str, str] = field(default_factory=dict)
+    """For rivers' own sensors, whose cursor only a tick can store."""
     run_keys: dict[str, list[str]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
 
 def plan_triggers(
-    source: InstanceState,
-    project: Project,
-    states: Mapping[str, AssetState],
-    storage: rs.Storage | None,
-    location: str | None,
-    writes_events: bool,
+    source: InstanceState, project: Project, storage: rs.Storage | None, location: str | None
 ) -> TriggerPlan:
+    """A cursor is carried as it is, even if it holds ids of events: the carried events keep theirs."""
     plan = TriggerPlan()
-    records = storage.get_asset_records() if storage else []
-    newest = max((record.last_timestamp or 0 for record in records), default=0)
     for trigger in _triggers(source, project, location):
         plan.findings += _switched(trigger, project)
-        if not trigger.cursor or trigger.kind not in ("STANDARD", "UNKNOWN", *_HOLDS_EVENT_IDS):
-            continue
-        tick = next(iter(storage.get_ticks(trigger.name, 1)), None) if storage else None
-        if tick and tick.skip_reason != CARRIED and tick.timestamp / 1e9 > trigger.ticked:
-            message = f"The sensor {trigger.name} has ticked on rivers since it did on Dagster."
-            plan.findings.append(RIVERS_IS_AHEAD.finding(f"{message} Its cursor stays."))
-        elif trigger.kind in _HOLDS_EVENT_IDS:
-            if writes_events or not tick or tick.timestamp < max(newest, trigger.ticked * 1e9):
-                plan.cursors[trigger.name] = _read_cursor(trigger, source, states, plan.findings)
-        elif not tick or tick.cursor != trigger.cursor:
-            plan.cursors[trigger.name] = _read_cursor(trigger, source, states, plan.findings)
+        if trigger.kind in _HAS_PLAIN_STATE:
+            _plan_state(plan, trigger, project, storage)
     for name in project.sensors:
         keys = sorted(source.run_keys(name, location))
-        if new := [
-            key for key in keys if not (storage and TriggerStore(storage, "sensor", name).is_used(key))
-        ]:
+        store = storage and TriggerStore(storage, "sensor", name)
+        if new := [key for key in keys if not (store and store.is_used(key))]:
             plan.run_keys[name] = new
     return plan
+
+
+def _plan_state(plan: TriggerPlan, trigger: Trigger, project: Project, storage: rs.Storage | None) -> None:
+    kind, name = "schedule" if trigger.kind == "SCHEDULE" else "sensor", trigger.name
+    is_hosted = (kind, name) in project.hosted
+    if not (trigger.cursor or (is_hosted and trigger.ticked)) or (kind, trigger.switched_on) == ("schedule", False):
+        return
+    stored = TriggerStore(storage, kind, name).load() if storage and is_hosted else None
+    tick = next(iter(storage.get_ticks(name, 1)), None) if storage else None
+    own_tick = tick.timestamp / 1e9 if tick and tick.skip_reason != CARRIED else 0
+    if ((stored.last_tick or 0) if stored else own_tick) > trigger.ticked:
+        message = f"The {kind} {name} has ticked on rivers since it did on Dagster. Its state stays."
+        plan.findings.append(RIVERS_IS_AHEAD.finding(message))
+    elif is_hosted:
+        known = {"cursor": trigger.cursor, "last_run_key": trigger.last_run_key}
+        state = replace(stored or TriggerState(), last_tick=trigger.ticked or None, **known)  # type: ignore[arg-type]
+        plan.states |= {(kind, name): state} if state != stored else {}
+    elif trigger.cursor and not (tick and tick.cursor == trigger.cursor):
+        plan.cursors[name] = trigger.cursor
 
 
 def _triggers(source: InstanceState, project: Project, location: str | None) -> Iterator[Trigger]:
@@ -100,38 +100,6 @@ def _switched(trigger: Trigger, project: Project) -> Iterator[Finding]:
             f"The {kind} {trigger.name} was switched {state} in Dagster, and on rivers it will {effect}.\n"
             f"Change its default_status, or give from_dagster {option}=[{trigger.name!r}]."
         )
-
-
-def _read_cursor(
-    trigger: Trigger, source: InstanceState, states: Mapping[str, AssetState], findings: list[Finding]
-) -> Cursor:
-    """An asset sensor's cursor holds the ids of Dagster's events. On rivers an event's id is its time."""
-
-    def is_behind(name: str, seen: int) -> bool:
-        latest = states[name].latest if name in states else None
-        return latest is not None and not latest.is_observation and latest.id > seen
-
-    text = trigger.cursor or ""
-    if trigger.kind == "ASSET" and text.isdecimal():
-        return (lambda _: "0") if is_behind(source.asset_of(int(text)) or "", int(text)) else str
-    if trigger.kind != "MULTI_ASSET":
-        return lambda _: text
-    watched = {}
-    for key, (partition, seen, trailing) in json.loads(text).items():
-        name = source.names_in_cursors.get(key, "")
-        has_unseen = bool(trailing) or is_behind(name, seen or 0)
-        if has_unseen and name in states and states[name].partitions:
-            # To leave any unseen would leave them all so, as they are all written now.
-            message = f"The sensor {trigger.name} had yet to see some of its partitions, and now will not."
-            findings.append(UNSEEN_EVENTS.finding(f"{message} Let it catch up in Dagster.", asset=name))
-            has_unseen = False
-        watched[key] = (partition, has_unseen)
-    return lambda now: json.dumps(
-        {
-            key: [partition, None if has_unseen else now, {}]
-            for key, (partition, has_unseen) in watched.items()
-        }
-    )
 
 
 def cursor_sensor(name: str, cursor: str, selection: list[str]) -> rs.Sensor:

@@ -14,7 +14,8 @@ from typing import TypeVar
 import rivers as rs
 
 from rivers_dagster.engines.dagster.instance_state import Event
-from rivers_dagster.engines.rivers.seeding import code_location
+from rivers_dagster.host.storage.key_values import code_location
+from rivers_dagster.host.storage.run_records import CARRIED_TAG
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
@@ -32,7 +33,7 @@ SHARED_VERSION = Rule(
 
 T = TypeVar("T")
 
-RUN_TAG = ("rivers-dagster/carried", "true")
+RUN_TAG = (CARRIED_TAG, "true")
 OLDER_VERSION = "carried-from-dagster"
 BATCH = 500
 """Partitions or assets in one run. rivers is no faster with more, and a kill loses at most one run."""

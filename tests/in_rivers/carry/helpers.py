@@ -64,7 +64,7 @@ def add_trigger(
     """Store the state that Dagster's daemon keeps for a sensor or a schedule."""
     origin = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(location), "__repository__")
     if kind == "SCHEDULE":
-        data, instigator = ScheduleInstigatorData("0 0 * * *"), InstigatorType.SCHEDULE
+        data, instigator = ScheduleInstigatorData("0 0 * * *", at), InstigatorType.SCHEDULE
     else:
         data = SensorInstigatorData(last_tick_timestamp=at, cursor=cursor, sensor_type=SensorType(kind))
         instigator = InstigatorType.SENSOR

@@ -1,8 +1,7 @@
-import json
-
 import dagster as dg
 import pytest
 import rivers as rs
+from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 
 from rivers_dagster import from_dagster
 from rivers_dagster.compat.partitions.constructors import static_partitions
@@ -61,33 +60,72 @@ def latest_id(instance, name):
     return instance.fetch_materializations(dg.AssetKey(name), limit=1).records[0].storage_id
 
 
-def test_an_asset_sensor_sees_just_the_events_that_it_had_yet_to_see(instance, storage):
-    report(instance, "a")
-    add_trigger(instance, "behind", str(latest_id(instance, "a")), "ASSET")
-    report(instance, "a")
-    add_trigger(instance, "level", str(latest_id(instance, "a")), "ASSET")
-    add_trigger(instance, "runs", '{"record_id": 7}', "RUN_STATUS")
-    repo = project("behind", "level", "runs")
-    carry(repo, instance, storage)
-    written = storage.get_latest_materialization("a").timestamp
-    assert int(cursor(storage, "behind")) < written < int(cursor(storage, "level"))
-    assert cursor(storage, "runs") is None
+def watching(seen):
+    """Sensors whose cursors hold ids of events."""
+    shops = dg.asset(name="b", partitions_def=dg.StaticPartitionsDefinition(list("xyz")))(lambda: None)
+
+    def on_asset(context, event):
+        seen[context.sensor_name] = event.asset_materialization.partition
+
+    @dg.sensor
+    def by_id(context):
+        wanted = dg.AssetRecordsFilter(shops.key, after_storage_id=int(context.cursor))
+        records = context.instance.fetch_materializations(wanted, limit=10, ascending=True).records
+        seen["by_id"] = [record.partition_key for record in records], context.last_tick_completion_time
+
+    @dg.multi_asset_sensor([shops.key])
+    def several(context):
+        seen["several"] = list(context.latest_materialization_records_by_partition(shops.key))
+
+    sensors = [dg.asset_sensor(shops.key, name=name)(on_asset) for name in ("behind", "level")]
+    return from_dagster(dg.Definitions([shops], sensors=[*sensors, by_id, several]))
+
+
+def test_a_cursor_of_event_ids_sees_just_the_events_that_it_had_yet_to_see(instance, storage):
+    for shop in "zxy":
+        report(instance, "b", shop)
+        if shop == "x":
+            handled = latest_id(instance, "b")
+    add_trigger(instance, "level", str(latest_id(instance, "b")), "ASSET")
+    add_trigger(instance, "behind", str(handled), "ASSET")
+    add_trigger(instance, "by_id", str(handled), at=1234.5)
+    add_trigger(instance, "several", f"""{{"AssetKey(['b'])": ["x", {handled}, {{}}]}}""", "MULTI_ASSET")
+    seen = {}
+    repo = watching(seen)
+    assert carry(repo, instance, storage).counts["sensor_cursors"] == 4
     assert carry(repo, instance, storage).size == 0
+    repo.resolve(storage)
+
+    for name in ("level", "behind", "by_id", "several"):
+        repo.evaluate_sensor(name)
+    assert seen == {"behind": "y", "by_id": (["y"], 1234.5), "several": ["y"]}
+    repo.materialize(["b"], rs.PartitionKey.single("z"))
+    repo.evaluate_sensor("by_id")
+    assert seen["by_id"][0] == ["y", "z"]
 
 
-def test_a_multi_asset_sensor_that_is_behind_on_partitions_is_reported(instance, storage):
-    report(instance, "b", "x")
-    seen = latest_id(instance, "b")
-    report(instance, "b", "y")
-    report(instance, "a")
-    keys = [str(dg.AssetKey(name)) for name in "ab"]
-    add_trigger(
-        instance, "both", json.dumps({keys[0]: [None, None, {}], keys[1]: ["x", seen, {}]}), "MULTI_ASSET"
-    )
-    assert rules(carry(project("both"), instance, storage)) == ["carry-unseen-events"]
-    carried = json.loads(cursor(storage, "both"))
-    assert carried[keys[0]][1] is None
-    assert carried[keys[1]][1] > storage.get_latest_materialization("b").timestamp
+def test_a_schedule_goes_on_from_its_last_tick_in_dagster(instance, storage):
+    add_trigger(instance, "nightly", kind="SCHEDULE", at=1234.0)
+    schedule = dg.ScheduleDefinition(name="nightly", cron_schedule="@daily", target="a")
+    carry(dg.Definitions([dg.asset(name="a")(lambda: None)], [schedule]), instance, storage)
+    assert TriggerStore(storage, "schedule", "nightly").load().last_tick == 1234.0
+
+
+def test_an_unfinished_backfill_is_reported(instance, storage):
+    for name, status in (("going", BulkActionStatus.REQUESTED), ("done", BulkActionStatus.COMPLETED_SUCCESS)):
+        selection = {"asset_selection": [dg.AssetKey("b")], "serialized_asset_backfill_data": "{}"}
+        instance.add_backfill(PartitionBackfill(name, status, False, {}, 1.0, **selection))
+    [finding] = carry(project(), instance, storage).findings
+    assert finding.rule == "carry-unfinished-backfill"
+    assert "going (b)" in finding.message
+
+
+def test_a_limit_that_was_set_on_a_pool_is_kept(instance, storage):
+    instance.event_log_storage.set_concurrency_slots("duckdb", 2)
+    repo = repository(node("a", pool="duckdb"))
+    carry(repo, instance, storage)
+    repo.resolve(storage)
+    assert storage.get_pool_info("duckdb").slot_limit == 2
 
 
 def test_one_name_in_two_locations_needs_a_choice(instance, storage):
