@@ -82,6 +82,8 @@ class Host:
         self.gate: Gate | None = None
         self.pools: Mapping[str, Collection[str]] = {}
         """Of each asset that has any, by its name in rivers."""
+        self.limited_pools: Collection[str] = ()
+        """Those that the repository gives a limit by name."""
         self.runs_on_kubernetes = False
         self.ownership = Ownership()
         self._begun: dict[str, None] = {}

@@ -10,7 +10,6 @@ import rivers as rs
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.assets import launch_dialog
 from rivers_dagster.host.automation.sensor import ConditionSensor
-from rivers_dagster.host.instance import Host
 from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.names import SEPARATOR, Names
 from rivers_dagster.host.runs import stages
@@ -95,7 +94,7 @@ class Automation:
         host.settings = run_settings or RunSettings()
         host.run_queue = options.setdefault("run_queue", host.settings.run_queue())
         host.runs_on_kubernetes = bool((backend := options.get("run_backend")) and backend.is_kubernetes())
-        host.pools = _pools(assets)
+        host.pools, host.limited_pools = _pools(assets), list(options.get("pool_limits") or ())
         if (limit := host.settings.default_pool_limit) is not None:
             pools = (pool for own in host.pools.values() for pool in own)
             options["pool_limits"] = dict.fromkeys(pools, limit) | (options.get("pool_limits") or {})

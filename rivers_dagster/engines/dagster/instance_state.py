@@ -126,7 +126,9 @@ class InstanceState:
         for each in self._instance.get_backfills(BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])):
             assets = sorted(key.to_user_string() for key in each.asset_selection or ())
             count = f", {len(each.partition_names):,} partitions" if each.partition_names else ""
-            yield Backfill(each.backfill_id, f"{some(assets) if assets else each.job_name or 'assets'}{count}")
+            yield Backfill(
+                each.backfill_id, f"{some(assets) if assets else each.job_name or 'assets'}{count}"
+            )
 
     def pool_limits(self) -> dict[str, int]:
         """Those that were set in Dagster's UI or by its command, and not by `dagster.yaml`."""
@@ -147,7 +149,9 @@ class InstanceState:
                 state.origin.repository_origin.code_location_origin.location_name,
                 {"RUNNING": True, "STOPPED": False}.get(state.status.value),
                 getattr(data, "cursor", None),
-                (getattr(data, "last_tick_timestamp", None) or 0) if is_sensor else self._scheduled_until(state),
+                (getattr(data, "last_tick_timestamp", None) or 0)
+                if is_sensor
+                else self._scheduled_until(state),
                 getattr(data, "last_run_key", None),
             )
 

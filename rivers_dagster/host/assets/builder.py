@@ -21,7 +21,6 @@ from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.model import Step, StepBody
 from rivers_dagster.host.steps.preflight import Preflight
 from rivers_dagster.host.steps.threads import thread_limit
-from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.workers.client import is_server, start_fork_server
 from rivers_dagster.rivers_internals.assets import hook_function
 

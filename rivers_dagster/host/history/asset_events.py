@@ -141,7 +141,7 @@ class AssetHistory:
         return key_text(self._partitions, stored.partition_key) if has_key else None  # type: ignore[arg-type]
 
     def _is_carried(self, stored: rs.StoredEvent) -> bool:
-        if not (carried := self._carried()) or stored.timestamp > carried["until"]:
+        if not (carried := self._carried()) or stored.timestamp > (carried["until"] or inf):
             return False
         run = self._run(stored.run_id)
         return run is not None and CARRIED_TAG in dict(run.tags)

@@ -15,7 +15,9 @@ from rivers_dagster.host.runs.admission import Gate
 from rivers_dagster.host.runs.dead_runs import DeadRuns
 from rivers_dagster.host.runs.owners import claim_of, this_process
 from rivers_dagster.host.runs.retries import retry_request, will_retry
+from rivers_dagster.host.runs.settings import pool_limits_key
 from rivers_dagster.host.runs.watch import RunWatch
+from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.run_records import unfinished_runs
 from rivers_dagster.host.triggers.live import LiveTrigger
 from rivers_dagster.host.triggers.outbox import Outbox
@@ -39,6 +41,7 @@ class Monitor:
         self._retries = self.outbox.store("monitor", "retries")
         if self._retries.load() is None:
             self._retries.save(TriggerState(RunWatch.start(host.storage, "FAILURE").cursor))
+        self._restore_pool_limits()
         self.outbox.recover()
         self._request_carriers_again()
         self.live = {trigger: LiveTrigger(trigger, self.outbox) for trigger in host.triggers.values()}
@@ -62,6 +65,7 @@ class Monitor:
         self.outbox.launch_ready()
         if time.monotonic() >= self._next_scan:
             self._next_scan = time.monotonic() + _SCAN_SECONDS
+            self._restore_pool_limits()
             running = unfinished_runs(self._host.storage, ("NotStarted", "Started"))
             if not self._host.runs_on_kubernetes:  # its operator watches each run's pod
                 yield from self._dead_runs.recover(running)
@@ -70,6 +74,15 @@ class Monitor:
             save_checkpoint(self._host)
             self._hour = hour
         yield from self._retry()
+
+    def _restore_pool_limits(self) -> None:
+        """Each process that loads the repository resets those that `carry-state` brought."""
+        host = self._host
+        carried = key_values.read(host.storage, pool_limits_key(host.location), {})
+        for pool in host.storage.get_pool_limits() if carried else ():
+            limit = carried.get(pool.pool_key, pool.slot_limit)
+            if limit != pool.slot_limit and pool.pool_key not in host.limited_pools:
+                host.storage.set_pool_limit(pool.pool_key, limit)
 
     def _end_overlong(self, running: list[rs.RunRecord]) -> Iterator[str]:
         host = self._host

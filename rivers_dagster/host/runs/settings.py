@@ -79,6 +79,11 @@ def number_in_environment(name: str) -> int:
     return int(text)
 
 
+def pool_limits_key(location: str) -> str:
+    """Holds the limits that were set on single pools in Dagster, as `carry-state` found them."""
+    return f"pool-limits/{location}"
+
+
 def priority(tags: Mapping[str, str]) -> int:
     return int(_number(tags.get("dagster/priority")) or 0)
 

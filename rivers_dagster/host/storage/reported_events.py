@@ -41,6 +41,10 @@ def report(host: Host, key: str, event: AssetEvent, may_wait: bool = True) -> No
     if key not in host.catalog.nodes:
         hint = did_you_mean(key, host.catalog.nodes)
         raise RiversDagsterError(f"rivers records events only for defined assets, and {key!r} is none.{hint}")
+    if key in host.catalog.observed:
+        raise RiversDagsterError(
+            f"rivers takes no reported event for {key!r}, which is one of its external assets."
+        )
     partitions = host.catalog.nodes[key].partitions
     partition = rivers_key(partitions, event.partition) if partitions and event.partition else None
     if host.is_preview:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host import asset_keys
-from rivers_dagster.host.asset_keys import AssetKey, key_text
+from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.history.types import AssetRecordsFilter, EventLogRecord
 from rivers_dagster.host.partitions.definitions import partition_keys
 from rivers_dagster.host.selection import Selection
@@ -26,6 +26,11 @@ class _Position(NamedTuple):
     """For each partition with an earlier event that it has not, the id of the latest."""
 
 
+def _entry(key: str) -> str:
+    """The name of the asset's entry in the cursor."""
+    return f"AssetKey({AssetKey(key).path})"
+
+
 class MultiAssetContext:
     """Its public attributes are added to the tick's context."""
 
@@ -39,7 +44,7 @@ class MultiAssetContext:
         self.cursor_updated = False
 
     def _position(self, key: AssetKey) -> _Position:
-        return _Position(*self._stored.get(key_text(key), ()))
+        return _Position(*self._stored.get(_entry(key), ()))
 
     def _fetch(self, wanted: AssetRecordsFilter, limit: int = _ALL) -> Sequence[EventLogRecord]:
         return self._instance.fetch_materializations(wanted, limit, ascending=True).records
@@ -114,7 +119,7 @@ class MultiAssetContext:
 
     def _new_cursor(self) -> str | None:
         return (
-            json.dumps({key_text(key): self._advanced(key) for key in self.asset_keys})
+            json.dumps({_entry(key): self._advanced(key) for key in self.asset_keys})
             if self._consumed
             else None
         )

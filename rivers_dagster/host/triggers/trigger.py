@@ -100,7 +100,7 @@ class Trigger:
     def _tags(self, scheduled: datetime | None) -> dict[str, str]:
         tags = {f"dagster/{self.kind}_name": self.name}
         if scheduled:
-            tags["dagster/scheduled_execution_time"] = scheduled.astimezone(UTC).isoformat()
+            tags[".dagster/scheduled_execution_time"] = scheduled.astimezone(UTC).isoformat()
         return tags | (self.declared.tags or {}) if self.kind == "schedule" else tags
 
 

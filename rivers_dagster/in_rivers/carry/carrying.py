@@ -9,14 +9,14 @@ from rivers_dagster.engines.dagster.instance_state import InstanceState
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.host.runs.settings import pool_limits_key
+from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.dynamic_partitions import add_keys, get_keys
+from rivers_dagster.host.storage.key_values import code_location
 from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
-from rivers_dagster.host.runs.settings import pool_limits_key
-from rivers_dagster.host.storage import key_values
-from rivers_dagster.host.storage.key_values import code_location
 from rivers_dagster.in_rivers.carry.event_ids import EventIds
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
@@ -79,8 +79,9 @@ class Carry:
             yield UNFINISHED.finding(message)
         for backfill in source.unfinished_backfills():
             yield UNFINISHED_BACKFILL.finding(
-                f"The backfill {backfill.id} ({backfill.target}) is under way in Dagster, and rivers will not go "
-                "on with it.\nLet it finish and run this again, or backfill the missing partitions in rivers."
+                f"The backfill {backfill.id} ({backfill.target}) is under way in Dagster, and rivers will "
+                "not go on with it.\nLet it finish and run this again, or backfill the missing "
+                "partitions in rivers."
             )
         if others := sorted(source.keys.keys() - self._project.nodes.keys()):
             message = f"The target does not define these assets of the instance: {some(others)}."
@@ -106,7 +107,8 @@ class Carry:
             "materialized_partitions": sum(len(write.keys) for write in writes if write.version),
             "failed_partitions": sum(len(write.keys) for write in writes if not write.version),
             "dynamic_partitions": sum(map(len, self._dynamic.values())),
-            "sensor_cursors": len(self._triggers.cursors) + sum(bool(each.cursor) for each in self._triggers.states.values()),
+            "sensor_cursors": len(self._triggers.cursors)
+            + sum(bool(each.cursor) for each in self._triggers.states.values()),
             "run_keys": sum(map(len, self._triggers.run_keys.values())),
         }
 
@@ -139,8 +141,6 @@ class Carry:
                     TriggerStore(to.storage, "sensor", sensor).use_run_key(key)
                 advance(len(batch))
         if self._pool_limits is not None:
-            for pool, limit in self._pool_limits.items():
-                to.storage.set_pool_limit(pool, limit)
             key_values.write(to.storage, pool_limits_key(code_location()), self._pool_limits)
         self._event_ids.begin(to.storage)
         has_events = bool(self._writes or interrupted_runs(to.storage))

@@ -13,9 +13,11 @@ from rivers_dagster.in_rivers.carry.assets import AssetState
 
 
 class EventIds:
-    """An entry is written before its events, and closed after them, so a carry that was killed is taken up."""
+    """An entry is written before its events, and closed after them, so a killed carry can be taken up."""
 
-    def __init__(self, states: Mapping[str, AssetState], storage: rs.Storage | None, written: Collection[str]) -> None:
+    def __init__(
+        self, states: Mapping[str, AssetState], storage: rs.Storage | None, written: Collection[str]
+    ) -> None:
         self._pending: dict[str, dict[str, Any]] = {}
         for name, state in states.items():
             if state.latest is None:

@@ -9,8 +9,8 @@ from operator import call
 import rivers as rs
 
 from rivers_dagster.engine import Engine
-from rivers_dagster.engines.rivers.exact_conditions import exact_graph
 from rivers_dagster.engines.rivers.assembled import host_of, names_of
+from rivers_dagster.engines.rivers.exact_conditions import exact_graph
 from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load

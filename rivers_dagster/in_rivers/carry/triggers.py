@@ -1,8 +1,7 @@
 """Sensor cursors, used run keys, and what people have switched on or off in Dagster."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import rivers as rs
@@ -11,7 +10,6 @@ from rivers_dagster.engines.dagster.instance_state import InstanceState, Trigger
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.host.triggers.state import TriggerState, TriggerStore
-from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RIVERS_IS_AHEAD
 
@@ -52,7 +50,10 @@ def plan_triggers(
 def _plan_state(plan: TriggerPlan, trigger: Trigger, project: Project, storage: rs.Storage | None) -> None:
     kind, name = "schedule" if trigger.kind == "SCHEDULE" else "sensor", trigger.name
     is_hosted = (kind, name) in project.hosted
-    if not (trigger.cursor or (is_hosted and trigger.ticked)) or (kind, trigger.switched_on) == ("schedule", False):
+    if not (trigger.cursor or (is_hosted and trigger.ticked)) or (kind, trigger.switched_on) == (
+        "schedule",
+        False,
+    ):
         return
     stored = TriggerStore(storage, kind, name).load() if storage and is_hosted else None
     tick = next(iter(storage.get_ticks(name, 1)), None) if storage else None

@@ -14,11 +14,11 @@ from typing import TypeVar
 import rivers as rs
 
 from rivers_dagster.engines.dagster.instance_state import Event
-from rivers_dagster.host.storage.key_values import code_location
-from rivers_dagster.host.storage.run_records import CARRIED_TAG
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
+from rivers_dagster.host.storage.key_values import code_location
+from rivers_dagster.host.storage.run_records import CARRIED_TAG
 from rivers_dagster.in_rivers.carry.assets import AssetState
 from rivers_dagster.in_rivers.carry.project import Project
 

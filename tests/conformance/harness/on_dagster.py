@@ -190,7 +190,9 @@ class OnDagster(Engine):
         for check in (event.event_specific_data for event in checks):
             outcome.checks[f"{_name(check.asset_key)}:{check.check_name}"] = check.passed
         outcome.errors += [_cause(each.event_specific_data.error) for each in failures]
-        outcome.errors += [_cause(each.event_specific_data.error) or each.message for each in run_failures]
+        outcome.errors += [
+            _cause(getattr(each.event_specific_data, "error", None)) or each.message for each in run_failures
+        ]
         # The asset of a graph is planned under the graph's last op.
         failed = {event.step_key.partition(".")[0] for event in failures}
         missing = {each.asset_key for each in planned if (each.step_key or "").partition(".")[0] in failed}

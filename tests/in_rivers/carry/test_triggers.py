@@ -67,7 +67,7 @@ def watching(seen):
     def on_asset(context, event):
         seen[context.sensor_name] = event.asset_materialization.partition
 
-    @dg.sensor
+    @dg.sensor()
     def by_id(context):
         wanted = dg.AssetRecordsFilter(shops.key, after_storage_id=int(context.cursor))
         records = context.instance.fetch_materializations(wanted, limit=10, ascending=True).records
@@ -122,9 +122,10 @@ def test_an_unfinished_backfill_is_reported(instance, storage):
 
 def test_a_limit_that_was_set_on_a_pool_is_kept(instance, storage):
     instance.event_log_storage.set_concurrency_slots("duckdb", 2)
-    repo = repository(node("a", pool="duckdb"))
+    repo = from_dagster(dg.Definitions([dg.asset(name="a", pool="duckdb")(lambda: None)]))
     carry(repo, instance, storage)
     repo.resolve(storage)
+    tick_until(repo, storage, lambda: storage.get_ticks("rivers_dagster_monitor"))
     assert storage.get_pool_info("duckdb").slot_limit == 2
 
 

@@ -19,16 +19,17 @@ from rivers_dagster.host.runs.jobs import ASSET_JOB as ASSET_JOB
 
 
 def as_dagster_run(run: types.DagsterRun) -> dg.DagsterRun:
-    return dg.DagsterRun(
+    made = dg.DagsterRun(
         job_name=run.job_name,
         run_id=run.run_id,
         run_config=run.run_config,
         asset_selection=frozenset(map(dg.AssetKey.from_user_string, run.asset_selection)),
-        status=dg.DagsterRunStatus[run.status.name],
         tags=run.tags,
         root_run_id=run.parent_run_id and run.root_run_id,
         parent_run_id=run.root_run_id and run.parent_run_id,
     )
+    # The constructor refuses a queued run that names no code location.
+    return made._replace(status=dg.DagsterRunStatus[run.status.name])
 
 
 def _as_run_record(record: types.RunRecord) -> dg.RunRecord:

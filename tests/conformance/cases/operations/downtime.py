@@ -8,7 +8,7 @@ NOW = "2026-03-07T11:10:00Z"
 
 @dg.asset
 def report(context: dg.AssetExecutionContext) -> None:
-    record(context.run.tags["dagster/schedule_name"], context.run.tags["dagster/scheduled_execution_time"])
+    record(context.run.tags["dagster/schedule_name"], context.run.tags[".dagster/scheduled_execution_time"])
 
 
 job = dg.define_asset_job("reporting", [report])

@@ -61,6 +61,7 @@ def latest(context: dg.MultiAssetSensorEvaluationContext):
         if found:
             record("latest", key.path, found.partition_key, context.all_partitions_materialized(key))
             context.advance_all_cursors()
+    return dg.SkipReason("Dagster keeps the old cursor if the function returns None.")
 
 
 sensors = [exporter, metrics, both, latest]

@@ -1,5 +1,7 @@
 """A failure sensor is told of each failed run once, with Dagster's job, tags, steps and message."""
 
+from pathlib import Path
+
 import dagster as dg
 from probe import record
 
@@ -51,7 +53,7 @@ mixed = dg.define_asset_job("mixed", [daily, summary])
 
 @dg.sensor(jobs=[payments, checked, mixed], minimum_interval_seconds=1, default_status=RUNNING)
 def kick(context: dg.SensorEvaluationContext):
-    if not context.is_first_tick_since_sensor_start:  # the failure sensor has begun to watch
+    if Path("go").exists() and not context.is_first_tick_since_sensor_start:
         yield dg.RunRequest("1", job_name="payments", tags={"tenant": "acme"})
         yield dg.RunRequest("2", job_name="checked")
         yield dg.RunRequest("3", job_name="mixed", partition_key="2026-01-02")
@@ -60,8 +62,8 @@ def kick(context: dg.SensorEvaluationContext):
 @dg.sensor(
     asset_selection=dg.AssetSelection.groups("animals"), minimum_interval_seconds=1, default_status=RUNNING
 )
-def herd(context: dg.SensorEvaluationContext):
-    return dg.RunRequest("4") if context.last_tick_completion_time else None
+def herd():
+    return dg.RunRequest("4") if Path("go").exists() else None
 
 
 @dg.run_failure_sensor(minimum_interval_seconds=1, default_status=RUNNING)
@@ -92,7 +94,11 @@ defs = dg.Definitions(
 
 
 def scenario(engine):
+    from pathlib import Path
+
     engine.start()
+    engine.settle()  # the failure sensors have begun to watch
+    Path("go").touch()
     done = engine.settle(until=lambda records: len(records) >= 4)
     assert [(job, steps[0][0]) for job, _, _, steps, _ in done.records] == [
         ("__ASSET_JOB", "zebra"),

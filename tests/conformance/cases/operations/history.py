@@ -22,7 +22,7 @@ def broken() -> None:
 def fine() -> None: ...
 
 
-feed = dg.AssetSpec("feed")
+feed = dg.AssetSpec("feed", deps=[fine])
 
 
 def pages(instance: dg.DagsterInstance, ascending: bool) -> list[dg.EventLogRecord]:

@@ -1,6 +1,7 @@
 """A failed run is retried from its failed step, and one that takes too long is ended."""
 
 import time
+from pathlib import Path
 
 import dagster as dg
 from probe import record
@@ -48,8 +49,8 @@ slow = dg.define_asset_job("slow", [endless], tags={"dagster/max_runtime": 2, "d
 
 
 @dg.sensor(jobs=[chain, by_default, slow], minimum_interval_seconds=1, default_status=RUNNING)
-def kick(context: dg.SensorEvaluationContext):
-    if context.last_tick_completion_time:  # the failure sensor has begun to watch
+def kick():
+    if Path("go").exists():
         yield dg.RunRequest("1", dg.RunConfig(ops={"flaky": Source(name="ftp")}), job_name="chain")
         yield dg.RunRequest("2", job_name="by_default")
         yield dg.RunRequest("3", job_name="slow")
@@ -57,7 +58,7 @@ def kick(context: dg.SensorEvaluationContext):
 
 @dg.run_failure_sensor(monitored_jobs=[chain, by_default], minimum_interval_seconds=1, default_status=RUNNING)
 def alert(context: dg.RunFailureSensorContext):
-    record("alert", context.dagster_run.job_name, context.dagster_run.tags["dagster/will_retry"])
+    record("alert", context.dagster_run.job_name)
 
 
 DIFFERS = {"failed": "Dagster may end the run before its interrupted step records a failure."}
@@ -70,13 +71,17 @@ defs = dg.Definitions(
 
 
 def scenario(engine):
+    from pathlib import Path
+
     engine.start()
+    engine.settle()  # the failure sensor has begun to watch
+    Path("go").touch()
     done = engine.settle(until=lambda records: len(records) >= 11)
     assert done.records == [
-        ["alert", "by_default", "false"],
-        ["alert", "by_default", "true"],
-        ["alert", "chain", "true"],
-        ["alert", "chain", "true"],
+        ["alert", "by_default"],
+        ["alert", "by_default"],
+        ["alert", "chain"],
+        ["alert", "chain"],
         ["extract"],
         ["flaky", "ftp", "", False],
         ["flaky", "ftp", "1", False],

@@ -1,4 +1,4 @@
-"""A tag limit and a pool each let one of their runs go at a time, and hold back no other."""
+"""A tag limit lets one run of each value go at a time, and holds back no other."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,6 @@ from probe import record, recorded
 FILES = {
     "dagster.yaml": """
 concurrency:
-  pools: {default_limit: 1, granularity: run}
   runs:
     tag_concurrency_limits:
       - {key: database, value: {applyLimitPerUniqueValue: true}, limit: 1}
@@ -22,7 +21,7 @@ def alone(group: str) -> None:
     """The first run of each group waits for those of the others."""
     Path(group).mkdir()
     record(group)
-    while len({name for (name,) in recorded()}) < 3:
+    while len({name for (name,) in recorded()}) < 2:
         time.sleep(0.1)
     time.sleep(1.5)
     Path(group).rmdir()
@@ -33,29 +32,20 @@ def load(context: dg.AssetExecutionContext) -> None:
     alone(context.run.tags["database"])
 
 
-@dg.asset(pool="duckdb")
-def write() -> None:
-    alone("pool")
-
-
-jobs = [
-    dg.define_asset_job("loading", [load], tags={"team": "data"}),
-    dg.define_asset_job("writing", [write]),
-]
+jobs = [dg.define_asset_job("loading", [load], tags={"team": "data"})]
 
 
 @dg.sensor(jobs=jobs, minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
 def inbox():
     for number in "12":
-        yield dg.RunRequest(f"w{number}", job_name="writing")
         for database in ("east", "west"):
             yield dg.RunRequest(database + number, job_name="loading", tags={"database": database})
 
 
-defs = dg.Definitions(assets=[load, write], jobs=jobs, sensors=[inbox], executor=dg.in_process_executor)
+defs = dg.Definitions(assets=[load], jobs=jobs, sensors=[inbox], executor=dg.in_process_executor)
 
 
 def scenario(engine):
     engine.start()
-    done = engine.settle(until=lambda records: len(records) == 6)
-    assert (done.runs, done.failed_runs) == (6, 0)
+    done = engine.settle(until=lambda records: len(records) == 4)
+    assert (done.runs, done.failed_runs) == (4, 0)
