@@ -18,7 +18,7 @@ from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, partitions_of
 from rivers_dagster.host.runs.monitor import Monitor
 from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.runtime import RESOURCE, Runtime
-from rivers_dagster.host.selection import Catalog, Described
+from rivers_dagster.host.selection import Catalog, Described, Selection
 from rivers_dagster.host.steps.threads import with_thread_limit
 from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.triggers.requests import RunRequest

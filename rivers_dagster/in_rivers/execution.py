@@ -16,6 +16,7 @@ from rivers_dagster.engines.dagster.hosted.execution import Outcome, execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
 from rivers_dagster.engines.dagster.hosted.missing_config import missing_config
+from rivers_dagster.engines.dagster.hosted.runs import lineage
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepEvent
 from rivers_dagster.host.workers import worker
@@ -168,6 +169,7 @@ class _Execution:
             asset_selection=self.project.selection(self.run.assets) if parts else None,
             status=dg.DagsterRunStatus.STARTED,
             tags={**setting.tags(partition), **tags},
+            **lineage(tags),
         )
         instance = HostedInstance(self.host, self.call.run_id)
         # Dagster hashes the versions of its inputs, which says something only beside a fixed code version.

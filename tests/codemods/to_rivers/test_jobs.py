@@ -101,7 +101,7 @@ def test_values_cross_the_bridge_under_the_jobs_config(pair):
 
         @dg.asset
         def second(context, first):
-            context.instance.get_runs()
+            context.instance.get_asset_keys()
             record(first)
 
         @dg.asset

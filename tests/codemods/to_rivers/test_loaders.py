@@ -15,7 +15,7 @@ def test_a_loaders_condition_reaches_bridged_assets(pair):
 
                 @dg.asset(deps=[ported])
                 def left(context):
-                    context.instance.get_runs()
+                    context.instance.get_asset_keys()
             """,
             "definitions.py": """
                 from . import assets

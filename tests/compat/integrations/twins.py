@@ -13,7 +13,7 @@ from tests.codemods.to_rivers.engines import Pair, _plain
 from tests.names import dagster_key, rivers_name
 
 SECRET = "hunter2-hunter2"
-STAYS = "context.instance.get_runs()"
+STAYS = "context.instance.get_asset_keys()"
 """Keeps an asset bridged."""
 _RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

@@ -18,6 +18,12 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs.jobs import ASSET_JOB as ASSET_JOB
 
 
+def lineage(tags: Mapping[str, str]) -> dict[str, Any]:
+    """The arguments that tie a retry to its earlier runs. Dagster takes both or neither."""
+    ids = {name: tags.get(f"dagster/{name}") for name in ("parent_run_id", "root_run_id")}
+    return ids if all(ids.values()) else {}
+
+
 def as_dagster_run(run: types.DagsterRun) -> dg.DagsterRun:
     made = dg.DagsterRun(
         job_name=run.job_name,
@@ -25,8 +31,7 @@ def as_dagster_run(run: types.DagsterRun) -> dg.DagsterRun:
         run_config=run.run_config,
         asset_selection=frozenset(map(dg.AssetKey.from_user_string, run.asset_selection)),
         tags=run.tags,
-        root_run_id=run.parent_run_id and run.root_run_id,
-        parent_run_id=run.root_run_id and run.parent_run_id,
+        **lineage(run.tags),
     )
     # The constructor refuses a queued run that names no code location.
     return made._replace(status=dg.DagsterRunStatus[run.status.name])
