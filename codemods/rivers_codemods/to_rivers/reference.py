@@ -28,7 +28,7 @@ attached condition. A factory is one unit with all that it defines.
 
 | A unit stays as Dagster code if it | Example |
 |---|---|
-| uses something that no rule below handles | `resource_defs=`, `context.instance.get_asset_keys()`, `dagster_dbt` |
+| uses something that no rule below handles | `resource_defs=`, `instance.wipe_assets`, `dagster_dbt` |
 | calls, or is given, something that stays | a helper, a resource, the IO manager of its key |
 | is given a Dagster object by another package | `partitions_def=shared.DAYS`, a resource class from there |
 | is used by code that stays, and cannot be converted | a hook shared with a bridged asset |

@@ -47,8 +47,8 @@ STAYS = {
     **{
         f"a config class that {how}": f"class C(dg.Config): ...\n@dg.asset\ndef a(config: C): ...\n{use}"
         for how, use in {
-            "is the base of one that stays": "class D(C):\n    x: dg.DagsterRun",
-            "is a field of one that stays": "class R(dg.Config):\n    c: C\n    x: dg.DagsterRun",
+            "is the base of one that stays": "class D(C):\n    x: dg.RepositoryData",
+            "is a field of one that stays": "class R(dg.Config):\n    c: C\n    x: dg.RepositoryData",
             "configures an op": "@dg.op(pool='p')\ndef o(config: C): ...\nn = o.configured(C(), 'n')",
             "is given to a factory": "def make(kind):\n    dg.DagsterInstance.get()\nmade = make(C)",
             "is asked for its schema": "SCHEMA = C.to_config_schema()",
