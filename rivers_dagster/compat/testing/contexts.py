@@ -15,6 +15,7 @@ from rivers_dagster.compat.resources.io_managers import InputContext, OutputCont
 from rivers_dagster.compat.testing.instance import Instance
 from rivers_dagster.compat.testing.results import entries
 from rivers_dagster.host import asset_keys
+from rivers_dagster.host.history import queries
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import AnyPartitions, describe
 from rivers_dagster.host.resources import ContextResources, Pool, ResourceContext, get_logger
@@ -106,7 +107,9 @@ def build_asset_check_context(
 
 def _tick_context(name: str, instance: Instance | None, resources: ResourceDefinitions) -> DirectTickContext:
     opened = Resources(Pool(resources or {}).open)
-    context = DirectTickContext(name, get_logger(name), cast(Host, instance or Instance()), opened)
+    context = DirectTickContext(
+        name, get_logger(name), cast(queries.Instance, instance or Instance()), opened
+    )
     context._hold(opened)
     return context
 
