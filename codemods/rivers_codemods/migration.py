@@ -15,6 +15,8 @@ class Options:
     select: tuple[str, ...] = ()
     """Patterns for the definitions to port. Empty means all of them."""
     conditions: str = "exact"
+    native: tuple[str, ...] = ()
+    """Patterns for the assets that get rivers' own conditions, when not all do."""
     progress: Callable[[int, int], None] | None = None
     """Told how many modules are done, and how many there are."""
 

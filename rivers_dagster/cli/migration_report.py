@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from rivers_codemods.runner import Plan
 from rivers_dagster.cli.inventory import counted, listing, totals
@@ -11,6 +12,8 @@ from rivers_dagster.findings.formats import Format, printable, render
 
 _ERROR_LINES, _CAUSE_LINES, _WARNING_LINES = 16, 24, 26
 """What each section may take. With the verdict and the headings, a report has at most 80 lines."""
+_STOPPED = "conditions-stopped"
+"""Said first, as nothing that has a condition would run."""
 _SUMMED_UP_AS_CAUSES = ("bridged", "not-ported")
 _PLACES_SHOWN = 3
 
@@ -19,7 +22,8 @@ def text_report(
     plan: Plan, to: Engine, findings: Sequence[Finding], outcome: Sequence[str], verbose: bool
 ) -> str:
     """`outcome` says what was verified and written, and what to do next."""
-    verdict = _text([*verdict_lines(plan, to), *outcome])
+    stopped = dict.fromkeys(f"{each.message} ({_place(each)})" for each in findings if each.rule == _STOPPED)
+    verdict = _text([*islice(stopped, 1), *verdict_lines(plan, to), *outcome])
     if verbose:
         causes = _text(line for cause in plan.causes for line in _cause(cause))
         details = render(Report(findings), Format.TEXT)
@@ -29,7 +33,9 @@ def text_report(
     warnings = [
         each
         for each in findings
-        if each.severity is Severity.WARNING and each.rule not in _SUMMED_UP_AS_CAUSES
+        if each.severity is Severity.WARNING
+        and each.rule not in _SUMMED_UP_AS_CAUSES
+        and (each.rule != _STOPPED or len(stopped) > 1)
     ]
     sections = {
         "Errors": _findings(errors, _ERROR_LINES),

@@ -50,7 +50,7 @@ def project(tmp_path, monkeypatch):
 
 def test_with_no_flag_it_reports_and_changes_nothing(project):
     before = read_tree(project)
-    assert invoke("migrate", project).stdout.splitlines()[2].startswith("3 files would change. Next:")
+    assert invoke("migrate", project).stdout.splitlines()[3].startswith("3 files would change. Next:")
     assert read_tree(project) == before
 
 

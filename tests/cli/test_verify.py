@@ -345,32 +345,3 @@ def test_windows_of_two_lengths_verify(tmp_path, edge):
     make_tree(tmp_path, {"definitions.py": source})
     (verified,) = migrate(tmp_path, "--verify")["verified"]
     assert verified["same"] and verified["compared"]["simulated requests"] > 100
-
-
-@pytest.mark.parametrize(
-    ("mapping", "differs"),
-    [
-        ("SpecificPartitionsPartitionMapping(['2026-01-01'])", True),
-        ("LastPartitionMapping()", False),
-        ("TimeWindowPartitionMapping(start_offset=-6)", False),
-        ("TimeWindowPartitionMapping(-1, end_offset=-1)", False),
-    ],
-)
-def test_a_mapping_that_conditions_cannot_follow_is_reported(tmp_path, mapping, differs):
-    source = f"""
-        import dagster as dg
-
-        DAYS = dg.DailyPartitionsDefinition("2026-01-01")
-
-        feed = dg.AssetSpec("days", partitions_def=DAYS)
-
-        @dg.asset(
-            partitions_def=DAYS,
-            deps=[dg.AssetDep("days", partition_mapping=dg.{mapping})],
-            automation_condition=dg.AutomationCondition.eager(),
-        )
-        def rolling(): ...
-    """
-    make_tree(tmp_path, {"assets.py": source})
-    rules = {each["rule"] for each in migrate(tmp_path)["findings"]}
-    assert ("condition-partition-mapping" in rules) == differs

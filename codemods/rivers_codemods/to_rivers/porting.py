@@ -103,6 +103,7 @@ class _Port:
         for unit in project.units:
             if unit not in outside:
                 self._conditions.survey(unit)
+        self._conditions.require_matches()
         port_stray_methods(project)
         link_readers(project)
         survey.link_loaders(project)

@@ -34,6 +34,12 @@ def migrate(
         Conditions,
         typer.Option(help="exact keeps the source engine's behaviour; native writes the target's presets."),
     ] = Conditions.EXACT,
+    native: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Give only these assets rivers' own conditions. May be repeated."
+        ),
+    ] = None,
     select: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Port only these assets, and bridge the rest. May be repeated."),
@@ -73,7 +79,7 @@ def migrate(
     from rivers_codemods.migration import Options
     from rivers_dagster.cli.migrating import Request, run
 
-    options = Options(select=tuple(select or ()), conditions=conditions.value)
+    options = Options(select=tuple(select or ()), conditions=conditions.value, native=tuple(native or ()))
     run(
         Request(
             paths,

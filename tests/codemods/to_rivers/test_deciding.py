@@ -94,10 +94,12 @@ def test_statuses_say_what_each_definition_needs():
         def helped():
             helper()
 
+        AC = dg.AutomationCondition
+
         @dg.asset(deps=[helped])
         def below(): ...
 
-        @dg.asset(automation_condition=dg.AutomationCondition.all_deps_blocking_checks_passed())
+        @dg.asset(automation_condition=AC.all_job_root_assets_match(AC.missing()))
         def gated(): ...
     """)
     assert statuses(migration) == {
@@ -110,9 +112,8 @@ def test_statuses_say_what_each_definition_needs():
 
 
 def test_a_marker_goes_where_a_person_must_act():
-    source = (
-        f"{HEADER}@dg.asset(automation_condition=dg.AutomationCondition.freshness_failed())\ndef a(): ...\n"
-    )
+    condition = "dg.AutomationCondition.any_job_root_assets_match(dg.AutomationCondition.missing())"
+    source = f"{HEADER}@dg.asset(automation_condition={condition})\ndef a(): ...\n"
     texts, migration = migrate(source, other=PORTABLE)
     assert findings(migration, "condition-unsupported") == [("m.py", 3)]
     assert texts["m"].splitlines()[2].startswith("# TODO(rivers-dagster) condition-unsupported:")

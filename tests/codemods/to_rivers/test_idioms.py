@@ -8,7 +8,7 @@ import pytest
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
 from rivers_dagster.errors import RiversDagsterError
-from tests.codemods.to_rivers.porting import HEADER, findings, migrate, statuses
+from tests.codemods.to_rivers.porting import HEADER, migrate, statuses
 
 
 def test_aliases_of_classes_are_followed(pair):
@@ -73,45 +73,10 @@ def test_a_query_in_a_variable_keeps_its_job():
     assert statuses(migration)["job", "job"] == "bridged"
 
 
-@pytest.mark.parametrize(
-    "dep", ["deps=[hourly])\ndef daily(", 'deps=["hourly"])\ndef daily(', ")\ndef daily(hourly"]
-)
-@pytest.mark.parametrize(("edit", "count"), [(".without(AC.in_latest_time_window())", 1), ("", 0)])
-def test_a_condition_that_follows_only_the_newest_windows_says_so(dep, edit, count):
-    source = dedent(f"""
-        AC = dg.AutomationCondition
-
-        @dg.asset(partitions_def=dg.HourlyPartitionsDefinition("2026-01-01-00:00"))
-        def hourly(): ...
-
-        @dg.asset(
-            partitions_def=dg.DailyPartitionsDefinition("2026-01-01"),
-            automation_condition=AC.eager(){edit},
-    """)
-    _, migration = migrate(f"{HEADER}{source}{dep}): ...\n")
-    assert len(findings(migration, "condition-older-windows")) == count
-
-
 def test_a_selection_that_matches_nothing_is_an_error():
     texts = {Path("m.py"): HEADER + "@dg.asset\ndef orders(): ...\n"}
     with pytest.raises(RiversDagsterError, match=r"'order' matches no definition.*orders"):
         port(texts, Options(select=("order",)))
-
-
-def test_conditions_that_only_dbt_knows_of_are_started(pair):
-    project = pair("""
-        @dg.asset
-        def ported(): ...
-
-        def models(manifest):
-            from dagster_dbt import dbt_assets
-
-            return dbt_assets(manifest=manifest)(lambda: None)
-
-        defs = dg.Definitions([ported, *map(models, [])])
-    """)
-    assert 'start=["default_automation_condition_sensor"]' in project.text
-    project.assert_same()
 
 
 @pytest.mark.parametrize(("level", "status"), [("'INFO'", "bridged"), ("20", "native")])

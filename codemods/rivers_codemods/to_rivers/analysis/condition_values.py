@@ -23,12 +23,14 @@ class Evaluated(NamedTuple):
     tree: Condition
     is_spelled_out: bool
     """The expression holds all of it. Otherwise `tree` is one possible value, or has a stand-in cron."""
+    subclass: str | None
+    """The name of the project's own condition class, if it uses one."""
 
 
 def evaluate(index: Index, node: ast.expr) -> Evaluated | None:
     evaluator = _Evaluator(index)
     try:
-        return Evaluated(evaluator.value(node).tree, evaluator.is_spelled_out)
+        return Evaluated(evaluator.value(node).tree, evaluator.is_spelled_out, evaluator.subclass)
     except (_Unknown, RiversDagsterError, TypeError, AttributeError, ValueError, RecursionError):
         return None
 
@@ -47,6 +49,7 @@ class _Evaluator:
         self._index = index
         self._steps = 0
         self.is_spelled_out = True
+        self.subclass: str | None = None
 
     def value(self, node: ast.AST) -> Any:
         self._steps += 1
@@ -65,6 +68,7 @@ class _Evaluator:
             case ast.Call() if (symbol := symbol_of(self._index, node)) and symbol.name in _LEGACY:
                 return self._call(reduce(getattr, symbol.members, _LEGACY[symbol.name]), node)
             case ast.Call() if subclass := self._subclass(node.func):
+                self.subclass = subclass.name
                 return DagsterCondition(Condition(Op.OPAQUE, name=subclass.name))
             case ast.Set() | ast.List():
                 return tuple(map(self.value, node.elts))

@@ -1,7 +1,8 @@
-"""Each place where a condition is attached: its row in the inventory, and what its lowering will report."""
+"""Each place where a condition is attached: its row in the inventory, and its port to native mode."""
 
 import ast
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache
 
 from rivers_codemods.index import Index, Kind
@@ -11,11 +12,19 @@ from rivers_codemods.to_rivers.analysis.neighbourhood import SUBJECT, Neighbourh
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import RS, Symbol, ValueKind, name_of, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
-from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions import Condition, Op, legacy
 from rivers_dagster.conditions.spelling import source
 from rivers_dagster.engine import Engine
-from rivers_dagster.findings import Severity
-from rivers_dagster.lowering import Lowered, Mode, lower_graph
+from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.findings import Rule, Severity
+from rivers_dagster.lowering import Lowered, Mode, lower_graph, situations
+
+NOT_WRITTEN = Rule(
+    "native-not-written", Severity.WARNING, "The source does not say enough to write rivers' own condition."
+)
+STARTS = Rule(
+    "conditions-start", Severity.WARNING, "rivers evaluates its own conditions without being switched on."
+)
 
 _COMBINERS = ("match", "since", "replace", "without", "_rules")
 
@@ -23,8 +32,8 @@ _COMBINERS = ("match", "since", "replace", "without", "_rules")
 class AttachedConditions:
     def __init__(self, project: DagsterProject) -> None:
         self._project, self._index = project, project.index
-        self._mode = Mode(project.options.conditions)
-        self._reported: set[str] = set()
+        self._all_native = Mode(project.options.conditions) is Mode.NATIVE
+        self._unmatched = set(project.options.native)
 
     def survey(self, unit: Unit) -> None:
         attached = self._index.parent(unit.node)
@@ -39,10 +48,53 @@ class AttachedConditions:
             return  # each caller's condition is listed
         owner = next((entry.name for entry in unit.parent.entries if entry.node is call), None)
         unit.entries.append(Entry(ValueKind.CONDITION, owner or ast.unparse(call.func), value))
-        if evaluated := evaluate(self._index, value):
-            lowered = _lower(evaluated.tree, neighbourhood(self._project, call), self._mode)
-            self._report(unit, lowered, owner)
-            if self._can_be_native(evaluated, call, value) and (tree := lowered.tree):
+        evaluated = evaluate(self._index, value)
+        if evaluated:
+            self._check(unit, evaluated, owner)
+        chosen = {each for each in self._project.options.native if owner and fnmatchcase(owner, each)}
+        self._unmatched -= chosen
+        if (chosen or self._all_native) and not unit.obstacles:
+            self._make_native(unit, evaluated, call, value, owner)
+
+    def require_matches(self) -> None:
+        """After an earlier port, a pattern may be for an asset that is rivers' already."""
+        if self._unmatched and not self._project.has_repository:
+            raise RiversDagsterError(
+                f"--native {min(self._unmatched)!r} matches no asset that has a condition."
+            )
+
+    def _check(self, unit: Unit, evaluated: Evaluated, owner: str | None) -> None:
+        at = unit.module.location(unit.node)
+        if evaluated.subclass:
+            unit.obstacles.append(Obstacle("only Dagster can evaluate a subclass of AutomationCondition", at))
+        elif node := next((each for each in evaluated.tree.walk() if each.op is Op.OPAQUE), None):
+            message = (
+                f"{node.label or node.name} cannot be evaluated on rivers, so this condition is left off."
+            )
+            self._project.unsupported_conditions.add(unit)
+            self._project.findings.append(situations.UNSUPPORTED.finding(message, at, owner))
+            unit.obstacles.append(Obstacle("its condition has no equivalent in rivers", at))
+        elif legacy.is_policy(evaluated.tree):
+            unit.findings.append(situations.LEGACY_RULE.finding(situations.LEGACY_RULE.summary, at, owner))
+
+    def _make_native(
+        self, unit: Unit, evaluated: Evaluated | None, call: ast.Call, value: ast.expr, owner: str | None
+    ) -> None:
+        at = unit.module.location(unit.node)
+        lowered = evaluated and _lower(evaluated.tree, neighbourhood(self._project, call))
+        is_written = bool(evaluated and self._can_be_written(evaluated, call, value))
+        if lowered and lowered.tree is None:
+            reason = next(iter(lowered.errors), situations.NOT_NATIVE.summary)
+            unit.findings.append(situations.NOT_NATIVE.finding(reason, at, owner))
+        elif not (is_written or self._all_native):
+            message = f"This condition stays exact. Give the repository conditions={{{owner!r}: 'native'}}."
+            unit.findings.append(NOT_WRITTEN.finding(message, at, owner))
+        elif lowered and (tree := lowered.tree):
+            unit.findings += (
+                replace(each, file=at.file, line=at.line, asset=owner) for each in lowered.findings
+            )
+            if is_written:
+                unit.findings.append(STARTS.finding(STARTS.summary, at, owner))
                 unit.finishers.append(lambda: self._write_native(unit, value, tree))
 
     def _link_origins(self, unit: Unit, around: Unit, value: ast.expr) -> None:
@@ -60,24 +112,10 @@ class AttachedConditions:
         else:
             unit.link(around, Link.NEEDS)
 
-    def _can_be_native(self, evaluated: Evaluated, call: ast.Call, value: ast.expr) -> bool:
+    def _can_be_written(self, evaluated: Evaluated, call: ast.Call, value: ast.expr) -> bool:
         is_plain = name_of(self._index, call) == "asset" and all(one.arg for one in call.keywords)
         is_known = evaluated.is_spelled_out and not keyword(call, "partitions_def")
-        return self._mode is Mode.NATIVE and is_plain and is_known and not has_comment(self._project, value)
-
-    def _report(self, unit: Unit, lowered: Lowered, owner: str | None) -> None:
-        at = unit.module.location(unit.node)
-        for finding in lowered.findings:
-            placed = replace(finding, file=at.file, line=at.line, asset=owner)
-            if finding.severity is Severity.ERROR:
-                self._project.unsupported_conditions.add(unit)
-                self._project.findings.append(placed)
-                unit.obstacles.append(Obstacle("its condition has no equivalent in rivers", at))
-            elif finding.severity is Severity.WARNING:
-                unit.findings.append(placed)
-            elif finding.rule not in self._reported:
-                self._reported.add(finding.rule)
-                unit.findings.append(replace(placed, message=f"{finding.message} This is said only once."))
+        return is_plain and is_known and not has_comment(self._project, value)
 
     def _write_native(self, unit: Unit, value: ast.expr, tree: Condition) -> None:
         if unit.parent and not unit.parent.stays:
@@ -88,8 +126,8 @@ class AttachedConditions:
 
 
 @cache
-def _lower(tree: Condition, around: Neighbourhood, mode: Mode) -> Lowered:
-    return lower_graph(around.graph(tree), mode)[SUBJECT]
+def _lower(tree: Condition, around: Neighbourhood) -> Lowered:
+    return lower_graph(around.graph(tree), Mode.NATIVE)[SUBJECT]
 
 
 def _has_local_operand(index: Index, node: ast.expr) -> bool:

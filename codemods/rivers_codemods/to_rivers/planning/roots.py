@@ -21,10 +21,10 @@ from rivers_codemods.to_rivers.analysis.symbols import (
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.planning.bare_modules import loose_definitions
 from rivers_codemods.to_rivers.planning.run_settings import run_settings_argument
+from rivers_codemods.to_rivers.rules.conditions import STOPPED_CONDITIONS
 from rivers_dagster.findings import Rule, Severity
 
 PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
-STARTS = Rule("conditions-start", Severity.WARNING, "rivers evaluates conditions without being switched on.")
 
 
 def find_roots(project: DagsterProject) -> list[Binding]:
@@ -69,12 +69,13 @@ class Roots:
         self._migration = migration
         self._bridged = closure(filter(self._needs_bridge, project.units), containers)
         conditions = (
-            unit for unit in project.units if any(one.kind is ValueKind.CONDITION for one in unit.entries)
+            unit
+            for unit in project.units
+            if unit.node not in project.native_conditions
+            and any(one.kind is ValueKind.CONDITION for one in unit.entries)
         )
         has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
         self._unwatched = None if has_sensor else next(conditions, None)
-        has_yaml = any(name.startswith("dagster_dbt.") for name in project.sites) or bool(project.autoloaded)
-        self._starts = not has_sensor and (has_yaml or self._unwatched is not None)
         self.edits: list[Edits] = []
         """Those that apply whether or not their unit is ported."""
 
@@ -93,10 +94,11 @@ class Roots:
             self._append(loose.module, *self._call(loose.module, loose.is_mixed, loose.arguments))
         if unit := self._unwatched:
             message = (
-                "Dagster evaluated conditions only once its default automation sensor was switched on. "
-                "The port evaluates them as soon as rivers' daemon starts."
+                "Conditions are off, as Dagster's default automation sensor starts stopped, unless "
+                "carry-state finds it running. To start them, give the repository "
+                'start=["default_automation_condition_sensor"].'
             )
-            project.findings.append(STARTS.finding(message, unit.module.location(unit.node)))
+            project.findings.append(STOPPED_CONDITIONS.finding(message, unit.module.location(unit.node)))
 
     def _needs_bridge(self, unit: Unit) -> bool:
         left = (edge.node for edge in unit.edges if edge.link is Link.NAMES and edge.target.stays)
@@ -108,8 +110,6 @@ class Roots:
     def _options(self, is_mixed: bool) -> list[str]:
         mode = self._project.options.conditions
         options = [f'conditions="{mode}"'] if mode != "exact" else []
-        if is_mixed and self._starts:
-            options.append('start=["default_automation_condition_sensor"]')
         if is_mixed and self._project.unsupported_conditions:
             options.append("stop_unsupported=True")
         return options

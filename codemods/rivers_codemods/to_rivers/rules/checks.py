@@ -54,7 +54,7 @@ _CONTEXT = allow(
 def port_spec(site: Site) -> None:
     site.swap(compat("CheckSpec"), ValueKind.RESULT)
     if site.call:
-        site.arguments("name", "asset description blocking metadata")
+        site.arguments("name", "asset description blocking metadata automation_condition")
         port_methods(site, site.call, f"name asset_key description blocking {KEY_ATTRIBUTES}")
     elif site.member:
         raise Unsupported(f"AssetCheckSpec.{site.member} has no equivalent in rivers")
@@ -85,7 +85,11 @@ def port_check(site: Site) -> None:
         if is_blocking:
             unit.link(site.unit, Link.FOLLOWS)
     function = site.require_function()
-    own = "asset blocking metadata additional_ins" if site.symbol.name == "asset_check" else "specs"
+    own = (
+        "asset blocking metadata additional_ins automation_condition"
+        if site.symbol.name == "asset_check"
+        else "specs"
+    )
     arguments = site.arguments(
         keywords=f"{own} name description required_resource_keys compute_kind pool retry_policy"
     )

@@ -12,9 +12,9 @@ from rivers_dagster.findings import Rule, Severity
 RULE = Rewrite(
     "Conditions",
     "The presets of the two engines share names and not behaviour. A condition therefore keeps Dagster's "
-    "spelling, as a `DagsterCondition`, and is lowered at import, when its asset's deps and partitions are "
-    "known. With `--conditions native` it is written with rivers' own presets where the source says "
-    "enough.",
+    "spelling, as a `DagsterCondition`, and [a sensor evaluates it](automation.md) as Dagster did. With "
+    "`--conditions native` or `--native PATTERN` it is written with rivers' own presets where the source "
+    "says enough. An asset whose condition uses a subclass of the project's own stays bridged.",
     """
     def nightly(hour):
         return dg.AutomationCondition.on_cron(f"0 {hour} * * *")
@@ -105,8 +105,8 @@ def port_sensor(site: Site) -> None:
         arguments.replace("default_status", "running", str(running))
     if running is False:
         message = (
-            "The conditions of this sensor's assets are not evaluated. Add running=True if it was "
-            "switched on in Dagster."
+            "The conditions of this sensor's assets are off, unless carry-state finds it running. To start "
+            "them, give it running=True."
         )
         site.report(STOPPED_CONDITIONS, message)
     if "use_user_code_server" in arguments:
