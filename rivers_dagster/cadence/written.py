@@ -9,12 +9,12 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Graph
 from rivers_dagster.graph.partitions import with_end_offset
 from rivers_dagster.lowering import lower_graph
-from rivers_dagster.lowering.origin import INERT, source_of
+from rivers_dagster.lowering.origin import source_of
 
 
 @lru_cache(maxsize=8192)
 def written(condition: Condition | None) -> Condition | None:
-    if condition is None or condition == INERT:
+    if condition is None:
         return None
     is_pair = condition.op is Op.OR and len(condition.children) == 2
     return (is_pair and source_of(*condition.children)) or condition
@@ -31,7 +31,7 @@ def rewritten(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
     worn = dict(conditions)
     if ported := {key: new for key, new in conditions.items() if dialect(graph, key) is not graph.engine}:
         for key, lowered in lower_graph(_source_graph(graph, ported)).items():
-            if lowered.tree and (key in ported or graph.assets[key].condition is None):
+            if lowered.tree:
                 worn[key] = lowered.tree
     changed = {key: replace(graph.assets[key], condition=new) for key, new in worn.items()}
     return replace(graph, assets={**graph.assets, **changed})

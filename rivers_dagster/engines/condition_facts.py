@@ -46,9 +46,11 @@ def gather(given: Given, source: Engine) -> tuple[Facts, Resolve | None]:
             raise ConditionError("definitions= already gives the deps and partitions. Pass one or the other.")
         return _from_definitions(given.definitions, key, source)
     if given.partitions is UNKNOWN:
-        root = Subject(key, watched=True)
+        root = Subject(key, has_condition=True)
     else:
-        root = Subject(key, AssetKind.MATERIALIZABLE, _partitions(given.partitions, source), watched=True)
+        root = Subject(
+            key, AssetKind.MATERIALIZABLE, _partitions(given.partitions, source), has_condition=True
+        )
     if given.deps is None:
         return Facts(root), None
     if isinstance(given.deps, Mapping):

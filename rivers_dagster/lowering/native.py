@@ -52,7 +52,7 @@ def suits(facts: Facts) -> bool:
     """
     is_timed = time_dimension(facts.root.partitions) is not None
     return not any(
-        facts.is_widened(dep) or (is_timed and (dep.partitions is None or dep.mapping == EVERY_PARTITION))
+        facts.is_unmappable(dep) or (is_timed and (dep.partitions is None or dep.mapping == EVERY_PARTITION))
         for dep in facts.own_deps or ()
     )
 

@@ -21,14 +21,10 @@ _TEXTS = ("label", "cron", "timezone", "name", "through_virtual")
 
 
 @lru_cache(maxsize=4096)
-def marked(body: Condition, source: Condition | None, target: Engine) -> Condition:
-    """`source` is None if the body must not be translated back to it."""
-    rebuildable = source and not any(node.op is Op.OPAQUE and not node.children for node in source.walk())
-    value = json.dumps(
-        [_digest(body), _encode(source) if source and rebuildable else None], separators=(",", ":")
-    )
-    label = source.label if source else None
-    return Condition(Op.OR, (body, _marker(value, target)), label)
+def marked(body: Condition, source: Condition, target: Engine) -> Condition:
+    rebuildable = not any(node.op is Op.OPAQUE and not node.children for node in source.walk())
+    value = json.dumps([_digest(body), _encode(source) if rebuildable else None], separators=(",", ":"))
+    return Condition(Op.OR, (body, _marker(value, target)), source.label)
 
 
 def _marker(value: str, target: Engine) -> Condition:
@@ -38,10 +34,6 @@ def _marker(value: str, target: Engine) -> Condition:
         # rivers' UI shows a dep operator's label in place of its children.
         return Condition(Op.ANY_DEPS, (Condition(Op.AND, (NEVER, _WAKE, holder)),), label)
     return Condition(Op.AND, (NEVER.with_label("never"), holder.with_label("source")), label)
-
-
-INERT = _marker("null", Engine.RIVERS)
-"""For an asset with no condition: it never fires, and makes rivers record the asset's data version."""
 
 
 def marker_value(node: Condition) -> str | None:

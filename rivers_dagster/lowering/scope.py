@@ -2,30 +2,24 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from typing import NamedTuple
+from itertools import chain
 
-from rivers_dagster.conditions import ALWAYS, NEVER, Condition, ConditionError, Op
+from rivers_dagster.conditions import NEVER, Condition, ConditionError, Op
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind, Graph, MappingKind, PartitionMapping, Partitions, TimeWindows
-from rivers_dagster.graph.calendars import is_calendar
 from rivers_dagster.graph.mappings import SAME_PARTITION, equal_in_rivers
 from rivers_dagster.lowering import situations
 from rivers_dagster.lowering.result import Mode
 
+USE_THE_SENSOR = (
+    "Build the repository with from_dagster or migrate, which evaluate Dagster's own condition in a sensor."
+)
 _ONE_TO_ONE = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
 
 
 class MissingFact(ConditionError):
     """The translation depends on something about the graph that the caller did not give."""
-
-
-class Part(NamedTuple):
-    """Some of an asset's partitions, and those of a dep that they read."""
-
-    own: Condition = ALWAYS
-    dep: Condition = ALWAYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +31,24 @@ class Subject:
     partitions: Partitions | None = None
     mapping: PartitionMapping | None = None
     """From the asset whose dep operator led here."""
-    watched: bool = False
-    """It has a condition, so rivers records its data version on every tick."""
+    has_condition: bool = False
+    """Then rivers records its data version on every tick."""
     is_dep: bool = True
+    runs_by_partition: bool | None = None
+    """rivers' daemon files its runs by partition. None if that is not known."""
 
     @property
     def traits(self) -> Hashable:
         """All but the name. Partitions go by identity, as hashing static ones walks all their keys."""
-        return self.kind, id(self.partitions), self.mapping, self.watched, self.is_dep, self.key is None
+        return (
+            self.kind,
+            id(self.partitions),
+            self.mapping,
+            self.has_condition,
+            self.is_dep,
+            self.runs_by_partition,
+            self.key is None,
+        )
 
     @property
     def is_external(self) -> bool:
@@ -59,22 +63,20 @@ class Facts:
     graph: Graph | None = None
     deps: tuple[Subject, ...] | None = None
     """Overrides the graph's. None with no graph: the deps are not known."""
-    watch_all: bool = False
-    """The caller gives a condition to every asset in `Work.watched`."""
     is_output: bool = False
     """Of a multi-asset. rivers' conditions pass over a mapping that is written on one output."""
-    by_name: bool = False
-    """Name each dep, as the tree will also sit on assets that have other deps."""
 
     def subject(self, key: str, mapping: PartitionMapping | None = None, is_dep: bool = True) -> Subject:
         asset = self.graph.assets.get(key) if self.graph else None
         if asset is None:
             return Subject(key, partitions=self.root.partitions)
-        watched = self.watch_all or asset.condition is not None
-        return Subject(key, asset.kind, asset.partitions, mapping, watched, is_dep)
+        by_partition = runs_by_partition(self.graph, key) if self.graph else None
+        return Subject(
+            key, asset.kind, asset.partitions, mapping, bool(asset.condition), is_dep, by_partition
+        )
 
-    def is_widened(self, dep: Subject) -> bool:
-        """rivers has no mapping like this one of Dagster's, so the edge covers all partitions."""
+    def is_unmappable(self, dep: Subject) -> bool:
+        """rivers has no mapping like this one of Dagster's."""
         own, is_self = self.root.partitions, dep.key is not None and dep.key == self.root.key
         if own is None or dep.partitions is None or dep.mapping is None or is_self:
             return False
@@ -106,17 +108,13 @@ class Work:
     nested: dict[tuple[Condition, str | None, bool], Condition] = field(default_factory=dict)
     """Dep operators below another, by asset. Many paths lead to the same one."""
     deps: dict[tuple[str | None, bool], dict[str | None, Subject] | None] = field(default_factory=dict)
-    watched: set[str] = field(default_factory=set)
-    """Assets whose data version the tree reads."""
     uses_names: bool = False
     """The result depends on which assets these are, and not only on what they are like."""
 
     def absorb(self, other: "Work") -> None:
         self.situations |= other.situations
         self.errors |= other.errors
-        self.watched |= other.watched
         self.uses_names |= other.uses_names
-        self.mode = self.mode if other.mode is self.mode else Mode.EXACT
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,10 +125,6 @@ class Scope:
     """The scope of the dep operator that led here."""
     label: str | None = None
     """The outermost label, below the root's, around the node."""
-    reach: timedelta | None = None
-    """Only the root's windows this far back can be requested. Zero is the latest alone, and None is all."""
-    negated: bool = False
-    """Where the node is true, it holds the root back."""
 
     def lower(self, node: Condition) -> Condition:
         return self.work.step(self, node)
@@ -170,11 +164,6 @@ class Scope:
         return not subject.is_external and subject.partitions == self.root.partitions and one_to_one
 
     @property
-    def is_widened(self) -> bool:
-        to_rivers = self.work.source is Engine.DAGSTER
-        return to_rivers and self.by_partition and self.work.facts.is_widened(self.subject)
-
-    @property
     def maps_partly(self) -> bool:
         """Some of the root's partitions may read no partition of the subject."""
         mapping = self.subject.mapping or SAME_PARTITION
@@ -188,7 +177,6 @@ class Scope:
             raise MissingFact(
                 "The selection in allow() or ignore() needs the asset graph. Pass definitions=."
             )
-        by_name = self.work.facts.by_name and self.parent is None
         is_filtered = operator.allow is not None or bool(operator.ignore)
         if known is None:
             if is_filtered:
@@ -201,13 +189,12 @@ class Scope:
             key: dep
             for key, dep in known.items()
             if key not in operator.ignore and (operator.allow is None or key in operator.allow)
-            if not is_calendar(key)
         }
         # rivers has no edge from an asset to itself.
         if chosen.pop(self.subject.key, None):
             self.note(situations.SELF_DEPENDENCY)
         every_dep = len(chosen) == len(known) - (self.subject.key in known)
-        return [self._enter(dep) for dep in chosen.values()], every_dep and not by_name
+        return [self._enter(dep) for dep in chosen.values()], every_dep
 
     def at(self, key: str) -> "Scope":
         """The scope of one asset that the condition names."""
@@ -225,8 +212,16 @@ class Scope:
 
     def _enter(self, subject: Subject) -> "Scope":
         scope = replace(self, subject=subject, parent=self)
-        if scope.is_widened:
-            return scope  # `overlaps` says how well the edge is followed.
+        if (
+            self.work.source is Engine.DAGSTER
+            and scope.by_partition
+            and self.work.facts.is_unmappable(subject)
+        ):
+            self.refuse(
+                f"rivers' own conditions cannot tell which partitions of {subject.key or 'the dep'} "
+                f"this asset reads. {USE_THE_SENSOR}"
+            )
+            return scope
         ignored = self.work.facts.is_output and not is_identity(subject.mapping)
         if scope.by_partition and (ignored or not _maps_alike(subject, self.subject)):
             self.note(situations.PARTITION_MAPPING)
@@ -237,6 +232,14 @@ class Scope:
     def named(self, operand: Condition, keys: list[str]) -> Condition:
         self.work.uses_names = True
         return Condition(Op.ON_ASSETS, (operand,), keys=tuple(keys))
+
+
+def runs_by_partition(graph: Graph, key: str) -> bool:
+    """rivers does so for a partitioned asset that has a condition, and for its partitioned deps."""
+    if graph.engine is not Engine.RIVERS or graph.assets[key].partitions is None:
+        return False
+    readers = (graph.assets[each] for each in chain([key], graph.children[key]))
+    return any(each.condition and each.partitions for each in readers)
 
 
 def _maps_alike(dep: Subject, asset: Subject) -> bool:

@@ -13,7 +13,6 @@ from rivers_dagster.conditions.tree import DEP_OPS, MAX_DEPTH, RIVERS_MAX_DEPTH,
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule
 from rivers_dagster.lowering import native, origin, situations, windows
-from rivers_dagster.lowering.common import past_calendar
 from rivers_dagster.lowering.result import Lowered, Mode
 from rivers_dagster.lowering.scope import Facts, MissingFact, Scope, Work
 from rivers_dagster.lowering.table import TABLE
@@ -43,7 +42,7 @@ class Lowerer:
     downstream: Callable[[str], tuple[Condition, ...]] | None = None
     restores: bool = True
     """Give back the source of an earlier translation, in place of lowering it again."""
-    alike: dict[Hashable, tuple[Condition, tuple[Rule, ...], bool]] = field(default_factory=dict)
+    alike: dict[Hashable, tuple[Condition, tuple[Rule, ...]]] = field(default_factory=dict)
 
     def lower(self, tree: Condition, facts: Facts) -> tuple[Lowered, Work]:
         """Raises `MissingFact`. Any other trouble is in the result."""
@@ -74,7 +73,7 @@ class Lowerer:
             body = Scope(work, facts.root).refuse(f"The translation is too large. {error}")
         return body, work
 
-    def finish(self, body: Condition, source: Condition | None, work: Work) -> Lowered:
+    def finish(self, body: Condition, source: Condition, work: Work) -> Lowered:
         if work.errors:
             return Lowered(None, tuple(work.situations), tuple(work.errors))
         if work.mode is Mode.EXACT:
@@ -115,19 +114,18 @@ class Lowerer:
 
     def _on_alike_dep(self, scope: Scope, node: Condition) -> Condition:
         """What a node becomes on a dep is shared among all the deps that are alike."""
-        work, key = scope.work, scope.subject.key
+        work = scope.work
         place = scope.subject.traits, scope.root.traits, scope.on_root
         likeness = (node, *place, work.borrows_crons, work.mode)
         if likeness not in self.alike:
-            own = replace(work, situations={}, errors={}, watched=set(), uses_names=False)
+            own = replace(work, situations={}, errors={}, uses_names=False)
             lowered = self._node(replace(scope, work=own), node)
             if own.uses_names or own.errors:
                 work.absorb(own)
                 return lowered
-            self.alike[likeness] = lowered, tuple(own.situations), bool(own.watched)
-        lowered, noted, watches = self.alike[likeness]
+            self.alike[likeness] = lowered, tuple(own.situations)
+        lowered, noted = self.alike[likeness]
         scope.note(*noted)
-        work.watched.update([key] if watches and key else [])
         return lowered
 
     def _node(self, scope: Scope, node: Condition) -> Condition:
@@ -137,7 +135,7 @@ class Lowerer:
             scope.note(situations.TREE_EDIT)
         for name in self.names_of(node) if self.replacements else ():
             if name in self.replacements:
-                return past_calendar(scope, self.replacements[name])
+                return self.replacements[name]
         if origin.marker_value(node) is not None:
             return NEVER
         if node.op is Op.OR and any(origin.marker_value(child) for child in node.children):

@@ -4,7 +4,7 @@ from rivers_dagster.findings import Rule, Severity
 
 _INFO, _WARNING = Severity.INFO, Severity.WARNING
 
-UNSUPPORTED = Rule("condition-unsupported", Severity.ERROR, "The other engine has no equal for a node.")
+UNSUPPORTED = Rule("condition-unsupported", Severity.ERROR, "The other engine has no equivalent for a node.")
 NEEDS_SENSOR = Rule(
     "condition-needs-sensor",
     _INFO,
@@ -38,7 +38,8 @@ RESTART = Rule(
     "condition-restart",
     _INFO,
     "rivers does not see the tags of a run that ends just before its daemon restarts. It then finds the "
-    "update only if the data version changed or the asset was up to date with that dep.",
+    "update only if the data version changed or the asset was up to date with that dep. Of the runs from "
+    "before any start, it knows only the last one of each asset.",
 )
 TREE_EDIT = Rule(
     "condition-edited",
@@ -122,25 +123,9 @@ WHOLE_ASSET = Rule(
 PARTITION_MAPPING = Rule(
     "condition-partition-mapping",
     _WARNING,
-    "rivers cannot tell just which partitions of a dep this asset's read, so the condition also looks at "
-    "others: at the neighbours, for windows that do not line up, and else at all of them. A change there "
-    "can request the asset or hold it back. rivers also passes over a mapping on one output of a "
-    "multi-asset.",
-)
-LEARNED_OVERLAP = Rule(
-    "condition-learned-overlap",
-    _WARNING,
-    "rivers cannot map windows of two lengths, so the translation learns at each boundary which days make "
-    "the month, or which hours the day. Those from before the first tick can also count for the next or the "
-    "last one, and add a run or stop one. If the daemon is down from a boundary until the first short "
-    "window ends, those that it slept through count for the long one before.",
-)
-OLDER_WINDOWS = Rule(
-    "condition-older-windows",
-    _WARNING,
-    "rivers has no mapping for this edge, so the translation follows it for the newest windows only: 7, or "
-    "up to 48 under in_latest_time_window(), or 3 if they are months. A change to an older partition of "
-    "the dep requests nothing, so backfill this asset with it. Older windows wait for all of the dep's.",
+    "rivers carries a dep's partitions to others than those that read them: for a mapping to named "
+    "partitions, and for one on a single output of a multi-asset, which it passes over. A change to another "
+    "partition can request the asset or hold it back.",
 )
 SELF_DEPENDENCY = Rule(
     "condition-self-dependency",
@@ -154,13 +139,6 @@ UNMAPPED_PARTITION = Rule(
     _INFO,
     "When something is true of all of a dep's partitions, rivers takes it as true for all of the asset's. "
     "Dagster leaves out those that read no partition of the dep, such as the first one under an offset.",
-)
-LEARNED_WINDOW = Rule(
-    "condition-learned-window",
-    _WARNING,
-    "rivers cannot select the latest window of these partitions, or of a dep's, so the translation learns it "
-    "by watching windows open and close. After the first tick, or an edit, materialize up to two windows by "
-    "hand.",
 )
 WINDOW_TIMEZONE = Rule(
     "condition-window-timezone",
@@ -201,8 +179,8 @@ UNWATCHED_DEP = Rule(
     "condition-unwatched-dep",
     _INFO,
     "If a dep has no condition, rivers counts a change of its data version until the asset is requested, "
-    "and not for one tick. So on_cron accepts an observation from before the boundary. from_dagster and "
-    "migrate avoid this: they give such deps a condition that never fires.",
+    "and not for one tick. So on_cron accepts an observation from before the boundary. To avoid "
+    "this, give the dep a condition that never fires.",
 )
 MULTI_ASSET = Rule(
     "condition-multi-asset",
@@ -252,9 +230,9 @@ ASSUMED_DEPS = Rule(
 
 NOT_NATIVE = Rule(
     "native-not-possible",
-    _INFO,
+    _WARNING,
     "rivers' own presets would request the wrong partitions across one of this asset's edges, or the latest "
-    "window without end. The condition is translated in exact mode.",
+    "window without end, or its multi-asset's outputs need different conditions. It stays in exact mode.",
 )
 NATIVE_UPDATED = Rule(
     "native-dep-updated",

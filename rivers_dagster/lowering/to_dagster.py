@@ -1,4 +1,4 @@
-"""Each of rivers' nodes, said with Dagster's. A leaf that no builtin equals is borrowed."""
+"""rivers' condition nodes as Dagster's. Those with no Dagster builtin become custom conditions."""
 
 from dataclasses import replace
 
@@ -6,9 +6,11 @@ from rivers_dagster.conditions import NEVER, Condition, Op
 from rivers_dagster.conditions.borrowed import borrow
 from rivers_dagster.conditions.edit import all_of, any_of
 from rivers_dagster.conditions.latches import stamp
+from rivers_dagster.conditions.tree import TAG_OPS
+from rivers_dagster.findings import Rule
 from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys
 from rivers_dagster.lowering import crons, situations
-from rivers_dagster.lowering.common import check_tags, is_always_initial
+from rivers_dagster.lowering.common import check_tags, is_always_initial, over_deps
 from rivers_dagster.lowering.leaves import REQUESTED
 from rivers_dagster.lowering.scope import Scope, Subject
 
@@ -31,6 +33,15 @@ def _may_gain_partitions(scope: Scope) -> bool:
     return scope.by_partition and not isinstance(scope.subject.partitions, StaticKeys)
 
 
+def _hides_runs(scope: Scope) -> bool:
+    """Where rivers sees an asset as one whole, it finds none of the runs that it files by partition."""
+    return scope.as_whole and bool(scope.subject.runs_by_partition)
+
+
+def _reads_runs(tree: Condition) -> bool:
+    return any(node.op in TAG_OPS or node.op is Op.RAN_WITH_ROOT for node in tree.walk())
+
+
 def latch(scope: Scope, node: Condition) -> Condition:
     scope.note(*[situations.NEW_PARTITION] * _may_gain_partitions(scope))
     children = [scope.lower(child) for child in node.children]
@@ -49,6 +60,8 @@ def deps(scope: Scope, node: Condition) -> Condition:
     """A borrowed leaf finds out what kind of dep it is on, so deps of several kinds need no names."""
     scopes, _ = scope.deps(node)
     operands = {dep.lower(node.children[0]) for dep in scopes}
+    if len(operands) != 1 and any(map(_hides_runs, scopes)) and _reads_runs(node):
+        return over_deps(scope, node, Scope.lower)
     if len(operands) != 1:
         operands = {replace(scope, subject=Subject(), parent=scope).lower(node.children[0])}
     return node.with_children(operands)
@@ -92,8 +105,6 @@ def data_version_changed(scope: Scope, node: Condition) -> Condition:
         return node
     if scope.parent and not scope.on_root and (scope.parent.parent or not scope.subject.is_dep):
         scope.note(situations.EVALUATION_ORDER)
-    if scope.parent and scope.subject.watched and scope.subject.key:
-        scope.work.watched.add(scope.subject.key)
     return borrow(node)
 
 
@@ -117,15 +128,21 @@ def in_latest_time_window(scope: Scope, node: Condition) -> Condition:
 def last_run(scope: Scope, node: Condition) -> Condition:
     """`last_run_includes_target` and `last_executed_with_tags`."""
     check_tags(scope, node)
-    if node.op is Op.RAN_WITH_ROOT and scope.on_root:
+    if (node.op is Op.RAN_WITH_ROOT and scope.on_root) or _hides_runs(scope):
         return NEVER
-    scope.note(situations.MID_RUN, *[situations.WHOLE_ASSET] * scope.as_whole)
-    scope.note(*[situations.LAST_PARTITION_RUN] * scope.by_partition)
+    scope.note(situations.MID_RUN, *_whole_asset(scope))
+    scope.note(*[situations.RESTART] * scope.by_partition)
     return node if _unpartitioned(scope) else borrow(node)
 
 
 def new_runs(scope: Scope, node: Condition) -> Condition:
     check_tags(scope, node)
-    scope.note(situations.MID_RUN, situations.RESTART, situations.FIRST_EVENT)
-    scope.note(*[situations.WHOLE_ASSET] * scope.as_whole)
+    if _hides_runs(scope):
+        return NEVER
+    scope.note(situations.MID_RUN, situations.RESTART, situations.FIRST_EVENT, *_whole_asset(scope))
     return node
+
+
+def _whole_asset(scope: Scope) -> list[Rule]:
+    """Without the graph, it is not known how rivers files the subject's runs."""
+    return [situations.WHOLE_ASSET] * (scope.as_whole and scope.subject.runs_by_partition is None)

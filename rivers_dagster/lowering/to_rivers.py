@@ -1,4 +1,4 @@
-"""Each of Dagster's nodes, said with rivers' nodes."""
+"""Dagster's condition nodes as rivers' own."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from rivers_dagster.conditions.edit import all_of, any_of, negated, unlabelled
 from rivers_dagster.conditions.latches import shares_memory, stamp, stamped_now
 from rivers_dagster.graph import AssetKind, StaticKeys
 from rivers_dagster.lowering import situations, windows
-from rivers_dagster.lowering.common import check_tags, on_named, over_deps
+from rivers_dagster.lowering.common import check_tags, over_deps
 from rivers_dagster.lowering.leaves import (
     APPEARED,
     IN_BACKFILL,
@@ -18,7 +18,6 @@ from rivers_dagster.lowering.leaves import (
     UPDATED,
     VERSION_CHANGED,
 )
-from rivers_dagster.lowering.overlaps import parts
 from rivers_dagster.lowering.scope import MissingFact, Scope, is_identity
 
 _BECAME_NEWER = UPDATED.newly_true()
@@ -47,7 +46,7 @@ def since(scope: Scope, node: Condition) -> Condition:
         tie = all_of(trigger, stamped_now(trigger), *([stamped_now(reset)] if reset.children else []))
         reset = Condition(Op.AND, (reset, ~tie))
     trigger = all_of(scope.lower(trigger), windows.listed(scope))
-    reset = replace(scope, negated=not scope.negated).lower(reset)
+    reset = scope.lower(reset)
     return trigger.since(reset | (APPEARED & ~trigger) if _holds_for_later_partitions(scope) else reset)
 
 
@@ -87,8 +86,7 @@ def deps(scope: Scope, node: Condition) -> Condition:
 
 
 def on_assets(scope: Scope, node: Condition) -> Condition:
-    each = {key: scope.at(key) for key in node.keys}
-    return any_of(*(on_named(scope, on_dep(at, node.children[0]), parts(at), [k]) for k, at in each.items()))
+    return any_of(*(scope.named(on_dep(scope.at(key), node.children[0]), [key]) for key in node.keys))
 
 
 def any_downstream(scope: Scope, node: Condition) -> Condition:
@@ -121,16 +119,10 @@ def missing(scope: Scope, node: Condition) -> Condition:
     return MISSING & ~seen.since(NEVER)
 
 
-def _version_leaf(scope: Scope) -> Condition:
-    """True for one tick. Of an asset with no condition, it holds until the root is requested."""
-    if scope.subject.watched and scope.subject.key and not scope.on_root:
-        scope.work.watched.add(scope.subject.key)
-    return VERSION_CHANGED
-
-
 def _version_pulse(scope: Scope) -> Condition:
-    if scope.on_root or scope.subject.watched:
-        return _version_leaf(scope)
+    """On a dep with no condition, rivers' own leaf holds until the root is requested."""
+    if scope.on_root or scope.subject.has_condition:
+        return VERSION_CHANGED
     kind = scope.subject.kind
     if kind in (AssetKind.MATERIALIZABLE, AssetKind.EXTERNAL):
         return VERSION_CHANGED.newly_true()
@@ -153,7 +145,7 @@ def newly_updated(scope: Scope, node: Condition) -> Condition:
     # rivers forgets a finished run's tags when it restarts. The other signs of an update stand in.
     if scope.by_partition:
         # Through an offset, a dep also becomes newer when the root gains the partition that reads it.
-        really = ALWAYS if is_identity(scope.subject.mapping) else _version_leaf(scope)
+        really = ALWAYS if is_identity(scope.subject.mapping) else VERSION_CHANGED
         return all_of(RUN_ENDED | all_of(_BECAME_NEWER, really), ~INITIAL)
     if kind is None:
         # Only an observed asset can be updated and still missing, and only its data version counts.
@@ -168,13 +160,13 @@ def newly_updated(scope: Scope, node: Condition) -> Condition:
 def data_version_changed(scope: Scope, node: Condition) -> Condition:
     if scope.subject.kind is AssetKind.OBSERVABLE:
         return newly_updated(scope, node)
-    if not scope.by_partition and (scope.on_root or scope.subject.watched):
+    if not scope.by_partition and (scope.on_root or scope.subject.has_condition):
         return all_of(_version_pulse(scope), ~INITIAL)
     if scope.by_partition:
         scope.note(situations.PARTITION_VERSION)
-    if scope.parent and not scope.subject.watched:
+    if scope.parent and not scope.subject.has_condition:
         scope.note(situations.UNWATCHED_DEP)
-    return all_of(newly_updated(scope, UPDATED), _version_leaf(scope))
+    return all_of(newly_updated(scope, UPDATED), VERSION_CHANGED)
 
 
 def code_version_changed(scope: Scope, node: Condition) -> Condition:

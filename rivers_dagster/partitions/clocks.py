@@ -116,23 +116,9 @@ def _start(boundary: Condition, season: datetime) -> float:
     return days * _DAY + parsed.hours[0] * 3600 + parsed.minutes[0] * 60 - offset.total_seconds()
 
 
-def delays(windows: TimeWindows) -> list[float]:
-    """How many seconds after rivers Dagster starts a window, in January and in July."""
-    return _delays(*boundaries(windows))
-
-
 def _delays(rivers: Condition, dagster: Condition) -> list[float]:
     seasons = [datetime(datetime.now().year, month, 15, tzinfo=UTC) for month in (1, 7)]
     return [_start(dagster, season) - _start(rivers, season) for season in seasons]
-
-
-def is_nested(coarse: TimeWindows, fine: TimeWindows) -> bool:
-    """Whether, in rivers, a fine window starts with each coarse one."""
-    outer, inner = (cron.parse(boundaries(each)[0].cron or "", Engine.RIVERS) for each in (coarse, fine))
-    times = all(set(getattr(outer, unit)) <= set(getattr(inner, unit)) for unit in ("hours", "minutes"))
-    same_days = replace(outer.days, months=inner.days.months) == inner.days
-    days = _days_apart(inner.days) == (1, 1) or (same_days and outer.days.months <= inner.days.months)
-    return times and days
 
 
 def has_ended(windows: TimeWindows) -> bool:

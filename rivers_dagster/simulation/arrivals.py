@@ -11,7 +11,6 @@ from rivers_dagster.cron import CronError
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, AssetKind, Graph, Schedule
-from rivers_dagster.graph.calendars import is_calendar
 from rivers_dagster.simulation.scenario import Scenario
 
 HOURLY = "30 * * * *"
@@ -59,7 +58,7 @@ def untriggered(graph: Graph, scenario: Scenario) -> Iterator[Asset]:
     for key, asset in graph.assets.items():
         runs_with_sibling = asset.siblings and asset.siblings in wholes
         is_known = key in automated or key in scheduled or scenario.of(key).arrives is not None
-        if key in watched and not is_known and not runs_with_sibling and not is_calendar(key):
+        if key in watched and not is_known and not runs_with_sibling:
             yield asset
 
 

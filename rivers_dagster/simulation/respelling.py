@@ -15,7 +15,7 @@ from rivers_dagster.conditions.spelling import Preset, dep_filter, is_since_last
 from rivers_dagster.cron import CronError, parse, rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Asset, Graph, MultiKeys, Partitions, TimeWindows
-from rivers_dagster.lowering.origin import INERT, marker_value, source_of
+from rivers_dagster.lowering.origin import marker_value, source_of
 
 _RENAMED = {"in_flight": "in_progress"}
 _MOST_OPERANDS = 5
@@ -32,7 +32,7 @@ def respelled(graph: Graph) -> Graph:
 
 def is_translation(tree: Condition | None) -> bool:
     """Whether this project wrote the tree, from one in the other engine."""
-    return tree is not None and (tree == INERT or _marker(tree) is not None)
+    return tree is not None and _marker(tree) is not None
 
 
 def _marker(tree: Condition) -> Condition | None:
@@ -56,8 +56,6 @@ def _asset(asset: Asset, source: Engine) -> Asset:
 @lru_cache(maxsize=4096)
 def _root(tree: Condition, source: Engine) -> Condition | None:
     """A translation goes back to what it was made from."""
-    if tree == INERT:
-        return None
     marker = _marker(tree)
     return (marker and source_of(tree.children[0], marker)) or _node(tree, source)
 

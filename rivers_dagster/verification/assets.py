@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, AssetKind, MappingKind, MultiKeys, PartitionMapping, Partitions
-from rivers_dagster.graph.calendars import without_calendars
 from rivers_dagster.graph.mappings import equal_in_rivers
 from rivers_dagster.verification.snapshot import Snapshot
 from rivers_dagster.verification.wording import lost_and_gained, some
@@ -21,7 +20,7 @@ EDGE_WIDENED = Rule(
 
 
 def compare_assets(before: Snapshot, after: Snapshot) -> Iterator[Finding]:
-    old_assets, new_assets = (without_calendars(side.graph).assets for side in (before, after))
+    old_assets, new_assets = before.graph.assets, after.graph.assets
     for key, old in old_assets.items():
         new = new_assets.get(key)
         if new is None:

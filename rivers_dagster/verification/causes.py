@@ -1,15 +1,12 @@
 """Why two timelines may differ although the port is faithful."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
-from rivers_dagster.cron.ticks import timetable
-from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Graph
-from rivers_dagster.graph.calendars import with_calendars
 from rivers_dagster.graph.partitions import time_dimension
-from rivers_dagster.lowering import lower, lower_graph, situations
+from rivers_dagster.lowering import lower_graph
 from rivers_dagster.simulation import Cause, Scenario
 from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.verification.trial import USUAL_TICK, Trial
@@ -33,11 +30,6 @@ _BETWEEN_ZONES = (
     "Started between midnight on its own clock and midnight in the partitions' time zone, rivers takes the "
     "wrong window for the latest until both have passed. Started 12 hours later, every request is the same."
 )
-_MID_WINDOW = (
-    "Started inside a long window, rivers cannot tell which of the earlier short ones belong to it. Started "
-    "just before one opens, every request is the same."
-)
-_WINDOWS_SEARCHED = 24
 
 
 def _is_mid_run(trial: Trial) -> bool:
@@ -98,26 +90,7 @@ def _half_a_day_later(scenario: Scenario, graph: Graph) -> Scenario:
     return scenario.model_copy(update={"start": (scenario.start or default_start()) + timedelta(hours=12)})
 
 
-def _learns_overlap(trial: Trial) -> bool:
-    return situations.LEARNED_OVERLAP in _situations(trial)
-
-
-def _as_windows_open(scenario: Scenario, graph: Graph) -> Scenario:
-    """Start just before the most kinds of window open together, as on a Sunday that begins a month."""
-    if scenario.start:
-        return scenario  # Moved by months, it would leave the scenario's own events behind.
-    windows = filter(None, (time_dimension(asset.partitions) for asset in graph.assets.values()))
-    tables = {timetable(each.cron, "UTC", graph.engine) for each in windows if each.cron}
-    openings: list[int] = []
-    for table in tables:
-        at = int(default_start().timestamp())
-        openings += [at := table.after(at) or at for _ in range(_WINDOWS_SEARCHED)]
-    best = max(sorted(openings), key=lambda at: sum(table.latest(at) == at for table in tables))
-    return scenario.model_copy(update={"start": datetime.fromtimestamp(best - 20, UTC)})
-
-
 KNOWN_CAUSES = (
-    (STARTS_APART, _learns_overlap, _as_windows_open, _MID_WINDOW),
     (STARTS_APART, _starts_between_zones, _half_a_day_later, _BETWEEN_ZONES),
     (WAITS_FOR_RUN, _is_mid_run, _instant, _MID_RUN),
     (WAITS_FOR_RUN, _runs_end_apart, _instant, _MID_RUN),
@@ -134,8 +107,5 @@ def known_differences(trial: Trial) -> Iterator[str]:
 
 def _situations(trial: Trial) -> tuple[Rule, ...]:
     graph, key = trial.old.graph, trial.differences[0].asset
-    graph = with_calendars(graph) if graph.engine is Engine.DAGSTER else graph
-    lowered, tree = lower_graph(graph).get(key), graph.assets[key].condition
-    if lowered and lowered.errors and tree:  # An output that cannot share a condition is ported by itself.
-        lowered = lower(tree, graph.engine, graph, key)
+    lowered = lower_graph(graph).get(key)
     return lowered.situations if lowered else ()

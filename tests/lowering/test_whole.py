@@ -11,9 +11,8 @@ from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Location, Severity
-from rivers_dagster.graph import AssetKind, DynamicKeys, MultiKeys, StaticKeys, TimeWindows
+from rivers_dagster.graph import MultiKeys, StaticKeys, TimeWindows
 from rivers_dagster.lowering import Fidelity, Mode, lower, lower_graph, situations, summarize
-from rivers_dagster.lowering.origin import INERT
 from rivers_dagster.lowering.whole import _GraphLowerer
 from rivers_dagster.partitions.clocks import lag
 from tests.parity.harness import generators
@@ -25,12 +24,6 @@ BOTH = {"siblings": "bc", "can_subset": True}
 
 def dagster(*assets, **options):
     return lower_graph(graph("dagster", *assets), **options)
-
-
-def test_only_the_sources_whose_version_is_read_get_a_condition():
-    results = dagster(asset("a"), asset("z"), asset("b", "a", D.eager()), asset("c", "z", D.on_missing()))
-    assert results.keys() == {"a", "b", "c"}
-    assert results["a"].tree == INERT
 
 
 @pytest.mark.parametrize("engine", Engine)
@@ -57,7 +50,6 @@ def test_ported_time_partitions_keep_their_translation():
     source = graph("dagster", asset("a"), asset("b", "a", D.eager(), partitions=daily()))
     back = lower_graph(translated(source, lower_graph(source)))
     assert back["b"].needs_sensor
-    assert back["a"].tree == NEVER.with_label("never")
 
 
 def test_findings_carry_the_place_and_are_summarized():
@@ -73,30 +65,27 @@ def test_findings_carry_the_place_and_are_summarized():
     assert restart.message.endswith("Also applies to e1, e2, e3 and 3 more.")
 
 
-def test_outputs_share_one_tree_even_if_their_deps_are_of_several_kinds():
-    sources = asset("a", partitions=StaticKeys(("p",))), asset("x", kind=AssetKind.OBSERVABLE)
-    results = dagster(*sources, asset("b", "a", D.eager(), **BOTH), asset("c", "x b", D.eager(), **BOTH))
-    assert results["b"].tree == results["c"].tree
-    assert all(node.op is not Op.ON_ASSETS for node in results["b"].tree.walk())
-    assert situations.MULTI_ASSET in results["b"].situations
-
-
 @pytest.mark.parametrize(
-    ("first", "second", "reason"),
-    [
-        (D.eager(), None, "different conditions"),
-        (D.eager().ignore("z"), D.eager().ignore("z"), "different deps"),
-    ],
+    ("first", "second"), [(D.eager(), None), (D.eager().ignore("z"), D.eager().ignore("z"))]
 )
-def test_outputs_that_cannot_share_a_tree_are_an_error(first, second, reason):
-    sources = map(asset, "ayz")
-    results = dagster(*sources, asset("b", "a", first, **BOTH), asset("c", "y z", second, **BOTH))
-    assert reason in results["b"].errors[0]
-    assert results["c"].fidelity is Fidelity.UNSUPPORTED
+def test_outputs_that_cannot_share_a_tree_are_an_error_or_stay_exact(first, second):
+    assets = *map(asset, "ayz"), asset("b", "a", first, **BOTH), asset("c", "y z", second, **BOTH)
+    assert "need different conditions" in dagster(*assets)["b"].errors[0]
+    native = dagster(*assets, mode=Mode.NATIVE)["b"]
+    assert (native.tree, native.errors, native.situations) == (None, (), (situations.NOT_NATIVE,))
+
+
+def test_an_edge_that_rivers_cannot_map_is_an_error_that_names_the_way_that_works():
+    months = replace(daily(), cron="0 0 1 * *")
+    assets = asset("a", partitions=daily()), asset("b", "a", D.eager(), partitions=months)
+    (error,) = dagster(*assets)["b"].errors
+    assert "which partitions of a" in error
+    assert "from_dagster" in error
+    assert dagster(*assets, mode=Mode.NATIVE)["b"].situations == (situations.NOT_NATIVE,)
 
 
 def test_a_latest_window_that_cannot_be_selected_is_an_error_and_not_a_storm():
-    sites = MultiKeys((("day", daily()), ("site", DynamicKeys("sites"))))
+    sites = MultiKeys((("day", daily()), ("site", StaticKeys(("p",)))))
     for mode in Mode:
         assert (
             "all of history"

@@ -1,4 +1,4 @@
-"""Random graphs and traces for the translation tests."""
+"""Random rivers graphs and traces, for the translation to Dagster."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Graph
 from rivers_dagster.lowering import lower_graph
 from tests.parity.harness import generators
-from tests.parity.translation.pairs import as_assembled, compare
+from tests.parity.translation.pairs import compare
 
 FAMILIES = ("time", "static", "dynamic", "multi", "mixed")
 
@@ -27,12 +27,12 @@ class Case:
         )
 
 
-def random_case(rng, engine, partitions=None, size=24, ticks=15):
+def random_case(rng, partitions=None, size=24, ticks=15):
     """Half of the traces keep clear of overlaps, ties and restarts, so that those can excuse nothing."""
-    engine, wild = Engine(engine), rng.random() < 0.5
+    wild = rng.random() < 0.5
     multi = rng.random() < 0.25
     options = {"observed": rng.random() < 0.4, "multi": multi, "hops": rng.choice([1, 1, 2])}
-    graph = _translatable(generators.random_graph(rng, engine, size, partitions=partitions, **options))
+    graph = _playable(generators.random_graph(rng, Engine.RIVERS, size, partitions=partitions, **options))
     trace = generators.random_trace(rng, graph, ticks, overlap=wild, ties=wild, restarts=wild)
     # Finishing "the runs with n3" would let one asset's mismatch change what happens to all the others.
     trace = re.sub(r"\b[dn] n\d+", "d", _in_few_runs(trace))
@@ -40,18 +40,13 @@ def random_case(rng, engine, partitions=None, size=24, ticks=15):
     if "restart" in trace and rng.random() < 0.7:
         trace = trace.replace("restart", "reload", 1)
         reloads.append(_changed(rng, graph))
-    return Case(graph, trace, tuple(reloads), busy=engine is Engine.RIVERS and rng.random() < 0.75)
+    return Case(graph, trace, tuple(reloads), busy=rng.random() < 0.75)
 
 
-def _translatable(graph):
-    """Take the condition off each asset that the translation refuses. A rivers multi-asset can be subset."""
-    lowered = lower_graph(as_assembled(graph))
+def _playable(graph):
+    """A rivers multi-asset can always be subset."""
     assets = {
-        key: replace(
-            asset,
-            condition=None if key in lowered and lowered[key].errors else _guarded(asset),
-            can_subset=asset.can_subset or bool(asset.siblings and graph.engine is Engine.RIVERS),
-        )
+        key: replace(asset, condition=_guarded(asset), can_subset=asset.can_subset or bool(asset.siblings))
         for key, asset in graph.assets.items()
     }
     return replace(graph, assets=assets)

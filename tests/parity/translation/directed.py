@@ -206,10 +206,6 @@ DAGSTER = {
         [asset("a", "", D.any_downstream_conditions()), asset("b", "a", D.on_cron(HOURLY))],
         "t; t@01:00:20; d; t",
     ),
-    "a multi-asset that runs whole": (
-        outputs(D.eager(), False, b="a", e="c"),
-        "m a,c,b,e; t; m a; t; d; t; m c; t",
-    ),
     "a window after the open one is not listed": (
         [asset("a", "", D.on_cron(HOURLY), partitions=daily(end_offset=-1))],
         "t; t@01:00:20",
@@ -278,21 +274,6 @@ DAGSTER = {
         ],
         "t; t@01:00:20; d; t; t@2026-03-01T00:00:20",
     ),
-    "two dimensions, once learned": (
-        [asset("a", "", D.on_cron("0 3 7,8 * *"), partitions=sites(D))],
-        f"t; {MIDNIGHT}; t@2026-01-07T00:00:20; t@03:00:20; d; t; t@2026-01-08T00:00:20; t@03:00:20",
-    ),
-    "working days, once learned": (
-        [
-            asset(
-                "a",
-                "",
-                D.on_cron("0 3 12 * *"),
-                partitions=TimeWindows(daily().start, "%Y-%m-%d", "0 0 * * 1-5"),
-            )
-        ],
-        "t; t@2026-01-09T00:00:20; t@2026-01-12T00:00:20; t@03:00:20",
-    ),
     **{
         f"the cron {cron}": (
             [asset("a", "", D.on_cron(cron))],
@@ -310,6 +291,14 @@ DAGSTER = {
 }
 RIVERS = {
     "on_selected": (two_deps(R.newly_updated().on_selected(["c", "unknown"])), "t; m a; t; m c; t; t; d; t"),
+    "runs that rivers files by partition": (
+        [
+            asset("a", "", R.execution_failed(), partitions=KEYS),
+            asset("c", partitions=KEYS),
+            asset("b", "a c", R.any_deps_match(R.has_run_with_tags(tag_keys=["k"]))),
+        ],
+        "t; m a #p k=v; t; m c #p k=v; t",
+    ),
     "overlapping runs": (on_dep(R, ~R.in_progress()), "s a; m a; t; t; d; t"),
     "a stale code version": ([asset("a", "", R.code_version_changed(), code_version="1")], "t; t; d; t"),
     "look-alike latches": (

@@ -1,6 +1,6 @@
 """A small trace for each situation in which a translation differs. The manual shows these."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
@@ -9,10 +9,6 @@ from rivers_dagster.graph import (
     AssetKind,
     DynamicKeys,
     Graph,
-    MappingKind,
-    MultiKeys,
-    PartitionMapping,
-    StaticKeys,
 )
 from rivers_dagster.lowering import situations
 from tests.parity.harness import asset, daily, graph
@@ -34,7 +30,7 @@ class Example:
     start: str = "2026-01-05T00:10:00"
 
     def pair(self):
-        pairs = compare(self.graph, self.trace, reloads=self.reloads, start=self.start, alone=True)
+        pairs = compare(self.graph, self.trace, reloads=self.reloads, start=self.start)
         return next(pair for pair in pairs if pair.asset == "b")
 
 
@@ -48,15 +44,9 @@ def _versioned(version):
     return below(D.code_version_changed(), code_version=version)
 
 
-def _month(condition):
-    days = daily("2025-08-01")
-    months = replace(days, cron="0 0 1 * *")
-    return graph("dagster", asset("a", partitions=days), asset("b", "a", condition, partitions=months))
-
-
 _GATED = D.any_deps_updated().since_last_handled() & D.cron_tick_passed(HOURLY)
 _OBSERVED = asset("x", kind=AssetKind.OBSERVABLE)
-_SIBLINGS = {"siblings": "bc", "can_subset": False}
+_TAGGED = R.any_deps_match(R.has_run_with_tags(tag_keys=["k"]))
 
 EXAMPLES = [
     Example(situations.SAME_GAP, "", below(D.on_cron(HOURLY)), "t; @00:59:50; m a; t@01:00:20", ". .", ". b"),
@@ -182,44 +172,12 @@ EXAMPLES = [
         ". b .",
     ),
     Example(
-        situations.PARTITION_MAPPING,
-        "partitions `p`, `q`; both read `p`",
-        below(D.any_deps_updated(), KEYS, {"a": PartitionMapping(MappingKind.SPECIFIC, keys=("p",))}),
-        "t; m a #q; t",
-        ". .",
-        ". b#p,b#q",
-    ),
-    Example(
-        situations.LEARNED_OVERLAP,
-        "`a` is daily and `b` monthly",
-        _month(D.any_deps_updated() & D.in_latest_time_window()),
-        "t; m a #2026-01-04; t; d; t@2026-01-06T00:01; m a #2026-01-05; t",
-        ". . . .",
-        ". b#2025-12-01 . .",
-    ),
-    Example(
-        situations.OLDER_WINDOWS,
-        "`a` is daily and `b` monthly",
-        _month(D.any_deps_updated()),
-        "t; m a #2025-08-15; t",
-        ". b#2025-08-01",
-        ". .",
-    ),
-    Example(
         situations.SELF_DEPENDENCY,
         "daily; each day reads its own day before",
         graph("dagster", asset("b", {"b": DAY_BEFORE}, D.eager(), partitions=daily())),
         "m b #2026-01-04; t; t@2026-01-06T00:01; d !b; t@2026-01-07T00:01",
         ". b#2026-01-05 .",
         ". b#2026-01-05 b#2026-01-06",
-    ),
-    Example(
-        situations.LEARNED_WINDOW,
-        "days by one site, `p`; with no calendar",
-        below(D.on_cron("0 3 * * *"), MultiKeys((("day", daily()), ("site", StaticKeys(("p",))))), ""),
-        "t; t@03:01; d; t; t@2026-01-06T03:01; d; t; t@2026-01-07T03:01",
-        ". b#2026-01-04|p . b#2026-01-05|p . b#2026-01-06|p",
-        ". . . . . b#2026-01-06|p",
     ),
     Example(
         situations.SHARED_LATCH,
@@ -250,17 +208,21 @@ EXAMPLES = [
         ". b#2026-01-04 . b#2026-01-04",
     ),
     Example(
-        situations.MULTI_ASSET,
-        "`b` and `c`, below it, are outputs that run together",
-        graph(
-            "dagster",
-            asset("a"),
-            asset("z"),
-            asset("b", "a", D.eager(), **_SIBLINGS),
-            asset("c", "b z", D.eager(), **_SIBLINGS),
-        ),
-        "m a; t; m z; t",
-        ". .",
-        ". b",
+        situations.MID_RUN,
+        "",
+        graph("rivers", asset("a"), asset("c", "a"), asset("b", "a", _TAGGED)),
+        "t; s a,c k=v; n a; t; d c; t",
+        ". . b",
+        ". b .",
+    ),
+    Example(situations.RESTART, "", below(_TAGGED), "t; m a k=v; restart; t", ". .", ". b"),
+    Example(
+        situations.TREE_EDIT,
+        "`reload` adds `& ~execution_failed()`",
+        below(R.initial_evaluation()),
+        "t; d; reload; t",
+        "b b",
+        "b .",
+        (below(R.initial_evaluation() & ~R.execution_failed()),),
     ),
 ]

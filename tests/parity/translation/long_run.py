@@ -1,6 +1,6 @@
-"""The long parity run: python -m tests.parity.translation.long_run [--pairs 2000] [--source dagster]
+"""The long parity run from rivers to Dagster: python -m tests.parity.translation.long_run [--pairs 2000]
 
-Exits 1 if a pair differs outside every situation that its translation reported and its trace shows.
+Exits 1 if a pair differs and no situation that its translation reported is the cause.
 """
 
 import argparse
@@ -15,35 +15,34 @@ from rivers_dagster.engine import Engine
 from tests.parity.translation.cases import FAMILIES, random_case
 
 
-def case_of(engine, seed):
+def case_of(seed):
     """Every other graph has partitions, and in those three assets in four: over a third of all pairs."""
     family = None if seed % 2 else FAMILIES[seed // 2 % len(FAMILIES)]
-    return random_case(random.Random(f"{engine}/{seed}"), engine, family)
+    return random_case(random.Random(f"rivers/{seed}"), family)
 
 
-def play(engine, seed):
-    case = case_of(engine, seed)
+def play(seed):
+    case = case_of(seed)
     pairs = case.compare()
     for pair in pairs:
         if pair.is_fault:
             tree = case.graph.assets[pair.asset].condition
-            print(f"FAULT seed {seed}: {tree and describe(tree, engine)}\n  {pair}", flush=True)
+            print(f"FAULT seed {seed}: {tree and describe(tree, Engine.RIVERS)}\n  {pair}", flush=True)
     return pairs
 
 
-def run(engine, wanted, seed):
+def run(wanted, seed):
     """Ctrl-C ends the run early, with the pairs so far."""
     pairs = []
     with suppress(KeyboardInterrupt):
         while len(pairs) < wanted:
-            pairs += play(engine, seed)
-            print(f"{engine} seed {seed}: {len(pairs)} pairs", file=sys.stderr, flush=True)
+            pairs += play(seed)
+            print(f"seed {seed}: {len(pairs)} pairs", file=sys.stderr, flush=True)
             seed += 1
     return pairs
 
 
-def report(engine, pairs):
-    print(f"{engine.display} to {engine.other.display}")
+def report(pairs):
     for name, partitioned in (("unpartitioned", False), ("partitioned", True)):
         group = [pair for pair in pairs if pair.partitioned == partitioned]
         excused = [pair for pair in group if pair.excuses]
@@ -59,17 +58,13 @@ def report(engine, pairs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=2000, help="in each direction")
-    parser.add_argument("--source", type=Engine, choices=list(Engine), help="only from this engine")
+    parser.add_argument("--pairs", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0, help="of the first graph")
     options = parser.parse_args()
     os.environ["TZ"] = "UTC"  # As for the rivers daemon of the harness.
-    faults = 0
-    for engine in [options.source] if options.source else Engine:
-        pairs = run(engine, options.pairs, options.seed)
-        report(engine, pairs)
-        faults += sum(pair.is_fault for pair in pairs)
-    return 1 if faults else 0
+    pairs = run(options.pairs, options.seed)
+    report(pairs)
+    return int(any(pair.is_fault for pair in pairs))
 
 
 if __name__ == "__main__":

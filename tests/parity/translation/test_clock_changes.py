@@ -34,7 +34,9 @@ def test_a_translated_cron_fires_with_its_source_or_says_that_it_will_not(engine
         assert differing == []
         assert all(situations.CLOCK_CHANGE not in each.situations for each in lower_graph(source).values())
     else:
-        assert {pair.excuses for pair in differing} == {(situations.CLOCK_CHANGE.id,)}
+        lowered = lower_graph(source)
+        assert differing
+        assert all(situations.CLOCK_CHANGE in lowered[pair.asset].situations for pair in differing)
 
 
 @pytest.mark.parametrize(

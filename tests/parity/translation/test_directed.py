@@ -6,14 +6,14 @@ from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.engine import Engine
 from rivers_dagster.lowering import Mode, lower_graph
 from tests.parity.harness import asset, graph, play
-from tests.parity.translation.by_name import by_name
 from tests.parity.translation.directed import CASES, SHOWN, child
+from tests.parity.translation.mutants import by_name
 from tests.parity.translation.pairs import compare, spelled, translated
 
 
 def played(name, **options):
     source, trace = CASES[name]
-    return compare(source, trace, busy=source.engine is Engine.RIVERS, alone=True, **options)
+    return compare(source, trace, busy=source.engine is Engine.RIVERS, **options)
 
 
 @pytest.mark.parametrize("name", CASES)
