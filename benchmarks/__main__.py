@@ -7,6 +7,7 @@ NAMES = (
     "startup",
     "migrate",
     "conditions",
+    "automation",
     "simulation",
     "audit",
     "in_dagster",

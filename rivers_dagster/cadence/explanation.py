@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import count, listed, moment
 from rivers_dagster.conditions import Op
 from rivers_dagster.conditions.spelling import describe, preset_of
-from rivers_dagster.conditions.tree import DEP_OPS
+from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.findings.formats import printable
@@ -26,7 +26,7 @@ _EXACT = "%H:%M:%S"
 _DEPS_SHOWN = 6
 _LINE = 90
 _NODES_IN_A_LINE = 40
-_PER_ASSET = (*DEP_OPS, Op.ON_ASSETS)
+_PER_ASSET = (*DEP_OPS, *CHECK_OPS, Op.ON_ASSETS)
 _OPERATORS = {
     Op.AND: "all of",
     Op.OR: "any of",
@@ -36,6 +36,8 @@ _OPERATORS = {
     Op.SINCE_LAST_HANDLED: "since last handled",
     Op.ANY_DEPS: "any dep",
     Op.ALL_DEPS: "every dep",
+    Op.ANY_CHECKS: "any check",
+    Op.ALL_CHECKS: "every check",
     Op.ON_ASSETS: "any of these assets",
 }
 
@@ -88,18 +90,22 @@ def account(graph: Graph, key: str, when: str, scenario: Scenario, engine: Engin
     result = explain(
         graph, key, study.timeline.start + timedelta(seconds=ticks * study.tick), study.scenario, engine
     )
-    now, root = result.at.timestamp(), _without_marker(result.root)
+    now = result.at.timestamp()
+    told = account_of(key, engine, result.at, result.root, lambda each: _runs_around(study, each, now))
+    if not result.evaluated:
+        told.reasons.insert(0, "rivers skips this tick, as nothing has changed since the last.")
+    assumptions = list(study.timeline.assumptions)
+    return replace(told, requested=told.requested and result.evaluated, assumptions=assumptions)
+
+
+def account_of(key: str, engine: Engine, at: datetime, root: Value, status: Callable[[str], str]) -> Account:
+    """`status` gives a sentence on the runs of the asset, or of a parent that holds it back."""
+    root = _without_marker(root)
     blocks = [] if root.true else list(_blocks(root, engine))
-    reasons = [] if result.evaluated else ["rivers skips this tick, as nothing has changed since the last."]
-    reasons += [block.sentence for block in blocks]
     decisive = [block for block in blocks if block.needs_each] or blocks
     parents = list(dict.fromkeys(parent for block in decisive for parent in block.parents))
-    reasons += [_runs_around(study, each, now) for each in (*parents[:_DEPS_SHOWN], key)]
-    requested = root.true and result.evaluated
-    tree = _node(root, engine)
-    return Account(
-        key, engine, result.at, requested, parents, reasons, tree, list(study.timeline.assumptions)
-    )
+    reasons = [*(block.sentence for block in blocks), *map(status, (*parents[:_DEPS_SHOWN], key))]
+    return Account(key, engine, at, root.true, parents, reasons, _node(root, engine), [])
 
 
 def false_terms(study: Study, key: str, at: float) -> list[str]:
@@ -210,8 +216,7 @@ def as_text(told: Account) -> str:
         "",
         *([f"Blocked by: {listed(told.blocked_by)}"] if told.blocked_by else []),
         *told.reasons,
-        "",
-        "Assumed:",
+        *(["", "Assumed:"] if told.assumptions else []),
         *(f"  {each}" for each in told.assumptions),
     ]
     return "".join(f"{printable(line)}\n" for line in lines)

@@ -186,7 +186,7 @@ class Product(Space):
         """As in Dagster, a range keeps one key of the dimension that has fewer in the set."""
         width = self._columns.size
         cells = [divmod(position, width) for position in positions(bits)]
-        along_rows = len({row for row, _ in cells}) >= len({column for _, column in cells})
+        along_rows = len({row for row, _ in cells}) > len({column for _, column in cells})
         lines: dict[int, list[int]] = {}
         for row, column in cells:
             lines.setdefault(column if along_rows else row, []).append(row if along_rows else column)

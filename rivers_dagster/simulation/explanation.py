@@ -48,7 +48,7 @@ def explain_graph(graph: Graph, asset: str, at: datetime, scenario: Scenario, en
     world.tick(number)
     daemon = world.daemon
     return Explanation(
-        moment(daemon.last_tick), daemon.evaluated(daemon.records[asset]), _value(daemon.notes[asset])
+        moment(daemon.last_tick), daemon.evaluated(daemon.records[asset]), value_of(daemon.notes[asset])
     )
 
 
@@ -65,6 +65,8 @@ def _reaching(scenario: Scenario, at: datetime) -> Scenario:
     return scenario.model_copy(update={"start": start, "days": ((at - start).total_seconds() + 1) / 86400})
 
 
-def _value(noted: Noted) -> Value:
+def value_of(noted: Noted) -> Value:
     keys = PartitionKeys(noted.asset.space, noted.bits & noted.asset.space.listed)
-    return Value(noted.condition, noted.asset.key, bool(noted.bits), keys, tuple(map(_value, noted.children)))
+    return Value(
+        noted.condition, noted.asset.key, bool(noted.bits), keys, tuple(map(value_of, noted.children))
+    )

@@ -32,6 +32,11 @@ def described(node: PortedNode, declared: Declared, nodes: Mapping[str, AssetNod
         checks=checks_of(node),
         freshness=getattr(node.metadata.get("freshness_policy"), "policy", None),
         defined_elsewhere=declared.source is None,
+        external_mappings=tuple(
+            (edge.key, edge.dagster_mapping)
+            for edge in node.deps
+            if edge.dagster_mapping and nodes[edge.key].external
+        ),
     )
 
 

@@ -11,6 +11,7 @@ from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 from dagster._core.scheduler.instigation import InstigatorState
 from dagster._core.storage.tags import RUN_KEY_TAG, SENSOR_NAME_TAG
 
+from rivers_dagster.engines.dagster.condition_cursors import ConditionCursor
 from rivers_dagster.errors import some
 
 _PAGE = 500
@@ -162,6 +163,9 @@ class InstanceState:
         data = state.instigator_data
         known = (getattr(data, name, None) for name in ("start_timestamp", "last_iteration_timestamp"))
         return max([*times, *filter(None, known)], default=0)
+
+    def condition_cursor(self, text: str) -> ConditionCursor:
+        return ConditionCursor(self._instance, text)
 
     def run_keys(self, sensor: str, location: str | None) -> set[str]:
         """Dagster takes a key as used for as long as the run that has it exists."""

@@ -9,7 +9,7 @@ from operator import attrgetter
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
 from rivers_dagster.evaluation.dagster.requests import Group, PlannedRun, single_partition_runs
 from rivers_dagster.graph import BackfillPolicy, MappingKind, PartitionMapping
-from rivers_dagster.partitions.links import Link
+from rivers_dagster.partitions.links import Link, union
 from rivers_dagster.partitions.spaces import Space, from_positions, positions
 
 Subsets = dict[DagsterRecord, int]
@@ -49,16 +49,33 @@ class Backfill:
 
     def ready(self) -> Subsets:
         """The partitions that can be requested now."""
-        waiting, ready = self.in_progress(), Subsets()
+        waiting, roots, ready = self.in_progress(), self._roots(), Subsets()
         for record in sorted(waiting, key=attrgetter("step", "rank")):
             if record in ready:
                 continue
             unit = [each for each in record.runs_with if each in self.target and each.space is record.space]
-            bits = wanted = waiting[record] & ~self.requested.get(record, 0)
+            offered = union(roots[each] | self._offered(each, ready) for each in unit)
+            bits = wanted = offered & waiting[record] & ~self.requested.get(record, 0)
             for output in unit:
                 bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready)
             ready |= dict.fromkeys(unit, bits)
         return ready
+
+    def _roots(self) -> Subsets:
+        """The partitions that no other part of the backfill leads to."""
+        roots: Subsets = {}
+        reached: Subsets = {}
+        for record in sorted(self.target, key=attrgetter("rank")):
+            below = union(link.down(reached[dep]) for dep, link in record.deps if dep in reached)
+            roots[record] = self.target[record] & ~below
+            reached[record] = below | roots[record]
+        return roots
+
+    def _offered(self, record: DagsterRecord, ready: Subsets) -> int:
+        """Until a parent has a result, Dagster considers only the partitions below a requested one."""
+        if any(self.materialized.get(dep) or self.failed.get(dep) for dep, _ in record.deps):
+            return self.target[record]
+        return union(link.down(ready[dep]) for dep, link in record.deps if ready.get(dep))
 
     def _runnable(self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets) -> int:
         follows_request = any(ready.get(dep) for dep, _ in record.deps)

@@ -55,15 +55,17 @@ def _disjoint(wanted: Mapping[int, list[DagsterRecord]]) -> dict[int, list[Dagst
 
 
 def single_partition_runs(group: Group) -> Iterator[PlannedRun]:
-    """Oldest first. A check with a condition of its own runs only when that asks for it."""
+    """Oldest first. A check with a condition of its own runs only when that asks for it.
+
+    But a run that is left with no check gets them all, as Dagster's daemon takes an empty selection for none.
+    """
     assets = [each for each in group.records if not isinstance(each, CheckRecord)]
     checks = [each for each in group.records if isinstance(each, CheckRecord)]
     attached = [check for asset in assets for check, _ in asset.checks if isinstance(check, CheckRecord)]
-    has_conditions = any(each.check.condition for each in attached)
-    if has_conditions:
+    if any(each.check.condition for each in attached):
         checks += (each for each in attached if not each.check.condition and each not in checks)
     for position in reversed(list(positions(group.bits))):
-        yield PlannedRun(group.space, 1 << position, assets, checks if checks or has_conditions else None)
+        yield PlannedRun(group.space, 1 << position, assets, checks or None)
 
 
 def split_off_backfill(requests: Requests) -> tuple[Requests, Requests]:

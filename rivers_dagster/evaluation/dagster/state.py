@@ -13,6 +13,7 @@ from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon, Run
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord, Update
 from rivers_dagster.evaluation.records import Flight
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, TimeWindows
+from rivers_dagster.partitions.links import union
 from rivers_dagster.partitions.spaces import Space
 
 Entry = dict[str, Any]
@@ -130,10 +131,9 @@ class StateCodec:
         space, records = record.space, self._daemon.records
         _restore_sets(record, facts, _SETS)
         record.materialized_at = facts.get("materialized_at")
-        for run, data in facts.get("attempts", {}).items():
-            record.attempts[open_runs[run]] = bits = space.restore(data)
-            record.running |= bits
-        if "planned" in facts:
+        record.attempts = _by_run(record, facts.get("attempts", {}), open_runs)
+        record.running = union(record.attempts.values())
+        if "planned" in facts and facts["planned"][0] in open_runs:
             record.planned, record.running = open_runs[facts["planned"][0]], facts["planned"][1]
         for key, version in facts.get("versions", {}).items():
             if bits := space.bits([key]):
@@ -145,7 +145,11 @@ class StateCodec:
             record.last_run = open_runs.get(run, ended)
         if isinstance(record, CheckRecord):
             _restore_sets(record, facts, _CHECK_SETS)
-            record.current = {open_runs[run]: space.restore(d) for run, d in facts.get("current", {}).items()}
+            record.current = _by_run(record, facts.get("current", {}), open_runs)
+
+
+def _by_run(record: DagsterRecord, sets: Entry, open_runs: Mapping[str, Run]) -> dict[Run, int]:
+    return {open_runs[run]: record.space.restore(data) for run, data in sets.items() if run in open_runs}
 
 
 def _restore_sets(record: DagsterRecord, entry: Entry, names: tuple[str, ...]) -> None:

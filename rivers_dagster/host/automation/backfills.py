@@ -1,6 +1,6 @@
 """The backfills that one automation sensor has started, followed until each is done."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rivers_dagster.evaluation.dagster.backfills import Backfill, Subsets, add
@@ -79,12 +79,12 @@ class Backfills:
                 add(found, [record], bits)
         return found
 
-    def mark_in_progress(self, of_other_sensors: Subsets) -> None:
+    def mark_in_progress(self, of_other_sensors: Subsets, followers: Iterable[RunFollower]) -> None:
         """Tell the evaluator what these backfills, and those that rivers runs, have yet to do."""
         found = self.in_progress()
         for record, bits in of_other_sensors.items():
             add(found, [record], bits)
-        for run in (each.flight for each in self._follower.open.values()):
+        for run in (each.flight for follower in followers for each in follower.open.values()):
             if BACKFILL_TAG in dict(run.tags) and not self._of(run):
                 for record, bits in run.parts.items():
                     is_left = not isinstance(record, CheckRecord) and (

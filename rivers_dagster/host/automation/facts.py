@@ -19,9 +19,9 @@ _MANY_ASSETS = 20
 _ALL = 2**31
 
 
-def read_facts(host: Host, follower: RunFollower, records: Collection[DagsterRecord]) -> None:
+def read_facts(follower: RunFollower, records: Collection[DagsterRecord]) -> None:
     """What is materialized, what has failed, and the checks' results."""
-    storage = host.storage
+    host, storage = follower.host, follower.host.storage
     assets = [each for each in records if not isinstance(each, CheckRecord)]
     if len(assets) > _MANY_ASSETS:
         stored = {each.asset_key: each for each in storage.get_asset_records()}
@@ -83,8 +83,9 @@ def _read_result(host: Host, check: CheckRecord) -> None:
         check.failed = check.built if result.status is CheckStatus.EXECUTION_FAILED else 0
 
 
-def read_details(host: Host, follower: RunFollower, records: Collection[DagsterRecord], until: float) -> None:
+def read_details(follower: RunFollower, records: Collection[DagsterRecord], until: float) -> None:
     """Data versions and last runs are costly to read, so this waits until some condition needs them."""
+    host = follower.host
     for record in records:
         if isinstance(record, CheckRecord) or not record.built:
             continue

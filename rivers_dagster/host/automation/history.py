@@ -40,6 +40,10 @@ class Happening(NamedTuple):
     apply: Callable[[], None]
 
 
+def in_order(happenings: Iterable[Happening]) -> list[Happening]:
+    return sorted(happenings, key=lambda each: (each.at, each.order))
+
+
 @dataclass
 class OpenRun:
     """A run that had not ended by the last tick, or a request that waits to become one."""
@@ -48,6 +52,8 @@ class OpenRun:
     run_id: str | None
     read: set[str] = field(default_factory=set)
     """The events and check results that the evaluator has been given."""
+    has_failed_step: bool = False
+    """rivers calls a run successful if only some partitions of a step failed."""
     is_described: bool = True
     """False after a restart, until `flight` has its parts and tags again."""
 
@@ -55,7 +61,7 @@ class OpenRun:
 class RunFollower:
     def __init__(self, host: Host, daemon: DagsterDaemon, assets: Collection[str]) -> None:
         """Only `assets` are followed."""
-        self._host, self._daemon = host, daemon
+        self.host, self._daemon = host, daemon
         self._records = {key: daemon.records[key] for key in assets}
         self._has_checks = any(record.checks for record in self._records.values())
         self.open: dict[str, OpenRun] = {}
@@ -95,23 +101,20 @@ class RunFollower:
         for name, (run_id, created, read, landed) in stored["open"].items():
             done = {records[key] for key in landed if key in records}
             self.open[name] = OpenRun(
-                Flight({}, (), done, id=name, created=created), run_id, set(read), False
+                Flight({}, (), done, id=name, created=created), run_id, set(read), is_described=False
             )
 
-    def start_at(self, now: float) -> None:
-        """Pass over the runs that have ended. Read the assets' facts after this, so that none is missed."""
-        storage, self.horizon = self._host.storage, now - SLACK_SECONDS
+    def start_at(self, since: float) -> None:
+        """Pass over the runs that had ended by then. Read the assets' facts after this, to miss none."""
+        storage, self.horizon = self.host.storage, since - SLACK_SECONDS
         recent = runs_since(storage, int(self.horizon * 1e9))
-        self._finished = {run.run_id: run.start_time / 1e9 for run in recent if run.status not in UNFINISHED}
+        ended = (run for run in recent if run.status not in UNFINISHED and (run.end_time or 0) / 1e9 <= since)
+        self._finished = {run.run_id: run.start_time / 1e9 for run in ended}
         self._earlier = unfinished_runs(storage)
-
-    def catch_up(self, now: float) -> None:
-        for happening in self.read(now):
-            happening.apply()
 
     def read(self, now: float) -> list[Happening]:
         """What is new up to `now`, in order. All of it must be applied before the next call."""
-        waiting = self._host.waiting_requests()
+        waiting = self.host.waiting_requests()
         found: list[Happening] = []
         records = self._runs()
         for record in records:
@@ -122,11 +125,11 @@ class RunFollower:
         self.horizon = max(self.horizon, now - SLACK_SECONDS)
         self._finished = {run: at for run, at in self._finished.items() if at >= self.horizon - 1}
         self.new_records = self._earlier = ()
-        return sorted(found, key=lambda each: (each.at, each.order))
+        return in_order(found)
 
     def _runs(self) -> list[rs.RunRecord]:
         """The new and the open runs, oldest first."""
-        storage = self._host.storage
+        storage = self.host.storage
         listed = (*self._earlier, *runs_since(storage, int(self.horizon * 1e9)))
         records = {run.run_id: run for run in listed if run.run_id not in self._finished}
         older = {run.run_id for run in self.open.values() if run.run_id} - records.keys()
@@ -159,7 +162,7 @@ class RunFollower:
         if run and run.is_described:
             return
         flight = run.flight if run else Flight({}, id=request.id, created=now)
-        host = self._host
+        host = self.host
         self._fill(flight, host.requested_assets(request), request.rivers_key, host.request_tags(request))
         flight.names_its_assets = request.assets is not None
         if run:
@@ -184,9 +187,9 @@ class RunFollower:
         if record.action not in _PLANNING_ACTIONS or PARENT_TAG in dict(record.tags):
             return
         if is_staged or not self._records.keys().isdisjoint(record.node_names):
-            run = self._host.run(record.run_id)
+            run = self.host.run(record.run_id)
             self._fill(flight, run.assets, record.partition_key, run.tags)
-            plan = self._host.jobs.get(run.job_name or "")
+            plan = self.host.jobs.get(run.job_name or "")
             flight.names_its_assets = not (plan and set(plan.assets) == set(run.assets))
 
     def _fill(
@@ -209,7 +212,7 @@ class RunFollower:
         flight = self._by_run_id.get(dict(record.tags).get(PARENT_TAG, ""), run).flight
         is_behind, ended = False, (record.end_time or record.start_time) / 1e9
         if not self._records.keys().isdisjoint(record.node_names):
-            for name, happening in (*self._events(flight, record), *self._results(flight, record)):
+            for name, happening in (*self._events(run, flight, record), *self._results(flight, record)):
                 is_behind |= happening.at > now
                 if name not in run.read and happening.at <= now:
                     run.read.add(name)
@@ -218,9 +221,10 @@ class RunFollower:
         if record.status not in UNFINISHED and ended <= now and not is_behind:
             yield Happening(ended, 2, partial(self._end, run, record))
 
-    def _events(self, flight: Run, run: rs.RunRecord) -> Iterator[tuple[str, Happening]]:
-        for event in self._host.storage.get_events_for_run(run.run_id):
+    def _events(self, run: OpenRun, flight: Run, stored: rs.RunRecord) -> Iterator[tuple[str, Happening]]:
+        for event in self.host.storage.get_events_for_run(stored.run_id):
             kind = event.event_type
+            run.has_failed_step |= kind == "StepFailure" and event.partition_key is not None
             if kind in ("Materialization", "Observation", "Deletion") and (
                 record := self._records.get(event.asset_key or "")
             ):
@@ -228,7 +232,7 @@ class RunFollower:
                 yield event.id[-14:-2], Happening(event.timestamp / 1e9, 1, apply)
 
     def _results(self, flight: Run, run: rs.RunRecord) -> Iterator[tuple[str, Happening]]:
-        for result in check_results(self._host, run.run_id) if self._has_checks else ():
+        for result in check_results(self.host, run.run_id) if self._has_checks else ():
             check = self._daemon.records.get(check_key(result.asset, result.name))
             if isinstance(check, CheckRecord) and result.status is not CheckStatus.EXECUTION_FAILED:
                 bits = check.space.bits([result.partition or ""]) if check.space.partitioned else 1
@@ -249,7 +253,8 @@ class RunFollower:
             self.on_update(flight, record, bits)
 
     def _end(self, run: OpenRun, record: rs.RunRecord) -> None:
-        self._daemon.end(run.flight, (record.end_time or 0) / 1e9, record.status == "Failure")
+        failed = record.status == "Failure" or (record.status == "Success" and run.has_failed_step)
+        self._daemon.end(run.flight, (record.end_time or 0) / 1e9, failed)
         del self.open[run.flight.id]
         self._finished[record.run_id] = record.start_time / 1e9
         self.on_end(run.flight)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rivers_dagster.conditions import Condition
 from rivers_dagster.conditions.tree import DEP_OPS
-from rivers_dagster.graph import Asset, Graph, check_key
+from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, check_key
 
 
 def conditions_of(asset: Asset) -> Iterator[tuple[str, Condition]]:
@@ -16,6 +16,11 @@ def conditions_of(asset: Asset) -> Iterator[tuple[str, Condition]]:
     for check in asset.checks:
         if check.condition:
             yield check_key(asset.key, check.name), check.condition
+
+
+def dynamic_names(partitions: Partitions | None) -> list[str]:
+    parts = dict(partitions.dimensions).values() if isinstance(partitions, MultiKeys) else [partitions]
+    return [part.name for part in parts if isinstance(part, DynamicKeys)]
 
 
 def scoped(graph: Graph, evaluated: Collection[str]) -> tuple[Graph, set[str]]:

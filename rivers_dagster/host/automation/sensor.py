@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 import rivers as rs
 
 from rivers_dagster.conditions import DagsterCondition
+from rivers_dagster.errors import some
 from rivers_dagster.graph import Sensor
 from rivers_dagster.host.automation.evaluator import Evaluator, Shared
 from rivers_dagster.host.automation.scope import conditions_of
@@ -71,12 +72,14 @@ class AutomationSensor:
             stopped = f"Stopped, as in Dagster. To evaluate its conditions, pass start=[{name!r}]."
             return SensorResult(skip_reason=stopped if self.keys else "None of its assets has a condition.")
         takeover = None if context.state else rivers_evaluation(host, evaluated)
-        requests, state = self._evaluator_for(host, evaluated).tick(
-            host, context.state, time.time(), takeover
-        )
-        return SensorResult(
-            requests, f"None of its {len(evaluated):,} conditions asks for a run.", state=state
-        )
+        evaluator = self._evaluator_for(host, evaluated)
+        requests, state = evaluator.tick(host, context.state, time.time(), takeover)
+        said = f"None of its {len(evaluated):,} conditions asks for a run."
+        if unowned := evaluator.unowned:
+            said += (
+                f" No code location on this store defines {some(unowned)}, and no update has been reported."
+            )
+        return SensorResult(requests, said, state=state)
 
     def _evaluator_for(self, host: Host, evaluated: Collection[str]) -> Evaluator:
         if host.is_preview:

@@ -16,11 +16,12 @@ from rivers_dagster.host.storage.key_values import code_location
 from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
+from rivers_dagster.in_rivers.carry.conditions import plan_conditions
 from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.event_ids import EventIds
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
-from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers
+from rivers_dagster.in_rivers.carry.triggers import cursor_sensor, plan_triggers, stored_triggers
 from rivers_dagster.in_rivers.carry.writes import Planner, batches
 
 UNFINISHED = Rule("carry-unfinished-runs", Severity.WARNING, "Dagster has runs that are yet to finish.")
@@ -64,7 +65,10 @@ class Carry:
         for name, keys in dynamic.items():
             held = set(get_keys(storage, name)) if storage else set()
             self._dynamic[name] = [key for key in keys if key not in held]
+        triggers = stored_triggers(source, project, location)
+        self._conditions = plan_conditions(source, project, triggers, dynamic, storage)
         self.findings = [
+            *self._conditions.findings,
             *self._overall(source),
             *reader.findings,
             *planner.findings,
@@ -89,7 +93,7 @@ class Carry:
         if stale := sorted(name for name in self._writes if self._is_stale(name)):
             yield STALE.finding(
                 f"Stale in Dagster, and so in rivers: {some(stale)}.\n"
-                "Conditions start afresh, so these wait for the next update above them, or for a launch."
+                "Unless a condition's update was pending in Dagster, these wait for the next one above them."
             )
 
     def _is_stale(self, name: str) -> bool:
@@ -124,6 +128,7 @@ class Carry:
             if self.size or self._triggers.states or self._pool_limits:
                 require_writable(to.storage)
             self._write(to, advance)
+            self._conditions.write(to.storage)
         except (rs.exceptions.StorageError, rs.exceptions.ExecutionError) as error:
             raise RiversDagsterError(
                 f"rivers stopped taking the state: {error}\nWhat is written is kept. Run this again."

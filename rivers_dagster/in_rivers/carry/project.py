@@ -1,6 +1,6 @@
 """The rivers repository that state is carried for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -15,7 +15,9 @@ from rivers_dagster.engines.rivers.model import Node, StepKind
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.targets import Target, load
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.graph import DynamicKeys, Graph, MultiKeys, Partitions, StaticKeys, TimeWindows
+from rivers_dagster.host.automation import scope
+from rivers_dagster.host.automation.sensor import AutomationSensor
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import describe as describe_partitions
 from rivers_dagster.host.partitions.definitions import rivers_text
@@ -32,6 +34,10 @@ class Project:
     """Whether each starts by itself, as for `schedules`."""
     schedules: Mapping[str, bool]
     has_conditions: bool
+    """Whether it has any of rivers' own."""
+    conditions: Graph | None
+    """With the conditions that its `automation_sensors` evaluate."""
+    automation_sensors: Sequence[AutomationSensor]
     names: Names
     hosted: frozenset[tuple[str, str]] = frozenset()
     """The kinds and names of the ported or adapted triggers."""
@@ -67,17 +73,16 @@ def read_project(target: Target) -> Project:
         ),
         {each.name: each.default_status == rs.SensorStatus.Running for each in repository.sensors},
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
-        any(step.condition is not None for step in steps)
-        or any(each.running for each in (exact.sensors if exact else ())),
+        any(step.condition is not None for step in steps),
+        exact,
+        host_of(repository).conditions.sensors if exact else (),
         names,
         frozenset(getattr(host_of(repository), "triggers", ())),
     )
 
 
 def dynamic_names(definition: rs.PartitionsDefinition) -> list[str]:
-    partitions = describe_partitions(definition)
-    parts = [part for _, part in partitions.dimensions] if isinstance(partitions, MultiKeys) else [partitions]
-    return [part.name for part in parts if isinstance(part, DynamicKeys)]
+    return scope.dynamic_names(describe_partitions(definition))
 
 
 def key_test(definition: rs.PartitionsDefinition, dynamic: Mapping[str, list[str]]) -> Callable[[str], bool]:

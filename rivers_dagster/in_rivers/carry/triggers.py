@@ -35,7 +35,7 @@ def plan_triggers(
 ) -> TriggerPlan:
     """A cursor is carried as it is, even if it holds ids of events: the carried events keep theirs."""
     plan = TriggerPlan()
-    for trigger in _triggers(source, project, location):
+    for trigger in stored_triggers(source, project, location):
         plan.findings += _switched(trigger, project)
         if trigger.kind in _HAS_PLAIN_STATE:
             _plan_state(plan, trigger, project, storage)
@@ -69,7 +69,7 @@ def _plan_state(plan: TriggerPlan, trigger: Trigger, project: Project, storage: 
         plan.cursors[name] = trigger.cursor
 
 
-def _triggers(source: InstanceState, project: Project, location: str | None) -> Iterator[Trigger]:
+def stored_triggers(source: InstanceState, project: Project, location: str | None) -> Iterator[Trigger]:
     every = list(source.triggers())
     locations = sorted({each.location for each in every})
     if location is not None and location not in locations:
@@ -88,7 +88,9 @@ def _triggers(source: InstanceState, project: Project, location: str | None) -> 
 
 
 def _switched(trigger: Trigger, project: Project) -> Iterator[Finding]:
-    """rivers stores no such switch. Only the definition's default counts."""
+    """Only an automation sensor's switch can be stored. For any other, the definition's default counts."""
+    if any(each.declared.name == trigger.name for each in project.automation_sensors):
+        return
     if trigger.kind in _EVALUATES_CONDITIONS:
         kind, will_run = "automation sensor", project.has_conditions
     elif trigger.kind == "SCHEDULE":

@@ -3,7 +3,6 @@ import pytest
 import rivers as rs
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 
-from rivers_dagster import from_dagster
 from rivers_dagster.compat.partitions.constructors import static_partitions
 from rivers_dagster.engines.rivers.seeding import tick_until
 from rivers_dagster.errors import RiversDagsterError
@@ -148,14 +147,3 @@ def test_a_switch_that_rivers_will_not_follow_is_reported(instance, storage, sta
     add_trigger(instance, "files", status=status)
     findings = carry(project("files", running=running), instance, storage).findings
     assert [said in finding.message for finding in findings] == ([True] if said else [])
-
-
-def test_an_automation_sensor_that_was_switched_on_is_reported_until_rivers_starts_it(instance, storage):
-    name = "default_automation_condition_sensor"
-    add_trigger(instance, name, "its own state", "AUTO_MATERIALIZE", "RUNNING")
-    defs = dg.Definitions(
-        [dg.asset(name="a", automation_condition=dg.AutomationCondition.eager())(lambda: 1)]
-    )
-    [finding] = carry(defs, instance, storage).findings
-    assert f"give from_dagster start=[{name!r}]" in finding.message
-    assert carry(from_dagster(defs, start=[name]), instance, storage).findings == []

@@ -1,10 +1,11 @@
 """The controls of clock.c, for code that runs under `on_virtual_clock`."""
 
 import ctypes
+import os
 import time
 from pathlib import Path
 
-PATIENCE = 240
+PATIENCE = int(os.environ.get("PARITY_PATIENCE", 240))
 """Real seconds to wait for anything. Only a fault, never load, should use them up."""
 
 _shim = ctypes.CDLL(None)

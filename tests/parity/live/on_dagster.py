@@ -25,6 +25,8 @@ from dagster._core.events import (
 )
 from dagster._core.execution.asset_backfill import execute_asset_backfill_iteration_inner
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
+from dagster._core.storage.runs.schema import RunsTable
 from dagster._core.test_utils import freeze_time, mock_workspace_from_repos
 
 from rivers_dagster.graph import AssetKind
@@ -70,6 +72,8 @@ class _Player:
         self.cursor, self.ticks, self.version = AssetDaemonCursor.empty(), 0, None
         self.backfills = {}
         self.freshness = {}
+        self.created = 0
+        self.has_checks = any(asset.checks for asset in case.graphs[0].assets.values())
         # The tag conditions take an empty log for a missing cursor.
         instance.report_runless_asset_event(dg.AssetObservation("_unrelated"))
 
@@ -179,7 +183,8 @@ class _Player:
             with partition_loading_context(dynamic_partitions_store=self.instance):
                 ends = dg.PartitionKeyRange(*map(request.tags.get, _RANGE))
                 partitions = self.nodes.get(assets[0]).partitions_def.get_partition_keys_in_range(ends)
-        checks = self.nodes.get_check_keys_for_assets(set(assets)) if checks is None else checks
+        # The daemon stores an empty list of checks as none, which selects them all.
+        checks = checks or self.nodes.get_check_keys_for_assets(set(assets))
         names = (tuple(sorted(key.to_user_string() for key in keys)) for keys in (assets, checks))
         return log.Request(*names, tuple(sorted(map(str, partitions))), in_backfill)
 
@@ -203,6 +208,15 @@ class _Player:
         for check in map(_check_key, request.checks):
             planned = AssetCheckEvaluationPlanned(asset_key=check.asset_key, check_name=check.name)
             self.write(run, "ASSET_CHECK_EVALUATION_PLANNED", planned, check.name)
+        if self.has_checks:  # the database stamps these rows by its own clock
+            self.created = max(self.now, self.created + 1e-4)
+            stamp = {"create_timestamp": datetime.fromtimestamp(self.created, UTC).replace(tzinfo=None)}
+            for connect, table in (
+                (self.instance.run_storage.connect, RunsTable),
+                (self.instance.event_log_storage.index_connection, AssetCheckExecutionsTable),
+            ):
+                with connect() as connection:
+                    connection.execute(table.update().where(table.c.run_id == run).values(stamp))
 
     def produced(self, run, asset, partitions, version):
         for partition in partitions or [None]:

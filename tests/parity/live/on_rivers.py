@@ -214,7 +214,9 @@ class _Player:
             self.advance(run)
 
     def step(self, run):
-        """One step of the run ends, and its events reach the storage."""
+        """One step of the run ends, and its events reach the storage. A range's step may be several calls."""
+        if len(self.request(self.storage.get_run(run.id)).partitions) > 1:
+            return self.finish(run)
         self.advance(run)
 
         def is_stored():
@@ -223,7 +225,7 @@ class _Player:
                 sum(each.event_type in ("Materialization", "Observation") for each in events) >= run.outputs
             )
 
-        clock.wait_for(is_stored, "a step's events")
+        return clock.wait_for(is_stored, "a step's events")
 
     def advance(self, run):
         def has_arrived():
@@ -240,10 +242,11 @@ class _Player:
             try:
                 run.arrivals.put(run.arrivals.get(timeout=0.004))
             except Empty:
-                if (status := self.storage.get_run(run.id).status) not in _ENDED:
+                if self.storage.get_run(run.id).status not in _ENDED:
                     return False
                 self.held.remove(run)
-                self.note(log.Ended, run.id, status == "Failure")
+                events = self.storage.get_events_for_run(run.id)
+                self.note(log.Ended, run.id, any(each.event_type == "StepFailure" for each in events))
             return True
 
         clock.wait_for(has_moved, "the next step")

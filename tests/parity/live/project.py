@@ -38,7 +38,7 @@ def repository(graph, body, emit_backfills=True, **options):
         for key, asset in graph.assets.items()
         if key == min(asset.siblings or {key})
     ]
-    assets = AssetBuilder(steps, automation, conditions).assets()
+    assets = AssetBuilder(steps, automation, conditions, rs.Executor.in_process()).assets()
     conditions.attach()
     options = {"run_queue": None, "default_executor": rs.Executor.in_process(), **options}
     return automation.repository(assets, **options), automation.host

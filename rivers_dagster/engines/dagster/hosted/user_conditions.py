@@ -1,6 +1,7 @@
 """A project's own `AutomationCondition` subclasses, which only Dagster can evaluate."""
 
 import asyncio
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -45,9 +46,12 @@ class UserConditions:
     def _of_this_tick(self) -> AutomationConditionEvaluator:
         if self._evaluator is None or self._evaluated_at != self._daemon.scope.now:
             self._evaluated_at = self._daemon.scope.now
+            instance = HostedInstance(self._host)
+            # On rivers an event's id is its time.
+            instance.history.get_maximum_record_id = time.time_ns  # type: ignore[method-assign]
             self._evaluator = AutomationConditionEvaluator(
                 entity_keys=set(),
-                instance=HostedInstance(self._host),
+                instance=instance,
                 asset_graph=self._graph,
                 cursor=AssetDaemonCursor.empty(),
                 emit_backfills=False,

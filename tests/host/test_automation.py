@@ -1,0 +1,159 @@
+"""Automation sensors on a real store. What they request is compared with Dagster in `tests/parity/live`."""
+
+import os
+from dataclasses import replace
+
+import pytest
+import rivers as rs
+from rivers._core import DevHost
+
+from rivers_dagster import RiversDagsterError, compat
+from rivers_dagster.cadence.explanation import as_text
+from rivers_dagster.cadence.live_explanation import live_account
+from rivers_dagster.compat import DagsterCondition as C
+from rivers_dagster.engines.read import read_graph
+from tests.automation import Ticker, evaluated
+from tests.in_rivers.support import daemon, is_idle, key, wait_for
+
+SENSOR = "default_automation_condition_sensor"
+EAGER = compat.defer(C.eager())
+
+
+def asset(name, *deps, when=None, **options):
+    return rs.Asset(name=name, deps=compat.deps(deps), automation_condition=when, **options)(lambda: None)
+
+
+def deploy(storage, *assets, **options):
+    options = {"start": [SENSOR], "default_executor": rs.Executor.in_process(), **options}
+    repo = compat.repository(assets=list(assets), **options)
+    repo.resolve(storage)
+    return repo
+
+
+@pytest.fixture
+def storage(monkeypatch, tmp_path):
+    monkeypatch.setenv("RIVERS_DAGSTER_STORAGE", str(tmp_path / "values"))
+    return rs.Storage.memory()
+
+
+def test_a_preview_changes_nothing_and_a_tick_says_what_it_requested(storage):
+    repo = deploy(storage, asset("a"), asset("b", "a", when=EAGER))
+    tick = Ticker(repo)
+    tick()
+    repo.materialize(["a"])
+    assert [len(repo.evaluate_sensor(SENSOR).run_requests) for _ in range(2)] == [1, 1]
+    assert (tick(), tick.said, tick()) == (["b"], "Requested 1 run: b", [])
+
+
+def test_a_request_that_waits_for_a_limit_is_in_progress_across_a_restart(storage):
+    def define():
+        wanted = compat.defer(C.missing() & ~C.in_progress())
+        sensor = compat.ConditionSensor(SENSOR, "*", run_tags={"dagster/priority": 1}, emit_backfills=False)
+        shops = asset("a", when=wanted, partitions_def=compat.static_partitions("pqr"))
+        return deploy(storage, shops, sensors=[sensor], run_queue=rs.RunQueueConfig(max_concurrent_runs=1))
+
+    tick = Ticker(define())
+    assert (tick(), len(tick.host.waiting_requests())) == (["a[p]"], 2)
+    for tick in (tick, Ticker(define()), Ticker(define())):  # noqa: B020
+        assert (tick(), len(tick.host.waiting_requests())) == ([], 2)
+
+
+def test_an_update_before_an_edit_counts_for_a_dep_that_the_edit_adds(storage):
+    before = deploy(storage, asset("a"), asset("new"), asset("b", "a", when=EAGER))
+    before.materialize()
+    Ticker(before)()
+    before.materialize(["new"])
+    assert Ticker(deploy(storage, asset("a"), asset("new"), asset("b", "a", "new", when=EAGER)))() == ["b"]
+
+
+def test_state_of_a_later_format_is_refused_and_kept(storage):
+    tick = Ticker(deploy(storage, asset("a", when=EAGER)))
+    tick()
+    store = tick.outbox.store("sensor", SENSOR)
+    store.save(replace(store.load(), state="2:anything"))
+    with pytest.raises(RiversDagsterError, match="format '2'"):
+        tick()
+    assert store.load().state == "2:anything"
+
+
+def test_native_conditions_are_chosen_by_asset_and_mix_with_exact_ones(storage):
+    assets = asset("a"), asset("b", "a", when=EAGER), asset("c", "b", when=EAGER)
+    sensor = compat.ConditionSensor(SENSOR, "*", minimum_interval_seconds=1)
+    repo = deploy(storage, *assets, conditions={"b": "native"}, sensors=[sensor])
+    assert (evaluated(repo), repo.assets["b"].automation_condition.label) == (["c"], "eager")
+    graph = read_graph(repo)
+    assert (graph.engine, graph.assets["c"].condition) == ("dagster", C.eager().tree)
+    with daemon(repo):
+        wait_for(lambda: storage.get_ticks(SENSOR))
+        repo.materialize(["a"])
+        wait_for(lambda: storage.get_latest_materialization("c") and is_idle(repo))
+    with pytest.raises(RiversDagsterError, match="Did you mean"):
+        compat.repository(assets=[asset("orders")], conditions={"order": "native"})
+
+
+def test_a_store_that_rivers_own_conditions_ran_on_is_taken_over(storage):
+    """Release 0.1.0 left such a store, and evaluated a port's conditions with no sensor switched on."""
+
+    def assets(when):
+        sources = [asset(name) for name in ("quiet", "busy", "absent")]
+        return *sources, asset("fresh", "quiet", when=when), asset("pending", "busy", "absent", when=when)
+
+    old = deploy(storage, *assets(EAGER), conditions="native")
+    old.materialize(["quiet", "busy", "fresh", "pending"])
+    old.materialize(["quiet"]), old.materialize(["fresh"]), old.materialize(["busy"])
+    with daemon(old):
+        wait_for(lambda: storage.kv_get("condition_eval_state:default"))
+    assert len(storage.get_runs()) == 4
+
+    new = deploy(storage, *assets(compat.defer(C.any_deps_updated().since_last_handled())), start=())
+    tick = Ticker(new)
+    assert [tick(), tick()] == [["pending"], []]
+
+
+def test_explain_reads_the_store_and_says_what_holds_an_asset_back(storage):
+    repo = deploy(
+        storage,
+        asset("a"),
+        asset("absent"),
+        asset("b", "a", when=EAGER),
+        asset("c", "a", "absent", when=EAGER),
+    )
+    tick = Ticker(repo)
+    tick()
+    repo.materialize(["a"])
+    assert live_account(repo, storage, "b").requested
+    assert tick() == ["b"]
+    assert "Its condition last requested b at" in as_text(told := live_account(repo, storage, "b"))
+    assert "when it was missing and a had been updated" in as_text(told) and "is running" in as_text(told)
+    held = live_account(repo, storage, "c")
+    assert (held.requested, held.blocked_by) == (False, ["absent"])
+
+
+def test_a_dep_in_another_code_location_is_followed(storage, tmp_path, monkeypatch):
+    server = DevHost(str(tmp_path / "store"), None)
+    monkeypatch.setenv("RIVERS_SURREAL_ENDPOINT", server.endpoint)
+
+    def location(name, *assets):
+        monkeypatch.setenv("RIVERS_CODE_LOCATION_ID", name)
+        return deploy(rs.Storage.connect(server.endpoint), *assets)
+
+    def shops():
+        return {"partitions_def": compat.static_partitions("pq")}
+
+    owner = location("sales", asset("shop/orders", **shops()))
+    reader = location(
+        "finance",
+        asset("total", "shop/orders", when=EAGER),
+        asset("tax", "shop/orders", when=EAGER, **shops()),
+    )
+    tick = Ticker(reader)
+    assert tick() == [] and "No code location on this store defines shop/orders" in tick.said
+    with daemon(owner):
+        wait_for(lambda: owner.storage.get_ticks("rivers_dagster_monitor"))
+    owner.materialize(["shop__orders"], key("p"))
+    assert tick() == ["tax[p]"]
+    owner.materialize(["shop__orders"], key("q"))
+    assert [Ticker(reader)(), tick()] == [["tax[q]", "total"], []]
+    assert os.environ["RIVERS_CODE_LOCATION_ID"] == "finance" and not reader.storage.get_events_for_asset(
+        "shop__orders"
+    )

@@ -1,0 +1,104 @@
+"""Dagster's condition state and switches, after a carry."""
+
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+from dagster._daemon.asset_daemon import asset_daemon_cursor_to_instigator_serialized_cursor
+
+from rivers_dagster import from_dagster
+from tests.automation import Ticker
+from tests.in_rivers.carry.helpers import add_trigger, carry, report, rules
+
+SENSOR = "default_automation_condition_sensor"
+Condition = dg.AutomationCondition
+SHOPS = dg.StaticPartitionsDefinition(["p", "q"])
+
+
+def asset(name, *deps, **options):
+    return dg.asset(name=name, deps=deps, **options)(lambda: None)
+
+
+def evaluate(defs, instance, cursor=None, at=None):
+    result = dg.evaluate_automation_conditions(defs, instance, cursor=cursor, evaluation_time=at)
+    assert result.total_requested == 0
+    return result.cursor
+
+
+def cut_over(defs, instance, storage, cursor=None, status="RUNNING", **options):
+    text = cursor and asset_daemon_cursor_to_instigator_serialized_cursor(cursor)
+    add_trigger(instance, SENSOR, text, "AUTO_MATERIALIZE", status)
+    repo = from_dagster(defs, **options)
+    planned = carry(repo, instance, storage)
+    repo.resolve(storage)
+    return planned, repo, Ticker(repo)
+
+
+def test_what_was_pending_runs_once_and_nothing_else_does(instance, storage):
+    eager = {"automation_condition": Condition.eager()}
+    defs = dg.Definitions(
+        [
+            *(asset(name) for name in ("early", "late", "quiet", "absent")),
+            asset("shop", partitions_def=SHOPS),
+            asset("waiting", "early", "absent", **eager),
+            asset("unseen", "late", **eager),
+            asset("by_shop", "shop", partitions_def=SHOPS, **eager),
+            asset("up_to_date", "quiet", **eager),
+        ]
+    )
+    for name in ("early", "late", "quiet", "waiting", "unseen", "up_to_date"):
+        report(instance, name)
+    for name in ("shop", "by_shop"):
+        report(instance, name, "p"), report(instance, name, "q")
+    cursor = evaluate(defs, instance)
+    report(instance, "early")
+    cursor = evaluate(defs, instance, cursor)  # `waiting` has a dep that is missing
+    report(instance, "late"), report(instance, "shop", "q")
+
+    _, repo, tick = cut_over(defs, instance, storage, cursor)
+
+    assert [tick(), tick()] == [["by_shop[q]", "unseen"], []]
+    carry(repo, instance, storage)
+    assert tick() == []
+
+
+def test_a_latch_that_was_set_in_dagster_stays_set(instance, storage):
+    gate = Condition.any_deps_updated().allow(dg.AssetSelection.assets("early")).since_last_handled()
+    defs = dg.Definitions(
+        [
+            asset("early"),
+            asset("absent"),
+            asset("b", "early", "absent", automation_condition=gate & ~Condition.any_deps_missing()),
+        ]
+    )
+    report(instance, "early")
+    cursor = evaluate(defs, instance)
+    report(instance, "early")
+    _, repo, tick = cut_over(defs, instance, storage, evaluate(defs, instance, cursor))
+    assert tick() == []
+    repo.materialize(["absent"])
+    assert [tick(), tick()] == [["b"], []]
+
+
+def test_a_cron_tick_during_the_cut_over_is_made_up(instance, storage):
+    defs = dg.Definitions([asset("a", automation_condition=Condition.on_cron("@daily"))])
+    cursor = evaluate(defs, instance, at=datetime.now(UTC) - timedelta(days=1, hours=1))
+    assert cut_over(defs, instance, storage, cursor)[2]() == ["a"]
+
+
+MISSING = dg.Definitions([asset("a", automation_condition=Condition.missing())])
+
+
+def test_a_sensor_that_was_switched_on_runs_with_no_edit(instance, storage):
+    planned, _, tick = cut_over(MISSING, instance, storage)
+    assert (rules(planned), tick()) == ([], ["a"])
+
+
+def test_conditions_that_end_up_off_are_the_first_finding(instance, storage):
+    running = dg.AutomationConditionSensorDefinition(
+        SENSOR, target="*", default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    defs = dg.Definitions(MISSING.assets, sensors=[running])
+    planned, _, tick = cut_over(defs, instance, storage, status="STOPPED")
+    assert f"start=[{SENSOR!r}]" in planned.findings[0].message
+    assert tick() == [] and tick.said.startswith("Stopped")
+    assert cut_over(defs, instance, storage, status="STOPPED", start=[SENSOR])[2]() == ["a"]
