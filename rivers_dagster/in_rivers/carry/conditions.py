@@ -1,4 +1,4 @@
-"""The state of Dagster's automation sensors, and whether people have switched them on or off."""
+"""The state of Dagster's automation sensors, and the triggers that people have switched on or off."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -53,12 +53,13 @@ def plan_conditions(
     storage: rs.Storage | None,
 ) -> ConditionPlan:
     plan, by_name = ConditionPlan(), {each.name: each for each in triggers}
+    for name in filter(project.hosts, by_name):
+        if by_name[name].switched_on != (stored_switch(storage, code_location(), name) if storage else None):
+            plan.switches[name] = by_name[name].switched_on
     for sensor in project.automation_sensors:
         name = sensor.declared.name
         trigger = by_name.get(name)
-        is_on = stored_switch(storage, code_location(), name) if storage else None
-        if trigger and trigger.switched_on != is_on:
-            is_on = plan.switches[name] = trigger.switched_on
+        is_on = plan.switches.get(name, stored_switch(storage, code_location(), name) if storage else None)
         evaluated = sensor.evaluated(is_on)
         if off := sorted(sensor.evaluated(True) - evaluated) or (is_on and not evaluated and sensor.keys):
             plan.findings.append(

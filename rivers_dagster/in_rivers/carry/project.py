@@ -42,6 +42,9 @@ class Project:
     hosted: frozenset[tuple[str, str]] = frozenset()
     """The kinds and names of the ported or adapted triggers."""
 
+    def hosts(self, trigger: str) -> bool:
+        return any(name == trigger for _, name in self.hosted)
+
     @property
     def dynamic_names(self) -> list[str]:
         defined = {id(node.partitions): node.partitions for node in self.nodes.values() if node.partitions}

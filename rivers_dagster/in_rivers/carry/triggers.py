@@ -88,8 +88,8 @@ def stored_triggers(source: InstanceState, project: Project, location: str | Non
 
 
 def _switched(trigger: Trigger, project: Project) -> Iterator[Finding]:
-    """Only an automation sensor's switch can be stored. For any other, the definition's default counts."""
-    if any(each.declared.name == trigger.name for each in project.automation_sensors):
+    """The switch of a ported or adapted trigger is stored. For rivers' own, only the default counts."""
+    if project.hosts(trigger.name):
         return
     if trigger.kind in _EVALUATES_CONDITIONS:
         kind, will_run = "automation sensor", project.has_conditions

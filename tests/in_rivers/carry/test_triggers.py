@@ -3,6 +3,7 @@ import pytest
 import rivers as rs
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 
+from rivers_dagster import from_dagster
 from rivers_dagster.compat.partitions.constructors import static_partitions
 from rivers_dagster.engines.rivers.seeding import tick_until
 from rivers_dagster.errors import RiversDagsterError
