@@ -61,6 +61,7 @@ from rivers_dagster.compat.partitions.methods import (
     partitions_base,
     partitions_kind,
 )
+from rivers_dagster.compat.resources.definitions import Resource, ResourceContext, resource, values_resource
 from rivers_dagster.compat.resources.io_managers import (
     ConfigurableIOManager,
     InputContext,
@@ -79,6 +80,7 @@ from rivers_dagster.compat.utilities import (
     check,
     dagster_version,
     exponential_delay_generator,
+    get_logger,
     legacy_freshness,
 )
 from rivers_dagster.conditions.policies import Policy, PolicyRule
@@ -118,7 +120,6 @@ from rivers_dagster.host.partitions.mappings import (
     TimeWindowPartitionMapping,
 )
 from rivers_dagster.host.partitions.windows import TimeWindow
-from rivers_dagster.host.resources import Resource, ResourceContext, get_logger, resource, values_resource
 from rivers_dagster.host.runs.job_references import job_name
 from rivers_dagster.host.runs.jobs import ANY_JOB, AssetJob, asset_job
 from rivers_dagster.host.runs.settings import RunSettings, TagLimit, number_in_environment

@@ -1,6 +1,7 @@
-"""Small tools that projects took from Dagster's private modules."""
+"""Dagster's logger, and the small tools that projects take from its private modules."""
 
 import inspect
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
@@ -12,6 +13,11 @@ from typing import Any, NoReturn, Self, TypeVar, cast
 from rivers_dagster.graph import Freshness
 
 T = TypeVar("T")
+
+
+def get_logger(name: str | None = None) -> logging.Logger:
+    """A logger whose records rivers keeps with the running step."""
+    return logging.getLogger(f"code-repo.{name or 'project'}")
 
 
 class CheckError(Exception):

@@ -7,6 +7,7 @@ from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
 from rivers_dagster.engines.dagster.hosted.executors import Execution, execution
@@ -25,7 +26,6 @@ from rivers_dagster.host.automation.choices import Choices
 from rivers_dagster.host.automation.plan import Conditions
 from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.repository import Automation
-from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.runs.jobs import AssetJob, text_tags
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
@@ -48,8 +48,8 @@ class Ported:
         return graph
 
     @property
-    def resources(self) -> Pool:
-        return Pool({})
+    def resources(self) -> ProjectResources:
+        return ProjectResources({})
 
     def build(
         self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]

@@ -16,6 +16,7 @@ from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.graph import checks_of
 from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.engines.dagster.discovery import as_definitions
 from rivers_dagster.graph import AssetKind, Graph
 from rivers_dagster.host.assets.builder import StepDefinition
@@ -26,7 +27,6 @@ from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.automation.switches import DEFAULT_SENSOR, Switches
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.repository import Automation
-from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.selection import Catalog
 from rivers_dagster.in_rivers import stand_ins
 from rivers_dagster.in_rivers.assembly import Assembly, Ported
@@ -125,7 +125,7 @@ class _Ported(Ported):
         )
 
     @property
-    def resources(self) -> Pool:
+    def resources(self) -> ProjectResources:
         return self.project.resources
 
     def build(

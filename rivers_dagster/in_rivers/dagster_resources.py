@@ -10,13 +10,14 @@ from uuid import uuid4
 
 import dagster as dg
 
+from rivers_dagster.compat.resources.definitions import ResourceContext, ResourceDefinition
 from rivers_dagster.compat.resources.io_managers import InputContext, IOManager, OutputContext
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import Part
 from rivers_dagster.engines.dagster.hosted.values import event_metadata
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.resources import Provider, ResourceContext, get_logger
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.errors import StepFailed
 from rivers_dagster.in_rivers.partition_tags import with_partition_tags
@@ -47,9 +48,11 @@ class DagsterResources:
 
         return {key for key, resource in self.definitions.items() if is_manager(resource)}
 
-    def providers(self) -> dict[str, Provider]:
+    def providers(self) -> dict[str, ResourceDefinition]:
         managers = self.manager_keys
-        return {key: Provider(partial(self._provide, key, key in managers)) for key in self.definitions}
+        return {
+            key: ResourceDefinition(partial(self._provide, key, key in managers)) for key in self.definitions
+        }
 
     def _provide(self, key: str, is_manager: bool, context: ResourceContext) -> Iterator[object]:
         with ExitStack() as stack:

@@ -12,12 +12,12 @@ from rivers_dagster.compat.definitions.repository import Project
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.resources import io_managers as io
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.partitions.definitions import definition_of
-from rivers_dagster.host.resources import Pool
 
 PORTED_VALUES = "rivers_dagster_ported"
 """The IO manager through which Dagster's assets read ported ones."""
@@ -124,7 +124,7 @@ class _PortedValues(dg.IOManager):
         )
 
 
-def resource(pool: Pool, key: str) -> dg.IOManagerDefinition:
+def resource(pool: ProjectResources, key: str) -> dg.IOManagerDefinition:
     """Whether a function makes an IO manager shows only once it has run, so each is declared as one."""
 
     def provide(context: dg.InitResourceContext) -> Any:

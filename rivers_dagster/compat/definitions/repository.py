@@ -17,6 +17,7 @@ from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
 from rivers_dagster.compat.execution.context import Slice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, Store
+from rivers_dagster.compat.resources.lifecycle import ProjectResources, survives_transport
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -31,7 +32,6 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.repository import Automation
-from rivers_dagster.host.resources import Pool, survives_transport
 
 _hosts: WeakValueDictionary[int, Host] = WeakValueDictionary()
 _bundles: WeakKeyDictionary[Host, Bundle] = WeakKeyDictionary()
@@ -95,7 +95,7 @@ class Project:
     """A bundle's ported assets. What is still Dagster's is left to the bridge."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.resources = Pool({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
+        self.resources = ProjectResources({DEFAULT_MANAGER: FilesystemIOManager(), **bundle.resources})
         names = set(self.resources.definitions)
         declared = (read_placed(asset, names) for asset in bundle.assets if not is_dagster(asset))
         self._set([one for one in declared if one.nodes])  # a multi-asset's list of specs may be empty

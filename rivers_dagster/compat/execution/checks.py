@@ -14,9 +14,9 @@ from rivers_dagster.compat.execution.output_capture import capture_error
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
 from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.resources import get_logger
 from rivers_dagster.host.steps.errors import FinalFailure, failure_of
 from rivers_dagster.host.steps.model import StepCall, StepEvent
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus

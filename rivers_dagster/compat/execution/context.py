@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.definition_view import DefinitionView
 from rivers_dagster.compat.definitions.nodes import PortedNode
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import Partitions
 from rivers_dagster.host.asset_keys import AssetKey, key
@@ -23,7 +24,6 @@ from rivers_dagster.host.partitions.definitions import (
     time_window,
 )
 from rivers_dagster.host.partitions.windows import TimeWindow
-from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.steps.model import PartitionFailure
 from rivers_dagster.host.triggers.requests import AssetEvent
 
@@ -102,7 +102,7 @@ class AssetContext:
     instance: Host
     """For the methods on dynamic partitions and earlier materializations."""
     resources: SimpleNamespace
-    pool: Pool
+    pool: ProjectResources
     retry_number: int = 0
     config: Any = None
     op_config: Any = None

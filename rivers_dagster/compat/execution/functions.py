@@ -17,11 +17,12 @@ from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.compat.execution.type_checks import check_schema, check_type
+from rivers_dagster.compat.resources.lifecycle import ResourceScope
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import require_keys
-from rivers_dagster.host.resources import Opening, get_logger
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
@@ -151,7 +152,7 @@ class FunctionExecution:
             yield None, returned
 
     def _events(
-        self, context: AssetContext, name: str | None, item: object, resources: Opening
+        self, context: AssetContext, name: str | None, item: object, resources: ResourceScope
     ) -> Iterator[StepEvent]:
         if isinstance(item, LoggedEvent):
             context.log_event(item)
@@ -171,7 +172,9 @@ class FunctionExecution:
             for partition in self.call.event_partitions:
                 yield AssetMaterialization(output.key, None, output.metadata, partition, tags)
 
-    def _output(self, context: AssetContext, name: str | None, item: object, resources: Opening) -> Output:
+    def _output(
+        self, context: AssetContext, name: str | None, item: object, resources: ResourceScope
+    ) -> Output:
         if not isinstance(item, rs.Output | rs.Materialization):
             if name is None:
                 raise RiversDagsterError(f"{self.body.name} gave {item!r:.80}, which names no output.")

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import rivers as rs
 
 from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.resources import get_logger
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.rivers_internals.assets import hook_function
 

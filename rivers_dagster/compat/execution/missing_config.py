@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from rivers_dagster.compat.definitions.nodes import Declared
 from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.resources.definitions import PartialResource, Resource, ResourceDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.config import missing_entries, missing_in_step, unknown_entries, unset_variables
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.resources import PartialResource, Provider, Resource
 from rivers_dagster.host.steps.model import ConfigQuery
 
 
@@ -36,6 +36,6 @@ def missing_config(
 def _missing_in_resource(definition: object, given: Mapping[str, object] | None, path: str) -> list[str]:
     if isinstance(definition, Resource) and given is None:
         return unset_variables(definition)
-    if isinstance(definition, Provider) and not isinstance(definition, PartialResource):
+    if isinstance(definition, ResourceDefinition) and not isinstance(definition, PartialResource):
         return missing_entries(model, given, path) if (model := definition.config_model) else []
     return []

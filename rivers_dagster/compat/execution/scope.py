@@ -13,6 +13,7 @@ from rivers_dagster.compat.definitions.nodes import Body, PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, RunView, Slice
 from rivers_dagster.compat.execution.store import Store
 from rivers_dagster.compat.execution.type_checks import check_type
+from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources, ResourceScope
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import tags
 from rivers_dagster.host.assets.launch_dialog import launched_resources
@@ -21,7 +22,6 @@ from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import partition_tags
 from rivers_dagster.host.partitions.mappings import lacks_upstream, upstream_keys
-from rivers_dagster.host.resources import ContextResources, Opening, Pool
 from rivers_dagster.host.steps.model import StepCall
 from rivers_dagster.host.steps.selection import chosen_checks
 from rivers_dagster.host.triggers.requests import RANGE_TAGS
@@ -68,13 +68,13 @@ class StepScope:
     @contextmanager
     def context(
         self, resource_keys: Iterable[str], inputs: Mapping[str, AssetEdge], attempt: int = 0
-    ) -> Iterator[tuple[AssetContext, Opening]]:
+    ) -> Iterator[tuple[AssetContext, ResourceScope]]:
         run, call = self._run, self._call
         run_config = self._host.ask(Host.step_config, call.run_id) if run.job_name else run.run_config
         written = run_config.get("ops", {}).get(self._body.op_name, {}).get("config") if self._body else None
         model = self._body and self._body.config
         config = step_config(model, written or {}, call.config) if model else None
-        pool = Pool({**self._store.pool.definitions, **call.resources})
+        pool = ProjectResources({**self._store.pool.definitions, **call.resources})
         with pool.opening(run.id, self._resource_configs(run_config.get("resources"))) as opening:
             context = AssetContext(
                 self._rivers_context(),
@@ -150,7 +150,7 @@ class StepScope:
         return Slice(edge.key, partitions, keys)
 
     def load(
-        self, edge: AssetEdge, hint: object, reader: str, context: AssetContext, resources: Opening
+        self, edge: AssetEdge, hint: object, reader: str, context: AssetContext, resources: ResourceScope
     ) -> object:
         """The value of one of the inputs that `context` was made with."""
         own, partitions = self.own, self._store.node(edge.key).partitions

@@ -9,11 +9,11 @@ import rivers as rs
 from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, Slice
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext, UpstreamOutput, handle
+from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceScope
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.partitions.definitions import key_texts
-from rivers_dagster.host.resources import Opening, Pool
 from rivers_dagster.host.steps.model import Output
 
 DEFAULT_MANAGER = "io_manager"
@@ -36,14 +36,14 @@ class LoadForeign(Protocol):
 @dataclass(frozen=True)
 class Store:
     nodes: Mapping[str, PortedNode]
-    pool: Pool
+    pool: ProjectResources
     foreign: Mapping[str, PortedNode]
     load_foreign: LoadForeign | None = None
 
     def node(self, key: str) -> PortedNode:
         return self.nodes.get(key) or self.foreign[key]
 
-    def handler(self, key: str, pool: Pool | None = None) -> rs.BaseIOHandler | None:
+    def handler(self, key: str, pool: ProjectResources | None = None) -> rs.BaseIOHandler | None:
         """The asset's rivers IO handler, if it has one in the place of an IO manager."""
         handler = self.nodes[key].io or DEFAULT_MANAGER if key in self.nodes else None
         handler = (pool or self.pool).definitions.get(handler) if isinstance(handler, str) else handler
@@ -66,7 +66,7 @@ class Store:
         self,
         written: Slice,
         value: object,
-        resources: Opening,
+        resources: ResourceScope,
         step: AssetContext | None = None,
         metadata: Mapping[str, object] | None = None,
     ) -> Output:
@@ -85,7 +85,13 @@ class Store:
         return Output(node.key, context.added_metadata)
 
     def load(
-        self, edge: AssetEdge, stored: Slice, reader: Slice, hint: Any, resources: Opening, step: Any = None
+        self,
+        edge: AssetEdge,
+        stored: Slice,
+        reader: Slice,
+        hint: Any,
+        resources: ResourceScope,
+        step: Any = None,
     ) -> object:
         """`step` is the reader's context, in either engine."""
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
+from rivers_dagster.compat.resources.definitions import Resource, ResourceContext, ResourceDefinition
 from rivers_dagster.host.config import from_run_config
-from rivers_dagster.host.resources import Provider, Resource, ResourceContext
 
 Kind = TypeVar("Kind", bound="Integration")
 
@@ -23,12 +23,14 @@ def secret(default: Any = None) -> Any:
     return Field(default, repr=False, json_schema_extra={"writeOnly": True})
 
 
-class _Quiet(Provider):
+class _Quiet(ResourceDefinition):
     def __repr__(self) -> str:
         return f"<resource with {', '.join(self.config or ()) or 'no settings'}>"
 
 
-def as_function(kind: type[Kind], make: Callable[[Kind, ResourceContext], Any], *keys: str) -> Provider:
+def as_function(
+    kind: type[Kind], make: Callable[[Kind, ResourceContext], Any], *keys: str
+) -> ResourceDefinition:
     """The older form of a resource, which gets the fields of `kind` from `.configured` or a run config."""
 
     def provide(context: ResourceContext) -> Iterator[Any]:

@@ -7,8 +7,8 @@ import pandas as pd
 from rivers_dagster.compat.integrations.base import as_function
 from rivers_dagster.compat.integrations.duckdb import DuckDBTables, TableSettings
 from rivers_dagster.compat.integrations.tables import Rows
+from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.resources.io_managers import IOManager, IOManagerFactory
-from rivers_dagster.host.resources import ResourceContext
 
 
 class DuckDBPandasIOManager(IOManagerFactory, TableSettings):

@@ -6,7 +6,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from rivers_dagster.compat.integrations.base import Integration, secret
-from rivers_dagster.host.resources import ResourceContext
+from rivers_dagster.compat.resources.definitions import ResourceContext
 
 
 class _Spark(Integration):

@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives import serialization
 from pydantic import Field, model_validator
 
 from rivers_dagster.compat.integrations.base import Integration, as_function, secret
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.resources import get_logger
 
 # Snowflake records this with each session, and policies or cost reports may select by it.
 _APPLICATION = "DagsterLabs_Dagster"

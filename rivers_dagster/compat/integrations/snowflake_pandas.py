@@ -11,9 +11,9 @@ from snowflake.connector import pandas_tools
 from rivers_dagster.compat.integrations.base import as_function
 from rivers_dagster.compat.integrations.snowflake import Login, SnowflakeResource
 from rivers_dagster.compat.integrations.tables import Rows, TableIOManager
+from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.resources.io_managers import IOManager, IOManagerFactory
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.resources import ResourceContext
 
 
 class SnowflakePandasIOManager(IOManagerFactory, Login):

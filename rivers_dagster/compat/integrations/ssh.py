@@ -9,7 +9,8 @@ from typing import Any
 import paramiko
 
 from rivers_dagster.compat.integrations.base import Integration, secret
-from rivers_dagster.host.resources import ResourceContext, get_logger
+from rivers_dagster.compat.resources.definitions import ResourceContext
+from rivers_dagster.compat.utilities import get_logger
 
 
 class SSHResource(Integration):

@@ -22,10 +22,10 @@ from rivers_dagster.compat.ops.graph_config import Settings, loaded_input
 from rivers_dagster.compat.ops.graphs import Call, Graph, Source, Wire
 from rivers_dagster.compat.ops.stored_outputs import OpInputContext, OpOutputContext, Stored
 from rivers_dagster.compat.resources.io_managers import handle
+from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources, ResourceScope
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.host.config import schema_values
 from rivers_dagster.host.instance import Halt
-from rivers_dagster.host.resources import ContextResources, Opening, Pool
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.rivers_internals.assets import retry_waits
 
@@ -63,7 +63,7 @@ class _Step:
 @dataclass
 class GraphRun:
     context: AssetContext
-    pool: Pool
+    pool: ProjectResources
     retry: rs.RetryPolicy | None = None
     """For the ops that have no policy of their own."""
     hooks: Sequence[PortedHook] = ()
@@ -198,7 +198,7 @@ class GraphRun:
     @contextmanager
     def _context(
         self, step: _Step, mapping_key: str | None, keys: Collection[str], attempt: int = 0
-    ) -> Iterator[tuple[OpContext, Opening]]:
+    ) -> Iterator[tuple[OpContext, ResourceScope]]:
         run = self.context.run
         with self.pool.opening(run.run_id, run.run_config.get("resources")) as opening:
             own = {
@@ -245,7 +245,7 @@ class GraphRun:
         yield contents
 
     def _store(
-        self, step: _Step, key: str, output: OpOutput, context: OpContext, opening: Opening
+        self, step: _Step, key: str, output: OpOutput, context: OpContext, opening: ResourceScope
     ) -> rs.Output:
         """With the default IO manager the value stays in memory, as a copy in the place of Dagster's file."""
         out, hint = step.op.outputs[output.name], step.op.output_type(output.name)
@@ -267,7 +267,7 @@ class GraphRun:
             value, metadata=dict(output.metadata), data_version=output.data_version, tags=output.tags
         )
 
-    def _load(self, op: Op, name: str, value: Any, context: OpContext, opening: Opening) -> object:
+    def _load(self, op: Op, name: str, value: Any, context: OpContext, opening: ResourceScope) -> object:
         if isinstance(value, _FanIn):
             return [self._load(op, name, each, context, opening) for each in value]
         if not isinstance(value, Stored):

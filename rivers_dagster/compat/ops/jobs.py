@@ -14,8 +14,8 @@ from rivers_dagster.compat.execution.hooks import ported_hooks
 from rivers_dagster.compat.ops.graph_config import Settings, graph_model
 from rivers_dagster.compat.ops.graph_execution import GraphRun
 from rivers_dagster.compat.ops.graphs import Graph, Invocation, compose, is_composing
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.host.metadata import static_metadata
-from rivers_dagster.host.resources import Pool
 from rivers_dagster.host.runs.jobs import AssetJob, JobPlan, text_tags
 from rivers_dagster.host.selection import Catalog, Selection
 
@@ -97,7 +97,7 @@ def _job(
     metadata: Mapping[str, Any] | None = None,
 ) -> OpJob:
     def run(context: AssetContext) -> rs.Materialization:
-        pool = Pool({**context.pool.definitions, **(resource_defs or {})})
+        pool = ProjectResources({**context.pool.definitions, **(resource_defs or {})})
         ops = GraphRun(context, pool, op_retry_policy, ported_hooks(hooks))
         ops.run(composed, Settings(context.run.run_config, context.config), {})
         return rs.Materialization(metadata=ops.metadata)

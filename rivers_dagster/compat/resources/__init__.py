@@ -1,1 +1,1 @@
-"""The IO managers of ported code."""
+"""The resources and IO managers of ported code."""

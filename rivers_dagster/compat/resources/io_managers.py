@@ -13,13 +13,14 @@ import rivers as rs
 
 from rivers_dagster.compat.execution.context import AssetContext, KeyRange, Slice
 from rivers_dagster.compat.execution.type_checks import ValueType
+from rivers_dagster.compat.resources.definitions import Resource, ResourceContext
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.partitions.definitions import definition_of
 from rivers_dagster.host.partitions.windows import TimeWindow
-from rivers_dagster.host.resources import Resource, ResourceContext, get_logger
 
 _TYPING_NAMES = {list: "List", Sequence: "List", dict: "Dict", Mapping: "Dict", set: "Set", tuple: "Tuple"}
 

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import uuid4
 
+from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.resources.io_managers import (
     InputContext,
     IOContext,
@@ -19,7 +20,6 @@ from rivers_dagster.compat.resources.io_managers import (
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.metadata import MetadataValue
 from rivers_dagster.host.partitions.definitions import MultiPartitionKey
-from rivers_dagster.host.resources import ResourceContext
 
 
 class PathIOManager(IOManager):

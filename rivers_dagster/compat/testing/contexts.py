@@ -11,14 +11,16 @@ from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, RunView, Slice
+from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext
+from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources
 from rivers_dagster.compat.testing.instance import Instance
 from rivers_dagster.compat.testing.results import entries
+from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.history import queries
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import AnyPartitions, describe
-from rivers_dagster.host.resources import ContextResources, Pool, ResourceContext, get_logger
 from rivers_dagster.host.triggers.ticks import Resources, TickContext
 
 _RUN_ID = "EPHEMERAL"
@@ -74,7 +76,7 @@ def build_asset_context(
         RunView(_RUN_ID, "__ASSET_JOB", run_tags or {}, {}),
         cast(Host, instance or Instance()),
         stack.enter_context(build_resources(resources or {}, resource_config=resources_config)),
-        Pool(resources or {}),
+        ProjectResources(resources or {}),
         config=asset_config if isinstance(asset_config, BaseModel) else None,
         op_config=asset_config.model_dump() if isinstance(asset_config, BaseModel) else asset_config,
     )
@@ -106,7 +108,7 @@ def build_asset_check_context(
 
 
 def _tick_context(name: str, instance: Instance | None, resources: ResourceDefinitions) -> DirectTickContext:
-    opened = Resources(Pool(resources or {}).open)
+    opened = Resources(ProjectResources(resources or {}).open)
     context = DirectTickContext(
         name, get_logger(name), cast(queries.Instance, instance or Instance()), opened
     )
@@ -151,7 +153,7 @@ def build_resources(
     instance: Instance | None = None,
     resource_config: Mapping[str, Any] | None = None,
 ) -> Iterator[ContextResources]:
-    with Pool(resources).open(resources, None, resource_config) as opened:
+    with ProjectResources(resources).open(resources, None, resource_config) as opened:
         yield ContextResources(opened)
 
 

@@ -9,11 +9,12 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
 from rivers_dagster.compat.execution.type_checks import check_type
+from rivers_dagster.compat.resources.definitions import Resource, ResourceDefinition
+from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.compat.testing.contexts import DirectAssetContext, DirectTickContext
 from rivers_dagster.compat.testing.results import MaterializeResult, result
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.config import Config, resolved, schema_model, schema_values, step_config
-from rivers_dagster.host.resources import Pool, Provider, Resource
 from rivers_dagster.host.steps.errors import FinalFailure
 
 
@@ -66,8 +67,10 @@ def _is_context(value: object) -> bool:
 
 
 def _set_up(arguments: dict[str, Any], hints: Mapping[str, Any], stack: ExitStack) -> None:
-    resources = {name: value for name, value in arguments.items() if isinstance(value, Resource | Provider)}
-    arguments |= stack.enter_context(Pool(resources).open(resources))
+    resources = {
+        name: value for name, value in arguments.items() if isinstance(value, Resource | ResourceDefinition)
+    }
+    arguments |= stack.enter_context(ProjectResources(resources).open(resources))
     if isinstance(arguments.get("config"), Config):
         arguments["config"] = resolved(arguments["config"], None)
 

@@ -20,7 +20,8 @@ from rivers_dagster.compat.integrations.dbt.invocation import DbtCliInvocation, 
 from rivers_dagster.compat.integrations.dbt.manifest import Manifest, ManifestSource
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
 from rivers_dagster.compat.integrations.multi_assets import running_step
-from rivers_dagster.host.resources import ResourceContext, get_logger
+from rivers_dagster.compat.resources.definitions import ResourceContext
+from rivers_dagster.compat.utilities import get_logger
 
 _PREPARED = "RIVERS_DAGSTER_DBT_PREPARED"
 """The manifests that this process or its parent wrote, so that a step's worker does not parse again."""
