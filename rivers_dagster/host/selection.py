@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
-from typing import Any, ParamSpec, Protocol
+from typing import Any, ParamSpec, Protocol, cast
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
+from rivers_dagster.graph.selection_query import Query, parse_query
 from rivers_dagster.host import asset_keys
 
 Keys = frozenset[str]
@@ -190,12 +191,14 @@ class Selection:
     @staticmethod
     @_spelled
     def from_string(text: str) -> "Selection":
-        """A key, with `*` or one `+` a level on either side for its ancestors and descendants."""
+        """A query, or a key with `*` or one `+` a level on either side for its ancestors and descendants."""
+        if query := parse_query(text):
+            return _from_query(query)
         if text == "*":
             return Selection.all()
         if not (found := re.fullmatch(r"(\*|\+*)([\w./-]+)(\*|\+*)", text)):
             raise RiversDagsterError(
-                f"The selection {text!r} is not a key with optional `*` or `+`. Write it with `Selection`."
+                f"The selection {text!r} is neither a key nor a supported query. Write it with `Selection`."
             )
         up, down = (None if side == "*" else len(side) for side in (found[1], found[3]))
         asset = Selection.assets(found[2])
@@ -242,3 +245,27 @@ class Selection:
     @_spelled
     def without_checks(self) -> "Selection":
         return self
+
+
+def _from_query(query: Query) -> Selection:
+    operands = list(map(_from_query, query.operands))
+    match query.name:
+        case "key":
+            pattern = re.compile(".*".join(map(re.escape, query.values[0].split("*"))))
+            return Selection._where(lambda key, node: bool(pattern.fullmatch(key)), include_sources=True)
+        case "and":
+            return operands[0] & operands[1]
+        case "or":
+            return operands[0] | operands[1]
+        case "not":
+            return Selection.all() - operands[0]
+        case "upstream":
+            return operands[0].upstream(query.depth)
+        case "downstream":
+            return operands[0].downstream(query.depth)
+        case "sinks" | "roots":
+            return operands[0].sinks() if query.name == "sinks" else operands[0].roots()
+        case "tag":
+            return Selection.tag(query.values[0], query.values[1])
+    by_name = {"group": Selection.groups, "kind": Selection.kind, "owner": Selection.owner}
+    return cast(Callable[[str], Selection], by_name[query.name])(query.values[0])

@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tests.codemods.to_rivers.porting import findings, migrate, statuses
+from tests.codemods.to_rivers.porting import migrate, statuses
 
 BELOW = """
 @dg.asset(deps=["a"])
@@ -220,16 +220,6 @@ def test_what_stays(asset, check, more, left):
     """
     found = statuses(migrate(source)[1])
     assert {name for (_, name), status in found.items() if status == "bridged"} == left
-
-
-def test_a_single_run_backfill_is_reported():
-    source = """
-        import dagster as dg
-
-        @dg.asset(backfill_policy=dg.BackfillPolicy.single_run(), check_specs=[])
-        def a(): ...
-    """
-    assert findings(migrate(source)[1], "check-not-recorded") == [("m.py", 3)]
 
 
 def test_a_check_that_a_job_lists_stays_with_the_jobs_assets(pair):

@@ -138,6 +138,8 @@ def parameter_annotated(index: Index, node: ast.AST) -> ast.arg | None:
     """The parameter in whose annotation a node is."""
     above = index.parent(node)
     while isinstance(above, ast.expr):
+        if isinstance(above, ast.Subscript) and (index.qualified(above.value) or "").endswith(".Callable"):
+            return None  # the type of what the parameter takes, and not its own
         above = index.parent(above)
     return above if isinstance(above, ast.arg) else None
 

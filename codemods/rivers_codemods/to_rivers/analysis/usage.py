@@ -241,10 +241,10 @@ def port_methods(
                 user.makes.add(ValueKind.OTHER)
                 port_methods(site, call, "name", METHODS)
         else:
-            reason = (
-                f"`.{sink.attr}` is read from the result of {site.symbol.name}, and rivers has no equivalent"
-            )
-            user.block(reason, sink, "Keep that value in a variable of its own, and read it from there.")
+            written = ast.unparse(sink)[-60:]
+            advice = "Keep that value in a variable of its own, and read it from there."
+            group = f"the attribute `.{sink.attr}` has no equivalent in rivers"
+            user.block(f"`{written}` has no equivalent in rivers", sink, advice, group)
     return has_any
 
 

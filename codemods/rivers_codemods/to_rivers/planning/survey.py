@@ -46,7 +46,7 @@ _NOT_LISTED = frozenset(
         ValueKind.METADATA,
     }
 )
-_COMPONENT_API = re.compile(r"Component\w*|\w*[Rr]esol(v|ution)\w*|Model|template_var|Scaffold\w*")
+_COMPONENT_API = re.compile(r"\w*[Cc]omponent\w*|(Resol|resolve_|Scaffold)\w*|Model|template_var")
 _CLASSES = {
     "ConfigurableResource": ValueKind.RESOURCE,
     "Config": ValueKind.CONFIG,

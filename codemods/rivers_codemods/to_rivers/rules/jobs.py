@@ -19,6 +19,7 @@ from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.definitions import rivers_executor
 from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
+from rivers_dagster.graph.selection_query import parse_query
 
 RULE = Rewrite(
     "Jobs and selections",
@@ -136,8 +137,9 @@ def _partitions_source(site: Site, arguments: Arguments) -> list[Piece]:
 def check_selection(site: Site, selection: ast.expr | None) -> None:
     for value in origins(site.index, selection) if selection else ():
         query = value.value if isinstance(value, ast.Constant) else None
-        if isinstance(query, str) and not _PLAIN_QUERY.fullmatch(query):
-            raise Unsupported(f"the selection {query!r} is in Dagster's query language", selection)
+        if isinstance(query, str) and not (_PLAIN_QUERY.fullmatch(query) or parse_query(query)):
+            advice = "Select by key, group, tag, kind or owner."
+            raise Unsupported(f"the selection {query!r} cannot be resolved on rivers", selection, advice)
 
 
 def _only_narrows_conditions(site: Site) -> bool:

@@ -42,7 +42,7 @@ _SPEC = (
 _SPEC_ATTRIBUTES = (
     "key metadata group_name description tags kinds partitions_def code_version with_io_manager_key"
 )
-_TO_STEP = ("deps", "can_subset", "pool", "description", "op_tags")
+_TO_STEP = ("deps", "can_subset", "pool", "description", "op_tags", "backfill_policy")
 
 
 @RULE.handles("multi_asset")
@@ -55,9 +55,8 @@ def port_multi_asset(site: Site) -> None:
     if not asset_options.drop_compute_kind(site, arguments):
         arguments.rename("compute_kind", "kinds")
     if "backfill_policy" in arguments:
-        arguments.take("backfill_policy")
         message = (
-            "A rivers multi-asset has no backfill strategy of its own. Choose one when you start a backfill."
+            "Its steps keep this policy, but a backfill that you start by hand must choose its strategy."
         )
         site.report(asset_options.NOT_ENFORCED, message, arguments["backfill_policy"])
     asset_options.report_settings(site, arguments)

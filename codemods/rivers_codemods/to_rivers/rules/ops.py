@@ -97,7 +97,8 @@ def _use_manager(site: Site, key: str) -> None:
     jobs = site.project.sites.get("job", ()) if key != "io_manager" else ()
     given = [one for job in jobs for name, one in _known_resources(job, job.call) if name == key]
     for entry in (*site.project.resources.entries(key), *given):
-        _check_manager(site, entry)
+        if site.project.units.of(entry) not in site.project.outside:
+            _check_manager(site, entry)
 
 
 def _known_resources(site: Site, call: ast.Call | None) -> list[tuple[str, ast.expr]]:

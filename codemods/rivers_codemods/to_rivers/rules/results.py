@@ -1,6 +1,8 @@
 import ast
 
+from rivers_codemods.edits import Edits
 from rivers_codemods.index.flow import own_nodes
+from rivers_codemods.index.nodes import parent_of
 from rivers_codemods.to_rivers.analysis.literals import is_none, is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
@@ -43,7 +45,7 @@ def port_result(site: Site) -> None:
         )
     if site.call is None:
         return
-    port_methods(site, site.call, "value")
+    port_methods(site, site.call, "value", {"metadata": _port_metadata})
     if site.symbol.name == "Output":
         arguments = site.arguments("value output_name metadata data_version", "tags")
         for name in ("output_name", "metadata", "data_version"):
@@ -62,6 +64,12 @@ def port_result(site: Site) -> None:
         site.edits.wrap(arguments["tags"], compat("tags("))
     if "metadata" in arguments and not _is_scalar(site, arguments["metadata"]):
         site.edits.wrap(arguments["metadata"], compat("metadata("))
+
+
+def _port_metadata(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+    """Only for passing it on to another result. rivers gives a copy, and types its entries in its own way."""
+    holder = parent_of(attribute)
+    return isinstance(holder, ast.keyword) and holder.arg == "metadata"
 
 
 def _annotates_value(site: Site) -> bool:

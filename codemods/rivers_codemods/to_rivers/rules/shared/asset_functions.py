@@ -11,12 +11,11 @@ from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis import third_party as outside
 from rivers_codemods.to_rivers.analysis.literals import is_none, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, symbol_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
 from rivers_dagster.findings import Rule, Severity
 
 ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
-CHECK_NOT_RECORDED = Rule("check-not-recorded", Severity.WARNING, "A failed step's checks are only logged.")
 
 _STEP_OPTIONS = {
     "ins": "ins",
@@ -174,14 +173,6 @@ def _check_checks(site: Site, arguments: Arguments) -> None:
     outside.leave_what_is_given(site.project, specs)
     if "can_subset" in arguments and site.project.selects_checks:
         raise Unsupported("a run may select only some of its checks", specs)
-    if "backfill_policy" in arguments and name_of(site.index, site.whole) == "asset":
-        message = (
-            "With single-run backfills, a step that fails after producing the asset, as on a blocking check, "
-            "records neither the asset nor its checks."
-        )
-        policies = (symbol_of(site.index, one) for one in site.index.values(arguments["backfill_policy"]))
-        if any(policy is None or policy.members != ("multi_run",) for policy in policies):
-            site.report(CHECK_NOT_RECORDED, message, specs)
 
 
 def check_config_schema(site: Site, arguments: Arguments) -> None:
