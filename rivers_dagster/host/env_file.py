@@ -3,11 +3,13 @@
 import os
 import sys
 from pathlib import Path
+from traceback import walk_stack
 
 from rivers_dagster.errors import RiversDagsterError
 
 _LOADED = "RIVERS_DAGSTER_ENV_FILE"
 """Names the file, so that child processes do not load it again over what has been set since."""
+_COMMAND_PACKAGES = ("__main__", "runpy", "rivers", "typer", "click", "importlib")
 
 
 def load_env_file() -> bool:
@@ -35,7 +37,7 @@ def load_for_rivers_command() -> None:
     rivers imports the project, and only the project imports this package. So part of it may have read the
     environment already. Nothing else has happened yet in such a process.
     """
-    if _is_rivers_command() and load_env_file() and os.name == "posix":
+    if _is_rivers_command() and load_env_file() and os.name == "posix" and _is_importing_project():
         sys.stdout.flush()
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
@@ -43,5 +45,16 @@ def load_for_rivers_command() -> None:
 def _is_rivers_command() -> bool:
     main = getattr(sys.modules.get("__main__"), "__spec__", None)
     is_dev_child = sys.argv[:1] == ["-c"] and "serve_dev_code_location" in sys.orig_argv[-1]
-    is_script = "rivers.cli" in sys.modules and Path(sys.argv[0]).stem == "rivers"
+    is_script = Path(sys.argv[0]).stem == "rivers" and sys.argv[0] in sys.orig_argv
     return is_dev_child or is_script or getattr(main, "name", "") == "rivers.__main__"
+
+
+def _is_importing_project() -> bool:
+    """False if a running step or sensor is the first to import this package."""
+    frames = reversed([frame for frame, _ in walk_stack(None)])
+    own = (
+        each
+        for each in frames
+        if each.f_globals.get("__name__", "").partition(".")[0] not in _COMMAND_PACKAGES
+    )
+    return next(own).f_code.co_name == "<module>"

@@ -382,3 +382,10 @@ def test_steps_that_log_register_no_logger_each():
     assets = [dg.asset(name=f"chatty_{n}")(lambda context: context.log.info("hello")) for n in range(2)]
     assert on_rivers(dg.Definitions(assets)).materialize().success
     assert [name for name in logging.root.manager.loggerDict if "chatty" in name] == []
+
+
+def test_a_run_of_everything_does_not_wait_for_an_external_asset():
+    check = dg.asset_check(asset="feed", name="fresh")(lambda: dg.AssetCheckResult(passed=True))
+    below = dg.asset(name="below", deps=["feed"])(lambda: None)
+    repo = on_rivers(dg.Definitions([dg.AssetSpec("feed"), below], asset_checks=[check]))
+    assert rivers_outcome(repo) == (True, {"below"})

@@ -135,6 +135,7 @@ class AssetBuilder:
             deps,
             frozenset(self._unreliable.intersection(dep for some in deps.values() for dep in some)),
             is_multi,
+            is_external=step.nodes[0].external and not step.is_job,
             limits=step.limits,
             holds_outputs=not is_multi or _has_checks(step) or bool(step.hooks) or is_retried,
             rivers_retries=step.rivers_retries and not is_multi,

@@ -237,7 +237,7 @@ class StepExecution:
         only_checked = skipped_assets(self.host.run(self.call.run_id).tags) if missing else frozenset()
         failed = [f"{key}[{partition}]" for key in self.call.keys for partition in self._failed_partitions]
         failed += (key for failure in self._failures for key in failure.blocked)
-        skipped = (key for key in missing if key not in only_checked)
+        skipped = (key for key in missing if key not in only_checked and not self.step.is_external)
         return dict.fromkeys(skipped, Halt.SKIPPED) | dict.fromkeys(failed, Halt.FAILED)
 
 

@@ -115,6 +115,8 @@ class Step:
     unreliable_deps: frozenset[str]
     """The deps that can fail or be skipped without rivers holding this step back."""
     is_multi: bool
+    is_external: bool
+    """Its asset comes from outside, so the assets below do not wait for it to produce anything."""
     limits: Mapping[str | None, StepLimits]
     """By the job whose executor sets them, and under None for the default executor."""
     holds_outputs: bool

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import lru_cache
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -49,6 +50,7 @@ async def on_thread(results: Iterator[T], host: Host, run_id: str, default_limit
         thread.shutdown(wait=False)
 
 
+@lru_cache(maxsize=256)
 def _limit(host: Host, run_id: str, default: int) -> int:
     """rivers puts no limit on asynchronous functions, not even for its in-process executor."""
     record, plan = host.storage.get_run(run_id), host.jobs.get(host.run(run_id).job_name or "")

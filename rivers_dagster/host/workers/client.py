@@ -31,8 +31,8 @@ SWITCH = "RIVERS_DAGSTER_WORKERS"
 """With `0`, steps stay in the daemon's process, where a debugger can reach them."""
 
 _log = logging.getLogger("code-repo.steps")
-_origins: dict[str, bool] = {}
-"""Whether the daemon launched each recent run."""
+_launches: dict[str, Mapping[str, Mapping[str, object]] | None] = {}
+"""What `_launched_resources` has found for each recent run."""
 
 
 class WorkerDied(RiversDagsterError):
@@ -105,7 +105,7 @@ def show_failure(host: Host, run_id: str, package: str | None, failure: StepFail
 
 def _converse(worker: Worker, request: bytes) -> Generator[StepEvent, None, Finished | None]:
     """Returns None if the worker dies."""
-    with suppress(EOFError, ConnectionError, FileNotFoundError), Client(worker.address) as connection:
+    with suppress(EOFError, OSError), Client(worker.address) as connection:
         connection.send_bytes(request)
         while not isinstance(message := connection.recv(), Finished):
             if isinstance(message, Printed):
@@ -123,9 +123,13 @@ def _converse(worker: Worker, request: bytes) -> Generator[StepEvent, None, Fini
 def _launched_resources(host: Host, run_id: str) -> Mapping[str, Mapping[str, object]] | None:
     """What the run's launch has set for each resource. None if its steps need no worker."""
     _require_not_terminated(host, run_id)
-    if not _has_workers(host, run_id):
-        return None
-    return launched_resources(host, run_id)
+    if (launches := _launches.get(run_id, ...)) is ...:
+        if len(_launches) > 1024:
+            _launches.clear()
+        launches = _launches[run_id] = (
+            launched_resources(host, run_id) if _has_workers(host, run_id) else None
+        )
+    return launches
 
 
 def _acquire(host: Host, run_id: str, package: str) -> Worker:
@@ -161,8 +165,4 @@ def _has_workers(host: Host, run_id: str) -> bool:
         return False
     if not isinstance(host.repository, rs.CodeRepository) or "RIVERS_RUN_ID" in os.environ:
         return False  # Dagster, or Kubernetes, has started this process for the step
-    if run_id not in _origins:
-        if len(_origins) > 1024:
-            _origins.clear()
-        _origins[run_id] = is_server() or host.is_daemon_run(host.storage.get_run(host.run(run_id).id))
-    return _origins[run_id]
+    return is_server() or host.is_daemon_run(host.storage.get_run(host.run(run_id).id))

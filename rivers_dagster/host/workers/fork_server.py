@@ -5,6 +5,7 @@ which it must never import. It ends, with all of its workers, when the daemon do
 """
 
 import gc
+import math
 import os
 import pickle
 import shutil
@@ -13,6 +14,7 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +23,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 _HARMLESS_THREAD = "jemalloc_bg_thd"
+_EXIT_SECONDS = 2
+_LINGER_SECONDS = 60
 
 
 class ForkServer:
@@ -30,7 +34,8 @@ class ForkServer:
         self._lifeline = os.pipe()
         """Workers hold one end, and learn from it that this process is gone."""
         self._addresses: dict[int, str] = {}
-        self._retired: set[int] = set()
+        self._retired: dict[int, float] = {}
+        """When each was told to exit."""
         self._exit_codes: dict[int, int] = {}
         self._forks = 0
         self._listener: socket.socket | None = None
@@ -54,8 +59,15 @@ class ForkServer:
         shutil.rmtree(self._folder, ignore_errors=True)
         return None
 
-    def fork(self) -> tuple[int, str]:
-        """The new worker's process id and address."""
+    def fork(self) -> tuple[int, str] | None:
+        """The new worker's process id and address. A failure leaves the other workers alone."""
+        try:
+            return self._fork()
+        except OSError:
+            traceback.print_exc()
+            return None
+
+    def _fork(self) -> tuple[int, str]:
         self._forks += 1
         address, listener = str(self._folder / str(self._forks)), socket.socket(socket.AF_UNIX)
         listener.bind(address)
@@ -85,7 +97,7 @@ class ForkServer:
     def retire(self, pid: int) -> None:
         """Have an idle worker exit. The processes that its steps have left running may go on."""
         if pid in self._addresses:
-            self._retired.add(pid)
+            self._retired[pid] = time.monotonic()
             with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
                 connection.connect(self._addresses[pid])
 
@@ -102,17 +114,20 @@ class ForkServer:
         return pid in self._addresses
 
     def is_retiring(self) -> bool:
-        return bool(self._retired)
+        """Whether a worker is likely to exit in a moment."""
+        return any(time.monotonic() - since < _EXIT_SECONDS for since in self._retired.values())
 
     def _reap(self) -> None:
         for pid in list(self._addresses):
             ended, status = os.waitpid(pid, os.WNOHANG)
             if not ended:
+                if time.monotonic() - self._retired.get(pid, math.inf) > _LINGER_SECONDS:
+                    os.kill(pid, signal.SIGKILL)  # a thread that a step has left keeps it alive
                 continue
             if pid not in self._retired:
                 self.send_signal(pid, signal.SIGKILL)
                 self._exit_codes[pid] = os.waitstatus_to_exitcode(status)
-            self._retired.discard(pid)
+            self._retired.pop(pid, None)
             Path(self._addresses.pop(pid)).unlink(missing_ok=True)
 
 
