@@ -18,7 +18,7 @@ _NOTES = frozenset({"description", "owners", "op_tags", "freshness_policy"})
 class StoredValue(NamedTuple):
     """An entry as it is read back."""
 
-    value: Any
+    value: object
 
 
 class MetadataValue:
@@ -83,12 +83,12 @@ def table_column(
     return {"name": name, "type": type, "description": description, **more}
 
 
-def metadata(entries: Mapping[str, Any] | None) -> dict[str, Any]:
+def metadata(entries: Mapping[str, object] | None) -> dict[str, Any]:
     """An event's metadata, each value typed as Dagster would type it."""
     return {name: _typed(value) for name, value in (entries or {}).items()}
 
 
-def _typed(value: Any) -> Any:
+def _typed(value: object) -> Any:
     value = value.value if isinstance(value, StoredValue) else value
     if isinstance(value, int) and not isinstance(value, bool):
         return MetadataValue.int(value)
@@ -103,7 +103,7 @@ def _typed(value: Any) -> Any:
     return str(value)
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """A typed metadata value as plain data."""
     if isinstance(value, rs.MetadataValue.Json):
         return json.loads(value.value)
@@ -113,7 +113,7 @@ def plain(value: Any) -> Any:
 class _Noted(dict[str, Any]):
     """A definition's metadata with its notes, which remembers what it was without them."""
 
-    def __init__(self, own: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+    def __init__(self, own: Mapping[str, object], notes: Mapping[str, object]) -> None:
         super().__init__({**own, **{name: note for name, note in notes.items() if note}})
         self.own = own
 
@@ -121,7 +121,7 @@ class _Noted(dict[str, Any]):
 _WRITTEN: ByToken[_Noted] = ByToken()
 
 
-def static_metadata(entries: Mapping[str, Any] | None, **more: Any) -> dict[str, str]:
+def static_metadata(entries: Mapping[str, object] | None, **more: Any) -> dict[str, str]:
     """A definition's metadata as text. IO managers and contexts still get the values as they were written."""
     written = _Noted(entries or {}, more)
     shown = as_text(written)
@@ -129,7 +129,7 @@ def static_metadata(entries: Mapping[str, Any] | None, **more: Any) -> dict[str,
     return shown if is_plain else {**shown, METADATA_KEY: _WRITTEN.token(written)}
 
 
-def without_notes(written: Mapping[str, Any]) -> Mapping[str, Any]:
+def without_notes(written: Mapping[str, object]) -> Mapping[str, Any]:
     """What was Dagster's `metadata=`, which is all that an IO manager saw."""
     if isinstance(written, _Noted):
         return written.own
@@ -141,11 +141,11 @@ def written_metadata(shown: Mapping[str, str] | None) -> Mapping[str, Any]:
     return _WRITTEN.get((shown or {}).get(METADATA_KEY)) or dict(shown or {})
 
 
-def as_text(entries: Mapping[str, Any]) -> dict[str, str]:
+def as_text(entries: Mapping[str, object]) -> dict[str, str]:
     return {name: _text(value) for name, value in entries.items()}
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, rs.MetadataValue):
         value = value.raw_value()
     return json.dumps(value, default=str) if isinstance(value, dict | list | tuple) else str(value)

@@ -13,7 +13,7 @@ from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.in_rivers.assembly import Assembly
 from rivers_dagster.in_rivers.differences import DiffersOnRivers
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 __all__ = ["DiffersOnRivers", "from_dagster"]
 
@@ -36,7 +36,7 @@ def from_dagster(
     the parts of a key in its rivers name. Any other keyword goes to `rivers.CodeRepository`.
     """
     loaded = load(target, expect=Engine.DAGSTER)
-    project = Project(loaded.value, loaded.reference, roots=[target, loaded.value])
+    project = AdaptedProject(loaded.value, loaded.reference, roots=[target, loaded.value])
     with refusals():
         switches = Switches(start, stop)
         return Assembly(project, switches).repository(

@@ -10,7 +10,7 @@ import rivers as rs
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
-from rivers_dagster.engines.dagster.hosted.executors import Execution, execution
+from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings, execution
 from rivers_dagster.engines.dagster.hosted.limits import run_settings
 from rivers_dagster.engines.dagster.hosted.memory import keeps_values_in_memory
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
@@ -29,13 +29,13 @@ from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.runs.jobs import AssetJob, text_tags
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers import differences, triggers
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 from rivers_dagster.in_rivers.step_limits import with_limits
 
 
 @dataclass
-class Ported:
+class PortedPart:
     """The part of a project that is rivers' already. Dagster's definitions hold a stand-in for each asset."""
 
     nodes: Mapping[str, AssetNode] = field(default_factory=dict)
@@ -52,15 +52,19 @@ class Ported:
         return ProjectResources({})
 
     def build(
-        self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
+        self,
+        project: AdaptedProject,
+        automation: Automation,
+        dagster: DagsterSteps,
+        steps: list[StepDefinition],
     ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
         """Dagster's `steps` together with its own, the assets that need no step, and its resources."""
         return steps, [], {}
 
 
 class Assembly:
-    def __init__(self, project: Project, switches: Switches, ported: Ported | None = None) -> None:
-        self.project, self.switches, self.ported = project, switches, ported or Ported()
+    def __init__(self, project: AdaptedProject, switches: Switches, ported: PortedPart | None = None) -> None:
+        self.project, self.switches, self.ported = project, switches, ported or PortedPart()
         graph = read(project.defs)
         self.execution = execution(project.defs.executor, {})
         self.jobs = list(declared_jobs(project.defs, project.repository))
@@ -194,7 +198,7 @@ class Assembly:
         tags = text_tags(job.tags)
         return AssetJob(job.name, Selection.assets(*keys), tags, executor=executor, configure=configure)
 
-    def _executor(self, chosen: Execution) -> rs.Executor | None:
+    def _executor(self, chosen: ExecutorSettings) -> rs.Executor | None:
         workers = chosen.workers
         if workers == 1 or keeps_values_in_memory(self.project.defs):
             return rs.Executor.in_process()

@@ -29,11 +29,11 @@ from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.selection import Catalog
 from rivers_dagster.in_rivers import stand_ins
-from rivers_dagster.in_rivers.assembly import Assembly, Ported
+from rivers_dagster.in_rivers.assembly import Assembly, PortedPart
 from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.dagster_resources import DagsterResources
 from rivers_dagster.in_rivers.job_hooks import job_hooks
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 
 __all__ = ["for_dagster", "repository"]
@@ -62,7 +62,7 @@ def repository(
     theirs = DagsterResources({key: one for each in left_over for key, one in (each.resources or {}).items()})
     own_keys = bundle.resources.keys() - theirs.definitions.keys()
     bundle.resources |= theirs.providers()
-    ported = native.Project(bundle)
+    ported = native.PortedProject(bundle)
     resources: dict[str, Any] = {key: stand_ins.resource(ported.resources, key) for key in sorted(own_keys)}
     resources[stand_ins.PORTED_VALUES] = stand_ins.ported_values(ported)
     standing_in = dg.Definitions(
@@ -72,7 +72,7 @@ def repository(
         [each for each in some if not is_dagster(each)]
         for some in (bundle.jobs, bundle.schedules, bundle.sensors)
     ]
-    project = Project(dg.Definitions.merge(*left_over, standing_in), has_ported_triggers=any(triggers))
+    project = AdaptedProject(dg.Definitions.merge(*left_over, standing_in), has_ported_triggers=any(triggers))
     declared = {sensor.name for sensor in project.defs.sensors or ()}
     own = _Ported(ported.nodes, *triggers, project=ported, declared=declared, theirs=theirs)
     choices = Choices(conditions, replacements, Switches(start, stop), stop_unsupported)
@@ -91,8 +91,8 @@ def _left_over(bundle: Bundle, options: Mapping[str, Any]) -> dg.Definitions:
 
 
 @dataclass(kw_only=True)
-class _Ported(Ported):
-    project: native.Project
+class _Ported(PortedPart):
+    project: native.PortedProject
     theirs: DagsterResources
     declared: Collection[str]
     """The names of the Dagster sensors that the project defines."""
@@ -129,7 +129,11 @@ class _Ported(Ported):
         return self.project.resources
 
     def build(
-        self, project: Project, automation: Automation, dagster: DagsterSteps, steps: list[StepDefinition]
+        self,
+        project: AdaptedProject,
+        automation: Automation,
+        dagster: DagsterSteps,
+        steps: list[StepDefinition],
     ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
         automation.host.check_config = RequestConfigCheck(
             self.project.declared, self.resources, is_bridged=True

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 import dagster as dg
 
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup
-from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset, JobSettings
 from rivers_dagster.host.instance import Host, Run
 from rivers_dagster.host.steps.selection import chosen_checks
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 _arriving = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Checks:
-    project: Project
+class RunChecks:
+    project: AdaptedProject
     host: Host
     run_id: str
     run: Run
-    setting: Setting
+    setting: JobSettings
 
     def wanted(self, checks: Iterable[dg.AssetCheckKey]) -> frozenset[dg.AssetCheckKey]:
         """Those that the run's job and request leave in."""
@@ -64,7 +64,9 @@ class Checks:
         for check in self.setting.checks or ():
             definition, target = graph.assets_def_for_key(check), check.asset_key.to_user_string()
             if check.asset_key in definition.keys and target not in assets:
-                yield CheckGroup(Part(definition, checks=frozenset([check])), *[frozenset([target])] * 2)
+                yield CheckGroup(
+                    DefinitionSubset(definition, checks=frozenset([check])), *[frozenset([target])] * 2
+                )
 
 
 def _assets_of_job(host: Host, job: str) -> set[str]:
@@ -79,10 +81,12 @@ def _arrive(host: Host, run_id: str, group: str, reads: frozenset[str], arrived:
         return bool(arrived) and all(host.storage.kv_get(f"{prefix}/{k}") for k in host.in_run(run_id, reads))
 
 
-def joined(parts: Iterable[Part]) -> tuple[Part, ...]:
+def joined(parts: Iterable[DefinitionSubset]) -> tuple[DefinitionSubset, ...]:
     """One part for each definition, as a job can hold an op only once."""
-    found: dict[int, Part] = {}
+    found: dict[int, DefinitionSubset] = {}
     for part in parts:
         known = found.get(id(part.definition), part)
-        found[id(part.definition)] = Part(part.definition, known.keys | part.keys, known.checks | part.checks)
+        found[id(part.definition)] = DefinitionSubset(
+            part.definition, known.keys | part.keys, known.checks | part.checks
+        )
     return tuple(found.values())

@@ -8,7 +8,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import Checked, CheckResult, CheckSpec
 from rivers_dagster.compat.definitions.declarations import Spec
-from rivers_dagster.compat.definitions.loading import Placed
+from rivers_dagster.compat.definitions.loading import LoadedAsset
 from rivers_dagster.compat.execution.failures import retry_arguments
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.edit import resolve_selections
@@ -25,7 +25,7 @@ from rivers_dagster.in_rivers.config_classes import config_value, is_config_clas
 from rivers_dagster.in_rivers.project import holding
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions, dagster_value
 
-_ASSETS = rs.Asset | Spec | Placed
+_ASSETS = rs.Asset | Spec | LoadedAsset
 _ASSET_OF_KEY: ByIdentity[object] = ByIdentity()
 """For each key that took the place of an asset, that asset."""
 
@@ -44,7 +44,7 @@ def for_dagster(thing: Any) -> Any:
             return config_value(thing)
         case _ if is_config_class(thing):
             return parameter_class(thing)
-        case rs.Asset() | Spec() | Placed():
+        case rs.Asset() | Spec() | LoadedAsset():
             found = _keys_of(thing)
             return found if isinstance(thing, rs.MultiAsset) or len(found) != 1 else found[0]
         case rs.PartitionsDefinition():

@@ -15,15 +15,15 @@ from rivers_dagster.compat.resources.io_managers import InputContext, IOManager,
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
-from rivers_dagster.engines.dagster.hosted.jobs import Part
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.values import event_metadata
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.errors import StepFailed
 from rivers_dagster.in_rivers.partition_tags import with_partition_tags
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 from rivers_dagster.in_rivers.stand_ins import dagster_metadata
-from rivers_dagster.in_rivers.values import Loader
+from rivers_dagster.in_rivers.values import ValueLoader
 
 _MANAGERS = (
     dg.IOManager,
@@ -36,7 +36,7 @@ _MANAGERS = (
 @dataclass
 class DagsterResources:
     definitions: Mapping[str, object]
-    project: Project = field(init=False)
+    project: AdaptedProject = field(init=False)
     runtime: Runtime = field(init=False)
     """Both are set once the repository is assembled, which needs the providers first."""
 
@@ -100,7 +100,7 @@ class _Manager(IOManager):
         return getattr(self.build(), name)
 
     def load_input(self, context: InputContext) -> object:
-        load, keys = Loader(self.resources.project.shared), context.stored.keys
+        load, keys = ValueLoader(self.resources.project.shared), context.stored.keys
         return load(
             self.resources.runtime.host,
             context.stored.asset,
@@ -132,7 +132,7 @@ def _store(resources: DagsterResources, manager: str, context: OutputContext, va
         yield dg.Output(values.pop(), context.name, dagster_metadata(context.output_metadata))
 
     setting = project.jobs.default
-    job = project.jobs.asset_job((Part(write, frozenset(write.keys)),), setting)
+    job = project.jobs.asset_job((DefinitionSubset(write, frozenset(write.keys)),), setting)
     tags = with_partition_tags(context.step.run_tags if context.step else {}, partitions, context.stored.keys)
     config = {"resources": resources.configs(context.run_id)}
     run = dg.DagsterRun(setting.name, context.run_id or str(uuid4()), run_config=config, tags=tags)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.hosted.executors import Execution
+from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
 
@@ -38,7 +38,7 @@ def job_conditions(jobs: Iterable[object]) -> Iterator[Finding]:
         yield JOB_CONDITION.finding(f"The conditions of the jobs {some(sorted(names))} will not run.")
 
 
-def executors(chosen: Sequence[Execution]) -> Iterator[Finding]:
+def executors(chosen: Sequence[ExecutorSettings]) -> Iterator[Finding]:
     if others := sorted({each.foreign for each in chosen if each.foreign}):
         yield OTHER_EXECUTOR.finding(
             f"Steps will run on this machine, not on the executor {some(others)}. "

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup
 from rivers_dagster.engines.dagster.hosted.events import remember
-from rivers_dagster.engines.dagster.hosted.execution import Outcome, execute
+from rivers_dagster.engines.dagster.hosted.execution import ExecutionResult, execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
-from rivers_dagster.engines.dagster.hosted.jobs import Part
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.missing_config import missing_config
 from rivers_dagster.engines.dagster.hosted.runs import lineage
 from rivers_dagster.host.instance import Host
@@ -22,9 +22,9 @@ from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepE
 from rivers_dagster.host.workers import worker
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.in_rivers import results
-from rivers_dagster.in_rivers.checks import Checks, joined
+from rivers_dagster.in_rivers.checks import RunChecks, joined
 from rivers_dagster.in_rivers.partition_tags import require_listed, with_partition_tags
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 _ASSET_LOGS = "code-repo.assets"
 
@@ -41,7 +41,7 @@ class StepKind(Enum):
 
 @dataclass(frozen=True)
 class DagsterBody:
-    definitions: SharedDefinitions[Project]
+    definitions: SharedDefinitions[AdaptedProject]
     kind: StepKind
     job: str | None = None
     """For `OPS` and `CHECKS`."""
@@ -85,13 +85,13 @@ class DagsterBody:
 
 
 class _Execution:
-    def __init__(self, project: Project, host: Host, call: StepCall, job: str | None) -> None:
+    def __init__(self, project: AdaptedProject, host: Host, call: StepCall, job: str | None) -> None:
         self.project, self.host, self.call = project, host, call
         self.first = next(iter([*call.keys, *call.checked]))
         self.graph = project.repository.asset_graph
         self.run = host.run(call.run_id)
         self.setting = project.jobs.setting(job or self.run.job_name)
-        self.checks = Checks(project, host, call.run_id, self.run, self.setting)
+        self.checks = RunChecks(project, host, call.run_id, self.run, self.setting)
 
     @cached_property
     def _logger(self) -> logging.Logger:
@@ -118,12 +118,12 @@ class _Execution:
         produced = [output.key for output in outputs if output.key not in blocked]
         yield from self._check(group.part for group in self.checks.completed(shared, produced))
 
-    def _own_part(self, keys: Sequence[str], is_computed: bool) -> Part:
+    def _own_part(self, keys: Sequence[str], is_computed: bool) -> DefinitionSubset:
         nodes = list(map(self.project.node, keys))
         definition = nodes[0].assets_def
         inline = definition.check_keys.intersection(check for node in nodes for check in node.check_keys)
         computed = frozenset(node.key for node in nodes if is_computed)
-        return Part(definition, computed, self.checks.wanted(inline))
+        return DefinitionSubset(definition, computed, self.checks.wanted(inline))
 
     def checks_alone(self, keys: Sequence[str]) -> Iterator[StepEvent]:
         if self.call.produced:
@@ -134,7 +134,7 @@ class _Execution:
         inline = [own] if own.checks and own.definition.can_subset else []
         yield from self._check([*inline, *(group.part for group in groups)])
 
-    def _check(self, wanted: Iterable[Part]) -> Iterator[StepEvent]:
+    def _check(self, wanted: Iterable[DefinitionSubset]) -> Iterator[StepEvent]:
         if parts := joined(wanted):
             outcome = self._execute(parts, takes_range=False)
             yield from results.reported_events(outcome)
@@ -152,7 +152,7 @@ class _Execution:
         results.raise_failures(outcome, None, self.call.keys)
         yield Output(self.first)
 
-    def _execute(self, parts: tuple[Part, ...], takes_range: bool = True) -> Outcome:
+    def _execute(self, parts: tuple[DefinitionSubset, ...], takes_range: bool = True) -> ExecutionResult:
         """Runs the job of ops if there are no parts."""
         maker, setting = self.project.jobs, self.setting
         batch = self.call.partitions if takes_range or len(self.call.partitions) == 1 else ()

@@ -9,19 +9,19 @@ import dagster as dg
 import rivers as rs
 from pydantic import ValidationError
 
-from rivers_dagster.compat.definitions.nodes import Body, Declared, PortedNode
+from rivers_dagster.compat.definitions.nodes import AssetFunction, PortedAsset, PortedNode
 from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
-from rivers_dagster.engines.dagster.hosted.jobs import Part, Setting
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset, JobSettings
 from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import has_failed
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 
-def job_hooks(project: Project, host: Host, ported: Iterable[Declared]) -> dict[str, list[rs.Hook]]:
+def job_hooks(project: AdaptedProject, host: Host, ported: Iterable[PortedAsset]) -> dict[str, list[rs.Hook]]:
     """By the key of each step's first output."""
     hooked = (job.name for job in project.repository.get_all_jobs() if job.hook_defs)
     keys = {key for name in hooked if name in host.jobs for key in host.jobs[name].assets}
@@ -35,7 +35,7 @@ def job_hooks(project: Project, host: Host, ported: Iterable[Declared]) -> dict[
 
 
 class _Call:
-    def __init__(self, project: Project, host: Host, body: Body, node: PortedNode) -> None:
+    def __init__(self, project: AdaptedProject, host: Host, body: AssetFunction, node: PortedNode) -> None:
         self._project, self._host, self._body, self._node = project, host, body, node
 
     def job_hooks(self, context: HookContext) -> None:
@@ -68,9 +68,9 @@ class _Call:
         return {"config": values} if has_config else {}
 
     def _execute(
-        self, stand_in: dg.AssetsDefinition, setting: Setting, run: dg.DagsterRun, context: HookContext
+        self, stand_in: dg.AssetsDefinition, setting: JobSettings, run: dg.DagsterRun, context: HookContext
     ) -> None:
-        job = self._project.jobs.asset_job((Part(stand_in, frozenset(stand_in.keys)),), setting)
+        job = self._project.jobs.asset_job((DefinitionSubset(stand_in, frozenset(stand_in.keys)),), setting)
         instance = HostedInstance(self._host)
         outcome = execute(job, setting, self._project.repository, instance, run, context.log.log)
         for error in (each for each in outcome.failures if not each.step_key):

@@ -16,7 +16,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.graph import repository
 from rivers_dagster.engines.dagster.hosted.check_sensors import with_jobs_of_checks
 from rivers_dagster.engines.dagster.hosted.declared import CheckGroup, check_groups
-from rivers_dagster.engines.dagster.hosted.jobs import JobMaker
+from rivers_dagster.engines.dagster.hosted.jobs import JobFactory
 from rivers_dagster.engines.dagster.hosted.memory import with_shared_memory
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.engines.references import Reference
@@ -25,10 +25,10 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.launch.dialog import Dialog
 
-_projects: WeakSet["Project"] = WeakSet()
+_projects: WeakSet["AdaptedProject"] = WeakSet()
 
 
-class Project:
+class AdaptedProject:
     def __init__(
         self,
         defs: dg.Definitions,
@@ -43,7 +43,7 @@ class Project:
         """A ported job, schedule or sensor may give the run config that a step requires."""
         self.roots = list(roots)
         self.repository = repository(self.defs)
-        self.shared = SharedDefinitions[Project].of(self, self._origin)
+        self.shared = SharedDefinitions[AdaptedProject].of(self, self._origin)
         _projects.add(self)
         self.selection = lru_cache(maxsize=16)(self._selection)
         self.partitions = lru_cache(maxsize=None)(read_partitions)
@@ -60,8 +60,8 @@ class Project:
         return frozenset(self.keys[key] for key in assets if key in self.keys) or None
 
     @cached_property
-    def jobs(self) -> JobMaker:
-        return JobMaker(self.repository, self.defs.loggers)
+    def jobs(self) -> JobFactory:
+        return JobFactory(self.repository, self.defs.loggers)
 
     @cached_property
     def dialog(self) -> Dialog:
@@ -90,19 +90,21 @@ class _ReferenceOrigin:
     def root(self) -> Path:
         return self.reference.root
 
-    def load(self) -> Project | None:
+    def load(self) -> AdaptedProject | None:
         return _imported(self)
 
 
 @lru_cache(maxsize=4)
-def _imported(origin: _ReferenceOrigin) -> Project | None:
+def _imported(origin: _ReferenceOrigin) -> AdaptedProject | None:
     with suppress(RiversDagsterError):
         loaded = load(origin.reference, expect=None if origin.reference.attribute else Engine.DAGSTER)
-        return holding(loaded.value) or (Project(loaded.value) if loaded.engine is Engine.DAGSTER else None)
+        return holding(loaded.value) or (
+            AdaptedProject(loaded.value) if loaded.engine is Engine.DAGSTER else None
+        )
     return None
 
 
-def holding(root: object) -> Project | None:
+def holding(root: object) -> AdaptedProject | None:
     """The project that was built from these definitions, or into this repository."""
     return next((each for each in list(_projects) if any(root is own for own in each.roots)), None)
 

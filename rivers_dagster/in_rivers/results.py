@@ -7,8 +7,8 @@ from dataclasses import replace
 import dagster as dg
 
 from rivers_dagster.engines.dagster.hosted.events import as_record, event_of
-from rivers_dagster.engines.dagster.hosted.execution import Outcome, node_of
-from rivers_dagster.engines.dagster.hosted.jobs import AssetGraph, Part
+from rivers_dagster.engines.dagster.hosted.execution import ExecutionResult, node_of
+from rivers_dagster.engines.dagster.hosted.jobs import AssetGraph, DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.values import (
     DATA_VERSION,
     as_request,
@@ -24,7 +24,7 @@ from rivers_dagster.in_rivers.stand_ins import dagster_value
 
 
 def split_events(
-    outcome: Outcome, call: StepCall, own: dg.AssetsDefinition
+    outcome: ExecutionResult, call: StepCall, own: dg.AssetsDefinition
 ) -> tuple[list[Output], list[dg.EventLogRecord], list[AssetEvent]]:
     """The call's outputs, Dagster's records of those, and the events that rivers takes from no step."""
     selected, partitions = set(call.keys), set(call.partitions)
@@ -45,12 +45,12 @@ def split_events(
     return list(outputs.values()), records, others
 
 
-def reported_events(outcome: Outcome) -> Iterator[AssetEvent]:
+def reported_events(outcome: ExecutionResult) -> Iterator[AssetEvent]:
     return (as_request(event_of(record)) for record in outcome.events)
 
 
 def check_events(
-    outcome: Outcome, parts: Sequence[Part], graph: AssetGraph
+    outcome: ExecutionResult, parts: Sequence[DefinitionSubset], graph: AssetGraph
 ) -> Iterator[CheckRecord | StepFailure]:
     """`parts` are the checks that ran as ops of their own."""
     for evaluation in outcome.checks:
@@ -76,7 +76,7 @@ def check_events(
             )
 
 
-def check_failures(outcome: Outcome, parts: Sequence[Part]) -> Iterator[StepFailure]:
+def check_failures(outcome: ExecutionResult, parts: Sequence[DefinitionSubset]) -> Iterator[StepFailure]:
     by_node = {part.definition.node_def.name: part for part in parts}
     for failure in outcome.failures:
         if part := by_node.get(node_of(failure)):
@@ -86,7 +86,7 @@ def check_failures(outcome: Outcome, parts: Sequence[Part]) -> Iterator[StepFail
             yield replace(failure, assets=tuple(assets), blocked=tuple(blocked))
 
 
-def raise_failures(outcome: Outcome, node: str | None, keys: Sequence[str]) -> None:
+def raise_failures(outcome: ExecutionResult, node: str | None, keys: Sequence[str]) -> None:
     """Those of that op or graph, or of any if it is None, and what failed before any op ran."""
     own = [each for each in outcome.failures if node is None or node_of(each) in ("", node)]
     if own:

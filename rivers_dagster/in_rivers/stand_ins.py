@@ -8,8 +8,8 @@ import dagster as dg
 import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import PortedNode
-from rivers_dagster.compat.definitions.repository import Project
-from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.definitions.repository import PortedProject
+from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.resources import io_managers as io
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
@@ -100,7 +100,7 @@ def _never_run() -> Any:
     raise RiversDagsterError("rivers runs this asset itself.")
 
 
-def ported_values(ported: Project) -> dg.IOManagerDefinition:
+def ported_values(ported: PortedProject) -> dg.IOManagerDefinition:
     return dg.IOManagerDefinition(lambda context: _PortedValues(ported, _configs(context)))
 
 
@@ -109,7 +109,7 @@ def _configs(context: dg.InitResourceContext) -> Any:
 
 
 class _PortedValues(dg.IOManager):
-    def __init__(self, ported: Project, configs: Mapping[str, Any] | None) -> None:
+    def __init__(self, ported: PortedProject, configs: Mapping[str, Any] | None) -> None:
         self.ported, self.configs = ported, configs
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
@@ -188,13 +188,13 @@ class _IOContext(_Delegate):
         return definition_of(read_partitions(self._inner.asset_partitions_def))
 
     @property
-    def stored(self) -> Slice:
+    def stored(self) -> AssetSlice:
         """As on `compat`'s contexts."""
         context = self._inner
         key = context.asset_key.to_user_string()
         if not context.has_asset_partitions:
-            return Slice(key, None)
-        return Slice(key, read_partitions(context.asset_partitions_def), context.asset_partition_keys)
+            return AssetSlice(key, None)
+        return AssetSlice(key, read_partitions(context.asset_partitions_def), context.asset_partition_keys)
 
 
 class _OutputContext(_IOContext):

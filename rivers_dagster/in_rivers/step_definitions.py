@@ -16,16 +16,16 @@ from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.in_rivers.execution import DagsterBody, StepKind
-from rivers_dagster.in_rivers.project import Project
-from rivers_dagster.in_rivers.values import KeptByDagster, Loader
+from rivers_dagster.in_rivers.project import AdaptedProject
+from rivers_dagster.in_rivers.values import DagsterValues, ValueLoader
 
 
 class DagsterSteps:
-    def __init__(self, project: Project, graph: Graph, automation: Automation) -> None:
+    def __init__(self, project: AdaptedProject, graph: Graph, automation: Automation) -> None:
         """In `graph`, an asset's siblings are the outputs of its rivers step."""
         self._project, self._graph, self._automation = project, graph, automation
-        self.loader = Loader(project.shared)
-        self._values = KeptByDagster(rivers_dagster_source=(self.loader, automation.runtime))
+        self.loader = ValueLoader(project.shared)
+        self._values = DagsterValues(rivers_dagster_source=(self.loader, automation.runtime))
         self.checks = DagsterBody(project.shared, StepKind.EXTERNAL)
         """It runs Dagster's checks on any asset that Dagster does not compute."""
 

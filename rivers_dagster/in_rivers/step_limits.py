@@ -4,15 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob
-from rivers_dagster.engines.dagster.hosted.executors import Execution
+from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.host.assets.builder import StepDefinition
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 
 def with_limits(
-    steps: Sequence[StepDefinition], project: Project, default: Execution, jobs: Sequence[DeclaredJob]
+    steps: Sequence[StepDefinition],
+    project: AdaptedProject,
+    default: ExecutorSettings,
+    jobs: Sequence[DeclaredJob],
 ) -> Iterator[StepDefinition]:
-    by_job: dict[str | None, Execution] = {job.name: job.execution for job in jobs if job.execution}
+    by_job: dict[str | None, ExecutorSettings] = {job.name: job.execution for job in jobs if job.execution}
     by_job[None] = default
     is_limited = any(execution.tag_limits for execution in by_job.values())
     for step in steps:
@@ -32,7 +35,7 @@ def with_limits(
         yield replace(step, limits=limits)
 
 
-def _op_tags(step: StepDefinition, project: Project) -> list[Mapping[str, str]]:
+def _op_tags(step: StepDefinition, project: AdaptedProject) -> list[Mapping[str, str]]:
     node = step.nodes[0]
     if isinstance(ported := node.metadata.get("op_tags"), Mapping):
         return [ported]

@@ -10,7 +10,7 @@ import rivers as rs
 
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
-from rivers_dagster.engines.dagster.hosted.jobs import Part
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import key_texts
@@ -18,14 +18,14 @@ from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.errors import StepFailed
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.in_rivers.partition_tags import with_partition_tags
-from rivers_dagster.in_rivers.project import Project
+from rivers_dagster.in_rivers.project import AdaptedProject
 
 Configs = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
-class Loader:
-    definitions: SharedDefinitions[Project]
+class ValueLoader:
+    definitions: SharedDefinitions[AdaptedProject]
 
     def __call__(
         self,
@@ -45,7 +45,7 @@ class Loader:
 
 def _load(
     host: Host,
-    project: Project,
+    project: AdaptedProject,
     name: str,
     partitions: Sequence[str] | None,
     hint: Any,
@@ -72,7 +72,7 @@ def _load(
         },
     )
     setting = project.jobs.default
-    job = project.jobs.asset_job((Part(reader, frozenset(reader.keys)),), setting)
+    job = project.jobs.asset_job((DefinitionSubset(reader, frozenset(reader.keys)),), setting)
     tags = with_partition_tags({}, definition, partitions if partitions and len(partitions) == 1 else ())
     run = dg.DagsterRun(setting.name, str(uuid4()), run_config={"resources": configs or {}}, tags=tags)
     instance = HostedInstance(host)
@@ -85,13 +85,13 @@ def _load(
     return taken[0]
 
 
-class KeptByDagster(rs.BaseIOHandler):
+class DagsterValues(rs.BaseIOHandler):
     """Lets `load_node`, and rivers' own assets, read through the asset's Dagster IO manager."""
 
     rivers_dagster_source: object
 
     def load_input(self, context: rs.InputContext) -> object:
-        load, runtime = cast(tuple[Loader, Runtime], self.rivers_dagster_source)
+        load, runtime = cast(tuple[ValueLoader, Runtime], self.rivers_dagster_source)
         partitions = context.partition.keys if context.partition else None
         key, keys = runtime.host.ask(_in_dagster, context.asset_name, partitions)
         return load(runtime.host, key, keys, context.type_hint)

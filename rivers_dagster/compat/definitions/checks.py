@@ -25,10 +25,10 @@ class CheckSeverity(Enum):
 class CheckSpec:
     name: str
     _: KW_ONLY
-    asset: Any
+    asset: object
     description: str | None = None
     blocking: bool = False
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
     automation_condition: DagsterCondition | None = None
 
     @property
@@ -39,9 +39,9 @@ class CheckSpec:
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     passed: bool
-    asset_key: Any = None
+    asset_key: object = None
     check_name: str | None = None
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
     severity: CheckSeverity = CheckSeverity.ERROR
     description: str | None = None
 
@@ -63,7 +63,7 @@ class Checked(NamedTuple):
 class Check:
     """A function that runs in its asset's step, once the asset's own has ended."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     specs: Sequence[CheckSpec]
     op_name: str
     resources: Collection[str] = ()
@@ -88,10 +88,10 @@ def asset_check(
     pool: str | None = None,
     retry_policy: rs.RetryPolicy | None = None,
     **options: Any,
-) -> Callable[[Callable[..., Any]], Check]:
+) -> Callable[[Callable[..., object]], Check]:
     """Takes the keywords of `CheckSpec`."""
 
-    def define(function: Callable[..., Any]) -> Check:
+    def define(function: Callable[..., object]) -> Check:
         spec = CheckSpec(name or function.__name__, **options)
         op_name = f"{spec.asset_key.to_python_identifier()}_{spec.name}"
         return Check(
@@ -109,7 +109,7 @@ def multi_asset_check(
     required_resource_keys: Collection[str] | None = None,
     pool: str | None = None,
     retry_policy: rs.RetryPolicy | None = None,
-) -> Callable[[Callable[..., Any]], Check]:
+) -> Callable[[Callable[..., object]], Check]:
     """One function for several checks of one asset."""
     listed, keys = list(specs), required_resource_keys or ()
     return lambda function: Check(function, listed, name or function.__name__, keys, {}, pool, retry_policy)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import WRAPPER_ASSIGNMENTS
 from types import FunctionType
-from typing import Any, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, overload
 
 import rivers as rs
 
@@ -17,7 +17,7 @@ from rivers_dagster.host.assets.builder import tags as tags
 from rivers_dagster.host.automation.conditions import defer
 from rivers_dagster.host.metadata import static_metadata
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 RESOURCES = "rivers-dagster/resources"
 """In the metadata that `asset_options` gives, which is its only way to the step."""
@@ -33,7 +33,7 @@ _RENAMED = {
 class Dep:
     """A dependency with a partition mapping."""
 
-    asset: Any
+    asset: object
     _: KW_ONLY
     partition_mapping: PartitionMapping | None = None
 
@@ -47,7 +47,7 @@ class In:
     """Which asset a parameter is loaded from, and how."""
 
     key: Any = None
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
     key_prefix: str | Sequence[str] | None = None
     input_manager_key: str | None = None
     partition_mapping: PartitionMapping | None = None
@@ -62,9 +62,9 @@ class Spec:
     key: Any = None
     _: KW_ONLY
     key_prefix: str | Sequence[str] | None = None
-    deps: Iterable[Any] | None = None
+    deps: Iterable[object] | None = None
     description: str | None = None
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
     group_name: str | None = None
     code_version: str | None = None
     automation_condition: Any = None
@@ -105,7 +105,7 @@ MAPPINGS: ByToken[PartitionMapping] = ByToken()
 RESOURCE_KEYS: ByToken[Collection[str]] = ByToken()
 
 
-def deps(things: Iterable[Any] | None) -> list[rs.DepDef]:
+def deps(things: Iterable[object] | None) -> list[rs.DepDef]:
     """Lineage on assets, specs and keys, whichever engine defines them."""
     found = []
     for thing in things or ():
@@ -134,13 +134,13 @@ class ManagerKey(rs.BaseIOHandler):
 
     rivers_dagster_key: str
 
-    def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
+    def handle_output(self, context: rs.OutputContext, obj: object) -> None:
         self._refuse()
 
-    def load_input(self, context: rs.InputContext) -> Any:
+    def load_input(self, context: rs.InputContext) -> object:
         self._refuse()
 
-    def _refuse(self) -> None:
+    def _refuse(self) -> NoReturn:
         raise RiversDagsterError(
             f"Only `compat.repository` can find the IO manager {self.rivers_dagster_key!r}."
         )
@@ -179,21 +179,21 @@ def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
 class StepOptions:
     ins: Mapping[str, In] = field(default_factory=dict)
     resources: Collection[str] = ()
-    config_schema: Any = None
-    schema: Any = None
+    config_schema: Mapping[str, object] | None = None
+    schema: object = None
     """A pandera schema or model, which the value must satisfy."""
-    value_type: Any = None
+    value_type: object = None
     """Takes the place of the function's return annotation."""
     required: bool = True
-    deps: Iterable[Any] = ()
-    internal_deps: Mapping[str, Iterable[Any]] | None = None
+    deps: Iterable[object] = ()
+    internal_deps: Mapping[str, Iterable[object]] | None = None
     is_job: bool = False
     is_graph: bool = False
     """The function gives None where its value was skipped."""
     can_subset: bool = False
     pool: str | None = None
     description: str | None = None
-    op_tags: Mapping[str, Any] | None = None
+    op_tags: Mapping[str, object] | None = None
     check_specs: Sequence[CheckSpec] = ()
     backfill_policy: rs.BackfillStrategy | None = None
     """For a multi-asset, which has none in rivers."""

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import CheckSpec
-from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
+from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode
 from rivers_dagster.graph import Asset, AssetKind, BackfillPolicy, Check, Dep
 from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
 
 
-def described(node: PortedNode, declared: Declared, nodes: Mapping[str, AssetNode]) -> Asset:
+def described(node: PortedNode, declared: PortedAsset, nodes: Mapping[str, AssetNode]) -> Asset:
     def dep(edge: AssetEdge) -> Dep:
         upstream = nodes[edge.key].partitions
         mapping = mapping_in_force(node.partitions, upstream, edge.dagster_mapping) if upstream else None
@@ -50,7 +50,7 @@ def checks_of(node: PortedNode) -> tuple[Check, ...]:
     )
 
 
-def _is_observable(declared: Declared) -> bool:
+def _is_observable(declared: PortedAsset) -> bool:
     return getattr(declared.source, "observe_fn", None) is not None
 
 

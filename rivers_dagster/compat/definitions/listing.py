@@ -9,7 +9,7 @@ from rivers_dagster.compat.definitions.bundle import Bundle, lazy
 _LISTS = {"schedule": "schedules", "sensor": "sensors", "job": "jobs", "graphdefinition": "jobs"}
 
 
-def listed(function: Callable[[], Iterable[Any]]) -> lazy:
+def listed(function: Callable[[], Iterable[object]]) -> lazy:
     """Marks a function that returns such a list, which may hold further lists."""
 
     def gather() -> Bundle:
@@ -22,17 +22,19 @@ def listed(function: Callable[[], Iterable[Any]]) -> lazy:
     return lazy(gather)
 
 
-def with_resources(definitions: Iterable[Any], resource_defs: Mapping[str, Any]) -> list[Bundle]:
+def with_resources(definitions: Iterable[object], resource_defs: Mapping[str, object]) -> list[Bundle]:
     """For the list of a `listed` function."""
     return [Bundle(assets=definitions, resources=resource_defs)]
 
 
-def _flat(things: Iterable[Any]) -> Iterator[Any]:
+def _flat(things: Iterable[object]) -> Iterator[object]:
     for thing in things:
-        yield from _flat(thing) if type(thing) in (list, tuple) else [thing]
+        yield from (
+            _flat(thing) if isinstance(thing, list | tuple) and type(thing) in (list, tuple) else [thing]
+        )
 
 
-def _list_of(thing: Any) -> str:
+def _list_of(thing: object) -> str:
     """By the names of the two engines' classes, as Dagster's cannot be imported here."""
     kinds = type(thing).__mro__
     names = " ".join(one.__name__ for one in kinds if one.__module__.startswith(("dagster.", "rivers")))

@@ -38,10 +38,10 @@ _KINDS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class LoadedAsset:
     """An asset with what its loader changes about it."""
 
-    asset: Any
+    asset: object
     renames: Mapping[str, str]
     group: str | None
     condition: Any
@@ -82,7 +82,7 @@ def load_assets(
     for one in found:
         prefix = source_key_prefix if isinstance(one, Spec) and one.is_source else key_prefix
         renames |= {own: key(own, prefix) for own in keys(one)}
-    return [*(Placed(one, renames, group_name, automation_condition) for one in found), *others]
+    return [*(LoadedAsset(one, renames, group_name, automation_condition) for one in found), *others]
 
 
 def load_package_assets(package_module: ModuleType | str, *arguments: Any, **options: Any) -> list[Any]:

@@ -5,7 +5,7 @@ import typing
 from collections import abc
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import rivers as rs
 from pydantic import BaseModel
@@ -23,6 +23,7 @@ from rivers_dagster.compat.definitions.declarations import (
     deps,
 )
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.graph.partitions import PartitionMapping
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.annotations import METADATA_KEY
 from rivers_dagster.host.assets.nodes import AssetEdge, AssetNode
@@ -33,6 +34,7 @@ from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.rivers_internals.assets import function_of as function_of
 from rivers_dagster.rivers_internals.assets import handler_of
 
+DEFAULT_MANAGER = "io_manager"
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
 _NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.AsyncIterator, abc.AsyncGenerator)
 
@@ -41,12 +43,12 @@ _NOT_THE_VALUE = (rs.Output, abc.Iterable, abc.Iterator, abc.Generator, abc.Asyn
 class PortedNode(AssetNode):
     """With what executing a ported asset needs."""
 
-    io: Any = None
+    io: str | rs.BaseIOHandler | None = None
     """An IO manager's resource key, a rivers handler, or None for the default."""
     output_name: str = "result"
-    hint: Any = Any
+    hint: object = Any
     """The type of its value, which is None if it has none."""
-    io_metadata: Mapping[str, Any] = field(default_factory=dict)
+    io_metadata: Mapping[str, object] = field(default_factory=dict)
     """Without the description and owners."""
     is_spec: bool = False
     """It was declared by a spec, so a function that returns None gives it no value."""
@@ -55,6 +57,11 @@ class PortedNode(AssetNode):
     checks: Sequence[Check] = ()
     docstring: str | None = None
 
+    @property
+    def manager(self) -> str | None:
+        """The resource key of its IO manager or handler. None if it has a handler of its own."""
+        return None if isinstance(self.io, rs.BaseIOHandler) else self.io or DEFAULT_MANAGER
+
     @classmethod
     def of(cls, node: AssetNode) -> "PortedNode":
         """For an asset that is still Dagster's."""
@@ -62,12 +69,12 @@ class PortedNode(AssetNode):
 
 
 @dataclass(frozen=True)
-class Body:
+class AssetFunction:
     """An asset's function, and what each of its parameters is given."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     name: str
-    hints: Mapping[str, Any]
+    hints: Mapping[str, object]
     options: StepOptions
     context: str | None
     resources: tuple[str, ...]
@@ -79,12 +86,12 @@ class Body:
 
 
 @dataclass(frozen=True)
-class Declared:
+class PortedAsset:
     """One definition: a spec, or an asset with all of its outputs."""
 
     source: Any
     nodes: tuple[PortedNode, ...]
-    body: Body | None = None
+    body: AssetFunction | None = None
     retry: rs.RetryPolicy | None = None
 
     @property
@@ -97,7 +104,7 @@ class Declared:
         written: rs.AutomationCondition | None = self.source.automation_condition
         return None if deferred(written) else written
 
-    def renamed(self, names: Mapping[str, str], own: bool = True) -> "Declared":
+    def renamed(self, names: Mapping[str, str], own: bool = True) -> "PortedAsset":
         """With other keys for its deps and, if `own`, for itself."""
 
         def rename(node: PortedNode) -> PortedNode:
@@ -110,19 +117,19 @@ class Declared:
         return replace(self, nodes=tuple(map(rename, self.nodes)))
 
 
-def read(asset: Any, resources: Collection[str]) -> Declared:
+def read(asset: object, resources: Collection[str]) -> PortedAsset:
     if isinstance(asset, Spec):
         name = asset.key.path[-1]
-        return Declared(asset, (replace(_from_spec(asset), external=True, output_name=name),))
+        return PortedAsset(asset, (replace(_from_spec(asset), external=True, output_name=name),))
     if not isinstance(asset, rs.Asset):
         raise RiversDagsterError(f"Expected an asset, but `assets` holds {asset!r}.")
     if asset.is_external or asset.is_graph:
-        return Declared(asset, (replace(_from_rivers(asset), external=asset.is_external),))
+        return PortedAsset(asset, (replace(_from_rivers(asset), external=asset.is_external),))
     body, inputs = _read_body(asset, resources)
     retry = asset.retry if isinstance(asset.retry, rs.RetryPolicy) else None
     if isinstance(asset, rs.MultiAsset):
         outputs = tuple(replace(one, op_name=body.op_name) for one in _read_outputs(asset, body, inputs))
-        return Declared(asset, _with_specs(outputs, body), body, retry)
+        return PortedAsset(asset, _with_specs(outputs, body), body, retry)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
@@ -132,10 +139,10 @@ def read(asset: Any, resources: Collection[str]) -> Declared:
         docstring=inspect.getdoc(body.function),
         hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
     )
-    return Declared(asset, _with_specs([node], body), body, retry)
+    return PortedAsset(asset, _with_specs([node], body), body, retry)
 
 
-def _with_specs(nodes: Sequence[PortedNode], body: Body) -> tuple[PortedNode, ...]:
+def _with_specs(nodes: Sequence[PortedNode], body: AssetFunction) -> tuple[PortedNode, ...]:
     specs: dict[str, list[CheckSpec]] = {node.key: [] for node in nodes}
     for spec in body.options.check_specs:
         if spec.asset_key not in specs:
@@ -151,20 +158,20 @@ def _with_specs(nodes: Sequence[PortedNode], body: Body) -> tuple[PortedNode, ..
     )
 
 
-def value_hint(returned: Any) -> Any:
+def value_hint(returned: object) -> object:
     if returned in (None, type(None), rs.Materialization):
         return None
     return Any if (typing.get_origin(returned) or returned) in _NOT_THE_VALUE else returned
 
 
-def _output_hints(returned: Any, count: int) -> list[Any]:
+def _output_hints(returned: object, count: int) -> list[object]:
     """A multi-asset's annotation is a tuple with a type for each output."""
     parts = typing.get_args(returned) if typing.get_origin(returned) is tuple else ()
     is_each = count > 1 and len(parts) == count and ... not in parts
     return list(map(value_hint, parts)) if is_each else [Any] * count
 
 
-def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[AssetEdge]]:
+def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[AssetFunction, list[AssetEdge]]:
     function = function_of(asset)
     options = getattr(function, "step_options", StepOptions())
     if keys := RESOURCE_KEYS.get((asset.metadata or {}).get(RESOURCES)):
@@ -184,7 +191,7 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[Body, list[
     for name in dict.fromkeys([*names, *options.ins]):
         if name not in used:
             inputs.append(input_edge(name, options.ins.get(name, In())))
-    return Body(function, asset.name, hints, options, context, used, config), inputs
+    return AssetFunction(function, asset.name, hints, options, context, used, config), inputs
 
 
 def input_edge(name: str, given: In) -> AssetEdge:
@@ -192,7 +199,7 @@ def input_edge(name: str, given: In) -> AssetEdge:
     return AssetEdge(key, given.partition_mapping, parameter, given.metadata, given.input_manager_key)
 
 
-def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+def hints_of(function: Callable[..., object]) -> dict[str, Any]:
     """Postponed annotations are resolved one by one, as some may name what only a type checker imports."""
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
     hints: dict[str, Any] = {}
@@ -205,7 +212,9 @@ def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
     return hints
 
 
-def _read_outputs(asset: rs.MultiAsset, body: Body, inputs: list[AssetEdge]) -> tuple[PortedNode, ...]:
+def _read_outputs(
+    asset: rs.MultiAsset, body: AssetFunction, inputs: list[AssetEdge]
+) -> tuple[PortedNode, ...]:
     shared, options = _from_rivers(asset), body.options
     edges = _joined(inputs, _edges(deps(options.deps)))
     notes = {"description": options.description, "op_tags": options.op_tags}
@@ -279,14 +288,14 @@ def _from_spec(spec: Spec) -> PortedNode:
         spec.owners or (),
         metadata,
         spec.code_version,
-        io=spec.io_manager_key or metadata.get("dagster/io_manager_key"),
+        io=spec.io_manager_key or cast("str | None", metadata.get("dagster/io_manager_key")),
         io_metadata=spec.metadata or {},
         required=spec.is_required and not spec.skippable,
     )
 
 
 def _edges(written: Iterable[rs.DepDef] | None) -> tuple[AssetEdge, ...]:
-    def mapping(dep: rs.DepDef) -> Any:
+    def mapping(dep: rs.DepDef) -> PartitionMapping | rs.PartitionMapping | None:
         token = getattr(dep.partition_mapping, "partition_keys", [None])[0]
         return MAPPINGS.get(token) or dep.partition_mapping
 

@@ -11,12 +11,12 @@ import rivers as rs
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.graph import described
-from rivers_dagster.compat.definitions.loading import Placed
-from rivers_dagster.compat.definitions.nodes import Declared, PortedNode, read
+from rivers_dagster.compat.definitions.loading import LoadedAsset
+from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode, read
 from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
-from rivers_dagster.compat.execution.context import Slice
-from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, Store
+from rivers_dagster.compat.execution.context import AssetSlice
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, ValueStore
 from rivers_dagster.compat.resources.lifecycle import ProjectResources, survives_transport
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.engine import Engine
@@ -38,7 +38,7 @@ _bundles: WeakKeyDictionary[Host, Bundle] = WeakKeyDictionary()
 
 
 def repository(
-    *parts: Any,
+    *parts: object,
     start: Collection[str] = (),
     stop: Collection[str] = (),
     conditions: Modes = "exact",
@@ -60,7 +60,7 @@ def repository(
         raise RiversDagsterError(
             f"A {type(left_over).__name__} is still Dagster's. `bridge.repository` runs both kinds."
         )
-    project = Project(bundle)
+    project = PortedProject(bundle)
     project.resolve()
     automation = Automation(
         project.nodes,
@@ -91,7 +91,7 @@ def parts_of(built: rs.CodeRepository) -> tuple[Host, Bundle]:
     return host, _bundles[host]
 
 
-class Project:
+class PortedProject:
     """A bundle's ported assets. What is still Dagster's is left to the bridge."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -109,7 +109,7 @@ class Project:
                     f"so write io_handler=compat.io_manager({key!r})."
                 )
 
-    def _set(self, declared: Sequence[Declared]) -> None:
+    def _set(self, declared: Sequence[PortedAsset]) -> None:
         self.declared = declared
         self.nodes: dict[str, PortedNode] = {}
         for node in (node for one in declared for node in one.nodes):
@@ -135,7 +135,7 @@ class Project:
             self.foreign = {key: checked(node) for key, node in self.foreign.items()}
 
     @property
-    def rivers_resources(self) -> dict[str, Any]:
+    def rivers_resources(self) -> dict[str, object]:
         """The resources that rivers holds itself, and that a launch can therefore configure."""
         return {
             key: value
@@ -158,15 +158,15 @@ class Project:
         wanted = [edge.key for one in declared for node in one.nodes for edge in node.deps]
         wanted += (check.asset_key for check in self._checks)
         undefined = dict.fromkeys(key for key in wanted if key not in known)
-        self._set([*declared, *(Declared(None, (PortedNode(key, external=True),)) for key in undefined)])
+        self._set([*declared, *(PortedAsset(None, (PortedNode(key, external=True),)) for key in undefined)])
         self._attach_checks()
 
     def _resolved(
         self,
-        declared: Declared,
+        declared: PortedAsset,
         known: Mapping[str, PortedNode],
         by_name: Mapping[tuple[str, str], list[str]],
-    ) -> Declared:
+    ) -> PortedAsset:
         renames = {}
         for node in declared.nodes:
             for edge in (edge for edge in node.deps if edge.key not in known):
@@ -192,28 +192,28 @@ class Project:
         key: str,
         partition_keys: Sequence[str] | None,
         downstream: str,
-        type_hint: Any,
-        configs: Mapping[str, Any] | None,
-        metadata: Mapping[str, Any] | None,
+        type_hint: object,
+        configs: Mapping[str, object] | None,
+        metadata: Mapping[str, object] | None,
         parameter: str | None = None,
-        step: Any = None,
-    ) -> Any:
+        step: object = None,
+    ) -> object:
         """A ported asset's stored value, for a bridged asset that takes it."""
-        stored = Slice(key, self.nodes[key].partitions, partition_keys or ())
+        stored = AssetSlice(key, self.nodes[key].partitions, partition_keys or ())
         with self.resources.opening(configs=configs) as resources:
             edge = AssetEdge(key, parameter=parameter, metadata=metadata)
             return self.store().load(
                 edge, stored, replace(stored, asset=downstream), type_hint, resources, step
             )
 
-    def store(self, load: LoadForeign | None = None) -> Store:
+    def store(self, load: LoadForeign | None = None) -> ValueStore:
         """`load` reads the values of the assets that `resolve` was told are foreign."""
-        return Store(self.nodes, self.resources, self.foreign, load)
+        return ValueStore(self.nodes, self.resources, self.foreign, load)
 
 
-def read_placed(asset: Any, resources: Collection[str]) -> Declared:
+def read_placed(asset: object, resources: Collection[str]) -> PortedAsset:
     """With the keys, group and condition that its loader gives it."""
-    if not isinstance(asset, Placed):
+    if not isinstance(asset, LoadedAsset):
         return read(asset, resources)
     declared = read(asset.asset, resources).renamed(asset.renames)
     condition = asset.condition and asset.condition.tree

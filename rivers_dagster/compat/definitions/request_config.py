@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rivers_dagster.compat.definitions.nodes import Declared
+from rivers_dagster.compat.definitions.nodes import PortedAsset
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.host.config import over_defaults, validate_run_config
 from rivers_dagster.host.instance import Host
@@ -11,7 +11,7 @@ from rivers_dagster.host.runs.run_requests import StoredRunRequest
 
 class RequestConfigCheck:
     def __init__(
-        self, declared: Sequence[Declared], resources: ProjectResources, is_bridged: bool = False
+        self, declared: Sequence[PortedAsset], resources: ProjectResources, is_bridged: bool = False
     ) -> None:
         """In a bridged project, a step or a resource that is not ported is Dagster's to check."""
         self._bodies = {node.key: each.body for each in declared for node in each.nodes if each.body}

@@ -8,10 +8,10 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
+from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode
 from rivers_dagster.compat.execution.body import KeyedHandler, PortedBody, PortedDefinitions, StoredValues
 from rivers_dagster.compat.execution.hooks import hook, ported_hooks
-from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, Store
+from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, ValueStore
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge
@@ -27,8 +27,8 @@ from rivers_dagster.rivers_internals.assets import hook_function
 class PortedSteps:
     def __init__(
         self,
-        declared: Sequence[Declared],
-        store: Store,
+        declared: Sequence[PortedAsset],
+        store: ValueStore,
         held_by_rivers: Collection[str],
         automation: Automation,
     ) -> None:
@@ -72,7 +72,7 @@ class PortedSteps:
                 )
         return [one.source for one in plain]
 
-    def _step(self, declared: Declared) -> StepDefinition:
+    def _step(self, declared: PortedAsset) -> StepDefinition:
         source, body, first = declared.source, declared.body, declared.nodes[0]
         outputs = [
             OutputDefinition(node, as_text(node.metadata), self._handler(node)) for node in declared.nodes
@@ -113,7 +113,7 @@ class PortedSteps:
             backfill_strategy=source.backfill_strategy,
         )
 
-    def _is_loaded_by_rivers(self, declared: Declared, edge: AssetEdge) -> bool:
+    def _is_loaded_by_rivers(self, declared: PortedAsset, edge: AssetEdge) -> bool:
         """Only rivers can follow its own partition mappings. The step loads every other input."""
         is_own = any(edge.key == node.key for node in declared.nodes)
         return (
@@ -124,7 +124,7 @@ class PortedSteps:
 
     def _handler(self, node: PortedNode) -> rs.BaseIOHandler | str:
         if (handler := self._store.handler(node.key)) is None:
-            if node.io:
+            if isinstance(node.io, str):
                 self._store.pool.require(node.io, node.key)
             return self._values
         if self._names.name(node.key) == node.key:
@@ -132,7 +132,7 @@ class PortedSteps:
         return KeyedHandler(rivers_dagster_handler=handler, rivers_dagster_key=str(node.key))
 
 
-def _check_pools(declared: Declared) -> dict[str, int]:
+def _check_pools(declared: PortedAsset) -> dict[str, int]:
     """A check runs in its asset's step, which therefore holds the check's pool too."""
     return {check.pool: 1 for node in declared.nodes for check in node.checks if check.pool}
 
@@ -149,7 +149,7 @@ def _parts(step: StepDefinition, split: Mapping[str, frozenset[str]]) -> list[St
     return [replace(step, outputs=outputs, name=f"{step.name}_{number}") for number, outputs in numbered]
 
 
-def _is_plain(declared: Declared) -> bool:
+def _is_plain(declared: PortedAsset) -> bool:
     return declared.body is None and isinstance(declared.source, rs.Asset)
 
 

@@ -7,7 +7,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
-from rivers_dagster.compat.definitions.loading import Placed
+from rivers_dagster.compat.definitions.loading import LoadedAsset
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.host.runs.jobs import AssetJob
 
@@ -21,7 +21,7 @@ class TypeTest(type):
         if is_dagster(value):
             return any(kind.__name__ == cls.__name__ for kind in type(value).__mro__)
         value = getattr(type(value), "__wrapped_definition__", lambda same: same)(value)
-        return cls.covers(value.asset if isinstance(value, Placed) else value)
+        return cls.covers(value.asset if isinstance(value, LoadedAsset) else value)
 
 
 def type_test(name: str, *kinds: type, but: type | tuple[()] = ()) -> TypeTest:

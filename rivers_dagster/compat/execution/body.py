@@ -6,13 +6,13 @@ from typing import Any, cast
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import Declared
+from rivers_dagster.compat.definitions.nodes import PortedAsset
 from rivers_dagster.compat.execution.checks import run_checks
-from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.execution.functions import FunctionExecution, job_policy
 from rivers_dagster.compat.execution.hooks import PortedHook
 from rivers_dagster.compat.execution.missing_config import missing_config
-from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
@@ -24,8 +24,8 @@ from rivers_dagster.rivers_internals.assets import retry_waits
 
 @dataclass(frozen=True)
 class PortedDefinitions:
-    by_key: Mapping[str, Declared]
-    store: Store
+    by_key: Mapping[str, PortedAsset]
+    store: ValueStore
     hooks_by_asset: Mapping[str, Sequence[PortedHook]]
     hooks_by_job: Mapping[str, Sequence[PortedHook]]
 
@@ -99,7 +99,7 @@ class StoredValues(rs.BaseIOHandler):
 
     rivers_dagster_source: object
 
-    def _source(self) -> tuple[Store, Names]:
+    def _source(self) -> tuple[ValueStore, Names]:
         source = cast(tuple[SharedDefinitions[PortedDefinitions], Names], self.rivers_dagster_source)
         return source[0].require().store, source[1]
 
@@ -112,6 +112,6 @@ class StoredValues(rs.BaseIOHandler):
     def load_input(self, context: rs.InputContext) -> object:
         store, names = self._source()
         stored = store.slice(names.key(context.asset_name), context.partition)
-        reader = Slice(names.key(context.downstream_asset), stored.partitions, stored.keys)
+        reader = AssetSlice(names.key(context.downstream_asset), stored.partitions, stored.keys)
         with store.pool.opening() as resources:
             return store.load(AssetEdge(stored.asset), stored, reader, context.type_hint or Any, resources)

@@ -13,7 +13,7 @@ from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks
 from rivers_dagster.compat.execution.output_capture import capture_error
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
-from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
@@ -24,7 +24,7 @@ from rivers_dagster.rivers_internals.assets import retry_waits
 
 
 def run_checks(
-    keys: Sequence[str], store: Store, call: StepCall, host: Host, hooks: Sequence[PortedHook] = ()
+    keys: Sequence[str], store: ValueStore, call: StepCall, host: Host, hooks: Sequence[PortedHook] = ()
 ) -> Iterator[StepEvent]:
     """Each runs whatever became of the others. `hooks` are those of the job."""
     for node in (node for node in map(store.node, keys) if node.checks):
@@ -35,7 +35,7 @@ def run_checks(
 
 
 def _run_check(
-    check: Check, node: PortedNode, scope: StepScope, store: Store, hooks: Sequence[PortedHook]
+    check: Check, node: PortedNode, scope: StepScope, store: ValueStore, hooks: Sequence[PortedHook]
 ) -> Iterator[StepEvent]:
     results, error = CheckResults({(node.key, spec.name): spec for spec in check.specs}), None
     waits = retry_waits(check.retry_policy) if check.retry_policy else []
@@ -52,7 +52,7 @@ def _run_check(
 
 
 def _attempt(
-    check: Check, node: PortedNode, scope: StepScope, store: Store, results: CheckResults, number: int
+    check: Check, node: PortedNode, scope: StepScope, store: ValueStore, results: CheckResults, number: int
 ) -> Iterator[CheckRecord]:
     results.given.clear()
     names, hints = list(inspect.signature(check.function).parameters), hints_of(check.function)

@@ -35,7 +35,7 @@ class ExpectationResult:
     success: bool
     label: str | None = None
     description: str | None = None
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
 
 
 LoggedEvent = AssetEvent | ExpectationResult
@@ -58,7 +58,7 @@ class RunView(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Slice:
+class AssetSlice:
     """The partitions of one asset that a step reads or writes."""
 
     asset: str
@@ -96,8 +96,8 @@ class AssetContext:
     rivers: rs.AssetExecutionContext[Any]
     """rivers' own context. An attribute that is not defined here is looked up there."""
     nodes: Sequence[PortedNode]
-    own: Slice
-    inputs: Mapping[str, Slice]
+    own: AssetSlice
+    inputs: Mapping[str, AssetSlice]
     run: RunView
     instance: Host
     """For the methods on dynamic partitions and earlier materializations."""
@@ -109,7 +109,7 @@ class AssetContext:
     op_name: str | None = None
     selected: Collection[str] = ()
     """The assets that this call is to produce."""
-    added_metadata: dict[str, dict[str, Any]] = field(default_factory=dict)
+    added_metadata: dict[str, dict[str, object]] = field(default_factory=dict)
     failed_partitions: list[PartitionFailure] = field(default_factory=list)
     logged_events: list[AssetEvent] = field(default_factory=list)
     hooks: Sequence[Any] = ()
@@ -256,10 +256,10 @@ class AssetContext:
     def asset_partitions_time_window_for_input(self, input_name: str) -> TimeWindow:
         return self.inputs[input_name].window
 
-    def add_output_metadata(self, metadata: Mapping[str, Any], output_name: str | None = None) -> None:
+    def add_output_metadata(self, metadata: Mapping[str, object], output_name: str | None = None) -> None:
         self.added_metadata.setdefault(self.node(output_name).key, {}).update(typed_metadata(metadata))
 
-    def add_asset_metadata(self, metadata: Mapping[str, Any], asset_key: Any = None) -> None:
+    def add_asset_metadata(self, metadata: Mapping[str, object], asset_key: object = None) -> None:
         self.add_output_metadata(metadata, key(asset_key) if asset_key else None)
 
     def log_event(self, event: LoggedEvent) -> None:

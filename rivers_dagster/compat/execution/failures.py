@@ -19,7 +19,7 @@ class Failure(Exception):
     def __init__(
         self,
         description: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, object] | None = None,
         allow_retries: bool | None = None,
     ) -> None:
         super().__init__(description, metadata, allow_retries)
@@ -32,7 +32,7 @@ class Failure(Exception):
         return "\n".join([self.description or "", *details])
 
 
-def _entry(value: Any) -> Any:
+def _entry(value: object) -> Any:
     """Dagster gives each a type, so that code which catches the failure reads `.value`."""
     if isinstance(value, rs.MetadataValue):
         return StoredValue(plain(value))

@@ -9,13 +9,13 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import Checked, CheckResult, CheckResults
-from rivers_dagster.compat.definitions.nodes import Declared, PortedNode
-from rivers_dagster.compat.execution.context import AssetContext, LoggedEvent, Slice
+from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, LoggedEvent
 from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks
 from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_error, capture_output
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.scope import StepScope
-from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.execution.type_checks import check_schema, check_type
 from rivers_dagster.compat.resources.lifecycle import ResourceScope
 from rivers_dagster.compat.utilities import get_logger
@@ -35,8 +35,8 @@ class FunctionExecution:
 
     def __init__(
         self,
-        declared: Declared,
-        store: Store,
+        declared: PortedAsset,
+        store: ValueStore,
         call: StepCall,
         host: Host,
         hooks: Sequence[PortedHook] = (),
@@ -190,7 +190,7 @@ class FunctionExecution:
             if (schema := self.body.options.schema) is not None:
                 check_schema(item.value, schema, f"The value of {node.key}")
             if node.hint is not None:  # now, as the value may need the resources or the paused generator
-                written = Slice(node.key, node.partitions, self.call.partitions)
+                written = AssetSlice(node.key, node.partitions, self.call.partitions)
                 stored = self.store.save(written, item.value, resources, context, metadata)
         metadata = {**metadata, **stored.metadata}
         value = getattr(item, "value", None)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from rivers_dagster.compat.definitions.nodes import Declared
-from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.definitions.nodes import PortedAsset
+from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.resources.definitions import PartialResource, Resource, ResourceDefinition
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.config import missing_entries, missing_in_step, unknown_entries, unset_variables
@@ -12,7 +12,7 @@ from rivers_dagster.host.steps.model import ConfigQuery
 
 
 def missing_config(
-    by_key: Mapping[str, Declared], store: Store, query: ConfigQuery, host: Host
+    by_key: Mapping[str, PortedAsset], store: ValueStore, query: ConfigQuery, host: Host
 ) -> Iterator[str]:
     run_config = host.step_config(query.run_id)
     steps, keys = set(query.steps), set[str]()

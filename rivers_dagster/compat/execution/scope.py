@@ -9,9 +9,9 @@ from typing import Any
 import rivers as rs
 from pydantic import BaseModel
 
-from rivers_dagster.compat.definitions.nodes import Body, PortedNode
-from rivers_dagster.compat.execution.context import AssetContext, RunView, Slice
-from rivers_dagster.compat.execution.store import Store
+from rivers_dagster.compat.definitions.nodes import AssetFunction, PortedNode
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, RunView
+from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources, ResourceScope
 from rivers_dagster.errors import RiversDagsterError
@@ -27,16 +27,19 @@ from rivers_dagster.host.steps.selection import chosen_checks
 from rivers_dagster.host.triggers.requests import RANGE_TAGS
 
 
-class _InputSlices(dict[str, Slice]):
+class _InputSlices(dict[str, AssetSlice]):
     """By input name. As in Dagster, a dep that is not loaded has one too, made of the parts of its key."""
 
     def __init__(
-        self, find: Callable[[AssetEdge], Slice], inputs: Mapping[str, AssetEdge], nodes: Sequence[PortedNode]
+        self,
+        find: Callable[[AssetEdge], AssetSlice],
+        inputs: Mapping[str, AssetEdge],
+        nodes: Sequence[PortedNode],
     ) -> None:
         super().__init__({name: find(edge) for name, edge in inputs.items()})
         self._find, self._nodes = find, nodes
 
-    def __missing__(self, name: str) -> Slice:
+    def __missing__(self, name: str) -> AssetSlice:
         for edge in (edge for node in self._nodes for edge in node.deps):
             if re.sub("[/.-]", "_", edge.key) == name:
                 return self._find(edge)
@@ -45,12 +48,19 @@ class _InputSlices(dict[str, Slice]):
 
 class StepScope:
     def __init__(
-        self, nodes: Sequence[PortedNode], store: Store, call: StepCall, host: Host, body: Body | None = None
+        self,
+        nodes: Sequence[PortedNode],
+        store: ValueStore,
+        call: StepCall,
+        host: Host,
+        body: AssetFunction | None = None,
     ) -> None:
         """Without a `body` it is for a check of the one node."""
         self._nodes, self._store, self._call, self._host, self._body = nodes, store, call, host, body
         self._run = host.run(call.run_id)
-        self.own = Slice(nodes[0].key, nodes[0].partitions, call.partitions if nodes[0].partitions else ())
+        self.own = AssetSlice(
+            nodes[0].key, nodes[0].partitions, call.partitions if nodes[0].partitions else ()
+        )
 
     @cached_property
     def selected_checks(self) -> list[tuple[str, str]]:
@@ -141,13 +151,13 @@ class StepScope:
             call.run_id,
         )
 
-    def _slice(self, edge: AssetEdge) -> Slice:
+    def _slice(self, edge: AssetEdge) -> AssetSlice:
         partitions, own = self._store.node(edge.key).partitions, self.own
         if partitions is None or edge.key in self._call.inputs:
-            return Slice(edge.key, partitions)
+            return AssetSlice(edge.key, partitions)
         lookup = self._host.get_dynamic_partitions
         keys = upstream_keys(own.partitions, own.keys, partitions, edge.dagster_mapping, lookup)
-        return Slice(edge.key, partitions, keys)
+        return AssetSlice(edge.key, partitions, keys)
 
     def load(
         self, edge: AssetEdge, hint: object, reader: str, context: AssetContext, resources: ResourceScope

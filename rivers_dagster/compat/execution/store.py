@@ -6,8 +6,9 @@ from typing import Any, Protocol, cast
 
 import rivers as rs
 
+from rivers_dagster.compat.definitions.nodes import DEFAULT_MANAGER as DEFAULT_MANAGER
 from rivers_dagster.compat.definitions.nodes import PortedNode
-from rivers_dagster.compat.execution.context import AssetContext, Slice
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext, UpstreamOutput, handle
 from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceScope
 from rivers_dagster.host.assets.nodes import AssetEdge
@@ -15,8 +16,6 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.steps.model import Output
-
-DEFAULT_MANAGER = "io_manager"
 
 
 class LoadForeign(Protocol):
@@ -34,7 +33,7 @@ class LoadForeign(Protocol):
 
 
 @dataclass(frozen=True)
-class Store:
+class ValueStore:
     nodes: Mapping[str, PortedNode]
     pool: ProjectResources
     foreign: Mapping[str, PortedNode]
@@ -49,9 +48,9 @@ class Store:
         handler = (pool or self.pool).definitions.get(handler) if isinstance(handler, str) else handler
         return handler if isinstance(handler, rs.BaseIOHandler) else None
 
-    def slice(self, key: str, partition: rs.PartitionContext | None) -> Slice:
+    def slice(self, key: str, partition: rs.PartitionContext | None) -> AssetSlice:
         partitions = self.node(key).partitions
-        return Slice(
+        return AssetSlice(
             key, partitions, key_texts(partitions, partition.keys) if partitions and partition else ()
         )
 
@@ -59,12 +58,11 @@ class Store:
         """The resource key of the IO manager or handler that is called for this asset, if it has one."""
         if edge.manager or edge.key not in self.nodes:
             return edge.manager
-        manager = self.nodes[edge.key].io or DEFAULT_MANAGER
-        return manager if isinstance(manager, str) else None
+        return self.nodes[edge.key].manager
 
     def save(
         self,
-        written: Slice,
+        written: AssetSlice,
         value: object,
         resources: ResourceScope,
         step: AssetContext | None = None,
@@ -81,15 +79,15 @@ class Store:
             written, node.output_name, node.io_metadata, node.hint, resources.run_id, node.op_name, step=step
         )
         context.output_metadata = metadata or {}
-        handle(resources.by_key(node.io or DEFAULT_MANAGER), context, value)
+        handle(resources.by_key(node.manager or DEFAULT_MANAGER), context, value)
         return Output(node.key, context.added_metadata)
 
     def load(
         self,
         edge: AssetEdge,
-        stored: Slice,
-        reader: Slice,
-        hint: Any,
+        stored: AssetSlice,
+        reader: AssetSlice,
+        hint: object,
         resources: ResourceScope,
         step: Any = None,
     ) -> object:
@@ -111,12 +109,12 @@ class Store:
         context = InputContext(
             stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader, step=step
         )
-        return resources.by_key(edge.manager or node.io or DEFAULT_MANAGER).load_input(context)
+        return resources.by_key(edge.manager or node.manager or DEFAULT_MANAGER).load_input(context)
 
 
 def _shown(node: PortedNode) -> dict[str, str] | None:
     return as_text(node.metadata) or None
 
 
-def _rivers_hint(hint: Any) -> type | None:
+def _rivers_hint(hint: object) -> type | None:
     return None if hint is Any else cast("type | None", hint)

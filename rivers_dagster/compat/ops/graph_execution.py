@@ -12,7 +12,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.execution.context import AssetContext, Slice
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice
 from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks, ported_hooks
 from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_output
 from rivers_dagster.compat.execution.retries import retried
@@ -256,7 +256,7 @@ class GraphRun:
         if is_default or hint is Nothing or step.outputs[output.name] is self._asset_slot:
             value = deepcopy(output.value)
         else:
-            own = Slice(key, None, [context.partition_key] if context.has_partition_key else [])
+            own = AssetSlice(key, None, [context.partition_key] if context.has_partition_key else [])
             details = out.metadata or {}, hint, context.run.run_id, key
             written = OpOutputContext(
                 own, output.name, *details, mapping_key=output.mapping_key, step=context

@@ -11,7 +11,7 @@ from typing import Any, get_args, get_origin
 
 import rivers as rs
 
-from rivers_dagster.compat.execution.context import AssetContext, KeyRange, Slice
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, KeyRange
 from rivers_dagster.compat.execution.type_checks import ValueType
 from rivers_dagster.compat.resources.definitions import Resource, ResourceContext
 from rivers_dagster.compat.utilities import get_logger
@@ -37,7 +37,7 @@ def _typing_type(hint: object) -> object:
 
 @dataclass
 class IOContext:
-    stored: Slice
+    stored: AssetSlice
     name: str
     definition_metadata: Mapping[str, Any]
     type_hint: Any = Any
@@ -110,7 +110,7 @@ class IOContext:
     get_identifier = get_asset_identifier
 
     @property
-    def _step(self) -> Slice:
+    def _step(self) -> AssetSlice:
         return self.stored
 
 
@@ -154,14 +154,14 @@ class UpstreamOutput(OutputContext):
 @dataclass
 class InputContext(IOContext):
     upstream_output: OutputContext | None = None
-    reader: Slice | None = None
+    reader: AssetSlice | None = None
     """The partitions of the asset that loads the value."""
 
     def add_input_metadata(self, metadata: Mapping[str, Any], description: str | None = None) -> None:
         self.log.info("%s: %s", description or f"Loaded {self.asset_key}", as_text(metadata))
 
     @property
-    def _step(self) -> Slice:
+    def _step(self) -> AssetSlice:
         return self.reader or self.stored
 
 

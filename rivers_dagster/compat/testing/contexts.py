@@ -10,7 +10,7 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.nodes import PortedNode
-from rivers_dagster.compat.execution.context import AssetContext, RunView, Slice
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, RunView
 from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext
 from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources
@@ -44,10 +44,10 @@ class DirectAssetContext(_Closing, AssetContext):
     def bind(self, nodes: Sequence[PortedNode], op_name: str) -> None:
         """Called with the asset that the context is given to."""
         self.nodes, self.op_name, self.selected = nodes, op_name, [node.key for node in nodes]
-        self.own = Slice(nodes[0].key, nodes[0].partitions, self.own.keys)
+        self.own = AssetSlice(nodes[0].key, nodes[0].partitions, self.own.keys)
         edges = (edge for node in nodes for edge in node.deps)
         self.inputs = {
-            edge.parameter: Slice(edge.key, None, self.own.keys) for edge in edges if edge.parameter
+            edge.parameter: AssetSlice(edge.key, None, self.own.keys) for edge in edges if edge.parameter
         }
         self.added_metadata = {}
 
@@ -71,7 +71,7 @@ def build_asset_context(
     context = DirectAssetContext(
         rs.AssetExecutionContext("asset", run_id=_RUN_ID),
         [PortedNode("asset")],
-        Slice("asset", None, [] if partition_key is None else [partition_key]),
+        AssetSlice("asset", None, [] if partition_key is None else [partition_key]),
         {},
         RunView(_RUN_ID, "__ASSET_JOB", run_tags or {}, {}),
         cast(Host, instance or Instance()),
@@ -163,9 +163,13 @@ def build_init_resource_context(
     return ResourceContext(config or {}, ContextResources(resources or {}))
 
 
-def _stored(asset_key: object, partition_key: str | None, partitions: AnyPartitions | None = None) -> Slice:
+def _stored(
+    asset_key: object, partition_key: str | None, partitions: AnyPartitions | None = None
+) -> AssetSlice:
     key = asset_keys.key(asset_key) if asset_key else ""
-    return Slice(key, describe(partitions) if partitions else None, [partition_key] if partition_key else [])
+    return AssetSlice(
+        key, describe(partitions) if partitions else None, [partition_key] if partition_key else []
+    )
 
 
 def build_output_context(

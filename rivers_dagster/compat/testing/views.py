@@ -12,9 +12,9 @@ from rivers_dagster.compat.definitions.bundle import Bundle, lazy
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.definition_view import DefinitionView, resource_parameters
-from rivers_dagster.compat.definitions.loading import Placed
-from rivers_dagster.compat.definitions.nodes import Declared, function_of
-from rivers_dagster.compat.definitions.repository import Project, parts_of, read_placed
+from rivers_dagster.compat.definitions.loading import LoadedAsset
+from rivers_dagster.compat.definitions.nodes import PortedAsset, function_of
+from rivers_dagster.compat.definitions.repository import PortedProject, parts_of, read_placed
 from rivers_dagster.compat.ops.definitions import Op
 from rivers_dagster.compat.ops.graphs import is_composing
 from rivers_dagster.compat.ops.jobs import OpJob
@@ -62,8 +62,8 @@ def _op(name: str, function: Any) -> SimpleNamespace:
 
 class _AssetView(_View):
     @cached_property
-    def _declared(self) -> Declared:
-        asset = self._definition.asset if isinstance(self._definition, Placed) else self._definition
+    def _declared(self) -> PortedAsset:
+        asset = self._definition.asset if isinstance(self._definition, LoadedAsset) else self._definition
         keys = self._home.resources if self._home else resource_parameters(function_of(asset))
         return read_placed(self._definition, keys)
 
@@ -209,8 +209,8 @@ class _DefinitionsView(_View):
         return listed if name == "resources" else view(listed, self._bundle)
 
     @cached_property
-    def _project(self) -> Project:
-        project = Project(self._bundle)
+    def _project(self) -> PortedProject:
+        project = PortedProject(self._bundle)
         project.resolve()
         return project
 
@@ -284,7 +284,7 @@ class _DefinitionsView(_View):
 def view(definition: Any, home: Bundle | None = None) -> Any:
     """A definition, or a list or dictionary of them, as a test saw it in Dagster. All else stays as it is."""
     match definition:
-        case rs.Asset() | Placed(asset=rs.Asset()):
+        case rs.Asset() | LoadedAsset(asset=rs.Asset()):
             return _AssetView(definition, home)
         case Check():
             return _CheckView(definition)

@@ -3,7 +3,7 @@
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers import port
 from rivers_dagster.compat import Bundle
-from rivers_dagster.compat.definitions.repository import Project
+from rivers_dagster.compat.definitions.repository import PortedProject
 
 
 def test_a_loaders_condition_reaches_bridged_assets(pair):
@@ -45,7 +45,7 @@ def test_a_loaders_condition_replaces_an_assets_own(pair):
     )
     before, after = project.before.load(), project.after.load()
     assert list(before.loaded[0].automation_conditions_by_key.values()) == [before.eager]
-    assert Project(Bundle(assets=after.loaded)).nodes["a"].condition == after.eager.tree
+    assert PortedProject(Bundle(assets=after.loaded)).nodes["a"].condition == after.eager.tree
 
 
 def test_a_function_that_a_components_yaml_names_is_left(tmp_path):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rivers_dagster import compat
-from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.integrations.duckdb_pandas import DuckDBPandasIOManager
 from rivers_dagster.host.partitions.definitions import describe
 
@@ -204,7 +204,7 @@ def test_empty_frames_and_keys_with_quotes(twins):
 
 def write(asset, partitions, keys, frame, column="day"):
     manager = DuckDBPandasIOManager(database="data.duckdb").create_io_manager(compat.ResourceContext())
-    stored = Slice(asset, partitions and describe(partitions), keys)
+    stored = AssetSlice(asset, partitions and describe(partitions), keys)
     manager.handle_output(compat.OutputContext(stored, "result", {"partition_expr": column}), frame)
 
 
@@ -260,7 +260,7 @@ def test_a_reader_in_the_same_process_never_sees_a_table_half_replaced():
     def step(number):
         if number % 2 == 0:
             write("t", None, (), pd.DataFrame({"n": [1]}))
-        return len(manager.load_input(compat.InputContext(Slice("t", None), "t", {})))
+        return len(manager.load_input(compat.InputContext(AssetSlice("t", None), "t", {})))
 
     step(0)
     with ThreadPoolExecutor(4) as pool:

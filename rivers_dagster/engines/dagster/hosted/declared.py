@@ -7,8 +7,8 @@ from typing import Any
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.hosted.executors import Execution, execution
-from rivers_dagster.engines.dagster.hosted.jobs import Part
+from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings, execution
+from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
 
 
@@ -18,7 +18,7 @@ class DeclaredJob:
     assets: frozenset[dg.AssetKey]
     checks: frozenset[dg.AssetCheckKey]
     tags: Mapping[str, str]
-    execution: Execution | None
+    execution: ExecutorSettings | None
     """None if the job leaves that to the definitions."""
     description: str | None
     ops: dg.JobDefinition | None = None
@@ -54,7 +54,7 @@ def targeted_keys(triggers: Iterable[Any]) -> Iterator[dg.AssetKey]:
             yield from () if target.assets_defs else getattr(selection, "selected_keys", ())
 
 
-def _execution(defs: dg.Definitions, executor: object, config: object) -> Execution | None:
+def _execution(defs: dg.Definitions, executor: object, config: object) -> ExecutorSettings | None:
     config = config.to_config_dict() if isinstance(config, dg.RunConfig) else config
     given = config if isinstance(config, Mapping) else {}
     return execution(executor or defs.executor, given) if executor or given.get("execution") else None
@@ -64,7 +64,7 @@ def _execution(defs: dg.Definitions, executor: object, config: object) -> Execut
 class CheckGroup:
     """Checks that are not part of their assets' own op, and can only run together."""
 
-    part: Part
+    part: DefinitionSubset
     targets: frozenset[str]
     reads: frozenset[str]
     """The targets, and the other assets that the checks wait for."""
@@ -85,7 +85,7 @@ def check_groups(repository: dg.RepositoryDefinition) -> dict[str, list[CheckGro
             targets = frozenset(spec.asset_key.to_user_string() for spec in together)
             others = {dep.asset_key for spec in together for dep in spec.additional_deps}
             others |= set() if definition.can_subset else set(definition.keys_by_input_name.values())
-            part = Part(definition, checks=frozenset(spec.key for spec in together))
+            part = DefinitionSubset(definition, checks=frozenset(spec.key for spec in together))
             group = CheckGroup(part, targets, targets | {key.to_user_string() for key in others})
             for key in group.reads:
                 found[key].append(group)

@@ -15,7 +15,7 @@ from dagster._core.log_manager import LOG_RECORD_EVENT_ATTR, LOG_RECORD_METADATA
 from dagster_shared.error import SerializableErrorInfo
 
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
-from rivers_dagster.engines.dagster.hosted.jobs import QUIET, Setting
+from rivers_dagster.engines.dagster.hosted.jobs import QUIET, JobSettings
 from rivers_dagster.engines.dagster.hosted.upstream import show_real_outputs
 from rivers_dagster.engines.dagster.hosted.values import encodable
 from rivers_dagster.engines.importing import is_user_file
@@ -33,7 +33,7 @@ for _handler in log_handlers():
 
 
 @dataclass
-class Outcome:
+class ExecutionResult:
     events: list[dg.EventLogRecord] = field(default_factory=list)
     checks: list[Any] = field(default_factory=list)
     failures: list[StepFailure] = field(default_factory=list)
@@ -91,19 +91,19 @@ def _failure(step_key: str, error: SerializableErrorInfo) -> StepFailure:
 
 def execute(
     job: dg.JobDefinition,
-    setting: Setting,
+    setting: JobSettings,
     repository: dg.RepositoryDefinition,
     instance: HostedInstance,
     run: dg.DagsterRun,
     log: Log,
     attempts: Mapping[str, int] | None = None,
-) -> Outcome:
+) -> ExecutionResult:
     """`attempts` says how often each op has been tried in other processes."""
     instance.handlers = [_Relay(log)]
     run_config = _narrowed(run.run_config, job, setting)
     known = KnownExecutionState(previous_retry_attempts=attempts)
     runnable = _Job(job, repository)
-    outcome = Outcome(instance.history.emitted)
+    outcome = ExecutionResult(instance.history.emitted)
 
     def maker(key: dg.AssetKey) -> dg.AssetsDefinition | None:
         node, history = repository.asset_graph.get(key), instance.history
@@ -130,7 +130,7 @@ def execute(
     return outcome
 
 
-def _narrowed(run_config: Mapping[str, Any], job: dg.JobDefinition, setting: Setting) -> dict[str, Any]:
+def _narrowed(run_config: Mapping[str, Any], job: dg.JobDefinition, setting: JobSettings) -> dict[str, Any]:
     """A run's config is for all of its steps, and Dagster refuses what this job does not hold."""
     known = {"ops": job.graph.node_dict, "resources": job.resource_defs, "loggers": setting.loggers}
     given = {part: run_config.get(part) or {} for part in known}

@@ -12,7 +12,7 @@ _EITHER = "multi_or_in_process_executor"
 
 
 @dataclass(frozen=True)
-class Execution:
+class ExecutorSettings:
     workers: int | None = None
     """1 for the in-process executor, and None if the machine decides."""
     tag_limits: tuple[TagLimit, ...] = ()
@@ -20,20 +20,20 @@ class Execution:
     """The executor's name, if it is not one of Dagster's local ones."""
 
 
-def execution(executor: object, run_config: Mapping[str, Any]) -> Execution:
+def execution(executor: object, run_config: Mapping[str, Any]) -> ExecutorSettings:
     executor = executor or dg.multi_or_in_process_executor
     name = getattr(executor, "name", type(executor).__name__)
     if not isinstance(executor, dg.ExecutorDefinition) or name not in ("in_process", "multiprocess", _EITHER):
-        return Execution(foreign=name)
+        return ExecutorSettings(foreign=name)
     given = (run_config.get("execution") or {}).get("config") or {}
     resolved: Any = executor.apply_config_mapping({"config": given})
     options = resolved.value["config"] if resolved.success else {}
     if name == "in_process" or "in_process" in options:
-        return Execution(1)
+        return ExecutorSettings(1)
     options = (options.get("multiprocess") or {}) if name == _EITHER else options
     limit = options.get("max_concurrent")
     workers = limit if isinstance(limit, int) and limit > 0 else None
-    return Execution(workers, tuple(map(_tag_limit, options.get("tag_concurrency_limits") or ())))
+    return ExecutorSettings(workers, tuple(map(_tag_limit, options.get("tag_concurrency_limits") or ())))
 
 
 def _tag_limit(entry: Mapping[str, Any]) -> TagLimit:

@@ -30,7 +30,7 @@ def _quiet(context: dg.InitLoggerContext) -> logging.Logger:
 
 
 @dataclass(frozen=True)
-class Part:
+class DefinitionSubset:
     """Some of the assets and checks of one definition."""
 
     definition: dg.AssetsDefinition
@@ -45,7 +45,7 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class JobSettings:
     """What a step takes from the job that it runs in."""
 
     name: str
@@ -79,24 +79,24 @@ class Setting:
         return requested
 
 
-class JobMaker:
+class JobFactory:
     def __init__(self, repository: dg.RepositoryDefinition, loggers: Mapping[str, Any] | None) -> None:
         self.repository = repository
         self.graph = repository.asset_graph
-        self.default = Setting(ASSET_JOB, repository.get_top_level_resources(), loggers or {})
+        self.default = JobSettings(ASSET_JOB, repository.get_top_level_resources(), loggers or {})
         self.setting = lru_cache(maxsize=None)(self._setting)
         self.spec = lru_cache(maxsize=None)(self._spec)
         # A job is reused for the partitions of a step. One that is kept longer only burdens the collector.
         self.asset_job = lru_cache(maxsize=16)(self._asset_job)
         self.op_job = lru_cache(maxsize=256)(self._op_job)
 
-    def _setting(self, name: str | None) -> Setting:
+    def _setting(self, name: str | None) -> JobSettings:
         if name is None or not self.repository.has_job(name):
-            return Setting(name, self.default.resources, self.default.loggers) if name else self.default
+            return JobSettings(name, self.default.resources, self.default.loggers) if name else self.default
         job = self.repository.get_job(name)
-        return Setting(name, job.resource_defs, job.loggers, job)
+        return JobSettings(name, job.resource_defs, job.loggers, job)
 
-    def _asset_job(self, parts: tuple[Part, ...], setting: Setting) -> dg.JobDefinition:
+    def _asset_job(self, parts: tuple[DefinitionSubset, ...], setting: JobSettings) -> dg.JobDefinition:
         definitions = [part.subset() for part in parts]
         named = {
             key
@@ -141,7 +141,7 @@ class JobMaker:
         manager = owner.get_io_manager_key_for_asset_key(key)
         return spec.merge_attributes(metadata={SYSTEM_METADATA_KEY_IO_MANAGER_KEY: manager})
 
-    def _op_job(self, setting: Setting) -> dg.JobDefinition:
+    def _op_job(self, setting: JobSettings) -> dg.JobDefinition:
         """The job without its executor, and taking the run config that its own mapping gives."""
         job = setting.job
         assert job is not None
