@@ -14,6 +14,7 @@ demo: $(VENV)/.has-base
 	@# The example's cadence is wrong on purpose, so status 1 is the right answer.
 	$(BIN)/rivers-dagster audit examples/omicidx --scenario examples/omicidx/scenario.toml \
 		--html build/demo/audit.html; test $$? -eq 1
+	$(BIN)/python examples/run_under_daemon.py build/demo/omicidx
 
 test: $(VENV)/.has-sdks
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
