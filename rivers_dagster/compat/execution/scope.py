@@ -100,7 +100,7 @@ class StepScope:
                     run.tags.get("dagster/root_run_id"),
                 ),
                 self._host,
-                ContextResources({key: opening.by_key(key) for key in sorted(resource_keys)}),
+                ContextResources(opening.by_keys(resource_keys)),
                 pool,
                 attempt,
                 config,

@@ -202,7 +202,7 @@ class GraphRun:
         run = self.context.run
         with self.pool.opening(run.run_id, run.run_config.get("resources")) as opening:
             own = {
-                "resources": ContextResources({key: opening.by_key(key) for key in sorted(keys)}),
+                "resources": ContextResources(opening.by_keys(keys)),
                 "retry_number": attempt,
                 "config": step.config,
                 "op_config": schema_values(step.config),

@@ -86,7 +86,7 @@ class ProjectResources:
     ) -> Iterator[dict[str, Any]]:
         """Set up these resources and those that they need. `configs` is a run config's `resources`."""
         with self.opening(run_id, configs) as opening:
-            yield {key: opening.by_key(key) for key in sorted(keys)}
+            yield opening.by_keys(keys)
 
     @contextmanager
     def opening(
@@ -112,6 +112,25 @@ class ResourceScope:
             config = self.configs.get(key, {}).get("config")
             self.opened[key] = self._set_up(self.pool.definitions[key], config)
         return self.opened[key]
+
+    def by_keys(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Sets them up in Dagster's order: those that need no other first, and by key within a level."""
+        keys, levels = list(keys), dict[str, int]()
+
+        def level(key: str) -> int:
+            if key not in levels:
+                definition = self.pool.definitions.get(key)
+                needed = (
+                    definition.required_resource_keys if isinstance(definition, ResourceDefinition) else ()
+                )
+                levels[key] = 1 + max(map(level, needed or ()), default=0)
+            return levels[key]
+
+        for key in keys:
+            level(key)
+        for key in sorted(levels, key=lambda key: (levels[key], key)):
+            self.by_key(key)
+        return {key: self.opened[key] for key in keys}
 
     def _set_up(self, definition: object, config: Any) -> object:
         if isinstance(definition, PartialResource):

@@ -64,7 +64,7 @@ class Outcome:
         self.materialized.append(name)
         if shown := {entry: plain(value) for entry, value in metadata.items() if entry.startswith("m_")}:
             self.metadata[name] = shown
-        stored = Path("storage", key, *(partition or "").split("|"))
+        stored = Path("storage", key, *(partition or "").lstrip("/").split("|"))
         if stored.is_file():
             self.values[name] = plain(pickle.loads(stored.read_bytes()))
 

@@ -11,7 +11,9 @@ sensor = dg.AutomationConditionSensorDefinition(
     default_status=dg.DefaultSensorStatus.RUNNING,
     run_tags={"team": "books"},
 )
-XFAIL = {"ported": "migrate still takes conditions on checks for unsupported."}
+
+
+BRIDGED = ("journal", "adds_up")
 
 
 @dg.asset

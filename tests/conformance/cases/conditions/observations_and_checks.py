@@ -11,12 +11,10 @@ sensor = dg.AutomationConditionSensorDefinition(
     default_status=dg.DefaultSensorStatus.RUNNING,
 )
 NOW = "2026-01-05T00:59"
-HOURLY = Condition.cron_tick_passed("0 * * * *")
 BRIDGED = ["feed"]
-XFAIL = {"ported": "migrate does not yet port the condition of a check."}
 
 
-@dg.observable_source_asset(automation_condition=HOURLY)
+@dg.observable_source_asset(automation_condition=dg.AutomationCondition.cron_tick_passed("0 * * * *"))
 def feed() -> dg.DataVersion:
     record("feed")
     return dg.DataVersion("unchanged")
