@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.config import over_defaults
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import key_texts, partition_tags
@@ -75,11 +76,13 @@ class Host:
         self.conditions: Conditions | None = None
         self.check_config: Callable[[Host, StoredRunRequest], None] = lambda host, request: None
         """Raises if the ported steps of the request cannot run with its config."""
+        self.switches = Switches()
         self.settings = RunSettings()
         self.run_queue: rs.RunQueueConfig | None = None
         self.launcher: Launcher | None = None
         """Set in the daemon's process, as is `gate`."""
         self.gate: Gate | None = None
+        self.daemon_start = 0.0
         self.pools: Mapping[str, Collection[str]] = {}
         """Of each asset that has any, by its name in rivers."""
         self.limited_pools: Collection[str] = ()

@@ -72,6 +72,12 @@ class Automation:
         mixed = selected if None in partitions_of(self.catalog, selected) else ()
         self._has_stages = {key for key in mixed if nodes[key].partitions}.union(*self._staged.values())
 
+    def trigger_names(self) -> list[str]:
+        triggers = (*self.schedules, *self.sensors, *self.condition_sensors)
+        return [
+            each.schedule_name if isinstance(each, partitioned_schedule) else each.name for each in triggers
+        ]
+
     def _any_asset(self) -> list[str]:
         """rivers wants an asset even for a job or a sensor that has none."""
         return [min(self.catalog.nodes.keys() - self.actionless, default=ANY_JOB)]

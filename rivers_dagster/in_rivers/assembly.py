@@ -127,6 +127,7 @@ class Assembly:
         if fixed := sorted(options.keys() & {"assets", "jobs", "resources", "schedules", "sensors"}):
             raise RiversDagsterError(f"`{fixed[0]}` come from the Dagster definitions. Change them there.")
         automation = self._automation(separator)
+        automation.host.switches = self.switches
         conditions = Conditions(
             self.graph,
             automation,
@@ -209,4 +210,3 @@ class Assembly:
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]
         )
-        yield from differences.freshness_policies(self.project.repository)

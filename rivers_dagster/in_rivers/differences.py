@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
-import dagster as dg
 
 from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.errors import some
@@ -14,7 +13,6 @@ OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
 SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of Dagster's.")
-FRESHNESS = Rule("freshness-policy", Severity.WARNING, "rivers evaluates no freshness policy.")
 
 
 class DiffersOnRivers(UserWarning):
@@ -43,13 +41,4 @@ def executors(chosen: Sequence[ExecutorSettings]) -> Iterator[Finding]:
         yield OTHER_EXECUTOR.finding(
             f"Steps will run on this machine, not on the executor {some(others)}. "
             "Pass `default_executor` to choose a rivers one."
-        )
-
-
-def freshness_policies(repository: dg.RepositoryDefinition) -> Iterator[Finding]:
-    nodes = repository.asset_graph.asset_nodes
-    if names := sorted(node.key.to_user_string() for node in nodes if node.freshness_policy):
-        yield FRESHNESS.finding(
-            f"Nothing will say when {some(names)} miss their freshness policy. "
-            "Run a freshness check on a schedule instead."
         )

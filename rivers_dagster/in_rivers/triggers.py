@@ -1,5 +1,6 @@
 """Dagster's schedules and sensors as rivers' own."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count
@@ -21,20 +22,23 @@ def schedules(ticker: Ticker, described: Schedule, taken: set[str]) -> Iterator[
     """rivers has one cron for each schedule, so a second one makes `<name>_2`, or the next free name."""
     source = ticker.repository.get_schedule_def(described.name)
 
-    def evaluate(earlier: tuple[str, ...], context: TickContext) -> SensorResult:
+    def evaluate(index: int, context: TickContext) -> SensorResult:
         assert context.scheduled_execution_time
         moment = int(context.scheduled_execution_time.timestamp())
-        if any(
-            timetable(cron, described.timezone, Engine.DAGSTER).latest(moment) == moment for cron in earlier
-        ):
+        crons = [timetable(cron, described.timezone, Engine.DAGSTER) for cron in described.crons]
+        if any(cron.latest(moment) == moment for cron in crons[:index]):
             return SensorResult(skip_reason="Another cron of this schedule has the same tick")
+        if context.is_made_up and any((cron.latest(time.time()) or 0) > moment for cron in crons):
+            return SensorResult(skip_reason="Of this schedule's missed ticks, only the latest is made up")
         return ticker.schedule(source, context)
 
     numbered = (f"{described.name}_{number}" for number in count(2))
     names = chain([described.name], (name for name in numbered if name not in taken))
     for index, (cron, name) in enumerate(zip(described.crons, names, strict=False)):
+        tick = Tick(evaluate, evaluate=partial(evaluate, index))
+        tick.part_of = described.name
         yield rs.Schedule(
-            Tick(evaluate, evaluate=partial(evaluate, described.crons[:index])),
+            tick,
             name=name,
             cron_schedule=rivers_cron(cron),
             job_name=described.job,

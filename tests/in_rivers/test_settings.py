@@ -3,13 +3,11 @@
 import os
 import time
 from collections import Counter
-from datetime import timedelta
 
 import dagster as dg
 import pytest
 
 from rivers_dagster import RiversDagsterError, from_dagster
-from rivers_dagster.in_rivers import DiffersOnRivers
 from tests.in_rivers.support import key, on_rivers, resolved, wait_for
 
 SERIAL = [{"in_process": {}}, {"multiprocess": {"max_concurrent": 1}}]
@@ -56,20 +54,6 @@ def test_pools_hold_jobs_of_ops_and_the_older_tag(dagster_home):
     for run, pool in ((repo.materialize(["tagged"]), "old"), (repo.get_job("load").execute(), "new")):
         assert repo.storage.get_pool_info(pool).slot_limit == 2
         assert "StepSlotClaimed" in {each.event_type for each in repo.storage.get_events_for_run(run.run_id)}
-
-
-@pytest.mark.parametrize(
-    ("parts", "message"),
-    [
-        (
-            {"assets": [dg.AssetSpec("x", freshness_policy=dg.FreshnessPolicy.time_window(timedelta(1)))]},
-            "x miss their freshness policy",
-        ),
-    ],
-)
-def test_a_setting_that_rivers_lacks_is_named(parts, message):
-    with pytest.warns(DiffersOnRivers, match=message):
-        from_dagster(dg.Definitions(**{"assets": pids} | parts))
 
 
 def test_a_second_cron_takes_no_other_schedules_name():

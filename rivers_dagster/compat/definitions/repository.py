@@ -70,8 +70,8 @@ def repository(
         project.resources.open,
         separator=separator,
     )
-    switches = Switches(start, stop)
-    switches.require_known([*project.nodes, *(each.name for each in automation.condition_sensors)])
+    switches = automation.host.switches = Switches(start, stop)
+    switches.require_known([*project.nodes, *automation.trigger_names()])
     graph = with_sensors(project.graph(), automation.condition_sensors, automation.catalog)
     planned = Conditions(graph, automation, Choices(conditions, replacements, switches), is_ported=True)
     steps = PortedSteps(project.declared, project.store(), project.rivers_resources.keys(), automation)

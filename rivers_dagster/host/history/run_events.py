@@ -105,7 +105,11 @@ def _step_events(
 ) -> Iterator[tuple[int, DagsterEvent]]:
     """rivers has these events for each asset, and Dagster for each step."""
     job = host.run(record.run_id).job_name or ASSET_JOB
-    steps = (event for event in events if event.asset_key and event.event_type.startswith("Step"))
+    steps = (
+        event
+        for event in events
+        if event.asset_key in host.catalog.nodes and event.event_type.startswith("Step")
+    )
     times = {
         (event.event_type, failures.step_key(host, event.asset_key or "")): event.timestamp for event in steps
     }

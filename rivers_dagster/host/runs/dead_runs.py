@@ -138,7 +138,7 @@ class DeadRuns:
         if run.node_names and all(steps.get(key) == "StepSuccess" for key in run.node_names):
             host.repository.materialize([], run_id_override=run.run_id)  # only the status was not written
             return
-        cut_short = [key for key, last in steps.items() if last == "StepStart"]
+        cut_short = [key for key in run.node_names if steps.get(key) == "StepStart"]
         unfinished = [key for key in run.node_names if steps.get(key) != "StepSuccess"]
         failures.save_run_error(host, run.run_id, PROCESS_GONE)
         fail_run(host, run, cut_short or unfinished[:1], PROCESS_GONE)

@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import rivers as rs
 
+from rivers_dagster.errors import some
 from rivers_dagster.host.history.runs import save_checkpoint
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs import failures, positional_requests
 from rivers_dagster.host.runs.admission import Gate
 from rivers_dagster.host.runs.dead_runs import DeadRuns
+from rivers_dagster.host.runs.freshness import FreshnessWatch
 from rivers_dagster.host.runs.owners import claim_of, this_process
 from rivers_dagster.host.runs.retries import retry_request, will_retry
 from rivers_dagster.host.runs.settings import pool_limits_key
@@ -45,17 +47,21 @@ class Monitor:
         self.outbox.recover()
         self._request_carriers_again()
         self.live = {trigger: LiveTrigger(trigger, self.outbox) for trigger in host.triggers.values()}
+        self._freshness = FreshnessWatch(host)
         self._next_scan = self._hour = 0.0
         self._timed_out: set[str] = set()
-        host.launcher, host.gate = self.outbox.launcher, Gate(host)
+        host.launcher, host.gate, host.daemon_start = self.outbox.launcher, Gate(host), started
 
     def tick(self, log: logging.Logger) -> str:
         said = []
         for line in self._work():
             log.warning("%s", line)
             said.append(line)
+        said += (line for live in self.live.values() for line in live.unseen_ticks())
         if waiting := len(self.outbox.launcher.waiting):
             said.append(f"Requested runs that wait for a free slot: {waiting}.")
+        if stale := self._freshness.failing:
+            said.append(f"Assets that fail their freshness policy: {some(stale)}.")
         return "\n".join(said) or "Nothing to do."
 
     def _work(self) -> Iterator[str]:
@@ -74,6 +80,7 @@ class Monitor:
             save_checkpoint(self._host)
             self._hour = hour
         yield from self._retry()
+        yield from self._freshness.changes()
 
     def _restore_pool_limits(self) -> None:
         """Each process that loads the repository resets those that `carry-state` brought."""

@@ -18,6 +18,7 @@ from rivers_dagster.cron.dialects import parse
 from rivers_dagster.cron.ticks import Timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, some
+from rivers_dagster.host.automation.switches import stored_switch
 from rivers_dagster.host.runs import positional_requests
 from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.selection import Selection
@@ -53,17 +54,19 @@ class LiveTrigger:
         self._rivers_keeps_time = False
         """The sensor's last tick was rivers' own, so rivers' next one is on time."""
         self._next_due: float | None = None
+        host = trigger.host
+        self._is_on = trigger.is_on(stored_switch(host.storage, host.location, trigger.dagster_name))
         with trigger.ticking:
             stored = self._store.load()
             state = self._started(stored or _earlier_state(self._store, use_run_keys=True))
-            if state != stored and (stored or trigger.is_running):
+            if state != stored and (stored or self._is_on):
                 self._store.save(state)
         self._plan(state)
 
     def _started(self, state: TriggerState) -> TriggerState:
         """A schedule makes up no tick from the time when it was stopped, or had another cron."""
         declared, now = self.trigger.declared, time.time()
-        if not self.trigger.is_running:
+        if not self._is_on:
             return replace(state, started=None, last_tick=state.last_tick if self._is_sensor else None)
         state = replace(state, started=state.started or state.last_tick or now)
         if isinstance(declared, rs.Sensor):
@@ -88,7 +91,7 @@ class LiveTrigger:
 
     def _plan(self, state: TriggerState) -> None:
         declared, now = self.trigger.declared, time.time()
-        if not self.trigger.is_running:
+        if not self._is_on:
             self._next_due = None
         elif isinstance(declared, rs.Sensor):
             last, interval = state.last_tick, sensor_interval(declared.name, declared.minimum_interval)
@@ -100,7 +103,7 @@ class LiveTrigger:
     def is_overdue(self) -> bool:
         if self._rivers_keeps_time or self._next_due is None or self.trigger.ticking.locked():
             return False
-        return time.time() > self._next_due + _GRACE_SECONDS
+        return time.time() > self._next_due + _GRACE_SECONDS * self.trigger.is_on()
 
     def _is_due(self) -> bool:
         return self._next_due is not None and time.time() >= self._next_due
@@ -114,10 +117,20 @@ class LiveTrigger:
             report.cursor = (self._store.load() or TriggerState()).cursor if self._is_sensor else None
         if report.has_failed:
             raise RiversDagsterError("\n".join(report.lines))
-        if not report.lines:
+        if not self._is_on:
+            name = self.trigger.dagster_name
+            report.lines.append(f"It was switched off in Dagster. To start it, pass start=[{name!r}].")
+        elif not report.lines:
             due = datetime.fromtimestamp(self._next_due or 0).astimezone().isoformat(" ", "seconds")
             report.lines.append(f"The next tick is not due until {due}.")
         return report
+
+    def unseen_ticks(self) -> list[str]:
+        """Those of a trigger that only a stored switch has started, so that rivers never ticks it."""
+        if self.trigger.is_on() or not self._report.lines or self.trigger.ticking.locked():
+            return []
+        report, self._report = self._report, TickReport()
+        return [f"{self.trigger.name}: {line}" for line in report.lines]
 
     def tick_overdue(self) -> None:
         log = logging.getLogger(f"rivers_dagster.{self.trigger.kind}.{self.trigger.name}")

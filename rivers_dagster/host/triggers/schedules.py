@@ -71,6 +71,10 @@ class partitioned_schedule:
     partitions_def: AnyPartitions | None = None
     """Needed for a plain `rs.Job`, which does not show its assets."""
 
+    @property
+    def schedule_name(self) -> str:
+        return self.name or f"{self.job.name}_schedule"
+
     def schedule(self, partitions: Partitions | None) -> rs.Schedule:
         partitions = describe(self.partitions_def) if self.partitions_def else partitions
         windows = time_dimension(partitions)
@@ -88,7 +92,7 @@ class partitioned_schedule:
 
         return rs.Schedule(
             Tick(requests),
-            name=self.name or f"{self.job.name}_schedule",
+            name=self.schedule_name,
             cron_schedule=rivers_cron(cron),
             job_name=self.job.name,
             default_status=self.default_status,

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.resources import on_context
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
-from rivers_dagster.host.triggers.requests import RunRequest, SensorResult
+from rivers_dagster.host.triggers.requests import PartitionChange, RunRequest, SensorResult
 
 OpenResources = Callable[[list[str]], AbstractContextManager[Mapping[str, Any]]]
 TickFunction = Callable[..., object]
@@ -79,6 +80,12 @@ class TickContext:
     def is_preview(self) -> bool:
         return self.instance.is_preview
 
+    @property
+    def is_made_up(self) -> bool:
+        """Whether this is a schedule's tick that was due before the daemon started."""
+        scheduled, started = self.scheduled_execution_time, self.instance.daemon_start
+        return not self.is_preview and scheduled is not None and scheduled.timestamp() < started
+
     def update_cursor(self, cursor: str | None) -> None:
         self.cursor = cursor
 
@@ -115,6 +122,8 @@ class Tick:
         self.function, self.watches = function, watches
         self.jobs: Sequence[AssetJob | rs.Job] = ()
         """Those that its requests choose among."""
+        self.part_of: str | None = None
+        """For a further cron of a Dagster schedule, that schedule's name."""
         self.selection = None if selection is None else Selection.of(selection)
         self.evaluate = evaluate or (lambda context: call(function, context))
 
@@ -152,9 +161,18 @@ def call(function: TickFunction, context: TickContext, *extra: object) -> Sensor
     if len(items) > 1 and any(isinstance(item, rs.SkipReason | SensorResult) for item in items):
         raise RiversDagsterError(f"{context.name} gave a SkipReason or a SensorResult, and more beside it.")
     result = merge(items)
+    _require_consistent(context.name, result.dynamic_partitions_requests or ())
     if result.cursor and context.cursor != cursor:
         raise RiversDagsterError(f"{context.name} set its cursor both in its result and by update_cursor.")
     return result
+
+
+def _require_consistent(trigger: str, changes: Sequence[PartitionChange]) -> None:
+    named = Counter(
+        (change.partitions_def_name, key) for change in changes for key in set(change.partition_keys)
+    )
+    for name, key in (pair for pair, count in named.items() if count > 1):
+        raise RiversDagsterError(f"{trigger} has more than one request to add or delete {key!r} of {name!r}.")
 
 
 def _is_positional(parameter: inspect.Parameter) -> bool:

@@ -50,9 +50,19 @@ class Trigger:
         return "sensor" if isinstance(self.declared, rs.Sensor) else "schedule"
 
     @property
-    def is_running(self) -> bool:
+    def dagster_name(self) -> str:
+        return self.tick.part_of or self.name
+
+    def is_on(self, stored_switch: bool | None = None) -> bool:
+        """`start` and `stop` overrule the switch that `carry-state` stored, and that the default status."""
         running = rs.SensorStatus.Running if self.kind == "sensor" else rs.ScheduleStatus.Running
-        return self.declared.default_status == running
+        by_default = self.declared.default_status == running
+        conditions = self.host.conditions.sensors if self.host.conditions else ()
+        if any(each.declared.name == self.name for each in conditions):  # it follows the switches itself
+            return by_default
+        return self.host.switches.is_on(
+            self.dagster_name, by_default if stored_switch is None else stored_switch
+        )
 
     def evaluate(
         self,
@@ -98,7 +108,7 @@ class Trigger:
         )
 
     def _tags(self, scheduled: datetime | None) -> dict[str, str]:
-        tags = {f"dagster/{self.kind}_name": self.name}
+        tags = {f"dagster/{self.kind}_name": self.dagster_name}
         if scheduled:
             tags[".dagster/scheduled_execution_time"] = scheduled.astimezone(UTC).isoformat()
         return tags | (self.declared.tags or {}) if self.kind == "schedule" else tags

@@ -191,7 +191,7 @@ def test_freshness_policies_are_reported_and_definitions_can_be_rebuilt(pair):
         defs = dg.Definitions.merge(rebuilt(watched))
     """)
     assert project.bridged == {"b"}
-    assert len(findings(project.migration, "not-enforced")) == 2
+    assert len(findings(project.migration, "not-enforced")) == 1
     assert project.assert_same()[1] == [["a"], ["b"]]
 
 

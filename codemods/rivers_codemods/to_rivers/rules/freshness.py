@@ -8,9 +8,8 @@ from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Freshness policies",
-    "A policy gives an asset a status in Dagster's UI, which rivers does not have. An "
-    "asset's own becomes metadata, and a call that only sets policies is dropped. Both are "
-    "reported.",
+    "An asset's own policy is kept in its metadata, and the daemon watches it. A call that only sets "
+    "policies is dropped, and reported.",
     """
     from datetime import timedelta
 
@@ -38,7 +37,7 @@ def port_legacy_policy(site: Site) -> None:
     site.arguments("maximum_lag_minutes cron_schedule cron_schedule_timezone")
     port_methods(site, site.whole)
     message = (
-        "rivers does not watch the freshness of assets. If an AutoMaterializePolicy started runs to meet "
+        "Nothing watches a legacy freshness policy. If an AutoMaterializePolicy started runs to meet "
         "this policy, add a cron to the asset's condition."
     )
     site.report(NOT_ENFORCED, message)
@@ -69,7 +68,7 @@ def drop_idle_call(project: DagsterProject, call: ast.Call, given: ast.expr) -> 
             CODE_LINKS.finding("This call only added links to Dagster's UI, and is dropped.", at)
         )
     else:
-        message = "rivers does not watch the freshness of assets, so this call, which sets it, is dropped."
+        message = "This call is dropped. To have a freshness policy watched, give it to each asset itself."
         unit.findings.append(NOT_ENFORCED.finding(message, at))
     lines = module.offset(call.lineno), module.offset((call.end_lineno or 0) + 1)
     is_last = statement is getattr(project.index.parent(statement or call), "body", [statement])[-1]

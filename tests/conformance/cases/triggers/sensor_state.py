@@ -104,7 +104,6 @@ sensors = [
     once("bad_deleted", asks("old", files.build_delete_request(["old"]))),
     once("bad_both", asks("old", files.build_add_request(["x"]), files.build_delete_request(["x"]))),
 ]
-XFAIL = {"ported": "A result that Dagster refuses is launched."}
 defs = dg.Definitions(
     assets=[loaded, parsed, listing],
     sensors=sensors,

@@ -32,12 +32,8 @@ def report_settings(site: Site, arguments: Mapping[str, ast.expr]) -> None:
             "rivers does not act on op_tags. For a concurrency key use pool=, and for Kubernetes compute=."
         )
         site.report(NOT_ENFORCED, message, arguments["op_tags"])
-    if "freshness_policy" in arguments:
-        site.report(
-            NOT_ENFORCED, "rivers does not watch the freshness of assets.", arguments["freshness_policy"]
-        )
     if "pool" in arguments:
-        message = "Dagster kept this pool's limit in its instance. Give it to the repository as pool_limits=."
+        message = "If this pool has a limit of its own in Dagster, run carry-state, or give pool_limits=."
         site.report(POOL_LIMIT, message, arguments["pool"])
 
 
