@@ -62,6 +62,10 @@ class Daemon:
                 log.write(line)
         self.up.set()
 
+    def wait_for_ticks(self, *sensors):
+        storage = rs.Storage.connect(self.endpoint)
+        wait_for(lambda: all(map(storage.get_ticks, sensors)), "the first ticks")
+
     def kill(self):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
@@ -120,9 +124,7 @@ def crash(kills, seed):
     """Returns how much work was wanted, and the partitions of the backfills."""
     chance, count, backfilled = random.Random(seed), 0, []
     first = Daemon()  # conditions and failure sensors count from their first tick
-    storage = rs.Storage.connect(first.endpoint)
-    wait_for(lambda: all(storage.get_ticks(name) for name in ("alert", "automation")), "the first ticks")
-    del storage
+    first.wait_for_ticks("alert", "automation")
     first.kill()
     for number in range(kills):
         backfill = [f"d{len(backfilled) + each}" for each in range(2)] if number % 5 == 0 else []
@@ -191,7 +193,7 @@ def main():
         return serve(options.serve)
     os.chdir(folder := tempfile.mkdtemp(prefix="crash-run-"))
     sys.path.insert(0, folder)
-    os.environ |= {"DAGSTER_HOME": folder, "PYTHONPATH": str(ROOT), "TMPDIR": folder}
+    os.environ |= {"DAGSTER_HOME": folder, "PYTHONPATH": str(ROOT), "RUST_LOG": "warn", "TMPDIR": folder}
     set_up(options.route)
     count, backfilled = crash(options.kills, options.seed)
     daemon = Daemon()

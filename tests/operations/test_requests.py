@@ -3,6 +3,7 @@
 import json
 import time
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 import rivers as rs
@@ -182,7 +183,7 @@ def test_a_pool_can_limit_whole_runs_and_waiting_requests_count_as_queued():
     with daemon(repo):
         wait_for(lambda: len(seen.done) == 3 and is_idle(repo))
     runs = sorted(repo.storage.get_runs(), key=lambda run: run.start_time)
-    assert all(one.end_time <= later.start_time for one, later in zip(runs, runs[1:], strict=False))
+    assert all(one.end_time <= later.start_time for one, later in pairwise(runs))
     assert any(waiting and count for waiting, count in queued)
 
 
