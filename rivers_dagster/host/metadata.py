@@ -125,7 +125,7 @@ def static_metadata(entries: Mapping[str, object] | None, **more: Any) -> dict[s
     """A definition's metadata as text. IO managers and contexts still get the values as they were written."""
     written = _Noted(entries or {}, more)
     shown = as_text(written)
-    is_plain = shown == written and _NOTES.isdisjoint(written.own)
+    is_plain = all(type(value) is str for value in written.values()) and _NOTES.isdisjoint(written.own)
     return shown if is_plain else {**shown, METADATA_KEY: _WRITTEN.token(written)}
 
 
