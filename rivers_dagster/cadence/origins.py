@@ -25,6 +25,8 @@ class Origins:
     values: dict[Site, set[Condition]] = field(default_factory=dict)
     classes: dict[Site, str] = field(default_factory=dict)
     """The dotted name of the class whose methods build such a value."""
+    class_names: set[Site] = field(default_factory=set)
+    """Expressions whose value was such a class, as `dg.AutomationCondition` or an alias of it is."""
     combined: set[Site] = field(default_factory=set)
     """Expressions whose value also went into another condition."""
     imported: set[Path] = field(default_factory=set)

@@ -132,6 +132,8 @@ class _Watcher:
     def seen(self, value: Any, number: int) -> Any:
         """What stands in for `value` from here on: a copy, if it is a condition, that knows its route."""
         kind = type(value)
+        if issubclass(kind, type) and _class_of(value) and value.__module__.startswith(tuple(Engine)):
+            self.origins.class_names.add(self.sites[number][0])
         if kind not in self.classes:
             self.classes[kind] = _class_of(kind)
         if not (name := self.classes[kind]):

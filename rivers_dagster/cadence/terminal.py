@@ -133,7 +133,7 @@ def _lane(study: Study, key: str, clock: Clock) -> list[str]:
         {each % DAY * _CELLS // DAY for each in clock.wall(marks)} for marks in (slots, requested)
     )
     strip = "".join(".|o@"[(cell in slot_cells) + 2 * (cell in run_cells)] for cell in range(_CELLS))
-    intended = "follows" if study.follows(key) else ""
+    intended = "follows" if study.follows(key) and study.heeded(key) else ""
     if pace:
         intended = _brief(slots, zone) + _RARE.get(round(pace.period / WEEK), "")
     return [intended, _brief(requested, zone) or "none", f"{len(requested):>4,}", strip]

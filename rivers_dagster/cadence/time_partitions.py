@@ -36,10 +36,8 @@ class TimeDimension(NamedTuple):
     @property
     def defined(self) -> int:
         """The partitions that exist at the end of the simulation, and those that will."""
-        listed = self.windows.listed
-        coming = 0 if self.definition.end else (listed & -listed) - 1 & self.windows.every
         box = {name: each.listed for name, each in self.space.dimensions.items()}
-        return self.space.fill({**box, self.name: listed | coming})
+        return self.space.fill({**box, self.name: self.windows.defined})
 
 
 def time_dimension_of(study: Study, key: str) -> TimeDimension | None:

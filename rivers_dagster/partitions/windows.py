@@ -90,6 +90,11 @@ class Windows(Space):
             starts += ticks.between(self._edges[0] - 1, self._edges[-1])
         return sum({self._starting(start, start + 1) for start in starts})
 
+    @property
+    def defined(self) -> int:
+        """The windows that exist or will."""
+        return self._between(0, self._count_by_end) & self._included
+
     def refresh(self, now: float) -> None:
         passed = bisect_right(self._edges, now)
         self.listed = self._between(0, self._count_at(now, self._windows.end_offset)) & self._included

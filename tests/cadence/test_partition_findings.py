@@ -222,6 +222,7 @@ def test_a_cron_that_is_slower_than_its_partitions_skips_some_for_good(partition
         pair(DAYS, WEEKS),
         pair(DAYS, MONTHS, D.on_missing()),
         pair(HOURS, DAYS),
+        pair(replace(DAYS, exclusions=("0 0 * * 0", "0 0 * * 6")), WEEKS),
         pair(DAYS, replace(DAYS, end_offset=-2), D.on_missing()),
         pair(replace(DAYS, end_offset=-2), replace(DAYS, end_offset=-2)),
         pair(DAYS, DAYS, mapping=PartitionMapping(MappingKind.TIME_WINDOW, start_offset=-6)),
@@ -229,7 +230,33 @@ def test_a_cron_that_is_slower_than_its_partitions_skips_some_for_good(partition
         pair(None, DAYS, parents=D.on_cron(at(3))),
         pair(DAYS, DAYS, D.eager().replace(D.in_latest_time_window(), D.in_latest_time_window(timedelta(3)))),
     ],
-    ids=["weeks", "months", "days", "lags", "both lag", "rolling", "today so far", "lookup", "lookback"],
+    ids=[
+        "weeks",
+        "months",
+        "days",
+        "weekdays",
+        "lags",
+        "both lag",
+        "rolling",
+        "today so far",
+        "lookup",
+        "lookback",
+    ],
 )
 def test_partitions_that_fit_are_healthy(target):
     assert audit(target, scenario()) == []
+
+
+def test_on_cron_never_sees_an_update_of_a_partition_that_was_built_before_its_slot():
+    target = pair(HOURS, DAYS, D.on_cron(at(1)), parents=D.on_cron("10 * * * *"))
+
+    (finding,) = audit(target, scenario())
+
+    assert finding.rule == "never-fires" and "Later updates are of newer partitions" in finding.message
+    fixed(target, scenario())
+
+
+def test_asking_for_missing_partitions_during_their_backfill_is_an_overlap():
+    target = graph("dagster", asset("a", "", D.missing(), partitions=HOURS))
+
+    assert found(audit(target, scenario(days=0.1, history="cold", takes="5m"))) == [("run-overlap", "a")]

@@ -64,6 +64,7 @@ def test_a_finding_across_locations_is_fixed_in_its_own_file(workspace):
 
     assert (json.loads(result.stdout)["fixed"], result.exit_code) == (["report"], 0)
     assert simulate(folder).times("report") == ["04:00"]
+    assert '    C.cron_tick_passed("0 4 * * *")\n' in (folder / "finance/definitions.py").read_text()
 
 
 @pytest.mark.parametrize("declared", ["", 'orders = dg.AssetSpec("orders")'], ids=["named", "declared"])

@@ -111,10 +111,15 @@ def _with_own_cron(text: str, node: ast.expr, old: Condition, engine: Engine) ->
     return (first, *(piece for after in rest for piece in ("(", *arguments, ")", after)))
 
 
-def write(edits: Edits, index: Index, rewrite: Rewrite, class_name: str) -> None:
+def write(edits: Edits, index: Index, rewrite: Rewrite, class_name: str, origins: Origins) -> None:
     module, node = edits.module, rewrite.node
+    # The class is written as the expression already has it, which may be through an alias.
+    names = (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
+    alias = next(
+        (each for each in names if site_of(module.path, each) in origins.class_names), None
+    )
     operands = [
-        [named for piece in operand for named in _with_imports(piece, module, class_name)]
+        [named for piece in operand for named in _with_imports(piece, module, class_name, alias)]
         for operand in rewrite.operands
     ]
     if isinstance(node, ast.Constant) or (len(operands) == 1 and not _comments(module, node)):
@@ -148,7 +153,9 @@ def _comments(module: Module, node: ast.expr) -> list[str]:
     return [token.string for token in tokens if token.type == tokenize.COMMENT]
 
 
-def _with_imports(piece: str | ast.AST, module: Module, class_name: str) -> Iterator[Piece]:
+def _with_imports(
+    piece: str | ast.AST, module: Module, class_name: str, alias: ast.expr | None
+) -> Iterator[Piece]:
     if not isinstance(piece, str):
         yield piece
         return
@@ -161,7 +168,10 @@ def _with_imports(piece: str | ast.AST, module: Module, class_name: str) -> Iter
         if match[1] or match[2]:
             yield piece[position : match.start()]
             name = own if match[1] == "Condition" else match[1] or match[2]
-            yield from _spelled("datetime" if match[2] else package, name, module)
+            if alias and match[1] == "Condition":
+                yield alias
+            else:
+                yield from _spelled("datetime" if match[2] else package, name, module)
             position = match.end()
     yield piece[position:]
 

@@ -109,7 +109,7 @@ class _Planner:
             rewrite = wanted.pop() if len(wanted) == 1 and is_private else None
             if rewrite:
                 edits = self.edits_of(node)
-                write(edits, self.index, rewrite, self.origins.classes[site])
+                write(edits, self.index, rewrite, self.origins.classes[site], self.origins)
                 self.condition_places |= dict.fromkeys(self.users[site], (site.path, edits.splices[-1].span))
             self.settled[site] = rewrite is not None
         return self.settled[site]

@@ -7,6 +7,7 @@ from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.staleness import stranded
 from rivers_dagster.cadence.study import Study
+from rivers_dagster.cadence.time_partitions import time_dimension_of
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.conditions import Op, RiversCondition
 from rivers_dagster.engine import Engine
@@ -84,6 +85,11 @@ def _blocked_by_itself(study: Study, key: str, what: str) -> Problem:
         cause = "Its condition asks that some parent has updated, and it has no parent to look at."
         return Problem(RULE, key, (what, cause), lambda: [_without(study, key, Op.ANY_DEPS)])
     cause = "The parts of its condition are never true on the same tick."
+    if time_dimension_of(study, key) and (awaited := study.awaited(key)):
+        cause = (
+            f"It waits for {listed(awaited)} to update, after the slot, a partition that it reads. "
+            "Later updates are of newer partitions."
+        )
     return Problem(RULE, key, (what, cause), lambda: [remedies.gates(study, key)], _EXPLAIN)
 
 

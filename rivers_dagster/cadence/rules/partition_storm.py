@@ -26,6 +26,9 @@ def check(study: Study, key: str) -> Problem | None:
     runs = [run for run in study.timeline.runs(key) if run.cause is Cause.CONDITION]
     storms = [run for run in runs if _is_whole_history(study, key, run)]
     # Filling an empty asset once is a backfill. Doing it again, or to a full one, is not.
+    if study.is_cold(key):
+        # Asking again while the first backfill runs is `run-overlap`.
+        storms = [run for run in storms if run is storms[0] or run.requested > storms[0].finished]
     if len(storms) <= study.is_cold(key):
         return None
     last = storms[-1]
