@@ -157,5 +157,5 @@ def test_the_ported_example_has_the_same_findings_and_the_same_fix(example):
     assert CliRunner().invoke(app, ["migrate", ".", "--write"]).exit_code == 0
 
     assert findings(run("audit", "--format", "json")) == original
-    requests = json.loads(run("audit", "--fix", "--format", "json").stdout)["requests"]["rivers"]
+    requests = json.loads(run("audit", "--fix", "--format", "json").stdout)["requests"]["dagster"]
     assert [set(each) for each in clocks(requests)] == [{"03:00"}, {"04:00"}, {"05:00"}]

@@ -115,9 +115,7 @@ def write(edits: Edits, index: Index, rewrite: Rewrite, class_name: str, origins
     module, node = edits.module, rewrite.node
     # The class is written as the expression already has it, which may be through an alias.
     names = (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
-    alias = next(
-        (each for each in names if site_of(module.path, each) in origins.class_names), None
-    )
+    alias = next((each for each in names if site_of(module.path, each) in origins.class_names), None)
     operands = [
         [named for piece in operand for named in _with_imports(piece, module, class_name, alias)]
         for operand in rewrite.operands
