@@ -177,8 +177,9 @@ class OnRivers(Engine):
         outcome.failed += failed - made
 
     def _is_asset(self, run, event):
-        """A job of ops, or of checks alone, runs an asset that Dagster does not have."""
-        return event.asset_key not in (run.job_name, f"{run.job_name}_checks")
+        """A job of ops or of checks alone, and a failed `asset:check`, are steps but no Dagster assets."""
+        name = event.asset_key or ""
+        return ":" not in name and name not in (run.job_name, f"{run.job_name}_checks")
 
     def _partition_keys(self, event):
         if event.partition_key is None or (definition := self._partitions(event.asset_key)) is None:
