@@ -16,7 +16,7 @@ _KIND_TAG = "dagster/kind/"
 
 
 class Described(Protocol):
-    """What selections, jobs and triggers need to know of an asset."""
+    """The attributes of an asset that selections, jobs and triggers read."""
 
     @property
     def deps(self) -> Sequence[Any]:
@@ -44,6 +44,8 @@ class Described(Protocol):
 
 @dataclass(frozen=True)
 class Catalog:
+    """A repository's assets by key, with their edges in both directions."""
+
     nodes: Mapping[str, Described]
     observed: Collection[str] = ()
     """Sources that a job can run, though a selection takes them only when asked to."""
@@ -90,7 +92,7 @@ class Selection:
     resolve: Callable[[Catalog], Keys]
     named: Keys | None = None
     """Set if the selection is just these keys."""
-    spelling: tuple[str, tuple[Any, ...], dict[str, Any]] | None = None
+    spelling: tuple[str, tuple[object, ...], dict[str, object]] | None = None
     """The call that made it, which the bridge repeats for code that is still Dagster's."""
     given: tuple[object, ...] = ()
     """What it was made from, if that was an asset or a list."""

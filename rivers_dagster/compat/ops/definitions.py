@@ -20,7 +20,7 @@ from rivers_dagster.host.config import Config, schema_model
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.steps.errors import FinalFailure
 
-NO_DEFAULT: Any = inspect.Parameter.empty
+NO_DEFAULT: object = inspect.Parameter.empty
 
 
 class Nothing:
@@ -29,18 +29,18 @@ class Nothing:
 
 @dataclass(frozen=True)
 class OpIn:
-    dagster_type: Any = None
+    dagster_type: object = None
     description: str | None = None
-    default_value: Any = NO_DEFAULT
+    default_value: object = NO_DEFAULT
 
 
 @dataclass(frozen=True)
 class OpOut:
-    dagster_type: Any = None
+    dagster_type: object = None
     description: str | None = None
     is_required: bool = True
     io_manager_key: str | None = None
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
 
 
 class DynamicOut(OpOut):
@@ -52,7 +52,7 @@ class DynamicOutput:
     value: Any
     mapping_key: str
     output_name: str = "result"
-    metadata: Mapping[str, Any] | None = None
+    metadata: Mapping[str, object] | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.mapping_key, str) and re.fullmatch(r"\w+", self.mapping_key, re.ASCII)):
@@ -78,22 +78,22 @@ class OpContext(AssetContext):
     def get_mapping_key(self) -> str | None:
         return self.mapping_key
 
-    def add_output_metadata(self, metadata: Mapping[str, Any], output_name: str | None = None) -> None:
+    def add_output_metadata(self, metadata: Mapping[str, object], output_name: str | None = None) -> None:
         self.added_metadata.setdefault(output_name or "", {}).update(typed_metadata(metadata))
 
 
 @dataclass(frozen=True)
 class Op:
-    function: Callable[..., Any]
+    function: Callable[..., object]
     _: KW_ONLY
     name: str
     description: str | None = None
     ins: Mapping[str, OpIn] = field(default_factory=dict)
     out: OpOut | Mapping[str, OpOut] | None = None
-    config_schema: Mapping[str, Any] | None = None
+    config_schema: Mapping[str, object] | None = None
     required_resource_keys: Collection[str] = ()
     retry_policy: rs.RetryPolicy | None = None
-    tags: Mapping[str, Any] | None = None
+    tags: Mapping[str, object] | None = None
     code_version: str | None = None
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
@@ -141,11 +141,11 @@ class Op:
             if one.name != "config" or not self._takes_config
         }
 
-    def input_type(self, name: str) -> Any:
+    def input_type(self, name: str) -> object:
         return self.ins.get(name, OpIn()).dagster_type or hints_of(self.function).get(name, Any)
 
     def run(
-        self, context: OpContext, inputs: Mapping[str, Any], resources: Mapping[str, Any]
+        self, context: OpContext, inputs: Mapping[str, object], resources: Mapping[str, object]
     ) -> Iterator[OpOutput]:
         """Each output as the function gives it."""
         for name, value in inputs.items():
@@ -174,7 +174,7 @@ class Op:
                     raise FinalFailure(f"{self.name} did not produce the output {name!r}")
                 yield OpOutput(name, None, {})
 
-    def output_type(self, name: str) -> Any:
+    def output_type(self, name: str) -> object:
         if isinstance(out := self.outputs[name], DynamicOut):
             return out.dagster_type or Any
         hint = hints_of(self.function).get("return", Any)
@@ -192,7 +192,7 @@ class Op:
             else:
                 raise FinalFailure(f"{self.name} yielded {item!r:.80}, which is not an Output")
 
-    def _returned(self, returned: Any) -> Iterator[OpOutput]:
+    def _returned(self, returned: object) -> Iterator[OpOutput]:
         if len(self.outputs) == 1:
             returned = (returned,)
         elif returned is None:
@@ -214,8 +214,8 @@ def _output(name: str, item: object) -> OpOutput:
     return OpOutput(name, item, {})
 
 
-def op(function: Callable[..., Any] | None = None, /, *, name: str | None = None, **options: Any) -> Any:
-    def decorate(function: Callable[..., Any]) -> Op:
+def op(function: Callable[..., object] | None = None, /, *, name: str | None = None, **options: Any) -> Any:
+    def decorate(function: Callable[..., object]) -> Op:
         given = {option: value for option, value in options.items() if value is not None}
         return Op(function, name=name or function.__name__, **given)
 

@@ -34,17 +34,17 @@ def graph_model(graph: Graph) -> type[BaseModel] | None:
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What a run says about one op or graph."""
+class NodeConfig:
+    """The config of one op or graph in a run."""
 
     entry: Mapping[str, Any] = field(default_factory=dict)
     """Its part of the run config."""
     launched: BaseModel | None = None
 
-    def of(self, name: str) -> "Settings":
+    def of(self, name: str) -> "NodeConfig":
         fields = type(self.launched).model_fields if self.launched else {}
         launched = next((getattr(self.launched, key) for key in fields if fields[key].alias == name), None)
-        return Settings((self.entry.get("ops") or {}).get(name) or {}, launched)
+        return NodeConfig((self.entry.get("ops") or {}).get(name) or {}, launched)
 
     def config(self, model: type[BaseModel], step: str) -> BaseModel:
         try:
@@ -60,7 +60,7 @@ class Settings:
         return self.entry.get("inputs") or {}
 
 
-def loaded_input(written: Any, hint: Any) -> Any:
+def loaded_input(written: object, hint: object) -> object:
     """A value that a run config gives to an input which no op feeds."""
     if isinstance(written, list) and list in (hint, get_origin(hint)):
         return [loaded_input(one, (*get_args(hint), Any)[0]) for one in written]

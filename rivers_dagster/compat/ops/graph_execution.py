@@ -18,8 +18,8 @@ from rivers_dagster.compat.execution.output_capture import CapturedOutput, captu
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.ops.definitions import NO_DEFAULT, DynamicOut, Nothing, Op, OpContext, OpOutput
-from rivers_dagster.compat.ops.graph_config import Settings, loaded_input
-from rivers_dagster.compat.ops.graphs import Call, Graph, Source, Wire
+from rivers_dagster.compat.ops.graph_config import NodeConfig, loaded_input
+from rivers_dagster.compat.ops.graphs import Graph, NodeCall, OutputHandle, Source
 from rivers_dagster.compat.ops.stored_outputs import OpInputContext, OpOutputContext, Stored
 from rivers_dagster.compat.resources.io_managers import handle
 from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources, ResourceScope
@@ -74,7 +74,7 @@ class GraphRun:
     _steps: list[_Step] = field(default_factory=list)
     _asset_slot: _Slot | None = None
 
-    def run(self, graph: Graph, settings: Settings, inputs: Mapping[str, Any]) -> rs.Output | None:
+    def run(self, graph: Graph, settings: NodeConfig, inputs: Mapping[str, object]) -> rs.Output | None:
         """The graph's value, unless it has none or that was skipped.
 
         No op starts if config or a resource is missing. When one fails, those that do not need it still run.
@@ -92,7 +92,7 @@ class GraphRun:
         self,
         graph: Graph,
         prefix: str,
-        settings: Settings,
+        settings: NodeConfig,
         inputs: Mapping[str, _Feed],
         hooks: Sequence[PortedHook],
     ) -> dict[str, _Slot]:
@@ -101,7 +101,7 @@ class GraphRun:
             value = loaded_input(written, self._input_type(graph, name))
             slots.setdefault((None, name), _Slot(rs.Output(value)))
 
-        def feed(wire: Wire) -> Any:
+        def feed(wire: OutputHandle) -> Any:
             slot = slots[wire.call, wire.name]
             return _Collected(slot) if wire.is_collected else slot
 
@@ -124,12 +124,12 @@ class GraphRun:
         """That of the first op which takes this input of the graph."""
         for call in graph.calls:
             for own, source in self._sources(call).items():
-                if source == Wire(None, name):
+                if source == OutputHandle(None, name):
                     part = call.part
                     return self._input_type(part, own) if isinstance(part, Graph) else part.input_type(own)
         return Any
 
-    def _sources(self, call: Call) -> dict[str, Source]:
+    def _sources(self, call: NodeCall) -> dict[str, Source]:
         names = call.part.inputs if isinstance(call.part, Graph) else self._input_names(call.part)
         return {**dict(zip(names, call.positional, strict=False)), **call.named}
 
@@ -138,7 +138,12 @@ class GraphRun:
         return list(dict.fromkeys([*written, *op.ins]))
 
     def _plan_op(
-        self, call: Call, key: str, settings: Settings, feeds: dict[str, _Feed], hooks: Sequence[PortedHook]
+        self,
+        call: NodeCall,
+        key: str,
+        settings: NodeConfig,
+        feeds: dict[str, _Feed],
+        hooks: Sequence[PortedHook],
     ) -> dict[str, _Slot]:
         op: Op = call.part
         parameters, names = op.parameters(), self._input_names(op)
@@ -217,7 +222,7 @@ class GraphRun:
         self,
         step: _Step,
         mapping_key: str | None,
-        inputs: Mapping[str, Any],
+        inputs: Mapping[str, object],
         values: dict[str, Any],
         number: int,
     ) -> Iterator[dict[str, Any]]:

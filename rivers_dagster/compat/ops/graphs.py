@@ -1,19 +1,21 @@
-"""What a graph's function says: which ops it calls, and which value goes where. No op runs here."""
+"""Composing a graph: its function is called to learn the ops and their dependencies. No op runs here."""
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
 
+Mapped = TypeVar("Mapped")
 
-class Part(Protocol):
+
+class NodeDefinition(Protocol):
     """An op or a graph."""
 
     @property
@@ -24,7 +26,7 @@ class Part(Protocol):
 
 
 @dataclass(frozen=True)
-class Wire:
+class OutputHandle:
     """Stands for a value while a graph's function runs."""
 
     call: str | None
@@ -32,29 +34,29 @@ class Wire:
     name: str
     is_collected: bool = False
 
-    def map(self, function: Callable[["Wire"], Any]) -> Any:
+    def map(self, function: Callable[["OutputHandle"], Mapped]) -> Mapped:
         """Of a dynamic output. Whatever takes it is run once for each of its values."""
         return function(self)
 
-    def collect(self) -> "Wire":
+    def collect(self) -> "OutputHandle":
         return replace(self, is_collected=True)
 
 
-class Wires(SimpleNamespace):
+class OutputHandles(SimpleNamespace):
     """The outputs of an op that has several, to be unpacked or read by name."""
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[OutputHandle]:
         return iter(vars(self).values())
 
-    def __getitem__(self, position: int) -> Any:
+    def __getitem__(self, position: int) -> OutputHandle:
         return list(self)[position]
 
 
-Source = Wire | list[Wire]
+Source = OutputHandle | list[OutputHandle]
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     name: str
     part: Any
     positional: Sequence[Source]
@@ -67,39 +69,41 @@ class Call:
 class Graph:
     name: str
     inputs: Sequence[str]
-    calls: Sequence[Call]
+    calls: Sequence[NodeCall]
     """Each after those whose values it takes."""
-    outputs: Mapping[str, Wire]
+    outputs: Mapping[str, OutputHandle]
 
 
 @dataclass
-class _Draft:
-    calls: list[Call] = field(default_factory=list)
+class _Composition:
+    calls: list[NodeCall] = field(default_factory=list)
     names: Counter[str] = field(default_factory=Counter)
 
 
-_DRAFT: ContextVar[_Draft | None] = ContextVar("draft", default=None)
+_COMPOSITION: ContextVar[_Composition | None] = ContextVar("composition", default=None)
 
 
 def is_composing() -> bool:
-    return _DRAFT.get() is not None
+    return _COMPOSITION.get() is not None
 
 
-def compose(function: Callable[..., Any], name: str) -> Graph:
+def compose(function: Callable[..., object], name: str) -> Graph:
     inputs = list(inspect.signature(function).parameters)
-    token = _DRAFT.set(draft := _Draft())
+    token = _COMPOSITION.set(composition := _Composition())
     try:
-        returned = function(**{one: Wire(None, one) for one in inputs})
+        returned = function(**{one: OutputHandle(None, one) for one in inputs})
     finally:
-        _DRAFT.reset(token)
-    return Graph(name, inputs, draft.calls, {"result": returned} if isinstance(returned, Wire) else {})
+        _COMPOSITION.reset(token)
+    return Graph(
+        name, inputs, composition.calls, {"result": returned} if isinstance(returned, OutputHandle) else {}
+    )
 
 
 @dataclass(frozen=True)
 class Invocation:
     """Calling it adds a call of `part` to the graph whose function is running."""
 
-    part: Part
+    part: NodeDefinition
     name: str | None = None
     hooks: Collection[rs.Hook] = ()
     retry_policy: rs.RetryPolicy | None = None
@@ -113,17 +117,19 @@ class Invocation:
     def with_retry_policy(self, retry_policy: rs.RetryPolicy) -> "Invocation":
         return replace(self, retry_policy=retry_policy)
 
-    def __call__(self, /, *positional: Source, **named: Source) -> Wire | Wires | None:
+    def __call__(self, /, *positional: Source, **named: Source) -> OutputHandle | OutputHandles | None:
         name = self.name or self.part.name
-        if (draft := _DRAFT.get()) is None:
+        if (composition := _COMPOSITION.get()) is None:
             raise RiversDagsterError(f"{name} can be called only in the function of a graph or a job.")
         for source in (*positional, *named.values()):
-            if not all(isinstance(one, Wire) for one in (source if isinstance(source, list) else [source])):
+            if not all(
+                isinstance(one, OutputHandle) for one in (source if isinstance(source, list) else [source])
+            ):
                 raise RiversDagsterError(
                     f"{name} is given {source!r:.80}. In a graph, an input must be another op's output."
                 )
-        draft.names[name] += 1
-        name = name if draft.names[name] == 1 else f"{name}_{draft.names[name]}"
-        draft.calls.append(Call(name, self.part, positional, named, self.hooks, self.retry_policy))
-        wires = Wires(**{output: Wire(name, output) for output in self.part.outputs})
+        composition.names[name] += 1
+        name = name if composition.names[name] == 1 else f"{name}_{composition.names[name]}"
+        composition.calls.append(NodeCall(name, self.part, positional, named, self.hooks, self.retry_policy))
+        wires = OutputHandles(**{output: OutputHandle(name, output) for output in self.part.outputs})
         return wires if len(self.part.outputs) > 1 else next(iter(wires), None)

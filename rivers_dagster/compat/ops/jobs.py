@@ -11,7 +11,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions.declarations import step
 from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.execution.hooks import ported_hooks
-from rivers_dagster.compat.ops.graph_config import Settings, graph_model
+from rivers_dagster.compat.ops.graph_config import NodeConfig, graph_model
 from rivers_dagster.compat.ops.graph_execution import GraphRun
 from rivers_dagster.compat.ops.graphs import Graph, Invocation, compose, is_composing
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
@@ -21,7 +21,11 @@ from rivers_dagster.host.selection import Catalog, Selection
 
 
 def graph(
-    function: Callable[..., Any] | None = None, /, *, name: str | None = None, description: str | None = None
+    function: Callable[..., object] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
 ) -> Any:
     """Goes on a function that calls ops. The result is for another graph, `rs.Asset` or `.to_job()`."""
     if function is None:
@@ -33,9 +37,9 @@ def graph(
         if is_composing():
             return Invocation(composed)(*arguments, **inputs)
         (context,) = arguments
-        entry = Settings(context.run.run_config).of(context.op_name).entry
+        entry = NodeConfig(context.run.run_config).of(context.op_name).entry
         return GraphRun(context, context.pool, hooks=context.hooks, is_asset=True).run(
-            composed, Settings(entry, context.config), inputs
+            composed, NodeConfig(entry, context.config), inputs
         )
 
     signature = inspect.signature(function)
@@ -63,9 +67,9 @@ class OpJob(AssetJob):
 
     asset: Any = None
     rebuild: Callable[..., "OpJob"] | None = None
-    resources: Mapping[str, Any] = field(default_factory=dict)
+    resources: Mapping[str, object] = field(default_factory=dict)
 
-    def with_resources(self, resources: Mapping[str, Any]) -> "OpJob":
+    def with_resources(self, resources: Mapping[str, object]) -> "OpJob":
         """With these in the place of its own `resource_defs` of the same keys."""
         return (
             self.rebuild(resource_defs={**self.resources, **resources})
@@ -77,7 +81,7 @@ class OpJob(AssetJob):
         return JobPlan((self.asset.name,), self.tags, self.config)
 
 
-def op_job(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def op_job(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
     if function is None:
         return partial(op_job, **options)
     return _job(compose(function, function.__name__), **{"description": function.__doc__, **options})
@@ -87,19 +91,19 @@ def _job(
     composed: Graph,
     name: str | None = None,
     description: str | None = None,
-    resource_defs: Mapping[str, Any] | None = None,
-    config: Mapping[str, Any] | None = None,
-    tags: Mapping[str, Any] | None = None,
+    resource_defs: Mapping[str, object] | None = None,
+    config: Mapping[str, object] | None = None,
+    tags: Mapping[str, object] | None = None,
     *,
-    run_tags: Mapping[str, Any] | None = None,
-    hooks: Collection[Any] | None = None,
+    run_tags: Mapping[str, object] | None = None,
+    hooks: Collection[rs.Hook] | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
-    metadata: Mapping[str, Any] | None = None,
+    metadata: Mapping[str, object] | None = None,
 ) -> OpJob:
     def run(context: AssetContext) -> rs.Materialization:
         pool = ProjectResources({**context.pool.definitions, **(resource_defs or {})})
         ops = GraphRun(context, pool, op_retry_policy, ported_hooks(hooks))
-        ops.run(composed, Settings(context.run.run_config, context.config), {})
+        ops.run(composed, NodeConfig(context.run.run_config, context.config), {})
         return rs.Materialization(metadata=ops.metadata)
 
     run.__doc__ = description

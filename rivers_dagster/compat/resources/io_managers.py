@@ -40,7 +40,7 @@ class IOContext:
     stored: AssetSlice
     name: str
     definition_metadata: Mapping[str, Any]
-    type_hint: Any = Any
+    type_hint: object = Any
     step: Any = field(default=None, kw_only=True)
     """The context of the step that stores or loads the value."""
     has_asset_key = True
@@ -126,7 +126,7 @@ class OutputContext(IOContext):
     def step_key(self) -> str | None:
         return self.op_name
 
-    def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
+    def add_output_metadata(self, metadata: Mapping[str, object]) -> None:
         self.added_metadata |= typed_metadata(metadata)
 
 
@@ -157,7 +157,7 @@ class InputContext(IOContext):
     reader: AssetSlice | None = None
     """The partitions of the asset that loads the value."""
 
-    def add_input_metadata(self, metadata: Mapping[str, Any], description: str | None = None) -> None:
+    def add_input_metadata(self, metadata: Mapping[str, object], description: str | None = None) -> None:
         self.log.info("%s: %s", description or f"Loaded {self.asset_key}", as_text(metadata))
 
     @property
@@ -185,7 +185,7 @@ class IOManagerFactory(Resource):
         return self.create_io_manager(context)
 
 
-def handle(manager: Any, context: Any, value: Any) -> None:
+def handle(manager: Any, context: Any, value: object) -> None:
     """Have a manager store a value. It may return or yield metadata, and a generator must be run."""
     returned = manager.handle_output(context, value)
     for metadata in returned if inspect.isgenerator(returned) else [returned]:

@@ -23,45 +23,45 @@ from rivers_dagster.host.partitions.definitions import MultiPartitionKey
 
 
 class PathIOManager(IOManager):
-    """A subclass says how to write and read one file. `base_path` is a `Path` or a `UPath`."""
+    """A subclass says how to write and read one file. `base_path` may be a `UPath` too."""
 
     extension: str | None = None
 
-    def __init__(self, base_path: Any = None) -> None:
+    def __init__(self, base_path: Path | None = None) -> None:
         self._base_path = base_path or Path()
 
     @abstractmethod
-    def dump_to_path(self, context: OutputContext, obj: Any, path: Any) -> None: ...
+    def dump_to_path(self, context: OutputContext, obj: Any, path: Path) -> None: ...
 
     @abstractmethod
-    def load_from_path(self, context: InputContext, path: Any) -> Any: ...
+    def load_from_path(self, context: InputContext, path: Path) -> Any: ...
 
-    def get_metadata(self, context: OutputContext, obj: Any) -> Mapping[str, Any]:
+    def get_metadata(self, context: OutputContext, obj: Any) -> Mapping[str, object]:
         return {}
 
-    def make_directory(self, path: Any) -> None:
+    def make_directory(self, path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
 
-    def path_exists(self, path: Any) -> bool:
-        return bool(path.exists())
+    def path_exists(self, path: Path) -> bool:
+        return path.exists()
 
-    def unlink(self, path: Any) -> None:
+    def unlink(self, path: Path) -> None:
         path.unlink()
 
     def has_output(self, context: OutputContext) -> bool:
         return self.path_exists(self._get_path(context))
 
-    def get_asset_relative_path(self, context: IOContext) -> Any:
+    def get_asset_relative_path(self, context: IOContext) -> PurePosixPath:
         return PurePosixPath(*context.asset_key.path)
 
-    def get_op_output_relative_path(self, context: IOContext) -> Any:
+    def get_op_output_relative_path(self, context: IOContext) -> PurePosixPath:
         """For an op that is still Dagster's."""
         return PurePosixPath(*context.get_identifier())
 
-    def get_path_for_partition(self, context: IOContext, path: Any, partition: str) -> Any:
+    def get_path_for_partition(self, context: IOContext, path: Path, partition: str) -> Path:
         return self.make_safe_partition_path(path, partition)
 
-    def make_safe_partition_path(self, base_path: Any, partition: str) -> Any:
+    def make_safe_partition_path(self, base_path: Path, partition: str) -> Path:
         return base_path / (f"%2F{partition[1:]}" if partition.startswith("/") else partition)
 
     def handle_output(self, context: OutputContext, obj: Any) -> None:
@@ -88,7 +88,7 @@ class PathIOManager(IOManager):
             return next(iter(values.values()))
         return {key: value for key, value in values.items() if value is not None}
 
-    def _load_partition(self, context: InputContext, key: str, path: Any) -> Any:
+    def _load_partition(self, context: InputContext, key: str, path: Path) -> Any:
         may_be_missing = (context.definition_metadata or {}).get("allow_missing_partitions")
         with suppress(*[FileNotFoundError] * bool(may_be_missing)):
             try:
@@ -102,14 +102,14 @@ class PathIOManager(IOManager):
 
     # Subclasses written for Dagster call and override the rest.
 
-    def _load_single_input(self, path: Any, context: InputContext) -> Any:
+    def _load_single_input(self, path: Path, context: InputContext) -> Any:
         return self.load_from_path(context=context, path=path)
 
-    def _handle_transition_to_partitioned_asset(self, context: OutputContext, path: Any) -> None:
+    def _handle_transition_to_partitioned_asset(self, context: OutputContext, path: Path) -> None:
         if path.is_file():  # the value from before the asset had partitions
             path.unlink()
 
-    def _get_paths_for_partitions(self, context: IOContext) -> dict[str, Any]:
+    def _get_paths_for_partitions(self, context: IOContext) -> dict[str, Path]:
         paths, folder = {}, self._get_path_without_extension(context)
         for key in context.asset_partition_keys:
             dimensions = getattr(key, "keys_by_dimension", {"": key})
@@ -117,21 +117,21 @@ class PathIOManager(IOManager):
             paths[key] = self._with_extension(self.get_path_for_partition(context, folder, partition))
         return paths
 
-    def _get_path(self, context: IOContext) -> Any:
+    def _get_path(self, context: IOContext) -> Path:
         return self._with_extension(self._get_path_without_extension(context))
 
-    def _get_path_without_extension(self, context: IOContext) -> Any:
+    def _get_path_without_extension(self, context: IOContext) -> Path:
         relative = self.get_asset_relative_path if context.has_asset_key else self.get_op_output_relative_path
         first, *rest = (path := relative(context)).parts
         parts = [f"%2F{rest[0]}", *rest[1:]] if path.is_absolute() else [first, *rest]
         return self._base_path.joinpath(*parts)
 
-    def _with_extension(self, path: Any) -> Any:
+    def _with_extension(self, path: Path) -> Path:
         return path.with_suffix(path.suffix + self.extension) if self.extension else path
 
 
 class PickleIOManager(PathIOManager):
-    def make_safe_partition_path(self, base_path: Any, partition: str) -> Any:
+    def make_safe_partition_path(self, base_path: Path, partition: str) -> Path:
         escaped = "/".join("%2E%2E" if part == ".." else part for part in partition.split("/"))
         return super().make_safe_partition_path(base_path, escaped)
 
