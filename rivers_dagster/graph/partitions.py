@@ -1,8 +1,12 @@
 """Partition sets, and the mappings between an asset's partitions and its dep's."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
+from typing import Protocol
+
+from rivers_dagster.conditions.tree import UserCode
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,3 +91,11 @@ class PartitionMapping:
     """For `MULTI_TO_SINGLE`."""
     dimensions: tuple[tuple[str, str, "PartitionMapping"], ...] = ()
     """For `MULTI`: (the dep's dimension, this asset's dimension, their mapping)."""
+    user_code: UserCode | None = field(default=None, compare=False)
+    """For `OPAQUE`: holds a `KeyMapping`, if the subclass can be called."""
+
+
+class KeyMapping(Protocol):
+    def upstream(self, keys: Sequence[str]) -> Iterable[str]: ...
+
+    def downstream(self, keys: Sequence[str]) -> Iterable[str]: ...

@@ -177,7 +177,7 @@ class Automation:
             copied = _copy(sensor, "minimum_interval")
             return rs.Sensor(tick, job_name=target.job_name, asset_selection=selection, **copied)
         plans = (self.host.jobs[job.name] for job in tick.jobs if job.name in self.host.jobs)
-        shown = self._shown(target.assets or (key for plan in plans for key in plan.assets))
+        shown = self._shown(target.assets or tick.shown or (key for plan in plans for key in plan.assets))
         trigger = self._trigger(sensor, tick)
         return rivers_sensor(trigger, self._monitor_of, target.job_name, None if target.job_name else shown)
 

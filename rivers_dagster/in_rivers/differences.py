@@ -7,7 +7,9 @@ from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
 
-JOB_CONDITION = Rule("job-condition", Severity.WARNING, "No condition on a job is evaluated.")
+UNEVALUATED = Rule(
+    "not-automated", Severity.WARNING, "A job's condition, or an observation interval, is not followed."
+)
 OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
@@ -30,9 +32,16 @@ def warn(findings: Iterable[Finding]) -> None:
         warnings.warn(DiffersOnRivers(finding), stacklevel=4)
 
 
-def job_conditions(jobs: Iterable[object]) -> Iterator[Finding]:
+def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> Iterator[Finding]:
+    nodes = repository.asset_graph.asset_nodes
+    if keys := sorted(node.key.to_user_string() for node in nodes if node.auto_observe_interval_minutes):
+        yield UNEVALUATED.finding(
+            f"auto_observe_interval_minutes will not observe {some(keys)}. Give each an automation_condition."
+        )
     if names := [getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None)]:
-        yield JOB_CONDITION.finding(f"The conditions of the jobs {some(sorted(names))} will not run.")
+        yield UNEVALUATED.finding(
+            f"The conditions of the jobs {some(sorted(names))} will not run. Put them on the assets."
+        )
 
 
 def executors(chosen: Sequence[ExecutorSettings]) -> Iterator[Finding]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from math import inf
+from typing import cast
 
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import DynamicKeys, MultiKeys, PartitionMapping, Partitions, StaticKeys, TimeWindows
-from rivers_dagster.partitions.links import Link, link
+from rivers_dagster.graph.partitions import KeyMapping
+from rivers_dagster.partitions.links import Link, link, link_by_user_code
 from rivers_dagster.partitions.spaces import Keys, Product, Space, check_growth
 from rivers_dagster.partitions.windows import Windows
 
@@ -19,7 +21,10 @@ class Catalog:
         dynamic: Mapping[str, Sequence[str]],
         is_live: bool = False,
     ) -> None:
-        """`dynamic` has every key that each dynamic definition will ever be given."""
+        """`dynamic` has every key that each dynamic definition will ever be given.
+
+        A live catalog may grow without limit, and calls the project's own mapping classes.
+        """
         self._engine, self._now, self._end, self._dynamic = engine, start, end, dynamic
         self._is_live = is_live
         self._spaces: dict[Partitions | None, Space] = {None: Space()}
@@ -55,6 +60,8 @@ class Catalog:
         return Product([(name, self.space(each)) for name, each in ordered])
 
     def link(self, mapping: PartitionMapping | None, own: Space, dep: Space) -> Link:
+        if self._is_live and mapping and mapping.user_code and mapping.user_code.instance:
+            return link_by_user_code(cast(KeyMapping, mapping.user_code.instance), own, dep)
         if (mapping, own, dep) not in self._links:
             self._links[mapping, own, dep] = link(mapping, own, dep, self._engine)
         return self._links[mapping, own, dep]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import MappingKind, PartitionMapping
 from rivers_dagster.graph.mappings import EVERY_PARTITION, SAME_PARTITION
+from rivers_dagster.graph.partitions import KeyMapping
 from rivers_dagster.partitions.spaces import Space, Unsupported, from_positions, positions
 from rivers_dagster.partitions.windows import Windows
 
@@ -55,6 +56,14 @@ def link(mapping: PartitionMapping | None, own: Space, dep: Space, engine: Engin
 
 _BY_NAME = (MappingKind.IDENTITY, MappingKind.SUBSET, MappingKind.TIME_WINDOW)
 _FIXED = (MappingKind.ALL, MappingKind.LAST, MappingKind.SPECIFIC, MappingKind.FOR_KEYS)
+
+
+def link_by_user_code(mapping: KeyMapping, own: Space, dep: Space) -> Link:
+    """Nothing is remembered, as the project's code may answer otherwise as time passes."""
+    return Link(
+        lambda bits: bits and dep.bits(mapping.upstream(own.keys(bits))),
+        lambda bits: bits and (own.bits(mapping.downstream(dep.keys(bits))) if own.partitioned else 1),
+    )
 
 
 def _has_offsets(mapping: PartitionMapping) -> bool:

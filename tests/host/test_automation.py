@@ -3,11 +3,13 @@
 import os
 from dataclasses import replace
 
+import dagster as dg
 import pytest
 import rivers as rs
+from dagster._core.definitions.partitions.mapping import UpstreamPartitionsResult
 from rivers._core import DevHost
 
-from rivers_dagster import RiversDagsterError, compat
+from rivers_dagster import RiversDagsterError, compat, from_dagster
 from rivers_dagster.cadence.explanation import as_text
 from rivers_dagster.cadence.live_explanation import live_account
 from rivers_dagster.compat import DagsterCondition as C
@@ -157,3 +159,69 @@ def test_a_dep_in_another_code_location_is_followed(storage, tmp_path, monkeypat
     assert os.environ["RIVERS_CODE_LOCATION_ID"] == "finance" and not reader.storage.get_events_for_asset(
         "shop__orders"
     )
+
+
+def test_a_ported_asset_keeps_its_data_version_while_its_code_version_and_inputs_do(storage):
+    changed = compat.defer(C.any_deps_match(C.data_version_changed()))
+    chain = asset("seed"), asset("a", "seed", code_version="1"), asset("b", "a", code_version="1")
+    repo = deploy(storage, *chain, asset("c", "b", when=changed))
+    repo.materialize()
+    tick = Ticker(repo)
+    tick()
+    repo.materialize(["a", "b"])
+    assert tick() == []
+    repo.materialize(["seed", "a", "b"])
+    assert tick() == ["c"]
+
+
+def test_a_check_of_a_partitioned_asset_runs_alone_when_its_condition_asks(storage):
+    @compat.asset_check(asset="a", automation_condition=C.missing() & ~C.in_progress())
+    def full():
+        return compat.CheckResult(passed=True)
+
+    repo = deploy(
+        storage,
+        asset("a", partitions_def=compat.static_partitions("pq")),
+        asset_checks=[full],
+        run_queue=None,
+    )
+    tick = Ticker(repo)
+    assert tick() == ["a[q]"]
+    wait_for(lambda: is_idle(repo))
+    assert (tick(), storage.get_runs()[0].status, storage.get_materialized_partitions("a")) == (
+        [],
+        "Success",
+        [],
+    )
+
+
+def test_a_partition_mapping_class_of_the_projects_own_is_called(storage):
+    class Swapped(dg.PartitionMapping):
+        description = "p reads q, and q reads p"
+
+        def validate_partition_mapping(self, *arguments, **options): ...
+
+        def get_upstream_mapped_partitions_result_for_partitions(self, subset, own, dep, *rest):
+            return UpstreamPartitionsResult(
+                self.get_downstream_partitions_for_partitions(subset, own, dep), dep.empty_subset()
+            )
+
+        def get_downstream_partitions_for_partitions(self, subset, source, target, *rest):
+            return target.subset_with_partition_keys(
+                {"p": "q", "q": "p"}[each] for each in subset.get_partition_keys()
+            )
+
+    shops = {"partitions_def": dg.StaticPartitionsDefinition(["p", "q"])}
+    below = {
+        "deps": [dg.AssetDep("a", partition_mapping=Swapped())],
+        "automation_condition": dg.AutomationCondition.eager(),
+    }
+    defs = dg.Definitions(
+        [dg.asset(name="a", **shops)(lambda: None), dg.asset(name="b", **shops, **below)(lambda: None)]
+    )
+    repo = from_dagster(defs, start=[SENSOR], default_executor=rs.Executor.in_process())
+    repo.resolve(storage)
+    tick = Ticker(repo)
+    tick()
+    repo.materialize(["a"], key("p"))
+    assert tick() == ["b[q]"]

@@ -28,7 +28,7 @@ def described(node: PortedNode, declared: PortedAsset, nodes: Mapping[str, Asset
         can_subset=node.can_subset,
         code_version=node.code_version,
         group=node.group,
-        backfill_policy=_backfill_policy(getattr(declared.source, "backfill_strategy", None)),
+        backfill_policy=_backfill_policy(declared),
         checks=checks_of(node),
         freshness=getattr(node.metadata.get("freshness_policy"), "policy", None),
         defined_elsewhere=declared.source is None,
@@ -54,7 +54,9 @@ def _is_observable(declared: PortedAsset) -> bool:
     return getattr(declared.source, "observe_fn", None) is not None
 
 
-def _backfill_policy(strategy: rs.BackfillStrategy | None) -> BackfillPolicy | None:
+def _backfill_policy(declared: Declared) -> BackfillPolicy | None:
+    strategy = declared.body.options.backfill_policy if declared.body else None
+    strategy = strategy or getattr(declared.source, "backfill_strategy", None)
     if isinstance(strategy, rs.BackfillStrategy.SingleRun):
         return BackfillPolicy()
     return BackfillPolicy(1) if isinstance(strategy, rs.BackfillStrategy.MultiRun) else None

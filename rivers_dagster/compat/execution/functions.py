@@ -5,6 +5,7 @@ import inspect
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 import rivers as rs
 
@@ -24,7 +25,7 @@ from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import require_keys
 from rivers_dagster.host.steps.errors import FinalFailure
-from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
+from rivers_dagster.host.steps.model import DERIVED_VERSION, Output, StepCall, StepEvent
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.triggers.requests import AssetMaterialization
 from rivers_dagster.rivers_internals.assets import retry_waits
@@ -198,9 +199,9 @@ class FunctionExecution:
             self._values[node.output_name] = value
         capture_output(CapturedOutput(self.body.op_name, node.output_name, value, metadata, node.key))
         registered = context.rivers.drain_data_version()
-        return Output(
-            node.key, metadata, stored.data_version or item.data_version or registered, tags=item.tags
-        )
+        is_derived = not item.data_version and node.code_version and not node.partitions
+        version = f"{DERIVED_VERSION}{uuid4()}" if is_derived else item.data_version
+        return Output(node.key, metadata, stored.data_version or version or registered, tags=item.tags)
 
 
 def job_policy(host: Host, run_id: str) -> rs.RetryPolicy | None:

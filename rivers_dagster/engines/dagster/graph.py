@@ -15,9 +15,10 @@ from dagster._core.definitions.partitions.partitioned_schedule import (
 )
 
 from rivers_dagster.conditions import Condition, ConditionError
+from rivers_dagster.conditions.tree import UserCode
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster import conditions
-from rivers_dagster.engines.dagster.partitions import read_mapping, read_partitions
+from rivers_dagster.engines.dagster.partitions import UserMapping, read_mapping, read_partitions
 from rivers_dagster.engines.importing import describe, is_user_file
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Location
@@ -190,7 +191,12 @@ class _Reader:
     def mapping(self, node: AssetNode, parent: AssetNode) -> PartitionMapping | None:
         if parent.partitions_def is None:
             return None
-        mapping = read_mapping(self.nodes.get_partition_mapping(node.key, parent.key))
+        source = self.nodes.get_partition_mapping(node.key, parent.key)
+        mapping = read_mapping(source)
+        if mapping.kind is MappingKind.OPAQUE:
+            return replace(
+                mapping, user_code=UserCode(UserMapping(source, node.partitions_def, parent.partitions_def))
+            )
         if mapping.kind is MappingKind.MULTI_TO_SINGLE and mapping.dimension is None:
             return replace(mapping, dimension=_shared_dimension(*map(self.partitions_of, (node, parent))))
         return mapping

@@ -1,5 +1,7 @@
 """Dagster's partitions definitions and mappings in the neutral model."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -80,3 +82,24 @@ def read_mapping(mapping: dg.PartitionMapping) -> PartitionMapping:
         )
         return PartitionMapping(MappingKind.MULTI, dimensions=dimensions)
     return PartitionMapping(_PLAIN_MAPPINGS.get(type(mapping), MappingKind.OPAQUE))
+
+
+@dataclass(frozen=True)
+class UserMapping:
+    """A project's own `PartitionMapping` subclass on one edge, as functions on keys."""
+
+    mapping: dg.PartitionMapping
+    own: "dg.PartitionsDefinition[Any] | None"
+    dep: "dg.PartitionsDefinition[Any]"
+
+    def upstream(self, keys: Sequence[str]) -> Iterable[str]:
+        subset = self.own.subset_with_partition_keys(keys) if self.own else None
+        found = self.mapping.get_upstream_mapped_partitions_result_for_partitions(subset, self.own, self.dep)
+        return found.partitions_subset.get_partition_keys()
+
+    def downstream(self, keys: Sequence[str]) -> Iterable[str]:
+        assert self.own
+        subset = self.dep.subset_with_partition_keys(keys)
+        return self.mapping.get_downstream_partitions_for_partitions(
+            subset, self.dep, self.own
+        ).get_partition_keys()

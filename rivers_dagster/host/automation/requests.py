@@ -1,6 +1,6 @@
 """The run requests of an automation sensor's tick."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from rivers_dagster.evaluation.dagster.backfills import Backfill
@@ -31,9 +31,29 @@ def run_requests(
     if target:
         name = sha256(f"{sensor.name} {evaluation_id} {now}".encode()).hexdigest()[:8]
         backfills.start(Backfill(name, dict(target)), tags)
-    requests = [_run_request(run, tags) for group in groups(rest) for run in single_partition_runs(group)]
+    runs = (
+        part for group in groups(rest) for run in single_partition_runs(group) for part in _launchable(run)
+    )
+    requests = [_run_request(run, tags) for run in runs]
     requests.sort(key=lambda request: request.partition_key or "")
     return [*(_run_request(*each) for each in backfills.next_runs()), *requests]
+
+
+def _launchable(run: PlannedRun) -> Iterator[PlannedRun]:
+    """A check runs in its asset's step, which needs a partition if the asset has any. It gets the latest."""
+    apart = [
+        each
+        for each in run.checks or ()
+        if isinstance(each, CheckRecord) and each.target.space.partitioned and not run.space.partitioned
+    ]
+    for space in dict.fromkeys(each.target.space for each in apart):
+        if space.listed:
+            yield PlannedRun(
+                space, space.listed & -space.listed, [], [c for c in apart if c.target.space is space]
+            )
+    rest = [each for each in run.checks or () if each not in apart]
+    if rest or run.assets:
+        yield run._replace(checks=rest) if apart else run
 
 
 def _run_request(run: PlannedRun, tags: Mapping[str, str]) -> RunRequest:

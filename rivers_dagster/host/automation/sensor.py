@@ -15,7 +15,6 @@ from rivers_dagster.host.automation.switches import Switches, store_switch, stor
 from rivers_dagster.host.automation.takeover import rivers_evaluation
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs.jobs import ANY_JOB
-from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.requests import SensorResult
 from rivers_dagster.host.triggers.ticks import Tick, TickContext
 
@@ -93,10 +92,11 @@ class AutomationSensor:
         sensor = self.declared
         may_run = bool(self.evaluated(stored=True))
         status = "" if self.evaluated() else " Stopped, unless carry-state found it running in Dagster."
+        # With no selection, requests are not held to one: a multi-asset's other outputs may lie outside it.
+        tick = Tick(self.evaluate, evaluate=self.evaluate)
+        tick.shown = {key.partition(":")[0] for key in self.keys}
         return rs.Sensor(
-            Tick(
-                self.evaluate, Selection.assets(*{key.partition(":")[0] for key in self.keys}), self.evaluate
-            ),
+            tick,
             name=sensor.name,
             job_name=ANY_JOB,
             minimum_interval=f"{int(sensor.interval.total_seconds())}s",

@@ -124,6 +124,8 @@ class Tick:
         """Those that its requests choose among."""
         self.part_of: str | None = None
         """For a further cron of a Dagster schedule, that schedule's name."""
+        self.shown: Iterable[str] = ()
+        """The assets that rivers lists for it, if it has no target."""
         self.selection = None if selection is None else Selection.of(selection)
         self.evaluate = evaluate or (lambda context: call(function, context))
 
