@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import time
+import zlib
 from base64 import b64encode
 from hashlib import sha256
 from types import SimpleNamespace
@@ -24,6 +26,23 @@ def storage():
     with rs.CodeRepository(assets=[anything]) as repo:
         repo.resolve()
         yield repo.storage, repo.materialize().run_id
+
+
+def test_an_automation_sensors_latch_stays_set(storage):
+    store, _ = storage
+    latch = ["since(newly_updated, initial_evaluation)", "a", [1]]
+    entries = {"a": {"cursor": {"latches": [latch]}, "facts": {"built": 1}}}
+    runs = {"": {"horizon": time.time(), "finished": {}, "open": {}}}
+    state = {"evaluation_id": 7, "last_tick": 1.7e9, "runs": runs, "backfills": [], "entries": entries}
+    stored = {"state": f"1:{b64encode(zlib.compress(json.dumps(state).encode())).decode()}"}
+    store.kv_set("rivers-dagster/v1/trigger/default/sensor/auto", json.dumps(stored).encode())
+    store.kv_set("rivers-dagster/v1/switch/default/auto", b"true")
+    build = compat.DagsterCondition
+    condition = compat.defer(build.newly_updated().since(build.initial_evaluation()))
+    asset = rs.Asset(name="a", automation_condition=condition)(lambda: None)
+    repo = compat.repository(assets=[asset], sensors=[compat.ConditionSensor("auto", "*")])
+    repo.resolve(store)
+    assert len(repo.evaluate_sensor("auto").run_requests) == 1
 
 
 def test_a_used_run_key_stays_used(storage):

@@ -165,10 +165,11 @@ def test_a_ported_asset_keeps_its_data_version_while_its_code_version_and_inputs
     changed = compat.defer(C.any_deps_match(C.data_version_changed()))
     chain = asset("seed"), asset("a", "seed", code_version="1"), asset("b", "a", code_version="1")
     repo = deploy(storage, *chain, asset("c", "b", when=changed))
-    repo.materialize()
+    for name in ("seed", "a", "b"):
+        repo.materialize([name])
     tick = Ticker(repo)
     tick()
-    repo.materialize(["a", "b"])
+    repo.materialize(["a"]), repo.materialize(["b"])
     assert tick() == []
     repo.materialize(["seed", "a", "b"])
     assert tick() == ["c"]
@@ -202,8 +203,9 @@ def test_a_partition_mapping_class_of_the_projects_own_is_called(storage):
         def validate_partition_mapping(self, *arguments, **options): ...
 
         def get_upstream_mapped_partitions_result_for_partitions(self, subset, own, dep, *rest):
+            found = self.get_downstream_partitions_for_partitions(subset, own, dep)
             return UpstreamPartitionsResult(
-                self.get_downstream_partitions_for_partitions(subset, own, dep), dep.empty_subset()
+                partitions_subset=found, required_but_nonexistent_subset=dep.empty_subset()
             )
 
         def get_downstream_partitions_for_partitions(self, subset, source, target, *rest):

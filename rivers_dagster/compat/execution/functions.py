@@ -5,7 +5,6 @@ import inspect
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
-from uuid import uuid4
 
 import rivers as rs
 
@@ -24,8 +23,9 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import require_keys
+from rivers_dagster.host.steps.data_versions import derived_data_version
 from rivers_dagster.host.steps.errors import FinalFailure
-from rivers_dagster.host.steps.model import DERIVED_VERSION, Output, StepCall, StepEvent
+from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.triggers.requests import AssetMaterialization
 from rivers_dagster.rivers_internals.assets import retry_waits
@@ -199,9 +199,11 @@ class FunctionExecution:
             self._values[node.output_name] = value
         capture_output(CapturedOutput(self.body.op_name, node.output_name, value, metadata, node.key))
         registered = context.rivers.drain_data_version()
-        is_derived = not item.data_version and node.code_version and not node.partitions
-        version = f"{DERIVED_VERSION}{uuid4()}" if is_derived else item.data_version
-        return Output(node.key, metadata, stored.data_version or version or registered, tags=item.tags)
+        version = stored.data_version or item.data_version or registered
+        if not version and node.code_version:
+            deps = [edge.key for edge in node.deps]
+            version = self.host.ask(derived_data_version, self.call.run_id, node.code_version, deps)
+        return Output(node.key, metadata, version, tags=item.tags)
 
 
 def job_policy(host: Host, run_id: str) -> rs.RetryPolicy | None:

@@ -9,7 +9,7 @@ from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.evaluation.dagster.daemon import Run
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
 from rivers_dagster.evaluation.records import Flight
-from rivers_dagster.host.automation.events import data_version, is_update, partition_bits
+from rivers_dagster.host.automation.events import is_update, partition_bits
 from rivers_dagster.host.automation.history import RunFollower
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import key_texts, rivers_key
@@ -91,9 +91,8 @@ def read_details(follower: RunFollower, records: Collection[DagsterRecord], unti
             continue
         if record in follower.versioned and not record.versions:
             for event in _updates(host.storage, record, until):
-                position = partition_bits(record, event.partition_key).bit_length() - 1
-                if position >= 0 and position not in record.versions:
-                    record.versions[position] = data_version(host.storage, event)
+                if bits := partition_bits(record, event.partition_key):
+                    record.versions.setdefault(bits.bit_length() - 1, event.data_version or "")
                 if len(record.versions) == record.built.bit_count():
                     break
         trees = (each.asset.condition for each in record.watchers)

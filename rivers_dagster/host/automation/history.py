@@ -17,7 +17,7 @@ from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon, Run
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
 from rivers_dagster.evaluation.records import Flight
 from rivers_dagster.graph import check_key
-from rivers_dagster.host.automation.events import data_version, is_update, partition_bits
+from rivers_dagster.host.automation.events import is_update, partition_bits
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs import stages
 from rivers_dagster.host.runs.run_requests import StoredRunRequest, request_id
@@ -248,7 +248,7 @@ class RunFollower:
             record.wipe(bits if event.partition_key else record.built)
             self._daemon.wake([record])
         elif bits and is_update(record, event):
-            version = data_version(self.host.storage, event) if record in self.versioned else None
+            version = (event.data_version or "") if record in self.versioned else None
             self._daemon.record_update(flight, record, bits, event.timestamp / 1e9, version)
             self.on_update(flight, record, bits)
 

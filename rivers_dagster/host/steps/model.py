@@ -17,9 +17,6 @@ from rivers_dagster.host.workers.definitions import SharedDefinitions
 SKIPPED = "rivers-dagster/skipped"
 """In the metadata of the observation that stands for an output which was not produced."""
 
-DERIVED_VERSION = "derived-"
-"""Starts a new data version that stands for Dagster's hash of the code version and the inputs' versions."""
-
 EventMetadata = Mapping[str, str | int | float | bool | rs.MetadataValue | None]
 
 
