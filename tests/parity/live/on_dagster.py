@@ -107,6 +107,9 @@ class _Player:
             self.case.emit_backfills,
             evaluation_time=datetime.fromtimestamp(self.now, UTC),
         ).evaluate()
+        if any(asset.partitions for asset in self.graph.assets.values()):
+            # As the daemon stores it. In memory, "all partitions" would grow with the partitions.
+            self.cursor = dg.deserialize_value(dg.serialize_value(self.cursor))
         for request in requests:
             is_backfill = request.requires_backfill_daemon()
             requested += (
