@@ -54,7 +54,7 @@ def _is_observable(declared: PortedAsset) -> bool:
     return getattr(declared.source, "observe_fn", None) is not None
 
 
-def _backfill_policy(declared: Declared) -> BackfillPolicy | None:
+def _backfill_policy(declared: PortedAsset) -> BackfillPolicy | None:
     strategy = declared.body.options.backfill_policy if declared.body else None
     strategy = strategy or getattr(declared.source, "backfill_strategy", None)
     if isinstance(strategy, rs.BackfillStrategy.SingleRun):
