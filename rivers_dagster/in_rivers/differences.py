@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
+import dagster as dg
+
 from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
