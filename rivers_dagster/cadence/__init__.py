@@ -1,4 +1,4 @@
-"""When each asset really runs, what is wrong with that, and how to fix it."""
+"""The cadence audit: simulate a project, report when its assets run at unintended times, and check fixes."""
 
 from rivers_dagster.cadence.auditing import Audit, audit, examine
 

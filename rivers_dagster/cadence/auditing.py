@@ -1,4 +1,4 @@
-"""The audit: simulate, apply the rules, check fixes, and word the findings."""
+"""The audit's entry points: simulate, apply the rules, check fixes and collect the findings."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.rules import engines_differ
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.suppression import Suppressions
-from rivers_dagster.cadence.survey import Survey, survey
+from rivers_dagster.cadence.trials import TrialResults, run_trials
 from rivers_dagster.cadence.wording import listed
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
@@ -83,29 +83,29 @@ def examine(
     if past:
         steps = real_steps(past, graph)
         given, learned = learn(graph, given, past, steps)
-    surveys = {each: survey(graph, given, each) for each in engines}
+    results = {each: run_trials(graph, given, each) for each in engines}
 
-    def resurvey(changed: Graph) -> Survey:
-        after = survey(changed, given, graph.engine, surveys[graph.engine])
-        remaining = after.remaining_from(surveys[graph.engine])
+    def run_again(changed: Graph) -> TrialResults:
+        after = run_trials(changed, given, graph.engine, results[graph.engine])
+        remaining = after.remaining_from(results[graph.engine])
         return replace(after, problems=[each for each in remaining if not suppressions.covers(each)])
 
-    found = [(each, problem) for each, result in surveys.items() for problem in result.problems]
+    found = [(each, problem) for each, result in results.items() for problem in result.problems]
     problems = [(each, problem) for each, problem in found if not suppressions.covers(problem)]
-    differences = _differences(list(surveys.values()))
+    differences = _differences(list(results.values()))
     shown = [problem for problem in differences if not suppressions.covers(problem)]
-    fix = find_fix(graph, [problem for each, problem in problems if each is graph.engine], resurvey)
-    notes = [note for each in surveys.values() for note in (*each.study.timeline.assumptions, *each.notes)]
+    fix = find_fix(graph, [problem for each, problem in problems if each is graph.engine], run_again)
+    notes = [note for each in results.values() for note in (*each.study.timeline.assumptions, *each.notes)]
     return Audit(
         graph,
-        diagnose(graph, [*problems, *((None, each) for each in shown)], surveys, fix),
+        diagnose(graph, [*problems, *((None, each) for each in shown)], results, fix),
         list(dict.fromkeys([*learned, *notes])),
-        _doubts(surveys, suppressions),
+        _doubts(results, suppressions),
         len(found) - len(problems) + len(differences) - len(shown),
-        {each: result.study for each, result in surveys.items()},
-        {each: result.longer for each, result in surveys.items()},
+        {each: result.study for each, result in results.items()},
+        {each: result.longer for each, result in results.items()},
         fix,
-        compare(graph, surveys[engines[0]].study, past, steps) if past else None,
+        compare(graph, results[engines[0]].study, past, steps) if past else None,
     )
 
 
@@ -126,21 +126,21 @@ def _engines(name: Engine | str | None, graph: Graph) -> list[Engine]:
     return choices[str(name or graph.engine).lower()]
 
 
-def _differences(surveys: Sequence[Survey]) -> list[Problem]:
+def _differences(results: Sequence[TrialResults]) -> list[Problem]:
     """What differs between the engines in the shown simulation, and under each other guess."""
-    if len(surveys) < 2:
+    if len(results) < 2:
         return []
-    pairs = zip(surveys[0].trials, surveys[1].trials, strict=True)
+    pairs = zip(results[0].trials, results[1].trials, strict=True)
     found = [
         {each.key: each for each in engines_differ.compare(one.study, other.study)} for one, other in pairs
     ]
     return [problem for key, problem in found[0].items() if all(key in each for each in found)]
 
 
-def _doubts(surveys: Mapping[Engine, Survey], suppressions: Suppressions) -> list[str]:
+def _doubts(results: Mapping[Engine, TrialResults], suppressions: Suppressions) -> list[str]:
     assets: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for engine, result in surveys.items():
-        where = f" on {engine.display}" if len(surveys) > 1 else ""
+    for engine, result in results.items():
+        where = f" on {engine.display}" if len(results) > 1 else ""
         for problem, condition in result.doubts:
             if not suppressions.covers(problem):
                 assets[condition, f"{problem.rule.id}{where}"][problem.asset] = None

@@ -11,9 +11,9 @@ from rivers_dagster.cadence.fixes import Fix
 from rivers_dagster.cadence.origins import SourceEdit, SourceEdits
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.rules import clock_change
-from rivers_dagster.cadence.survey import Survey
+from rivers_dagster.cadence.source_conditions import dialect
+from rivers_dagster.cadence.trials import TrialResults
 from rivers_dagster.cadence.wording import DAY, count
-from rivers_dagster.cadence.written import dialect
 from rivers_dagster.conditions.spelling import describe, source
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Location, Severity
@@ -66,7 +66,7 @@ class Diagnosis:
 def diagnose(
     graph: Graph,
     problems: Sequence[tuple[Engine | None, Problem]],
-    surveys: Mapping[Engine, Survey],
+    results: Mapping[Engine, TrialResults],
     fix: Fix,
 ) -> list[Diagnosis]:
     """In the order of the source. A problem that both engines have alike is given once."""
@@ -74,7 +74,7 @@ def diagnose(
     for engine, problem in problems:
         alike[problem.key, problem.rule is clock_change.RULE or problem.lines].append((engine, problem))
     found = [
-        _diagnosis(graph, each[0][1], tuple(engine for engine, _ in each if engine), surveys, fix)
+        _diagnosis(graph, each[0][1], tuple(engine for engine, _ in each if engine), results, fix)
         for each in alike.values()
     ]
     return sorted(
@@ -83,12 +83,16 @@ def diagnose(
 
 
 def _diagnosis(
-    graph: Graph, problem: Problem, engines: tuple[Engine, ...], surveys: Mapping[Engine, Survey], fix: Fix
+    graph: Graph,
+    problem: Problem,
+    engines: tuple[Engine, ...],
+    results: Mapping[Engine, TrialResults],
+    fix: Fix,
 ) -> Diagnosis:
     lines, severity = [*problem.lines, *problem.details()], problem.severity
-    if engines and list(surveys) != [graph.engine]:
+    if engines and list(results) != [graph.engine]:
         lines[0] = f"On {'both engines' if len(engines) > 1 else engines[0].display}, {lines[0]}"
-    longer = surveys[engines[0]].longer.get(problem.asset) if engines else None
+    longer = results[engines[0]].longer.get(problem.asset) if engines else None
     if longer and problem.rule is not clock_change.RULE:
         lines.append(
             f"This is from a longer simulation, of {count(round((longer.end - longer.start) / DAY), 'day')}."
@@ -97,7 +101,7 @@ def _diagnosis(
     closing = [problem.advice] if problem.advice else []
     if remedy is not None:
         closing = list(_outcome(problem.asset, remedy, fix))
-    elif len(surveys) > 1 and engines == (graph.engine.other,):
+    elif len(results) > 1 and engines == (graph.engine.other,):
         # The source runs on its own engine, and `migrate` keeps that behaviour.
         severity = Severity.WARNING if severity is Severity.ERROR else severity
         closing = ["Only a port by hand has this. `rivers-dagster migrate` and the adapters do not."]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rivers_dagster.cadence.problem import Problem, Remedy, merged
 from rivers_dagster.cadence.rules import TIMING_RULES, slot_before_upstream
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.survey import Survey
+from rivers_dagster.cadence.trials import TrialResults
 from rivers_dagster.conditions import Condition
 from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.graph import Graph
@@ -23,16 +23,16 @@ class Fix:
     """All the changes, which were simulated together."""
     by_problem: dict[Key, Remedy] = field(default_factory=dict)
     """For each problem that goes away, the changes that concern it."""
-    after: Survey | None = None
+    after: TrialResults | None = None
     revealed: dict[str, Problem] = field(default_factory=dict)
     """By asset, a lesser problem that the one now gone had hidden."""
 
 
-def find_fix(graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]) -> Fix:
+def find_fix(graph: Graph, problems: Sequence[Problem], run_again: Callable[[Graph], TrialResults]) -> Fix:
     """A change can make way for another, so the search goes on from its own result until it finds none."""
     fix, before = Fix(), {problem.key: problem for problem in problems}
     for _ in range(_PASSES):
-        further = _Search(fix.remedy.apply(graph), problems, resurvey).run()
+        further = _Search(fix.remedy.apply(graph), problems, run_again).run()
         if not (further.after and further.by_problem):
             break
         fix, problems = _joined(fix, further, before), further.after.problems
@@ -56,7 +56,7 @@ def _joined(first: Fix, second: Fix, before: Mapping[Key, Problem]) -> Fix:
     )
 
 
-def _unsolved(after: Survey, before: Mapping[Key, Problem]) -> list[Problem]:
+def _unsolved(after: TrialResults, before: Mapping[Key, Problem]) -> list[Problem]:
     """A problem that has shrunk to a remark counts as gone."""
     was_serious = {key for key, problem in before.items() if not problem.minor}
     return [each for each in after.problems if not (each.minor and each.key in was_serious)]
@@ -74,10 +74,10 @@ class _Search:
     """All proposals of a round are simulated at once, so the cost does not grow with their number."""
 
     def __init__(
-        self, graph: Graph, problems: Sequence[Problem], resurvey: Callable[[Graph], Survey]
+        self, graph: Graph, problems: Sequence[Problem], run_again: Callable[[Graph], TrialResults]
     ) -> None:
         self.graph = graph
-        self.resurvey = resurvey
+        self.run_again = run_again
         self.before = {problem.key: problem for problem in problems}
         self.untried: dict[Key, Iterator[Remedy]] = {}
         self.chosen: dict[Key, Remedy] = {}
@@ -96,10 +96,10 @@ class _Search:
         solved = {key: self.chosen.get(key, Remedy()) for key in self.before if key not in left}
         return Fix(merged(self.chosen.values()), solved, after)
 
-    def simulate(self) -> tuple[Survey | None, list[Problem]]:
+    def simulate(self) -> tuple[TrialResults | None, list[Problem]]:
         if not self.chosen:
             return None, list(self.before.values())
-        after = self.resurvey(merged(self.chosen.values()).apply(self.graph))
+        after = self.run_again(merged(self.chosen.values()).apply(self.graph))
         return after, _unsolved(after, self.before)
 
     def propose(self, problems: Iterable[Problem]) -> bool:
@@ -119,7 +119,7 @@ class _Search:
                 changed = True
         return changed
 
-    def withdraw(self, after: Survey, remaining: Sequence[Problem]) -> bool:
+    def withdraw(self, after: TrialResults, remaining: Sequence[Problem]) -> bool:
         """Drop the remedies that did not help, and those at or above an asset that is now worse off."""
         worse = {problem.asset for problem in remaining if self.is_new(problem)}
         whole = merged(self.chosen.values())

@@ -1,4 +1,4 @@
-"""What a condition's author meant by it: the slots that it names, and the parents that it listens to."""
+"""Read a condition's intent: its cron slots, and the parents that it waits for or follows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -94,7 +94,7 @@ def _triggers(node: Condition) -> Iterator[Condition]:
         yield node
 
 
-def heeded(operators: Sequence[Condition], parents: Sequence[str]) -> list[str]:
+def watched_parents(operators: Sequence[Condition], parents: Sequence[str]) -> list[str]:
     """The parents that pass the `allow` and `ignore` of any of these dep operators."""
     return [
         parent

@@ -1,4 +1,4 @@
-"""Where in the source each asset's condition comes from."""
+"""Source locations of the expressions that give each asset its condition."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

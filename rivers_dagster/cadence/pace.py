@@ -1,4 +1,4 @@
-"""What sets each asset going, and how often."""
+"""The times at which a cron, a schedule or an outside source triggers an asset."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -30,12 +30,12 @@ class Pace:
     driver: Driver
     slots: tuple[Slot, ...]
     """Empty for arrivals at single moments."""
-    beats: Sequence[float]
+    ticks: Sequence[float]
     """The slots, or the arrivals, that fall in the simulated time."""
     upcoming: Sequence[float]
-    """`beats`, and several more after them."""
+    """`ticks`, and several more after them."""
     period: float
-    """The usual time from one beat to the next."""
+    """The usual time from one tick to the next."""
 
     @property
     def timezone(self) -> str:
@@ -44,7 +44,7 @@ class Pace:
     @property
     def sample(self) -> Sequence[float]:
         """Enough ticks to show the pattern."""
-        return self.beats if len(self.beats) > 1 else self.upcoming
+        return self.ticks if len(self.ticks) > 1 else self.upcoming
 
     @property
     def intended(self) -> str:
@@ -62,7 +62,7 @@ class Pace:
         return self.upcoming[index - 1] if index else float("-inf")
 
     def is_like(self, other: "Pace") -> bool:
-        """Whether the two beat about as often as each other."""
+        """Whether the two tick about as often as each other."""
         return other.period / 1.5 < self.period < other.period * 1.5
 
     def cycle(self, moment: float) -> object:
@@ -85,7 +85,7 @@ def pace_of(
     start: float,
     end: float,
 ) -> Pace | None:
-    """None if it never beats."""
+    """None if it never ticks."""
     found = {moment for moment in moments if moment > start}
     for slot in slots:
         table = timetable(slot.cron, slot.timezone, engine)

@@ -1,9 +1,9 @@
-"""What a rule finds, before it is weighed against other arrival times and given a fix."""
+"""`Problem`, the result of a rule, and `Remedy`, a change that may remove it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from rivers_dagster.cadence.written import rewritten
+from rivers_dagster.cadence.source_conditions import with_conditions
 from rivers_dagster.conditions import Condition
 from rivers_dagster.findings import Rule, Severity
 from rivers_dagster.graph import Graph
@@ -24,7 +24,7 @@ class Remedy:
             replace(each, crons=(self.schedules[each.name],)) if each.name in self.schedules else each
             for each in graph.schedules
         )
-        return replace(rewritten(graph, self.conditions), schedules=schedules)
+        return replace(with_conditions(graph, self.conditions), schedules=schedules)
 
 
 def merged(remedies: Iterable[Remedy]) -> Remedy:

@@ -29,7 +29,7 @@ def reason(study: Study, key: str, longer: Study | None = None) -> str:
 
 def _why_idle(study: Study, key: str) -> str:
     pace, span = study.paces[key], f"in these {length(study.end - study.start)}"
-    if pace and not pace.beats:
+    if pace and not pace.ticks:
         kind = "slot" if study.slotted(key) else "arrival"
         return f"Its next {kind}, at {study.moment(key, pace.upcoming[0])}, is not {span}."
     if not study.condition(key):
@@ -46,8 +46,8 @@ def _why_idle(study: Study, key: str) -> str:
             if is_external
             else "No condition or schedule runs it."
         )
-    idle = [each for each in study.awaited(key) or study.heeded(key) if each in study.silences]
-    if idle and (study.awaited(key) or len(idle) == len(study.heeded(key))):
+    idle = [each for each in study.awaited(key) or study.watched_parents(key) if each in study.inactive]
+    if idle and (study.awaited(key) or len(idle) == len(study.watched_parents(key))):
         return f"It waits for {listed(idle)}, with no update {span}."
     if study.intent(key).builds_once:
         return f"It builds only what is missing, and nothing new is ready {span}."
@@ -55,7 +55,7 @@ def _why_idle(study: Study, key: str) -> str:
 
 
 def _why_late(study: Study, key: str) -> str:
-    late = [each for each in study.visits(key) if each.run is not None and each.delay > study.grace]
+    late = [each for each in study.slot_runs(key) if each.run is not None and each.delay > study.grace]
     if not late:
         return ""
     typical = sorted(late, key=lambda each: each.delay)[len(late) // 2]
@@ -72,14 +72,14 @@ def _why_late(study: Study, key: str) -> str:
 
 
 def _why_missed(study: Study, key: str) -> str:
-    visits = study.visits(key)
-    missed = [each for each in visits if each.run is None]
+    slot_runs = study.slot_runs(key)
+    missed = [each for each in slot_runs if each.run is None]
     if not missed:
         return ""
-    visit, runs = missed[-1], study.runs(key)
-    before = bisect_right(runs.requested, visit.slot)
-    idle = [each for each in study.awaited(key) if not study.updates_for(each, visit)]
-    if before and runs.finished[before - 1] > visit.slot:
+    slot_run, runs = missed[-1], study.runs(key)
+    before = bisect_right(runs.requested, slot_run.slot)
+    idle = [each for each in study.awaited(key) if not study.updates_for(each, slot_run)]
+    if before and runs.finished[before - 1] > slot_run.slot:
         why = "its previous run is still going"
     elif idle:
         why = f"it waits for an update of {listed(idle)} that does not come before the next"
@@ -87,7 +87,7 @@ def _why_missed(study: Study, key: str) -> str:
         why = "no parent has updated in time"
     else:
         why = "another part of its condition is false"
-    return f"It misses {len(missed):,} of {count(len(visits), 'slot')}, as {why}."
+    return f"It misses {len(missed):,} of {count(len(slot_runs), 'slot')}, as {why}."
 
 
 def wait(study: Study, key: str) -> str:

@@ -1,4 +1,4 @@
-"""Changes to conditions that rules propose. None reaches a user until a simulation has passed it."""
+"""Builders of the candidate conditions that rules propose as fixes."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -124,10 +124,10 @@ def gates(study: Study, key: str) -> Remedy:
         if not pace or pace.driver is not Driver.GATE or (current != key and not study.is_late(current)):
             continue
         conditions.update(change(study, current, gate(study, current)).conditions)
-        for pacer, _ in study.pacers(current):
-            if pacer not in seen and (current == key or study.paces[pacer] is pace):
-                seen.add(pacer)
-                pending.append(pacer)
+        for ancestor, _ in study.timed_ancestors(current):
+            if ancestor not in seen and (current == key or study.paces[ancestor] is pace):
+                seen.add(ancestor)
+                pending.append(ancestor)
     return Remedy(conditions)
 
 

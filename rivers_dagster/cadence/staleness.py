@@ -34,17 +34,17 @@ class Stale(NamedTuple):
     parent_bits: int = 0
 
 
-class Stranded(NamedTuple):
+class StaleAsset(NamedTuple):
     study: Study
     """The continued simulation, in whose terms the bits are."""
     stale: list[Stale]
     """Oldest first."""
 
 
-_found: WeakKeyDictionary[Study, Mapping[str, Stranded]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Study, Mapping[str, StaleAsset]] = WeakKeyDictionary()
 
 
-def stranded(study: Study) -> Mapping[str, Stranded]:
+def stale_assets(study: Study) -> Mapping[str, StaleAsset]:
     """The assets that are out of date at the end, and still are after more days without failures."""
     if study not in _found:
         suspects = [
@@ -52,7 +52,7 @@ def stranded(study: Study) -> Mapping[str, Stranded]:
         ]
         longer = _continued(study, suspects) if suspects else study
         left = {key: _before(longer, key, study.end) for key in suspects}
-        _found[study] = {key: Stranded(longer, stale) for key, stale in left.items() if stale}
+        _found[study] = {key: StaleAsset(longer, stale) for key, stale in left.items() if stale}
     return _found[study]
 
 
@@ -79,8 +79,8 @@ def _followed(study: Study, key: str) -> list[Dep]:
         return []
     if watches and condition and holds(condition, TAG_OPS):
         return []  # It chooses among its parents' updates.
-    heeded = set(study.heeded(key)) - asset.siblings
-    deps = [dep for dep in study.deps(key) if dep.key in heeded]
+    watched = set(study.watched_parents(key)) - asset.siblings
+    deps = [dep for dep in study.deps(key) if dep.key in watched]
     if not asset.partitions:
         return deps
     # Nobody means all of history to be rebuilt after each update of a lookup table.
@@ -176,7 +176,7 @@ def _before(longer: Study, key: str, end: float) -> list[Stale]:
 
 
 def _sources(study: Study, key: str) -> list[str]:
-    return [key, *(pacer for pacer, _ in study.pacers(key))]
+    return [key, *(ancestor for ancestor, _ in study.timed_ancestors(key))]
 
 
 def _continued(study: Study, keys: list[str]) -> Study:

@@ -1,4 +1,4 @@
-"""One simulation, with the questions that rules ask of it. All times are POSIX seconds."""
+"""`Study`: one simulation, with the queries that rules make of it. All times are POSIX seconds."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -8,10 +8,10 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from rivers_dagster.cadence.intent import Intent, Slot, heeded, intent_of
+from rivers_dagster.cadence.intent import Intent, Slot, intent_of, watched_parents
 from rivers_dagster.cadence.pace import Driver, Pace, pace_of
+from rivers_dagster.cadence.source_conditions import dialect, source_condition
 from rivers_dagster.cadence.wording import DAY, moment, times
-from rivers_dagster.cadence.written import dialect, written
 from rivers_dagster.conditions import Condition
 from rivers_dagster.cron import rewrite
 from rivers_dagster.engine import Engine
@@ -35,7 +35,7 @@ class Runs(NamedTuple):
         return index if index < len(self.requested) else None
 
 
-class Visit(NamedTuple):
+class SlotRun(NamedTuple):
     """One slot, and the run that answers it."""
 
     slot: float
@@ -45,19 +45,19 @@ class Visit(NamedTuple):
     delay: float
 
 
-def slot_outcomes(pace: Pace, requested: Sequence[float], end: float) -> list[Visit]:
+def match_slots(pace: Pace, requested: Sequence[float], end: float) -> list[SlotRun]:
     """The last slot is left out if a run may still come for it after `end`."""
-    visits = []
-    for slot, until in zip(pace.beats, pace.upcoming[1:], strict=False):
+    slot_runs = []
+    for slot, until in zip(pace.ticks, pace.upcoming[1:], strict=False):
         run = bisect_left(requested, slot)
         if run < len(requested) and requested[run] < until:
-            visits.append(Visit(slot, until, run, requested[run] - slot))
+            slot_runs.append(SlotRun(slot, until, run, requested[run] - slot))
         elif until <= end:
-            visits.append(Visit(slot, until, None, until - slot))
-    return visits
+            slot_runs.append(SlotRun(slot, until, None, until - slot))
+    return slot_runs
 
 
-class Silence(NamedTuple):
+class Inactivity(NamedTuple):
     source: str
     """The asset where it starts."""
     ends: bool
@@ -77,11 +77,13 @@ class Study:
         self.tick = self.scenario.tick.total_seconds()
         self.grace = max(3 * self.tick, 120)
         """A run that is no later than this is on time."""
-        self._conditions = {key: written(asset.condition) for key, asset in self.graph.assets.items()}
+        self._conditions = {
+            key: source_condition(asset.condition) for key, asset in self.graph.assets.items()
+        }
         self._intents = {key: intent_of(condition) for key, condition in self._conditions.items()}
         self._runs: dict[str, Runs] = {}
         self._executions: dict[str, list[Execution]] = {}
-        self._visits: dict[str, list[Visit]] = {}
+        self._slot_runs: dict[str, list[SlotRun]] = {}
 
     def runs(self, key: str) -> Runs:
         if key not in self._runs:
@@ -158,13 +160,13 @@ class Study:
 
     def awaited(self, key: str) -> list[str]:
         """The parents that must all update before the asset runs."""
-        return heeded(self.intent(key).awaits, self.graph.parents[key])
+        return watched_parents(self.intent(key).awaits, self.graph.parents[key])
 
-    def heeded(self, key: str) -> Sequence[str]:
+    def watched_parents(self, key: str) -> Sequence[str]:
         """The parents that the condition listens to, or all of them if it listens to none."""
         intent, parents = self.intent(key), self.graph.parents[key]
         operators = intent.awaits + intent.watches
-        return heeded(operators, parents) if operators else parents
+        return watched_parents(operators, parents) if operators else parents
 
     def follows(self, key: str) -> bool:
         """Whether the asset runs when its parents do, at no time of its own."""
@@ -176,25 +178,25 @@ class Study:
         pace = self.paces[key]
         return pace if pace and pace.driver is not Driver.ARRIVAL else None
 
-    def visits(self, key: str) -> list[Visit]:
-        if key not in self._visits:
+    def slot_runs(self, key: str) -> list[SlotRun]:
+        if key not in self._slot_runs:
             pace = self.slotted(key)
-            self._visits[key] = slot_outcomes(pace, self.runs(key).requested, self.end) if pace else []
-        return self._visits[key]
+            self._slot_runs[key] = match_slots(pace, self.runs(key).requested, self.end) if pace else []
+        return self._slot_runs[key]
 
-    def updates_for(self, parent: str, visit: Visit) -> bool:
+    def updates_for(self, parent: str, slot_run: SlotRun) -> bool:
         """Whether `parent` runs, or ends a run, between a child's slot and its next."""
         runs = self.runs(parent)
-        after = runs.first_from(visit.slot)
-        if after is not None and runs.requested[after] < visit.until:
+        after = runs.first_from(slot_run.slot)
+        if after is not None and runs.requested[after] < slot_run.until:
             return True
         before = (len(runs.finished) if after is None else after) - 1
-        return before >= 0 and runs.finished[before] >= visit.slot
+        return before >= 0 and runs.finished[before] >= slot_run.slot
 
     def released_by(self, key: str, at: float) -> tuple[str, bool] | None:
         """The parent whose update let the asset run then, and whether the two were requested together."""
         found = []
-        for parent in self.heeded(key):
+        for parent in self.watched_parents(key):
             runs = self.runs(parent)
             last = bisect_right(runs.requested, at) - 1
             if last >= 0 and runs.finished[last] > at - self.grace:
@@ -204,7 +206,7 @@ class Study:
 
     def is_late(self, key: str) -> bool:
         """Whether most of the asset's runs come well after their slot."""
-        delays = [visit.delay for visit in self.visits(key) if visit.run is not None]
+        delays = [slot_run.delay for slot_run in self.slot_runs(key) if slot_run.run is not None]
         return 2 * sum(delay > self.grace for delay in delays) > len(delays)
 
     @cached_property
@@ -223,30 +225,32 @@ class Study:
         return {key: number for number, key in enumerate(self.graph.order)}
 
     @cached_property
-    def silences(self) -> Mapping[str, Silence]:
+    def inactive(self) -> Mapping[str, Inactivity]:
         """Why each asset that never updates in the simulated time does not."""
-        found: dict[str, Silence] = {}
+        found: dict[str, Inactivity] = {}
         for key in self.graph.order:
             if not self.runs(key).requested:
-                found[key] = self._silence(key, found)
+                found[key] = self._inactivity(key, found)
         return found
 
-    def _silence(self, key: str, above: Mapping[str, Silence]) -> Silence:
-        heeded = self.heeded(key) if self.intent(key).watches else ()
+    def _inactivity(self, key: str, above: Mapping[str, Inactivity]) -> Inactivity:
+        watched = self.watched_parents(key) if self.intent(key).watches else ()
         if blocking := [above[parent] for parent in self.awaited(key) if parent in above]:
-            return min(blocking, key=lambda silence: silence.ends)
-        if heeded and all(parent in above for parent in heeded):
-            return max((above[parent] for parent in heeded), key=lambda silence: silence.ends)
+            return min(blocking, key=lambda inactivity: inactivity.ends)
+        if watched and all(parent in above for parent in watched):
+            return max((above[parent] for parent in watched), key=lambda inactivity: inactivity.ends)
         pace = self.paces[key]
         grows = self.intent(key).fills_missing and self.graph.assets[key].partitions is not None
         if not pace:
-            return Silence(key, ends=grows)
+            return Inactivity(key, ends=grows)
         # A slot says something of the condition only if the parents gave it the chance to be true.
         awaited = self.awaited(key)
         chances = [
-            visit for visit in self.visits(key) if all(self.updates_for(each, visit) for each in awaited)
+            slot_run
+            for slot_run in self.slot_runs(key)
+            if all(self.updates_for(each, slot_run) for each in awaited)
         ]
-        return Silence(key, ends=len(chances) < (2 if self.heeded(key) else 1))
+        return Inactivity(key, ends=len(chances) < (2 if self.watched_parents(key) else 1))
 
     @cached_property
     def schedules(self) -> Mapping[str, list[Schedule]]:
@@ -265,7 +269,7 @@ class Study:
         if slots := self.intent(key).slots:
             spelled = tuple(Slot(rewrite(cron, self.dialect(key), self.engine), zone) for cron, zone in slots)
             return pace_of(Driver.GATE, spelled, (), self.engine, *window)
-        if self.follows(key) and self.heeded(key):
+        if self.follows(key) and self.watched_parents(key):
             return None
         if own_schedules := self.schedules.get(key):
             slots = tuple(Slot(cron, each.timezone) for each in own_schedules for cron in each.crons)
@@ -276,9 +280,13 @@ class Study:
         moments = tuple(each.timestamp() for each in arrives if isinstance(each, datetime))
         return pace_of(Driver.ARRIVAL, slots, moments, Engine.DAGSTER, *window)
 
-    def pacers(self, key: str) -> list[tuple[str, str]]:
+    def timed_ancestors(self, key: str) -> list[tuple[str, str]]:
         """The nearest assets above `key` that have a pace, each with the parent that it acts through."""
-        return [(pacer, parent) for parent in self.heeded(key) for pacer in self._sources[parent].values()]
+        return [
+            (ancestor, parent)
+            for parent in self.watched_parents(key)
+            for ancestor in self._sources[parent].values()
+        ]
 
     @cached_property
     def _sources(self) -> Mapping[str, Mapping[Pace, str]]:
@@ -287,10 +295,10 @@ class Study:
         for key in self.graph.order:
             pace = self.paces[key]
             found = sources[key] = {pace: key} if pace else {}
-            for parent in self.heeded(key) if not pace and self.follows(key) else ():
-                for other, pacer in sources[parent].items():
-                    if other not in found or self.takes(pacer) > self.takes(found[other]):
-                        found[other] = pacer
+            for parent in self.watched_parents(key) if not pace and self.follows(key) else ():
+                for other, ancestor in sources[parent].items():
+                    if other not in found or self.takes(ancestor) > self.takes(found[other]):
+                        found[other] = ancestor
         return sources
 
     def describe(self, key: str, reader: str | None = None) -> str:

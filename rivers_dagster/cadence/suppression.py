@@ -1,4 +1,4 @@
-"""Findings that a user has chosen not to see."""
+"""Suppress findings by `--ignore` and by comments in the source."""
 
 import linecache
 import re

@@ -7,16 +7,16 @@ from datetime import datetime
 from rich.cells import cell_len, set_cell_size
 
 from rivers_dagster.cadence.auditing import Audit
-from rivers_dagster.cadence.lanes import Clock, first_study, in_reading_order
 from rivers_dagster.cadence.origins import SourceEdit
 from rivers_dagster.cadence.reasons import reason
+from rivers_dagster.cadence.rows import Clock, first_study, in_reading_order
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import DAY, WEEK, count, length, listed, moment
 from rivers_dagster.cron import zone as zone_named
 from rivers_dagster.findings import Severity
 from rivers_dagster.findings.formats import printable
 
-_LANES = 40
+_ROWS = 40
 _CELLS = 48
 _NAME_WIDTH = 40
 _RARE = {1: " weekly", 4: " monthly"}
@@ -33,11 +33,11 @@ def timeline(audit: Audit, selected: Collection[str] | None = None) -> str:
     rows = [["", "asset", *["engine"] * both, "intended", "simulated", "runs", scale]]
     reasons = []
     for key in (key for key in in_reading_order(study) if key in shown):
-        lanes = {engine.display: _lane(each, key, clock) for engine, each in audit.studies.items()}
-        first, *others = lanes.values()
+        by_engine = {engine.display: _row(each, key, clock) for engine, each in audit.studies.items()}
+        first, *others = by_engine.values()
         name = ["!" * (key in flagged), _shortened(printable(key))]
-        for engine, lane in ({"both": first} if others == [first] else lanes).items():
-            rows.append([*name, *[engine] * both, *lane])
+        for engine, cells in ({"both": first} if others == [first] else by_engine).items():
+            rows.append([*name, *[engine] * both, *cells])
             name = ["", ""]
         if text := reason(study, key, audit.longer[study.engine].get(key)):
             reasons.append(f"{key}: {text}")
@@ -72,7 +72,7 @@ def history(audit: Audit, selected: Collection[str] | None = None) -> str:
     worst = sorted(
         report.assets, key=lambda key: (-len(report.assets[key].missed), -report.assets[key].usual_delay)
     )
-    shown = selected or set(worst[:_LANES])
+    shown = selected or set(worst[:_ROWS])
     rows = [["", "asset", "intended", "real", "runs", "failed", "usually late", "at worst", "missed slots"]]
     for key in (key for key in in_reading_order(study) if key in shown and key in report.assets):
         real, zone, pace = report.assets[key], study.zones[key], study.slotted(key)
@@ -117,23 +117,23 @@ def _worth_showing(study: Study, flagged: set[str]) -> set[str]:
     ranked = sorted(
         in_reading_order(study), key=lambda key: (key not in flagged, key not in near, not study.slotted(key))
     )
-    return set(ranked[:_LANES])
+    return set(ranked[:_ROWS])
 
 
 def _shortened(name: str) -> str:
     return name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}"
 
 
-def _lane(study: Study, key: str, clock: Clock) -> list[str]:
+def _row(study: Study, key: str, clock: Clock) -> list[str]:
     if key in study.unsimulated:
         return ["", "?", "", "not simulated"]
     pace, requested, zone = study.slotted(key), study.runs(key).requested, study.zones[key]
-    slots = (pace.beats or pace.upcoming[:1]) if pace else []
+    slots = (pace.ticks or pace.upcoming[:1]) if pace else []
     slot_cells, run_cells = (
         {each % DAY * _CELLS // DAY for each in clock.wall(marks)} for marks in (slots, requested)
     )
     strip = "".join(".|o@"[(cell in slot_cells) + 2 * (cell in run_cells)] for cell in range(_CELLS))
-    intended = "follows" if study.follows(key) and study.heeded(key) else ""
+    intended = "follows" if study.follows(key) and study.watched_parents(key) else ""
     if pace:
         intended = _brief(slots, zone) + _RARE.get(round(pace.period / WEEK), "")
     return [intended, _brief(requested, zone) or "none", f"{len(requested):>4,}", strip]

@@ -1,4 +1,4 @@
-"""Times, lengths and lists, as a person would say them."""
+"""Format times, durations, counts and lists for messages."""
 
 from collections import Counter
 from collections.abc import Sequence

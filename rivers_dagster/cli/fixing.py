@@ -11,9 +11,9 @@ from rivers_codemods.files.discovery import discover
 from rivers_codemods.files.source import Source, UnreadableSource, read_source
 from rivers_dagster.cadence import Audit
 from rivers_dagster.cadence.origins import SourceEdits, terms
-from rivers_dagster.cadence.reloading import graph_with, trace
+from rivers_dagster.cadence.source_conditions import source_condition
+from rivers_dagster.cadence.source_tracing import graph_with, trace
 from rivers_dagster.cadence.wording import listed
-from rivers_dagster.cadence.written import written
 from rivers_dagster.conditions import Op
 from rivers_dagster.engines.references import Reference, Workspace
 from rivers_dagster.errors import RiversDagsterError
@@ -92,7 +92,7 @@ def _relative(path: Path) -> Path:
 
 
 def _meanings(graph: Graph) -> dict[str, object]:
-    conditions = {key: written(asset.condition) for key, asset in graph.assets.items()}
+    conditions = {key: source_condition(asset.condition) for key, asset in graph.assets.items()}
     return {
         **{key: tree and terms(tree, Op.AND) for key, tree in conditions.items()},
         **{f"the schedule {schedule.name}": schedule.crons for schedule in graph.schedules},

@@ -1,4 +1,4 @@
-"""When assets really run, on either engine, without running any."""
+"""Simulate when assets run, on either engine, without running any."""
 
 from datetime import datetime
 from typing import Any

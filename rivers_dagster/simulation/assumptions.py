@@ -1,4 +1,4 @@
-"""What a simulation took for granted, in sentences."""
+"""The assumptions of a simulation, as sentences."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

@@ -48,8 +48,8 @@ def _next_batch(
         runs.daemon.set_backfill(parts, active=False)
         return
     flight = runs.daemon.start({record: batch.bits})
-    runs.agenda.add(batch.finished, runs.finish, flight, [] if batch.failed else [record], outcomes, True)
-    runs.agenda.add(batch.finished, _next_batch, runs, parts, batches, {})
+    runs.events.add(batch.finished, runs.finish, flight, [] if batch.failed else [record], outcomes, True)
+    runs.events.add(batch.finished, _next_batch, runs, parts, batches, {})
 
 
 def _batches(bits: int) -> list[int]:
@@ -109,7 +109,7 @@ class _DagsterBackfill:
 
     def step_ended(self, at: float, record: DagsterRecord, bits: int, failed: bool) -> None:
         add(self._state.failed if failed else self._state.materialized, [record], bits)
-        self.runs.agenda.add(at, self.advance)  # After the step's own events, which are due now too.
+        self.runs.events.add(at, self.advance)  # After the step's own events, which are due now too.
 
 
 class _BatchLog:
@@ -125,4 +125,4 @@ class _BatchLog:
         backfill, (_, started, finished) = self._backfill, times
         step = Execution(backfill.requested, started, finished, cause, failed, changed and not failed, bits)
         self._log.add_batch(self._number, step)
-        backfill.runs.agenda.add(finished, backfill.step_ended, self._record, bits, failed)
+        backfill.runs.events.add(finished, backfill.step_ended, self._record, bits, failed)

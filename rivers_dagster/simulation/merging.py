@@ -10,7 +10,7 @@ from rivers_dagster.graph import Asset, Graph
 from rivers_dagster.simulation.plan import Plan
 
 
-def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
+def representatives(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
     """For each asset, the first that has its definition and scenario, and deps of the same kinds.
 
     The assets in `apart` and their deps stand for themselves alone.
@@ -44,15 +44,15 @@ def stand_ins(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str]:
     return found
 
 
-def merged(graph: Graph, stand_in: Mapping[str, str]) -> Graph:
+def merged(graph: Graph, representative: Mapping[str, str]) -> Graph:
     def kept(asset: Asset) -> Asset:
-        deps = {stand_in[dep.key]: dep for dep in asset.deps}
+        deps = {representative[dep.key]: dep for dep in asset.deps}
         return replace(
             asset, deps=tuple(dep if dep.key == key else replace(dep, key=key) for key, dep in deps.items())
         )
 
     return replace(
-        graph, assets={key: kept(each) for key, each in graph.assets.items() if stand_in[key] == key}
+        graph, assets={key: kept(each) for key, each in graph.assets.items() if representative[key] == key}
     )
 
 

@@ -26,7 +26,7 @@ class StepLog(Protocol):
     ) -> None: ...
 
 
-class Agenda:
+class EventQueue:
     """What is to happen, in order of time and then of entry."""
 
     def __init__(self) -> None:
@@ -41,15 +41,15 @@ class Agenda:
     def due(self) -> float:
         return self._queue[0][0] if self._queue else inf
 
-    def carry_out(self, until: float) -> None:
+    def run_until(self, until: float) -> None:
         while self._queue and self._queue[0][0] <= until:
             at, _, action, arguments = heappop(self._queue)
             action(at, *arguments)
 
 
 class Runs(Generic[R]):
-    def __init__(self, plan: Plan, daemon: Daemon[R], agenda: Agenda) -> None:
-        self.daemon, self.agenda = daemon, agenda
+    def __init__(self, plan: Plan, daemon: Daemon[R], events: EventQueue) -> None:
+        self.daemon, self.events = daemon, events
         self._by_level = plan.engine is Engine.RIVERS
         records = daemon.records
         self.logs = {record: RunLog(record.space) for record in records.values()}
@@ -84,7 +84,7 @@ class Runs(Generic[R]):
                 logs[record].add((at, started, finished), cause, failed, parts[record], changed)
         end = max(landings)
         for finished, records in landings.items():
-            self.agenda.add(finished, self.finish, flight, records, outcomes, finished == end)
+            self.events.add(finished, self.finish, flight, records, outcomes, finished == end)
 
     def _timed_steps(
         self, at: float, run: Mapping[R, int], outcomes: dict[R, StepOutcome]

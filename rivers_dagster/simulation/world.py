@@ -16,10 +16,10 @@ from rivers_dagster.partitions.catalog import Catalog
 from rivers_dagster.partitions.spaces import Unsupported
 from rivers_dagster.simulation import backfills
 from rivers_dagster.simulation.arrivals import Times
-from rivers_dagster.simulation.merging import merged, stand_ins
+from rivers_dagster.simulation.merging import merged, representatives
 from rivers_dagster.simulation.plan import Plan
 from rivers_dagster.simulation.replay import Replay
-from rivers_dagster.simulation.runs import Agenda, Runs
+from rivers_dagster.simulation.runs import EventQueue, Runs
 from rivers_dagster.simulation.scenario import ManualRun
 from rivers_dagster.simulation.timeline import Cause, Timeline, moment
 
@@ -32,12 +32,12 @@ def new_daemon(engine: Engine, catalog: Catalog) -> Daemon[Any]:
 
 class World(Generic[R]):
     def __init__(self, plan: Plan, noted: Collection[str] = ()) -> None:
-        self._plan, self._agenda = plan, Agenda()
+        self._plan, self._events = plan, EventQueue()
         self.daemon: Daemon[R] = new_daemon(plan.engine, plan.catalog)
-        self._stand_in = stand_ins(plan, noted)
-        self._graph, self._noted = merged(plan.loadable, self._stand_in), noted
+        self._representative = representatives(plan, noted)
+        self._graph, self._noted = merged(plan.loadable, self._representative), noted
         self.daemon.load(self._graph, noted)
-        self._runs = Runs(plan, self.daemon, self._agenda)
+        self._runs = Runs(plan, self.daemon, self._events)
         self._no_backfills = {each.name for each in plan.graph.sensors if not each.emit_backfills}
         self._next_tick = 0
         self._evaluated = 0
@@ -54,7 +54,7 @@ class World(Generic[R]):
             self._repeat(iter(times), self._run_schedule, self._records(schedule.assets), tags)
 
     def _records(self, keys: Sequence[str]) -> list[R]:
-        return [self.daemon.records[key] for key in keys if self._stand_in[key] == key]
+        return [self.daemon.records[key] for key in keys if self._representative[key] == key]
 
     def _add_dynamic_keys(self) -> None:
         for name, added in self._plan.dynamic_keys.items():
@@ -62,7 +62,7 @@ class World(Generic[R]):
                 earlier = [key for key, at in added.items() if at < self._plan.start]
                 self._plan.catalog.set_keys(name, earlier, exist=True)
                 for key, at in list(added.items())[len(earlier) :]:
-                    self._agenda.add(at, self._add_key, name, key)
+                    self._events.add(at, self._add_key, name, key)
 
     def _add_key(self, at: float, name: str, key: str) -> None:
         self._plan.catalog.set_keys(name, [key], exist=True)
@@ -89,7 +89,7 @@ class World(Generic[R]):
             for at in plan.moments(key, own.code_changes):
                 changes.setdefault(at, []).append(key)
         for at, keys in changes.items():
-            self._agenda.add(at, self._reload, keys)
+            self._events.add(at, self._reload, keys)
 
     def _reload(self, at: float, changed: Sequence[str]) -> None:
         assets = self._graph.assets
@@ -99,7 +99,7 @@ class World(Generic[R]):
 
     def _repeat(self, times: Iterator[float], action: Any, records: Sequence[R], argument: object) -> None:
         if (at := next(times, None)) is not None:
-            self._agenda.add(at, action, times, records, argument)
+            self._events.add(at, action, times, records, argument)
 
     def _arrive(self, at: float, times: Iterator[float], records: Sequence[R], previous: float) -> None:
         self.daemon.advance(at)
@@ -137,7 +137,7 @@ class World(Generic[R]):
         """Play the ticks before the one with this number, passing over those on which nothing can happen."""
         start, interval = self._plan.start, self._plan.tick
         while True:
-            due = min(self.daemon.due, self._agenda.due, start + ticks * interval)
+            due = min(self.daemon.due, self._events.due, start + ticks * interval)
             number = max(self._next_tick, ceil((max(due, start) - start) / interval - 1e-9))
             if number >= ticks:
                 return
@@ -145,7 +145,7 @@ class World(Generic[R]):
 
     def tick(self, number: int) -> None:
         now = self._plan.start + number * self._plan.tick
-        self._agenda.carry_out(now)
+        self._events.run_until(now)
         requests: dict[Any, int] = self.daemon.tick(now)
         tags = _REQUEST_TAGS[self._plan.engine]
         if requests and self._plan.engine is Engine.DAGSTER:
@@ -164,6 +164,8 @@ class World(Generic[R]):
         """Play to the end."""
         plan = self._plan
         self.run(ceil((plan.end - plan.start) / plan.tick))
-        self._agenda.carry_out(plan.end)
-        logs = {key: self._runs.logs[self.daemon.records[other]] for key, other in self._stand_in.items()}
+        self._events.run_until(plan.end)
+        logs = {
+            key: self._runs.logs[self.daemon.records[other]] for key, other in self._representative.items()
+        }
         return Timeline(plan, logs, self._evaluated)

@@ -7,7 +7,7 @@ import pytest
 from rivers_dagster import RiversDagsterError, audit
 from rivers_dagster.cadence import examine
 from rivers_dagster.cadence.rules import RULES
-from rivers_dagster.cadence.survey import survey
+from rivers_dagster.cadence.trials import run_trials
 from rivers_dagster.conditions import DagsterCondition as D
 from rivers_dagster.conditions import RiversCondition as R
 from rivers_dagster.engine import Engine
@@ -368,7 +368,7 @@ def test_an_error_that_only_a_port_by_hand_has_fails_only_an_audit_of_that_engin
 
 def test_a_fix_must_hold_under_every_guessed_arrival():
     before, after = (
-        survey(pair(None, each), read_scenario(None), Engine.DAGSTER)
+        run_trials(pair(None, each), read_scenario(None), Engine.DAGSTER)
         for each in (gate(at(3)), D.on_cron(at(3)))
     )
 

@@ -8,7 +8,7 @@ import pytest
 from rivers_dagster import simulate
 from rivers_dagster.graph import Schedule
 from rivers_dagster.simulation import read_scenario, world
-from rivers_dagster.simulation.merging import stand_ins
+from rivers_dagster.simulation.merging import representatives
 from rivers_dagster.simulation.plan import Plan
 from tests.parity.harness import generators
 
@@ -69,7 +69,7 @@ def test_the_shortcuts_change_no_run(engine):
         for key in graph.order:
             assert quick.runs(key) == slow.runs(key), (seed, key)
             runs += len(quick.runs(key))
-        stand_in = stand_ins(Plan(graph, read_scenario(scenario), graph.engine))
-        merged += len(stand_in) - len(set(stand_in.values()))
+        representative = representatives(Plan(graph, read_scenario(scenario), graph.engine))
+        merged += len(representative) - len(set(representative.values()))
     assert runs > 1000
     assert merged > 40

@@ -14,8 +14,8 @@ from rivers_codemods.index import Index, Module
 from rivers_codemods.index.module import Span
 from rivers_dagster.cadence.origins import Origins, Site, SourceEdit, SourceEdits
 from rivers_dagster.cadence.problem import Remedy
+from rivers_dagster.cadence.source_conditions import dialect, source_condition
 from rivers_dagster.cadence.wording import listed
-from rivers_dagster.cadence.written import dialect, written
 from rivers_dagster.graph import Graph, Schedule
 
 
@@ -115,7 +115,7 @@ class _Planner:
         return self.settled[site]
 
     def rewrite(self, site: Site, key: str) -> Rewrite | None:
-        old, new = written(self.graph.assets[key].condition), self.remedy.conditions.get(key)
+        old, new = source_condition(self.graph.assets[key].condition), self.remedy.conditions.get(key)
         if not old or not new:
             return None
         return rewrite_for(self.nodes[site], site.path, old, new, dialect(self.graph, key), self.origins)

@@ -9,7 +9,7 @@ from statistics import median_low
 from rivers_dagster.cadence.history.replay import Score, Steps, replay, tolerance
 from rivers_dagster.cadence.history.steps import RealStep
 from rivers_dagster.cadence.pace import pace_of
-from rivers_dagster.cadence.study import Study, slot_outcomes
+from rivers_dagster.cadence.study import Study, match_slots
 from rivers_dagster.cadence.wording import count, length, listed, moment
 from rivers_dagster.engines.history_records import History
 from rivers_dagster.graph import Graph
@@ -122,11 +122,14 @@ def _asset_history(study: Study, key: str, history: History, steps: Sequence[Rea
     pace = intended and pace_of(intended.driver, intended.slots, (), study.engine, history.start, history.end)
     if not pace:
         return AssetHistory(steps, (), (), ())
-    visits = slot_outcomes(pace, [step.requested for step in steps], history.end)
+    slot_runs = match_slots(pace, [step.requested for step in steps], history.end)
     if steps and history.events.get(key, ()) and history.events[key][0].at >= history.start:
         # An asset that is new in this time had no slots before its first run.
-        visits = [each for each in visits if each.until > steps[0].requested]
-    delays = [each.delay for each in visits if each.run is not None]
+        slot_runs = [each for each in slot_runs if each.until > steps[0].requested]
+    delays = [each.delay for each in slot_runs if each.run is not None]
     return AssetHistory(
-        steps, [each.slot for each in visits], delays, [each.slot for each in visits if each.run is None]
+        steps,
+        [each.slot for each in slot_runs],
+        delays,
+        [each.slot for each in slot_runs if each.run is None],
     )

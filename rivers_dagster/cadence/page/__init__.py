@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader
 from rivers_dagster.cadence.auditing import Audit
 from rivers_dagster.cadence.diagnoses import Diagnosis
 from rivers_dagster.cadence.history.report import HistoryReport
-from rivers_dagster.cadence.lanes import Clock, first_study, in_reading_order
 from rivers_dagster.cadence.origins import SourceEdits
 from rivers_dagster.cadence.reasons import reason, wait
+from rivers_dagster.cadence.rows import Clock, first_study, in_reading_order
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.terminal import summary
 from rivers_dagster.cadence.wording import length, moment, times
@@ -106,7 +106,7 @@ class _PageData:
         )
         track["wait"] = self.text(wait(study if runs.started or not longer else longer, key))
         if pace := study.slotted(key):
-            track["slots"] = self.marks(pace.beats, pace.beats)
+            track["slots"] = self.marks(pace.ticks, pace.ticks)
         if self.fixed and study.engine is self.fixed.engine:
             after = self.fixed.runs(key)
             if (marks := self.marks(after.started, after.finished)) != track["runs"]:

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Problem, Remedy
+from rivers_dagster.cadence.rescheduling import moved, round_step
 from rivers_dagster.cadence.study import Study
-from rivers_dagster.cadence.timetabling import moved, round_step
 from rivers_dagster.cadence.wording import DAY, listed
 from rivers_dagster.conditions import Op
 from rivers_dagster.evaluation.compiler import holds
@@ -25,12 +25,12 @@ _readers: WeakKeyDictionary[Study, dict[str, tuple[str, float]]] = WeakKeyDictio
 
 
 def check(study: Study, key: str) -> Problem | None:
-    if not _storms(study, key) or any(_storms(study, parent) for parent in study.heeded(key)):
+    if not _storms(study, key) or any(_storms(study, parent) for parent in study.watched_parents(key)):
         return None
     reader, work = _readers_in(study)[key]
     pace = study.paces[reader]
     assert pace
-    busiest = sorted(study.heeded(key), key=lambda parent: -len(study.runs(parent).requested))
+    busiest = sorted(study.watched_parents(key), key=lambda parent: -len(study.runs(parent).requested))
     lines = (
         f"{key} runs {_daily_runs(study, key):,.0f} times a day, but its most frequent reader, {reader}, "
         f"{study.describe(reader, key)}.",

@@ -9,7 +9,7 @@ from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.explanation import false_terms
 from rivers_dagster.cadence.intent import operands
 from rivers_dagster.cadence.problem import Problem, Remedy
-from rivers_dagster.cadence.staleness import Stale, lacking, stranded
+from rivers_dagster.cadence.staleness import Stale, lacking, stale_assets
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.time_partitions import TimeDimension, named, oldest, time_dimension_of
 from rivers_dagster.cadence.wording import DAY, length
@@ -26,9 +26,9 @@ _MISSING = frozenset({Op.MISSING})
 
 
 def check(shown: Study, key: str) -> Problem | None:
-    if key not in stranded(shown):
+    if key not in stale_assets(shown):
         return None
-    study, stale = stranded(shown)[key]
+    study, stale = stale_assets(shown)[key]
     return (
         _after_failure(study, key, stale)
         or _blocked_by_missing_parent(study, key, stale)

@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from rivers_dagster.cadence import remedies
-from rivers_dagster.cadence.intent import heeded, intent_of, operands
+from rivers_dagster.cadence.intent import intent_of, operands, watched_parents
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import HOUR, count, length
@@ -35,7 +35,7 @@ class _Loss(NamedTuple):
 def check(study: Study, key: str) -> Problem | None:
     if not study.follows(key):
         return _missed_recovery(study, key)
-    watched = heeded(study.intent(key).watches, study.graph.parents[key])
+    watched = watched_parents(study.intent(key).watches, study.graph.parents[key])
     watched = [parent for parent in watched if parent not in study.graph.assets[key].siblings]
     losses = [loss for parent in watched for loss in _losses(study, key, parent)]
     if not losses:
@@ -69,7 +69,7 @@ def _missed_recovery(study: Study, key: str) -> Problem | None:
         repairs = [
             (update, parent)
             for parent in (
-                study.heeded(key) if skipped.failed and skipped.started == skipped.finished else ()
+                study.watched_parents(key) if skipped.failed and skipped.started == skipped.finished else ()
             )
             if any(each.failed and each.requested == skipped.requested for each in study.executions(parent))
             for update in study.updates(parent)

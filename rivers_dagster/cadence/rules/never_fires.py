@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.pace import Driver
 from rivers_dagster.cadence.problem import Problem, Remedy
-from rivers_dagster.cadence.staleness import stranded
+from rivers_dagster.cadence.staleness import stale_assets
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.time_partitions import time_dimension_of
 from rivers_dagster.cadence.wording import listed
@@ -20,28 +20,30 @@ _EXPLAIN = "`rivers-dagster explain` shows the value of each part of the conditi
 
 
 def check(study: Study, key: str) -> Problem | None:
-    silence, intent = study.silences.get(key), study.intent(key)
-    if silence is None or silence.ends:
+    inactivity, intent = study.inactive.get(key), study.intent(key)
+    if inactivity is None or inactivity.ends:
         return None
     if not intent.slots:
         return (
-            _deaf_follower(study, key) if study.graph.parents[key] else _follower_without_parents(study, key)
+            _follower_with_parents(study, key)
+            if study.graph.parents[key]
+            else _follower_without_parents(study, key)
         )
     pace = study.paces[key]
     if pace is None:
         cause = f"No date matches {listed([repr(slot.cron) for slot in intent.slots])}."
         return Problem(RULE, key, (f"{key} never runs.", cause), advice="Correct the cron's day or month.")
     what = f"{key} {study.describe(key)} but never runs."
-    if silence.source == key:
+    if inactivity.source == key:
         return _blocked_by_itself(study, key, what)
-    silent = [parent for parent in study.heeded(key) if parent in study.silences]
+    silent = [parent for parent in study.watched_parents(key) if parent in study.inactive]
     if any((own := study.paces[parent]) and own.driver is Driver.GATE for parent in silent):
         return None  # Reported on that parent.
-    return _blocked_by_parents(study, key, what, silence.source)
+    return _blocked_by_parents(study, key, what, inactivity.source)
 
 
-def _deaf_follower(study: Study, key: str) -> Problem | None:
-    updating = [parent for parent in study.heeded(key) if len(study.runs(parent).requested) > 1]
+def _follower_with_parents(study: Study, key: str) -> Problem | None:
+    updating = [parent for parent in study.watched_parents(key) if len(study.runs(parent).requested) > 1]
     if not study.follows(key) or not updating or study.graph.assets[key].partitions:
         return None
     what = f"{key} never runs, though {listed(updating)} {'keep' if len(updating) > 1 else 'keeps'} updating."
@@ -53,8 +55,8 @@ def _deaf_follower(study: Study, key: str) -> Problem | None:
     if externals and study.dialect(key) is Engine.RIVERS:
         cause = f"rivers counts {listed(externals)} as missing even once observed, which blocks it."
         return Problem(RULE, key, (what, cause), lambda: [_despite_missing(study, key)], _EXPLAIN)
-    idle = [parent for parent in study.graph.parents[key] if parent in study.silences]
-    if not idle and key in stranded(study):
+    idle = [parent for parent in study.graph.parents[key] if parent in study.inactive]
+    if not idle and key in stale_assets(study):
         return None  # `left-stale` finds the guard that holds it back.
     cause = (
         f"It is held back by {listed(idle)}, with no update."
@@ -81,7 +83,7 @@ def _follower_without_parents(study: Study, key: str) -> Problem | None:
 
 
 def _blocked_by_itself(study: Study, key: str, what: str) -> Problem:
-    if study.intent(key).watches and not study.heeded(key):
+    if study.intent(key).watches and not study.watched_parents(key):
         cause = "Its condition asks that some parent has updated, and it has no parent to look at."
         return Problem(RULE, key, (what, cause), lambda: [_without(study, key, Op.ANY_DEPS)])
     cause = "The parts of its condition are never true on the same tick."
@@ -95,7 +97,7 @@ def _blocked_by_itself(study: Study, key: str, what: str) -> Problem:
 
 def _blocked_by_parents(study: Study, key: str, what: str, source: str) -> Problem | None:
     stated = study.given.of(source).arrives is not None
-    dead = [each for each in study.awaited(key) if each in study.silences and not study.silences[each].ends]
+    dead = [each for each in study.awaited(key) if each in study.inactive and not study.inactive[each].ends]
     if not dead and not stated:
         return None  # It would run if anything changed, and nothing is known to.
     if stated:
@@ -106,9 +108,9 @@ def _blocked_by_parents(study: Study, key: str, what: str, source: str) -> Probl
         why = f"nothing makes {source} run again"
 
     def candidates() -> Iterator[Remedy]:
-        if any(study.silences[each].source != each for each in dead):
+        if any(study.inactive[each].source != each for each in dead):
             return  # That parent would update if the one above it did, so the wait for it is real.
-        if len(dead) < len(study.heeded(key)):
+        if len(dead) < len(study.watched_parents(key)):
             yield remedies.change(study, key, remedies.ignoring(study, key, dead))
             yield remedies.gates(study, key)
         elif ignoring := remedies.ignoring(study, key, dead):
@@ -116,7 +118,7 @@ def _blocked_by_parents(study: Study, key: str, what: str, source: str) -> Probl
         else:
             yield _without(study, key, Op.ANY_DEPS, Op.ALL_DEPS)
 
-    lines = [what, f"It waits for an update of {listed(dead or study.heeded(key))}, and {why}."]
+    lines = [what, f"It waits for an update of {listed(dead or study.watched_parents(key))}, and {why}."]
     if not stated:
         lines.append(f"If something else does update {source}, give it `arrives` in a scenario.")
     return Problem(RULE, key, tuple(lines), candidates if dead else tuple)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from rivers_dagster.cadence import remedies
 from rivers_dagster.cadence.intent import Slot, operands
 from rivers_dagster.cadence.problem import Problem, Remedy
+from rivers_dagster.cadence.rescheduling import moved
 from rivers_dagster.cadence.rules import partition_storm, slot_before_upstream, slot_too_close
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.time_partitions import named, newest, oldest, time_dimension_of
-from rivers_dagster.cadence.timetabling import moved
 from rivers_dagster.cadence.wording import DAY, HOUR, count, length
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.edit import unlabelled

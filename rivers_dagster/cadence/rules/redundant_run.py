@@ -28,14 +28,14 @@ def check(study: Study, key: str) -> Problem | None:
 def _without_new_data(study: Study, key: str) -> Problem | None:
     repeating = [
         parent
-        for parent in study.heeded(key)
+        for parent in study.watched_parents(key)
         if not study.timeline.log(parent).always_updates
         and any(not (each.changed or each.failed) for each in study.executions(parent))
     ]
     if not repeating:
         return None
     changes, started = (
-        sorted(at for each in study.heeded(key) for at in study.updates(each)),
+        sorted(at for each in study.watched_parents(key) for at in study.updates(each)),
         study.runs(key).started,
     )
     idle = sum(bisect_right(changes, one) == bisect_right(changes, other) for one, other in pairwise(started))
@@ -61,17 +61,17 @@ def _on_version_change(study: Study, key: str, node: Condition) -> Condition:
 
 def _twice(study: Study, key: str) -> Problem | None:
     """Only for parents that all deliver equally often, as only they can be waited for together."""
-    requested, parents = study.runs(key).requested, study.heeded(key)
+    requested, parents = study.runs(key).requested, study.watched_parents(key)
     gaps = [later - earlier for earlier, later in pairwise(requested)] if len(parents) > 1 else []
     short = [gap for gap in gaps if gap <= _BURST]
     if 3 * len(short) < len(requested) or any(map(study.is_guessed, parents)):
         return None
-    paces = [pace for pacer, _ in study.pacers(key) if (pace := study.paces[pacer])]
+    paces = [pace for ancestor, _ in study.timed_ancestors(key) if (pace := study.paces[ancestor])]
     if len(paces) < len(parents) or not all(each.slots and each.period == paces[0].period for each in paces):
         return None
-    if max(short) > paces[0].period / 8 or len(requested) > len(parents) * len(paces[0].beats) + 1:
+    if max(short) > paces[0].period / 8 or len(requested) > len(parents) * len(paces[0].ticks) + 1:
         return None
-    if any(len(study.runs(parent).requested) > len(paces[0].beats) + 1 for parent in parents):
+    if any(len(study.runs(parent).requested) > len(paces[0].ticks) + 1 for parent in parents):
         return None  # It only passes on the extra runs of a parent.
     first = next(at for at, gap in zip(requested, gaps, strict=False) if gap <= _BURST)
     lines = (

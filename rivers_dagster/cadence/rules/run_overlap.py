@@ -40,13 +40,13 @@ def _overlapping(study: Study, key: str) -> Problem | None:
 
 
 def _skipping(study: Study, key: str) -> Problem | None:
-    pace, visits = study.slotted(key), study.visits(key)
-    missed = sum(visit.run is None for visit in visits)
-    if not pace or not missed or study.takes(key) <= pace.period or missed == len(visits):
+    pace, slot_runs = study.slotted(key), study.slot_runs(key)
+    missed = sum(slot_run.run is None for slot_run in slot_runs)
+    if not pace or not missed or study.takes(key) <= pace.period or missed == len(slot_runs):
         return None
     lines = (
         f"{key} {study.describe(key)} but takes {length(study.takes(key))}, "
-        f"so it skips {missed:,} of {count(len(visits), 'slot')}.",
+        f"so it skips {missed:,} of {count(len(slot_runs), 'slot')}.",
         "Its condition holds a run back while another is in progress.",
     )
     return Problem(RULE, key, lines, advice=_ADVICE, minor=True)

@@ -18,7 +18,7 @@ from types import CodeType
 from typing import Any, TypeVar, cast
 
 from rivers_dagster.cadence.origins import Origins, Site
-from rivers_dagster.cadence.written import written
+from rivers_dagster.cadence.source_conditions import source_condition
 from rivers_dagster.conditions import Condition
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.importing import is_user_file
@@ -80,7 +80,7 @@ def _trace(reference: Reference | Workspace) -> Origins:
     vars(sys.modules["builtins"])[_HOOK] = watcher.seen
     _compile_with(lambda path: watcher.instrumented(path) if is_watched(path) else None)
     for key, asset in read_graph(reference).assets.items():
-        label = getattr(written(asset.condition), "label", None) or ""
+        label = getattr(source_condition(asset.condition), "label", None) or ""
         if label.startswith(_LABEL):
             watcher.origins.routes[key] = watcher.delivered[int(label.removeprefix(_LABEL))]
     return watcher.origins

@@ -35,11 +35,11 @@ ARRIVALS = {
     "17 1 * * *": "once a day at 01:17 UTC",
     "43 13 * * *": "once a day at 13:43 UTC",
 }
-_BRISK = timedelta(seconds=5)
+_SHORT_RUN = timedelta(seconds=5)
 _LONGEST_PERIOD = 31 * DAY
 
 
-class Doubt(NamedTuple):
+class PossibleProblem(NamedTuple):
     problem: Problem
     condition: str
     """What must be so for the problem to be real, to follow "if"."""
@@ -51,12 +51,12 @@ class Trial(NamedTuple):
 
 
 @dataclass
-class Survey:
+class TrialResults:
     study: Study
     """The simulation that is shown."""
     trials: Sequence[Trial]
     problems: list[Problem] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
+    doubts: list[PossibleProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     slow: dict[str, float] = field(default_factory=dict)
     """The assets that the shown time is too short to judge, with the period that makes it so."""
@@ -65,7 +65,7 @@ class Survey:
     anywhere: dict[tuple[str, str], Problem] = field(default_factory=dict)
     """The problems that show under any guess."""
 
-    def remaining_from(self, before: "Survey") -> list[Problem]:
+    def remaining_from(self, before: "TrialResults") -> list[Problem]:
         """The problems that a fix leaves or causes. For it, one guess that shows a problem is enough."""
         found = {each.key: each for each in self.problems}
         reported = {each.key for each in before.problems}
@@ -80,8 +80,10 @@ class Survey:
         return list(found.values())
 
 
-def survey(graph: Graph, scenario: Scenario, engine: Engine, before: Survey | None = None) -> Survey:
-    """`before` is the survey of the graph without a fix. What it took a longer look at gets one again."""
+def run_trials(
+    graph: Graph, scenario: Scenario, engine: Engine, before: TrialResults | None = None
+) -> TrialResults:
+    """`before` is the result without a fix. What got a longer simulation there gets one again."""
     result = _try_arrivals(graph, scenario, engine)
     shown = result.study
     slow = result.slow = _too_slow_to_judge(shown) | (before.slow if before else {})
@@ -91,18 +93,18 @@ def survey(graph: Graph, scenario: Scenario, engine: Engine, before: Survey | No
     _judge(result, [key for key in graph.order if key not in further], is_fix=before is not None)
     if further:
         _look_further(result, graph, scenario, further, is_fix=before is not None)
-    if unjudged := [key for key in slow if key not in further and len(shown.visits(key)) < 2]:
+    if unjudged := [key for key in slow if key not in further and len(shown.slot_runs(key)) < 2]:
         result.notes.append(
             f"The time is too short to judge the slots or partitions of {listed(unjudged)} (start, days)."
         )
     return result
 
 
-def _try_arrivals(graph: Graph, scenario: Scenario, engine: Engine) -> Survey:
+def _try_arrivals(graph: Graph, scenario: Scenario, engine: Engine) -> TrialResults:
     shown = Study(graph, scenario, engine)
     unknown = shown.unknown
     if not unknown:
-        return Survey(shown, [Trial(shown, "")])
+        return TrialResults(shown, [Trial(shown, "")])
     trials: list[Trial] = []
     for cron, guess in ARRIVALS.items():
         if all(assumed == cron for assumed in unknown.values()):
@@ -114,7 +116,7 @@ def _try_arrivals(graph: Graph, scenario: Scenario, engine: Engine) -> Survey:
         trials.insert(0, Trial(shown, "as assumed"))
     names, guesses = listed(sorted(unknown)), listed(list(ARRIVALS.values()))
     note = f"Updates of {names} were tried {guesses}. Only what holds in every case is a finding."
-    return Survey(shown, trials, notes=[note])
+    return TrialResults(shown, trials, notes=[note])
 
 
 def with_arrivals(scenario: Scenario, crons: Mapping[str, str]) -> Scenario:
@@ -126,13 +128,15 @@ def _family(problem: Problem) -> tuple[str, str]:
     return "timing" if problem.rule.id in TIMING_RULES else problem.rule.id, problem.asset
 
 
-def _judge(result: Survey, keys: Sequence[str], *, is_fix: bool) -> None:
+def _judge(result: TrialResults, keys: Sequence[str], *, is_fix: bool) -> None:
     found = [{_family(each): each for each in find_problems(trial.study, keys)} for trial in result.trials]
     certain = [problem for family, problem in found[0].items() if all(family in each for each in found)]
     seen = set(map(_family, certain))
     for trial, problems in zip(result.trials, found, strict=True):
         fresh = [problem for family, problem in problems.items() if family not in seen and not problem.minor]
-        result.doubts += [Doubt(problem, f"unknown sources update {trial.guess}") for problem in fresh]
+        result.doubts += [
+            PossibleProblem(problem, f"unknown sources update {trial.guess}") for problem in fresh
+        ]
         seen.update(map(_family, fresh))
         result.anywhere |= {each.key: each for each in problems.values() if not each.minor}
     if all(trial.study is not result.study for trial in result.trials):
@@ -144,7 +148,7 @@ def _judge(result: Survey, keys: Sequence[str], *, is_fix: bool) -> None:
         stubs = [each for each in result.study.awaited(key) if _may_be_dead(result.study, each)]
         if stubs:
             result.doubts.append(
-                Doubt(Problem(never_fires.RULE, key, ()), f"nothing updates {listed(stubs)}")
+                PossibleProblem(Problem(never_fires.RULE, key, ()), f"nothing updates {listed(stubs)}")
             )
     result.problems += _with_short_runs(result, certain, keys, is_fix)
 
@@ -154,7 +158,7 @@ def _may_be_dead(study: Study, key: str) -> bool:
 
 
 def _with_short_runs(
-    result: Survey, problems: list[Problem], keys: Sequence[str], is_fix: bool
+    result: TrialResults, problems: list[Problem], keys: Sequence[str], is_fix: bool
 ) -> list[Problem]:
     """Unless the scenario gives `takes`, try runs that end before the next tick. Returns what still holds."""
     study = result.trials[0].study
@@ -165,18 +169,20 @@ def _with_short_runs(
     if not tried:
         return problems
     part = study.source if problems or is_fix else upstream_of(study.source, tried)
-    scenario = without_others(study.scenario, study.source, part).model_copy(update={"takes": _BRISK})
+    scenario = without_others(study.scenario, study.source, part).model_copy(update={"takes": _SHORT_RUN})
     found = {
         each.key: each for each in find_problems(Study(part, study.given, study.engine, scenario), tried)
     }
     known = set(map(_family, (*problems, *result.anywhere.values())))
     fresh = [each for each in found.values() if not each.minor and _family(each) not in known]
-    result.doubts += [Doubt(each, "runs take only seconds") for each in fresh]
+    result.doubts += [PossibleProblem(each, "runs take only seconds") for each in fresh]
     result.anywhere |= {key: each for key, each in found.items() if not each.minor}
     if study.given.model_fields_set:
         return problems
     gone = {each.key for each in problems if each.rule.id in RUN_LENGTH_RULES and each.key not in found}
-    result.doubts += [Doubt(each, "runs take about a minute") for each in problems if each.key in gone]
+    result.doubts += [
+        PossibleProblem(each, "runs take about a minute") for each in problems if each.key in gone
+    ]
     return [each for each in problems if each.key not in gone]
 
 
@@ -186,13 +192,13 @@ def _has_own_latch(study: Study, key: str) -> bool:
 
 
 def _too_slow_to_judge(study: Study) -> dict[str, float]:
-    """The slotted assets whose own pace, or an awaited one, beats under three times. With that period."""
+    """The slotted assets whose own pace, or an awaited one, ticks under three times, with that period."""
     slowest: dict[str, float] = {}
     slow = {}
     for key in study.graph.order:
         pace = study.paces[key]
         own = pace.period if pace and pace.slots else 0
-        above = study.heeded(key) if study.awaited(key) or not pace else ()
+        above = study.watched_parents(key) if study.awaited(key) or not pace else ()
         slowest[key] = max([own, *(slowest[parent] for parent in above)])
         if study.slotted(key) and 3 * slowest[key] > study.end - study.start and study.graph.parents[key]:
             slow[key] = slowest[key]
@@ -214,7 +220,7 @@ def _window_width(study: Study, key: str) -> float:
 
 
 def _look_further(
-    result: Survey, graph: Graph, scenario: Scenario, slow: Mapping[str, float], *, is_fix: bool
+    result: TrialResults, graph: Graph, scenario: Scenario, slow: Mapping[str, float], *, is_fix: bool
 ) -> None:
     # Two months in a row can end with a week, as February and January may. Three cannot.
     periods = 3 if any(graph.assets[key].partitions for key in slow) else 2.3

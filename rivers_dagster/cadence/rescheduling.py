@@ -1,4 +1,4 @@
-"""Move a slot behind the work that it depends on, and the slots below it behind that."""
+"""Propose later crons for an asset, and for those below it, so that each follows its parents."""
 
 import math
 from dataclasses import replace

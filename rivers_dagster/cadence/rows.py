@@ -1,4 +1,4 @@
-"""Which assets a timeline shows, and on what clock."""
+"""The order of a timeline's rows, and the clock of its axis."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence

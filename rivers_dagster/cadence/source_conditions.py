@@ -1,4 +1,4 @@
-"""The condition that a person wrote, where an asset wears a translation of it."""
+"""Recover the source condition of an asset whose condition was translated."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from rivers_dagster.lowering.origin import source_of
 
 
 @lru_cache(maxsize=8192)
-def written(condition: Condition | None) -> Condition | None:
+def source_condition(condition: Condition | None) -> Condition | None:
     if condition is None:
         return None
     is_pair = condition.op is Op.OR and len(condition.children) == 2
@@ -23,17 +23,17 @@ def written(condition: Condition | None) -> Condition | None:
 def dialect(graph: Graph, key: str) -> Engine:
     """The engine whose meaning the asset's written condition has."""
     condition = graph.assets[key].condition
-    return graph.engine if written(condition) in (condition, None) else graph.engine.other
+    return graph.engine if source_condition(condition) in (condition, None) else graph.engine.other
 
 
-def rewritten(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
+def with_conditions(graph: Graph, conditions: Mapping[str, Condition]) -> Graph:
     """The graph that would result if these conditions were written in the place of the present ones."""
-    worn = dict(conditions)
+    translated = dict(conditions)
     if ported := {key: new for key, new in conditions.items() if dialect(graph, key) is not graph.engine}:
         for key, lowered in lower_graph(_source_graph(graph, ported)).items():
             if lowered.tree:
-                worn[key] = lowered.tree
-    changed = {key: replace(graph.assets[key], condition=new) for key, new in worn.items()}
+                translated[key] = lowered.tree
+    changed = {key: replace(graph.assets[key], condition=new) for key, new in translated.items()}
     return replace(graph, assets={**graph.assets, **changed})
 
 
