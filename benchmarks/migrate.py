@@ -118,7 +118,7 @@ def main() -> None:
         ]
         ours, stock = port(project).seconds, cost(project, "libcst.tool", "codemod", *rename).seconds
         print(f"A full port: {ours:.2f} s. libcst's RenameCommand for one symbol: {stock:.1f} s.")
-        print(f"  {stock / ours:.1f}x less CPU time (target: at least 20x)")
+        print(f"  {stock / ours:.1f}x less CPU time (target: at least 30x)")
         small, large = (port(generate(Path(scratch, str(lines)), lines)) for lines in (25_000, 250_000))
     print(f"25,000 lines: {small.seconds:.2f} s. 250,000 lines: {large.seconds:.2f} s.")
     print(f"  {large.seconds / small.seconds:.1f}x the time for 10x the code (target: at most 11x)")

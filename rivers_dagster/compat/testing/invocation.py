@@ -9,6 +9,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
 from rivers_dagster.compat.execution.type_checks import check_type
+from rivers_dagster.compat.ops.definitions import Nothing
 from rivers_dagster.compat.resources.definitions import Resource, ResourceDefinition
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.compat.testing.contexts import DirectAssetContext, DirectTickContext
@@ -50,7 +51,8 @@ def invoke(
     if checks_output and not inspect.isasyncgen(returned):
         value = returned.value if isinstance(returned, rs.Output) else returned
         if not isinstance(value, MaterializeResult):
-            _check(value, value_hint(hints.get("return", Any)), f"The value of {function.__name__}")
+            hint = value_hint(hints.get("return", Any))
+            _check(value, None if hint is Nothing else hint, f"The value of {function.__name__}")
     return result(returned)
 
 
