@@ -38,8 +38,8 @@ def tests_outside(
 
 def _near(root: Path) -> Iterator[Path]:
     """The test files and folders beside a path, or beside a folder above it in its project."""
-    projects = (folder for folder in root.parents if (folder / "pyproject.toml").is_file())
-    top = repository_of(root) or next(projects, root.parent)
+    projects = (folder for folder in (root, *root.parents) if (folder / "pyproject.toml").is_file())
+    top = next(projects, None) or repository_of(root) or root.parent
     for folder in (each for each in root.parents if each.is_relative_to(top)):
         with suppress(OSError):
             entries = (each for each in sorted(folder.iterdir()) if _TESTS.fullmatch(each.name))
