@@ -126,3 +126,11 @@ def test_the_way_back_lists_dagster_again(port, tmp_path):
 def test_each_place_that_runs_dagster_is_reported_with_the_rivers_command(port, name, text, line, command):
     (finding,) = [each for each in port({name: text})["findings"] if each["rule"] == "runs-dagster"]
     assert finding["file"].endswith(name) and finding["line"] == line and command in finding["message"]
+
+
+def test_each_code_location_of_a_workspace_gets_a_command(port):
+    workspace = "load_from:\n  - python_file: m.py\n  - python_file: other.py\n"
+    findings = port({"workspace.yaml": workspace, "other.py": PORTABLE.replace("def a", "def b")})["findings"]
+    (message,) = [each["message"] for each in findings if each["rule"] == "workspace"]
+    for module in ("m", "other"):
+        assert f"RIVERS_CODE_LOCATION_ID={module} " in message and f"rivers serve {module} " in message

@@ -290,3 +290,11 @@ def test_each_attribute_that_the_port_leaves_to_a_view_exists():
     kinds = [DefinitionView, Op, rs.Schedule, *views._View.__subclasses__()]
     lists = {"assets", "asset_checks", "jobs", "schedules", "sensors", "resources"}
     assert VIEW_ATTRIBUTES.keys() <= lists.union(*map(dir, kinds))
+
+
+def test_tests_of_an_enclosing_project_are_not_named(project, monkeypatch):
+    root = project(PARTLY, OF_BOTH)
+    for folder in (root, root / "src"):
+        (folder / "pyproject.toml").touch()
+    monkeypatch.chdir(root)
+    assert "tests-outside" not in [each["rule"] for each in migrate("src")["findings"]]
