@@ -87,6 +87,17 @@ class LibraryName:
 
 
 @dataclass(frozen=True, eq=False)
+class Choices(LibraryName):
+    """An enum."""
+
+    members: str
+
+    @property
+    def _names(self) -> list[str]:
+        return [f"{self.name}.{member}" for member in self.members.split()]
+
+
+@dataclass(frozen=True, eq=False)
 class Equivalent(LibraryName):
     """A class, or the function that was the older form of a resource."""
 

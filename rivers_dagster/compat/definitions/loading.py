@@ -123,18 +123,25 @@ def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
     return Bundle(Bundle(**lists), **more)
 
 
-def load_folder(package_module: ModuleType | str, stop_at_definitions: bool = True) -> Bundle:
+def load_folder(
+    package_module: ModuleType | str,
+    stop_at_definitions: bool = True,
+    load_component: Callable[[Path], Iterable[Any]] | None = None,
+) -> Bundle:
     """The ported definitions under a `defs` folder. A module's bundle stands for all else in that module.
 
     With `stop_at_definitions`, a folder's `definitions.py` stands for all else in that folder.
+    `load_component` gives the assets in a component's YAML file. Without it, those are left to Dagster.
     """
     package = import_module(package_module) if isinstance(package_module, str) else package_module
-    names = (
-        name
-        for folder in package.__path__
-        for name in _autoloaded(Path(folder), package.__name__, stop_at_definitions)
-    )
-    return Bundle(*(part for name in names for part in _parts_of(import_module(name))))
+    parts: list[Any] = []
+    for folder in package.__path__:
+        for found in _autoloaded(Path(folder), package.__name__, stop_at_definitions):
+            if isinstance(found, str):
+                parts += _parts_of(import_module(found))
+            elif load_component:
+                parts.append(Bundle(assets=list(load_component(found))))
+    return Bundle(*parts)
 
 
 def _parts_of(module: ModuleType) -> list[Any]:
@@ -148,9 +155,10 @@ def _parts_of(module: ModuleType) -> list[Any]:
     return bundles or [load_definitions([module])]
 
 
-def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str]:
-    """The modules that Dagster imports. Others may be scripts, which must not be run."""
-    if any((folder / name).exists() for name in _COMPONENT_YAML):
+def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str | Path]:
+    """The modules and the YAML files that Dagster loads. Other modules may be scripts, which must not run."""
+    if files := [folder / name for name in _COMPONENT_YAML if (folder / name).exists()]:
+        yield files[0]
         return
     if (
         stop_at_definitions

@@ -16,6 +16,7 @@ from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.integrations.base import Integration
 from rivers_dagster.compat.integrations.multi_assets import (
     Decorator,
+    in_one_run_by_default,
     multi_asset,
     running_step,
     with_metadata,
@@ -113,7 +114,7 @@ def dlt_assets(
 ) -> Decorator:
     """A multi-asset of the source's selected resources."""
     load = _Load(dlt_source, dlt_pipeline, dagster_dlt_translator or DagsterDltTranslator())
-    return multi_asset(load, load.specs(), **options)
+    return multi_asset(load, load.specs(), **in_one_run_by_default(options))
 
 
 class DagsterDltResource(Integration):

@@ -9,8 +9,10 @@ import rivers as rs
 from rivers_dagster.compat.definitions.checks import CheckSpec
 from rivers_dagster.compat.definitions.declarations import Spec, outputs, step
 from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.graph.partitions import TimeWindows
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.metadata import metadata
+from rivers_dagster.host.partitions.definitions import describe
 
 Definition = TypeVar("Definition")
 Decorator = Callable[[Callable[..., Any]], rs.MultiAsset]
@@ -56,6 +58,7 @@ def multi_asset(
             resources=required_resource_keys,
             op_tags=op_tags,
             pool=pool,
+            backfill_policy=backfill_policy,
             check_specs=check_specs,
         )(function)
         vars(body)["integration"] = definition
@@ -70,6 +73,14 @@ def multi_asset(
         )
 
     return decorate
+
+
+def in_one_run_by_default(options: Mapping[str, Any]) -> dict[str, Any]:
+    """dagster-dbt and dagster-dlt backfill time windows in one run, unless they are given a policy."""
+    partitions = options.get("partitions_def")
+    if options.get("backfill_policy") or not (partitions and isinstance(describe(partitions), TimeWindows)):
+        return dict(options)
+    return {**options, "backfill_policy": rs.BackfillStrategy.single_run()}
 
 
 @dataclass(frozen=True)

@@ -88,19 +88,25 @@ class TableIOManager(IOManager):
 
     def _rows(self, context: IOContext, output: IOContext) -> Rows:
         declared = output.definition_metadata or {}
-        # An op of a bridged job has no asset key.
-        path = context.asset_key.path if context.has_asset_key else [declared.get("table", output.name)]
-        schema = declared.get("schema") or self.schema or ["public", *path][-2]
+        schema, table = table_name(context, output, self.schema)
         columns = (context.definition_metadata or {}).get("columns") or ()
         if not (context.has_asset_key and context.has_asset_partitions):
-            return Rows(schema, path[-1], columns, None)
+            return Rows(schema, table, columns, None)
         stored = context.stored
         assert stored.partitions
-        expressions = _expressions(stored.asset, stored.partitions, declared.get("partition_expr"))
-        return Rows(schema, path[-1], columns, _condition(stored.partitions, expressions, stored.keys))
+        expressions = partition_columns(stored.asset, stored.partitions, declared.get("partition_expr"))
+        return Rows(schema, table, columns, _condition(stored.partitions, expressions, stored.keys))
 
 
-def _expressions(asset: str, partitions: Partitions, written: Any) -> list[str]:
+def table_name(context: IOContext, output: IOContext, default_schema: str | None) -> tuple[str, str]:
+    """The schema and the table in which Dagster's database IO managers keep a value."""
+    declared = output.definition_metadata or {}
+    # An op of a bridged job has no asset key.
+    path = context.asset_key.path if context.has_asset_key else [declared.get("table", output.name)]
+    return declared.get("schema") or default_schema or ["public", *path][-2], path[-1]
+
+
+def partition_columns(asset: str, partitions: Partitions, written: Any) -> list[str]:
     """One for each dimension."""
     if isinstance(partitions, MultiKeys):
         wanted: Any = {name: "..." for name, _ in partitions.dimensions}
@@ -115,8 +121,8 @@ def _expressions(asset: str, partitions: Partitions, written: Any) -> list[str]:
     )
 
 
-def _condition(partitions: Partitions, expressions: Sequence[str], keys: Sequence[str]) -> str:
-    """Matches the rows of these partitions and of no others, even if there are gaps between them."""
+def partition_groups(partitions: Partitions, keys: Sequence[str]) -> list[list[tuple[Partitions, list[str]]]]:
+    """The partitions in groups, each of which is all combinations of an unbroken range in each dimension."""
     if isinstance(partitions, MultiKeys):
         split = [split_key(partitions, key).keys_by_dimension for key in keys]
         dimensions = [
@@ -125,8 +131,17 @@ def _condition(partitions: Partitions, expressions: Sequence[str], keys: Sequenc
     else:
         dimensions = [(partitions, list(keys))]
     if prod(len(some) for _, some in dimensions) != len(keys) or any(_has_gap(*one) for one in dimensions):
-        return " OR\n".join(f"({_condition(partitions, expressions, [key])})" for key in keys)
-    return " AND\n".join(_test(column, *one) for column, one in zip(expressions, dimensions, strict=True))
+        return [group for key in keys for group in partition_groups(partitions, [key])]
+    return [dimensions]
+
+
+def _condition(partitions: Partitions, expressions: Sequence[str], keys: Sequence[str]) -> str:
+    """Matches the rows of these partitions and of no others, even if there are gaps between them."""
+    tests = [
+        " AND\n".join(_test(column, *one) for column, one in zip(expressions, group, strict=True))
+        for group in partition_groups(partitions, keys)
+    ]
+    return tests[0] if len(tests) == 1 else " OR\n".join(f"({test})" for test in tests)
 
 
 def _has_gap(partitions: Partitions, keys: Sequence[str]) -> bool:

@@ -21,7 +21,8 @@ def attributes(kind):
 
 
 def defaults(model):
-    return {field.alias or name: field.default for name, field in model.model_fields.items()}
+    given = {field.alias or name: field.default for name, field in model.model_fields.items()}
+    return {name: getattr(default, "value", default) for name, default in given.items()}
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,9 @@ def test_all_of_a_class_is_accounted_for(equivalent, spark):
     theirs, ours = load(equivalent.theirs.dotted), load(equivalent.ours.dotted)
     assert all(issubclass(load(spelling), theirs) for spelling in equivalent.spellings)
     if hasattr(theirs, "model_fields"):
-        assert not equivalent.is_shared or defaults(ours) == defaults(theirs)
+        lacking = equivalent.lacks.split()
+        kept = {name: default for name, default in defaults(theirs).items() if name not in lacking}
+        assert not equivalent.is_shared or defaults(ours) == kept
         extra = "allow" if equivalent.takes_any_keyword else "forbid"
         assert (ours.model_config["extra"], ours.model_config["hide_input_in_errors"]) == (extra, True)
         assert defaults(ours).keys() == set(equivalent.fields.split())
@@ -40,8 +43,8 @@ def test_all_of_a_class_is_accounted_for(equivalent, spark):
         if equivalent.base != "UPathIOManager"
         else set()
     )
-    inherited |= attributes(dg.PermissiveConfig) if equivalent.takes_any_keyword else set()
-    marks = ("__", "_abc", "_is_", "_beta")
+    inherited |= attributes(dg.PermissiveConfig) if issubclass(theirs, dg.Config) else set()
+    marks = ("__", "_abc", "_is_", "_beta", "_preview")
     own = {name for name in attributes(theirs) - inherited if not name.startswith(marks)}
     own -= {
         *equivalent.fields.split(),
@@ -77,5 +80,5 @@ def test_a_function_or_type_is_on_both_sides(name):
 def test_the_docs_list_each_name_with_its_module_and_sdk():
     rows = (Path(__file__).parents[3] / "docs" / "integrations.md").read_text("utf-8").splitlines()
     for equivalent in EQUIVALENTS:
-        [row] = (row for row in rows if row.startswith(f"| `{equivalent.module}` |"))
+        [row] = (row for row in rows if row.startswith(f"| `{equivalent.module}`"))
         assert all(f"`{name}`" in row for name in (equivalent.name, *equivalent.sdk.split()))

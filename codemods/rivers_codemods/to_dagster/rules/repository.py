@@ -49,12 +49,15 @@ def run(porter: Porter) -> None:
         with Call(porter, reference) as call:
             _assembly(call, is_root=porter.name_of(reference) != "compat.Bundle")
     for reference in porter.take("compat.load_folder"):
-        call = Call(porter, reference, ("package", "stop_at_definitions"), kept=1)
+        call = Call(porter, reference, ("package", "stop_at_definitions", "load_component"), kept=1)
+        if loader := call.get("load_component"):  # Dagster reads the YAML files itself
+            porter.settle(loader)
         if isinstance(package := call.get("package"), ast.JoinedStr):
             here = Imported("pathlib", "Path"), "(__file__).parent)"
             porter.replace(call.node, *dg("load_from_defs_folder(path_within_project="), *here)
         elif package:
             with call:
+                call.remove("load_component")
                 call.rename("stop_at_definitions", "terminate_autoloading_on_keyword_files")
                 call.become(Imported("dagster.components", "load_defs"))
 

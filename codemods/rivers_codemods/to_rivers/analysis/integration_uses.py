@@ -142,9 +142,9 @@ def _is_plain(site: Site, equivalent: Equivalent) -> bool:
         return True
     if equivalent.is_function:
         return bool(site.call) == site.symbol.name.endswith(".configured")
-    return bool(site.call and (equivalent.fields or equivalent.methods)) or bool(
-        equivalent.base and subclass_of(site)
-    )
+    return bool(
+        site.call and (equivalent.fields or equivalent.methods or equivalent.takes_any_keyword)
+    ) or bool(equivalent.base and subclass_of(site))
 
 
 def _defined(owner: ast.ClassDef) -> Iterator[tuple[str, ast.AST]]:

@@ -100,6 +100,8 @@ class Unit:
     needs_bridge: bool = False
     """It gathers something of Dagster's that is in no unit."""
     bridged_parts: list[BridgedPart] = field(default_factory=list)
+    ported_components: list[Location] = field(default_factory=list)
+    """The YAML files that it loads without Dagster."""
     stays: Obstacle | None = None
     """Why it is left as Dagster code."""
     mixed: bool = False

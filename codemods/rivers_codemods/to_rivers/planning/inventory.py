@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.index import Function, Index
@@ -76,6 +77,8 @@ def definitions(units: Collection[Unit], every: Iterable[Unit], manual: Collecti
         for unit in units
         for entry in unit.entries
     ]
+    for at in dict.fromkeys(at for unit in units for at in unit.ported_components):
+        rows.append(Definition(Path(at.file).parent.name, "component", *at, Status.COMPAT))
     parts = dict.fromkeys(part for unit in units for part in unit.bridged_parts)
     return rows + [Definition(name, kind, *why.at, Status.BRIDGED) for kind, name, why in parts]
 

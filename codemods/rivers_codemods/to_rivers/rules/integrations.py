@@ -4,7 +4,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import BY_SPELLING, Equivalent
+from rivers_codemods.integrations import BY_SPELLING, Equivalent, tables
 from rivers_codemods.to_rivers.analysis.integration_uses import Uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
@@ -31,6 +31,8 @@ RULE = Rewrite(
     """,
 )
 
+_CHOICES = {spelling: one for one in tables.CHOICES for spelling in one.spellings}
+_TYPES = {spelling: one for one in tables.TYPES for spelling in one.spellings}
 _problems: WeakKeyDictionary[Index, dict[Equivalent, Unsupported | None]] = WeakKeyDictionary()
 
 
@@ -59,6 +61,16 @@ def port_name(site: Site) -> None:
         site.require(*equivalent.sdk.split())
         if equivalent.differs:
             site.report(DIFFERS, equivalent.differs)
+
+
+@RULE.handles(*_CHOICES)
+def port_choice(site: Site) -> None:
+    site.swap([_CHOICES[site.symbol.name].ours, f".{site.symbol.name.rpartition('.')[2]}"])
+
+
+@RULE.handles(*_TYPES)
+def port_type(site: Site) -> None:
+    site.swap([_TYPES[site.symbol.name].ours], None)
 
 
 def _ignored_names(equivalent: Equivalent, call: ast.Call) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from rivers_codemods.edits import Imported
 from rivers_codemods.index import Binding, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
@@ -13,13 +14,15 @@ from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, CODE_LINKERS, Val
 from rivers_codemods.to_rivers.analysis.units import ASSEMBLERS, CONDITION_KEYWORDS, Obstacle, Unit, parts_of
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods
 from rivers_codemods.to_rivers.rules.definitions import check_uses
+from rivers_dagster.dbt_component import is_dbt_component, unsupported_part
 from rivers_dagster.findings import Location
 
 RULE = Rewrite(
     "Loaders",
     "`load_assets_from_*` and `load_from_defs_folder` become loaders that find both ported and bridged "
     "definitions, and apply prefixes and groups to both. "
-    "A folder with a component in YAML is still loaded by Dagster, and the definitions in it are bridged.",
+    "A [dbt component](integrations.md#the-dbt-component) is loaded from its YAML file. A folder with "
+    "another component in YAML is still loaded by Dagster, and the definitions in it are bridged.",
     """
     from . import marketing
 
@@ -35,6 +38,7 @@ _HELPERS = {
 }
 _ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET, ValueKind.CHECK})
 _DOTTED_VALUE = re.compile(r"""(\w+\.\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
+_LOAD_COMPONENT = Imported("rivers_dagster.compat.integrations.dbt.component", "load_component")
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
 _COMPONENT_FILES = (*_COMPONENT_YAML, "component.py")
 
@@ -101,7 +105,10 @@ def port_folder(site: Site) -> None:
     call = site.call
     site.project.bundles[call] = None
     check_uses(site, call)
-    has_components = _bridge_components(site, Path(*place))
+    files = sorted(file for name in _COMPONENT_FILES for file in Path(*place).rglob(name))
+    has_components = any(map(_needs_dagster, files))
+    if has_components:
+        _bridge_components(site, files)
     _leave_what_yaml_names(site, Path(*place))
     components = {file.parent for name in _COMPONENT_YAML for file in Path(*place).rglob(name)}
     site.project.in_components.update(
@@ -114,16 +121,22 @@ def port_folder(site: Site) -> None:
 
     def finish() -> None:
         package = root if root and given else 'f"{__package__}.defs"'
-        folder = (*compat("load_folder("), package, *stops, ")")
+        folder = (*compat("load_folder("), package, *stops)
         if has_components or any(unit.stays and unit.entries for unit in closure(held, contents)):
-            site.edits.wrap(call, [*compat("Bundle("), *folder, ", "])
+            _bridge_components(site, files)
+            site.edits.wrap(call, [*compat("Bundle("), *folder, "), "])
+        elif files:
+            site.edits.replace(call, *folder, ", load_component=", _LOAD_COMPONENT, ")")
+            site.require("rivers[dbt]")
+            site.unit.ported_components = [_location(site, file) for file in files]
         else:
-            site.edits.replace(call, *folder)
+            site.edits.replace(call, *folder, ")")
 
     if site.index.qualified(getattr(site.index.parent(call), "func", None)) not in ASSEMBLERS:
         site.unit.finishers.append(finish)
     else:
         site.unit.needs_bridge = True  # an earlier port has put a loader beside it
+        _bridge_components(site, files)
 
 
 @RULE.handles(*CODE_LINKERS)
@@ -132,14 +145,25 @@ def leave_code_links(site: Site) -> None:
     raise Unsupported("it adds links for Dagster's UI, and cannot be dropped whole")
 
 
-def _bridge_components(site: Site, folder: Path) -> bool:
-    files = sorted(file for name in _COMPONENT_FILES for file in folder.rglob(name))
+def _needs_dagster(component: Path) -> str | None:
+    """Why only Dagster can load the file."""
+    text = component.read_text("utf-8", errors="replace")
+    if component.suffix == ".py" or not is_dbt_component(text):
+        return "only Dagster can load a Component"
+    return (part := unsupported_part(text)) and f"its YAML has {part}, which only Dagster can load"
+
+
+def _bridge_components(site: Site, files: list[Path]) -> None:
     advice = "Write its definitions in Python and run migrate again, or leave it on the bridge."
+    known = {part.why.at for part in site.unit.bridged_parts}
     for file in files:
-        at = Location(str(file) if site.unit.module.path.is_absolute() else os.path.relpath(file), 1)
-        why = Obstacle("only Dagster can load a Component", at, advice)
-        site.unit.bridge_part("component", file.parent.name, why)
-    return bool(files)
+        reason = _needs_dagster(file) or "Dagster still loads other definitions in its defs folder"
+        if (at := _location(site, file)) not in known:
+            site.unit.bridge_part("component", file.parent.name, Obstacle(reason, at, advice))
+
+
+def _location(site: Site, file: Path) -> Location:
+    return Location(str(file) if site.unit.module.path.is_absolute() else os.path.relpath(file), 1)
 
 
 def _leave_what_yaml_names(site: Site, folder: Path) -> None:

@@ -12,7 +12,7 @@ from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
 from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest, ManifestSource
 from rivers_dagster.compat.integrations.dbt.project import DbtProject
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
-from rivers_dagster.compat.integrations.multi_assets import Decorator, multi_asset
+from rivers_dagster.compat.integrations.multi_assets import Decorator, in_one_run_by_default, multi_asset
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.runs.job_references import job_name as name_of_job
 from rivers_dagster.host.runs.jobs import asset_job
@@ -37,7 +37,9 @@ def dbt_assets(
     specs = definition.specs()
     if io_manager_key:
         specs = {own: spec.with_io_manager_key(io_manager_key) for own, spec in specs.items()}
-    return multi_asset(definition, specs, check_specs=definition.check_specs(), **options)
+    return multi_asset(
+        definition, specs, check_specs=definition.check_specs(), **in_one_run_by_default(options)
+    )
 
 
 def build_dbt_asset_specs(
