@@ -12,6 +12,7 @@ NAMES = (
     "audit",
     "in_dagster",
     "in_rivers",
+    "multi_assets",
     "daemons",
     "carry_state",
 )

@@ -111,9 +111,9 @@ class PortedAsset:
             edges = tuple(replace(edge, key=names.get(edge.key, edge.key)) for edge in node.deps)
             if not own:
                 return replace(node, deps=edges)
-            siblings = tuple(names.get(key, key) for key in node.siblings)
             return replace(node, key=names.get(node.key, node.key), deps=edges, siblings=siblings)
 
+        siblings = frozenset(names.get(key, key) for node in self.nodes[:1] for key in node.siblings)
         return replace(self, nodes=tuple(map(rename, self.nodes)))
 
 
@@ -218,7 +218,7 @@ def _read_outputs(
     shared, options = _from_rivers(asset), body.options
     edges = _joined(inputs, _edges(deps(options.deps)))
     notes = {"description": options.description, "op_tags": options.op_tags}
-    nodes = []
+    nodes, siblings = [], frozenset(asset_keys.keys(asset))
     hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
     for output, hint in zip(asset.output_defs, hints, strict=True):
         spec = SPECS.get((output.metadata or {}).get(METADATA_KEY))
@@ -238,7 +238,7 @@ def _read_outputs(
             io=node.io or shared.io,
             metadata={**{name: note for name, note in notes.items() if note}, **node.metadata},
             code_version=node.code_version or shared.code_version,
-            siblings=tuple(asset_keys.keys(asset)),
+            siblings=siblings,
             can_subset=options.can_subset,
             output_name=name,
             hint=output.type_hint if hint is Any and output.type_hint else hint,
@@ -246,7 +246,8 @@ def _read_outputs(
             required=node.required and not (is_spec and options.can_subset),
         )
         nodes.append(merged)
-    unplaced = [edge for edge in inputs if all(edge.key != one.key for node in nodes for one in node.deps)]
+    placed = {edge.key for node in nodes for edge in node.deps}
+    unplaced = [edge for edge in inputs if edge.key not in placed]
     return tuple(replace(node, deps=_joined(unplaced, node.deps)) for node in nodes)
 
 

@@ -171,7 +171,7 @@ class PortedProject:
         for node in declared.nodes:
             for edge in (edge for edge in node.deps if edge.key not in known):
                 matches = by_name.get((node.group or "default", edge.key), [])
-                if len(matches) == 1 and matches[0] not in (node.key, *node.siblings):
+                if len(matches) == 1 and matches[0] != node.key and matches[0] not in node.siblings:
                     renames[edge.key] = matches[0]
                 elif edge.loads:
                     hint = did_you_mean(edge.key, [*known, *self.resources.definitions])

@@ -124,7 +124,8 @@ class AssetBuilder:
 
     def _function(self, step: StepDefinition) -> StepFunction:
         keys, is_multi = [node.key for node in step.nodes], self._is_multi(step)
-        deps = {node.key: [edge.key for edge in node.deps if edge.key not in keys] for node in step.nodes}
+        own = set(keys)
+        deps = {node.key: [edge.key for edge in node.deps if edge.key not in own] for node in step.nodes}
         is_retried = step.retry is not None and len(keys) == 1
         runnable = Step(
             {key: str(self._names.name(key)) for key in keys},
@@ -199,7 +200,7 @@ class AssetBuilder:
 
     def _needs_shared_mapping(self, step: StepDefinition, node: AssetNode, edge: AssetEdge) -> bool:
         """rivers refuses unlike partitions without one. Between like ones it would bind the other outputs."""
-        if any(edge.key == own.key for own in step.nodes):
+        if edge.key == node.key or edge.key in node.siblings:
             return False
         partitions = self._nodes[edge.key].partitions
         if not isinstance(edge.mapping, rs.PartitionMapping):

@@ -18,7 +18,12 @@ from rivers_dagster.host.partitions.mappings import needs_mapping
 
 def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
     """The graph, with each asset's `siblings` set to the outputs of its step. `fixed` keep theirs."""
-    steps = {key: _step(graph, asset, key in fixed) for key, asset in graph.assets.items()}
+    # Steps are numbered, because comparing their outputs for each asset would take quadratic time.
+    numbers: dict[Hashable, int] = {}
+    steps: dict[str, Hashable] = {
+        key: numbers.setdefault(_step(graph, asset, key in fixed), len(numbers))
+        for key, asset in graph.assets.items()
+    }
     depths: Mapping[str, int] | None = None
     while cycle := _cycle(graph, steps):
         depths = depths or _depths(graph, steps, fixed)
@@ -36,7 +41,7 @@ def split_into_steps(graph: Graph, fixed: Collection[str] = ()) -> Graph:
     siblings = {step: frozenset(keys if len(keys) > 1 else ()) for step, keys in members.items()}
     assets = {
         key: asset
-        if asset.siblings == siblings[steps[key]]
+        if len(asset.siblings) == len(siblings[steps[key]])
         else replace(asset, siblings=siblings[steps[key]])
         for key, asset in graph.assets.items()
     }
@@ -57,7 +62,11 @@ def split_around_others(nodes: Mapping[str, AssetNode]) -> dict[str, frozenset[s
         for key, node in nodes.items()
     }
     split = split_into_steps(Graph(Engine.DAGSTER, assets)).assets
-    return {key: one.siblings for key, one in split.items() if one.siblings | {key} < assets[key].siblings}
+    return {
+        key: one.siblings
+        for key, one in split.items()
+        if (len(one.siblings) or 1) < len(assets[key].siblings)
+    }
 
 
 def _is_free(asset: Asset, fixed: Collection[str]) -> bool:

@@ -44,6 +44,7 @@ class Preflight:
         for key in assets:
             by_route[type(self._bodies[key])].append(key)
         for keys in by_route.values():
-            steps = [key for key in keys if configured.isdisjoint([key, *host.catalog.nodes[key].siblings])]
+            nodes = host.catalog.nodes
+            steps = [key for key in keys if configured.isdisjoint(nodes[key].siblings or [key])]
             query = ConfigQuery(run_id, steps, keys, resources)
             yield from self._bodies[keys[0]].missing_config(query, host)

@@ -14,7 +14,7 @@ from rivers.io_handlers.delta import MergeConfig
 from rivers.io_handlers.delta.base import DeltaWriteRequest
 from rivers.io_handlers.delta.pyarrow import PyArrowTypeHandler
 
-from rivers_dagster.compat.execution.context import Slice
+from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.integrations.tables import partition_columns, partition_groups
 from rivers_dagster.compat.resources.io_managers import OutputContext
 from rivers_dagster.errors import RiversDagsterError
@@ -31,7 +31,7 @@ class DeltaRows:
 
     uri: str
     storage_options: dict[str, str]
-    stored: Slice | None = None
+    stored: AssetSlice | None = None
     """None for the whole table."""
     columns_by_dimension: str | Mapping[str, str] | None = None
 
