@@ -14,6 +14,7 @@ import rivers as rs
 from rivers_codemods.files.writing import undo
 from rivers_dagster import compat
 from rivers_dagster.host.runs import positional_requests
+from rivers_dagster.host.runs.run_requests import RequestReader
 from rivers_dagster.host.storage import dynamic_partitions as dynamic
 from rivers_dagster.host.triggers.state import TriggerStore
 
@@ -64,6 +65,25 @@ def test_a_run_keeps_what_was_asked_of_it(storage):
     order = positional_requests.request_of(store, run)
     assert (order.job_name, order.assets, order.run_key) == ("load", ["a"], "k")
     assert (order.tags, order.run_config) == ({"team": "data"}, {"ops": {}})
+
+
+def test_a_committed_tick_keeps_its_state_and_requests(storage):
+    store, _ = storage
+    store.kv_set(
+        "rivers-dagster/v1/trigger/default/sensor/files",
+        b'{"cursor": "7", "state": null, "last_tick": 1.5, "last_run_key": "k", "started": 1.0,'
+        b' "timetable": null, "batches": 1}',
+    )
+    store.kv_set(
+        "rivers-dagster/v1/batch/default/sensor/files/0",
+        b'{"created": 1, "partition_changes": [[true, "files", ["a"]]], "requests": [{"job_name": "load",'
+        b' "assets": null, "partition_key": "{\\"single\\":[\\"a\\"]}", "run_key": "k", "tags": {},'
+        b' "run_config": null, "launch_document": null, "id": "default/sensor/files/0#0"}]}',
+    )
+    state = TriggerStore(store, "sensor", "files").load()
+    assert (state.cursor, state.last_tick, state.batches) == ("7", 1.5, 1)
+    request = RequestReader().get(store, "default/sensor/files/0#0")
+    assert (request.job_name, request.run_key, str(request.rivers_key)) == ("load", "k", "a")
 
 
 def test_dynamic_partitions_keep_their_order_and_spelling(storage):

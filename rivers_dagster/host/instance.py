@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -215,7 +216,9 @@ class Host:
     def _partition_tag(self, key: rs.PartitionKey | None, assets: Iterable[str]) -> dict[str, str]:
         nodes = map(self.catalog.nodes.get, assets)
         partitions = key and next((node.partitions for node in nodes if node and node.partitions), None)
-        texts = key_texts(partitions, [key]) if key and partitions else []
+        texts = []
+        with suppress(RiversDagsterError, ValueError, LookupError, AttributeError):
+            texts = key_texts(partitions, [key]) if key and partitions else []  # they may since have changed
         return partition_tags(texts[0]) if len(texts) == 1 else {}
 
     def add_run_tags(self, run_id: str, new_tags: Mapping[str, str]) -> None:

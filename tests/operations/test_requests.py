@@ -271,3 +271,23 @@ def test_the_runs_that_the_first_release_left_in_the_queue_keep_their_requests()
             lambda: len(said) >= 3 and not storage.get_runs(9, "Started") and not storage.get_queued_runs()
         )
     assert sorted(said) == ["after 7", "carried", "plain"]
+
+
+def test_waiting_requests_outlive_their_sensor_and_fail_if_their_job_is_gone():
+    said, storage = [], rs.Storage.memory()
+    jobs = [compat.asset_job(name, ["say"], tags={"db": "main"}) for name in ("kept", "dropped")]
+    requests = [word(name, job_name=name, partition_key="north") for name in ("dropped", "kept")]
+    closed = compat.RunSettings(tag_concurrency_limits=[compat.TagLimit("db", 0)])
+    sensors = [asking(*requests, job_name=compat.ANY_JOB)]
+    assets = [saying(said, partitions_def=SHOPS), saying(said, "bystander", partitions_def=SHOPS)]
+    tick_until(repository(storage, assets=assets, jobs=jobs, sensors=sensors, run_settings=closed), "ask", 1)
+    assert storage.get_runs() == []
+
+    repo = repository(storage, assets=assets, jobs=jobs[:1])
+    with daemon(repo):
+        wait_for(lambda: said and is_idle(repo))
+    assert said == ["kept"]
+    assert {run.job_name: run.status for run in storage.get_runs()} == {
+        "kept": "Success",
+        "dropped": "Failure",
+    }

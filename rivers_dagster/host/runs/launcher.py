@@ -16,6 +16,7 @@ from uuid import uuid4
 
 import rivers as rs
 
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.runs import stages
 from rivers_dagster.host.runs.admission import Slots
 from rivers_dagster.host.runs.run_requests import REQUEST_ENTRY, StoredRunRequest, request_id
@@ -86,6 +87,8 @@ class Launcher:
 
     def _submit(self, request: StoredRunRequest, assets: Sequence[str], config: dict[str, object]) -> str:
         host, job, key = self._host, request.job_name, request.rivers_key
+        if request.assets is None and job not in host.job_names:
+            raise RiversDagsterError(f"The job {job!r} is no longer defined.")
         repository, is_staged = host.repository, stages.needs_stages(host.catalog, assets)
         selection = host.names.names(stages.listed(host.catalog, assets) if is_staged else assets)
         if not is_staged and job in host.staged_jobs:

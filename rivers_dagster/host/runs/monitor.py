@@ -3,12 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import rivers as rs
 
-from rivers_dagster.errors import some
+from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.host.history.runs import save_checkpoint
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs import failures, positional_requests
@@ -53,34 +53,43 @@ class Monitor:
         host.launcher, host.gate, host.daemon_start = self.outbox.launcher, Gate(host), started
 
     def tick(self, log: logging.Logger) -> str:
-        said = []
-        for line in self._work():
-            log.warning("%s", line)
-            said.append(line)
+        said, errors = [], []
+        for duty in (self._launch, self._scan, self._retry, self._freshness.changes):
+            try:
+                for line in duty():
+                    log.warning("%s", line)
+                    said.append(line)
+            except Exception as error:  # one duty that keeps failing must not stop the others
+                log.exception("The monitor failed.")
+                errors.append(f"{type(error).__name__}: {error}")
         said += (line for live in self.live.values() for line in live.unseen_ticks())
         if waiting := len(self.outbox.launcher.waiting):
             said.append(f"Requested runs that wait for a free slot: {waiting}.")
         if stale := self._freshness.failing:
             said.append(f"Assets that fail their freshness policy: {some(stale)}.")
+        if errors:
+            raise RiversDagsterError("\n".join([*errors, *said]))
         return "\n".join(said) or "Nothing to do."
 
-    def _work(self) -> Iterator[str]:
+    def _launch(self) -> Iterable[str]:
         for live in self.live.values():
             if live.is_overdue:
                 threading.Thread(target=live.tick_overdue, name=f"tick-{live.trigger.name}").start()
         self.outbox.launch_ready()
-        if time.monotonic() >= self._next_scan:
-            self._next_scan = time.monotonic() + _SCAN_SECONDS
-            self._restore_pool_limits()
-            running = unfinished_runs(self._host.storage, ("NotStarted", "Started"))
-            if not self._host.runs_on_kubernetes:  # its operator watches each run's pod
-                yield from self._dead_runs.recover(running)
-            yield from self._end_overlong(running)
+        return ()
+
+    def _scan(self) -> Iterator[str]:
+        if time.monotonic() < self._next_scan:
+            return
+        self._next_scan = time.monotonic() + _SCAN_SECONDS
+        running = unfinished_runs(self._host.storage, ("NotStarted", "Started"))
+        if not self._host.runs_on_kubernetes:  # its operator watches each run's pod
+            yield from self._dead_runs.recover(running)
+        yield from self._end_overlong(running)
+        self._restore_pool_limits()
         if (hour := time.time() // 3600) != self._hour:
             save_checkpoint(self._host)
             self._hour = hour
-        yield from self._retry()
-        yield from self._freshness.changes()
 
     def _restore_pool_limits(self) -> None:
         """Each process that loads the repository resets those that `carry-state` brought."""
