@@ -3,8 +3,6 @@
 import dagster as dg
 from probe import record
 
-BRIDGED = ("whole",)
-
 
 @dg.asset
 def orders() -> int:
