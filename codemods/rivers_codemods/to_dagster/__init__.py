@@ -12,7 +12,7 @@ from rivers_codemods import comments
 from rivers_codemods.edits import Edits, Imported, apply
 from rivers_codemods.index import Index
 from rivers_codemods.migration import Migration, Options, syntax_errors
-from rivers_codemods.to_dagster.bridging import Keeping
+from rivers_codemods.to_dagster.bridging import BridgedCode
 from rivers_codemods.to_dagster.class_form.porting import port_with_classes
 from rivers_codemods.to_dagster.facts import gather_facts
 from rivers_codemods.to_dagster.inventory import inventory
@@ -42,9 +42,9 @@ def port(texts: Mapping[Path, str], options: Options, read_only: Collection[Path
 
 def _port(index: Index, options: Options) -> Migration:
     porter = _attempt(Porter(index, options))
-    if keeping := _decide(porter):
-        porter = _attempt(Porter(index, options, keeping.nodes))
-        keeping.declare(porter)
+    if kept := _decide(porter):
+        porter = _attempt(Porter(index, options, kept.nodes))
+        kept.declare(porter)
     migration = Migration(renamed=porter.renamed)
     migration.findings += _report(porter)
     migration.definitions = inventory(porter)
@@ -67,17 +67,17 @@ def _attempt(porter: Porter) -> Porter:
     return porter
 
 
-def _decide(trial: Porter) -> Keeping | None:
+def _decide(trial: Porter) -> BridgedCode | None:
     """None if nothing has to stay. Keeping one thing can be what stops another from being ported."""
     has_errors = any(finding.severity is Severity.ERROR for finding in trial.findings)
     is_held_back = trial.options.select or any(any(skipped(each)) for each in trial.index.modules.values())
     if trial.is_round_trip or not (has_errors or is_held_back or trial.references("adapter.definitions")):
         return None
-    keeping = Keeping(trial)
-    keeping.learn(trial)
-    while keeping.is_bridged and keeping.learn(_attempt(Porter(trial.index, trial.options, keeping.nodes))):
+    kept = BridgedCode(trial)
+    kept.add_unported(trial)
+    while kept.is_bridged and kept.add_unported(_attempt(Porter(trial.index, trial.options, kept.nodes))):
         pass
-    return keeping if keeping.is_bridged else None
+    return kept if kept.is_bridged else None
 
 
 def _record(edits: Edits) -> None:

@@ -18,7 +18,9 @@ from rivers_dagster.findings import Severity
 _SERVES_BOTH = ("rivers", "rivers.Resource")
 
 
-class Keeping:
+class BridgedCode:
+    """The definitions and statements that stay rivers code, each with its reason."""
+
     def __init__(self, trial: Porter) -> None:
         """`trial` has ported all that it could."""
         self._trial = trial
@@ -37,7 +39,7 @@ class Keeping:
         self._parts = Parts(trial, [*self._settings, *self._skipped, *self._wrapped, *self._services])
         self._ends = {*self._definitions, *self._settings, *self._wrapped}
         self._kept: set[ast.AST] = set()
-        self._tainted: set[ast.AST] = set()
+        self._visited_users: set[ast.AST] = set()
         self.nodes: set[ast.AST] = set()
         """Every node that no rule is to touch."""
         self._reasons: dict[ast.AST, str] = {}
@@ -57,8 +59,8 @@ class Keeping:
             node = self._trial.index.parent(node)
         return node
 
-    def learn(self, attempt: Porter) -> bool:
-        """Keep what `attempt` could not port. True if that is news."""
+    def add_unported(self, attempt: Porter) -> bool:
+        """Keep what `attempt` could not port. Returns whether anything was added."""
         before, seen = len(self.nodes), set[ast.AST]()
         own = {
             part: finding.message
@@ -92,7 +94,7 @@ class Keeping:
                 module = self._trial.index.module_of(part)
                 place = f"{module.path.name}:{module.location(part).line}"
                 why = f"It shares the code at {place} with a definition that stays rivers code."
-                users = self._above(self._parts.users[part], self._tainted, self._parts.seams)
+                users = self._above(self._parts.users[part], self._visited_users, self._parts.seams)
                 pending += ((user, why) for user in users)
 
     def _is_shared_code(self, part: ast.AST, nodes: list[ast.AST]) -> bool:

@@ -291,3 +291,25 @@ def test_a_file_comes_out_the_same_by_itself_and_no_module_runs_twice(tmp_path):
         Path(path).write_text(text)
     subprocess.run([sys.executable, "-c", "from bridged_main import defs"], cwd=tmp_path, check=True)
     assert (tmp_path / "bridged_sums.py.runs").read_text() == "."
+
+
+def test_an_asset_of_rivers_own_dbt_integration_stays():
+    source = """
+        import rivers as rs
+        from rivers.integrations.dbt import DbtProject, DbtResource
+
+        project = DbtProject("shop")
+
+        @project.assets(name="models")
+        def models(context: rs.AssetExecutionContext, dbt: DbtResource):
+            yield from dbt.cli(["build"], context=context).stream()
+
+        @rs.Asset(deps=[rs.AssetDef.dep("orders")])
+        def report() -> int:
+            return 1
+
+        repo = rs.CodeRepository([models, report], resources={"dbt": DbtResource(project_dir="shop")})
+    """
+    migration = port({Path("m.py"): dedent(source)}, Options())
+    assert statuses(migration) == {"models": "bridged", "report": "native"}
+    assert {each.rule for each in migration.findings} == {"left-as-rivers-code"}

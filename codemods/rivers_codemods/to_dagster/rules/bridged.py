@@ -1,7 +1,9 @@
 """What stays rivers code, and runs through the adapter."""
 
 import ast
+from collections.abc import Iterator
 
+from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.class_form.reading import asset_classes, asset_name
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 from rivers_dagster.findings import Rule, Severity, Status
@@ -29,10 +31,25 @@ def run(porter: Porter) -> None:
     for node in filter(porter.is_open, asset_classes(porter)):
         porter.define(asset_name(node), "asset", node)
         porter.leave(node, IN_CLASS_FORM)
+    for function in filter(porter.is_open, _integration_assets(porter)):
+        porter.define(function.name, "asset", function)
+        porter.leave(function, "It is defined through one of rivers' own integrations.")
     for reference in porter.take("adapter.storage"):
         porter.leave(reference, "Only rivers code can use the repository's storage.")
     for reference in porter.take("rivers.AssetAction"):
         porter.leave(reference, "Dagster has no actions.")
+
+
+def _integration_assets(porter: Porter) -> Iterator[Function]:
+    """The functions under a decorator such as `@project.assets()` of rivers' `DbtProject`."""
+    index = porter.index
+    for binding in (each for module in porter.modules for each in index.scopes[module].bindings):
+        if isinstance(function := binding.node, Function) and function.decorator_list:
+            decorator = getattr(function.decorator_list[0], "func", function.decorator_list[0])
+            owners = index.values(decorator.value) if isinstance(decorator, ast.Attribute) else ()
+            makers = (decorator, *(owner.func for owner in owners if isinstance(owner, ast.Call)))
+            if any((index.qualified(maker) or "").startswith("rivers.integrations.") for maker in makers):
+                yield function
 
 
 def _is_passed_on(porter: Porter, node: ast.AST) -> bool:
