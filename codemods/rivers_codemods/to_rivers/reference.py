@@ -28,11 +28,11 @@ attached condition. A factory is one unit with all that it defines.
 
 | A unit stays as Dagster code if it | Example |
 |---|---|
-| uses something that no rule below handles | `resource_defs=`, `instance.wipe_assets`, `dagster_dbt` |
+| uses something that no rule below handles | `resource_defs=`, `instance.wipe_assets`, `dagster_fivetran` |
 | calls, or is given, something that stays | a helper, a resource, the IO manager of its key |
 | is given a Dagster object by another package | `partitions_def=shared.DAYS`, a resource class from there |
 | is used by code that stays, and cannot be converted | a hook shared with a bridged asset |
-| is used only by code that stays | the partitions of a dbt asset |
+| is used only by code that stays | the partitions of a bridged asset |
 | is named in a Component's YAML | the function of a `FunctionComponent` |
 | is held back | `# rivers-dagster: skip`, `# rivers-dagster: skip-file`, `--select` |
 
