@@ -1,6 +1,9 @@
 """Automation sensors on a real store. What they request is compared with Dagster in `tests/parity/live`."""
 
+import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import dagster as dg
@@ -9,7 +12,7 @@ import rivers as rs
 from dagster._core.definitions.partitions.mapping import UpstreamPartitionsResult
 from rivers._core import DevHost
 
-from rivers_dagster import RiversDagsterError, compat, from_dagster
+from rivers_dagster import RiversDagsterError, compat, from_dagster, to_dagster
 from rivers_dagster.cadence.explanation import as_text
 from rivers_dagster.cadence.live_explanation import live_account
 from rivers_dagster.compat import DagsterCondition as C
@@ -129,6 +132,48 @@ def test_explain_reads_the_store_and_says_what_holds_an_asset_back(storage):
     assert "when it was missing and a had been updated" in as_text(told) and "is running" in as_text(told)
     held = live_account(repo, storage, "c")
     assert (held.requested, held.blocked_by) == (False, ["absent"])
+
+
+PORT = """
+import rivers as rs
+from rivers_dagster import compat
+
+@rs.Asset
+def a(): ...
+
+@rs.Asset(deps=compat.deps([a]), automation_condition=compat.defer(compat.DagsterCondition.eager()))
+def b(): ...
+
+repo = compat.repository(
+    assets=[a, b], start=["default_automation_condition_sensor"], default_executor=rs.Executor.in_process()
+)
+"""
+
+
+def test_the_command_explains_a_port_on_a_server_without_importing_dagster(storage, tmp_path):
+    server, port = DevHost(str(tmp_path / "store"), None), {}
+    (tmp_path / "port.py").write_text(PORT)
+    exec(PORT, port)
+    port["repo"].resolve(rs.Storage.connect(server.endpoint))
+    Ticker(port["repo"])()
+    port["repo"].materialize(["a"])
+    command = sys.executable, "-X", "importtime", "-m", "rivers_dagster", "explain", "port.py", "b"
+    options = "--surreal-endpoint", server.endpoint, "--format", "json"
+    done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["requested"]
+    assert "rivers" in done.stderr.split() and "dagster" not in done.stderr.split()
+    assert Ticker(port["repo"])() == ["b"]
+
+
+def test_in_dagster_a_ports_conditions_and_sensors_are_dagsters_own(storage):
+    sensor = compat.ConditionSensor("nightly", ["b"], run_tags={"team": "x"}, minimum_interval_seconds=90)
+    repo = compat.repository(assets=[asset("a"), asset("b", "a", when=EAGER)], sensors=[sensor])
+    defs = to_dagster(repo)
+    assert read_graph(defs).assets["b"].condition == C.eager().tree
+    shown = defs.resolve_sensor_def("nightly")
+    assert isinstance(shown, dg.AutomationConditionSensorDefinition)
+    assert (shown.run_tags, shown.minimum_interval_seconds) == ({"team": "x"}, 90)
+    assert shown.default_status is dg.DefaultSensorStatus.STOPPED
 
 
 def test_a_dep_in_another_code_location_is_followed(storage, tmp_path, monkeypatch):

@@ -74,8 +74,8 @@ def carry_state(
 
     from rivers_dagster.engines.dagster.instance_state import InstanceState
     from rivers_dagster.engines.dagster.instances import read_only
+    from rivers_dagster.engines.rivers.destination import connect, open_embedded
     from rivers_dagster.in_rivers.carry import Carry
-    from rivers_dagster.in_rivers.carry.destination import connect, open_embedded
     from rivers_dagster.in_rivers.carry.project import read_project
 
     with stdout_to_stderr(), read_only(dagster_home) as instance:

@@ -97,8 +97,8 @@ def _live(
     import warnings
 
     from rivers_dagster.cadence.live_explanation import live_account
+    from rivers_dagster.engines.rivers.destination import connect, open_embedded
     from rivers_dagster.engines.targets import load
-    from rivers_dagster.in_rivers.carry.destination import connect, open_embedded
 
     loaded = load(target)
     repository = loaded.value

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import rivers as rs
 
 from rivers_dagster.engines.dagster.instance_state import InstanceState
+from rivers_dagster.engines.rivers.destination import Destination, require_writable
 from rivers_dagster.engines.rivers.seeding import forget_evaluations, tick_until
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Rule, Severity
@@ -17,7 +18,6 @@ from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
 from rivers_dagster.in_rivers.carry.conditions import plan_conditions
-from rivers_dagster.in_rivers.carry.destination import Destination, require_writable
 from rivers_dagster.in_rivers.carry.event_ids import EventIds
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.shadow import Recorder, interrupted_runs, refuse_to_run, shadow
@@ -125,7 +125,7 @@ class Carry:
 
     def write(self, to: Destination, advance: Callable[[int], None] = lambda _: None) -> None:
         try:
-            if self.size or self._triggers.states or self._pool_limits:
+            if self.size or self._triggers.states or self._pool_limits or self._conditions.has_writes:
                 require_writable(to.storage)
             self._write(to, advance)
             self._conditions.write(to.storage)

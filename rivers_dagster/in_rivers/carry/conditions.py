@@ -32,6 +32,10 @@ class ConditionPlan:
     """By sensor, all of its state but the runs that it has read."""
     findings: list[Finding] = field(default_factory=list)
 
+    @property
+    def has_writes(self) -> bool:
+        return bool(self.switches or self.states)
+
     def write(self, storage: rs.Storage) -> None:
         """Call it once the events are written. A sensor reads only later runs, so these are no updates."""
         for sensor, is_on in self.switches.items():

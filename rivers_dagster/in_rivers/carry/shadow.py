@@ -15,13 +15,13 @@ import rivers as rs
 
 from rivers_dagster.engines.dagster.hosted.values import event_metadata
 from rivers_dagster.engines.dagster.instance_state import Event
+from rivers_dagster.engines.rivers.destination import Destination
 from rivers_dagster.engines.rivers.seeding import close_run, key_of_all
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import TimeWindows
 from rivers_dagster.host.partitions.definitions import describe, rivers_key, rivers_text
 from rivers_dagster.host.storage.reported_events import OBSERVED
 from rivers_dagster.in_rivers.carry.assets import AssetState
-from rivers_dagster.in_rivers.carry.destination import Destination
 from rivers_dagster.in_rivers.carry.project import Project
 from rivers_dagster.in_rivers.carry.writes import RUN_TAG, Write, batches, progress_key
 

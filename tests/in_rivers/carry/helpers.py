@@ -15,8 +15,8 @@ from dagster._core.scheduler.instigation import (
 )
 
 from rivers_dagster.engines.dagster.instance_state import InstanceState
+from rivers_dagster.engines.rivers.destination import Destination
 from rivers_dagster.in_rivers.carry import Carry
-from rivers_dagster.in_rivers.carry.destination import Destination
 from rivers_dagster.in_rivers.carry.project import read_project
 
 

@@ -80,7 +80,7 @@ def test_a_dry_run_says_what_a_carry_then_writes_to_an_embedded_store(command, t
 
 
 def test_an_embedded_store_is_reopened_as_it_fills(command, tmp_path):
-    sooner = "from rivers_dagster.in_rivers.carry import destination\ndestination.EVENTS_IN_MEMORY = 25\n"
+    sooner = "from rivers_dagster.engines.rivers import destination\ndestination.EVENTS_IN_MEMORY = 25\n"
     (tmp_path / "pipeline.py").write_text(sooner + PIPELINE)
     finished(command("--storage-path", store := tmp_path / "store"))
     assert any(store.glob("LOG.old.*"))  # RocksDB starts a log each time that it opens
