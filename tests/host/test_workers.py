@@ -108,12 +108,16 @@ class Project:
         return {e.asset_key: dict(e.metadata)["error"] for e in events(self.repo, run_id, "StepFailure")}
 
 
-@pytest.fixture(scope="module", params=ROUTES)
+@pytest.fixture(scope="module", params=["adapted-served", "ported-served", "ported-embedded"])
 def project(request, tmp_path_factory):
+    """Served as by `rivers dev`, or with a daemon that the program starts itself."""
+    route, how = request.param.split("-")
     folder = tmp_path_factory.mktemp("workers")
-    project = Project(folder, request.param)
+    project = Project(folder, route)
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         patch.syspath_prepend(folder)
+        if how == "served":
+            patch.setenv("RIVERS_MODULE", project.module)
         patch.setenv("RIVERS_DAGSTER_STORAGE", str(folder / "values"))
         project.repo = resolved(importlib.import_module(project.module).repo)
         project.host = records[id(project.repo)].arguments["resources"][RESOURCE].host
@@ -150,10 +154,11 @@ def test_steps_side_by_side_are_fresh_too_and_keep_their_logs(project):
     assert text.count("printed by the step") == text.count("logged by the step") == 1
 
 
-def test_a_call_from_python_stays_in_process(project):
+def test_a_call_from_python_stays_in_process_except_in_a_server(project):
     project.file.with_suffix(".notes").unlink(missing_ok=True)
     project.repo.materialize(["counts"])
-    assert [pid for pid, *_ in project.notes()] == [os.getpid()]
+    ((pid, *_),) = project.notes()
+    assert (pid == os.getpid()) is ("RIVERS_MODULE" not in os.environ)
 
 
 def test_a_step_that_dies_fails_only_itself(project):
