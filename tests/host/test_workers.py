@@ -55,6 +55,9 @@ def crashes_once(context):
         os._exit(1)
     yield from RESULT
 
+def configured(context):
+    note(context.op_execution_context.op_config)
+
 def raises(context):
     raise Declined("card declined")
 
@@ -74,13 +77,16 @@ import dagster as dg
 from rivers_dagster import from_dagster
 RESULT = [dg.MaterializeResult()]
 retried = dg.asset(crashes_once, retry_policy=dg.RetryPolicy(max_retries=1))
-repo = from_dagster(dg.Definitions([retried, *(dg.asset(each, deps=deps) for each, deps in DEPS.items())]))
+assets = [dg.asset(each, deps=deps) for each, deps in DEPS.items()]
+nested = dg.asset(configured, config_schema={"db": {"port": int}})
+repo = from_dagster(dg.Definitions([retried, nested, *assets]))
 """,
     "ported": """
 import rivers as rs
 from rivers_dagster import compat
 RESULT = [rs.Materialization()]
-assets = [rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()]
+nested = compat.step(config_schema={"db": {"port": int}})(configured)
+assets = [rs.Asset(nested)] + [rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()]
 repo = compat.repository(assets=[rs.Asset(retry=compat.retry_policy(1))(crashes_once), *assets])
 """,
 }
@@ -96,9 +102,9 @@ class Project:
         path = self.file.with_suffix(".notes")
         return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
-    def submit(self, *assets):
+    def submit(self, *assets, config=None):
         self.file.with_suffix(".notes").unlink(missing_ok=True)
-        return self.repo._submit_run(list(assets)).run_id
+        return self.repo._submit_run(list(assets), config=config).run_id
 
     def status(self, run_id):
         ended = ("Success", "Failure", "Canceled")
@@ -168,6 +174,12 @@ def test_a_step_that_dies_fails_only_itself(project):
     assert errors.keys() == {"exits", "crashes"}
     assert "exited with code 137" in errors["exits"] and "signal 9" in errors["crashes"]
     assert {event.asset_key for event in events(project.repo, run_id)} == {"counts", "after"}
+
+
+def test_a_launch_sets_nested_config(project):
+    config = {"assets": {"configured": {"config": {"db": {"port": 5}}}}}
+    assert project.status(project.submit("configured", config=config)) == "Success"
+    assert project.notes() == [[{"db": {"port": 5}}]]
 
 
 def test_a_retry_policy_covers_a_death(project):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import tags
 from rivers_dagster.host.assets.launch_dialog import launched_resources
 from rivers_dagster.host.assets.nodes import AssetEdge
-from rivers_dagster.host.config import schema_values, step_config
+from rivers_dagster.host.config import launch_model, schema_values, step_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import partition_tags
 from rivers_dagster.host.partitions.mappings import lacks_upstream, upstream_keys
@@ -56,6 +57,9 @@ class StepScope:
         body: AssetFunction | None = None,
     ) -> None:
         """Without a `body` it is for a check of the one node."""
+        if body and body.config and call.config is not None and not isinstance(call.config, body.config):
+            # It comes from another process, and a class that is made at run time is not the same one here.
+            call = replace(call, config=launch_model(body.config)(**_set_fields(call.config)))
         self._nodes, self._store, self._call, self._host, self._body = nodes, store, call, host, body
         self._run = host.run(call.run_id)
         self.own = AssetSlice(
@@ -178,3 +182,18 @@ class StepScope:
             )
         check_type(value, hint, f"The input {edge.parameter!r} of {reader}")
         return value
+
+
+def _set_fields(model: BaseModel) -> dict[str, object]:
+    """As they were given, with no nested model. An `EnvVar` stays one."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        return _set_fields(value) if isinstance(value, BaseModel) else value
+
+    fields = type(model).model_fields
+    given = {fields[name].alias or name: vars(model)[name] for name in model.model_fields_set & fields.keys()}
+    return {name: plain(value) for name, value in (given | (model.model_extra or {})).items()}

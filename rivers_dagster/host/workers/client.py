@@ -86,8 +86,7 @@ def _execute_in_worker(
     if finished is None:
         raise WorkerDied(reason)
     if finished.error:
-        if finished.is_interrupted:
-            host.ask(_require_not_terminated, call.run_id)
+        host.ask(_require_not_terminated, call.run_id)  # the error would say only that it was interrupted
         raise finished.error.rebuilt()
 
 

@@ -30,11 +30,14 @@ class Logged(NamedTuple):
 
     def emit(self) -> None:
         """Only to rivers. The project's own handlers have had the record in the worker."""
-        if self.logger.startswith("code-repo.") and is_dropped(self.level):
+        handlers = log_handlers()  # none if the project set up logging before it imported rivers
+        if self.logger.startswith("code-repo.") and (is_dropped(self.level) or not handlers):
             self.print()
             return
         record = logging.LogRecord(self.logger, self.level, "", 0, "%s", (self.message,), None)
-        for handler in log_handlers():
+        if not handlers and logging.root.isEnabledFor(self.level):
+            logging.root.handle(record)
+        for handler in handlers:
             handler.handle(record)
 
     def print(self) -> None:
@@ -80,8 +83,7 @@ class SentError(NamedTuple):
 
 class Finished(NamedTuple):
     error: SentError | None = None
-    is_interrupted: bool = False
 
     @classmethod
     def failed(cls, error: BaseException) -> Self:
-        return cls(SentError.of(error), isinstance(error, KeyboardInterrupt))
+        return cls(SentError.of(error))
