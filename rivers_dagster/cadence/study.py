@@ -82,6 +82,7 @@ class Study:
         }
         self._intents = {key: intent_of(condition) for key, condition in self._conditions.items()}
         self._runs: dict[str, Runs] = {}
+        self._updates: dict[str, list[float]] = {}
         self._executions: dict[str, list[Execution]] = {}
         self._slot_runs: dict[str, list[SlotRun]] = {}
 
@@ -101,7 +102,9 @@ class Study:
         log = self.timeline.log(key)
         if log.always_updates and not log.batches:
             return self.runs(key).finished
-        return sorted(each.finished for each in self.executions(key) if each.changed)
+        if key not in self._updates:
+            self._updates[key] = sorted(each.finished for each in self.executions(key) if each.changed)
+        return self._updates[key]
 
     def space(self, key: str) -> Space:
         return self.timeline.log(key).space

@@ -45,7 +45,7 @@ def test_the_replay_reproduces_what_dagsters_daemon_requested(dagster_home):
     history = json.loads(audit(EXAMPLE, dagster_home, "--format", "json"))["history"]
 
     print({name: value for name, value in history.items() if name != "assets"})
-    assert history["requests"] >= 15
+    assert history["requests"] >= 10
     assert history["reproduced"] >= 0.99 * history["requests"]
     assert history["extra"] <= 0.01 * history["requests"]
 

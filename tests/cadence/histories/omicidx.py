@@ -61,11 +61,14 @@ def scenario(engine):
             quiet = quiet + 1 if engine._run_ids() == runs else 0
 
     engine.start()
+    engine.wait_for(lambda: all(map(engine._ticks, engine._sensors())))
     settle()
     for day in range(int(os.environ.get("HISTORY_DAYS", "1"))):
         for hour in (0, 2, 3, 3.5, 4, 5, 6):
             moment = datetime(2026, 1, 30, tzinfo=UTC) + timedelta(days=day, hours=hour, seconds=1)
             if moment.timestamp() > time.time():
                 move_to(moment)
+                # No jump may come between an event and the evaluation that sees it.
+                engine.wait_for(lambda days=day + (hour >= 2): len(engine._ticks("daily_extract")) >= days)
                 settle()
     assert engine._run_ids()
