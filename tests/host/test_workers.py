@@ -150,14 +150,11 @@ def test_each_run_has_a_fresh_import_and_the_present_environment(project, monkey
     wait_for(lambda: all(map(is_gone, pids)))
 
 
-def test_steps_side_by_side_are_fresh_too_and_keep_their_logs(project):
+def test_steps_side_by_side_are_fresh_too(project):
     for _ in range(2):
         run_id = project.submit("counts", "beside")
         assert project.status(run_id) == "Success"
         assert min(count for _, count, _ in project.notes()) == 1
-    rows = [row for row in project.repo.storage.get_run_logs(run_id) if row.step_key == "beside"]
-    text = "".join(f"{row.stdout}{row.stderr}{row.logs}" for row in rows)
-    assert text.count("printed by the step") == text.count("logged by the step") == 1
 
 
 def test_a_call_from_python_stays_in_process_except_in_a_server(project):
@@ -220,6 +217,23 @@ def test_a_project_that_no_longer_imports_fails_the_run_with_its_error(project):
     finally:
         project.file.write_text(source)
     assert "half-deployed" in project.errors(run_id)["counts"]
+
+
+LOGS = """
+from {module} import repo
+rows = repo.storage.get_run_logs(repo.materialize(["counts", "beside"]).run_id)
+print(repr("".join(f"{{row.stdout}}{{row.stderr}}{{row.logs}}" for row in rows if row.step_key == "beside")))
+"""
+
+
+@pytest.mark.parametrize("before", ["", "import logging; logging.basicConfig()"])
+def test_what_a_worker_prints_and_logs_is_kept_with_its_step(before, tmp_path):
+    """In a process of its own, as pytest takes the streams and the root logger away from rivers."""
+    project = Project(tmp_path, "ported")
+    command = [sys.executable, "-c", before + LOGS.format(module=project.module)]
+    environment = os.environ | {"RIVERS_MODULE": project.module}
+    kept = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).splitlines()[-1]
+    assert kept.count("printed by the step") == kept.count("logged by the step") == 1
 
 
 DAEMON = """
