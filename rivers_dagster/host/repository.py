@@ -98,8 +98,8 @@ class Automation:
         if ANY_JOB in self._has_stages or (self.sensors and not self.catalog.nodes):
             assets = [*assets, rs.Asset(name=ANY_JOB, actions=[stages.ACTION])(_nothing)]
         host.settings = run_settings or RunSettings()
-        host.run_queue = options.setdefault("run_queue", host.settings.run_queue())
         host.runs_on_kubernetes = bool((backend := options.get("run_backend")) and backend.is_kubernetes())
+        host.run_queue = options.setdefault("run_queue", host.settings.run_queue(host.runs_on_kubernetes))
         host.pools, host.limited_pools = _pools(assets), list(options.get("pool_limits") or ())
         if (limit := host.settings.default_pool_limit) is not None:
             pools = (pool for own in host.pools.values() for pool in own)

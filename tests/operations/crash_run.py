@@ -177,6 +177,10 @@ def check(storage, count, backfilled):
         for each in records
         if each.status == "Success" and each.run_id not in executed
     )
+    events = (event for run_id in failed for event in storage.get_events_for_run(run_id))
+    faults += (
+        f"The run {each.run_id} never started" for each in events if each.event_type == "RunLaunchFailed"
+    )
     counts = ", ".join(f"{name} {each.total()}" for name, each in sorted(launched.items()))
     print(f"{len(records)} runs ({counts}), of which {len(failed)} were cut short and failed.")
     return faults

@@ -39,12 +39,14 @@ class Launcher:
         self._host = host
         self._lock = threading.RLock()
         self.waiting: dict[str, StoredRunRequest] = {}
+        self._created: dict[str, int] = {}
         self._flag = f"uses-priority/{host.location}"
         self._uses_priority = any(priority(job.tags) for job in host.jobs.values())
         self._uses_priority |= key_values.read(host.storage, self._flag, False)
 
-    def add(self, requests: Sequence[StoredRunRequest]) -> None:
+    def add(self, requests: Sequence[StoredRunRequest], created: int) -> None:
         with self._lock:
+            self._created |= {request.id: created for request in requests}
             self.waiting |= {request.id: request for request in requests}
             if not self._uses_priority and any(priority(request.tags) for request in requests):
                 self._uses_priority = True
@@ -54,11 +56,13 @@ class Launcher:
         with self._lock:
             slots = Slots(self._host, lambda: unfinished_runs(self._host.storage))
             tagged = [(self._host.request_tags(each), each) for each in list(self.waiting.values())]
-            for tags, request in sorted(tagged, key=lambda each: -priority(each[0])):
+            for tags, request in sorted(
+                tagged, key=lambda each: (-priority(each[0]), self._created[each[1].id])
+            ):
                 assets = self._host.requested_assets(request)
                 if slots.take(tags, assets, self._uses_priority or self._bypasses_queue(request, assets)):
                     mark_launched(self._host.storage, request.id, self._launch(request, assets))
-                    del self.waiting[request.id]
+                    del self.waiting[request.id], self._created[request.id]
 
     def _bypasses_queue(self, request: StoredRunRequest, assets: Sequence[str]) -> bool:
         """rivers can queue an action only as a job's."""

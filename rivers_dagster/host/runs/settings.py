@@ -49,12 +49,15 @@ class RunSettings:
         if self.pool_granularity not in ("op", "run"):
             raise RiversDagsterError(f"`pool_granularity` is 'op' or 'run', not {self.pool_granularity!r}.")
 
-    def run_queue(self) -> rs.RunQueueConfig:
+    def run_queue(self, on_kubernetes: bool) -> rs.RunQueueConfig:
         """rivers' queue sees none of Dagster's tags. But it can tell a backfill's runs by their priority."""
         limits = (each for each in self.tag_concurrency_limits if each.key == "dagster/backfill")
         of_all = (each.limit for each in limits if each.value is None and not each.per_unique_value)
         backfills = [rs.TagConcurrencyLimit("rivers/priority", limit, "-10") for limit in of_all]
-        return rs.RunQueueConfig(self.max_concurrent_runs, backfills)
+        if on_kubernetes:
+            return rs.RunQueueConfig(self.max_concurrent_runs, backfills)
+        # After its timeout rivers fails a run that a dead daemon had dequeued, which the monitor is to start.
+        return rs.RunQueueConfig(self.max_concurrent_runs, backfills, start_timeout="365d")
 
     def retries(self, tags: Mapping[str, str]) -> int:
         asked = _number(tags.get("dagster/max_retries"))

@@ -66,7 +66,7 @@ class Outbox:
                 self._triggers.append((store.kind, store.name))
             store.save(replace(state, batches=state.batches + 1))
             self._apply(store, state.batches, batch)
-            self._enqueue(store, state.batches, batch.requests)
+            self._enqueue(store, state.batches, batch.requests, batch.created)
             self._is_sound = True
             self.launch_ready()
 
@@ -104,7 +104,7 @@ class Outbox:
             left = [each for each in unsure if each.id not in runs]
             for request_id in {each.id for each in batch.requests} - {each.id for each in left}:
                 self.launcher.waiting.pop(request_id, None)
-            self._enqueue(store, number, left)
+            self._enqueue(store, number, left, batch.created)
 
     def _apply(self, store: TriggerStore, number: int, batch: RequestBatch) -> None:
         for adds, name, keys in batch.partition_changes:
@@ -114,6 +114,8 @@ class Outbox:
                 store.use_run_key(request.run_key)
         key_values.write(store.storage, f"outbox/{store.path}/applied", number + 1)
 
-    def _enqueue(self, store: TriggerStore, number: int, requests: Sequence[StoredRunRequest]) -> None:
+    def _enqueue(
+        self, store: TriggerStore, number: int, requests: Sequence[StoredRunRequest], created: int
+    ) -> None:
         self._open.setdefault(store.path, {})[number] = [request.id for request in requests]
-        self.launcher.add(requests)
+        self.launcher.add(requests, created)
