@@ -79,10 +79,13 @@ def _workspace(path: Path) -> Iterator[Finding]:
     with suppress(RiversDagsterError):
         references = named_by_project(path.parent)
         if len(references) > 1:
+            ids = [one.location_name or one.module for one in references]
+            if len(set(ids)) < len(ids):
+                ids = [f"{name}-{number}" for number, name in enumerate(ids, 1)]
             commands = (
-                f"  RIVERS_CODE_LOCATION_ID={one.module} PYTHONPATH={shlex.quote(os.path.relpath(one.root))} "
-                + _SERVE.format(module=one.module)
-                for one in references
+                f"  RIVERS_CODE_LOCATION_ID={shlex.quote(name)} "
+                f"PYTHONPATH={shlex.quote(os.path.relpath(one.root))} {_SERVE.format(module=one.module)}"
+                for name, one in zip(ids, references, strict=True)
             )
             message = "Start each code location with its own id, and all on one SurrealDB server:"
             yield WORKSPACE.finding("\n".join([message, *commands]), Location(str(path), 1))

@@ -20,6 +20,13 @@ class StoredValue(NamedTuple):
 
     value: object
 
+    @property
+    def data(self) -> object:
+        return self.value
+
+    text = url = path = md_str = data
+    """Dagster's other names for the value, one for each type."""
+
 
 class MetadataValue:
     """The constructors of `rs.MetadataValue`, for arguments that those refuse. Each gives a rivers value."""

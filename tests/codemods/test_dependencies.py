@@ -1,5 +1,6 @@
 """A port updates the files that list dependencies, and reports those that run Dagster."""
 
+import re
 import tomllib
 
 import pytest
@@ -128,9 +129,16 @@ def test_each_place_that_runs_dagster_is_reported_with_the_rivers_command(port, 
     assert finding["file"].endswith(name) and finding["line"] == line and command in finding["message"]
 
 
-def test_each_code_location_of_a_workspace_gets_a_command(port):
-    workspace = "load_from:\n  - python_file: m.py\n  - python_file: other.py\n"
-    findings = port({"workspace.yaml": workspace, "other.py": PORTABLE.replace("def a", "def b")})["findings"]
+@pytest.mark.parametrize(
+    ("entry", "ids"),
+    [
+        ("other.py", ["m", "other"]),
+        ("{relative_path: other.py, location_name: billing}", ["m", "billing"]),
+        ("east/m.py", ["m-1", "m-2"]),
+    ],
+)
+def test_each_code_location_of_a_workspace_gets_an_id_of_its_own(port, entry, ids):
+    workspace = f"load_from:\n  - python_file: m.py\n  - python_file: {entry}\n"
+    findings = port({"workspace.yaml": workspace, "other.py": PORTABLE, "east/m.py": PORTABLE})["findings"]
     (message,) = [each["message"] for each in findings if each["rule"] == "workspace"]
-    for module in ("m", "other"):
-        assert f"RIVERS_CODE_LOCATION_ID={module} " in message and f"rivers serve {module} " in message
+    assert re.findall(r"RIVERS_CODE_LOCATION_ID=(\S+) PYTHONPATH=\S+ rivers serve ", message) == ids

@@ -12,7 +12,7 @@ def _passed_on(allowed: Allowed) -> Allowed:
     return {**allowed, "": None}
 
 
-_STORED = allow("partition", asset_key=KEY, metadata=Each(allow("value")))
+_STORED = allow("partition", asset_key=KEY, metadata=Each(allow("value data text url path md_str")))
 _ERROR = _passed_on(allow("message stack cls_name to_string cause"))
 _FAILURE = allow("", error=_ERROR)
 STEP_FAILURE = allow(

@@ -1,10 +1,8 @@
 import ast
 
 from rivers_codemods.index import Function
-from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
-from rivers_codemods.to_rivers.analysis.units import Link
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 
 RULE = Rewrite(
@@ -32,26 +30,12 @@ def type_option(site: Site, arguments: Arguments) -> str:
     values = index.values(given) if given else []
     if all(name_of(index, value) == _PANDERA for value in values):
         return "schema"
-    if len(values) == 1 and (returned := _returned_by_method(site, values[0])):
-        for value in returned:
-            site.unit.link(site.project.units.of(value), Link.NEEDS)
-        if all(name_of(index, value) == _PANDERA for value in returned):
-            return "schema"
     for value in values:
         written = index.qualified(value) if index.target(value) else getattr(value, "id", None)
         if name_of(index, value) not in ("DagsterType", "PythonObjectDagsterType") and written not in _PLAIN:
             advice = "Give it a Python class, a DagsterType or a pandera schema directly."
             raise Unsupported("its dagster_type cannot be told from the source", given, advice)
     return "value_type"
-
-
-def _returned_by_method(site: Site, call: ast.AST) -> list[ast.AST]:
-    """What any of the project's methods of that name returns."""
-    name = getattr(getattr(call, "func", None), "attr", None)
-    bindings = (one for scopes in site.index.scopes.values() for one in scopes.bindings if one.name == name)
-    statements = (one for each in bindings if isinstance(each.node, Function) for one in own_nodes(each.node))
-    returned = (one.value for one in statements if isinstance(one, ast.Return) and one.value)
-    return [value for one in returned for value in site.index.values(one)]
 
 
 @RULE.handles(_PANDERA)
