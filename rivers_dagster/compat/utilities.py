@@ -16,8 +16,11 @@ T = TypeVar("T")
 
 
 def get_logger(name: str | None = None) -> logging.Logger:
-    """A logger whose records rivers keeps with the running step."""
-    return logging.getLogger(f"code-repo.{name or 'project'}")
+    """A logger whose records rivers keeps with the running step. Like Dagster's, it passes on every level."""
+    logger = logging.getLogger(f"code-repo.{name or 'project'}")
+    if logger.level == logging.NOTSET:
+        logger.setLevel(logging.DEBUG)
+    return logger
 
 
 class CheckError(Exception):

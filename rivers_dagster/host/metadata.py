@@ -4,8 +4,9 @@ import builtins
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import rivers as rs
 
@@ -15,8 +16,9 @@ _LARGEST_INTEGER = 2**63 - 1
 _NOTES = frozenset({"description", "owners", "op_tags", "freshness_policy"})
 
 
-class StoredValue(NamedTuple):
-    """An entry as it is read back."""
+@dataclass(frozen=True)
+class StoredValue:
+    """An entry as it is read back. Dagster has a further name for the value of each type."""
 
     value: object
 
@@ -25,7 +27,6 @@ class StoredValue(NamedTuple):
         return self.value
 
     text = url = path = md_str = data
-    """Dagster's other names for the value, one for each type."""
 
 
 class MetadataValue:

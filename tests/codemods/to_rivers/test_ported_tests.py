@@ -54,6 +54,7 @@ def positive(one):
 
 @dg.op(required_resource_keys={"name"}, config_schema={"times": dg.Field(int, default_value=2)})
 def greet(context):
+    dg.get_dagster_logger().info("Greeting")
     return context.resources.name * context.op_config["times"]
 
 @dg.job(resource_defs={"name": dg.ResourceDefinition.hardcoded_resource("a")})
@@ -105,12 +106,13 @@ from shop import Limit, Till, daily, defs, one, two
 def context():
     return dg.build_asset_context(resources={"till": Till(rate=10)})
 
-def test_direct_calls(context):
+def test_direct_calls(context, caplog):
     assert one() == 1
     assert two(context, 1) == 21
     assert two(dg.build_asset_context(), one=1, till=Till(rate=2), config=Limit(rows=3)) == 7
     assert shop.positive(-1).passed is False and shop.positive(2).metadata["seen"].value == [2]
     assert shop.greet(dg.build_op_context(resources={"name": "b"})) == "bb"
+    assert "Greeting" in caplog.text
     with pytest.raises(dg.DagsterTypeCheckDidNotPass):
         shop.wrong()
 
