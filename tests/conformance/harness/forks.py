@@ -102,11 +102,15 @@ def _connect(address):
 
 
 def _serve(address, *modules):
+    session = os.getppid()
     with Listener(address, backlog=64) as listener:
         for module in modules:
             importlib.import_module(module)
         gc.freeze()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        # A test session that is killed cannot end this process.
+        signal.signal(signal.SIGALRM, lambda *_: os.getppid() == session or os._exit(0))
+        signal.setitimer(signal.ITIMER_REAL, 5, 5)
         while True:
             with listener.accept() as connection:
                 if not os.fork():
@@ -118,6 +122,7 @@ def _serve(address, *modules):
 
 def _work(connection):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     environment, folder, log = connection.recv()
     os.setsid()
     log.with_name(f"{os.getpid()}.pid").write_text(_start_of(os.getpid()))
