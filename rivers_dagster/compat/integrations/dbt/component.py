@@ -73,7 +73,8 @@ class _Translator(DagsterDbtTranslator):
     def __init__(self, attributes: Mapping[str, Any], templates: _Templates) -> None:
         settings = templates.render(attributes.get("translation_settings") or {})
         super().__init__(DagsterDbtTranslatorSettings(**settings))
-        self._translation, self._templates = attributes.get("translation") or {}, templates
+        self._translation = _filled_in(attributes.get("translation") or {})
+        self._templates = templates
 
     def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: Any) -> Spec:
         spec = super().get_asset_spec(manifest, unique_id, project)
@@ -87,7 +88,7 @@ class _Translator(DagsterDbtTranslator):
 
 
 def _assets(attributes: Mapping[str, Any], templates: _Templates) -> rs.MultiAsset:
-    given = templates.render({name: one for name, one in attributes.items() if name != "translation"})
+    given = templates.render(_filled_in({**attributes, "translation": None}))
     place = given["project"] if isinstance(given["project"], dict) else {"project_dir": given["project"]}
     project = DbtProject((templates.file.parent / place.pop("project_dir")).resolve(), **place)
     if given.get("prepare_if_dev", True):
@@ -114,6 +115,11 @@ def _assets(attributes: Mapping[str, Any], templates: _Templates) -> rs.MultiAss
         pool=op.get("pool"),
         **{name: given[name] for name in ("select", "exclude", "selector") if name in given},
     )(build)
+
+
+def _filled_in(section: Mapping[str, Any]) -> dict[str, Any]:
+    """A key that is written without a value keeps its default."""
+    return {name: value for name, value in section.items() if value is not None}
 
 
 def _words(argument: object) -> list[str]:
