@@ -22,7 +22,9 @@ from rivers_dagster.errors import RiversDagsterError
 _PACKAGE = "rivers_dagster"
 _HOME = Path(errors.__file__).parent
 _COMPAT = f"{_PACKAGE}.compat"
-_USE = re.compile(rf"(?:{_PACKAGE}|(?:[\w.]+\.)?{VENDORED})(?:\.(\w+)(?:\.((?:integrations\.)?\w+))?|$)")
+_MEMBER = r"(?:integrations\.(?:\w+\.(?=\w+\.))*)?\w+"
+"""A name of `compat`, or the module of an integration that a name comes from."""
+_USE = re.compile(rf"(?:{_PACKAGE}|(?:[\w.]+\.)?{VENDORED})(?:\.(\w+)(?:\.({_MEMBER}))?|$)")
 
 
 def vendor(plan: Plan, paths: Sequence[Path]) -> None:

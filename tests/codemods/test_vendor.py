@@ -116,3 +116,11 @@ def test_only_the_integrations_in_use_are_copied_and_run_in_workers(tmp_path, wi
     assert copied == {"__init__", "base", "duckdb", "duckdb_pandas", "slack", "tables"}
     done = with_rivers_alone(project, "import shared; from pipeline import repo; repo.materialize()")
     assert "total 3" in done.stdout, done.stderr
+
+
+def test_a_module_within_an_integration_is_copied(tmp_path):
+    source = "from rivers_dagster.compat.integrations.dbt.component import load_component\n"
+    project = make_tree(tmp_path / "project", {"pipeline.py": PIPELINE, "shared.py": source})
+    migrate(project, "--write", "--allow-dirty", "--vendor")
+    assert (project / "_rivers_compat/compat/integrations/dbt/component.py").exists()
+    assert (project / "_rivers_compat/dbt_component.py").exists()
