@@ -9,7 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: $(VENV)/.has-base
 	rm -rf build/demo
-	$(BIN)/rivers-dagster migrate examples/omicidx --out build/demo/omicidx --verify
+	OMICIDX_DATA=$(CURDIR)/build/demo/verify $(BIN)/rivers-dagster migrate examples/omicidx \
+		--out build/demo/omicidx --verify --run '*'
 	OMICIDX_DATA=build/demo/data $(BIN)/python examples/run_on_rivers.py build/demo/omicidx
 	@# The example's cadence is wrong on purpose, so status 1 is the right answer.
 	$(BIN)/rivers-dagster audit examples/omicidx --scenario examples/omicidx/scenario.toml \

@@ -10,6 +10,7 @@ NAMES = (
     "automation",
     "simulation",
     "audit",
+    "verify",
     "in_dagster",
     "in_rivers",
     "multi_assets",

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
-from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.wording import count, listed, moment
 from rivers_dagster.conditions import Op
@@ -19,6 +18,7 @@ from rivers_dagster.findings.formats import printable
 from rivers_dagster.graph import Graph
 from rivers_dagster.lowering.origin import marker_value
 from rivers_dagster.simulation import Scenario, Value, explain
+from rivers_dagster.simulation.parts import upstream_of, without_others
 from rivers_dagster.simulation.plan import default_start
 from rivers_dagster.simulation.scenario import MAX_DAYS, read_moment
 

@@ -7,7 +7,6 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.cadence.study import Study
 from rivers_dagster.cadence.time_partitions import TimeDimension, time_dimension_of
 from rivers_dagster.cadence.wording import DAY
@@ -18,6 +17,7 @@ from rivers_dagster.graph import Dep
 from rivers_dagster.partitions.links import union
 from rivers_dagster.partitions.spaces import positions
 from rivers_dagster.simulation import Scenario
+from rivers_dagster.simulation.parts import upstream_of, without_others
 from rivers_dagster.simulation.plan import MAX_TICKS
 from rivers_dagster.simulation.scenario import MAX_DAYS
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
 
-from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.cadence.problem import Problem
 from rivers_dagster.cadence.rules import (
     RUN_LENGTH_RULES,
@@ -28,6 +27,7 @@ from rivers_dagster.conditions.spelling import preset_of
 from rivers_dagster.engine import Engine
 from rivers_dagster.graph import Graph
 from rivers_dagster.simulation import Scenario
+from rivers_dagster.simulation.parts import upstream_of, without_others
 
 # The daily ones are at odd minutes, so that they meet no one's slot.
 ARRIVALS = {

@@ -39,6 +39,8 @@ class Request:
     vendor: bool
     verify: bool
     scenario: Path | None
+    run: list[str]
+    partition: str | None
     allow_dirty: bool
     stdin_filename: Path | None
     output: Format
@@ -69,9 +71,10 @@ def run(request: Request) -> NoReturn:
 
             require_committed(change.path for change in plan.changes)
         if request.verify:
-            from rivers_dagster.cli.verifying import verify_plan
+            from rivers_dagster.cli.verifying import Checks, verify_plan
 
-            outcome = verify_plan(plan, request.paths, request.to, request.scenario, progress)
+            checks = Checks(request.scenario, request.run, request.partition)
+            outcome = verify_plan(plan, request.paths, request.to, checks, progress)
     closing = _deliver(request, plan, outcome)
     patch = _patch(plan.changes) if request.diff else None
     _report(request, plan, outcome, closing, ("diff", patch) if patch is not None else None)
@@ -81,6 +84,7 @@ def _check(request: Request) -> None:
     refusals = {
         "Choose one of --diff, --write and --out.": request.diff + request.write + bool(request.out) > 1,
         "--scenario is for --verify. Add that flag.": request.scenario and not request.verify,
+        "--run is for --verify. Add that flag.": (request.run or request.partition) and not request.verify,
         "--vendor is for ports to rivers.": request.vendor and request.to is Engine.DAGSTER,
         "--select is for ports to rivers.": request.options.select and request.to is Engine.DAGSTER,
         "--stdin-filename needs - as the path.": request.stdin_filename and not request.is_stdin,

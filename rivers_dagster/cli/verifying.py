@@ -14,14 +14,18 @@ from rivers_codemods.files.source import MAX_BYTES
 from rivers_codemods.project_files import VARIABLES, entry_of
 from rivers_codemods.runner import Plan, Progress
 from rivers_dagster.cli.inventory import counted
+from rivers_dagster.cli.output import say
 from rivers_dagster.cli.progress import progress_bar
+from rivers_dagster.cli.verdict import verdict
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.references import Reference, resolve
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Finding, Report, Severity
 from rivers_dagster.findings.formats import Format, printable, render
 from rivers_dagster.simulation import read_scenario
-from rivers_dagster.verification import Side, Verification, unseen, verify
+from rivers_dagster.verification import RunOptions, Side, Verification, Verifier, unseen
+from rivers_dagster.verification.differences import Acceptances
+from rivers_dagster.verification.execution.comparison import DIFFERS as RESULT_DIFFERS
 from rivers_dagster.verification.locating import locate
 
 
@@ -30,18 +34,20 @@ class Outcome:
     verifications: list[Verification]
     left_out: Sequence[Finding] = ()
     """One for each file that a migration changes and no code location imports."""
+    unused: Sequence[Finding] = ()
+    """One for each accepted difference that was not found."""
 
     @property
     def findings(self) -> list[Finding]:
         differences = (finding for each in self.verifications for finding in each.findings)
-        return [*map(_from_here, differences), *self.left_out]
+        return [*map(_from_here, (*differences, *self.unused)), *self.left_out]
 
     @property
     def loads(self) -> bool:
         return all(each.compared for each in self.verifications)
 
     def summary(self) -> list[str]:
-        lines = [_verdict(each) for each in self.verifications]
+        lines = [line for each in self.verifications for line in verdict(each)]
         if number := len(self.left_out):
             lines.append(f"That leaves out {counted(number, 'ported files')}, which nothing there imports.")
         return lines
@@ -50,17 +56,29 @@ class Outcome:
         return [
             {
                 "target": each.name,
-                "same": not _count(each, Severity.ERROR),
+                "same": not any(finding.severity is Severity.ERROR for finding in each.findings),
                 "compared": each.compared,
+                "rehearsed": dict(each.rehearsed),
+                "settings": dict(each.settings),
+                "executed": dict(each.executed),
                 "imports_dagster": each.imports_dagster,
             }
             for each in self.verifications
         ]
 
 
-def run(before: str, after: str, scenario: Path | None, output: Format) -> NoReturn:
+@dataclass(frozen=True, slots=True)
+class Checks:
+    """The options that `verify` and `migrate --verify` share."""
+
+    scenario: Path | None = None
+    run: Sequence[str] = ()
+    partition: str | None = None
+
+
+def run(before: str, after: str, checks: Checks, output: Format) -> NoReturn:
     with progress_bar() as progress:
-        outcome = _verify_all(_pairs(before, after), scenario, progress)
+        outcome = _verify_all(_pairs(before, after), checks, progress)
     if not outcome.loads:
         reasons = [each.findings[0].message for each in outcome.verifications if not each.compared]
         raise RiversDagsterError("\n".join([f"{after} does not load, so it cannot be verified.", *reasons]))
@@ -75,9 +93,7 @@ def run(before: str, after: str, scenario: Path | None, output: Format) -> NoRet
     raise typer.Exit(int(report.has_errors))
 
 
-def verify_plan(
-    plan: Plan, paths: Sequence[Path], to: Engine, scenario: Path | None, progress: Progress
-) -> Outcome:
+def verify_plan(plan: Plan, paths: Sequence[Path], to: Engine, checks: Checks, progress: Progress) -> Outcome:
     """Compare the project with what it would be after the changes, which need not have been written."""
     overlay = {os.path.realpath(change.path): change.after for change in plan.changes}
     pairs = []
@@ -89,20 +105,33 @@ def verify_plan(
         pairs.append((Side(reference), Side(ported, overlay)))
     changed = {str(change.path) for change in plan.changes if change.before is not None}
     definitions = [each for each in plan.definitions if each.file in changed]
-    outcome = _verify_all(pairs, scenario, progress)
+    outcome = _verify_all(pairs, checks, progress)
     return replace(outcome, left_out=list(unseen(definitions, outcome.verifications)))
 
 
-def _verify_all(pairs: Sequence[tuple[Side, Side]], scenario: Path | None, progress: Progress) -> Outcome:
-    chosen = read_scenario(scenario) if scenario else None
-    verifications = []
-    for done, (before, after) in enumerate(pairs):
-        progress("Verifying", done, len(pairs) if len(pairs) > 1 else None)
-        verifications.append(verify(before, after, chosen))
+def _verify_all(pairs: Sequence[tuple[Side, Side]], checks: Checks, progress: Progress) -> Outcome:
+    if checks.partition and not checks.run:
+        raise RiversDagsterError("--partition is for --run. Add that option.")
+    acceptances = Acceptances.near(side.reference.root for pair in pairs for side in reversed(pair))
+    verifications = Verifier(
+        read_scenario(checks.scenario) if checks.scenario else None,
+        RunOptions(checks.run, checks.partition) if checks.run else None,
+        lambda stage: progress(stage, 0, None),
+        _announce,
+    ).verify(pairs)
     if not any(each.files for each in verifications):
         names = ", ".join(each.name for each in verifications)
         raise RiversDagsterError(f"There is no asset, job or sensor in {names}, so nothing can be verified.")
-    return Outcome(verifications)
+    for each in (each for each in verifications if each.compared):
+        each.findings = list(map(acceptances.applied, each.findings))
+    found = (finding for each in verifications for finding in each.findings)
+    # Whether a result differs depends on what was selected.
+    return Outcome(verifications, unused=acceptances.unused(found, unchecked=[RESULT_DIFFERS.id]))
+
+
+def _announce(lines: Sequence[str]) -> None:
+    say("Running these on the original and on its port, with the project's own resources:")
+    say("\n".join(f"  {line}" for line in lines))
 
 
 def _sources(path: Path) -> dict[Path, bytes]:
@@ -165,19 +194,3 @@ def _from_here(finding: Finding) -> Finding:
     if finding.file and Path(finding.file).is_relative_to(Path.cwd()):
         return replace(finding, file=os.path.relpath(finding.file))
     return finding
-
-
-def _count(verification: Verification, severity: Severity) -> int:
-    return sum(finding.severity is severity for finding in verification.findings)
-
-
-def _verdict(verification: Verification) -> str:
-    if not verification.compared:
-        return f"{verification.name} is not verified: its port does not load."
-    *most, last = (counted(number, plural) for plural, number in verification.compared.items())
-    compared = f"{', '.join(most)} and {last}"
-    if errors := _count(verification, Severity.ERROR):
-        return f"{verification.name} is not verified: {counted(errors, 'differences')} in {compared}."
-    warnings = _count(verification, Severity.WARNING)
-    ending = f", but for {counted(warnings, 'warnings')}." if warnings else "."
-    return f"Verified {verification.name}: {compared} are the same{ending}"

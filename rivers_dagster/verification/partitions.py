@@ -55,7 +55,7 @@ def _changes(
     elif isinstance(old, TimeWindows) and isinstance(new, TimeWindows):
         yield from _windows(old, new, before, after)
     elif isinstance(old, StaticKeys) and isinstance(new, StaticKeys):
-        if change := lost_and_gained(old.keys, new.keys):
+        if (change := lost_and_gained(old.keys, new.keys)) and not _is_escaped(old, new, before, after):
             yield KEYS_DIFFER, f"the list of keys {change}"
     elif isinstance(old, DynamicKeys) and isinstance(new, DynamicKeys):
         if old.name != new.name:
@@ -67,6 +67,14 @@ def _changes(
         for name in sorted(was.keys() & now.keys()):
             for rule, inner in _changes(was[name], now[name], before, after):
                 yield rule, f"in the dimension {name}, {inner}"
+
+
+def _is_escaped(old: StaticKeys, new: StaticKeys, before: Snapshot, after: Snapshot) -> bool:
+    """A port escapes the characters that rivers refuses in a key. Its functions get the key as it was."""
+    from rivers_dagster.host.storage.dynamic_partitions import escape
+
+    sides = (after, new, old), (before, old, new)
+    return any(side.is_assembled and {*own.keys} == {*map(escape, other.keys)} for side, own, other in sides)
 
 
 def _windows(

@@ -6,18 +6,32 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rivers_dagster.engines.references import Reference
 from rivers_dagster.graph import Graph, TimeWindows
+from rivers_dagster.verification.execution.plan import Results, RunPlan
 from rivers_dagster.verification.overlay import Overlay
+from rivers_dagster.verification.rehearsal.model import Rehearsal, Subject
 
 
 @dataclass(frozen=True, slots=True)
 class Side:
     reference: Reference
     overlay: Overlay = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What the process of one side is to do."""
+
+    side: Side
+    now: datetime
+    """Each schedule ticks as it last did before this. It is the same for both sides."""
+    plan: RunPlan | None = None
+    """With one, it executes that. Otherwise it takes a snapshot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +48,7 @@ class Snapshot:
     """Of a rivers repository, the graph to simulate. With exact conditions it has Dagster's meaning."""
     files: frozenset[str] = frozenset()
     """The real path of each module that was imported."""
+    rehearsal: Rehearsal = field(default_factory=Rehearsal)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +58,30 @@ class Failure:
     """The project ended the process, so the reason is in what it printed."""
 
 
-def take_snapshot(side: Side) -> Snapshot | Failure:
+def take_snapshot(side: Side, now: datetime) -> Snapshot | Failure:
+    result = _in_own_process(Task(side, now))
+    assert isinstance(result, Snapshot | Failure)
+    return result
+
+
+def execute(side: Side, now: datetime, plan: RunPlan) -> Results:
+    """If the process dies, that is the failure of everything in the plan."""
+    result = _in_own_process(Task(side, now, plan))
+    if isinstance(result, Failure):
+        assets = (Subject("asset", key) for stage in plan.stages for key in stage.assets)
+        message = result.message.partition("\n")[0]  # what it printed may hold secrets
+        return Results({each: {"failure": message} for each in (*plan.triggers, *assets)})
+    assert isinstance(result, Results)
+    return result
+
+
+def _in_own_process(task: Task) -> Snapshot | Results | Failure:
     """One side at a time: on import, a project may lock a database or rebuild a folder."""
     with TemporaryDirectory(prefix="rivers-dagster-") as name:
         folder = Path(name)
-        status = _run(side, folder)
-        result: Snapshot | Failure = Failure(f"The process that loaded it ended with status {status}.", True)
+        status = _run(task, folder)
+        result: Snapshot | Results | Failure
+        result = Failure(f"The process that loaded it ended with status {status}.", True)
         if (folder / "result").exists():
             result = pickle.loads((folder / "result").read_bytes())
         if isinstance(result, Failure) and result.exited:
@@ -57,10 +90,12 @@ def take_snapshot(side: Side) -> Snapshot | Failure:
         return result
 
 
-def _run(side: Side, folder: Path) -> int:
-    (folder / "side").write_bytes(pickle.dumps(side))
+def _run(task: Task, folder: Path) -> int:
+    (folder / "task").write_bytes(pickle.dumps(task))
     # rivers lists time partitions by the host's clock, and this host need not be the one that runs them.
     environment = {**os.environ, "TZ": "UTC", "DAGSTER_DISABLE_TELEMETRY": "1"}
+    # So that a set has the same order on both sides.
+    environment.setdefault("PYTHONHASHSEED", "0")
     command = [sys.executable, "-P", "-m", f"{__package__}.loader", str(folder)]
     with (folder / "log").open("wb") as log:
         return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)

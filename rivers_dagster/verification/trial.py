@@ -22,7 +22,7 @@ class Request(NamedTuple):
     partitions: Sequence[str]
 
 
-class _Difference(NamedTuple):
+class RequestDifference(NamedTuple):
     at: datetime
     asset: str
     before: Request | None
@@ -36,7 +36,7 @@ class Trial:
         after = replace(after, schedules=tuple(_same_schedules(before, after)))
         shared = _same_world(scenario, before, after)
         self.old, self.new = simulate(before, shared), simulate(after, _only_for(after, shared))
-        skipped = _skipped(self.old, self.new)
+        self.skipped = skipped = _skipped(self.old, self.new)
         keys = [key for key in before.order if key in after.assets and key not in skipped]
         self.compared = sum(len(self.old.requests.get(key, ())) for key in keys)
         found = (_first_difference(key, self.old, self.new) for key in keys)
@@ -86,12 +86,14 @@ def _requests(timeline: Timeline, key: str) -> list[Request]:
     return [Request(at, sorted({key for each in lists for key in each})) for at, lists in by_tick.items()]
 
 
-def _first_difference(key: str, old: Timeline, new: Timeline) -> _Difference | None:
+def _first_difference(key: str, old: Timeline, new: Timeline) -> RequestDifference | None:
     is_partitioned = old.graph.assets[key].partitions or new.graph.assets[key].partitions
     if not is_partitioned and old.seconds(key)[0] == new.seconds(key)[0]:
         return None
     for was, now in zip_longest(_requests(old, key), _requests(new, key)):
         if was != now:
             at = min(each.at for each in (was, now) if each)
-            return _Difference(at, key, *(each if each and each.at == at else None for each in (was, now)))
+            return RequestDifference(
+                at, key, *(each if each and each.at == at else None for each in (was, now))
+            )
     return None

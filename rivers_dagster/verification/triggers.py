@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -13,6 +14,7 @@ from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Graph, Schedule, Sensor
+from rivers_dagster.verification.differences import difference
 from rivers_dagster.verification.wording import lost_and_gained, moment, some
 
 JOB_DIFFERS = Rule("job-differs", Severity.ERROR, "A job is missing, or selects other assets.")
@@ -40,21 +42,26 @@ def compare_jobs(before: Graph, after: Graph) -> Iterator[Finding]:
     jobs = {job.name: job for job in after.jobs}
     for old in before.jobs:
         if old.name not in jobs:
-            yield JOB_DIFFERS.finding(f"The job {old.name} is missing afterwards.", old.location)
+            yield difference(
+                JOB_DIFFERS, old.name, f"The job {old.name} is missing afterwards.", old.location
+            )
         elif change := lost_and_gained(old.assets, jobs[old.name].assets):
-            yield JOB_DIFFERS.finding(f"The job {old.name} {change}.", old.location)
+            yield difference(JOB_DIFFERS, old.name, f"The job {old.name} {change}.", old.location)
 
 
-def compare_schedules(before: Graph, after: Graph) -> Iterator[Finding]:
+def compare_schedules(before: Graph, after: Graph, keeps_ticks: bool) -> Iterator[Finding]:
+    """`keeps_ticks` if a side is ported or adapted, and so has Dagster's ticks when the clocks change."""
     schedules = {schedule.name: schedule for schedule in after.schedules}
     unmatched = dict(schedules)
+    became = _parts({schedule.name for schedule in before.schedules}, schedules)
     for old in before.schedules:
-        names = _parts(old.name, [schedule.name for schedule in before.schedules], list(schedules))
-        parts = [unmatched.pop(name) for name in names if name in unmatched]
-        for rule, change in _schedule_changes(old, parts, before.engine, after.engine):
-            yield rule.finding(f"The schedule {old.name} {change}.", old.location)
+        parts = [unmatched.pop(name) for name in became[old.name]]
+        for rule, change in _schedule_changes(old, parts, before.engine, after.engine, keeps_ticks):
+            yield difference(rule, old.name, f"The schedule {old.name} {change}.", old.location)
     for new in unmatched.values():
-        yield SCHEDULE_DIFFERS.finding(f"The schedule {new.name} exists only afterwards.", new.location)
+        yield difference(
+            SCHEDULE_DIFFERS, new.name, f"The schedule {new.name} exists only afterwards.", new.location
+        )
 
 
 def compare_sensors(before: Graph, after: Graph) -> Iterator[Finding]:
@@ -70,9 +77,11 @@ def compare_sensors(before: Graph, after: Graph) -> Iterator[Finding]:
         ):
             new = replace(new, assets=old.assets)
         for change in _sensor_changes(old, new):
-            yield SENSOR_DIFFERS.finding(f"The sensor {old.name} {change}.", old.location)
+            yield difference(SENSOR_DIFFERS, old.name, f"The sensor {old.name} {change}.", old.location)
     for added in new_sensors.values():
-        yield SENSOR_DIFFERS.finding(f"The sensor {added.name} exists only afterwards.", added.location)
+        yield difference(
+            SENSOR_DIFFERS, added.name, f"The sensor {added.name} exists only afterwards.", added.location
+        )
 
 
 def compare_automation(before: Graph, after: Graph) -> Iterator[Finding]:
@@ -100,17 +109,16 @@ def lost_conditions(before: Graph, after: Graph) -> Iterator[Finding]:
         yield AUTOMATION_STOPS.finding(message, lost[0].location, lost[0].key)
 
 
-def _parts(name: str, old_names: Sequence[str], new_names: Sequence[str]) -> list[str]:
-    """What became of the schedule `name`. One with several crons is several on rivers."""
-    return [
-        new
-        for new in new_names
-        if new == name or (re.fullmatch(rf"{re.escape(name)}_\d+", new) and new not in old_names)
-    ]
+def _parts(old_names: Container[str], new_names: Iterable[str]) -> Mapping[str, list[str]]:
+    """What became of each schedule. One with several crons is several on rivers."""
+    became = defaultdict(list)
+    for new in new_names:
+        became[new if new in old_names else re.sub(r"_\d+$", "", new)].append(new)
+    return became
 
 
 def _schedule_changes(
-    old: Schedule, parts: Sequence[Schedule], source: Engine, target: Engine
+    old: Schedule, parts: Sequence[Schedule], source: Engine, target: Engine, keeps_ticks: bool
 ) -> Iterator[tuple[Rule, str]]:
     if not parts:
         yield SCHEDULE_DIFFERS, "is missing afterwards"
@@ -122,7 +130,7 @@ def _schedule_changes(
     was = frozenset((cron, old.timezone) for cron in old.crons)
     now = frozenset((cron, part.timezone) for part in parts for cron in part.crons)
     is_alike = _meaning(was, source) == _meaning(now, target)
-    if is_alike and old.timezone == "UTC":
+    if is_alike and (keeps_ticks or old.timezone == "UTC"):
         return
     if other_tick := _first_other_tick(was, source, now, target):
         yield CLOCK_CHANGE_DIFFERS if is_alike else SCHEDULE_DIFFERS, other_tick

@@ -4,10 +4,10 @@ import pytest
 
 from rivers_dagster import simulate
 from rivers_dagster.cadence.explanation import account
-from rivers_dagster.cadence.parts import upstream_of, without_others
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.simulation import read_scenario
+from rivers_dagster.simulation.parts import upstream_of, without_others
 from tests.cadence.support import HALF_PAST, D, asset, at, graph, scenario
 from tests.cadence.test_fix_search import tangle
 

@@ -37,7 +37,7 @@ def test_the_example_goes_to_rivers_and_back_and_verifies_against_its_original(t
     back = migrate(tmp_path / "rivers", "--to", "dagster", "--out", tmp_path / "dagster")
     assert {each["status"] for each in back["definitions"]} == {"native"}
     report = json.loads(invoke("verify", EXAMPLE, tmp_path / "dagster", "--format", "json").stdout)
-    assert report["findings"] == [] and report["verified"][0]["compared"]["simulated requests"] > 0
+    assert report["findings"] == [] and report["verified"][0]["compared"]["unchanged conditions"] > 20
     returned = read_tree(tmp_path / "dagster")
     assert returned["pyproject.toml"] == (EXAMPLE / "pyproject.toml").read_bytes()
     assert not [name for name, raw in returned.items() if name.endswith(".py") and b"import rivers" in raw]
@@ -233,7 +233,7 @@ def test_both_sides_start_with_the_same_windows_built(tmp_path, options):
     """
     make_tree(tmp_path, {"definitions.py": source})
     report = migrate(tmp_path, "--verify")
-    assert report["verified"][0]["same"] and report["verified"][0]["compared"]["simulated requests"] > 20
+    assert report["verified"][0]["same"] and report["verified"][0]["compared"]["unchanged conditions"] == 2
     assert not any(each["rule"].startswith("timeline") for each in report["findings"])
 
 
@@ -344,4 +344,4 @@ def test_windows_of_two_lengths_verify(tmp_path, edge):
     """
     make_tree(tmp_path, {"definitions.py": source})
     (verified,) = migrate(tmp_path, "--verify")["verified"]
-    assert verified["same"] and verified["compared"]["simulated requests"] > 100
+    assert verified["same"] and verified["compared"]["unchanged conditions"] == 2

@@ -104,7 +104,10 @@ def messages(findings, severity="error"):
 
 def test_a_faithful_port_has_no_differences(before):
     findings, compared = compare(before, snapshot(port()))
-    assert {(each.rule, each.severity) for each in findings} == {("open-window-listed", "info")}
+    assert {(each.rule, each.severity) for each in findings} == {
+        ("open-window-listed", "info"),
+        ("timeline-kept", "info"),
+    }
     assert compared == {
         "assets": 7,
         "edges": 3,
@@ -112,6 +115,7 @@ def test_a_faithful_port_has_no_differences(before):
         "jobs": 1,
         "schedules": 1,
         "sensors": 1,
+        "unchanged conditions": 0,
         "simulated requests": 21,
     }
 
@@ -188,9 +192,9 @@ def test_the_same_spelling_of_the_cascade_is_shown_to_differ():
         dg.Definitions(cascade(dg.asset, str, Dagster)),
         rs.CodeRepository(cascade(rs.Asset, rs.AssetDef.dep, Rivers)),
     )
-    (message,) = messages(compare(*map(snapshot, sides), scenario)[0])
+    message, below = messages(compare(*map(snapshot, sides), scenario)[0])
     assert "The first request that differs is for first, at 2026-01-05 03:00:" in message
-    assert "The requests for second differ too." in message
+    assert "The requests for second differ too." in message and "that differs is for second" in below
 
 
 def test_requests_at_the_same_time_for_other_partitions_differ():
@@ -249,9 +253,18 @@ def test_a_schedule_that_moves_with_the_clocks_is_a_warning():
 
 
 def test_a_condition_that_cannot_be_simulated_is_said_to_be():
-    asset = dg.asset(name="a", automation_condition=Dagster.asset_matches("gone", Dagster.missing()))(nothing)
-    findings, _ = compare(*[snapshot(dg.Definitions([asset]))] * 2)
-    assert [each.rule for each in findings] == ["timeline-not-compared"]
+    def side(*deps):
+        condition = Dagster.asset_matches("gone", Dagster.missing())
+        return snapshot(
+            dg.Definitions([dg.asset(name="a", deps=deps, automation_condition=condition)(nothing)])
+        )
+
+    assert "timeline-not-compared" in [each.rule for each in compare(side(), side("feed"))[0]]
+
+
+def test_the_same_condition_under_the_same_evaluator_is_not_simulated(before):
+    findings, compared = compare(before, before)
+    assert (findings, compared["unchanged conditions"], compared["simulated requests"]) == ([], 1, 0)
 
 
 def test_a_monthly_cron_is_simulated_for_long_enough_to_fire():

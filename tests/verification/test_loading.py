@@ -1,5 +1,7 @@
 """Loading each side of a verification, in a process of its own."""
 
+from datetime import UTC, datetime
+
 import dagster as dg
 import pytest
 
@@ -7,7 +9,7 @@ from rivers_dagster import from_dagster
 from rivers_dagster.engines.references import resolve
 from rivers_dagster.engines.targets import load
 from rivers_dagster.in_rivers import DiffersOnRivers
-from rivers_dagster.verification import Side, compare, verify
+from rivers_dagster.verification import Side, Verifier, compare
 from rivers_dagster.verification.loader import snapshot_of
 from rivers_dagster.verification.locating import locate
 from rivers_dagster.verification.snapshot import take_snapshot
@@ -30,19 +32,19 @@ def test_a_failure_that_was_wrapped_names_its_cause_and_that_line(tmp_path):
         except OSError as error:
             raise RuntimeError("a component failed") from error
     """
-    message = take_snapshot(side(tmp_path, source)).message
+    message = take_snapshot(side(tmp_path, source), datetime.now(UTC)).message
     assert "pipeline.py:2\nRuntimeError: a component failed\nCaused by OSError: no route" in message
 
 
 def test_a_project_that_exits_is_quoted(tmp_path):
     source = "print('Set WAREHOUSE first.')\nraise SystemExit(1)\n"
-    assert take_snapshot(side(tmp_path, source)).message.endswith("Set WAREHOUSE first.")
+    assert take_snapshot(side(tmp_path, source), datetime.now(UTC)).message.endswith("Set WAREHOUSE first.")
 
 
 def test_a_project_that_holds_a_lock_from_its_import_on_verifies(tmp_path):
     lock = "import fcntl\nfcntl.flock(held := open(__file__), fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
     project = side(tmp_path, lock + REPO)
-    assert verify(project, project).compared["assets"] == 1
+    assert Verifier().verify([(project, project)])[0].compared["assets"] == 1
 
 
 def test_a_package_in_src_is_loaded_from_its_projects_folder(tmp_path):

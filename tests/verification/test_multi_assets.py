@@ -58,4 +58,4 @@ def test_outputs_whose_condition_tells_their_deps_apart_are_split():
     defs = dg.Definitions([*raw, models], sensors=[sensor])
     findings, compared = compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))
     assert [each.message for each in findings if each.severity == "error"] == []
-    assert compared["simulated requests"] > 0
+    assert compared["unchanged conditions"] == 3

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from rivers_dagster.cli.commands.verify import PartitionOption, RunOption
 from rivers_dagster.cli.output import FormatOption
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings.formats import Format
@@ -54,6 +55,8 @@ def migrate(
     scenario: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The scenario that --verify simulates.")
     ] = None,
+    run: RunOption = None,
+    partition: PartitionOption = None,
     allow_dirty: Annotated[
         bool, typer.Option("--allow-dirty", help="Let --write change files with uncommitted changes.")
     ] = False,
@@ -77,11 +80,11 @@ def migrate(
       rivers-dagster migrate my_project --to dagster --diff
     """
     from rivers_codemods.migration import Options
-    from rivers_dagster.cli.migrating import Request, run
+    from rivers_dagster.cli import migrating
 
     options = Options(select=tuple(select or ()), conditions=conditions.value, native=tuple(native or ()))
-    run(
-        Request(
+    migrating.run(
+        migrating.Request(
             paths,
             to,
             options,
@@ -91,6 +94,8 @@ def migrate(
             vendor,
             verify,
             scenario,
+            run or [],
+            partition,
             allow_dirty,
             stdin_filename,
             output,

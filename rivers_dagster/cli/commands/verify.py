@@ -9,6 +9,17 @@ from rivers_dagster.cli.output import FormatOption
 from rivers_dagster.findings.formats import Format
 
 _TARGET = "A folder, path/to/file.py[:name] or pkg.module[:name]."
+RunOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SELECTION",
+        help="Really run these assets, schedules or sensors on both sides, with your resources, and compare "
+        "the results. A name, a glob or a group. May be repeated.",
+    ),
+]
+PartitionOption = Annotated[
+    str | None, typer.Option(metavar="KEY", help="The partition for --run, in place of each asset's last.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -22,16 +33,20 @@ def verify(
         Path | None,
         typer.Option(metavar="FILE", help="Simulate this scenario, in place of a warm and a cold week."),
     ] = None,
+    run: RunOption = None,
+    partition: PartitionOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Check that two projects define the same things and run at the same times.
+    """Check that two projects define, launch and compute the same things.
 
-    Each may belong to either engine. Both are imported, and no asset is run.
+    Each may belong to either engine. Both are imported. None of your functions runs, unless
+    --run selects it.
 
     \b
-    Example:
+    Examples:
       rivers-dagster verify my_project ported
+      rivers-dagster verify my_project ported --run 'orders_*' --partition 2026-01-01
     """
     from rivers_dagster.cli import verifying
 
-    verifying.run(before, after, scenario, output)
+    verifying.run(before, after, verifying.Checks(scenario, run or (), partition), output)

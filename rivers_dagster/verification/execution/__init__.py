@@ -1,0 +1,1 @@
+"""`verify --run`: really executing some assets and triggers on both sides, and comparing the results."""
