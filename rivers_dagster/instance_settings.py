@@ -1,10 +1,14 @@
 """The run settings in a `dagster.yaml`. The adapter applies them, and `migrate` writes them into a port."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rivers_dagster.errors import RiversDagsterError
+
+_TOP_MARKS = (".git", "pyproject.toml", "setup.py")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,16 @@ class TagLimitSetting(NamedTuple):
 
 
 Setting = int | bool | str | FromEnvironment | list[TagLimitSetting]
+
+
+def settings_files(module: Path) -> Iterator[Path]:
+    """Nearest first: up to the top of the project, then one folder down from there, then Dagster's home."""
+    above = list(module.absolute().parents)
+    top = next((each for each in above if any((each / mark).exists() for mark in _TOP_MARKS)), above[0])
+    files = [folder / "dagster.yaml" for folder in above[: above.index(top) + 1]]
+    files += sorted(top.glob("*/dagster.yaml"))
+    files += [Path(home, "dagster.yaml").expanduser()] if (home := os.environ.get("DAGSTER_HOME")) else []
+    return filter(Path.is_file, dict.fromkeys(file.resolve() for file in files))
 
 
 def read_run_settings(document: object) -> dict[str, Setting]:

@@ -15,6 +15,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Definition, Finding, Location, Rule, Severity
 from rivers_dagster.simulation import Scenario
 from rivers_dagster.verification.definitions import compare, compare_locations, in_dependency_order
+from rivers_dagster.verification.differences import difference
 from rivers_dagster.verification.execution.comparison import ResultComparison
 from rivers_dagster.verification.execution.plan import Results, RunOptions, RunPlan, make_plans
 from rivers_dagster.verification.rehearsal.comparison import RehearsalComparison
@@ -28,6 +29,7 @@ DOES_NOT_LOAD = Rule("port-does-not-load", Severity.ERROR, "The original loads, 
 NOT_VERIFIED = Rule("not-verified", Severity.WARNING, "A ported file is no part of what was verified.")
 
 
+NOTHING_RAN = Rule("nothing-ran", Severity.ERROR, "`--run` had no result to compare.")
 NOT_REHEARSED = Rule("not-rehearsed", Severity.WARNING, "A side could not be rehearsed.")
 
 
@@ -161,6 +163,9 @@ class Verifier:
                 )
                 result.findings += comparison.findings()
                 result.executed.update(f"{each.kind}s" for each in comparison.compared)
+        if planned and not result.executed:
+            message = "Nothing that --run selects gave a result. The warnings say why."
+            result.findings.append(difference(NOTHING_RAN, "selection", message, None))
 
 
 def _files(original: Snapshot) -> frozenset[str]:

@@ -53,7 +53,10 @@ class Acceptances:
             return replace(
                 finding, severity=Severity.INFO, message=f"{first}\nAccepted: {reason}", accepted=True
             )
-        return replace(finding, message=f"{finding.message}\nIf it is meant, accept {finding.name!r}.")
+        return replace(
+            finding,
+            message=f"{finding.message}\nCorrect the port or, if this is meant, accept {finding.name!r}.",
+        )
 
     def unused(self, findings: Iterable[Finding], unchecked: Iterable[str]) -> list[Finding]:
         """`unchecked` are the rules that this run could not have raised."""

@@ -62,8 +62,13 @@ def _rehearsed(loaded: Loaded, task: Task) -> Snapshot:
             rehearsal = on_dagster.rehearse(loaded.value, moments)
             rehearsal.note(DEPLOYMENT, {Aspect.LIMITS: read_limits(task.side.reference)})
     except Exception as error:
-        rehearsal = Rehearsal(error=describe(error))
+        rehearsal = Rehearsal(error=_without_secrets(describe(error)))
+    rehearsal.failures = {subject: _without_secrets(text) for subject, text in rehearsal.failures.items()}
     return replace(snapshot, files=files, rehearsal=rehearsal)
+
+
+def _without_secrets(message: str) -> str:
+    return Scrubber(private=[dict(os.environ)]).error_text(message)
 
 
 def _last_ticks(graph: Graph, now: datetime) -> dict[str, datetime]:
@@ -166,7 +171,7 @@ def _main(folder: Path) -> None:
         result = Failure(str(error), exited=isinstance(error.__cause__, SystemExit))
         sys.stdout.flush()
     except Exception as error:  # as when an engine cannot set up a resource
-        result = Failure(Scrubber(private=[dict(os.environ)]).error_text(describe(error)))
+        result = Failure(_without_secrets(describe(error)))
     _Pickler(pickled := BytesIO()).dump(result)
     (folder / "result").write_bytes(pickled.getvalue())
     # A thread that the project started on import would keep the process alive.

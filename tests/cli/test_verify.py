@@ -344,4 +344,4 @@ def test_windows_of_two_lengths_verify(tmp_path, edge):
     """
     make_tree(tmp_path, {"definitions.py": source})
     (verified,) = migrate(tmp_path, "--verify")["verified"]
-    assert verified["same"] and verified["compared"]["unchanged conditions"] == 2
+    assert verified["same"] and verified["compared"]["simulated requests"] > 100

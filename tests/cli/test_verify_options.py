@@ -150,6 +150,10 @@ def test_a_run_is_announced_keeps_secrets_and_stores_nothing(shop):
     assert [each.name for side in ("before", "after") for each in Path(side).iterdir()] == ["shop.py"] * 2
 
 
+def test_a_run_with_no_result_to_compare_does_not_verify(shop):
+    assert "nothing-ran" in invoke("verify", "before", "after", "--run", "broken", status=1).stdout
+
+
 def test_a_selection_that_names_nothing_is_refused(shop):
     assert "Did you mean 'orders'" in invoke("verify", "before", "after", "--run", "order", status=2).stderr
     assert (

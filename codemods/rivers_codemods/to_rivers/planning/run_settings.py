@@ -1,7 +1,6 @@
 """Writing the run settings of the project's `dagster.yaml` into the port."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
@@ -10,18 +9,22 @@ from rivers_codemods.edits import Piece, literal
 from rivers_codemods.to_rivers.analysis.symbols import compat
 from rivers_dagster.errors import RiversDagsterError, some
 from rivers_dagster.findings import Finding, Location, Rule, Severity
-from rivers_dagster.instance_settings import FromEnvironment, Setting, TagLimitSetting, read_run_settings
+from rivers_dagster.instance_settings import (
+    FromEnvironment,
+    Setting,
+    TagLimitSetting,
+    read_run_settings,
+    settings_files,
+)
 
 WRITTEN = Rule("run-settings", Severity.INFO, "The port holds the run settings of a dagster.yaml.")
 UNSURE = Rule("run-settings-unsure", Severity.WARNING, "A dagster.yaml has run settings that the port lacks.")
-
-_TOP_MARKS = (".git", "pyproject.toml", "setup.py")
 
 
 def run_settings_argument(module: Path, findings: list[Finding]) -> list[Piece]:
     """For the repository that is made in `module`. Empty if there is nothing to set."""
     found: dict[Path, dict[str, Setting]] = {}
-    for file in _files(module):
+    for file in settings_files(module):
         try:
             found[file] = read_run_settings(yaml.safe_load(file.read_bytes()))
         except (OSError, yaml.YAMLError, RiversDagsterError, RecursionError) as error:
@@ -38,16 +41,6 @@ def run_settings_argument(module: Path, findings: list[Finding]) -> list[Piece]:
         findings.append(UNSURE.finding(message, _start(file)))
     arguments = [[f"{name}=", *_value(value)] for name, value in found[chosen].items()]
     return ["run_settings=", *compat("RunSettings("), *_joined(arguments), ")"]
-
-
-def _files(module: Path) -> Iterator[Path]:
-    """Nearest first: up to the top of the project, then one folder down from there, then Dagster's home."""
-    above = list(module.absolute().parents)
-    top = next((each for each in above if any((each / mark).exists() for mark in _TOP_MARKS)), above[0])
-    files = [folder / "dagster.yaml" for folder in above[: above.index(top) + 1]]
-    files += sorted(top.glob("*/dagster.yaml"))
-    files += [Path(home, "dagster.yaml").expanduser()] if (home := os.environ.get("DAGSTER_HOME")) else []
-    return filter(Path.is_file, dict.fromkeys(file.resolve() for file in files))
 
 
 def _start(file: Path) -> Location:
