@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import wraps
 from typing import NamedTuple
 
 from rivers_dagster.errors import RiversDagsterError
@@ -160,7 +161,16 @@ def multi_asset_tick(monitored_assets: object, selection: object = None) -> Call
             )
             assets, cursor = MultiAssetContext(context, keys), context.cursor
             context.details = {name: getattr(assets, name) for name in dir(assets) if name[0] != "_"}
-            result = call(function, context)
+            returned: list[object] = []
+
+            @wraps(function)
+            def noting(**arguments: object) -> object:
+                returned.append(function(**arguments))
+                return returned[0]
+
+            result = call(noting, context)
+            if returned[0] is None:  # Dagster then keeps the old cursor, however it was advanced
+                return replace(result, cursor=cursor)
             if result.run_requests and not assets.cursor_updated and context.cursor == cursor:
                 raise RiversDagsterError(
                     f"{context.name} asks for runs, but did not advance its cursor, so it would ask again. "

@@ -64,7 +64,14 @@ def latest(context: dg.MultiAssetSensorEvaluationContext):
     return dg.SkipReason("Dagster keeps the old cursor if the function returns None.")
 
 
-sensors = [exporter, metrics, both, latest]
+@dg.multi_asset_sensor(monitored_assets=[orders.key], minimum_interval_seconds=1, default_status=RUNNING)
+def returns_nothing(context: dg.MultiAssetSensorEvaluationContext):
+    if not context.latest_materialization_records_by_key()[orders.key]:
+        record("the cursor has moved")
+    context.advance_all_cursors()
+
+
+sensors = [exporter, metrics, both, latest, returns_nothing]
 defs = dg.Definitions(assets=[orders, refunds, net], sensors=sensors, executor=dg.in_process_executor)
 
 
