@@ -76,9 +76,9 @@ def test_an_unstable_column_hides_no_other():
 
 
 def test_a_path_in_the_copy_stands_for_the_same_path_in_the_original():
-    folders = [("/work/shop", "/work/ported")]
-    assert differences("/work/shop/data", "/work/ported/data", folders) == []
-    assert differences("/work/shop/data", "/work/ported/old", folders) != []
+    folders = [("/srv/shop", "/srv/ported")]
+    assert differences("/srv/shop/data", "/srv/ported/data", folders) == []
+    assert differences("/srv/shop/data", "/srv/ported/old", folders) != []
 
 
 @pytest.mark.parametrize(
