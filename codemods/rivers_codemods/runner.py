@@ -75,8 +75,8 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.findings += findings
     if to is Engine.RIVERS and (plan.changes or plan.has_earlier_port):
         plan.findings += deployment_findings(found.files, plan.renamed)
-    plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
     if to is Engine.RIVERS:
+        plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
         definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
         plan.definitions += definitions
         plan.findings += findings
