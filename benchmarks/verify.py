@@ -66,8 +66,8 @@ def measure(shape: str, size: int, conditions: str) -> float:
 
 def main() -> None:
     print(f"shape        conditions  {SIZES[0]:>7,}  {SIZES[1]:>7,}  ratio")
-    for shape in sys.argv[1:] or SHAPES:
-        for conditions in ("exact", "native"):
+    for conditions in ("exact", "native"):
+        for shape in sys.argv[1:] or SHAPES:
             small, large = (measure(shape, size, conditions) for size in SIZES)
             print(
                 f"{shape:<12} {conditions:<10} {small:6.1f} s {large:6.1f} s  {large / small:5.1f}",

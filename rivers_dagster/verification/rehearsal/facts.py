@@ -3,11 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
 from typing import Any, get_args
 
 from pydantic import BaseModel, SecretStr
-from pydantic.fields import FieldInfo
 
 from rivers_dagster.engines.importing import is_user_file
 from rivers_dagster.launch.secrets import is_secret_field
@@ -85,16 +85,14 @@ def schema_defaults(defaults: Mapping[str, object]) -> object:
 
 
 def _own_defaults(model: type[BaseModel]) -> dict[str, object]:
-    fields = model.model_fields.items()
-    return {
-        field.alias or name: SecretStr(field.default) if _is_secret_text(field) else field.default
-        for name, field in fields
-        if not (field.is_required() or field.default_factory)
-    }
-
-
-def _is_secret_text(field: FieldInfo) -> bool:
-    return type(field.default) is str and is_secret_field(field)
+    defaults: dict[str, object] = {}
+    for name, field in model.model_fields.items():
+        with suppress(Exception):  # a factory may need the other fields, or the environment
+            if not field.is_required():
+                value = field.get_default(call_default_factory=True)
+                is_secret = type(value) is str and is_secret_field(field)
+                defaults[field.alias or name] = SecretStr(value) if is_secret else value
+    return defaults
 
 
 def _models_in(model: type[BaseModel], seen: set[type]) -> Iterator[type[BaseModel]]:
