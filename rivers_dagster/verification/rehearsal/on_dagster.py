@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 
@@ -197,11 +197,11 @@ def _tick(
     moment: datetime,
     rehearsal: Rehearsal,
 ) -> None:
-    subject, partitions = (
-        Subject("schedule", schedule.name),
-        repository.get_job(schedule.job_name).partitions_def,
+    subject, target = Subject("schedule", schedule.name), schedule.target
+    job = _launched(
+        repository, target.job_def if target.has_job_def else repository.get_job(schedule.job_name)
     )
-    if schedule.required_resource_keys or (partitions and private.needs_instance(partitions)):
+    if schedule.required_resource_keys or any(map(private.needs_instance, job.partitions)):
         return
     context = dg.ScheduleEvaluationContext(
         None, moment, schedule_name=schedule.name, repository_def=repository
@@ -215,8 +215,38 @@ def _tick(
         rehearsal.failures[subject] = describe(error)
         return
     rehearsal.done[TICKS] += 1
-    rehearsal.note(
-        subject, {Aspect.REQUESTS: list(described_requests(repository, requests, schedule.job_name))}
+    rehearsal.note(subject, {Aspect.REQUESTS: [_described(job, each) for each in requests]})
+
+
+class _LaunchedJob(NamedTuple):
+    name: str
+    assets: Collection[dg.AssetKey]
+    partitions: Collection[object]
+    tags: Mapping[str, object]
+    config: object
+
+
+def _launched(repository: dg.RepositoryDefinition, job: Any) -> _LaunchedJob:
+    """An asset job is not built if that can be helped, as Dagster takes time in the square of its depth."""
+    graph = repository.asset_graph
+    if isinstance(job, dg.JobDefinition) or not isinstance(job.config, Mapping | None):
+        job = repository.get_job(job.name)
+        keys = job.asset_layer.executable_asset_keys if job.is_asset_job else ()
+        return _LaunchedJob(job.name, keys, [job.partitions_def], job.run_tags, job.run_config)
+    nodes = [node for node in map(graph.get, job.selection.resolve(graph)) if node.is_executable]
+    tags = (job.tags if job.run_tags is None else job.run_tags) or {}
+    partitions = [job.partitions_def, *(node.partitions_def for node in nodes)]
+    return _LaunchedJob(job.name, [node.key for node in nodes], partitions, tags, job.config)
+
+
+def _described(job: _LaunchedJob, request: dg.RunRequest) -> dict[str, object]:
+    return request_facts(
+        UNREADABLE if job.name.startswith("__") else job.name,
+        sorted(key.to_user_string() for key in request.asset_selection or job.assets),
+        request.partition_key,
+        request.run_key,
+        {**job.tags, **request.tags},
+        request.run_config or job.config,
     )
 
 
@@ -225,13 +255,6 @@ def described_requests(
 ) -> Iterator[dict[str, object]]:
     """`target` is the job of those that name none."""
     for request in requests:
-        job = repository.get_job(request.job_name or target or ASSET_JOB)
-        keys = request.asset_selection or job.asset_layer.executable_asset_keys
-        yield request_facts(
-            UNREADABLE if job.name.startswith("__") else job.name,
-            sorted(key.to_user_string() for key in keys) if job.is_asset_job else [],
-            request.partition_key,
-            request.run_key,
-            {**job.run_tags, **request.tags},
-            request.run_config or job.run_config,
+        yield _described(
+            _launched(repository, repository.get_job(request.job_name or target or ASSET_JOB)), request
         )
