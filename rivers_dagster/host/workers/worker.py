@@ -54,8 +54,8 @@ class _Channel:
 
 
 _CHANNEL = _Channel()
-_stand_in_threads: set[int] = set()
-"""Those that are executing a step for a worker."""
+_stand_in_threads: dict[int, list[StepEvent | Logged]] = {}
+"""Those that are executing a step for a worker, each with what it will send back."""
 
 
 class _Stream:
@@ -79,7 +79,9 @@ def is_worker() -> bool:
 
 def log(logger: logging.Logger, level: int, message: str) -> None:
     """So that rivers keeps the message with the step, at any level."""
-    if is_dropped(level) and not (is_worker() or threading.get_ident() in _stand_in_threads):
+    if (messages := _stand_in_threads.get(threading.get_ident())) is not None:
+        messages.append(Logged(logger.name, level, message))
+    elif is_dropped(level) and not is_worker():
         Logged(logger.name, level, message).print()
     else:
         logger.log(level, "%s", message)
@@ -147,8 +149,8 @@ def _execute_for_worker(host: Host, body: StepBody, call: bytes) -> tuple[list[S
         return record.thread != thread
 
     with ExitStack() as stack:
-        _stand_in_threads.add(thread)
-        stack.callback(_stand_in_threads.discard, thread)
+        _stand_in_threads[thread] = messages
+        stack.callback(_stand_in_threads.pop, thread)
         for handler in log_handlers():
             handler.addFilter(keep)
             stack.callback(handler.removeFilter, keep)
