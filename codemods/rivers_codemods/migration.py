@@ -29,6 +29,8 @@ class Migration:
     definitions: list[Definition] = field(default_factory=list)
     renamed: dict[Path, str] = field(default_factory=dict)
     """The files whose definitions object has a new name, with its old one."""
+    bare_module: Path | None = None
+    """The module of bare assets that was given a `repo`."""
     causes: list[Cause] = field(default_factory=list)
     still_importing: list[Path] = field(default_factory=list)
     """The files that import the source engine after the port."""

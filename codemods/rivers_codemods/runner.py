@@ -44,6 +44,8 @@ class Plan:
     causes: list[Cause] = field(default_factory=list)
     still_importing: list[Path] = field(default_factory=list)
     """The files that import the source engine after the port."""
+    entry_points: list[Path] = field(default_factory=list)
+    """The modules that have a `repo` after the port."""
     has_earlier_port: bool = False
     is_vendored: bool = False
     requirements: Mapping[Path, Collection[str]] = field(default_factory=dict)
@@ -74,7 +76,7 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.changes += changes
     plan.findings += findings
     if to is Engine.RIVERS and (plan.changes or plan.has_earlier_port):
-        plan.findings += deployment_findings(found.files, plan.renamed)
+        plan.findings += deployment_findings(found.files, plan.entry_points)
     if to is Engine.RIVERS:
         plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
         definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
@@ -122,6 +124,7 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     plan.findings += migration.findings
     plan.definitions += migration.definitions
     plan.renamed, plan.causes, plan.requirements = migration.renamed, migration.causes, migration.requirements
+    plan.entry_points = [*migration.renamed, *filter(None, [migration.bare_module])]
     plan.still_importing, plan.has_earlier_port = migration.still_importing, migration.has_earlier_port
 
 

@@ -91,6 +91,7 @@ class Roots:
         if not (roots or project.bundles or project.has_repository) and (
             loose := loose_definitions(project, modules)
         ):
+            self._migration.bare_module = loose.module.path
             self._append(loose.module, *self._call(loose.module, loose.is_mixed, loose.arguments))
         if unit := self._unwatched:
             message = (
