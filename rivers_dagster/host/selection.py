@@ -12,7 +12,7 @@ from rivers_dagster.host import asset_keys
 
 Keys = frozenset[str]
 P = ParamSpec("P")
-_KIND_TAG = "dagster/kind/"
+KIND_TAG = "dagster/kind/"
 
 
 class Described(Protocol):
@@ -169,8 +169,8 @@ class Selection:
     @staticmethod
     @_spelled
     def tag(key: str, value: str, include_sources: bool = False) -> "Selection":
-        if key.startswith(_KIND_TAG) and not value:
-            return Selection.kind(key.removeprefix(_KIND_TAG), include_sources)
+        if key.startswith(KIND_TAG) and not value:
+            return Selection.kind(key.removeprefix(KIND_TAG), include_sources)
         return Selection._where(lambda _, node: node.tags.get(key) == value, include_sources)
 
     @staticmethod
@@ -179,8 +179,7 @@ class Selection:
         """None selects the assets that have no kind."""
 
         def matches(key: str, node: Described) -> bool:
-            tagged = (tag.removeprefix(_KIND_TAG) for tag in node.tags if tag.startswith(_KIND_TAG))
-            kinds = {*node.kinds, *tagged}
+            kinds = kinds_of(node)
             return not kinds if kind is None else kind in kinds
 
         return Selection._where(matches, include_sources)
@@ -271,3 +270,8 @@ def _from_query(query: Query) -> Selection:
             return Selection.tag(query.values[0], query.values[1])
     by_name = {"group": Selection.groups, "kind": Selection.kind, "owner": Selection.owner}
     return cast(Callable[[str], Selection], by_name[query.name])(query.values[0])
+
+
+def kinds_of(node: Described) -> set[str]:
+    """Dagster also takes a kind as a tag."""
+    return {*node.kinds, *(tag.removeprefix(KIND_TAG) for tag in node.tags if tag.startswith(KIND_TAG))}

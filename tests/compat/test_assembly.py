@@ -146,3 +146,14 @@ def test_the_cron_of_time_windows_is_dagsters(period, fields):
         fields = {"minute_of_hour": 7}
     expected = getattr(dg, f"{period}PartitionsDefinition")(start).get_cron_schedule(**fields)
     assert compat.cron_schedule(getattr(compat, f"{period.lower()}_partitions")(start), **fields) == expected
+
+
+def test_a_kind_that_is_written_as_a_tag_is_a_kind_in_rivers():
+    @rs.Asset(tags=compat.tags({"dagster/kind/dbt": "", "team": "sales"}), kinds=["python"])
+    def orders() -> None: ...
+
+    with compat.repository(assets=[orders]) as repo:
+        assert (repo.assets["orders"].kinds, repo.assets["orders"].tags) == (
+            ["dbt", "python"],
+            ["team=sales"],
+        )

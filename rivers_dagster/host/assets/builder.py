@@ -15,7 +15,7 @@ from rivers_dagster.host.partitions.definitions import definition_of
 from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.runtime import has_failed
-from rivers_dagster.host.selection import Catalog, reach
+from rivers_dagster.host.selection import KIND_TAG, Catalog, kinds_of, reach
 from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
 from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.model import Step, StepBody
@@ -214,8 +214,8 @@ class AssetBuilder:
         node = output.node
         return {
             "name": str(self._names.name(node.key)),
-            "tags": tags({name: value for name, value in node.tags.items() if "dagster/kind/" not in name}),
-            "kinds": sorted(node.kinds),
+            "tags": tags({name: value for name, value in node.tags.items() if KIND_TAG not in name}),
+            "kinds": sorted(kinds_of(node)),
             "group": node.group,
             "metadata": {**output.metadata, **self._conditions.metadata(node.key)},
             "io_handler": output.io_handler,

@@ -8,6 +8,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.engines.rivers.model import Step
+from rivers_dagster.host.selection import kinds_of
 from rivers_dagster.rivers_internals.assets import hook_function, retry_waits
 from rivers_dagster.verification.rehearsal.facts import (
     backfill_policy,
@@ -18,8 +19,6 @@ from rivers_dagster.verification.rehearsal.facts import (
 )
 from rivers_dagster.verification.rehearsal.guard import closure_of, names_of
 from rivers_dagster.verification.rehearsal.model import FUNCTIONS_BOUND, Aspect, Facts, Rehearsal, Subject
-
-_KIND = "dagster/kind/"
 
 # The port may run on a vendored copy of the runtime, whose classes are not this package's. Hence `Any`.
 
@@ -76,9 +75,7 @@ def _labels(node: Any) -> Facts:
     facts = {
         Aspect.GROUP: node.group or "default",
         Aspect.TAGS: tags_of(node.tags),
-        Aspect.KINDS: sorted(
-            {*node.kinds, *(name.removeprefix(_KIND) for name in node.tags if name.startswith(_KIND))}
-        ),
+        Aspect.KINDS: sorted(kinds_of(node)),
         Aspect.OWNERS: sorted(node.owners),
         Aspect.METADATA: metadata_of(node.io_metadata),
         Aspect.CODE_VERSION: node.code_version,

@@ -68,9 +68,9 @@ def test_what_the_port_would_misread_stays(source):
     assert [status for (kind, _), status in statuses(migration).items() if kind == "asset"] == ["bridged"]
 
 
-def test_a_query_in_a_variable_keeps_its_job():
+def test_a_query_in_a_variable_is_read_at_import():
     _, migration = migrate(HEADER + 'for query in ["a", "kind:s3"]:\n    dg.define_asset_job("job", query)\n')
-    assert statuses(migration)["job", "job"] == "bridged"
+    assert statuses(migration)["job", "job"] == "compat"
 
 
 def test_a_selection_that_matches_nothing_is_an_error():

@@ -194,11 +194,13 @@ def test_pickles(twins, store):
 
 
 @pytest.mark.parametrize("store", ["s3", "gcs", "gcs subclass"], indirect=True)
-def test_bridged_assets_and_ops_store_through_a_ported_manager(twins, store):
+@pytest.mark.parametrize("is_bridged", [True, False])
+def test_ops_store_through_the_manager(twins, store, is_bridged):
     server, manager = store
     source = """
     @dg.op(out=dg.DynamicOut())
-    def split():
+    def split(context):
+        STAYS
         yield dg.DynamicOutput(1, "one")
 
     @dg.op
@@ -219,7 +221,9 @@ def test_bridged_assets_and_ops_store_through_a_ported_manager(twins, store):
 
     defs = dg.Definitions([summed, after], resources=resources, SERIAL)
     """
-    project = twins(manager + source, ["split", "double", "total", "summed"])
+    source = source.replace("STAYS", "context.instance.get_asset_keys()" * is_bridged)
+    bridged = ["split", "double", "total", "summed", *["Hive", "Manager"] * ("Hive" in manager)]
+    project = twins(manager + source, bridged * is_bridged)
     # Dagster's steps share one manager here, so it asks for the bucket less often.
     objects, [(_, _, records)] = project.same(SimpleNamespace(take=lambda: server.take()["objects"]))
     assert records[-1] == [2]

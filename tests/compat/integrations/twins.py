@@ -23,7 +23,7 @@ class Twins:
         source = dedent(source).replace("SERIAL", "executor=dg.in_process_executor").replace("STAYS", STAYS)
         self.pair = Pair(root, source)
         print(self.pair.text, *(one.message for one in self.pair.migration.findings), sep="\n")
-        assert self.pair.bridged == set(bridged)
+        assert self.pair.bridged == set(bridged), self.pair.bridged
         assert bridged or not re.search(r"(from|import) dagster", self.pair.text)
 
     def on_dagster(self, *runs):

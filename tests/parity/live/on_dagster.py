@@ -172,7 +172,9 @@ class _Player:
             raise BackfillRefused from error
         data = result.backfill_data.with_run_requests_submitted(result.run_requests, view)
         backfill = self.backfills[name] = backfill.with_asset_backfill_data(data, self.instance, self.nodes)
-        if data.get_targeted_partitions_without_materialization_status().is_empty:
+        with partition_loading_context(view.effective_dt, self.instance):
+            is_done = data.get_targeted_partitions_without_materialization_status().is_empty
+        if is_done:
             backfill = self.backfills.pop(name).with_status(BulkActionStatus.COMPLETED)
         self.instance.update_backfill(backfill)
         return [
