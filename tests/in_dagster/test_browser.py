@@ -22,6 +22,9 @@ LOCATION = "omicidx_example.definitions"
 HOME = f".rivers-dagster/{LOCATION}"
 
 
+SENSOR = "automation_sensor"
+
+
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     """The server, a page and the instance."""
@@ -50,7 +53,7 @@ def test_an_eager_child_follows_and_explains_itself(example):
 
     def evaluated():
         states = instance.all_instigator_state()
-        return any("conditions" in each.instigator_name and each.instigator_data.cursor for each in states)
+        return any(each.instigator_name == SENSOR and each.instigator_data.cursor for each in states)
 
     # eager() does not react to what happened before its first evaluation.
     wait_for(evaluated, "the first evaluation")
@@ -60,7 +63,7 @@ def test_an_eager_child_follows_and_explains_itself(example):
     child = wait_for(
         lambda: instance.get_latest_materialization_event(dg.AssetKey("bioproject_parquet")), "the child"
     )
-    assert instance.get_run_by_id(child.run_id).tags["dagster/sensor_name"].startswith("rivers_conditions")
+    assert instance.get_run_by_id(child.run_id).tags["dagster/sensor_name"] == SENSOR
     assert list(tmp_path.glob("omicidx-data/clean/bioproject*"))
 
     page.goto(f"{server.url}/assets/bioproject_parquet?view=lineage")

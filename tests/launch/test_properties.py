@@ -53,7 +53,7 @@ def dagster_project(model, seen):
 @given(DAGSTER_CLASSES, st.data())
 def test_a_document_for_dagster_survives_the_round_trip(generated, data):
     model, values = generated
-    document = {"assets": {"p/a": {"config": data.draw(values)}}, "execution": data.draw(EXECUTION)}
+    document = {"assets": {"p__a": {"config": data.draw(values)}}, "execution": data.draw(EXECUTION)}
     defs = dagster_project(model, [])
 
     run_config = launch_to_run_config(document, defs)
@@ -67,7 +67,7 @@ def test_a_document_for_dagster_survives_the_round_trip(generated, data):
 @given(DAGSTER_CLASSES, st.data())
 def test_a_dagster_asset_sees_equal_config_on_both_engines(generated, data):
     model, values = generated
-    seen, document = [], {"assets": {"p/a": {"config": data.draw(values)}}}
+    seen, document = [], {"assets": {"p__a": {"config": data.draw(values)}}}
     defs = dagster_project(model, seen)
     run(defs, launch_to_run_config(document, defs))
     with from_dagster(defs) as repo:
