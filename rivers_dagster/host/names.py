@@ -5,10 +5,12 @@ rivers reads `/` as the separator between a graph asset and its tasks, so the ke
 """
 
 from collections.abc import Collection, Iterable
-
-import rivers as rs
+from typing import TYPE_CHECKING
 
 from rivers_dagster.errors import RiversDagsterError, some
+
+if TYPE_CHECKING:  # code that is ported to Dagster reaches this module, and must not import rivers
+    import rivers as rs
 
 SEPARATOR = "__"
 _SEPARATORS = (SEPARATOR, "/")
@@ -48,7 +50,7 @@ class Names:
     def keys(self, names: Iterable[str]) -> list[str]:
         return list(map(self.key, names))
 
-    def require_own_history(self, storage: rs.Storage) -> None:
+    def require_own_history(self, storage: "rs.Storage") -> None:
         """Refuse a store that was filled under the other separator, whose assets would all look new."""
         if not self._prefixed:
             return
