@@ -244,6 +244,10 @@ class Host:
         reasons = set(self.halts(run_id, keys).values())
         return next((reason for reason in Halt if reason in reasons), None)
 
+    def has_failed(self, run_id: str, name: str) -> bool:
+        """Whether a step failed after it had produced the asset of that name in rivers."""
+        return self.halted(run_id, [self.names.key(name)]) is Halt.FAILED
+
     def data_version(self, key: str) -> str | None:
         record = self.storage.get_asset_record(key)
         return record.last_data_version if record else None

@@ -20,7 +20,7 @@ import rivers as rs
 from pydantic import Field
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.instance import Halt, Host
+from rivers_dagster.host.instance import Host
 
 RESOURCE = "rivers_dagster"
 """The name under which every assembled repository holds its `Runtime`."""
@@ -113,9 +113,3 @@ def _answer(connection: "Connection[Any, Any]") -> None:
                 # As text, since an exception may not survive pickling.
                 answer = pickle.dumps((f"{type(error).__name__}: {error}", None))
             connection.send_bytes(answer)
-
-
-def has_failed(run_id: str, name: str) -> bool:
-    """For a hook, which is given no resources: whether a step failed after it had produced this asset."""
-    hosts = (host for host in list(_hosts.values()) if host.bound)
-    return any(host.halted(run_id, [host.names.key(name)]) is Halt.FAILED for host in hosts)

@@ -16,7 +16,6 @@ from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset, JobSettings
 from rivers_dagster.host.config import schema_values, step_config
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.runtime import has_failed
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED
 from rivers_dagster.in_rivers.project import AdaptedProject
 
@@ -42,7 +41,7 @@ class _Call:
         """Dagster calls them for a step of the same name and config, which ends as the real one did."""
         run = self._host.run(context.run_id)
         setting = self._project.jobs.setting(run.job_name)
-        is_premature = context.op_exception is None and has_failed(context.run_id, self._node.key)
+        is_premature = context.op_exception is None and self._host.has_failed(context.run_id, self._node.key)
         never_ran = str(context.op_exception) == UPSTREAM_FAILED
         if is_premature or never_ran or not (setting.job and setting.job.hook_defs):
             return

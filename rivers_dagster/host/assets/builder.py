@@ -14,7 +14,7 @@ from rivers_dagster.host.automation.plan import Conditions
 from rivers_dagster.host.partitions.definitions import definition_of
 from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.repository import Automation
-from rivers_dagster.host.runtime import has_failed
+from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.selection import KIND_TAG, Catalog, kinds_of, reach
 from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
 from rivers_dagster.host.steps.limits import StepLimits
@@ -193,7 +193,7 @@ class AssetBuilder:
             name=str(step.name.replace("/", self._names.separator) if step.name else name),
             partitions_def=definition_of(step.partitions) if step.partitions else None,
             deps=list(mapped.values()),
-            hooks=list(map(_unless_step_failed, step.hooks)),
+            hooks=[_unless_step_failed(hook, self._automation.runtime) for hook in step.hooks],
             retry=rs.RetryPolicy(0) if step.rivers_retries else None,  # such a step retries itself
             **shared,
         )
@@ -258,14 +258,14 @@ def _has_checks(step: StepDefinition) -> bool:
     return len(step.bodies) > 1 or any(node.check_names for node in step.nodes)
 
 
-def _unless_step_failed(hook: rs.Hook) -> rs.Hook:
+def _unless_step_failed(hook: rs.Hook, runtime: Runtime) -> rs.Hook:
     """rivers calls a success hook for each output that came, even if the step then failed."""
     if not isinstance(hook, rs.Hook.Success):
         return hook
     function = hook_function(hook)
 
     def succeeded(context: rs.HookContext) -> None:  # type: ignore[type-arg]
-        if not has_failed(context.run_id, context.asset_name):
+        if not runtime.host.has_failed(context.run_id, context.asset_name):
             function(context)
 
     succeeded.__name__ = function.__name__
