@@ -9,6 +9,8 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import compat
+from rivers_dagster.engines.rivers.assembled import host_of
+from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.host.automation.switches import store_switch
 from rivers_dagster.host.runs import launcher
 from rivers_dagster.host.runs.monitor import MONITOR
@@ -291,3 +293,26 @@ def test_waiting_requests_outlive_their_sensor_and_fail_if_their_job_is_gone():
         "kept": "Success",
         "dropped": "Failure",
     }
+
+
+def test_waiting_requests_keep_their_order_across_a_restart():
+    said, storage, asked = [], rs.Storage.memory(), {"one": [], "two": []}
+    job = compat.asset_job("job", ["say"], tags={"db": "main"})
+
+    def sensor(name):
+        return rs.Sensor(
+            compat.tick(lambda: list(map(word, asked[name]))), name=name, job_name="job", **RUNNING
+        )
+
+    def limited(limit):
+        sensors = list(map(sensor, asked))
+        settings = compat.RunSettings(tag_concurrency_limits=[compat.TagLimit("db", limit)])
+        return repository(storage, assets=[saying(said)], jobs=[job], sensors=sensors, run_settings=settings)
+
+    with daemon(repo := limited(0)):
+        for count, (name, text) in enumerate([("one", "a"), ("two", "b"), ("one", "c")], 1):
+            asked[name].append(text)
+            wait_for(lambda count=count: len(host_of(describe(repo)).waiting_requests()) == count)
+    with daemon(repo := limited(1)):
+        wait_for(lambda: len(said) == 3 and is_idle(repo))
+    assert said == ["a", "b", "c"]
