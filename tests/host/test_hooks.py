@@ -23,4 +23,4 @@ def test_a_success_hook_asks_only_its_own_repository():
 
     resolved(compat.repository(assets=[orders], default_executor=rs.Executor.in_process())).materialize()
     assert called == ["orders"]
-    assert list(other.assets) == ["other"]
+    other.shutdown()

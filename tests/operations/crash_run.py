@@ -156,12 +156,18 @@ def check(storage, count, backfilled):
             tags.get("number") or tags.get(".dagster/scheduled_execution_time") or str(record.partition_key)
         )
         launched[source if record.node_names[0] in ("item", "parsed") else record.node_names[0]][name] += 1
+    parsed = {
+        str(event.partition_key)
+        for event in storage.get_events_for_asset("parsed", 10**6)
+        if event.event_type == "Materialization"
+    }
     expected = {name: list(map(str, range(count))) for name in SENSORS} | {
-        "derived": list(map(str, storage.get_materialized_partitions("parsed"))),
+        "derived": sorted(parsed),
         "history": backfilled,
         "minutely": list(launched["minutely"]),
     }
-    faults = []
+    shown = set(map(str, storage.get_materialized_partitions("parsed")))
+    faults = [f"rivers does not show that parsed materialized {name}" for name in parsed - shown]
     for source, names in expected.items():
         faults += (f"{source} lost {name}" for name in names if name not in launched[source])
         faults += (f"{source} launched {name} again" for name in launched[source] - Counter(names))

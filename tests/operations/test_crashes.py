@@ -1,14 +1,20 @@
 """Runs whose process dies, and runs of other processes that share the store."""
 
+import json
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pytest
 import rivers as rs
 from rivers._core import DevHost
+from websockets.sync.client import connect
 
 from rivers_dagster import compat
+from rivers_dagster.engines.rivers.assembled import host_of
+from rivers_dagster.engines.rivers.repository import describe
+from rivers_dagster.host.history.asset_events import AssetQuery, find
 from rivers_dagster.host.runs import owners
 from rivers_dagster.host.runs.dead_runs import PROCESS_GONE
 from rivers_dagster.host.runs.monitor import MONITOR
@@ -75,6 +81,38 @@ def test_a_run_that_a_dead_daemon_had_only_taken_from_the_queue_is_started():
     with daemon(repo):
         wait_for(lambda: repo.storage.get_run("taken").status == "Success")
     assert done == ["a"]
+
+
+@pytest.mark.parametrize(
+    "unwritten", ["", "UPDATE assets SET last_timestamp = NONE, last_data_version = NONE"]
+)
+def test_a_materialization_whose_records_were_not_written_is_shown_and_counts_once(tmp_path, unwritten):
+    day = rs.PartitionKey.single("monday")
+    days = rs.PartitionsDefinition.static_(["monday"])
+    repo = compat.repository(assets=[rs.Asset(name="a", partitions_def=days)(lambda: None)])
+    server = DevHost(str(tmp_path / "store"), None)
+    repo.resolve(storage := rs.Storage.connect(server.endpoint))
+    run_id = repo.materialize(["a"], day).run_id
+    version = storage.get_asset_record("a").last_data_version
+
+    # The store as a kill leaves it, between rivers' write of the event and those of the records.
+    with connect(f"{server.endpoint}/rpc", subprotocols=["json"]) as store:
+        script = (
+            f"USE NS rivers DB main; UPDATE runs SET status = 'Started'; DELETE asset_partitions; {unwritten}"
+        )
+        store.send(json.dumps({"id": 1, "method": "query", "params": [script]}))
+        assert {each["status"] for each in json.loads(store.recv())["result"]} == {"OK"}
+    key_values.write(storage, f"owner/{run_id}", {"process": "0" * 32, "began": 1.0})
+    key_values.write(storage, f"process/{'0' * 32}", "exited")
+    assert storage.get_materialized_partitions("a") == []
+
+    with daemon(repo):
+        wait_for(lambda: storage.get_run(run_id).status == "Success")
+        events = find(host_of(describe(repo)), AssetQuery("a"), None)
+    assert storage.get_materialized_partitions("a") == [day]
+    assert storage.get_asset_record("a").last_data_version == version
+    assert [(each.stored.run_id, each.partition) for each in events] == [(run_id, "monday")]
+    repo.shutdown()
 
 
 def test_a_slice_of_the_crash_run():

@@ -15,10 +15,10 @@ from rivers_dagster.graph import Graph
 from rivers_dagster.host.names import SEPARATOR
 from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.runs.run_requests import RequestReader, request_id
+from rivers_dagster.host.storage.reported_events import is_placeholder
 from rivers_dagster.host.storage.run_records import PARENT_TAG, runs_since
 
 _UPDATES = ("Materialization", "Observation")
-_SKIPPED = "rivers-dagster/skipped"
 _CONDITION_TAG = "dagster/auto_materialize"
 
 
@@ -54,11 +54,7 @@ class _Reader:
         while True:
             events = self._storage.get_events_for_asset(self._names[key], limit)
             for event in events:
-                if (
-                    event.event_type in _UPDATES
-                    and event.id not in given
-                    and _SKIPPED not in dict(event.metadata)
-                ):
+                if event.event_type in _UPDATES and event.id not in given and not is_placeholder(event):
                     for partition in self._partitions([key], event.partition_key):
                         at, is_observation = event.timestamp / 1e9, event.event_type == "Observation"
                         yield PastEvent(at, event.run_id, partition, event.data_version, is_observation)

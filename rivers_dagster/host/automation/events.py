@@ -4,8 +4,7 @@ import rivers as rs
 
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
 from rivers_dagster.host.partitions.definitions import key_texts
-from rivers_dagster.host.steps.model import SKIPPED
-from rivers_dagster.host.storage.reported_events import OBSERVED
+from rivers_dagster.host.storage.reported_events import OBSERVED, is_placeholder
 
 
 def partition_bits(record: DagsterRecord, key: rs.PartitionKey | None) -> int:
@@ -18,6 +17,5 @@ def is_update(record: DagsterRecord, event: rs.StoredEvent) -> bool:
     """Dagster counts an observation only for an observable asset."""
     if event.event_type not in ("Materialization", "Observation"):
         return False
-    entries = {name for name, _ in event.metadata}
-    is_observation = event.event_type == "Observation" or OBSERVED in entries
-    return SKIPPED not in entries and (record.observed or not is_observation)
+    is_observation = event.event_type == "Observation" or OBSERVED in dict(event.metadata)
+    return not is_placeholder(event) and (record.observed or not is_observation)

@@ -19,9 +19,8 @@ from rivers_dagster.host.metadata import StoredValue
 from rivers_dagster.host.partitions.definitions import describe, key_text, key_texts, rivers_key
 from rivers_dagster.host.runs.failures import step_key
 from rivers_dagster.host.runs.jobs import ASSET_JOB
-from rivers_dagster.host.steps.model import SKIPPED
 from rivers_dagster.host.storage import key_values
-from rivers_dagster.host.storage.reported_events import OBSERVED
+from rivers_dagster.host.storage.reported_events import OBSERVED, is_placeholder
 from rivers_dagster.host.storage.run_records import CARRIED_TAG, UNFINISHED
 
 ASSET_EVENT_TYPES = (DagsterEventType.ASSET_MATERIALIZATION, DagsterEventType.ASSET_OBSERVATION)
@@ -152,12 +151,11 @@ def _accepts(query: AssetQuery, event: FoundEvent) -> bool:
 
 
 def _type(stored: rs.StoredEvent) -> DagsterEventType | None:
-    if stored.event_type not in ("Materialization", "Observation", "ActionCompleted"):
+    if stored.event_type not in ("Materialization", "Observation", "ActionCompleted") or is_placeholder(
+        stored
+    ):
         return None
-    entries = dict(stored.metadata)
-    if SKIPPED in entries:
-        return None
-    if OBSERVED in entries or stored.event_type == "Observation":
+    if OBSERVED in dict(stored.metadata) or stored.event_type == "Observation":
         return DagsterEventType.ASSET_OBSERVATION
     return DagsterEventType.ASSET_MATERIALIZATION if stored.event_type == "Materialization" else None
 

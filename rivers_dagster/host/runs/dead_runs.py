@@ -7,6 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import rivers as rs
 
@@ -15,7 +16,7 @@ from rivers_dagster.host.runs import failures, positional_requests, stages
 from rivers_dagster.host.runs.owners import SILENCE_SECONDS, Liveness, beat, claim_of, this_process
 from rivers_dagster.host.runs.run_requests import request_id
 from rivers_dagster.host.storage import key_values
-from rivers_dagster.host.storage.reported_events import fail_run
+from rivers_dagster.host.storage.reported_events import fail_run, repeat
 from rivers_dagster.host.storage.run_records import PARENT_TAG, UNFINISHED, is_whole_run
 from rivers_dagster.rivers_internals.runs import free_pool_slots
 
@@ -131,8 +132,14 @@ class DeadRuns:
 
     def _fail(self, run: rs.RunRecord) -> None:
         host = self._host
+        events = host.storage.get_events_for_run(run.run_id)
+        for event in _unrecorded(host, events):
+            try:
+                repeat(host, event)
+            except Exception:  # as for a partition that is no longer defined
+                _log.exception("rivers may not show that %s was materialized.", event.asset_key)
         steps: dict[str, str] = {}
-        for event in host.storage.get_events_for_run(run.run_id):
+        for event in events:
             if event.asset_key and event.event_type in ("StepStart", "StepSuccess", "StepFailure"):
                 steps[event.asset_key] = event.event_type
         if run.node_names and all(steps.get(key) == "StepSuccess" for key in run.node_names):
@@ -142,3 +149,16 @@ class DeadRuns:
         unfinished = [key for key in run.node_names if steps.get(key) != "StepSuccess"]
         failures.save_run_error(host, run.run_id, PROCESS_GONE)
         fail_run(host, run, cut_short or unfinished[:1], PROCESS_GONE)
+
+
+def _unrecorded(host: Host, events: Sequence[rs.StoredEvent]) -> Iterator[rs.StoredEvent]:
+    """rivers writes an event, its asset's record and its partition's in turn. A kill can part them."""
+    partitions = cache(lambda key: set(host.storage.get_materialized_partitions(key)))
+    for event in events:
+        key = event.asset_key or ""
+        if event.event_type != "Materialization" or key not in host.catalog.nodes:
+            continue
+        record = host.storage.get_asset_record(key)
+        is_behind = record is not None and (record.last_timestamp or 0) < event.timestamp
+        if is_behind or (event.partition_key and event.partition_key not in partitions(key)):
+            yield event

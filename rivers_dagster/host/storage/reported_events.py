@@ -15,11 +15,15 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import metadata as typed
 from rivers_dagster.host.partitions.definitions import rivers_key
 from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.steps.model import SKIPPED
 from rivers_dagster.host.storage.run_records import INTERNAL_ACTION, REPORT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent, AssetMaterialization
 
 OBSERVED = "rivers-dagster/observed"
 """In the metadata of an update that Dagster would call an observation."""
+
+REPEATED = "rivers-dagster/repeats-run"
+"""In the metadata of a materialization that only repeats an earlier one. It holds that one's run id."""
 
 _IN_PROCESS = {"execution": {"executor": "in_process"}}
 _NOT_FOR_PEOPLE = "Used by rivers-dagster to record events. Running it by hand changes nothing."
@@ -61,6 +65,17 @@ def report(host: Host, key: str, event: AssetEvent, may_wait: bool = True) -> No
 def annotate(host: Host, key: str, metadata: Mapping[str, object]) -> None:
     """Show an entry among the asset's events that is neither an update nor an observation."""
     _run_action(host, [key], None, _Result(typed(metadata)))
+
+
+def repeat(host: Host, event: rs.StoredEvent) -> None:
+    """Store a materialization again, so that rivers' records of its asset and partition show it."""
+    result = _Result({REPEATED: event.run_id}, event.data_version or uuid4().hex)
+    _run_action(host, [event.asset_key or ""], event.partition_key, result)
+
+
+def is_placeholder(event: rs.StoredEvent) -> bool:
+    """Whether only rivers needs the event, and Dagster's log would not have it."""
+    return any(name in (SKIPPED, REPEATED) for name, _ in event.metadata)
 
 
 def fail_run(host: Host, run: rs.RunRecord, keys: Sequence[str], reason: str) -> None:
