@@ -26,7 +26,8 @@ from rivers_dagster.compat.definitions.declarations import (
     tags,
 )
 from rivers_dagster.compat.definitions.definition_view import definition
-from rivers_dagster.compat.definitions.listing import listed, with_resources
+from rivers_dagster.compat.definitions.executors import parallel_executor
+from rivers_dagster.compat.definitions.listing import definitions_in, listed, package_modules, with_resources
 from rivers_dagster.compat.definitions.loading import (
     load_assets,
     load_checks,
@@ -39,6 +40,12 @@ from rivers_dagster.compat.definitions.loading import (
 )
 from rivers_dagster.compat.definitions.nodes import function_of
 from rivers_dagster.compat.definitions.repository import repository
+from rivers_dagster.compat.definitions.triggers import (
+    email_on_run_failure,
+    job_of,
+    multi_cron_schedule,
+    only_if,
+)
 from rivers_dagster.compat.execution.context import AssetContext, ExpectationResult
 from rivers_dagster.compat.execution.failures import Failure, FrameworkError, RetryRequested, retry_policy
 from rivers_dagster.compat.execution.hooks import HookContext, hook
@@ -229,8 +236,10 @@ __all__ = [
     "dbt_model_key",
     "defer",
     "definition",
+    "definitions_in",
     "deps",
     "dimension",
+    "email_on_run_failure",
     "exponential_delay_generator",
     "first_partition_key",
     "function_of",
@@ -240,6 +249,7 @@ __all__ = [
     "hourly_partitions",
     "io_manager",
     "job_name",
+    "job_of",
     "key",
     "key_text",
     "keys",
@@ -260,11 +270,15 @@ __all__ = [
     "monthly_partitions",
     "multi_asset_check",
     "multi_asset_tick",
+    "multi_cron_schedule",
     "multi_partitions",
     "number_in_environment",
+    "only_if",
     "op",
     "op_job",
     "outputs",
+    "package_modules",
+    "parallel_executor",
     "partition_keys",
     "partition_methods",
     "partitioned_schedule",

@@ -1,51 +1,29 @@
 """Dagster's schedules and sensors as rivers' own."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, count
 
 import dagster as dg
 import rivers as rs
 
-from rivers_dagster.cron.ticks import timetable
-from rivers_dagster.engine import Engine
 from rivers_dagster.engines.dagster.hosted.ticks import Ticker
 from rivers_dagster.graph import Schedule, Sensor
 from rivers_dagster.host.runs.jobs import ANY_JOB
-from rivers_dagster.host.triggers.requests import SensorResult
-from rivers_dagster.host.triggers.schedules import rivers_cron
-from rivers_dagster.host.triggers.ticks import Tick, TickContext
+from rivers_dagster.host.triggers.schedules import one_for_each_cron, rivers_cron
+from rivers_dagster.host.triggers.ticks import Tick
 
 
 def schedules(ticker: Ticker, described: Schedule, taken: set[str]) -> Iterator[rs.Schedule]:
-    """rivers has one cron for each schedule, so a second one makes `<name>_2`, or the next free name."""
     source = ticker.repository.get_schedule_def(described.name)
-
-    def evaluate(index: int, context: TickContext) -> SensorResult:
-        assert context.scheduled_execution_time
-        moment = int(context.scheduled_execution_time.timestamp())
-        crons = [timetable(cron, described.timezone, Engine.DAGSTER) for cron in described.crons]
-        if any(cron.latest(moment) == moment for cron in crons[:index]):
-            return SensorResult(skip_reason="Another cron of this schedule has the same tick")
-        if context.is_made_up and any((cron.latest(time.time()) or 0) > moment for cron in crons):
-            return SensorResult(skip_reason="Of this schedule's missed ticks, only the latest is made up")
-        return ticker.schedule(source, context)
-
-    numbered = (f"{described.name}_{number}" for number in count(2))
-    names = chain([described.name], (name for name in numbered if name not in taken))
-    for index, (cron, name) in enumerate(zip(described.crons, names, strict=False)):
-        tick = Tick(evaluate, evaluate=partial(evaluate, index))
-        tick.part_of = described.name
-        yield rs.Schedule(
-            tick,
-            name=name,
-            cron_schedule=rivers_cron(cron),
-            job_name=described.job,
-            default_status=rs.ScheduleStatus.Running if described.running else rs.ScheduleStatus.Stopped,
-            timezone=described.timezone,
-            description=source.description,
-        )
+    first = rs.Schedule(
+        name=described.name,
+        cron_schedule=rivers_cron(described.crons[0]),
+        job_name=described.job,
+        default_status=rs.ScheduleStatus.Running if described.running else rs.ScheduleStatus.Stopped,
+        timezone=described.timezone,
+        description=source.description,
+    )
+    return one_for_each_cron(first, partial(ticker.schedule, source), described.crons, taken)
 
 
 def sensor(ticker: Ticker, described: Sensor, selectable: list[str]) -> rs.Sensor:

@@ -63,7 +63,7 @@ def test_the_examples_report_is_short():
     ("given", "row"),
     [
         ("sensors=[dagster_moon.make_failure_sensor()]", ("make_failure_sensor", "sensor")),
-        ("executor=dagster_moon.executor", ("executor", "setting")),
+        ("executor=dagster_moon.executor", ("executor", "code")),
     ],
 )
 def test_whatever_needs_dagster_is_in_the_inventory(project, given, row):

@@ -126,7 +126,7 @@ class NameIndex:
             if local := look_up(name, scope):
                 target = self.imported(local) if local.kind is Kind.IMPORT else local
             else:
-                local, target = self._starred(scopes, name.id, set())
+                local, target = self._starred(scopes, name.id)
             if local is None or target is None:
                 continue
             if local is not target:
@@ -159,6 +159,8 @@ class NameIndex:
             if alias.name == "*":
                 return place or statement.module
             found = place and self._member(place, alias.name, binding)
+            if not found and "." in (statement.module or "") and place in self.finder.files:
+                return None  # a stale import from one of the project's own modules
             return found or f"{'.' * statement.level}{statement.module or ''}.{alias.name}"
         place = self.finder.find(path, alias.name)
         if place is None and self.finder.namesake(path, alias.name):
@@ -195,22 +197,26 @@ class NameIndex:
                 if target := self.imported(binding):
                     return target
             elif not self.finder.child(place, name):
-                return self._starred(scopes, name, set())[1]
+                return self._starred(scopes, name)[1]
         return self.finder.child(place, name)
 
-    def _starred(self, scopes: Scopes, name: str, seen: set[Scopes]) -> tuple[Binding | None, Target | None]:
-        """Look for a name behind `from x import *`."""
-        seen.add(scopes)
-        outside: tuple[Binding | None, Target | None] = None, None
-        for star in scopes.stars:
-            source = self.imported(star)
-            if isinstance(source, str):
-                if not hasattr(builtins, name) and not name.startswith("__"):
-                    outside = star, f"{source}.{name}"
-            elif isinstance(source, tuple) and (path := self.finder.files.get(source)) in self.modules:
-                other = self.scopes[self.modules[path]]
-                if name in other.top.names:
-                    return star, self._member(source, name)
-                if other not in seen and (target := self._starred(other, name, seen)[1]):
-                    return star, target
-        return outside
+    def _starred(self, scopes: Scopes, name: str) -> tuple[Binding | None, Target | None]:
+        """Look for a name behind `from x import *`. It is taken to be a library's only as a last resort."""
+        pending: list[tuple[Binding | None, Scopes]] = [(None, scopes)]
+        seen, libraries = {scopes}, []
+        for first, importer in pending:  # it grows
+            for star in importer.stars:
+                source = self.imported(star)
+                if isinstance(source, str):
+                    libraries.append((first or star, f"{source}.{name}"))
+                elif isinstance(source, tuple) and (path := self.finder.files.get(source)) in self.modules:
+                    other = self.scopes[self.modules[path]]
+                    if name in other.top.names:
+                        return first or star, self._member(source, name)
+                    if other not in seen:
+                        seen.add(other)
+                        pending.append((first or star, other))
+        if not libraries or hasattr(builtins, name) or name.startswith("__"):
+            return None, None
+        engines = [one for one in libraries if one[1].rpartition(".")[0] in ("dagster", "rivers")]
+        return (engines or libraries)[-1]

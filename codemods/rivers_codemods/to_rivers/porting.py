@@ -100,6 +100,7 @@ class _Port:
                 site.unit.uses_dagster = True
             else:
                 survey.apply_rule(site)
+        survey.finish_rules(project)
         for unit in project.units:
             if unit not in outside:
                 self._conditions.survey(unit)

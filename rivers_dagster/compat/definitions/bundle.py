@@ -8,6 +8,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.definitions.triggers import with_every_cron
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import keys
@@ -102,6 +103,7 @@ class Bundle:
     def settle(self, more_targets: Iterable[Any] = ()) -> None:
         """Once all parts are merged, do as Dagster: drop a repeated spec, and add the triggers' targets."""
         self.assets = list({_identity(one): one for one in self.assets}.values())
+        self.schedules = list(with_every_cron(self.schedules))
         ticks = (sensor.evaluation_fn for sensor in self.sensors if isinstance(sensor, rs.Sensor))
         selections = (getattr(one, "selection", None) for one in (*self.jobs, *ticks))
         given = [one for each in selections if isinstance(each, Selection) for one in each.given]

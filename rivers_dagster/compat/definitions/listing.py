@@ -1,12 +1,21 @@
-"""Definitions that are given as one list of all kinds, as Dagster's `@repository` took them."""
+"""Definitions of all kinds together: the list of a `@repository`, or the members of some modules."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
-from rivers_dagster.compat.definitions.bundle import Bundle, lazy
+from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
+from rivers_dagster.compat.definitions.loading import load_definitions, module_members, modules_in
 
 _LISTS = {"schedule": "schedules", "sensor": "sensors", "job": "jobs", "graphdefinition": "jobs"}
+_DAGSTER_KINDS = frozenset(
+    {
+        *("AssetsDefinition", "AssetSpec", "SourceAsset", "CacheableAssetsDefinition"),
+        *("JobDefinition", "UnresolvedAssetJobDefinition", "SensorDefinition", "ScheduleDefinition"),
+        "UnresolvedPartitionedAssetScheduleDefinition",
+    }
+)
 
 
 def listed(function: Callable[[], Iterable[object]]) -> lazy:
@@ -25,6 +34,21 @@ def listed(function: Callable[[], Iterable[object]]) -> lazy:
 def with_resources(definitions: Iterable[object], resource_defs: Mapping[str, object]) -> list[Bundle]:
     """For the list of a `listed` function."""
     return [Bundle(assets=definitions, resources=resource_defs)]
+
+
+def definitions_in(modules: Iterable[ModuleType], **more: Any) -> Bundle:
+    """The definitions of either engine at the top of these modules. `more` goes to `Bundle`."""
+    modules = list(modules)
+    lists: dict[str, Any] = defaultdict(list)
+    for thing in module_members(modules):
+        if is_dagster(thing) and not _DAGSTER_KINDS.isdisjoint(one.__name__ for one in type(thing).__mro__):
+            lists[_list_of(thing)].append(thing)
+    return Bundle(load_definitions(modules), **lists, **more)
+
+
+def package_modules(package_module: ModuleType | str) -> list[ModuleType]:
+    """A package and all the modules under it, imported."""
+    return list(modules_in(package_module))
 
 
 def _flat(things: Iterable[object]) -> Iterator[object]:

@@ -66,7 +66,7 @@ def load_assets(
     `for_dagster` is the bridge's function, which writes the condition for those.
     """
     modules = list(modules)
-    found = [one for one in _members(modules) if isinstance(one, rs.Asset | Spec)]
+    found = [one for one in module_members(modules) if isinstance(one, rs.Asset | Spec)]
     found = [one for one in found if include_specs or not isinstance(one, Spec) or one.is_source]
     options = {"group_name": group_name, "key_prefix": key_prefix, "source_key_prefix": source_key_prefix}
     condition = for_dagster(automation_condition) if for_dagster else automation_condition
@@ -86,7 +86,7 @@ def load_assets(
 
 
 def load_package_assets(package_module: ModuleType | str, *arguments: Any, **options: Any) -> list[Any]:
-    return load_assets(_modules_in(package_module), *arguments, **options)
+    return load_assets(modules_in(package_module), *arguments, **options)
 
 
 def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
@@ -96,14 +96,14 @@ def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
 
 def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
     """The checks at the top of these modules. Those that are Dagster's are among them."""
-    members = _members(modules := list(modules))
+    members = module_members(modules := list(modules))
     has_others = any(map(is_dagster, members))
     others = _bridge().load_checks(modules) if has_others else ()
     return [*(one for one in members if isinstance(one, Check)), *others]
 
 
 def load_package_checks(package_module: ModuleType | str) -> list[Any]:
-    return load_checks(_modules_in(package_module))
+    return load_checks(modules_in(package_module))
 
 
 def load_module_checks() -> list[Any]:
@@ -116,7 +116,7 @@ def _calling_module() -> ModuleType:
 
 def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
     """Every ported definition at the top of these modules."""
-    members = _members(modules)
+    members = module_members(modules)
     lists: dict[str, Any] = {
         name: [one for one in members if isinstance(one, kind)] for name, kind in _KINDS.items()
     }
@@ -176,7 +176,7 @@ def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterat
             yield package if path.stem == "__init__" else f"{package}.{path.stem}"
 
 
-def _modules_in(package: ModuleType | str) -> Iterator[ModuleType]:
+def modules_in(package: ModuleType | str) -> Iterator[ModuleType]:
     yield (package := import_module(package) if isinstance(package, str) else package)
     for folder in getattr(package, "__path__", ()):
         names = {module.name for module in pkgutil.iter_modules([folder])}
@@ -184,10 +184,10 @@ def _modules_in(package: ModuleType | str) -> Iterator[ModuleType]:
             one.name for one in Path(folder).iterdir() if one.name.isidentifier() and any(one.glob("**/*.py"))
         }
         for name in sorted(names):
-            yield from _modules_in(f"{package.__name__}.{name}")
+            yield from modules_in(f"{package.__name__}.{name}")
 
 
-def _members(modules: Iterable[ModuleType]) -> list[Any]:
+def module_members(modules: Iterable[ModuleType]) -> list[Any]:
     values = [value for module in modules for value in vars(module).values()]
     flat = [one for value in values for one in (value if isinstance(value, list) else [value])]
     return list({id(one): one for one in flat}.values())
@@ -197,7 +197,7 @@ def _load_dagster_assets(
     modules: list[ModuleType], ported: list[Any], **options: Any
 ) -> tuple[list[object], list[AssetKey]]:
     """Has Dagster load what is still its own. Returns that, and the keys that the prefix applies to."""
-    members = [one for one in _members(modules) if is_dagster(one)]
+    members = [one for one in module_members(modules) if is_dagster(one)]
     if not members:
         return [], []
     ported_keys = [own for one in ported if isinstance(one, rs.Asset) for own in keys(one)]

@@ -99,7 +99,10 @@ def _job(
     hooks: Collection[rs.Hook] | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
     metadata: Mapping[str, object] | None = None,
+    executor_def: rs.Executor | None = None,
 ) -> OpJob:
+    """The ops run one after another, which keeps within any limit of `executor_def`."""
+
     def run(context: AssetContext) -> rs.Materialization:
         pool = ProjectResources({**context.pool.definitions, **(resource_defs or {})})
         ops = GraphRun(context, pool, op_retry_policy, ported_hooks(hooks))

@@ -1,14 +1,18 @@
 """Schedules whose cron comes from Dagster, or from a job's partitions."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
+from itertools import chain, count
 from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.cron import rewrite
+from rivers_dagster.cron.ticks import timetable
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import MultiKeys, Partitions, TimeWindows
@@ -21,13 +25,43 @@ from rivers_dagster.host.partitions.definitions import (
     last_partition_key,
     partition_keys,
 )
-from rivers_dagster.host.triggers.requests import RunRequest
+from rivers_dagster.host.triggers.requests import RunRequest, SensorResult
 from rivers_dagster.host.triggers.ticks import Tick, TickContext
 
 
 def rivers_cron(expression: str) -> str:
     """A Dagster cron expression, spelled so that rivers reads the same ticks."""
     return rewrite(expression, Engine.DAGSTER, Engine.RIVERS)
+
+
+def one_for_each_cron(
+    schedule: rs.Schedule,
+    evaluate: Callable[[TickContext], SensorResult],
+    crons: Sequence[str],
+    taken: Collection[str],
+) -> Iterator[rs.Schedule]:
+    """rivers has one cron for each schedule, so a second one makes `<name>_2`, or the next free name."""
+    timezone = schedule.timezone or "UTC"
+
+    def evaluate_part(index: int, context: TickContext) -> SensorResult:
+        assert context.scheduled_execution_time
+        moment = int(context.scheduled_execution_time.timestamp())
+        tables = [timetable(cron, timezone, Engine.DAGSTER) for cron in crons]
+        if any(table.latest(moment) == moment for table in tables[:index]):
+            return SensorResult(skip_reason="Another cron of this schedule has the same tick")
+        if context.is_made_up and any((table.latest(time.time()) or 0) > moment for table in tables):
+            return SensorResult(skip_reason="Of this schedule's missed ticks, only the latest is made up")
+        return evaluate(context)
+
+    shared = {name: getattr(schedule, name) for name in ("default_status", "timezone", "description", "tags")}
+    numbered = (f"{schedule.name}_{number}" for number in count(2))
+    names = chain([schedule.name], (name for name in numbered if name not in taken))
+    for index, (cron, name) in enumerate(zip(crons, names, strict=False)):
+        tick = Tick(evaluate_part, evaluate=partial(evaluate_part, index))
+        tick.part_of = schedule.name
+        yield rs.Schedule(
+            tick, name=name, cron_schedule=rivers_cron(cron), job_name=schedule.job_name, **shared
+        )
 
 
 def schedule_tick(

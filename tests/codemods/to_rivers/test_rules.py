@@ -144,6 +144,7 @@ def test_each_rule_is_for_a_name_that_dagster_has():
         "MULTIPARTITION_KEY_DELIMITER",
         "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE",
         "UnresolvedAssetJobDefinition",
+        "find_modules_in_package",
     }
     assert {
         name for name in HANDLERS if "." not in name and not any(hasattr(one, name) for one in homes)

@@ -15,7 +15,9 @@ from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers.analysis.resource_keys import ResourceKeys
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
-from rivers_dagster.findings import Finding, Rule
+from rivers_dagster.findings import Finding, Rule, Severity
+
+LABEL_DROPPED = Rule("label-dropped", Severity.INFO, "A setting that only Dagster's UI showed is left out.")
 
 
 class Unsupported(Exception):
@@ -69,6 +71,8 @@ class DagsterProject:
     """Each use of each Dagster name."""
     callback_contexts: list[ast.arg] | None = None
     """Found on first use: the context parameters of the functions that are passed as values."""
+    after_survey: list[tuple["Site", Callable[[], None]]] = field(default_factory=list)
+    """The parts of rules that need every other rule to have been applied. Each may raise `Unsupported`."""
 
     @cached_property
     def sinks(self) -> Sinks:
@@ -100,6 +104,11 @@ class DagsterProject:
         """Whether anything runs checks apart from their assets, or reads their results."""
         modules = (one for one, units in self.units.by_module.items() if not self.outside.issuperset(units))
         return any(_SELECTS_CHECKS.search(module.text) for module in modules)
+
+    @cached_property
+    def reads_jobs(self) -> bool:
+        """Whether some code may ask a schedule or sensor for its job."""
+        return any(re.search(r"\w\.job\b(?<!dg\.job)", module.text) for module in self.index.modules.values())
 
     @cached_property
     def selects_kinds(self) -> bool:
@@ -255,6 +264,10 @@ class Site:
         below = function.decorator_list[1] if function.decorator_list[1:] else function
         self.edits.insert_line(below.lineno, "@", *pieces)
 
+    def require_annotation(self) -> None:
+        if not self.is_annotation:
+            raise Unsupported(f"{self.symbol.name} is used as more than an annotation")
+
     def require_function(self, above: int = 0) -> Function:
         """The decorated function. `above` is the number of decorators that may come before this one."""
         function = self.decorated
@@ -297,6 +310,21 @@ class Arguments(Mapping[str, ast.expr]):
 
     def __len__(self) -> int:
         return len(self._nodes)
+
+    def drop_labels(self, *names: str) -> None:
+        """Leave out the keywords that only Dagster's UI showed."""
+        for name in (name for name in names if name in self):
+            if self[name].lineno != self[name].end_lineno and "#" in self._site.unit.module.source(
+                self[name]
+            ):
+                advice = f"Delete {name}=, which only Dagster's UI shows, and run migrate again."
+                raise Unsupported(
+                    f"{self._site.symbol.name}({name}=) has no equivalent in rivers", None, advice
+                )
+            self._site.claim(self[name])
+            self._site.report(LABEL_DROPPED, f"rivers has no place for {name}= here.", self[name])
+            self.take(name)
+            del self._nodes[name]
 
     def piece(self, name: str) -> Piece:
         return self._site.edits.value_of(self._nodes[name])

@@ -42,6 +42,7 @@ class ValueKind(StrEnum):
     SCHEMA = auto()
     DEFINITIONS = auto()
     POLICY = auto()
+    EXECUTOR = auto()
     KEY = auto()
     SELECTION = auto()
     ENV_VAR = auto()
@@ -71,7 +72,7 @@ _MAKERS = {
     ValueKind.SCHEDULE: "schedule ScheduleDefinition build_schedule_from_partitioned_job "
     + " ".join(dbt.SCHEDULE.spellings),
     ValueKind.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
-    "run_failure_sensor AutomationConditionSensorDefinition "
+    "run_failure_sensor AutomationConditionSensorDefinition make_email_on_run_failure_sensor "
     + " ".join(sdk_resources.SLACK_SENSOR.spellings),
     ValueKind.OP: "op",
     ValueKind.GRAPH: "graph",
@@ -79,7 +80,8 @@ _MAKERS = {
     ValueKind.RESOURCE: "resource",
     ValueKind.IO_MANAGER: "io_manager",
     ValueKind.DEFINITIONS: "Definitions load_from_defs_folder load_defs load_definitions_from_modules "
-    "load_definitions_from_module load_definitions_from_package_module",
+    "load_definitions_from_module load_definitions_from_package_module load_definitions_from_package_name "
+    "create_repository_using_definitions_args",
     ValueKind.KEY: " ".join(["AssetKey", *DBT_KEYS, *dbt.SOURCE_KEY.spellings]),
     ValueKind.ENV_VAR: "EnvVar",
     ValueKind.POLICY: "RetryPolicy BackfillPolicy",
@@ -90,6 +92,7 @@ _MAKERS = {
     ),
 }
 MAKES = {name: thing for thing, names in _MAKERS.items() for name in names.split()}
+DEFINITIONS_CALLS = ("Definitions", "create_repository_using_definitions_args")
 LOADERS = frozenset(
     f"load_assets_from_{source}" for source in ("modules", "package_module", "package_name", "current_module")
 )

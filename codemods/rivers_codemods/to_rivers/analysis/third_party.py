@@ -20,6 +20,8 @@ _TAKE_DAGSTER_OBJECTS = frozenset(
             "op_retry_policy",
             "backfill_policy",
             "hooks",
+            "executor",
+            "executor_def",
             "ins",
             "outs",
             "specs",

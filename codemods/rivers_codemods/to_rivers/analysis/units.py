@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rivers_codemods.edits import Edits
 from rivers_codemods.index import Function, Index, Module
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of
+from rivers_codemods.to_rivers.analysis.symbols import DEFINITIONS_CALLS, ValueKind, name_of
 from rivers_dagster.findings import Finding, Location
 
 CONDITION_KEYWORDS = ("automation_condition", "auto_materialize_policy")
@@ -157,7 +157,7 @@ class Units:
         calls = [
             call
             for node, target in index.references(module)
-            if isinstance(target, str) and (name_of(index, node) == "Definitions" or target in ASSEMBLERS)
+            if isinstance(target, str) and (name_of(index, node) in DEFINITIONS_CALLS or target in ASSEMBLERS)
             if isinstance(call := index.parent(node), ast.Call) and call.func is node
         ]
         assemblers = {index.enclosing(call, ast.FunctionDef) for call in calls}

@@ -146,7 +146,8 @@ class Decision:
 
         def is_root(unit: Unit) -> bool:
             kinds = {entry.kind for entry in unit.entries}
-            return not unit.stays and (unit.assembles or bool(kinds & {*_RUNS, ValueKind.CONDITION}))
+            is_shared = unit.assembles or ValueKind.EXECUTOR in unit.makes
+            return not unit.stays and (is_shared or bool(kinds & {*_RUNS, ValueKind.CONDITION}))
 
         seen: set[Unit] = set()
 

@@ -40,7 +40,11 @@ def find_roots(project: DagsterProject) -> list[Binding]:
 
     def only_looks(use: ast.expr) -> bool:
         is_later = index.enclosing(use, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Expr)) is not None
-        return units.of(use) in outside or (is_later and isinstance(index.parent(use), ast.Attribute))
+        return (
+            units.of(use) in outside
+            or _is_own_alias(index, use)
+            or (is_later and isinstance(index.parent(use), ast.Attribute))
+        )
 
     gathering = closure((unit for unit in units if ValueKind.DEFINITIONS in unit.makes), containers)
     return [
@@ -53,6 +57,14 @@ def find_roots(project: DagsterProject) -> list[Binding]:
         and is_definitions(binding)
         and all(map(only_looks, index.uses(binding)))
     ]
+
+
+def _is_own_alias(index: Index, use: ast.expr) -> bool:
+    """As in `shop = shop`, which only keeps an import from looking unused."""
+    match index.parent(use):
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return name == getattr(use, "id", None)
+    return False
 
 
 def _gives_definitions(index: Index, function: Function) -> bool:

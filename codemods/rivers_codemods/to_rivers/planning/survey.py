@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.index import Function, Module
@@ -90,7 +91,7 @@ def apply_rule(site: Site) -> None:
     outside.check_arguments(site)
     if _reimport(site):
         return
-    try:
+    with _noting_obstacle(site):
         if is_type_test(site):
             port_type_test(site)
             return
@@ -103,10 +104,23 @@ def apply_rule(site: Site) -> None:
         HANDLERS[name](site)
         if site.alias:
             unit.makes.add(ValueKind.OTHER)  # the bridge converts values, not classes
+
+
+def finish_rules(project: DagsterProject) -> None:
+    while project.after_survey:
+        site, rest = project.after_survey.pop()
+        with _noting_obstacle(site):
+            rest()
+
+
+@contextmanager
+def _noting_obstacle(site: Site) -> Iterator[None]:
+    try:
+        yield
     except Unsupported as problem:
         node = problem.node or site.node
-        at = project.units.of(node).module.location(node)
-        unit.obstacles.append(Obstacle(problem.reason, at, problem.advice, problem.group))
+        at = site.project.units.of(node).module.location(node)
+        site.unit.obstacles.append(Obstacle(problem.reason, at, problem.advice, problem.group))
 
 
 def _without_rule(name: str) -> Unsupported:

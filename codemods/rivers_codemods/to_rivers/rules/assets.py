@@ -204,8 +204,7 @@ def port_asset_methods(site: Site, start: ast.AST | None, depth: int = 0) -> Non
 
 @RULE.handles("AssetsDefinition")
 def port_type(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("AssetsDefinition is used as more than an annotation")
+    site.require_annotation()
     site.swap(rs("Asset"))
 
 

@@ -206,6 +206,5 @@ def port_context(site: Site) -> None:
 
 @RULE.handles("AssetChecksDefinition")
 def port_type(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("AssetChecksDefinition is used as more than an annotation")
+    site.require_annotation()
     site.swap(compat("Check"))

@@ -129,8 +129,7 @@ def check_wrappers(project: DagsterProject, function: Function) -> None:
 
 @RULE.handles("AssetExecutionContext", "OpExecutionContext")
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    site.require_annotation()
     parameter = parameter_annotated(site.index, site.node)
     is_native = parameter is not None and not needs_compat(site.project, parameter)
     site.swap(rs("AssetExecutionContext") if is_native else compat("AssetContext"))

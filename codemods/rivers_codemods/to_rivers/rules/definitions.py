@@ -1,10 +1,18 @@
 import ast
 
-from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs, value_kinds
+from rivers_codemods.to_rivers.analysis.known_assets import is_ported
+from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.symbols import (
+    DEFINITIONS_CALLS,
+    ValueKind,
+    compat,
+    name_of,
+    value_kinds,
+)
 from rivers_codemods.to_rivers.analysis.third_party import leave_what_is_given
 from rivers_codemods.to_rivers.analysis.units import Obstacle
 from rivers_codemods.to_rivers.analysis.usage import port_methods
+from rivers_codemods.to_rivers.rules.executors import IN_PROCESS, LOCAL
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -25,10 +33,9 @@ RESOURCE_LIFETIME = Rule("resource-lifetime", Severity.WARNING, "A run's steps n
 
 _LISTS = "assets schedules sensors jobs resources"
 _ONLY_IN_DAGSTER = frozenset({"loggers", "metadata", "executor"})
-_EXECUTORS = {"in_process_executor": "Executor.in_process()", "multiprocess_executor": "Executor.parallel()"}
 
 
-@RULE.handles("Definitions")
+@RULE.handles(*DEFINITIONS_CALLS)
 def port_definitions(site: Site) -> None:
     if site.is_annotation:
         site.swap(compat("Bundle"))
@@ -43,27 +50,44 @@ def port_definitions(site: Site) -> None:
     site.project.bundles[site.call] = site
     if site.member:
         return
-    arguments = site.arguments(_LISTS, " ".join(["asset_checks", *_ONLY_IN_DAGSTER]))
+    is_named = site.symbol.name != "Definitions"
+    arguments = site.arguments(f"{'name' * is_named} {_LISTS}", " ".join(["asset_checks", *_ONLY_IN_DAGSTER]))
+    if is_named:
+        if sum(one.unit.module is site.unit.module for one in site.project.sites[site.symbol.name]) > 1:
+            raise Unsupported("its module has several repositories")
+        arguments.drop_labels("name")
     if "asset_checks" in arguments:
         leave_what_is_given(site.project, arguments["asset_checks"])
     for name in arguments:
         arguments.rename(name, name)
     copied = {name for name, value in arguments.items() if _is_copied(site, name, value)}
     left = _ONLY_IN_DAGSTER.intersection(arguments) - copied
-    if executor := rivers_executor(site, arguments.get("executor")):
-        site.claim(arguments["executor"])
-        arguments.replace("executor", "default_executor", *rs(executor))
+    if executor := arguments.get("executor"):
         left -= {"executor"}
-        if executor == _EXECUTORS["in_process_executor"] and "resources" in arguments:
+        names = {name_of(site.index, one) for one in site.index.values(executor)}
+        if IN_PROCESS in names and "resources" in arguments:
             message = (
                 "Under this executor Dagster set each resource up once for a run. The port does so for "
                 "each step, so what a resource keeps in memory does not reach the next step."
             )
-            site.report(RESOURCE_LIFETIME, message, arguments["executor"])
+            site.report(RESOURCE_LIFETIME, message, executor)
+        if name_of(site.index, executor) in LOCAL:
+            site.unit.finishers.append(lambda: _name_executor(site, arguments))
     for name in sorted(left):
         advice = f"It applies only to bridged definitions. Once there are none, delete {name}=."
         at = site.unit.module.location(arguments[name])
         site.unit.bridge_part("setting", name, Obstacle(f"rivers has no such {name} setting", at, advice))
+
+
+def _name_executor(site: Site, arguments: Arguments) -> None:
+    if is_ported(site.project, arguments["executor"]):
+        arguments.rename("executor", "default_executor")
+
+
+@RULE.handles("RepositoryDefinition")
+def port_repository_type(site: Site) -> None:
+    site.require_annotation()
+    site.swap(compat("Bundle"))
 
 
 def _is_copied(site: Site, name: str, value: ast.expr) -> bool:
@@ -85,16 +109,6 @@ def check_uses(site: Site, call: ast.Call) -> None:
         is_late = site.index.function_around(sink) and user.parent is None
         if isinstance(sink, ast.Attribute) and is_late and user not in site.project.outside:
             user.block("it reads from Definitions at run time", sink, "Read the lists at import instead.")
-
-
-def rivers_executor(site: Site, executor: ast.expr | None) -> str | None:
-    written = _EXECUTORS.get(name_of(site.index, executor) or "")
-    if not isinstance(executor, ast.Call):
-        return written
-    config = site.project.constant(executor.args[0]) if executor.args else None
-    if written == "Executor.parallel()" and isinstance(config, dict) and config.keys() == {"max_concurrent"}:
-        return f"Executor.parallel(max_workers={config['max_concurrent']!r})"
-    return None
 
 
 @RULE.handles("definitions")

@@ -48,8 +48,7 @@ def port_hook(site: Site) -> None:
 
 @RULE.handles("HookContext")
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("HookContext is used as more than an annotation")
+    site.require_annotation()
     site.swap(compat("HookContext"))
 
 

@@ -16,7 +16,6 @@ from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Un
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
-from rivers_codemods.to_rivers.rules.definitions import rivers_executor
 from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.graph.selection_query import parse_query
@@ -45,17 +44,12 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 def port_job(site: Site) -> None:
     site.unit.makes.add(ValueKind.JOB)
     port_methods(site, site.whole, "name")
-    executor = rivers_executor(site, keyword(site.call, "executor_def"))
-    if not executor and (given := keyword(site.call, "executor_def")):
-        message = "This job stays as it is, and its executor_def will not apply to its ported assets."
-        site.project.findings.append(NOT_ENFORCED.finding(message, site.unit.module.location(given)))
     arguments = site.arguments(
         "name selection config description tags run_tags",
-        f"partitions_def op_retry_policy hooks {'executor_def' * bool(executor)}",
+        "partitions_def op_retry_policy hooks executor_def metadata owners",
     )
-    if executor:
-        site.claim(arguments["executor_def"])
-        arguments.replace("executor_def", "executor", *rs(executor))
+    arguments.drop_labels("metadata", "owners")
+    arguments.rename("executor_def", "executor")
     if "hooks" in arguments:
         follow_every_asset(site)
     check_selection(site, arguments.get("selection"))

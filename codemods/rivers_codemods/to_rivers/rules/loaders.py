@@ -19,8 +19,8 @@ from rivers_dagster.findings import Location
 
 RULE = Rewrite(
     "Loaders",
-    "`load_assets_from_*` and `load_from_defs_folder` become loaders that find both ported and bridged "
-    "definitions, and apply prefixes and groups to both. "
+    "`load_assets_from_*`, `load_definitions_from_*` and `load_from_defs_folder` become loaders that "
+    "find both ported and bridged definitions, and apply prefixes and groups to both. "
     "A [dbt component](integrations.md#the-dbt-component) is loaded from its YAML file. A folder with "
     "another component in YAML is still loaded by Dagster, and the definitions in it are bridged.",
     """
@@ -37,6 +37,8 @@ _HELPERS = {
     "load_assets_from_current_module": ("load_module_assets", ""),
 }
 _ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET, ValueKind.CHECK})
+_DEFINITIONS = (*_ASSETS, ValueKind.JOB, ValueKind.SCHEDULE, ValueKind.SENSOR)
+_SOURCES = ("modules", "module", "package_module", "package_name")
 _DOTTED_VALUE = re.compile(r"""(\w+\.\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _LOAD_COMPONENT = Imported("rivers_dagster.compat.integrations.dbt.component", "load_component")
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
@@ -80,14 +82,28 @@ def port_check_loader(site: Site) -> None:
         arguments.rename(first, "package_module")
 
 
-@RULE.handles(
-    "load_definitions_from_modules", "load_definitions_from_module", "load_definitions_from_package_module"
-)
-def leave_definitions_loader(site: Site) -> None:
+@RULE.handles(*(f"load_definitions_from_{source}" for source in _SOURCES))
+def port_definitions_loader(site: Site) -> None:
     first = site.symbol.name.removeprefix("load_definitions_from_")
     given = first_argument(site.call, first)
-    _hold(site, _modules(site, given, "package" in first) if given else [], frozenset(ValueKind))
-    raise Unsupported(f"{site.symbol.name} has no equivalent in rivers")
+    modules = _modules(site, given, "package" in first) if given else []
+    _hold(site, modules, frozenset(_DEFINITIONS))
+    site.swap(compat("definitions_in"), ValueKind.DEFINITIONS)
+    arguments = site.arguments(f"{first} resources", "executor")
+    assert site.call
+    site.unit.assembles = True
+    site.project.bundles[site.call] = None
+    check_uses(site, site.call)
+    if first != "modules":
+        wrapping = (compat("package_modules("), ")") if "package" in first else (("[",), "]")
+        site.edits.prepend_argument(site.call, *wrapping[0], arguments.take(first), wrapping[1])
+    arguments.rename("resources", "resources")
+
+
+@RULE.handles("find_modules_in_package")
+def port_package_walk(site: Site) -> None:
+    site.arguments("package_module")
+    site.swap(compat("package_modules"), None)
 
 
 @RULE.handles("load_from_defs_folder", "load_defs")

@@ -11,6 +11,7 @@ from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_o
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
+from rivers_codemods.to_rivers.rules.executors import LOCAL
 from rivers_codemods.to_rivers.rules.hooks import hooks_above, move_to_argument
 from rivers_codemods.to_rivers.rules.shared import asset_functions
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
@@ -57,7 +58,6 @@ _OUT = "dagster_type description is_required io_manager_key metadata"
 _PORTS = {"In": "dagster_type description default_value", "Out": _OUT, "DynamicOut": _OUT}
 _INVOCATION = "name alias with_hooks with_retry_policy"
 _STORES_FILES = re.compile(r"fs_io_manager|Filesystem|[Pp]ickle")
-_LOCAL_EXECUTORS = ("in_process_executor", "multiprocess_executor")
 
 
 @RULE.handles("op")
@@ -137,8 +137,7 @@ def port_graph(site: Site) -> None:
         known = {*_JOB_KEYWORDS.split(), "executor_def"}
         if call is None or call.args[1:] or {one.arg for one in call.keywords} - known:
             return False
-        if not _drop_executor(site, edits, call):
-            return False
+        _drop_executor(site, edits, call)
         _check_job(site, function, call)
         port_methods(site, call, "name")
         site.project.units.of(call).makes.add(ValueKind.JOB)
@@ -165,23 +164,22 @@ def port_job(site: Site) -> None:
     hooks = hooks_above(site, site.decorated) if site.decorated else []
     function = site.require_function(len(hooks))
     port_methods(site, function, "name")
-    arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} executor_def")
-    if site.call and not _drop_executor(site, site.edits, site.call):
-        raise Unsupported("the job has an executor that runs its ops elsewhere", arguments["executor_def"])
+    arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} executor_def owners")
+    arguments.drop_labels("owners")
+    if site.call:
+        _drop_executor(site, site.edits, site.call)
     if hooks:
         move_to_argument(site, arguments, hooks)
     site.edits.drop_empty_brackets(site.call)
     _check_job(site, function, site.call)
 
 
-def _drop_executor(site: Site, edits: Edits, call: ast.Call) -> bool:
-    """The ops run one after another, which keeps any limit of a local executor. False for another one."""
+def _drop_executor(site: Site, edits: Edits, call: ast.Call) -> None:
+    """The ops run one after another, which keeps any limit of a local executor."""
     for given in (one for one in call.keywords if one.arg == "executor_def"):
-        if name_of(site.index, given.value) not in _LOCAL_EXECUTORS:
-            return False
-        site.claim(given.value)
-        edits.arguments(call, remove=[given])
-    return True
+        if name_of(site.index, given.value) in LOCAL:
+            site.claim(given.value)
+            edits.arguments(call, remove=[given])
 
 
 def _check_job(site: Site, function: Function, call: ast.Call | None) -> None:
@@ -226,6 +224,5 @@ def _report(site: Site, function: Function) -> None:
 
 @RULE.handles("JobDefinition")
 def port_type(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("JobDefinition is used as more than an annotation")
+    site.require_annotation()
     site.swap(compat("AssetJob"))

@@ -7,7 +7,6 @@ from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, parti
 from rivers_codemods.to_rivers.analysis.literals import first_argument, is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
-from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
 from rivers_codemods.to_rivers.rules.shared.asset_functions import ALREADY_BROKEN
@@ -35,17 +34,35 @@ MISLEADING_NAME = Rule(
     "schedule-name", Severity.WARNING, "A schedule fires less or more often than its name says."
 )
 
-_KEYWORDS = "name cron_schedule job job_name target default_status execution_timezone description tags"
+SEVERAL_CRONS = Rule("several-crons", Severity.INFO, "A schedule with several crons becomes several.")
+
+_LABELS = ("metadata", "owners")
+_KEYWORDS = (
+    "name cron_schedule job job_name target default_status execution_timezone description tags "
+    "metadata owners"
+)
 _FUNCTIONS = ("should_execute", "run_config_fn", "tags_fn")
 _PERIODS = ("hourly", "daily", "weekly", "monthly")
 
 
+def _has_several_crons(site: Site) -> bool:
+    cron = keyword(site.call, "cron_schedule") or (site.decorated and first_argument(site.call, ""))
+    values = site.index.values(cron) if cron else ()
+    return any(isinstance(value, ast.List | ast.Tuple | ast.ListComp) for value in values)
+
+
+def _swap(site: Site) -> None:
+    site.swap(
+        compat("multi_cron_schedule") if _has_several_crons(site) else rs("Schedule"), ValueKind.SCHEDULE
+    )
+
+
 @RULE.handles("ScheduleDefinition")
 def port_definition(site: Site) -> None:
-    site.swap(rs("Schedule"), ValueKind.SCHEDULE)
+    _swap(site)
     if site.is_annotation:
         return
-    port_methods(site, site.whole, "name cron_schedule job_name")
+    triggers.port_attributes(site, "name cron_schedule job_name description")
     arguments = site.arguments("name", f"{_KEYWORDS} run_config execution_fn {' '.join(_FUNCTIONS)}")
     name = _name(site, arguments)
     if "name" in arguments:
@@ -54,7 +71,7 @@ def port_definition(site: Site) -> None:
         arguments.add("name=", *name)
     _report_missing_key(site, arguments)
     _port_shared(site, arguments, name)
-    if arguments.keys() & {"execution_fn", *_FUNCTIONS}:
+    if arguments.keys() & {"execution_fn", *_FUNCTIONS} or _has_several_crons(site):
         _port_functions(site, arguments)
         return
     carried = [[", ", f"{one}=", arguments.take(one)] for one in ("run_config", "tags") if one in arguments]
@@ -67,14 +84,7 @@ def port_definition(site: Site) -> None:
 
 def _port_functions(site: Site, arguments: Arguments) -> None:
     assert site.call
-    for given in (arguments[name] for name in arguments.keys() & {"execution_fn", *_FUNCTIONS}):
-        for function in site.index.values(given):
-            if not isinstance(function, ast.FunctionDef | ast.Lambda) or getattr(
-                function, "decorator_list", None
-            ):
-                raise Unsupported("its function cannot be told from the source", given)
-            for context in function.args.args[:1]:
-                attributes_read(site.project, context, triggers.TICK_CONTEXT, context.arg)
+    triggers.check_callbacks(site, arguments, ("execution_fn", *_FUNCTIONS), triggers.TICK_CONTEXT)
     if "execution_fn" in arguments and "tags" in arguments:
         raise Unsupported("it has both tags and an execution_fn", arguments["tags"])
     names = [name for name in ("execution_fn", *_FUNCTIONS, "run_config", "tags") if name in arguments]
@@ -84,10 +94,15 @@ def _port_functions(site: Site, arguments: Arguments) -> None:
 
 @RULE.handles("schedule")
 def port_decorator(site: Site) -> None:
-    site.swap(rs("Schedule"), ValueKind.SCHEDULE)
-    arguments = site.arguments("cron_schedule", f"{_KEYWORDS} required_resource_keys")
-    function = triggers.add_tick(site, arguments, *compat("tick"))
-    port_methods(site, function, "name")
+    _swap(site)
+    arguments = site.arguments("cron_schedule", f"{_KEYWORDS} required_resource_keys should_execute")
+    function, tick = site.require_function(), compat("tick")
+    triggers.check_callbacks(site, arguments, ["should_execute"], triggers.TICK_CONTEXT)
+    guard = [
+        (*compat("only_if("), arguments.take(name), ")") for name in arguments.keys() & {"should_execute"}
+    ]
+    triggers.add_tick(site, arguments, *guard, tick)
+    triggers.port_attributes(site, "name cron_schedule job_name description")
     for statement in own_nodes(function):
         values = (
             site.index.values(statement.value)
@@ -109,7 +124,7 @@ def _name(site: Site, arguments: Arguments) -> list[Piece]:
     if "name" in arguments:
         return [arguments["name"]]
     job = arguments.get("job") or arguments.get("target")
-    if job is None or not triggers.is_job(site, job):
+    if job is None or not ("job" in arguments or triggers.is_job(site, job)):
         raise Unsupported("its name cannot be told from the source")
     names = [site.project.constant(first_argument(value, "name")) for value in site.index.values(job)]
     if len(names) == 1 and isinstance(names[0], str):
@@ -121,6 +136,7 @@ def _name(site: Site, arguments: Arguments) -> list[Piece]:
 
 def _port_shared(site: Site, arguments: Arguments, name: list[Piece]) -> None:
     _port_cron(site, arguments)
+    arguments.drop_labels(*_LABELS)
     arguments.rename("execution_timezone", "timezone")
     if "job" in arguments or ("target" in arguments and triggers.is_job(site, arguments["target"])):
         triggers.port_job(site, arguments, "job" if "job" in arguments else "target")
@@ -144,8 +160,10 @@ def _port_cron(site: Site, arguments: Arguments) -> None:
         raise Unsupported("it has no cron_schedule")
     cron = arguments["cron_schedule"]
     arguments.rename("cron_schedule", "cron_schedule")
-    if any(isinstance(value, ast.List | ast.Tuple | ast.ListComp) for value in site.index.values(cron)):
-        raise Unsupported("a rivers schedule has only one cron expression", cron)
+    if _has_several_crons(site):
+        message = "rivers lists a schedule for each cron: the second as `<name>_2`. Switch them on together."
+        site.report(SEVERAL_CRONS, message, cron)
+        return
     written = site.project.constant(cron)
     try:
         respelled = rewrite(written, Engine.DAGSTER, Engine.RIVERS) if isinstance(written, str) else None
@@ -182,9 +200,11 @@ def port_partitioned(site: Site) -> None:
     site.swap(compat("partitioned_schedule"), ValueKind.SCHEDULE)
     times = "minute_of_hour hour_of_day day_of_week day_of_month"
     arguments = site.arguments(
-        f"job description name {times}", "default_status tags cron_schedule execution_timezone"
+        f"job description name {times}",
+        "default_status tags cron_schedule execution_timezone metadata owners",
     )
-    port_methods(site, site.whole)
+    arguments.drop_labels(*_LABELS)
+    triggers.port_attributes(site)
     triggers.report_if_stopped(site)
     name = site.project.constant(arguments.get("name"))
     claimed = (

@@ -1,4 +1,5 @@
 import ast
+from collections.abc import Sequence
 
 from rivers_codemods.edits import Piece, literal
 from rivers_codemods.to_rivers.analysis.instance_uses import (
@@ -13,10 +14,11 @@ from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, singl
 from rivers_codemods.to_rivers.analysis.literals import has_comment, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
-from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type, port_methods
+from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
 from rivers_codemods.to_rivers.rules.shared.asset_functions import is_generator
+from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS
 
 RULE = Rewrite(
     "Sensors",
@@ -39,7 +41,10 @@ RULE = Rewrite(
     """,
 )
 
-_KEYWORDS = "name default_status description minimum_interval_seconds required_resource_keys"
+_KEYWORDS = (
+    "name default_status description minimum_interval_seconds required_resource_keys tags metadata owners"
+)
+_MONITORING = "monitored_jobs job_selection monitor_all_code_locations monitor_all_repositories"
 RUN_CONTEXT = {
     **triggers.TICK_CONTEXT,
     **allow(
@@ -60,24 +65,29 @@ _REQUESTS = {
 }
 
 
-@RULE.handles("sensor")
+@RULE.handles("sensor", "SensorDefinition")
 def port_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
-    arguments = site.arguments("job_name", f"{_KEYWORDS} job jobs asset_selection target tags")
-    tick: tuple[Piece, ...] = compat("tick")
-    name = next((one for one in ("job", "target", "asset_selection") if one in arguments), None)
-    if name and (name == "job" or triggers.is_job(site, arguments[name])):
+    if site.is_annotation:
+        return
+    positional = "job_name" if site.symbol.name == "sensor" else "name"
+    arguments = site.arguments(
+        positional, f"{_KEYWORDS} evaluation_fn job_name job jobs asset_selection target"
+    )
+    decorators: list[Sequence[Piece]] = [compat("tick")]
+    name = next((one for one in ("target", "asset_selection") if one in arguments), None)
+    if name is None or "job" in arguments:
+        decorators[:0] = _port_target(site, arguments, "job", "jobs")
+    elif triggers.is_job(site, arguments[name]):
         triggers.port_job(site, arguments, name)
     elif name == "asset_selection" and (keys := _static_keys(site, arguments[name])):
         site.claim(arguments[name])
         arguments.replace(name, "asset_selection", f"[{', '.join(map(literal, keys))}]")
-    elif name:
-        check_selection(site, arguments[name])
-        tick = (*compat("tick(selection="), arguments.piece(name), ")")
-        arguments.replace(name, "job_name", *compat("ANY_JOB"))
     else:
-        _port_any_job(site, arguments, "jobs")
-    triggers.add_tick(site, arguments, *tick)
+        check_selection(site, arguments[name])
+        decorators = [(*compat("tick(selection="), arguments.piece(name), ")")]
+        arguments.replace(name, "job_name", *compat("ANY_JOB"))
+    triggers.add_tick(site, arguments, *decorators)
     _port_shared(site, arguments)
 
 
@@ -90,18 +100,24 @@ def _static_keys(site: Site, selection: ast.expr) -> list[str] | None:
     return None if has_comment(project, selection) or any("*" in key or "+" in key for key in keys) else keys
 
 
-def _port_any_job(site: Site, arguments: Arguments, jobs: str) -> None:
-    if jobs in arguments:
+def _port_target(site: Site, arguments: Arguments, job: str, jobs: str) -> list[Sequence[Piece]]:
+    """Write the sensor's `job_name`. Returns the decorator that it needs if it has several jobs."""
+    if job in arguments:
+        triggers.port_job(site, arguments, job)
+    elif jobs in arguments:
         arguments.replace(jobs, "job_name", *compat("ANY_JOB"))
-        site.add_decorator(*compat("with_jobs("), arguments.piece(jobs), ")")
+        return [(*compat("with_jobs("), arguments.piece(jobs), ")")]
     elif "job_name" in arguments:
         arguments.rename("job_name", "job_name")
     else:
         arguments.add("job_name=", *compat("ANY_JOB"))
+    return []
 
 
 def _port_shared(site: Site, arguments: Arguments) -> None:
-    port_methods(site, site.require_function(), "name")
+    arguments.rename("name", "name")
+    arguments.drop_labels("metadata", "owners")
+    triggers.port_attributes(site, "name description")
     triggers.report_if_stopped(site)
     if (seconds := arguments.get(name := "minimum_interval_seconds")) is None:
         return
@@ -111,31 +127,29 @@ def _port_shared(site: Site, arguments: Arguments) -> None:
         arguments.replace(name, "minimum_interval", *compat("seconds("), arguments.piece(name), ")")
 
 
-@RULE.handles("asset_sensor")
+@RULE.handles("asset_sensor", "AssetSensorDefinition")
 def port_asset_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
-    arguments = site.arguments("asset_key", f"{_KEYWORDS} job jobs job_name tags")
-    if "job" in arguments:
-        triggers.port_job(site, arguments, "job")
-    else:
-        _port_any_job(site, arguments, "jobs")
-    function = triggers.add_tick(site, arguments, *compat("asset_tick("), arguments.take("asset_key"), ")")
-    for event in function.args.args[1:2]:
-        attributes_read(site.project, event, EVENT, event.arg)
+    if site.is_annotation:
+        return
+    positional = "asset_key" if site.decorated else "name asset_key job_name asset_materialization_fn"
+    arguments = site.arguments(positional, f"{_KEYWORDS} job jobs job_name")
+    jobs = _port_target(site, arguments, "job", "jobs")
+    tick = (*compat("asset_tick("), arguments.take("asset_key"), ")")
+    for function in triggers.add_tick(site, arguments, *jobs, tick):
+        for event in function.args.args[1:2]:
+            attributes_read(site.project, event, EVENT, event.arg)
     _port_shared(site, arguments)
 
 
 @RULE.handles("multi_asset_sensor")
 def port_multi_asset_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
-    arguments = site.arguments("monitored_assets", f"{_KEYWORDS} job jobs job_name request_assets tags")
-    if "job" in arguments:
-        triggers.port_job(site, arguments, "job")
-    else:
-        _port_any_job(site, arguments, "jobs")
+    arguments = site.arguments("monitored_assets", f"{_KEYWORDS} job jobs job_name request_assets")
+    jobs = _port_target(site, arguments, "job", "jobs")
     selection = [", selection=", arguments.take("request_assets")] if "request_assets" in arguments else []
     tick = (*compat("multi_asset_tick("), arguments.take("monitored_assets"), *selection, ")")
-    triggers.add_tick(site, arguments, *tick, context=_MULTI_ASSET_CONTEXT)
+    triggers.add_tick(site, arguments, *jobs, tick, context=_MULTI_ASSET_CONTEXT)
     _port_shared(site, arguments)
 
 
@@ -149,7 +163,7 @@ def port_run_sensor(site: Site) -> None:
     site.swap(rs("Sensor"), ValueKind.SENSOR)
     is_failure = site.symbol.name == "run_failure_sensor"
     arguments = site.arguments(
-        "" if is_failure else "run_status", f"{_KEYWORDS} monitored_jobs request_job request_jobs tags"
+        "" if is_failure else "run_status", f"{_KEYWORDS} {_MONITORING} request_job request_jobs"
     )
     status = "FAILURE" if is_failure else getattr(arguments.get("run_status"), "attr", "")
     if status not in _STATUSES:
@@ -157,15 +171,29 @@ def port_run_sensor(site: Site) -> None:
     if not is_failure:
         site.claim(arguments["run_status"])
         arguments.take("run_status")
-    if "request_job" in arguments:
-        triggers.port_job(site, arguments, "request_job")
-    else:
-        _port_any_job(site, arguments, "request_jobs")
-    watched = [", monitored_jobs=", arguments.take("monitored_jobs")] if "monitored_jobs" in arguments else []
-    triggers.add_tick(
-        site, arguments, *compat(f"run_status_tick({literal(status)}"), *watched, ")", context=RUN_CONTEXT
-    )
+    jobs = _port_target(site, arguments, "request_job", "request_jobs")
+    triggers.port_monitoring(site, arguments)
+    watched = next((name for name in ("monitored_jobs", "job_selection") if name in arguments), None)
+    given = [", monitored_jobs=", arguments.take(watched)] if watched else []
+    tick = (*compat(f"run_status_tick({literal(status)}"), *given, ")")
+    triggers.add_tick(site, arguments, *jobs, tick, context=RUN_CONTEXT)
     _port_shared(site, arguments)
+
+
+@RULE.handles("make_email_on_run_failure_sensor")
+def port_email_sensor(site: Site) -> None:
+    site.swap(compat("email_on_run_failure"), ValueKind.SENSOR)
+    arguments = site.arguments(
+        "email_from email_password email_to email_body_fn email_subject_fn smtp_host smtp_type smtp_port",
+        f"smtp_user name webserver_base_url default_status {_MONITORING}",
+    )
+    arguments.modernize(job_selection="monitored_jobs")
+    triggers.port_monitoring(site, arguments)
+    triggers.check_callbacks(site, arguments, ("email_body_fn", "email_subject_fn"), RUN_CONTEXT)
+    triggers.port_attributes(site, "name")
+    triggers.report_if_stopped(site)
+    if url := arguments.get("webserver_base_url"):
+        site.report(DIFFERS, "The message links to a run under this address. Change it to rivers' UI.", url)
 
 
 @RULE.handles(
@@ -178,10 +206,9 @@ def port_context(site: Site) -> None:
     port_context_type(site, RUN_CONTEXT, "TickContext")
 
 
-@RULE.handles("SensorDefinition")
+@RULE.handles("RunStatusSensorDefinition", "MultiAssetSensorDefinition")
 def port_type(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported(f"{site.symbol.name} is used as more than an annotation")
+    site.require_annotation()
     site.swap(rs("Sensor"))
 
 

@@ -58,8 +58,7 @@ def port_property_error(site: Site) -> None:
 
 @RULE.handles("DagsterLogManager")
 def port_logger_type(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("DagsterLogManager is used as more than an annotation")
+    site.require_annotation()
     site.swap([Imported("logging"), ".Logger"])
 
 

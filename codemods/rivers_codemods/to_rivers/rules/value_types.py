@@ -83,6 +83,5 @@ def port_verdict(site: Site) -> None:
 
 @RULE.handles("TypeCheckContext")
 def port_context(site: Site) -> None:
-    if not site.is_annotation:
-        raise Unsupported("TypeCheckContext is used as more than an annotation")
+    site.require_annotation()
     site.swap(["None"])
