@@ -79,7 +79,9 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
         plan.findings += deployment_findings(found.files, plan.entry_points)
     if to is Engine.RIVERS:
         plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
-        definitions, findings = yaml_conditions(found.ending(".yaml", ".yml"), plan.sources, plan.changes)
+        definitions, findings = yaml_conditions(
+            found.ending(".yaml", ".yml"), plan.sources, plan.changes, plan.definitions
+        )
         plan.definitions += definitions
         plan.findings += findings
     plan.findings.sort(key=lambda finding: (finding.file or "", finding.line or 0))

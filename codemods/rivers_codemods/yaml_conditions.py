@@ -25,17 +25,23 @@ _MESSAGE = (
 
 
 def yaml_conditions(
-    paths: Iterable[Path], sources: Mapping[Path, Source], changes: Iterable[Change]
+    paths: Iterable[Path],
+    sources: Mapping[Path, Source],
+    changes: Iterable[Change],
+    known: Iterable[Definition],
 ) -> tuple[list[Definition], list[Finding]]:
-    """Those of a dbt project are ported with it, as the ported translator reads them too."""
+    """Those of a dbt project or a component are ported with it, as the port reads them too."""
     ported = {change.path: change.after for change in changes}
     texts = [ported.get(path, source.raw) or b"" for path, source in sources.items()]
     has_ported_dbt = any(b"compat.integrations.dbt" in text for text in texts) and not any(
         map(_IMPORTS_DBT.search, texts)
     )
+    components = {one.file for one in known if one.kind == "component" and one.status is Status.COMPAT}
     definitions, findings = [], []
     for name, at in _conditions(path for path in paths if path not in ported):
-        is_ported = has_ported_dbt and Path(at.file).stem not in ("defs", "component")
+        is_ported = at.file in components or (
+            has_ported_dbt and Path(at.file).stem not in ("defs", "component")
+        )
         definitions.append(Definition(name, "condition", *at, Status.COMPAT if is_ported else Status.BRIDGED))
         findings += [] if is_ported else [CONDITION_IN_YAML.finding(_MESSAGE, at)]
     return definitions, findings

@@ -119,8 +119,8 @@ def test_only_the_integrations_in_use_are_copied_and_run_in_workers(tmp_path, wi
 
 
 def test_a_module_within_an_integration_is_copied(tmp_path):
-    source = "from rivers_dagster.compat.integrations.dbt.component import load_component\n"
+    source = "from rivers_dagster.compat.integrations.dbt.component import DbtProjectComponent\n"
     project = make_tree(tmp_path / "project", {"pipeline.py": PIPELINE, "shared.py": source})
     migrate(project, "--write", "--allow-dirty", "--vendor")
     assert (project / "_rivers_compat/compat/integrations/dbt/component.py").exists()
-    assert (project / "_rivers_compat/dbt_component.py").exists()
+    assert (project / "_rivers_compat/compat/integrations/components/loading.py").exists()

@@ -1,6 +1,6 @@
 """The names of `dagster_*` packages that have an equivalent in `rivers_dagster.compat.integrations`."""
 
-from rivers_codemods.integrations import dbt, ingestion, sdk_resources, tables
+from rivers_codemods.integrations import components, dbt, ingestion, sdk_resources, tables
 from rivers_codemods.integrations.model import Equivalent, LibraryName
 
 __all__ = ["BY_SPELLING", "EQUIVALENTS", "NAMES", "Equivalent", "LibraryName"]
@@ -13,6 +13,7 @@ EQUIVALENTS: tuple[Equivalent, ...] = (
 )
 NAMES: tuple[LibraryName, ...] = (
     *EQUIVALENTS,
+    *components.NAMES,
     *dbt.NAMES,
     *ingestion.NAMES,
     sdk_resources.SLACK_SENSOR,

@@ -76,10 +76,9 @@ class LibraryName:
 
     @property
     def spellings(self) -> list[str]:
-        """As the rules name them, so without `dagster.`."""
-        return [
-            f"{home}.{name}".removeprefix("dagster.") for home in self.homes.split() for name in self._names
-        ]
+        """As the rules name them, so without its module if that is in `dagster` itself."""
+        homes = ("" if home.partition(".")[0] == "dagster" else f"{home}." for home in self.homes.split())
+        return [home + name for home in homes for name in self._names]
 
     @property
     def _names(self) -> list[str]:

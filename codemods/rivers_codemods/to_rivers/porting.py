@@ -20,6 +20,7 @@ from rivers_codemods.to_rivers.planning import inventory, scope, survey
 from rivers_codemods.to_rivers.planning.attached_conditions import AttachedConditions
 from rivers_codemods.to_rivers.planning.boundary_edits import Crossings
 from rivers_codemods.to_rivers.planning.bridging import Decision
+from rivers_codemods.to_rivers.planning.component_units import link_components
 from rivers_codemods.to_rivers.planning.io_manager_readers import link_readers
 from rivers_codemods.to_rivers.planning.roots import Roots, find_roots
 from rivers_codemods.to_rivers.planning.shared_resources import shared_keys
@@ -108,6 +109,7 @@ class _Port:
         port_stray_methods(project)
         link_readers(project)
         survey.link_loaders(project)
+        link_components(project)
         survey.link_reflection(project)
         project.resources.link(outside, shared_keys(project))
         project.scripts = scope.script_functions(project)

@@ -33,7 +33,7 @@ attached condition. A factory is one unit with all that it defines.
 | is given a Dagster object by another package | `partitions_def=shared.DAYS`, a resource class from there |
 | is used by code that stays, and cannot be converted | a hook shared with a bridged asset |
 | is used only by code that stays | the partitions of a bridged asset |
-| is named in a Component's YAML | the function of a `FunctionComponent` |
+| is named in the YAML of a component that stays | the function of a `FunctionComponent` |
 | is held back | `# rivers-dagster: skip`, `# rivers-dagster: skip-file`, `--select` |
 
 Each definition that stays is `bridged`, and a finding gives the file and line of the cause. Depending on a

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +16,7 @@ import rivers as rs
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.conditions.policies import Policy
 from rivers_dagster.host.asset_keys import AssetKey, key, keys
 from rivers_dagster.host.automation.sensor import ConditionSensor
@@ -26,7 +27,7 @@ Prefix = str | Sequence[str] | None
 
 _BRIDGE = "rivers_dagster.in_rivers.loading"
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
-"""A folder with one of these is a component's, and only Dagster loads it."""
+"""A folder with one of these is a component's."""
 
 _KINDS = {
     "assets": rs.Asset | Spec,
@@ -42,9 +43,11 @@ class LoadedAsset:
     """An asset with what its loader changes about it."""
 
     asset: object
-    renames: Mapping[str, str]
-    group: str | None
-    condition: Any
+    renames: Mapping[str, str] = field(default_factory=dict)
+    group: str | None = None
+    condition: Any = None
+    edits: Sequence[Callable[[PortedNode], PortedNode]] = ()
+    """From a component's `post_processing`."""
 
     @property
     def keys(self) -> list[str]:
@@ -123,28 +126,21 @@ def load_definitions(modules: Iterable[ModuleType], **more: Any) -> Bundle:
     return Bundle(Bundle(**lists), **more)
 
 
-def load_folder(
-    package_module: ModuleType | str,
-    stop_at_definitions: bool = True,
-    load_component: Callable[[Path], Iterable[Any]] | None = None,
-) -> Bundle:
+def load_folder(package_module: ModuleType | str, stop_at_definitions: bool = True) -> Bundle:
     """The ported definitions under a `defs` folder. A module's bundle stands for all else in that module.
 
-    With `stop_at_definitions`, a folder's `definitions.py` stands for all else in that folder.
-    `load_component` gives the assets in a component's YAML file. Without it, those are left to Dagster.
+    With `stop_at_definitions`, a folder's `definitions.py` stands for all else in that folder. Components
+    are left to Dagster, or to `load_components`.
     """
     package = import_module(package_module) if isinstance(package_module, str) else package_module
     parts: list[Any] = []
     for folder in package.__path__:
-        for found in _autoloaded(Path(folder), package.__name__, stop_at_definitions):
-            if isinstance(found, str):
-                parts += _parts_of(import_module(found))
-            elif load_component:
-                parts.append(Bundle(assets=list(load_component(found))))
+        for found in autoloaded(Path(folder), package.__name__, stop_at_definitions):
+            parts += autoloaded_from(import_module(found)) if isinstance(found, str) else ()
     return Bundle(*parts)
 
 
-def _parts_of(module: ModuleType) -> list[Any]:
+def autoloaded_from(module: ModuleType) -> list[Any]:
     values = list(vars(module).values())
     bundles = [one() if isinstance(one, lazy) else one for one in values if isinstance(one, Bundle | lazy)]
     if any(is_dagster(one) and type(one).__name__ in ("Definitions", "LazyDefinitions") for one in values):
@@ -155,7 +151,7 @@ def _parts_of(module: ModuleType) -> list[Any]:
     return bundles or [load_definitions([module])]
 
 
-def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str | Path]:
+def autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str | Path]:
     """The modules and the YAML files that Dagster loads. Other modules may be scripts, which must not run."""
     if files := [folder / name for name in _COMPONENT_YAML if (folder / name).exists()]:
         yield files[0]
@@ -167,11 +163,15 @@ def _autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterat
     ):
         yield f"{package}.definitions"
         return
+    yield from autoloaded_below(folder, package, stop_at_definitions)
+
+
+def autoloaded_below(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str | Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
         if path.is_dir():
-            yield from _autoloaded(path, f"{package}.{path.name}", stop_at_definitions)
+            yield from autoloaded(path, f"{package}.{path.name}", stop_at_definitions)
         elif path.suffix == ".py":
             yield package if path.stem == "__init__" else f"{package}.{path.stem}"
 

@@ -1,7 +1,7 @@
 """Resolving what the source leaves open, once every definition is known. rivers' assets are built anew."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -217,7 +217,7 @@ def read_placed(asset: object, resources: Collection[str]) -> PortedAsset:
         return read(asset, resources)
     declared = read(asset.asset, resources).renamed(asset.renames)
     condition = asset.condition and asset.condition.tree
-    nodes = (
+    nodes: Iterable[PortedNode] = (
         replace(
             node,
             group=asset.group or node.group,
@@ -225,4 +225,6 @@ def read_placed(asset: object, resources: Collection[str]) -> PortedAsset:
         )
         for node in declared.nodes
     )
+    for edit in asset.edits:
+        nodes = map(edit, nodes)
     return replace(declared, nodes=tuple(nodes))

@@ -16,6 +16,7 @@ from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.integrations.base import Integration
 from rivers_dagster.compat.integrations.multi_assets import (
     Decorator,
+    Results,
     in_one_run_by_default,
     multi_asset,
     running_step,
@@ -145,22 +146,13 @@ class DagsterDltResource(Integration):
         return DltEventIterator(context, load, keys, kwargs)
 
 
-class DltEventIterator:
+class DltEventIterator(Results[rs.Materialization]):
     def __init__(
         self, context: AssetContext, load: _Load, keys: Mapping[str, str], options: Mapping[str, Any]
     ):
         self._context, self._load, self._keys = context, load, keys
         self._counts_rows = False
-        self._results = self._run(options)
-
-    def __class_getitem__(cls, item: object) -> type[Self]:
-        return cls
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> rs.Materialization:
-        return next(self._results)
+        super().__init__(self._run(options))
 
     def fetch_row_count(self) -> Self:
         self._counts_rows = True

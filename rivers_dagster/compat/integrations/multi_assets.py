@@ -1,8 +1,8 @@
 """The multi-asset that `dbt_assets` and the other integrations' decorators build from their specs."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import rivers as rs
 
@@ -15,6 +15,7 @@ from rivers_dagster.host.metadata import metadata
 from rivers_dagster.host.partitions.definitions import describe
 
 Definition = TypeVar("Definition")
+Result = TypeVar("Result")
 Decorator = Callable[[Callable[..., Any]], rs.MultiAsset]
 
 _ORIGIN = "rivers-dagster/origin"
@@ -102,6 +103,20 @@ def running_step(context: AssetContext, kind: type[Definition]) -> RunningStep[D
     chosen = context.selected_asset_keys
     selected = {one.name: key for key, one in found.items() if key in chosen}
     return RunningStep(next(iter(found.values())).definition, selected, len(selected) < len(found))
+
+
+class Results(Iterator[Result]):
+    """What a tool reports. Nothing is read from it before the first result is asked for."""
+
+    def __init__(self, results: Iterator[Result]) -> None:
+        self._results = results
+
+    def __next__(self) -> Result:
+        return next(self._results)
+
+    def __class_getitem__(cls, item: object) -> type[Self]:
+        """Ported annotations give a subclass the type argument that Dagster's took."""
+        return cls
 
 
 def with_metadata(

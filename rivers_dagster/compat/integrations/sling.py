@@ -20,6 +20,7 @@ from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.integrations.base import Integration, secret
 from rivers_dagster.compat.integrations.multi_assets import (
     Decorator,
+    Results,
     multi_asset,
     running_step,
     with_metadata,
@@ -213,19 +214,7 @@ def _connection(written: SlingConnectionResource) -> rivers_sling.SlingConnectio
     return rivers_sling.SlingConnection(**settings)
 
 
-class SlingEventIterator:
-    def __init__(self, results: Iterator[rs.Materialization]) -> None:
-        self._results = results
-
-    def __class_getitem__(cls, item: object) -> type[Self]:
-        return cls
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> rs.Materialization:
-        return next(self._results)
-
+class SlingEventIterator(Results[rs.Materialization]):
     def fetch_row_count(self) -> Self:
         """rivers records the rows that were written, and does not query the target."""
         return self

@@ -167,7 +167,8 @@ class _Reader:
                     frozenset(
                         key
                         for name, key in step.node_keys_by_input_name.items()
-                        if not inputs[name].dagster_type.is_nothing
+                        if name in inputs  # a dep that was replaced keeps its name here
+                        and not inputs[name].dagster_type.is_nothing
                     ),
                     _node_location(step.node_def),
                 )

@@ -57,7 +57,7 @@ def test_a_loader_that_goes_on_past_it_does_so_there_and_back(folder):
     assert f"load_defs(folder{GO_ON})" in ported_back(project)
 
 
-def test_a_folder_with_a_component_in_yaml_is_left_to_it(folder):
+def test_a_folder_with_a_component_in_yaml_is_loaded_by_that(folder):
     project = folder(
         {
             "stock.py": ASSET.format("stock"),
@@ -76,7 +76,7 @@ def test_a_folder_with_a_component_in_yaml_is_left_to_it(folder):
         }
     )
     assert assets_of(project) == {"stock": set(), "orders": {"stock"}, "uploaded": set()}
-    assert "orders" in project.bridged and "stock" not in project.bridged
+    assert set(project.bridged) == {"upload"}
     assert "\ndefs = dg.load_defs(folder, Path(__file__).parent)\n" in ported_back(project)
 
 

@@ -34,6 +34,8 @@ _ONLY_IN_RIVERS = (
 )
 _SENSOR = 'AutomationConditionSensorDefinition("automation", target='
 
+_FOLDER_LOADERS = ("compat.load_folder", "compat.integrations.components.load_components")
+
 
 def run(porter: Porter) -> None:
     for reference in porter.take("rivers.CodeRepository"):
@@ -48,16 +50,17 @@ def run(porter: Porter) -> None:
     for reference in porter.take("compat.repository", "bridge.repository", "compat.Bundle"):
         with Call(porter, reference) as call:
             _assembly(call, is_root=porter.name_of(reference) != "compat.Bundle")
-    for reference in porter.take("compat.load_folder"):
-        call = Call(porter, reference, ("package", "stop_at_definitions", "load_component"), kept=1)
-        if loader := call.get("load_component"):  # Dagster reads the YAML files itself
-            porter.settle(loader)
+    for reference in porter.take(*_FOLDER_LOADERS):
+        call = Call(porter, reference, ("package", "stop_at_definitions"), kept=1)
+        if types := call.get("types"):  # Dagster reads the YAML files itself
+            porter.settle(types)
         if isinstance(package := call.get("package"), ast.JoinedStr):
             here = Imported("pathlib", "Path"), "(__file__).parent)"
             porter.replace(call.node, *dg("load_from_defs_folder(path_within_project="), *here)
         elif package:
             with call:
-                call.remove("load_component")
+                call.remove("types")
+                call.remove("bridged")
                 call.rename("stop_at_definitions", "terminate_autoloading_on_keyword_files")
                 call.become(Imported("dagster.components", "load_defs"))
 
@@ -65,7 +68,7 @@ def run(porter: Porter) -> None:
 def _is_beside_dagsters_loader(porter: Porter, ours: ast.expr, other: ast.expr) -> bool:
     name = porter.index.qualified(other.func) if isinstance(other, ast.Call) else None
     is_loader = (name or "").endswith((".load_defs", ".load_from_defs_folder"))
-    return is_loader and porter.callee(ours) == "compat.load_folder"
+    return is_loader and porter.callee(ours) in _FOLDER_LOADERS
 
 
 def _assembly(call: Call, is_root: bool) -> None:

@@ -11,6 +11,7 @@ from rivers_codemods.index import Function, Index, Kind
 from rivers_codemods.index.flow import is_own
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.index.sinks import Held
+from rivers_codemods.to_rivers.analysis.component_files import component_files, lineage
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import symbol_of
 
@@ -66,22 +67,28 @@ def _passed(project: DagsterProject, call: ast.Call, argument: str | int) -> lis
 
 
 def _is_stored(project: DagsterProject, name: str) -> bool:
-    return any(isinstance(one.ctx, ast.Store) for one in project.sinks.attributes(name))
+    """By an assignment, or as a field that a component's YAML file sets."""
+    classes = (one for one in _named_in_yaml(project) if isinstance(one, ast.ClassDef))
+    fields = (member.target for one in classes for member in one.body if isinstance(member, ast.AnnAssign))
+    return any(isinstance(one.ctx, ast.Store) for one in project.sinks.attributes(name)) or any(
+        getattr(field, "id", "") == name for field in fields
+    )
+
+
+def _named_in_yaml(project: DagsterProject) -> list[ast.AST]:
+    return [node for file in component_files(project).values() for node in file.named]
 
 
 def _constructed(project: DagsterProject, kind: ast.ClassDef, argument: str | int) -> list[Held] | None:
     """For a class with an inherited `__init__`, or with fields as a dataclass has them."""
-    lineage = [kind]
-    for one in lineage:  # it grows
-        bases = (getattr(project.index.binding(base), "node", None) for base in one.bases)
-        lineage += [base for base in bases if isinstance(base, ast.ClassDef) and base not in lineage]
-    for member in (member for one in lineage for member in one.body):
+    classes = lineage(project.index, kind)
+    for member in (member for one in classes for member in one.body):
         if isinstance(member, Function) and member.name == "__init__":
             named = _named([one.arg for one in parameters(member.args)][1:], argument)
             own = [(one, 0) for one in parameters(member.args) if one.arg == named]
             return [*own] or _collected(project.index, member, argument)
     fields = (
-        member.target for one in reversed(lineage) for member in one.body if isinstance(member, ast.AnnAssign)
+        member.target for one in reversed(classes) for member in one.body if isinstance(member, ast.AnnAssign)
     )
     name = _named([field.id for field in fields if isinstance(field, ast.Name)], argument)
     return _reads(project, name) if name else None
@@ -125,6 +132,8 @@ def _is_callback(project: DagsterProject, function: ast.AST) -> bool:
     if isinstance(function, Function):
         if any(symbol_of(index, one) for one in function.decorator_list):
             return False
+        if function in _named_in_yaml(project):
+            return True
         is_method = isinstance(index.parent(function), ast.ClassDef)
         binding = index.binding(function)
         uses = [

@@ -6,7 +6,10 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Function, Index
+from rivers_codemods.index.flow import is_own
 from rivers_codemods.integrations import EQUIVALENTS, Equivalent
+from rivers_codemods.integrations.components import COMPONENT, STEP_METHODS
+from rivers_codemods.to_rivers.analysis.component_files import base_of
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.third_party import origins
@@ -92,6 +95,9 @@ def integration_takes_context(project: DagsterProject, sink: ast.AST) -> bool:
     call = project.index.parent(sink) if isinstance(sink, ast.keyword) else sink
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)):
         return False
+    if call.func.attr in STEP_METHODS and is_own(call.func):
+        owner = project.index.enclosing(call, ast.ClassDef)
+        return owner is not None and base_of(project.index, owner) not in (None, COMPONENT)
     return any(
         call.func in Instances.of(project, one).sinks for one in _TAKING_CONTEXT.get(call.func.attr, ())
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from rivers_codemods.edits import Edits, Piece
@@ -59,8 +60,8 @@ class DagsterProject:
     reflected: list[tuple[Unit, frozenset[ValueKind]]] = field(default_factory=list)
     """Each unit that finds definitions by reflection, with the kinds that it looks for."""
     autoloaded: set[Module] = field(default_factory=set)
-    in_components: set[Module] = field(default_factory=set)
-    """Those of them in a folder that a component in YAML loads, and may change."""
+    components: dict[Path, Unit] = field(default_factory=dict)
+    """The unit of each component's YAML file."""
     outside: set[Unit] = field(default_factory=set)
     """Tests and scripts, which use the project without being part of it."""
     scripts: set[Unit] = field(default_factory=set)

@@ -41,6 +41,7 @@ class ValueKind(StrEnum):
     CONFIG = auto()
     SCHEMA = auto()
     DEFINITIONS = auto()
+    COMPONENT = auto()
     POLICY = auto()
     EXECUTOR = auto()
     KEY = auto()

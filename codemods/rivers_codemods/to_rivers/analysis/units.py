@@ -62,7 +62,7 @@ class Obstacle(NamedTuple):
 
 
 class BridgedPart(NamedTuple):
-    """A row of the inventory for something that is not Python code, such as a component in YAML."""
+    """A row of the inventory for something that is no unit, such as a setting."""
 
     kind: str
     name: str
@@ -100,8 +100,6 @@ class Unit:
     needs_bridge: bool = False
     """It gathers something of Dagster's that is in no unit."""
     bridged_parts: list[BridgedPart] = field(default_factory=list)
-    ported_components: list[Location] = field(default_factory=list)
-    """The YAML files that it loads without Dagster."""
     stays: Obstacle | None = None
     """Why it is left as Dagster code."""
     mixed: bool = False
@@ -141,6 +139,12 @@ class Units:
         while (unit := self._units.get(current)) is None:
             current = current.parent
         return unit
+
+    def add_file(self, module: Module) -> Unit:
+        """The one unit of a file that is not Python. A module with one statement stands for it."""
+        [statement] = module.tree.body
+        self.by_module[module] = []
+        return self._add(statement, module, None)
 
     def _add(self, node: ast.AST, module: Module, link: Link | None) -> Unit:
         if node not in self._units:

@@ -22,9 +22,10 @@ _RUNS = frozenset(
         ValueKind.JOB,
         ValueKind.SCHEDULE,
         ValueKind.SENSOR,
+        ValueKind.COMPONENT,
     }
 )
-_STEPS = (ValueKind.ASSET, ValueKind.OP)
+_STEPS = (ValueKind.ASSET, ValueKind.OP, ValueKind.COMPONENT)
 
 
 class Decision:

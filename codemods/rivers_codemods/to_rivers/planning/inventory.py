@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.index import Function, Index
@@ -70,15 +69,14 @@ def definitions(units: Collection[Unit], every: Iterable[Unit], manual: Collecti
     def status(unit: Unit) -> Status:
         if unit in manual:
             return Status.MANUAL
-        return Status.BRIDGED if unit.stays else Status.COMPAT if unit in helped else Status.NATIVE
+        is_helped = unit in helped or any(entry.kind is ValueKind.COMPONENT for entry in unit.entries)
+        return Status.BRIDGED if unit.stays else Status.COMPAT if is_helped else Status.NATIVE
 
     rows = [
         Definition(entry.name, entry.kind.value, *unit.module.location(entry.node), status(unit))
         for unit in units
         for entry in unit.entries
     ]
-    for at in dict.fromkeys(at for unit in units for at in unit.ported_components):
-        rows.append(Definition(Path(at.file).parent.name, "component", *at, Status.COMPAT))
     parts = dict.fromkeys(part for unit in units for part in unit.bridged_parts)
     return rows + [Definition(name, kind, *why.at, Status.BRIDGED) for kind, name, why in parts]
 

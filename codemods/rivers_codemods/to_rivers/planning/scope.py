@@ -31,6 +31,7 @@ _SELECTABLE = frozenset(
         ValueKind.JOB,
         ValueKind.SCHEDULE,
         ValueKind.SENSOR,
+        ValueKind.COMPONENT,
     }
 )
 

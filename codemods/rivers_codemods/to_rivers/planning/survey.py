@@ -21,20 +21,12 @@ from rivers_codemods.to_rivers.analysis.symbols import (
     name_of,
     parse_symbol,
 )
-from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle, Unit
+from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle
 from rivers_codemods.to_rivers.planning import earlier_port
 from rivers_codemods.to_rivers.rules.catalog import HANDLERS
 from rivers_codemods.to_rivers.rules.resources import subclass_of
 from rivers_codemods.to_rivers.rules.type_tests import is_type_test, port_type_test
 
-_COLLECTED = (
-    ValueKind.ASSET,
-    ValueKind.EXTERNAL_ASSET,
-    ValueKind.CHECK,
-    ValueKind.JOB,
-    ValueKind.SCHEDULE,
-    ValueKind.SENSOR,
-)
 _NOT_LISTED = frozenset(
     {
         ValueKind.CONDITION,
@@ -130,8 +122,10 @@ def _without_rule(name: str) -> Unsupported:
         return Unsupported(f"{name} needs Dagster", advice=advice, group=f"{package} needs Dagster")
     if _COMPONENT_API.fullmatch(name):
         advice = "Write the component as a function that returns Definitions, or leave it on the bridge."
-        group = "rivers has no Components"
-        return Unsupported(f"{name} is part of Dagster's Components", advice=advice, group=group)
+        group = "it uses a part of Dagster's Components that has no port"
+        return Unsupported(
+            f"{name} is a part of Dagster's Components that has no port", advice=advice, group=group
+        )
     return Unsupported(f"{name} has no equivalent in rivers")
 
 
@@ -171,8 +165,6 @@ def link_loaders(project: DagsterProject) -> None:
                 and (ValueKind.DEFINITIONS in kinds or not unit.assembles)
             ):
                 loader.link(unit, Link.HOLDS)
-                if unit.module in project.in_components and _is_collected(unit):
-                    unit.block("a component in YAML loads its folder", unit.node)
 
 
 def link_reflection(project: DagsterProject) -> None:
@@ -181,10 +173,6 @@ def link_reflection(project: DagsterProject) -> None:
         for unit in (one for one in project.units if one not in project.outside):
             if any(entry.kind in kinds for entry in unit.entries):
                 finder.link(unit, Link.NEEDS)
-
-
-def _is_collected(unit: Unit) -> bool:
-    return unit.assembles or any(one.kind in _COLLECTED for one in unit.entries)
 
 
 def _entry(site: Site) -> Entry | None:

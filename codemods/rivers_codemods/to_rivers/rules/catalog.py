@@ -4,6 +4,7 @@ from rivers_codemods.to_rivers.rules import (
     api_lifecycle,
     assets,
     checks,
+    components,
     conditions,
     config,
     contexts,
@@ -76,6 +77,7 @@ RULES = [
         dbt,
         ingestion,
         slack,
+        components,
     )
 ]
 HANDLERS = {name: handler for rule in RULES for name, handler in rule.handlers.items()}

@@ -1,130 +1,156 @@
-"""The assets of a `dagster_dbt.DbtProjectComponent`, read from its YAML file."""
+"""The component that makes a multi-asset of a dbt project."""
 
 import json
-import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Annotated, Literal
 
-import rivers as rs
-import yaml
-from jinja2 import Undefined
-from jinja2.nativetypes import NativeTemplate
-
+from rivers_dagster.compat.definitions.bundle import Bundle
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.execution.context import AssetContext
-from rivers_dagster.compat.integrations.dbt.assets import dbt_assets
+from rivers_dagster.compat.integrations.components import (
+    Component,
+    ComponentLoadContext,
+    OpSpec,
+    ResolutionContext,
+    Resolvable,
+    Resolver,
+)
+from rivers_dagster.compat.integrations.components.asset_attributes import ResolvedTranslation
+from rivers_dagster.compat.integrations.dbt.assets import DbtManifestAssetSelection, dbt_assets
+from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
+from rivers_dagster.compat.integrations.dbt.invocation import Result
+from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest, Props
 from rivers_dagster.compat.integrations.dbt.project import DbtCliResource, DbtProject
 from rivers_dagster.compat.integrations.dbt.translator import (
     DagsterDbtTranslator,
     DagsterDbtTranslatorSettings,
 )
-from rivers_dagster.dbt_component import unsupported_part
-from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.asset_keys import key
+from rivers_dagster.graph.partitions import TimeWindows
+from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.selection import Selection
 
 
-def load_component(file: Path) -> list[rs.MultiAsset]:
-    """A multi-asset for each document in the file."""
-    text = file.read_text("utf-8")
-    if part := unsupported_part(text):
-        raise RiversDagsterError(f"{file} has {part}, which only Dagster can load.")
-    root = next((one for one in file.parents if (one / "pyproject.toml").exists()), Path.cwd())
-    scope = {"project_root": str(root), "context": SimpleNamespace(project_root=str(root)), "env": _Env()}
-    templates = _Templates(file, scope)
-    return [_assets(document["attributes"], templates) for document in yaml.safe_load_all(text) if document]
+def _project(context: ResolutionContext, written: str | dict[str, object]) -> DbtProject:
+    given = context.resolve_value({"project_dir": written} if isinstance(written, str) else written)
+    return DbtProject(context.resolve_source_relative_path(given.pop("project_dir")), **given)
 
 
-class _Env:
-    """`env.NAME` in a template is None if the variable is not set. `env("NAME")` is then an error."""
-
-    def __call__(self, name: str, *default: object) -> object:
-        if name not in os.environ and not default:
-            raise RiversDagsterError(f"The environment variable {name} is not set.")
-        return os.getenv(name, *default)
-
-    def __getattr__(self, name: str) -> str | None:
-        if name.startswith("jinja"):
-            raise AttributeError(name)
-        return os.getenv(name)
+def _settings(context: ResolutionContext, written: dict[str, object] | None) -> DagsterDbtTranslatorSettings:
+    return DagsterDbtTranslatorSettings(**context.resolve_value(written or {}))
 
 
-@dataclass(frozen=True)
-class _Templates:
-    file: Path
-    scope: Mapping[str, object]
+@dataclass
+class DbtProjectComponent(Component, Resolvable):
+    project: Annotated[
+        DbtProject, Resolver(_project, model_field_type=dict[str, object], inject_before_resolve=False)
+    ]
+    cli_args: Annotated[list[str | dict[str, object]], Resolver.passthrough()] = field(
+        default_factory=lambda: ["build"]
+    )
+    include_metadata: Sequence[Literal["column_metadata", "row_count"]] = ()
+    op: OpSpec | None = None
+    select: str = DBT_DEFAULT_SELECT
+    exclude: str = ""
+    selector: str = ""
+    translation: ResolvedTranslation = None
+    translation_settings: Annotated[
+        DagsterDbtTranslatorSettings | None, Resolver(_settings, model_field_type=dict[str, object] | None)
+    ] = None
+    prepare_if_dev: bool = True
 
-    def render(self, value: Any, **more: object) -> Any:
-        if isinstance(value, dict):
-            return {name: self.render(one, **more) for name, one in value.items()}
-        if isinstance(value, list):
-            return [self.render(one, **more) for one in value]
-        if not (isinstance(value, str) and "{" in value):
-            return value
-        rendered = NativeTemplate(value).render(**self.scope, **more)
-        if isinstance(rendered, Undefined):
-            raise RiversDagsterError(f"The template {value!r} in {self.file} gives no value.")
-        return rendered
+    @cached_property
+    def translator(self) -> DagsterDbtTranslator:
+        return _Translator(self)
+
+    @cached_property
+    def dbt_project(self) -> DbtProject:
+        """With its manifest written."""
+        if self.prepare_if_dev:
+            self.project.prepare_if_dev()
+        if not self.project.manifest_path.exists():
+            self.project.prepare()
+        return self.project
+
+    def get_resource_props(self, manifest: Props, unique_id: str) -> Props:
+        return Manifest.of(manifest).resources[unique_id]
+
+    def get_asset_spec(self, manifest: Props, unique_id: str, project: object) -> Spec:
+        return DagsterDbtTranslator.get_asset_spec(self.translator, manifest, unique_id, project)
+
+    def get_asset_selection(self, select: str, exclude: str = "") -> Selection:
+        return DbtManifestAssetSelection.build(
+            self.dbt_project.manifest_path, select, dagster_dbt_translator=self.translator, exclude=exclude
+        )
+
+    def asset_key_for_model(self, model_name: str) -> AssetKey:
+        whole = DbtDefinition(Manifest.of(self.dbt_project.manifest_path), self.translator, self.dbt_project)
+        for own in whole.asset_ids:
+            if whole.manifest.resources[own]["name"] == model_name:
+                return whole.key(own)
+        raise KeyError(f"The dbt project has no model, seed or snapshot {model_name}.")
+
+    def build_defs(self, context: ComponentLoadContext) -> Bundle:
+        return self.build_defs_from_state(context, None)
+
+    def build_defs_from_state(self, context: ComponentLoadContext, state_path: Path | None) -> Bundle:
+        """The port keeps no copy of the dbt project, so there is no state."""
+        project, op = self.dbt_project, self.op or OpSpec()
+        self._templates = context.resolution_context
+
+        @dbt_assets(
+            manifest=project.manifest_path,
+            project=project,
+            select=self.select,
+            exclude=self.exclude,
+            selector=self.selector,
+            dagster_dbt_translator=self.translator,
+            name=op.name or project.name,
+            op_tags=op.tags,
+            pool=op.pool,
+            backfill_policy=op.backfill_policy,
+        )
+        def models(context: AssetContext) -> Iterator[Result]:
+            yield from self.execute(context=context, dbt=DbtCliResource(project))
+
+        return Bundle(assets=[models])
+
+    def get_cli_args(self, context: AssetContext) -> list[str]:
+        has_window = isinstance(context.own.partitions, TimeWindows) and context.own.keys
+        templates = self._templates.with_scope(
+            partition_key=context.partition_key if context.has_partition_key else None,
+            partition_key_range=context.partition_key_range if context.has_partition_key_range else None,
+            partition_time_window=context.partition_time_window if has_window else None,
+        )
+        return [word for argument in templates.resolve_value(self.cli_args) for word in _words(argument)]
+
+    def execute(self, context: AssetContext, dbt: DbtCliResource) -> Iterator[Result]:
+        results = dbt.cli(self.get_cli_args(context), context=context).stream()
+        if "column_metadata" in self.include_metadata:
+            results = results.fetch_column_metadata()
+        if "row_count" in self.include_metadata:
+            results = results.fetch_row_counts()
+        yield from results
 
 
 class _Translator(DagsterDbtTranslator):
-    def __init__(self, attributes: Mapping[str, Any], templates: _Templates) -> None:
-        settings = templates.render(attributes.get("translation_settings") or {})
-        super().__init__(DagsterDbtTranslatorSettings(**settings))
-        self._translation = _filled_in(attributes.get("translation") or {})
-        self._templates = templates
+    def __init__(self, component: DbtProjectComponent) -> None:
+        super().__init__(component.translation_settings)
+        self._component = component
 
-    def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: Any) -> Spec:
-        spec = super().get_asset_spec(manifest, unique_id, project)
-        node = manifest["sources" if unique_id.startswith("source.") else "nodes"][unique_id]
-        given = self._templates.render(self._translation, node=node, spec=spec)
-        given["key"] = key(str(given.get("key", spec.key)).split("/"), given.pop("key_prefix", None))
-        if "code_version" in given:
-            given["code_version"] = str(given["code_version"])
-        merged = {name: given.pop(name) for name in ("metadata", "tags") if name in given}
-        return spec.replace_attributes(**given).merge_attributes(**merged)
-
-
-def _assets(attributes: Mapping[str, Any], templates: _Templates) -> rs.MultiAsset:
-    given = templates.render(_filled_in({**attributes, "translation": None}))
-    place = given["project"] if isinstance(given["project"], dict) else {"project_dir": given["project"]}
-    project = DbtProject((templates.file.parent / place.pop("project_dir")).resolve(), **place)
-    if given.get("prepare_if_dev", True):
-        project.prepare_if_dev()
-    if not project.manifest_path.exists():
-        project.prepare()
-    op = given.get("op") or {}
-
-    def build(context: AssetContext) -> Iterator[Any]:
-        args = [word for one in given.get("cli_args", ["build"]) for word in _words(one)]
-        events = DbtCliResource(project).cli(args, context=context).stream()
-        if "column_metadata" in given.get("include_metadata", ()):
-            events = events.fetch_column_metadata()
-        if "row_count" in given.get("include_metadata", ()):
-            events = events.fetch_row_counts()
-        yield from events
-
-    return dbt_assets(
-        manifest=project.manifest_path,
-        project=project,
-        dagster_dbt_translator=_Translator(attributes, templates),
-        name=op.get("name") or project.name,
-        op_tags=op.get("tags"),
-        pool=op.get("pool"),
-        **{name: given[name] for name in ("select", "exclude", "selector") if name in given},
-    )(build)
-
-
-def _filled_in(section: Mapping[str, Any]) -> dict[str, Any]:
-    """A key that is written without a value keeps its default."""
-    return {name: value for name, value in section.items() if value is not None}
+    def get_asset_spec(self, manifest: Props, unique_id: str, project: object) -> Spec:
+        spec, translate = (
+            self._component.get_asset_spec(manifest, unique_id, project),
+            self._component.translation,
+        )
+        return translate(spec, node=self.get_resource_props(manifest, unique_id)) if translate else spec
 
 
 def _words(argument: object) -> list[str]:
     """An entry of `cli_args` is a word, or an option with its value."""
-    if not isinstance(argument, dict):
+    if not isinstance(argument, Mapping):
         return [str(argument)]
     [(option, value)] = argument.items()
     return [option, json.dumps(value) if isinstance(value, dict) else str(value)]

@@ -15,7 +15,7 @@ from rivers.integrations.dbt import DbtError, DbtResource
 from rivers_dagster.compat.definitions.checks import CheckResult, CheckSeverity
 from rivers_dagster.compat.integrations.dbt import table_metadata
 from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
-from rivers_dagster.compat.integrations.multi_assets import RunningStep, with_metadata
+from rivers_dagster.compat.integrations.multi_assets import Results, RunningStep, with_metadata
 from rivers_dagster.rivers_internals.dbt import log_events
 
 Result = rs.Materialization | CheckResult
@@ -141,22 +141,13 @@ def _check_result(key: str, name: str, event: Mapping[str, Any]) -> CheckResult:
     )
 
 
-class DbtEventIterator:
+class DbtEventIterator(Results[Result]):
     """A command's results. What is fetched for them is looked up once dbt has ended."""
 
     def __init__(self, results: Iterable[tuple[str, Result]], command: DbtCommand, definition: DbtDefinition):
         self._command, self._definition = command, definition
         self._wanted: set[table_metadata.Lookup] = set()
-        self._results = self._completed(results)
-
-    def __class_getitem__(cls, item: object) -> type[Self]:
-        return cls
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Result:
-        return next(self._results)
+        super().__init__(self._completed(results))
 
     def fetch_row_counts(self) -> Self:
         self._wanted.add("rows")

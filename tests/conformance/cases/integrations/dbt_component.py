@@ -1,4 +1,4 @@
-"""A `DbtProjectComponent` in YAML, with templates, and an asset below its models."""
+"""A `DbtProjectComponent` in YAML, a subclass of it with partitions, and an asset below their models."""
 
 NEEDS = ("dagster_dbt",)
 ENV = {"RATE": "2"}
@@ -34,12 +34,39 @@ FILES = {
 
         attributes:
           project: "{{ project_root }}/warehouse"
-          exclude: draft
+          exclude: draft daily
           cli_args: [build, {--vars: {rate: "{{ env.RATE }}"}}]
           translation:
             key: "main/{{ node.name }}"
             group_name: "{{ node.config.materialized }}s"
     """,
+    "shop/defs/daily/component.py": """
+        import dagster as dg
+        from dagster_dbt import DbtCliResource, DbtProjectComponent
+        from probe import record
+
+
+        class Daily(DbtProjectComponent):
+            def get_asset_spec(self, manifest, unique_id, project) -> dg.AssetSpec:
+                spec = super().get_asset_spec(manifest, unique_id, project)
+                return spec.replace_attributes(key=spec.key.with_prefix("days"))
+
+            def execute(self, context: dg.AssetExecutionContext, dbt: DbtCliResource):
+                record(self.get_cli_args(context))
+                yield from super().execute(context, dbt)
+    """,
+    "shop/defs/daily/defs.yaml": """
+        type: .component.Daily
+        attributes:
+          project: {project_dir: ../../../warehouse}
+          select: daily
+          op: {name: daily}
+          cli_args: [run, {--vars: {until: "{{ partition_time_window.end.strftime('%d %B') }}"}}]
+        post_processing:
+          assets:
+            - attributes: {partitions_def: {type: daily, start_date: 2024-01-01}}
+    """,
+    "warehouse/models/daily.sql": "select '{{ var('until', '') }}' as until",
     "shop/defs/report.py": """
         import os
 
@@ -78,3 +105,6 @@ def scenario(engine):
     assert run.materialized == ["main/orders", "main/revenue", "report"]
     assert run.checks == {"main/revenue:not_null_revenue_amount": True}
     assert run.values["report"] == 6
+    run = engine.materialize("days/daily", partition="2024-01-02")
+    assert run.materialized == ["days/daily[2024-01-02]"]
+    assert run.records == [[["run", "--vars", '{"until": "03 January"}']]]

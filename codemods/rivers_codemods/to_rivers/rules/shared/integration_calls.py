@@ -80,14 +80,14 @@ def _reports_other_assets(project: DagsterProject, read: ast.Attribute, further_
 
 
 def check_value(
-    project: DagsterProject, start: ast.AST, value: Value, seen: set[ast.AST] | None = None
+    project: DagsterProject, start: ast.AST, value: Value, seen: set[ast.AST] | None = None, depth: int = 0
 ) -> None:
     """Leave as Dagster code whatever does more with the value than the ported one allows."""
     seen = set() if seen is None else seen
     if value is KEY:
-        _keep_key_text(project, start)
+        _keep_key_text(project, start, depth)
         return
-    for sink in project.sinks.of(start):
+    for sink in project.sinks.of(start, depth):
         unit = project.units.of(sink)
         if not isinstance(sink, ast.Attribute):
             if value.is_result and not isinstance(sink, ast.Yield | ast.YieldFrom):
@@ -132,8 +132,8 @@ def _check_call(
         check_value(project, call, method.returns, seen)
 
 
-def _keep_key_text(project: DagsterProject, key: ast.AST) -> None:
+def _keep_key_text(project: DagsterProject, key: ast.AST, depth: int = 0) -> None:
     try:
-        keep_key_text(project, key)
+        keep_key_text(project, key, depth)
     except Unsupported as problem:
         project.units.of(problem.node or key).block(problem.reason, problem.node or key)
