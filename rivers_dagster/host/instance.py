@@ -29,12 +29,12 @@ from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.storage.run_records import PARENT_TAG
-from rivers_dagster.host.triggers.requests import AssetEvent
 
 if TYPE_CHECKING:
     from rivers_dagster.host.automation.plan import Conditions
     from rivers_dagster.host.runs.admission import Gate
     from rivers_dagster.host.runs.launcher import Launcher
+    from rivers_dagster.host.steps.progress import RunProgress
     from rivers_dagster.host.triggers.trigger import Trigger
 
 P = ParamSpec("P")
@@ -62,6 +62,9 @@ class Run:
 
 class Host:
     """Lives in the process that resolved the repository. Results are picklable: workers ask too."""
+
+    progress: "RunProgress"
+    """Set when the assets are built."""
 
     def __init__(self, catalog: Catalog, jobs: Mapping[str, JobPlan], names: Names) -> None:
         self.names = names
@@ -98,7 +101,6 @@ class Host:
         self.bound: rs.CodeRepository | None = None
         self.find_refusal: Callable[[str], str | None] = lambda run_id: None
         """Why no step of a run may start."""
-        self.reports: dict[str, AssetEvent] = {}
         self._lock = threading.Lock()
         self._runs = lru_cache(maxsize=256)(self._read_run)
 

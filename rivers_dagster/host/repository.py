@@ -20,7 +20,6 @@ from rivers_dagster.host.runs.settings import RunSettings
 from rivers_dagster.host.runtime import RESOURCE, Runtime
 from rivers_dagster.host.selection import Catalog, Described, Selection
 from rivers_dagster.host.steps.threads import with_thread_limit
-from rivers_dagster.host.storage.reported_events import REPORT
 from rivers_dagster.host.triggers.requests import RunRequest
 from rivers_dagster.host.triggers.resolution import Target
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
@@ -84,8 +83,7 @@ class Automation:
 
     def actions(self, key: str) -> list[rs.AssetAction]:
         """The actions that the asset must be built with."""
-        staged = [stages.ACTION] if key in self._has_stages else []
-        return [*staged, REPORT]
+        return [stages.ACTION] if key in self._has_stages else []
 
     def repository(
         self,

@@ -17,7 +17,7 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import rivers as rs
-from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
@@ -25,15 +25,15 @@ from rivers_dagster.host.instance import Host
 RESOURCE = "rivers_dagster"
 """The name under which every assembled repository holds its `Runtime`."""
 
-_NOT_SHOWN: dict[str, Any] = {"writeOnly": True}
 _hosts: WeakValueDictionary[str, Host] = WeakValueDictionary()
 _asking = threading.Lock()
 
 
 class Runtime(rs.Resource):
-    # The long names keep rivers from filling these from the environment by accident.
-    rivers_dagster_host: str = Field(json_schema_extra=_NOT_SHOWN)
-    rivers_dagster_socket: str = Field(default="", json_schema_extra=_NOT_SHOWN)
+    # The long names keep rivers from filling these from the environment by accident. With no field in its
+    # schema, the resource is left out of the launch dialog.
+    rivers_dagster_host: SkipJsonSchema[str]
+    rivers_dagster_socket: SkipJsonSchema[str] = ""
     _owned: Host | None = None
     _on_setup: Callable[[], None] | None = None
 

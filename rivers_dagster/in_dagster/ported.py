@@ -17,7 +17,7 @@ from rivers_dagster.engines.rivers.model import Repository, Step, StepKind
 from rivers_dagster.host.runs.jobs import ANY_JOB
 from rivers_dagster.host.runs.run_requests import StoredRunRequest
 from rivers_dagster.host.runs.stages import ACTION_NAME
-from rivers_dagster.host.storage.reported_events import REPORT
+from rivers_dagster.host.triggers.requests import AssetEvent
 from rivers_dagster.in_dagster.run_records import STATUSES, Run
 from rivers_dagster.in_dagster.storage import Storage
 
@@ -60,7 +60,7 @@ def _unwrapped_sensor(sensor: rs.Sensor, host: Any) -> rs.Sensor:
 
 def _unwrapped_step(step: Step, host: Any) -> Step:
     outputs = tuple(
-        replace(node, actions={k: v for k, v in node.actions.items() if k not in (ACTION_NAME, REPORT.name)})
+        replace(node, actions={k: v for k, v in node.actions.items() if k != ACTION_NAME})
         for node in step.outputs
     )
     known = host.catalog.nodes.get(host.names.key(step.name))
@@ -78,7 +78,7 @@ class PortedStorage(Storage):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         host = host_of(self.layout.repository)
-        host.bound = _Repository(self.layout.repository.source, host)
+        host.bound = _Repository(self.layout.repository.source)
         host.request_of = _request_of
 
     def get_asset_record(self, asset_key: str) -> SimpleNamespace | None:
@@ -142,21 +142,20 @@ class PortedStorage(Storage):
 class _Repository:
     """What the host takes for its repository."""
 
-    def __init__(self, source: rs.CodeRepository, host: Any) -> None:
+    def __init__(self, source: rs.CodeRepository) -> None:
         self._source = source
-        self._host = host
 
     @property
     def storage(self) -> Any:
         return self._source.storage
 
-    def run_action(self, action: str, selection: list[str], key: Any, tags: Any, **_: object) -> None:
-        """The host runs only `report`, to record an event that happened outside any run."""
-        event, layout = self._host.reports[tags[0][1]], self.storage.layout
+    def report(self, name: str, key: rs.PartitionKey | None, event: AssetEvent) -> None:
+        """Record an event that happened outside any run."""
+        layout = self.storage.layout
         kind = getattr(dg, type(event).__name__)
         metadata = {name: _plain(value) for name, value in (event.metadata or {}).items()}
-        partition = None if key is None else layout.schemes[selection[0]].dagster_key(key)
-        reported = kind(layout.keys[selection[0]], event.description, metadata, partition, event.tags)
+        partition = None if key is None else layout.schemes[name].dagster_key(key)
+        reported = kind(layout.keys[name], event.description, metadata, partition, event.tags)
         if self.storage.pending:
             self.storage.pending.asset_events.append(reported)
         else:

@@ -201,7 +201,7 @@ class Assembly:
 
     def _executor(self, chosen: ExecutorSettings) -> rs.Executor | None:
         workers = chosen.workers
-        if workers == 1 or keeps_values_in_memory(self.project.defs):
+        if chosen.is_in_process or keeps_values_in_memory(self.project.defs):
             return rs.Executor.in_process()
         return rs.Executor.parallel(workers) if workers else None
 

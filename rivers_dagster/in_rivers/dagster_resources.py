@@ -16,6 +16,7 @@ from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
+from rivers_dagster.engines.dagster.hosted.run_resources import built_resources
 from rivers_dagster.engines.dagster.hosted.values import event_metadata
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
@@ -76,8 +77,8 @@ class DagsterResources:
         run = dg.DagsterRun(self.project.jobs.default.name, run_id, run_config={"resources": configs})
         own = {name: configs[name] for name in needed if name in configs}
         instance = HostedInstance(self.runtime.host)
-        with dg.build_resources({name: every[name] for name in needed}, instance, own, run) as made:
-            yield made.original_resource_dict[key]
+        with built_resources({name: every[name] for name in needed}, instance, own, run) as made:
+            yield made[key]
 
 
 def _resource_settings(host: Host, run_id: str) -> tuple[dict[str, Any], Mapping[str, Any]]:

@@ -15,7 +15,6 @@ UNEVALUATED = Rule(
 OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
-SETTING = Rule("setting-left-out", Severity.WARNING, "rivers does not follow a setting of Dagster's.")
 
 
 class DiffersOnRivers(UserWarning):

@@ -1,7 +1,8 @@
 """What a Dagster run came to, as the events of a step."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import dagster as dg
@@ -28,7 +29,7 @@ def split_events(
 ) -> tuple[list[Output], list[dg.EventLogRecord], list[AssetEvent]]:
     """The call's outputs, Dagster's records of those, and the events that rivers takes from no step."""
     selected, partitions = set(call.keys), set(call.partitions)
-    outputs: dict[str, Output] = {}
+    outputs: dict[str, dict[str, Output]] = defaultdict(dict)
     records, others = [], []
     for record in outcome.events:
         event = event_of(record)
@@ -40,9 +41,18 @@ def split_events(
             others.append(as_request(event))
             continue
         records.append(record)
-        metadata = {**(outputs[key].metadata if key in outputs else {}), **event_metadata(event)}
-        outputs[key] = Output(key, metadata, (event.tags or {}).get(DATA_VERSION), is_materialization)
-    return list(outputs.values()), records, others
+        version, by_partition = (event.tags or {}).get(DATA_VERSION), outputs[key]
+        for partition in [event.partition] if partitions and event.partition else call.partitions or [""]:
+            earlier = by_partition[partition].metadata if partition in by_partition else {}
+            by_partition[partition] = Output(
+                key, {**earlier, **event_metadata(event)}, version, is_materialization
+            )
+    return list(map(_for_all_partitions, outputs.values())), records, others
+
+
+def _for_all_partitions(outputs: Mapping[str, Output]) -> Output:
+    *_, last = outputs.values()
+    return replace(last, by_partition={key: each for key, each in outputs.items() if each != last})
 
 
 def reported_events(outcome: ExecutionResult) -> Iterator[AssetEvent]:
@@ -103,7 +113,9 @@ def as_records(call: StepCall) -> list[dg.EventLogRecord]:
     events = (
         dg.AssetMaterialization(
             dg.AssetKey.from_user_string(str(output.key)),
-            metadata={name: dagster_value(value) for name, value in output.metadata.items()},
+            metadata={
+                name: dagster_value(value) for name, value in output.of_partition(partition).metadata.items()
+            },
             partition=partition and str(partition),
             tags={DATA_VERSION: output.data_version} if output.data_version else None,
         )

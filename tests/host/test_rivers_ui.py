@@ -125,6 +125,7 @@ def test_a_job_with_config_and_a_check_that_raises(route, page, tmp_path):
         config = shown["assets"]["shop__orders"]["config"]
         assert config == {"region": "north", "rows": "<set by nightly: 500; otherwise 10>"}
         assert shown["resources"]["till"] == {"currency": "EUR", "lane": "<set by nightly: 7; otherwise 1>"}
+        assert "rivers_dagster" not in shown["resources"]
         dialog.fill(dialog.input_value().replace("north", "south").replace("EUR", "CHF"))
         page.get_by_role("button", name="Execute", exact=True).click()
 
@@ -137,6 +138,8 @@ def test_a_job_with_config_and_a_check_that_raises(route, page, tmp_path):
 
         page.goto(f"{url}/assets/shop__orders")
         expect(page.get_by_text("up-to-date").first).to_be_visible()
+        expect(page.get_by_role("button", name="Materialize").first).to_be_visible()
+        assert not page.get_by_text("rivers dagster").count()
         page.screenshot(path=tmp_path / "asset.png")
 
 

@@ -79,3 +79,25 @@ def test_text_from_undecodable_bytes_fails_no_step():
     (event,) = events(repo, result.run_id)
     assert metadata(event)["file"] == "caf\\udce9.csv"
     assert "ValueError: caf\\udce9.csv" in dict(result.failed_assets)["broken"]
+
+
+def test_the_upstream_output_has_its_config():
+    seen = []
+
+    class Tables(dg.IOManager):
+        def handle_output(self, context, obj): ...
+
+        def load_input(self, context):
+            seen.append(context.upstream_output.config)
+
+    schema = {"table": dg.Field(str, default_value="t"), "mode": dg.Field(str, default_value="append")}
+    config = {"ops": {"up": {"outputs": {"result": {"table": "orders"}}}}}
+    defs = dg.Definitions(
+        [dg.asset(name="up")(lambda: 1), dg.asset(name="down")(lambda up: 1)],
+        jobs=[dg.define_asset_job("both", config=config)],
+        resources={"io_manager": dg.IOManagerDefinition(lambda: Tables(), output_config_schema=schema)},
+    )
+    defs.resolve_job_def("both").execute_in_process()
+    on_rivers(defs).get_job("both").execute()
+
+    assert seen == [{"table": "orders", "mode": "append"}] * 2

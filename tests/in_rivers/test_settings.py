@@ -31,7 +31,8 @@ def test_a_job_whose_config_runs_one_step_at_a_time_still_does():
     repo = resolved(from_dagster(serial_jobs))
     for name in ("serial_0", "serial_1", "serial_2"):
         repo.get_job(name).execute()
-        assert {repo.load_node("a"), repo.load_node("b")} == {os.getpid()}
+        (pid,) = {repo.load_node("a"), repo.load_node("b")}
+        assert (pid == os.getpid()) == (name == "serial_0")
 
 
 def test_a_job_that_runs_in_stages_keeps_its_executor():

@@ -4,6 +4,9 @@ import threading
 
 import rivers as rs
 
+from rivers_dagster import compat
+from rivers_dagster.compat.definitions.repository import parts_of
+from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.rivers_internals import runs
 from rivers_dagster.rivers_internals.ticks import TickOrigin
 from tests.in_rivers.support import daemon, key, resolved, wait_for
@@ -70,3 +73,19 @@ def test_a_tick_of_the_daemon_is_told_from_a_preview_on_any_thread():
         thread.join()
     assert starts[0] is not None
     assert starts[1:3] == [None, None]
+
+
+def test_a_reported_event_leaves_the_catalog_and_the_pools_alone():
+    """It is recorded by a repository of stubs, which rivers must not register."""
+    feed = rs.Asset.external(name="feed", io_handler=rs.InMemoryIOHandler())
+    busy = rs.Asset(name="busy", pool="db", group="sales", deps=[rs.AssetDef.dep("feed")])(lambda: None)
+    repo = compat.repository(assets=[feed, busy], pool_limits={"db": 1})
+    repo.resolve(storage := rs.Storage.memory())
+    assert storage._claim_concurrency_slots([("db", 1)], "run", "busy").is_claimed
+    host, _ = parts_of(repo)
+    for name in ("busy", "feed"):
+        report(host, name, compat.AssetMaterialization(name))
+        assert storage.get_latest_materialization(name)
+    assert [each.asset_key for each in storage.get_assets_by_group("sales")] == ["busy"]
+    assert storage.get_pool_info("db").slot_limit == 1
+    assert not repo.assets["busy"].actions

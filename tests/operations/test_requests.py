@@ -124,12 +124,6 @@ def test_a_preview_changes_nothing():
     assert (repo.storage.get_runs(), TriggerStore(repo.storage, "sensor", "watch").load()) == ([], None)
 
 
-def test_the_internal_action_does_nothing_by_hand():
-    repo = repository(assets=[saying([])])
-    assert repo.run_action("rivers_dagster_internal", ["say"]).success
-    assert repo.storage.get_latest_materialization("say") is None
-
-
 def test_a_mixed_request_runs_in_stages_even_in_a_pool_of_one():
     said = []
     assets = [

@@ -17,6 +17,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import Names
+from rivers_dagster.host.steps.external_assets import reports_update
 from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepEvent
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.rivers_internals.assets import retry_waits
@@ -56,6 +57,8 @@ class PortedBody:
                 produced[event.key] = event
             yield event
         checked: Sequence[str] = [*produced, *call.checked]
+        if call.keys and definitions.by_key[call.keys[0]].body is None:
+            checked = [*call.keys, *call.checked]  # an external asset is checked as it stands
         yield from run_checks(checked, definitions.store, call, host, definitions.job_hooks(call, host))
 
     def _produce(self, definitions: PortedDefinitions, call: StepCall, host: Host) -> Iterator[StepEvent]:
@@ -66,7 +69,7 @@ class PortedBody:
         if declared is None:  # Dagster has done the step's own work
             return
         if declared.body is None:
-            yield from map(Output, call.keys)  # running an external asset only records that it was updated
+            yield from map(Output, call.keys) if host.ask(reports_update, call.run_id) else ()
         else:
             hooks = [*definitions.hooks_by_asset.get(first, ()), *definitions.job_hooks(call, host)]
             yield from FunctionExecution(declared, definitions.store, call, host, hooks).events()

@@ -110,6 +110,8 @@ class AssetContext:
     selected: Collection[str] = ()
     """The assets that this call is to produce."""
     added_metadata: dict[str, dict[str, object]] = field(default_factory=dict)
+    partition_metadata: dict[str, dict[str, dict[str, object]]] = field(default_factory=dict)
+    """By asset and then by partition."""
     failed_partitions: list[PartitionFailure] = field(default_factory=list)
     logged_events: list[AssetEvent] = field(default_factory=list)
     hooks: Sequence[Any] = ()
@@ -259,8 +261,17 @@ class AssetContext:
     def add_output_metadata(self, metadata: Mapping[str, object], output_name: str | None = None) -> None:
         self.added_metadata.setdefault(self.node(output_name).key, {}).update(typed_metadata(metadata))
 
-    def add_asset_metadata(self, metadata: Mapping[str, object], asset_key: object = None) -> None:
-        self.add_output_metadata(metadata, key(asset_key) if asset_key else None)
+    def add_asset_metadata(
+        self, metadata: Mapping[str, object], asset_key: object = None, partition_key: str | None = None
+    ) -> None:
+        asset = self.node(key(asset_key) if asset_key else None).key
+        if not partition_key:
+            self.add_output_metadata(metadata, asset)
+        elif partition_key in self.own.keys:
+            by_partition = self.partition_metadata.setdefault(asset, {})
+            by_partition.setdefault(partition_key, {}).update(typed_metadata(metadata))
+        else:
+            raise RiversDagsterError(f"{partition_key} is not a partition that this step was run for.")
 
     def log_event(self, event: LoggedEvent) -> None:
         if isinstance(event, ExpectationResult):

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import rivers as rs
@@ -171,7 +172,9 @@ class FunctionExecution:
         elif not self.body.options.can_subset:  # it was not selected, and has been computed all the same
             tags = {"dagster/data_version": output.data_version} if output.data_version else {}
             for partition in self.call.event_partitions:
-                yield AssetMaterialization(output.key, None, output.metadata, partition, tags)
+                yield AssetMaterialization(
+                    output.key, None, output.of_partition(partition).metadata, partition, tags
+                )
 
     def _output(
         self, context: AssetContext, name: str | None, item: object, resources: ResourceScope
@@ -203,7 +206,11 @@ class FunctionExecution:
         if not version and node.code_version:
             deps = [edge.key for edge in node.deps]
             version = self.host.ask(derived_data_version, self.call.run_id, node.code_version, deps)
-        return Output(node.key, metadata, version, tags=item.tags)
+        output = Output(node.key, metadata, version, tags=item.tags)
+        own = context.partition_metadata.get(node.key, {}).items()
+        return replace(
+            output, by_partition={key: replace(output, metadata=metadata | more) for key, more in own}
+        )
 
 
 def job_policy(host: Host, run_id: str) -> rs.RetryPolicy | None:

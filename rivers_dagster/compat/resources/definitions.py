@@ -60,10 +60,10 @@ class Resource(Config, rs.Resource):
         return PartialResource(cls, config=given)
 
     def setup_for_execution(self, context: ResourceContext) -> None:
-        """Called before each step that uses the resource."""
+        """Called before each step that uses the resource, or once in a run that is in process."""
 
     def teardown_after_execution(self, context: ResourceContext) -> None:
-        """Called after each step that uses the resource."""
+        """Called after each step that uses the resource, or at the end of a run that is in process."""
 
     @contextmanager
     def yield_for_execution(self, context: ResourceContext) -> Iterator[object]:

@@ -1,4 +1,4 @@
-"""Setting resources up and tearing them down, for each step that uses them, as Dagster does."""
+"""Setting resources up and tearing them down, for a step or for a whole run, as Dagster does."""
 
 import asyncio
 import inspect
@@ -31,6 +31,7 @@ from rivers_dagster.host.config import (
     schema_values,
 )
 from rivers_dagster.host.resources import on_context
+from rivers_dagster.host.steps import run_resources
 
 
 class ContextResources(SimpleNamespace):
@@ -92,13 +93,16 @@ class ProjectResources:
     def opening(
         self, run_id: str | None = None, configs: Mapping[str, Any] | None = None
     ) -> Iterator["ResourceScope"]:
+        if shared := run_resources.of_run(run_id):
+            yield ResourceScope(self, shared.stack, run_id, configs or {}, shared.once("ported", dict))
+            return
         with ExitStack() as stack:
             yield ResourceScope(self, stack, run_id, configs or {})
 
 
 @dataclass
 class ResourceScope:
-    """The resources of one step or tick. Each is set up when it is first asked for."""
+    """The resources of one step, tick or in-process run. Each is set up when it is first asked for."""
 
     pool: ProjectResources
     stack: ExitStack

@@ -16,10 +16,12 @@ from rivers_dagster.host.partitions.mappings import edge_mapping, needs_mapping
 from rivers_dagster.host.repository import Automation
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.selection import KIND_TAG, Catalog, kinds_of, reach
+from rivers_dagster.host.steps.external_assets import external_function
 from rivers_dagster.host.steps.function import StepFunction, ThreadedStepFunction
 from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.model import Step, StepBody
 from rivers_dagster.host.steps.preflight import Preflight
+from rivers_dagster.host.steps.progress import RunProgress
 from rivers_dagster.host.steps.threads import thread_limit
 from rivers_dagster.host.workers.client import is_server, start_fork_server
 from rivers_dagster.rivers_internals.assets import hook_function
@@ -99,6 +101,9 @@ class AssetBuilder:
         self._names = automation.names
         bodies = {node.key: step.bodies[0] for step in steps if step.bodies for node in step.nodes}
         automation.host.find_refusal = Preflight(automation.host, bodies).refusal
+        is_in_process = isinstance(executor, rs.Executor.InProcess)
+        outputs = ([node.key for node in step.nodes] for step in steps if step.bodies)
+        automation.host.progress = RunProgress(automation.host, outputs, is_in_process)
         self._nodes = {**automation.catalog.nodes, **{node.key: node for s in steps for node in s.nodes}}
         children = Catalog(self._nodes).children
         optional = [node.key for step in steps for node in step.nodes if not node.required]
@@ -107,6 +112,8 @@ class AssetBuilder:
         self._unreliable = self._skippable.union(
             node.key for step in steps if self._is_multi(step) or _has_checks(step) for node in step.nodes
         )
+        checked = (step for step in steps if _has_checks(step) and not self._is_multi(step))
+        self._below_single_checked = reach(children, (step.nodes[0].key for step in checked))
 
     def assets(self) -> list[rs.Asset]:
         return [self._asset(step) for step in self._steps]
@@ -140,6 +147,8 @@ class AssetBuilder:
             limits=step.limits,
             holds_outputs=not is_multi or _has_checks(step) or bool(step.hooks) or is_retried,
             rivers_retries=step.rivers_retries and not is_multi,
+            max_retries=step.retry.max_retries if isinstance(step.retry, rs.RetryPolicy) else 0,
+            inherits_failures=not self._below_single_checked.isdisjoint(keys),
         )
         inputs = {key: (self._names.name(key), hint) for key, hint in step.inputs.items()}
         function = StepFunction(runnable, self._automation.runtime, step.resources, list(inputs))
@@ -161,7 +170,10 @@ class AssetBuilder:
             observe = self._function(step) if step.bodies else None
             return rs.Asset.external(observe, automation_condition=condition, **shown)
         if not step.bodies:
-            return _single_asset(_external, **self._output(step, first), automation_condition=condition)
+            options = self._output(step, first)
+            options["metadata"] |= _IN_PROCESS
+            function = external_function(self._automation.runtime, first.node.key)
+            return _single_asset(function, **options, automation_condition=condition)
         shared: dict[str, Any] = {"automation_condition": condition, "compute": step.compute}
         if self._is_multi(step):
             return self._multi_asset(step, shared)
@@ -270,8 +282,3 @@ def _unless_step_failed(hook: rs.Hook, runtime: Runtime) -> rs.Hook:
 
     succeeded.__name__ = function.__name__
     return rs.Hook.success(succeeded)
-
-
-def _external() -> rs.Materialization:
-    """Defined outside this project. Running it only records that it was updated."""
-    return rs.Materialization()

@@ -181,11 +181,10 @@ def as_record(host: Host, event: FoundEvent) -> types.EventLogRecord:
     data = (
         types.EventData(materialization=details) if is_update else types.EventData(asset_observation=details)
     )
-    job = host.run(stored.run_id).job_name or ASSET_JOB
+    run = host.run(stored.run_id)  # which may be one that the event's own run was part of
+    job = run.job_name or ASSET_JOB
     described = types.DagsterEvent(event.type, job, step_key(host, event.key), event_specific_data=data)
-    return types.EventLogRecord(
-        event.storage_id, types.EventLogEntry(stored.run_id, event.timestamp, described)
-    )
+    return types.EventLogRecord(event.storage_id, types.EventLogEntry(run.id, event.timestamp, described))
 
 
 def _decoded(text: str) -> object:

@@ -166,7 +166,7 @@ class Instance(Host):
         return set(key_texts(node.partitions, self.storage.get_materialized_partitions(key)))
 
     def report_runless_asset_event(self, asset_event: AssetEvent) -> None:
-        report(self, asset_keys.key(asset_event.asset_key), asset_event, may_wait=False)
+        report(self, asset_keys.key(asset_event.asset_key), asset_event)
 
 
 def _page(records: Sequence[EventLogRecord], limit: int | None, cursor: str | None) -> EventRecordsResult:

@@ -6,7 +6,7 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs import stages
 from rivers_dagster.host.runs.jobs import ASSET_JOB
 from rivers_dagster.host.runs.launcher import LAUNCH_ERROR_TAG
-from rivers_dagster.host.steps import records
+from rivers_dagster.host.steps import part_runs, records
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED
 from rivers_dagster.host.steps.records import StepFailure
 from rivers_dagster.host.storage import key_values
@@ -28,9 +28,9 @@ def run_error(host: Host, record: rs.RunRecord) -> str | None:
 
 
 def parts_of(host: Host, record: rs.RunRecord) -> list[str]:
-    """The ids of the rivers runs that executed the run's steps."""
+    """The ids of the rivers runs that executed the run's steps, or recorded their outputs."""
     if record.action != stages.ACTION_NAME:
-        return [record.run_id]
+        return [record.run_id, *part_runs.recorded_for(host, record.run_id)]
     later = runs_since(host.storage, record.start_time)
     return [run.run_id for run in later if dict(run.tags).get(PARENT_TAG) == record.run_id]
 

@@ -1,7 +1,7 @@
 """What passes between the host and the body of a step. All of it can be sent to another process."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import rivers as rs
@@ -9,8 +9,10 @@ from pydantic import BaseModel
 
 from rivers_dagster.graph import Partitions
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.steps.errors import FinalFailure, StepFailed
 from rivers_dagster.host.steps.limits import StepLimits
 from rivers_dagster.host.steps.records import CheckRecord, StepFailure
+from rivers_dagster.host.steps.run_resources import DagsterRunId
 from rivers_dagster.host.triggers.requests import AssetEvent
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 
@@ -29,6 +31,13 @@ class Output:
     data_version: str | None = None
     is_materialization: bool = True
     tags: Sequence[str] | None = None
+    by_partition: Mapping[str, "Output"] = field(default_factory=dict)
+    """For those of the call's partitions that have a result of their own."""
+
+    def of_partition(self, partition: str | None) -> "Output":
+        if not self.by_partition:
+            return self
+        return self.by_partition.get(partition or "") or replace(self, by_partition={})
 
 
 class PartitionFailure(NamedTuple):
@@ -63,6 +72,8 @@ class StepCall:
     """Whether rivers would call the step again if the body raised."""
     crashes: int = 0
     """How many workers have died on this call."""
+    shared_with: DagsterRunId | None = None
+    """The run whose resources it uses. None if it has its own."""
 
     @property
     def event_partitions(self) -> Sequence[str | None]:
@@ -122,3 +133,10 @@ class Step:
     holds_outputs: bool
     """Its events wait for its end: for its checks, its hooks, or the result of a retry."""
     rivers_retries: bool
+    max_retries: int
+    inherits_failures: bool
+    """It is below a single asset with checks, and may have to fail the run in that one's place."""
+
+    def final_error(self, message: str) -> BaseException:
+        """One that no retry can mend."""
+        return FinalFailure(message) if self.rivers_retries else StepFailed(message)

@@ -5,16 +5,16 @@ the project's libraries only to hand its step on. It runs asynchronous functions
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import rivers as rs
 
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.steps.executors import ExecutorChoice, chosen_executor
 from rivers_dagster.host.workers.client import is_server
 
 T = TypeVar("T")
@@ -50,11 +50,7 @@ async def on_thread(results: Iterator[T], host: Host, run_id: str, default_limit
         thread.shutdown(wait=False)
 
 
-@lru_cache(maxsize=256)
 def _limit(host: Host, run_id: str, default: int) -> int:
     """rivers puts no limit on asynchronous functions, not even for its in-process executor."""
-    record, plan = host.storage.get_run(run_id), host.jobs.get(host.run(run_id).job_name or "")
-    chosen: Mapping[str, Any] = (
-        (record and (record.config or {}).get("execution")) or (plan and plan.execution) or {}
-    )
-    return 1 if chosen.get("executor") == "in_process" else int(chosen.get("max_workers") or default)
+    chosen = chosen_executor(host, run_id) or ExecutorChoice()
+    return 1 if chosen.is_in_process else chosen.max_workers or default

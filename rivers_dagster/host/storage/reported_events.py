@@ -1,10 +1,8 @@
 """Writing an asset's events without running it. rivers stores them only from runs, so it takes an action."""
 
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -14,8 +12,8 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import metadata as typed
 from rivers_dagster.host.partitions.definitions import rivers_key
-from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.model import SKIPPED
+from rivers_dagster.host.storage import stub_repository
 from rivers_dagster.host.storage.run_records import INTERNAL_ACTION, REPORT_TAG
 from rivers_dagster.host.triggers.requests import AssetEvent, AssetMaterialization
 
@@ -25,9 +23,6 @@ OBSERVED = "rivers-dagster/observed"
 REPEATED = "rivers-dagster/repeats-run"
 """In the metadata of a materialization that only repeats an earlier one. It holds that one's run id."""
 
-_IN_PROCESS = {"execution": {"executor": "in_process"}}
-_NOT_FOR_PEOPLE = "Used by rivers-dagster to record events. Running it by hand changes nothing."
-
 
 class _Result(NamedTuple):
     metadata: Mapping[str, Any]
@@ -36,30 +31,18 @@ class _Result(NamedTuple):
     error: str | None = None
 
 
-_results: dict[str, _Result] = {}
-"""What the action is to do, by the id of the run."""
-
-
-def report(host: Host, key: str, event: AssetEvent, may_wait: bool = True) -> None:
-    """The action needs a slot in the asset's pool. A step, which may hold that slot, must not wait for it."""
+def report(host: Host, key: str, event: AssetEvent) -> None:
     if key not in host.catalog.nodes:
         hint = did_you_mean(key, host.catalog.nodes)
         raise RiversDagsterError(f"rivers records events only for defined assets, and {key!r} is none.{hint}")
-    if key in host.catalog.observed:
-        raise RiversDagsterError(
-            f"rivers takes no reported event for {key!r}, which is one of its external assets."
-        )
     partitions = host.catalog.nodes[key].partitions
     partition = rivers_key(partitions, event.partition) if partitions and event.partition else None
     if host.is_preview:
         return
-    record = partial(_run_action, host, [key], partition, _result(host, key, event), event=event)
-    is_rivers = isinstance(host.repository, rs.CodeRepository)
-    pools = map(host.storage.get_pool_info, host.pools_of([key])) if is_rivers and not may_wait else ()
-    if any(0 <= pool.slot_limit <= pool.claimed_count for pool in pools):
-        threading.Thread(target=record, name="rivers-dagster-report").start()
-    else:
-        record()
+    if isinstance(host.repository, rs.CodeRepository):
+        _run_action(host, [key], partition, _result(host, key, event))
+    else:  # Dagster is running the repository
+        host.repository.report(host.names.name(key), partition, event)
 
 
 def annotate(host: Host, key: str, metadata: Mapping[str, object]) -> None:
@@ -80,8 +63,7 @@ def is_placeholder(event: rs.StoredEvent) -> bool:
 
 def fail_run(host: Host, run: rs.RunRecord, keys: Sequence[str], reason: str) -> None:
     """End a run that nothing executes any more, with a failed step for each of `keys`."""
-    catalog = host.catalog
-    if keys := [key for key in keys if key in catalog.nodes and key not in catalog.observed]:
+    if keys := [key for key in keys if key in host.catalog.nodes]:
         for partition in dict.fromkeys([run.partition_key, None]):
             with suppress(Exception):  # the step's failure, or rivers' refusal of a key that is gone
                 _run_action(host, keys, partition, _Result({}, error=reason), run.run_id)
@@ -98,20 +80,20 @@ def _run_action(
     partition: rs.PartitionKey | None,
     result: _Result,
     run_id: str | None = None,
-    event: AssetEvent | None = None,
 ) -> None:
-    run_id, token = run_id or str(uuid4()), uuid4().hex
-    _results[run_id] = result
-    if event:
-        host.reports[token] = event
-    try:
-        names, tags = host.names.names(keys), [(REPORT_TAG, token)]
-        host.repository.run_action(
-            INTERNAL_ACTION, names, partition, tags, config=_IN_PROCESS, run_id_override=run_id
-        )
-    finally:
-        del _results[run_id]
-        host.reports.pop(token, None)
+    def record(context: rs.ActionContext) -> rs.ActionResult:  # type: ignore[type-arg]
+        host.ownership.claim(host.storage, context.run_id, time.time())
+        if result.error:
+            raise RiversDagsterError(result.error)
+        if result.data_version:
+            return rs.ActionResult.materialized(dict(result.metadata), result.data_version)
+        return rs.ActionResult.unchanged(dict(result.metadata))
+
+    action = rs.AssetAction(
+        INTERNAL_ACTION, rs.Outcome.MayMaterialize, partitioning=rs.ActionPartitioning.Optional
+    )
+    stubs, tags = stub_repository.with_action(host, keys, action(record)), [(REPORT_TAG, "")]
+    stubs.run_action(INTERNAL_ACTION, host.names.names(keys), partition, tags, run_id_override=run_id)
 
 
 def _result(host: Host, key: str, event: AssetEvent) -> _Result:
@@ -121,25 +103,3 @@ def _result(host: Host, key: str, event: AssetEvent) -> _Result:
         if not host.catalog.nodes[key].external or event.data_version in (None, host.data_version(key)):
             return _Result(metadata)
     return _Result(metadata, event.data_version or uuid4().hex)
-
-
-def _take_result(host: Host, run_id: str) -> _Result:
-    host.ownership.claim(host.storage, run_id, time.time())
-    return _results.get(run_id, _Result({"note": _NOT_FOR_PEOPLE}))
-
-
-def _action(context: rs.ActionContext, rivers_dagster: Runtime) -> rs.ActionResult:  # type: ignore[type-arg]
-    metadata, data_version, error = rivers_dagster.host.ask(_take_result, context.run_id)
-    if error:
-        raise RiversDagsterError(error)
-    if data_version:
-        return rs.ActionResult.materialized(dict(metadata), data_version)
-    return rs.ActionResult.unchanged(dict(metadata))
-
-
-REPORT = rs.AssetAction(
-    name=INTERNAL_ACTION,
-    outcome=rs.Outcome.MayMaterialize,
-    partitioning=rs.ActionPartitioning.Optional,
-    description=_NOT_FOR_PEOPLE,
-)(_action)

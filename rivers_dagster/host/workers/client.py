@@ -19,9 +19,11 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.launch_dialog import launched_resources
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.steps import run_resources
 from rivers_dagster.host.steps.failed_checks import ENDPOINT, add_failed_step
 from rivers_dagster.host.steps.model import StepBody, StepCall, StepEvent
 from rivers_dagster.host.steps.records import StepFailure
+from rivers_dagster.host.storage.run_records import UNFINISHED
 from rivers_dagster.host.workers import worker as remote
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.host.workers.messages import Finished, Logged, Printed
@@ -44,6 +46,9 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
     host = runtime.host
     launched = host.ask(_launched_resources, call.run_id)
     if launched is None or (package := body.definitions.package) is None:
+        if call.shared_with and isinstance(host, Host):  # rivers' own parallel workers outlive the run
+            close_ended_runs(host)
+            run_resources.open_for(call.shared_with)
         yield from remote.execute_here(body, call, host)
         return
     for crashes in count():
@@ -58,6 +63,24 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
                 raise
             _log.warning("%s The step is retried.", error)
             time.sleep(waits[crashes])
+
+
+def close_resources(body: StepBody, run_id: str, host: Host) -> None:
+    """Tear down those that the run's steps have shared, in the process that holds them."""
+    shared_by = host.run(run_id).id
+    run_resources.close(shared_by)
+    if body.definitions.package and (worker := host.ask(_acquire_idle, run_id)):
+        try:
+            list(_converse(worker, pickle.dumps((remote.close_resources, (shared_by,)))))
+        finally:
+            host.ask(_release, run_id, worker, True)
+
+
+def close_ended_runs(host: Host) -> None:
+    """Those of this process's runs that never reached their last step."""
+    for run_id in run_resources.open_runs():
+        if (record := host.storage.get_run(run_id)) and record.status not in UNFINISHED:
+            run_resources.close(run_id)
 
 
 def _retry_waits(host: Host, body: StepBody, call: StepCall) -> Sequence[float]:
@@ -133,6 +156,10 @@ def _launched_resources(host: Host, run_id: str) -> Mapping[str, Mapping[str, ob
 
 def _acquire(host: Host, run_id: str, package: str) -> Worker:
     return POOL.acquire(host, host.run(run_id).id, package)
+
+
+def _acquire_idle(host: Host, run_id: str) -> Worker | None:
+    return POOL.acquire_idle(host.run(run_id).id)
 
 
 def _release(host: Host, run_id: str, worker: Worker, is_idle: bool) -> str | None:

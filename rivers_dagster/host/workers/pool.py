@@ -20,13 +20,13 @@ from weakref import ref
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.storage.run_records import UNFINISHED
 from rivers_dagster.host.workers import fork_server
 from rivers_dagster.host.workers.definitions import is_library
 
 _GRACE_SECONDS = 5
 _POLL_SECONDS = 0.5
 _ENGINES = frozenset({"dagster", "rivers", "rivers_dagster"})
-_UNFINISHED = ("Queued", "NotStarted", "Started")
 
 
 class Worker(NamedTuple):
@@ -129,6 +129,13 @@ class WorkerPool:
         self.require_not_terminated(run_id)
         return worker
 
+    def acquire_idle(self, run_id: str) -> Worker | None:
+        with self._lock:
+            if not ((run := self._runs.get(run_id)) and run.idle):
+                return None
+            run.busy.add(worker := run.idle.pop())
+        return worker
+
     def _fork(self, run: _Run, package: str) -> Worker:
         # The workers of the run before may hold locks, as on a database file.
         self._sweep()
@@ -190,7 +197,7 @@ class WorkerPool:
             with suppress(Exception):  # the storage may be out of reach for a while
                 host = run.host()
                 record = host.storage.get_run(run_id) if host and host.bound else None
-                if host and record and record.status in _UNFINISHED:
+                if host and record and record.status in UNFINISHED:
                     if run.busy and host.storage.is_cancelled(run_id):
                         self.terminate(run_id, "The run was cancelled.")
                 else:

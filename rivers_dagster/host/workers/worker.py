@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from multiprocessing import current_process
 from multiprocessing.connection import Connection
 from typing import TextIO, cast
@@ -17,6 +18,7 @@ from pydantic import BaseModel
 
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
+from rivers_dagster.host.steps import run_resources
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.host.steps.model import StepBody, StepCall, StepEvent
 from rivers_dagster.host.workers.messages import Finished, Logged, Printed
@@ -99,15 +101,30 @@ def run_step(
         call: StepCall = pickle.loads(sent)
         with ExitStack() as stack:
             launched = cast(Mapping[str, Mapping[str, object]], call.resources if is_loaded else {})
+            owner = run_resources.open_for(call.shared_with) if call.shared_with else None
+
+            def set_up(key: str) -> object:
+                return (owner.stack if owner else stack).enter_context(
+                    _set_up(body.resource(key), launched[key])
+                )
+
             resources = {
-                key: stack.enter_context(_set_up(body.resource(key), values))
-                for key, values in launched.items()
+                key: owner.once(f"held/{key}", partial(set_up, key)) if owner else set_up(key)
+                for key in launched
             }
             for event in execute_here(body, replace(call, resources=resources), runtime.host):
                 _CHANNEL.send(event)
     except BaseException as error:
         finished = Finished.failed(error)
     _CHANNEL.close(finished)
+
+
+def close_resources(connection: "Connection[object, object]", run_id: str) -> None:
+    _CHANNEL.open(connection)
+    try:
+        run_resources.close(run_id)
+    finally:
+        _CHANNEL.close(Finished())
 
 
 @contextmanager

@@ -154,11 +154,13 @@ class OnRivers(Engine):
             run for run in runs if run.action != INTERNAL_ACTION and _PART_OF_A_RUN not in dict(run.tags)
         ]
         outcome.runs, outcome.failed_runs = len(whole), sum(run.status != "Success" for run in whole)
+        made, failed = defaultdict(set), defaultdict(set)
         for run in runs:
-            self._read_steps(run, outcome)
+            whole_id = dict(run.tags).get(_PART_OF_A_RUN, run.run_id)
+            self._read_steps(run, outcome, made[whole_id], failed[whole_id])
+        outcome.failed += (name for run_id in failed for name in failed[run_id] - made[run_id])
 
-    def _read_steps(self, run, outcome):
-        made, failed = set(), set()
+    def _read_steps(self, run, outcome, made, failed):
         for event in self.storage.get_events_for_run(run.run_id):
             metadata = {name: _value(text) for name, text in event.metadata}
             name = (event.asset_key or "").replace("__", "/")
@@ -174,7 +176,6 @@ class OnRivers(Engine):
                 if "rivers-dagster/observed" not in metadata:
                     for partition in self._partition_keys(event):
                         outcome.add_materialization(name, partition, metadata)
-        outcome.failed += failed - made
 
     def _is_asset(self, run, event):
         """A job of ops or of checks alone, and a failed `asset:check`, are steps but no Dagster assets."""

@@ -13,7 +13,7 @@ from rivers_dagster.findings import Rule, Severity
 RULE = Rewrite(
     "Resources and environment variables",
     "`rs.Resource` fills fields from the environment by name and is set up once, so resources extend "
-    "`compat.Resource`, which takes only what it is given and is set up for each step that uses it.",
+    "`compat.Resource`, which takes only what it is given and is set up as Dagster set it up.",
     """
     class Warehouse(dg.ConfigurableResource):
         user: str = "etl"

@@ -71,8 +71,8 @@ def _read(host: Host, found: FoundEvent) -> dg.EventLogRecord:
     known = {name: str(tag) for name, tag in tags.items() if tag is not None}
     key, partition = dg.AssetKey.from_user_string(found.key), found.partition and str(found.partition)
     event = kind(key, metadata=metadata, partition=partition, tags=known)
-    job, step = host.run(stored.run_id).job_name or ASSET_JOB, step_key(host, found.key)
-    return as_record(event, stored.run_id, found.storage_id, found.timestamp, job, step)
+    run, step = host.run(stored.run_id), step_key(host, found.key)
+    return as_record(event, run.id, found.storage_id, found.timestamp, run.job_name or ASSET_JOB, step)
 
 
 def _code_version(host: Host, stored: rs.StoredEvent) -> str | None:
@@ -102,7 +102,8 @@ def history(host: Host, run_id: str, query: AssetQuery) -> Iterator[dg.EventLogR
     covered = {(record.event_type, record.partition_key) for record in fresh}
     if query.key in host.catalog.nodes:
         for found in AssetHistory(host, query.key).newest_first(query):
-            if found.stored.run_id != run_id or (Type(found.type.value), found.partition) not in covered:
+            is_covered = (Type(found.type.value), found.partition) in covered
+            if not (is_covered and host.run(found.stored.run_id).id == host.run(run_id).id):
                 yield found
 
 
@@ -140,7 +141,7 @@ def events_of_run(host: Host, run_id: str) -> list[dg.EventLogRecord]:
 
 
 def record_outside_run(host: Host, event: AssetEvent) -> None:
-    report(host, event.asset_key.to_user_string(), as_request(event), may_wait=False)
+    report(host, event.asset_key.to_user_string(), as_request(event))
 
 
 def record_if_defined(host: Host, event: AssetEvent) -> None:

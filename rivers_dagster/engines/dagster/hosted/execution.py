@@ -8,14 +8,14 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.job_base import InMemoryJob
-from dagster._core.execution.api import create_execution_plan, execute_plan_iterator
+from dagster._core.execution.api import create_execution_plan
 from dagster._core.execution.plan.state import KnownExecutionState
-from dagster._core.execution.retries import RetryMode
 from dagster._core.log_manager import LOG_RECORD_EVENT_ATTR, LOG_RECORD_METADATA_ATTR
 from dagster_shared.error import SerializableErrorInfo
 
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import QUIET, JobSettings
+from rivers_dagster.engines.dagster.hosted.run_resources import execute_plan
 from rivers_dagster.engines.dagster.hosted.upstream import show_real_outputs
 from rivers_dagster.engines.dagster.hosted.values import encodable
 from rivers_dagster.engines.importing import is_user_file
@@ -114,7 +114,7 @@ def execute(
     try:
         plan = create_execution_plan(runnable, run_config, known_state=known)
         show_real_outputs(plan, maker)
-        for event in execute_plan_iterator(plan, runnable, run, instance, RetryMode.ENABLED, run_config):
+        for event in execute_plan(plan, runnable, run, instance, run_config):
             if event.is_step_failure:
                 error = event.step_failure_data.error
                 assert error

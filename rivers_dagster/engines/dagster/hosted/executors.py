@@ -14,10 +14,11 @@ _EITHER = "multi_or_in_process_executor"
 @dataclass(frozen=True)
 class ExecutorSettings:
     workers: int | None = None
-    """1 for the in-process executor, and None if the machine decides."""
+    """None if the machine decides."""
     tag_limits: tuple[TagLimit, ...] = ()
     foreign: str | None = None
     """The executor's name, if it is not one of Dagster's local ones."""
+    is_in_process: bool = False
 
 
 def execution(executor: object, run_config: Mapping[str, Any]) -> ExecutorSettings:
@@ -29,7 +30,7 @@ def execution(executor: object, run_config: Mapping[str, Any]) -> ExecutorSettin
     resolved: Any = executor.apply_config_mapping({"config": given})
     options = resolved.value["config"] if resolved.success else {}
     if name == "in_process" or "in_process" in options:
-        return ExecutorSettings(1)
+        return ExecutorSettings(1, is_in_process=True)
     options = (options.get("multiprocess") or {}) if name == _EITHER else options
     limit = options.get("max_concurrent")
     workers = limit if isinstance(limit, int) and limit > 0 else None

@@ -4,10 +4,11 @@ A hosted job holds one step, so Dagster takes every parent for an asset of some 
 step or type for it. If the parent is in this run, a manager that files values by those must still find them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
+from dagster._config import process_config
 from dagster._core.definitions.dependency import NodeHandle
 from dagster._core.execution.plan.inputs import FromLoadableAsset, StepInputSource
 from dagster._record import copy
@@ -60,4 +61,23 @@ class _Step:
             output._definition_metadata = definition.metadata_by_key.get(output.asset_key) or origin.metadata
             output._job_name, output._run_id, output._log = step.job_name, step.run_id, step.log
             output._partition_key = step.partition_key if step.has_partition_key else None
+            manager = step.job_def.resource_defs.get(
+                definition.get_io_manager_key_for_asset_key(output.asset_key)
+            )
+            output._config = _output_config(
+                manager, step.dagster_run.run_config, str(handle).split("."), origin.name
+            )
         return step.for_input_manager(*arguments, artificial_output_context=output, **named)
+
+
+def _output_config(
+    manager: object, run_config: Mapping[str, Any], op_path: Sequence[str], name: str
+) -> object:
+    """What the run config gives the IO manager for that output, with the defaults of its schema."""
+    if not (isinstance(manager, dg.IOManagerDefinition) and manager.output_config_schema):
+        return None
+    for op in op_path:
+        run_config = (run_config.get("ops") or {}).get(op) or {}
+    given = {key: value for key, value in (run_config.get("outputs") or {}).items() if key == name}
+    resolved = process_config({name: manager.output_config_schema.as_field()}, given)
+    return (resolved.value or {}).get(name)
