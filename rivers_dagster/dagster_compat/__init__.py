@@ -2,7 +2,6 @@
 unless the project keeps one of rivers' own IO handlers."""
 
 from rivers_dagster.conditions import RiversCondition
-from rivers_dagster.dagster_compat.annotations import loose_types
 from rivers_dagster.dagster_compat.arguments import cron, kinds, outs, seconds, tags, time_windows
 from rivers_dagster.dagster_compat.automation import automated, condition
 from rivers_dagster.dagster_compat.contexts import (
@@ -14,9 +13,10 @@ from rivers_dagster.dagster_compat.contexts import (
     register_data_version,
     time_window,
 )
-from rivers_dagster.dagster_compat.functions import keep_defaults, outputs
-from rivers_dagster.dagster_compat.io import IOManager, io_manager
-from rivers_dagster.dagster_compat.settings import Resource, config, config_schema, resources
+from rivers_dagster.dagster_compat.decorators import keep_defaults, outputs
+from rivers_dagster.dagster_compat.io_managers import IOManager, io_manager
+from rivers_dagster.dagster_compat.pydantic_models import Resource, config, config_schema, resources
+from rivers_dagster.dagster_compat.type_hints import loose_types
 
 __all__ = [
     "IOManager",

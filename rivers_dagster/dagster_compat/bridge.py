@@ -9,9 +9,9 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.dagster_compat.automation import automated
-from rivers_dagster.dagster_compat.settings import Resource, overridable
-from rivers_dagster.dagster_compat.settings import resources as dagster_resources
-from rivers_dagster.dagster_compat.stand_ins import DAGSTERS_ASSETS, StandIns, partitions
+from rivers_dagster.dagster_compat.pydantic_models import Resource, overridable
+from rivers_dagster.dagster_compat.pydantic_models import resources as dagster_resources
+from rivers_dagster.dagster_compat.stub_assets import DAGSTERS_ASSETS, StandIns, partitions
 from rivers_dagster.engines.dagster.private_api import is_worker
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.rivers.resources import opened

@@ -14,11 +14,11 @@ from rivers_codemods.index import Index
 from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_dagster.bridging import BridgedCode
 from rivers_codemods.to_dagster.class_form.porting import port_with_classes
-from rivers_codemods.to_dagster.facts import gather_facts
+from rivers_codemods.to_dagster.exclusions import skipped
 from rivers_codemods.to_dagster.inventory import inventory
 from rivers_codemods.to_dagster.porter import OPTION_DROPPED, Porter, short_name
+from rivers_codemods.to_dagster.repository_facts import gather_facts
 from rivers_codemods.to_dagster.rules import REWRITES
-from rivers_codemods.to_dagster.scope import skipped
 from rivers_dagster.findings import Finding, Severity
 
 _RECORDER = "import rivers_dagster  # noqa: F401 (lets the bridge read the rivers definitions below)\n"

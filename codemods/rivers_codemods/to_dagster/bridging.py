@@ -8,11 +8,11 @@ import ast
 from collections.abc import Container, Iterable, Iterator
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_dagster.facts import is_visible, settings
-from rivers_codemods.to_dagster.parts import Parts
+from rivers_codemods.to_dagster.exclusions import passed_over, skipped
 from rivers_codemods.to_dagster.porter import REPOSITORIES, Porter
+from rivers_codemods.to_dagster.repository_facts import is_visible, settings
 from rivers_codemods.to_dagster.rules.bridged import declare
-from rivers_codemods.to_dagster.scope import passed_over, skipped
+from rivers_codemods.to_dagster.units import Parts
 from rivers_dagster.findings import Severity
 
 _SERVES_BOTH = ("rivers", "rivers.Resource")

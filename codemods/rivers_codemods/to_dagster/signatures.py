@@ -7,10 +7,10 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.integrations import EQUIVALENTS
-from rivers_codemods.to_dagster.annotations import is_plain, port_result
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg, short_name
+from rivers_codemods.to_dagster.type_hints import is_plain, port_result
+from rivers_codemods.to_dagster.valid_names import is_name
 
 _CONTEXT_NAMES = ("context", "_context", "_", "context_")
 _DAGSTERS_RESOURCES = {

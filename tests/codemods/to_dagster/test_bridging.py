@@ -10,7 +10,8 @@ import pytest
 import rivers as rs
 
 from rivers_codemods.migration import Options
-from rivers_codemods.to_dagster import names, port
+from rivers_codemods.to_dagster import port
+from rivers_codemods.to_dagster import valid_names as names
 from rivers_dagster.engines.dagster.config_schemas import RESERVED_NAMES
 from rivers_dagster.errors import RiversDagsterError
 from tests.codemods.to_dagster.porting import HEAD, ported, reported

@@ -12,9 +12,9 @@ from rivers_codemods.edits import apply
 from rivers_codemods.index import Index, Module
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Migration, Options
-from rivers_codemods.to_dagster.class_form.obstacles import obstacles
-from rivers_codemods.to_dagster.class_form.reading import Class, asset_name, families, member_name
-from rivers_codemods.to_dagster.class_form.writing import Writer
+from rivers_codemods.to_dagster.class_form.asset_classes import Class, asset_name, families, member_name
+from rivers_codemods.to_dagster.class_form.decorator_form import Writer
+from rivers_codemods.to_dagster.class_form.unsupported import obstacles
 from rivers_codemods.to_dagster.porter import Porter, short_name
 from rivers_codemods.to_dagster.rules.bridged import BRIDGED, IN_CLASS_FORM
 from rivers_dagster.findings import Definition, Finding, Severity

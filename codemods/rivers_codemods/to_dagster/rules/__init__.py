@@ -10,13 +10,9 @@ from rivers_codemods.to_dagster.rules import (
     external_assets,
     hooks,
     jobs,
-    leftovers,
     multi_assets,
     partitions,
     policies,
-    ported_graphs,
-    ported_libraries,
-    ported_names,
     repository,
     resources,
     results,
@@ -24,6 +20,10 @@ from rivers_codemods.to_dagster.rules import (
     sensors,
     tasks,
 )
+from rivers_codemods.to_dagster.rules import compat_graphs as ported_graphs
+from rivers_codemods.to_dagster.rules import compat_integrations as ported_libraries
+from rivers_codemods.to_dagster.rules import compat_names as ported_names
+from rivers_codemods.to_dagster.rules import unported as leftovers
 
 _IN_ORDER = (
     bridged,

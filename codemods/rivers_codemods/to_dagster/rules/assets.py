@@ -2,14 +2,14 @@
 
 import ast
 
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster.asset_inputs import port_inputs
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text
-from rivers_codemods.to_dagster.edges import port_inputs
-from rivers_codemods.to_dagster.names import RESERVED, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.compat_steps import port_step, remove_marker
 from rivers_codemods.to_dagster.rules.conditions import attach
-from rivers_codemods.to_dagster.rules.ported_steps import port_step, remove_marker
 from rivers_codemods.to_dagster.signatures import port_parameters
+from rivers_codemods.to_dagster.valid_names import RESERVED, is_name
 
 
 def run(porter: Porter) -> None:

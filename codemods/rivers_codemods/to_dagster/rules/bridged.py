@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_dagster.class_form.reading import asset_classes, asset_name
+from rivers_codemods.to_dagster.class_form.asset_classes import asset_classes, asset_name
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 from rivers_dagster.findings import Rule, Severity, Status
 

@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 
 from rivers_codemods.edits import literal
+from rivers_codemods.to_dagster.asset_options import as_key
 from rivers_codemods.to_dagster.calls import Call, written_text
-from rivers_codemods.to_dagster.options import as_key
 from rivers_codemods.to_dagster.porter import NOT_PORTED, RUNS_DIFFERENTLY, Porter, Rewrite, dg
 
 _MAPPINGS = {

@@ -5,7 +5,7 @@ import ast
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach

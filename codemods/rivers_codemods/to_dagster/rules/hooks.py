@@ -2,7 +2,7 @@
 
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
-from rivers_codemods.to_dagster.rules.ported_steps import remove_marker
+from rivers_codemods.to_dagster.rules.compat_steps import remove_marker
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 

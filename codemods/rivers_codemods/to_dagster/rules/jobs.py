@@ -2,10 +2,10 @@
 
 import ast
 
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
 from rivers_codemods.to_dagster.calls import Call, text_of
-from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.valid_names import is_name
 
 _PARAMETERS = ("name", "assets", "executor", "allow_incomplete_deps", "retry", "action")
 

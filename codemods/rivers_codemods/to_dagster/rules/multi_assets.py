@@ -5,14 +5,14 @@ import re
 from contextlib import ExitStack
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster.asset_inputs import joined, port_inputs
 from rivers_codemods.to_dagster.calls import Call, rebracket, written_text
-from rivers_codemods.to_dagster.edges import joined, port_inputs
-from rivers_codemods.to_dagster.names import is_key, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.compat_steps import port_outputs, port_step
 from rivers_codemods.to_dagster.rules.conditions import attach
-from rivers_codemods.to_dagster.rules.ported_steps import port_outputs, port_step
 from rivers_codemods.to_dagster.signatures import decorate, port_parameters
+from rivers_codemods.to_dagster.valid_names import is_key, is_name
 
 _OUTPUT = ("name", "tags", "kinds", "group", "code_version", "io_handler", "metadata", "partitions_def")
 # rivers takes these for all outputs at once, and Dagster only for each.

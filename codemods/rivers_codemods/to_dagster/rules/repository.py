@@ -4,9 +4,8 @@ import ast
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.renaming import rename_root
+from rivers_codemods.to_dagster.asset_inputs import joined
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.edges import joined
-from rivers_codemods.to_dagster.facts import PARAMETERS
 from rivers_codemods.to_dagster.porter import (
     NOT_PORTED,
     RUNS_DIFFERENTLY,
@@ -15,6 +14,7 @@ from rivers_codemods.to_dagster.porter import (
     Rewrite,
     dg,
 )
+from rivers_codemods.to_dagster.repository_facts import PARAMETERS
 from rivers_dagster.lowering import Mode
 
 _INSTANCE_SETTINGS = {

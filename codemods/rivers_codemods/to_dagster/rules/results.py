@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.edits import Imported, Piece, literal
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
 from rivers_codemods.to_dagster.calls import Call, text_of
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
 

@@ -4,11 +4,11 @@ import ast
 from itertools import product
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.compat_steps import remove_marker
 from rivers_codemods.to_dagster.rules.jobs import port_target
-from rivers_codemods.to_dagster.rules.ported_steps import remove_marker
 from rivers_codemods.to_dagster.signatures import port_parameters
 from rivers_dagster.cron import CronError, rewrite
 from rivers_dagster.engine import Engine

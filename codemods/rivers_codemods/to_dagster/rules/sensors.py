@@ -13,7 +13,7 @@ from rivers_codemods.to_dagster.porter import (
     Rewrite,
     dg,
 )
-from rivers_codemods.to_dagster.rules.ported_steps import port_sensor_markers
+from rivers_codemods.to_dagster.rules.compat_steps import port_sensor_markers
 from rivers_codemods.to_dagster.rules.schedules import open_trigger
 from rivers_codemods.to_dagster.signatures import port_parameters
 from rivers_dagster.rivers_internals.durations import parse_duration

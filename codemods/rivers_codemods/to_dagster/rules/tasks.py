@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_dagster import options
+from rivers_codemods.to_dagster import asset_options as options
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.names import is_name
 from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.assets import port_asset, port_name
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import is_context, is_resource, port_parameters
+from rivers_codemods.to_dagster.valid_names import is_name
 
 _TASK = ("wraps", "name", "tags", "partitions_def", "partition_mapping", "io_handler", "retry")
 _NOT_FOR_OPS = ("partitions_def", "partition_mapping", "io_handler")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from rivers_codemods.index import Binding, Index, Kind, Module
 from rivers_codemods.renaming import rename_export
-from rivers_codemods.to_dagster.class_form.reading import Class
+from rivers_codemods.to_dagster.class_form.asset_classes import Class
 
 
 def free_name(name: str, suffix: str, each: Class, made_up: set[str]) -> str:

@@ -10,10 +10,7 @@ from io import StringIO
 
 from rivers_codemods.edits import Edits, Imported, Piece, literal
 from rivers_codemods.index import Binding, Function, Module
-from rivers_codemods.to_dagster.class_form.moving import first_parameter, lines_of, moved
-from rivers_codemods.to_dagster.class_form.naming import free_name, import_path, imports_of, rename
-from rivers_codemods.to_dagster.class_form.obstacles import attributes_read
-from rivers_codemods.to_dagster.class_form.reading import (
+from rivers_codemods.to_dagster.class_form.asset_classes import (
     SETTINGS,
     VERBS,
     Class,
@@ -23,6 +20,9 @@ from rivers_codemods.to_dagster.class_form.reading import (
     snake,
     value_of,
 )
+from rivers_codemods.to_dagster.class_form.member_source import first_parameter, lines_of, moved
+from rivers_codemods.to_dagster.class_form.renaming import free_name, import_path, imports_of, rename
+from rivers_codemods.to_dagster.class_form.unsupported import attributes_read
 from rivers_codemods.to_dagster.porter import Porter
 
 _RS = Imported("rivers", alias="rs")

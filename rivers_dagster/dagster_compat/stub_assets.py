@@ -7,7 +7,7 @@ import dagster as dg
 import rivers as rs
 from pydantic import PrivateAttr
 
-from rivers_dagster.dagster_compat.io import HandlerIOManager, texts
+from rivers_dagster.dagster_compat.io_managers import HandlerIOManager, texts
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.engines.dagster.private_api import given_object, io_manager_of, keys_listed
 from rivers_dagster.host.partitions.definitions import rivers_partitions

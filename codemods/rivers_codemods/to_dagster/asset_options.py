@@ -6,8 +6,8 @@ import re
 from rivers_codemods.edits import literal
 from rivers_codemods.index import Function
 from rivers_codemods.to_dagster.calls import Call, rebracket, text_of, written_text, written_texts
-from rivers_codemods.to_dagster.names import is_key, is_name
 from rivers_codemods.to_dagster.porter import NOT_PORTED, OPTION_DROPPED, Porter, dg
+from rivers_codemods.to_dagster.valid_names import is_key, is_name
 
 _TAG_KEY = re.compile(r"([\w.-]{1,63}/)?[\w.-]{1,63}", re.ASCII)
 

@@ -3,8 +3,8 @@
 import ast
 
 from rivers_codemods.edits import Imported
+from rivers_codemods.to_dagster.asset_options import as_key, is_asset
 from rivers_codemods.to_dagster.calls import Call, written_text
-from rivers_codemods.to_dagster.options import as_key, is_asset
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 
 _SAME = """

@@ -8,7 +8,7 @@ import dagster as dg
 from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings
 
-from rivers_dagster.dagster_compat.io import io_manager
+from rivers_dagster.dagster_compat.io_managers import io_manager
 from rivers_dagster.engines.importing import describe
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.launch.dagster_fields import dagster_type

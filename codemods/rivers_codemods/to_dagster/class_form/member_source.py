@@ -7,7 +7,7 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function, Module
 from rivers_codemods.index.module import Span
 from rivers_codemods.to_dagster.calls import written_text
-from rivers_codemods.to_dagster.class_form.reading import Class
+from rivers_codemods.to_dagster.class_form.asset_classes import Class
 
 
 def moved(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rivers_codemods import comments
 from rivers_codemods.index import Function
 from rivers_codemods.index.sinks import Sinks
-from rivers_codemods.to_dagster.class_form.reading import (
+from rivers_codemods.to_dagster.class_form.asset_classes import (
     FORMS,
     SETTINGS,
     VERBS,
@@ -17,7 +17,7 @@ from rivers_codemods.to_dagster.class_form.reading import (
     own_class,
     value_of,
 )
-from rivers_codemods.to_dagster.scope import skipped
+from rivers_codemods.to_dagster.exclusions import skipped
 
 _BINDERS = (["classmethod"], ["staticmethod"])
 
