@@ -1,5 +1,7 @@
-"""What code that was ported to Dagster imports, only where Dagster has no equal. It never imports rivers,
-unless the project keeps one of rivers' own IO handlers."""
+"""Helpers for code that was ported to Dagster, where Dagster has no equivalent.
+
+They import rivers only if the project keeps one of rivers' own IO handlers.
+"""
 
 from rivers_dagster.conditions import RiversCondition
 from rivers_dagster.dagster_compat.arguments import cron, kinds, outs, seconds, tags, time_windows

@@ -1,4 +1,4 @@
-"""Arguments in rivers' forms whose values are known only when the code runs."""
+"""Converting rivers' forms of arguments to Dagster's at run time, where `migrate` cannot see the values."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -33,7 +33,7 @@ def time_windows(
     interval_seconds: float | None = None,
     end: datetime | None = None,
 ) -> dg.TimeWindowPartitionsDefinition:
-    """A definition that lists the keys that rivers' lists."""
+    """A Dagster partitions definition with the same keys as the rivers one."""
     interval = timedelta(seconds=interval_seconds) if interval_seconds else None
     definition = write_windows(TimeWindows(start, fmt, cron_schedule, interval, end, end_offset=1))
     if definition is None:

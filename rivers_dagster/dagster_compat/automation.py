@@ -1,4 +1,4 @@
-"""Conditions that keep rivers' meaning on Dagster, and the sensors without which Dagster ignores them."""
+"""Conditions that keep rivers' meaning on Dagster, and the sensors that evaluate them."""
 
 from functools import lru_cache
 from typing import Any
@@ -14,11 +14,11 @@ from rivers_dagster.findings import Severity
 def condition(source: object, mode: str = "exact") -> dg.AutomationCondition[Any] | None:
     if not isinstance(source, RiversCondition):
         return None if source is None else _translated(source, mode)
-    return _remembered(source.tree, mode)
+    return _cached(source.tree, mode)
 
 
 @lru_cache
-def _remembered(tree: Condition, mode: str) -> dg.AutomationCondition[Any]:
+def _cached(tree: Condition, mode: str) -> dg.AutomationCondition[Any]:
     return _translated(RiversCondition(tree), mode)
 
 
@@ -32,7 +32,7 @@ def _translated(source: object, mode: str) -> dg.AutomationCondition[Any]:
 
 
 def automated(definitions: dg.Definitions) -> dg.Definitions:
-    """The definitions, with running sensors for all their conditions. rivers evaluates each one unasked."""
+    """Add running sensors for all conditions of the definitions, as rivers evaluates every condition."""
     graph = definitions.resolve_asset_graph()
     keys = [
         key.to_user_string() for key in graph.toposorted_asset_keys if graph.get(key).automation_condition

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rivers_dagster.dagster_compat.automation import automated
 from rivers_dagster.dagster_compat.pydantic_models import Resource, overridable
 from rivers_dagster.dagster_compat.pydantic_models import resources as dagster_resources
-from rivers_dagster.dagster_compat.stub_assets import DAGSTERS_ASSETS, StandIns, partitions
+from rivers_dagster.dagster_compat.stub_assets import DAGSTER_ASSET_TYPES, StubAssets, partitions
 from rivers_dagster.engines.dagster.private_api import is_worker
 from rivers_dagster.engines.rivers.repository import describe
 from rivers_dagster.engines.rivers.resources import opened
@@ -22,7 +22,7 @@ from rivers_dagster.lowering import Mode
 
 __all__ = ["Job", "definitions", "partitions", "storage"]
 
-_DAGSTERS_RESOURCES = (
+_DAGSTER_RESOURCE_TYPES = (
     Resource,
     dg.IOManager,
     dg.ResourceDefinition,
@@ -56,7 +56,7 @@ def definitions(
     **named_settings: Any,
 ) -> dg.Definitions:
     """Takes the arguments of `rivers.CodeRepository`. Each definition or resource may be of either engine."""
-    own_assets, assets = _split(assets, DAGSTERS_ASSETS)
+    own_assets, assets = _split(assets, DAGSTER_ASSET_TYPES)
     own_tasks, tasks = _split(tasks, (dg.AssetsDefinition, dg.OpDefinition))
     own_assets += (each for each in own_tasks if isinstance(each, dg.AssetsDefinition))
     jobs, own_jobs = _split(jobs, (rs.Job, Job))
@@ -65,15 +65,15 @@ def definitions(
     resources = resources or {}
     # Named outright, or a run in this process would keep values in a memory that the bridge cannot reach.
     own_resources = {"io_manager": dg.FilesystemIOManager(), **_for_dagster(resources)}
-    stand_ins = StandIns(own_assets, own_resources, lambda: repo.storage.instance())  # type: ignore[attr-defined]
+    stubs = StubAssets(own_assets, own_resources, lambda: repo.storage.instance())  # type: ignore[attr-defined]
     repo: rs.CodeRepository = rs.CodeRepository(
-        [*assets, *stand_ins.by_name.values()],
+        [*assets, *stubs.by_name.values()],
         tasks,
-        [_for_rivers(job, stand_ins) for job in jobs] + list(stand_ins.jobs(own_jobs)),
+        [_for_rivers(job, stubs) for job in jobs] + list(stubs.jobs(own_jobs)),
         schedules,
         sensors,
         default_executor,
-        {key: each for key, each in resources.items() if not isinstance(each, _DAGSTERS_RESOURCES)},
+        {key: each for key, each in resources.items() if not isinstance(each, _DAGSTER_RESOURCE_TYPES)},
         _only(partition_defs, rs.PartitionsDefinition),
         _only(retries, rs.RetryPolicy),
         *settings,
@@ -86,7 +86,7 @@ def definitions(
 
 
 def storage(defs: dg.Definitions) -> rs.Storage:
-    """What `repo.storage` was, for rivers code while it runs."""
+    """Replaces `repo.storage` in rivers code, while that code runs."""
     if id(defs) not in _repositories:
         raise RiversDagsterError("bridge.storage takes the very object that bridge.definitions returned.")
     return _repositories[id(defs)][1].storage
@@ -103,19 +103,19 @@ def _only(registry: Mapping[str, Any] | None, kind: type) -> dict[str, Any]:
     return {name: each for name, each in (registry or {}).items() if isinstance(each, kind)}
 
 
-def _for_rivers(job: rs.Job | Job, stand_ins: StandIns) -> rs.Job:
+def _for_rivers(job: rs.Job | Job, stubs: StubAssets) -> rs.Job:
     if isinstance(job, rs.Job):
         return job
-    members = [each for member in job.assets for each in stand_ins.of(member)]
+    members = [each for member in job.assets for each in stubs.of(member)]
     return rs.Job(job.name, members, job.executor, job.allow_incomplete_deps)
 
 
 def _for_dagster(resources: Mapping[str, Any]) -> dict[str, Any]:
-    """A resource that steps of both engines use in one process is set up once."""
+    """Dagster's form of the resources. One that both engines use in a process is set up once."""
     shared = {
         key: overridable(each, partial(_opened, key))
         for key, each in resources.items()
-        if isinstance(each, BaseModel) and not isinstance(each, (rs.BaseIOHandler, *_DAGSTERS_RESOURCES))
+        if isinstance(each, BaseModel) and not isinstance(each, (rs.BaseIOHandler, *_DAGSTER_RESOURCE_TYPES))
     }
     return dagster_resources(resources) | shared
 

@@ -1,4 +1,4 @@
-"""What rivers' contexts offer and Dagster's do not, read from a context of Dagster's."""
+"""The attributes of rivers' contexts that Dagster's lack, computed from a Dagster context."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +16,7 @@ Window = tuple[datetime, datetime]
 
 @dataclass(frozen=True)
 class Key:
-    """Shaped like `rivers.PartitionKey`."""
+    """Has the interface of `rivers.PartitionKey`."""
 
     text: str
 
@@ -35,7 +35,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Partition:
-    """Shaped like `rivers.PartitionContext`."""
+    """Has the interface of `rivers.PartitionContext`."""
 
     keys: list[Key]
     definition: dg.PartitionsDefinition[Any]
@@ -66,7 +66,7 @@ def partition(context: Context) -> Partition | None:
 
 
 def time_window(context: Context) -> Window | None:
-    """Naive times, and None without a time window, where Dagster's are aware and it raises."""
+    """As in rivers, the window has naive times, and is None if there is none."""
     found = partition(context)
     return found.time_window() if found else None
 
@@ -79,7 +79,7 @@ def asset_name(context: Context | dg.HookContext) -> str:
 
 
 def downstream_asset(context: dg.InputContext) -> str:
-    """Bridged code, and `load_asset_value`, load with no op of their own."""
+    """The name of the asset that is loading. Bridged code and `load_asset_value` have no op."""
     for holder in (lambda: context, dg.OpExecutionContext.get):
         with suppress(dg.DagsterInvariantViolationError):
             return holder().op_def.name
@@ -87,7 +87,7 @@ def downstream_asset(context: dg.InputContext) -> str:
 
 
 def asset_metadata(context: Context) -> dict[str, Any]:
-    """For an input, what the reader says about it is laid over the stored asset's own."""
+    """The asset's definition metadata. For an input, the input's own entries override it."""
     if isinstance(context, dg.AssetExecutionContext):
         return dict(context.assets_def.get_asset_spec().metadata)
     upstream = context.upstream_output if isinstance(context, dg.InputContext) else None

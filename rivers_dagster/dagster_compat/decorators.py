@@ -1,4 +1,4 @@
-"""Decorators for functions that rivers calls in ways that Dagster does not."""
+"""Decorators that let Dagster call a function the way rivers called it."""
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping

@@ -15,8 +15,8 @@ class IOManager(BaseSettings, dg.IOManager):
 
 def io_manager(handler: Any) -> Any:
     """Let Dagster store assets through one of rivers' own handlers. An IO manager is returned as it is."""
-    is_dagsters = handler is None or isinstance(handler, dg.IOManager | dg.ConfigurableIOManagerFactory)
-    if is_dagsters:
+    is_io_manager = handler is None or isinstance(handler, dg.IOManager | dg.ConfigurableIOManagerFactory)
+    if is_io_manager:
         return handler
     import rivers as rs
 
@@ -33,7 +33,7 @@ class HandlerIOManager(dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         import rivers as rs
 
-        name, metadata = context.asset_key.to_user_string(), texts(context.definition_metadata)
+        name, metadata = context.asset_key.to_user_string(), text_metadata(context.definition_metadata)
         written = rs.OutputContext(name, metadata, _partition(context), _type_hint(context))
         self.handler.handle_output(written, obj)
         values = {key: value.raw_value() for key, value in (written.output_metadata or {}).items()}
@@ -44,14 +44,14 @@ class HandlerIOManager(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         import rivers as rs
 
-        name, metadata = context.asset_key.to_user_string(), texts(asset_metadata(context))
+        name, metadata = context.asset_key.to_user_string(), text_metadata(asset_metadata(context))
         reading = rs.InputContext(
             name, downstream_asset(context), metadata, _partition(context), _type_hint(context)
         )
         return self.handler.load_input(reading)
 
 
-def texts(metadata: Mapping[str, Any] | None) -> dict[str, str]:
+def text_metadata(metadata: Mapping[str, Any] | None) -> dict[str, str]:
     values = {key: getattr(value, "value", value) for key, value in (metadata or {}).items()}
     return {
         key: value

@@ -1,4 +1,4 @@
-"""Config classes and resources that stay pydantic models, with the types and sources that Dagster's lack."""
+"""Config classes and resources that stay pydantic models, as Dagster's take fewer types and sources."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -33,7 +33,7 @@ def resources(by_key: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def config_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """No default is copied into the schema, where it would beat the environment and be shown in the UI."""
+    """The model's fields without defaults, which would override the environment and show in the UI."""
     return dict(dagster_type(form_of(model)).fields)
 
 

@@ -1,4 +1,4 @@
-"""Dagster's assets and jobs, as the rivers definitions beside them see them."""
+"""rivers stubs of Dagster's assets and jobs, so that bridged rivers definitions can refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -7,37 +7,37 @@ import dagster as dg
 import rivers as rs
 from pydantic import PrivateAttr
 
-from rivers_dagster.dagster_compat.io_managers import HandlerIOManager, texts
+from rivers_dagster.dagster_compat.io_managers import HandlerIOManager, text_metadata
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.engines.dagster.private_api import given_object, io_manager_of, keys_listed
 from rivers_dagster.host.partitions.definitions import rivers_partitions
 from rivers_dagster.in_dagster.batches import members
 from rivers_dagster.in_dagster.partitions import scheme_of
 
-DAGSTERS_ASSETS = (dg.AssetsDefinition, dg.SourceAsset, dg.AssetSpec)
+DAGSTER_ASSET_TYPES = (dg.AssetsDefinition, dg.SourceAsset, dg.AssetSpec)
 
-_pairs: dict[int, tuple[Any, Any]] = {}
+_converted: dict[int, tuple[Any, Any]] = {}
 """Each partitions definition that was converted, in either direction, and what it became."""
 
 
 def partitions(definition: Any) -> Any:
     """Dagster's form of a partitions definition that rivers code uses too."""
-    if isinstance(definition, rs.PartitionsDefinition) and id(definition) not in _pairs:
-        _pair(definition, scheme_of(definition).definition)
-    return _pairs[id(definition)][1] if isinstance(definition, rs.PartitionsDefinition) else definition
+    if isinstance(definition, rs.PartitionsDefinition) and id(definition) not in _converted:
+        _remember_pair(definition, scheme_of(definition).definition)
+    return _converted[id(definition)][1] if isinstance(definition, rs.PartitionsDefinition) else definition
 
 
 def _rivers_partitions(definition: dg.PartitionsDefinition[Any] | None) -> Any:
-    if definition is not None and id(definition) not in _pairs:
-        _pair(rivers_partitions(read_partitions(definition)), definition)
-    return None if definition is None else _pairs[id(definition)][1]
+    if definition is not None and id(definition) not in _converted:
+        _remember_pair(rivers_partitions(read_partitions(definition)), definition)
+    return None if definition is None else _converted[id(definition)][1]
 
 
-def _pair(one: object, other: object) -> None:
-    _pairs[id(one)], _pairs[id(other)] = (one, other), (other, one)
+def _remember_pair(one: object, other: object) -> None:
+    _converted[id(one)], _converted[id(other)] = (one, other), (other, one)
 
 
-class StandIns:
+class StubAssets:
     def __init__(
         self, assets: list[Any], resources: Mapping[str, Any], instance: Callable[[], dg.DagsterInstance]
     ) -> None:
@@ -45,24 +45,22 @@ class StandIns:
         self._resources = resources
         self._instance = instance
         self.by_name = {
-            spec.key.to_user_string(): self._stand_in(asset, spec)
-            for asset in assets
-            for spec in _specs(asset)
+            spec.key.to_user_string(): self._stub(asset, spec) for asset in assets for spec in _specs(asset)
         }
 
     def of(self, member: Any) -> list[Any]:
-        """What stands in a rivers job for an asset of either engine."""
-        if not isinstance(member, DAGSTERS_ASSETS):
+        """The rivers assets that a job lists for an asset of either engine."""
+        if not isinstance(member, DAGSTER_ASSET_TYPES):
             return [member]
         return [self.by_name[spec.key.to_user_string()] for spec in _specs(member)]
 
     def jobs(self, jobs: Iterable[Any]) -> Iterator[rs.Job]:
-        """So that rivers' schedules and sensors can name them. A job of ops has no assets to show."""
+        """A rivers job for each asset job, so that rivers' schedules and sensors can name it."""
         for job in jobs:
             if names := sorted(key.to_user_string() for key in keys_listed(job)):
                 yield rs.Job(job.name, [self.by_name[name] for name in names], allow_incomplete_deps=True)
 
-    def _stand_in(self, asset: Any, spec: dg.AssetSpec) -> Any:
+    def _stub(self, asset: Any, spec: dg.AssetSpec) -> Any:
         key, manager = io_manager_of(asset, spec.key)
         manager = manager or self._resources.get(key)
         if isinstance(given := given_object(manager), HandlerIOManager):
@@ -80,7 +78,7 @@ class StandIns:
         options = {
             "name": spec.key.to_user_string(),
             "io_handler": handler,
-            "metadata": texts(spec.metadata) or None,
+            "metadata": text_metadata(spec.metadata) or None,
             "partitions_def": _rivers_partitions(spec.partitions_def),
         }
         if isinstance(asset, dg.AssetsDefinition) and asset.is_materializable:
@@ -96,11 +94,11 @@ def _specs(asset: Any) -> Iterable[dg.AssetSpec]:
 
 
 def _runs_in_dagster() -> None:
-    raise AssertionError("A stand-in is never run.")
+    raise AssertionError("A stub asset is never run.")
 
 
 class _Loader(rs.InMemoryIOHandler):
-    """Loads through a Dagster IO manager. As for a value in memory, only the step's own process can."""
+    """Loads through a Dagster IO manager. As with a value in memory, only the step's own process can."""
 
     _load: Callable[..., Any] = PrivateAttr()
 

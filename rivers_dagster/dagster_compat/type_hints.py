@@ -1,4 +1,4 @@
-"""Annotations with rivers' meaning: a hint for the IO handler, and a shallow check of a result."""
+"""Type hints with rivers' meaning: they are passed to the IO handler, and results get a shallow check."""
 
 import inspect
 from collections.abc import Callable
@@ -9,26 +9,26 @@ import dagster as dg
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_DAGSTERS = (dg.Config, dg.AssetExecutionContext, dg.Output, dg.MaterializeResult)
+_DAGSTER_TYPES = (dg.Config, dg.AssetExecutionContext, dg.Output, dg.MaterializeResult)
 
 
 def loose_types(function: Function) -> Function:
-    """Dagster refuses unions, `Literal`, `Sequence` and more, and looks inside each value that it checks."""
+    """Relax the function's type hints. Dagster refuses unions, `Literal` and more, and checks elements."""
     namespace = inspect.unwrap(function).__globals__
     for name, written in function.__annotations__.items():
         try:
             hint = eval(written, namespace) if isinstance(written, str) else written
         except (NameError, AttributeError):  # It is imported for type checkers alone.
             hint = Any
-        function.__annotations__[name] = hint if _is_dagsters(hint) else _loose(hint, name == "return")
+        function.__annotations__[name] = hint if _is_dagster_type(hint) else _loose(hint, name == "return")
     return function
 
 
-def _is_dagsters(hint: Any) -> bool:
+def _is_dagster_type(hint: Any) -> bool:
     origin = get_origin(hint) or hint
     if origin is Annotated:
         return get_args(hint)[1:] == get_args(dg.ResourceParam[object])[1:]
-    return hint in (None, Any) or (isinstance(origin, type) and issubclass(origin, _DAGSTERS))
+    return hint in (None, Any) or (isinstance(origin, type) and issubclass(origin, _DAGSTER_TYPES))
 
 
 def _loose(hint: Any, is_result: bool) -> dg.DagsterType:

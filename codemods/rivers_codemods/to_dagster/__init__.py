@@ -60,7 +60,7 @@ def _port(index: Index, options: Options) -> Migration:
 def _attempt(porter: Porter) -> Porter:
     for module in porter.modules:
         for statement in skipped(module):
-            porter.settle(statement)
+            porter.mark_handled(statement)
     gather_facts(porter)
     for rewrite in REWRITES:
         rewrite.run(porter)
@@ -68,7 +68,10 @@ def _attempt(porter: Porter) -> Porter:
 
 
 def _decide(trial: Porter) -> BridgedCode | None:
-    """None if nothing has to stay. Keeping one thing can be what stops another from being ported."""
+    """Work out which definitions are bridged. None if all can be ported.
+
+    It repeats until nothing changes, as bridging one definition can block another.
+    """
     has_errors = any(finding.severity is Severity.ERROR for finding in trial.findings)
     is_held_back = trial.options.select or any(any(skipped(each)) for each in trial.index.modules.values())
     if trial.is_round_trip or not (has_errors or is_held_back or trial.references("adapter.definitions")):
@@ -81,7 +84,7 @@ def _decide(trial: Porter) -> BridgedCode | None:
 
 
 def _record(edits: Edits) -> None:
-    """The adapter learns a definition's settings as it is built, so its module must import this package."""
+    """Import this package first in a module with bridged definitions, so their arguments are recorded."""
     module = edits.module
     pieces = (piece for splice in edits.splices for piece in splice.pieces if isinstance(piece, Imported))
     if module.mentions("rivers_dagster") or any(each.module.startswith("rivers_dagster") for each in pieces):
@@ -95,7 +98,7 @@ def _record(edits: Edits) -> None:
 
 
 def _render(porter: Porter, edits: Edits) -> str:
-    """A comment inside code that was rewritten whole moves above its statement."""
+    """Apply the edits. A comment inside a rewritten expression moves above its statement."""
     module = edits.module
     text = apply(porter.index, module, [edits], _is_source_engine)
     lost = [
@@ -122,7 +125,7 @@ def _is_source_engine(dotted: str) -> bool:
 
 
 def _report(porter: Porter) -> list[Finding]:
-    """The findings that no comment silences. One that asks for work, or for removed code, is marked too."""
+    """Report the findings that no comment silences, and mark errors and removed code in the source."""
     kept = []
     marked: dict[ast.stmt, list[Finding]] = defaultdict(list)
     for finding, node in porter.findings.items():

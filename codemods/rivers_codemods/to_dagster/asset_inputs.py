@@ -1,4 +1,4 @@
-"""An asset's `deps`, which in rivers hold both lineage and the settings of its inputs."""
+"""Porting an asset's `deps`, which in rivers hold both lineage and the settings of its inputs."""
 
 import ast
 
@@ -7,7 +7,7 @@ from rivers_codemods.to_dagster.porter import Pieces, Porter, dg
 
 
 def port_inputs(call: Call) -> None:
-    """Move each `AssetDef.input(...)` of a list that is written out to `ins`."""
+    """Move each `AssetDef.input(...)` of a list literal to `ins`."""
     porter, deps = call.porter, call.get("deps")
     if not isinstance(deps, ast.List):
         return

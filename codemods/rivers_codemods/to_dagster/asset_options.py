@@ -1,4 +1,4 @@
-"""The arguments that single, multi and external assets have in common."""
+"""Porting the arguments that single, multi and external assets have in common."""
 
 import ast
 import re
@@ -13,7 +13,7 @@ _TAG_KEY = re.compile(r"([\w.-]{1,63}/)?[\w.-]{1,63}", re.ASCII)
 
 
 def as_key(porter: Porter, name: ast.expr, takes_asset: bool = False) -> None:
-    """Turn a rivers name into what Dagster takes for an asset key."""
+    """Turn a rivers name into a Dagster asset key."""
     text = text_of(porter, name)
     if text is not None and not is_key(text):
         porter.report(NOT_PORTED, name, f"Dagster refuses the asset key {text!r}.")
@@ -37,7 +37,7 @@ def is_asset(porter: Porter, node: ast.expr) -> bool:
 
 
 def is_plain(porter: Porter, name: ast.expr) -> bool:
-    """Whether a name has no prefix. An f-string is taken at its word: Dagster refuses a stray /."""
+    """Whether a name has no key prefix. An f-string's fields count as none, as Dagster refuses a stray /."""
     if porter.is_round_trip:
         return "/" not in (text_of(porter, name) or "")
     parts: list[ast.AST] = []
@@ -104,7 +104,7 @@ def group(call: Call) -> None:
 
 
 def metadata(call: Call) -> None:
-    """A port keeps in the metadata what `rs.Asset` has no argument for."""
+    """Port the metadata, where a port to rivers keeps the arguments that `rs.Asset` lacks."""
     porter, value = call.porter, call.get("metadata")
     if isinstance(value, ast.Call) and porter.callee(value) == "compat.static_metadata":
         porter.claim(value.func)
@@ -142,7 +142,7 @@ def partitions(call: Call) -> None:
 
 
 def named(porter: Porter, value: ast.expr | None, registry: str) -> None:
-    """Put in place what a name from the repository's `partition_defs` or `retries` stands for."""
+    """Replace a name from the repository's `partition_defs` or `retries` with its value."""
     name = text_of(porter, value)
     if value is None or name is None:
         return
@@ -193,7 +193,7 @@ def retry(call: Call) -> None:
 
 
 def step(call: Call) -> None:
-    """What applies to the function as a whole."""
+    """Port the arguments that apply to the whole step, and not to one output."""
     porter = call.porter
     partitions(call)
     retry(call)

@@ -1,18 +1,18 @@
-"""Deciding what stays rivers code, so that a ported project always runs.
+"""Deciding which definitions are bridged, that is, stay rivers code, so that a ported project always runs.
 
-A definition stays if a port of it would need a person. So does all that it uses, and then each definition
-that shares with it something which only one engine can take.
+A definition is bridged if porting it needs manual work. So is everything that it uses, and every
+definition that shares engine-specific code with it.
 """
 
 import ast
 from collections.abc import Container, Iterable, Iterator
 
 from rivers_codemods.index import Function
-from rivers_codemods.to_dagster.exclusions import passed_over, skipped
+from rivers_codemods.to_dagster.exclusions import skipped, unselected
 from rivers_codemods.to_dagster.porter import REPOSITORIES, Porter
-from rivers_codemods.to_dagster.repository_facts import is_visible, settings
+from rivers_codemods.to_dagster.repository_facts import resources_are_literal, settings
 from rivers_codemods.to_dagster.rules.bridged import declare
-from rivers_codemods.to_dagster.units import Parts
+from rivers_codemods.to_dagster.units import Units
 from rivers_dagster.findings import Severity
 
 _SERVES_BOTH = ("rivers", "rivers.Resource")
@@ -22,7 +22,7 @@ class BridgedCode:
     """The definitions and statements that stay rivers code, each with its reason."""
 
     def __init__(self, trial: Porter) -> None:
-        """`trial` has ported all that it could."""
+        """`trial` is a first pass that ported everything it could."""
         self._trial = trial
         self._definitions = {
             node: (name, kind) for name, kind, node in trial.definitions if kind != "condition"
@@ -35,8 +35,10 @@ class BridgedCode:
             if not isinstance(statement, ast.Import | ast.ImportFrom) and self._mentions_rivers(statement)
         ]
         self._wrapped = [each for each in _decorated(trial) if each not in self._definitions]
-        self._services = list(_services(trial))
-        self._parts = Parts(trial, [*self._settings, *self._skipped, *self._wrapped, *self._services])
+        self._possible_resources = list(_possible_resources(trial))
+        self._units = Units(
+            trial, [*self._settings, *self._skipped, *self._wrapped, *self._possible_resources]
+        )
         self._ends = {*self._definitions, *self._settings, *self._wrapped}
         self._kept: set[ast.AST] = set()
         self._visited_users: set[ast.AST] = set()
@@ -44,11 +46,11 @@ class BridgedCode:
         """Every node that no rule is to touch."""
         self._reasons: dict[ast.AST, str] = {}
         self.is_bridged = bool(trial.facts.needs_bridge or trial.references("adapter.definitions"))
-        self._keep(passed_over(trial), "It was not selected.")
+        self._keep(unselected(trial), "It was not selected.")
         self._keep(self._skipped, "Code that is marked `rivers-dagster: skip` uses it.")
 
     def declare(self, porter: Porter) -> None:
-        """Put what stays in the inventory, with the reason."""
+        """List the bridged definitions in the inventory, each with its reason."""
         for name, kind, node in self._trial.definitions:
             is_kept = node in self.nodes and (kind != "condition" or self._owner(node) in self._kept)
             if is_kept and porter.index.module_of(node) in porter.modules:
@@ -60,69 +62,73 @@ class BridgedCode:
         return node
 
     def add_unported(self, attempt: Porter) -> bool:
-        """Keep what `attempt` could not port. Returns whether anything was added."""
+        """Mark what `attempt` could not port as bridged. Returns whether anything changed."""
         before, seen = len(self.nodes), set[ast.AST]()
         own = {
-            part: finding.message
+            unit: finding.message
             for finding, node in attempt.findings.items()
             if finding.severity is Severity.ERROR and node not in self.nodes
-            for part in self._above(self._parts.holding(node), seen)
+            for unit in self._nearest_users(self._units.containing(node), seen)
         }
         self._keep(own, "")
         self._reasons |= own
         self.is_bridged |= bool(self._kept)
         if self.is_bridged:
-            self._keep([*self._settings, *self._services], "The repository uses it.")
+            self._keep([*self._settings, *self._possible_resources], "The repository uses it.")
             jobs = [node for node, (_, kind) in self._definitions.items() if kind == "job"]
             while mixed := [each for each in jobs if each not in self._kept and not self._is_ported(each)]:
                 self._keep(mixed, "")
         return len(self.nodes) > before
 
-    def _keep(self, parts: Iterable[ast.AST], reason: str) -> None:
-        pending = [(part, reason) for part in parts]
-        for part, why in pending:
-            if part in self._kept:
+    def _keep(self, units: Iterable[ast.AST], reason: str) -> None:
+        pending = [(unit, reason) for unit in units]
+        for unit, why in pending:
+            if unit in self._kept:
                 continue
-            self._kept.add(part)
-            self._reasons[part] = why
-            nodes = list(self._parts.nodes(part))
+            self._kept.add(unit)
+            self._reasons[unit] = why
+            nodes = list(self._units.nodes(unit))
             self.nodes.update(nodes)
-            if part in self._definitions:
-                why = f"{self._definitions[part][0]} uses it, and stays rivers code."
-            pending += ((used, why) for used in self._parts.uses[part] if used not in self._kept)
-            if self._is_shared_code(part, nodes):
-                module = self._trial.index.module_of(part)
-                place = f"{module.path.name}:{module.location(part).line}"
+            if unit in self._definitions:
+                why = f"{self._definitions[unit][0]} uses it, and stays rivers code."
+            pending += ((used, why) for used in self._units.uses[unit] if used not in self._kept)
+            if self._is_shared_code(unit, nodes):
+                module = self._trial.index.module_of(unit)
+                place = f"{module.path.name}:{module.location(unit).line}"
                 why = f"It shares the code at {place} with a definition that stays rivers code."
-                users = self._above(self._parts.users[part], self._visited_users, self._parts.seams)
+                users = self._nearest_users(
+                    self._units.users[unit], self._visited_users, self._units.converted
+                )
                 pending += ((user, why) for user in users)
 
-    def _is_shared_code(self, part: ast.AST, nodes: list[ast.AST]) -> bool:
-        """Whether what uses this part is given something of rivers', or gives it something of rivers'."""
-        if part in self._parts.seams:
+    def _is_shared_code(self, unit: ast.AST, nodes: list[ast.AST]) -> bool:
+        """Whether this unit passes rivers objects to its users, or takes them from its users."""
+        if unit in self._units.converted:
             return False
-        if part in self._definitions:
+        if unit in self._definitions:
             # A call with no function is a decorator, and makes definitions of what it is put on.
-            return self._definitions[part][1] in ("hook", "task", "action") or part in self._trial.decorators
+            return self._definitions[unit][1] in ("hook", "task", "action") or unit in self._trial.decorators
         names = filter(None, map(self._trial.name_of, nodes))
-        return any(name not in _SERVES_BOTH for name in names) or not self._trial.respelled.isdisjoint(nodes)
+        return any(
+            name not in _SERVES_BOTH for name in names
+        ) or not self._trial.renamed_context_reads.isdisjoint(nodes)
 
-    def _above(
-        self, parts: Iterable[ast.AST], seen: set[ast.AST], seams: Container[ast.AST] = ()
+    def _nearest_users(
+        self, units: Iterable[ast.AST], seen: set[ast.AST], converted: Container[ast.AST] = ()
     ) -> Iterator[ast.AST]:
-        """The nearest definitions, or `seams`, that are or use these parts."""
-        pending = list(parts)
+        """The nearest definitions, or `converted` arguments, that are or use these units."""
+        pending = list(units)
         while pending:
-            part = pending.pop()
-            if part not in seen:
-                seen.add(part)
-                if part in self._ends or part in seams:
-                    yield part
-                if part not in self._definitions and part not in seams:
-                    pending += self._parts.users[part]
+            unit = pending.pop()
+            if unit not in seen:
+                seen.add(unit)
+                if unit in self._ends or unit in converted:
+                    yield unit
+                if unit not in self._definitions and unit not in converted:
+                    pending += self._units.users[unit]
 
     def _is_ported(self, job: ast.AST) -> bool:
-        """Whether the job's assets can be seen, and none of them stays."""
+        """Whether the job's assets are known from the source, and none of them is bridged."""
         assert isinstance(job, ast.Call)
         index = self._trial.index
         given = [*job.args[1:2], *(each.value for each in job.keywords if each.arg == "assets")]
@@ -151,9 +157,9 @@ def _decorated(porter: Porter) -> Iterator[ast.AST]:
                     yield (use := above)
 
 
-def _services(porter: Porter) -> Iterator[ast.AST]:
+def _possible_resources(porter: Porter) -> Iterator[ast.AST]:
     """If the repository's resources cannot be seen, any resource or IO handler may be one of them."""
-    if not is_visible(porter):
+    if not resources_are_literal(porter):
         for reference in porter.references(
             "rivers.Resource", "rivers.BaseIOHandler", "rivers.InMemoryIOHandler"
         ):

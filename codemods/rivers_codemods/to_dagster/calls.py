@@ -1,4 +1,4 @@
-"""A use of a rivers class or function, with its arguments by name."""
+"""A call of a rivers class or function, with its arguments by name."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -90,7 +90,7 @@ class Call:
     def drop(self, name: str, advice: str) -> None:
         """Take out an argument whose meaning is lost, and say so."""
         if value := self.remove(name):
-            self.porter.settle(value)
+            self.porter.mark_handled(value)
             self.porter.report(
                 OPTION_DROPPED, value, f"`{name}={self.porter.source(value)}` was removed. {advice}"
             )
@@ -116,7 +116,7 @@ class Call:
 
     @property
     def whole(self) -> ast.AST:
-        """All of the definition: the decorated function, or the call."""
+        """The whole definition: the decorated function, or the call."""
         above = self.porter.index.parent(self.node)
         return above if isinstance(above, Function) and self.node in above.decorator_list else self.node
 
@@ -182,7 +182,7 @@ class Call:
 
 
 def _entries(origin: ast.AST) -> Iterator[Argument]:
-    """The entries of a dict that is written out, in either spelling. Nothing if any key is computed."""
+    """The entries of a `{...}` or `dict(...)` literal. Nothing if any key is computed."""
     if isinstance(origin, ast.Dict) and all(isinstance(key, ast.Constant) for key in origin.keys):
         for key, value in zip(origin.keys, origin.values, strict=True):
             assert isinstance(key, ast.Constant)
@@ -193,7 +193,7 @@ def _entries(origin: ast.AST) -> Iterator[Argument]:
 
 
 def entries_of(porter: Porter, node: ast.expr) -> dict[str, ast.expr]:
-    """What a dict is known to hold."""
+    """The entries of a dict, as far as the source shows them."""
     found: dict[str, ast.expr] = {}
     for origin in porter.index.values(node):
         if isinstance(origin, ast.Dict):
@@ -207,19 +207,19 @@ def entries_of(porter: Porter, node: ast.expr) -> dict[str, ast.expr]:
 
 
 def text_of(porter: Porter, node: ast.expr | None) -> str | None:
-    """The string that an expression always is."""
+    """The expression's value, if it is a constant string."""
     values = porter.index.values(node) if node else []
     only = values[0] if len(values) == 1 else None
     return only.value if isinstance(only, ast.Constant) and isinstance(only.value, str) else None
 
 
 def written_text(node: ast.AST | None) -> str | None:
-    """The string, if it is written right there."""
+    """The string, if the expression is a string literal."""
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
 def written_texts(node: ast.AST | None) -> list[str] | None:
-    """The strings, if this is a list of them written right there."""
+    """The strings, if the expression is a list of string literals."""
     if not isinstance(node, ast.List | ast.Tuple):
         return None
     texts = [text for text in map(written_text, node.elts) if text is not None]

@@ -1,4 +1,4 @@
-"""What the user holds back from a port, by a comment or by `--select`."""
+"""The code that the user excludes from a port, by a skip comment or by `--select`."""
 
 import ast
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def skipped(module: Module) -> Iterator[ast.stmt]:
         yield from (each for each in statements if comments.skips(module, each))
 
 
-def passed_over(porter: Porter) -> list[ast.AST]:
+def unselected(porter: Porter) -> list[ast.AST]:
     """The definitions that `--select` leaves out."""
     patterns = list(filter(None, porter.options.select))
     if not patterns:
@@ -43,7 +43,7 @@ def passed_over(porter: Porter) -> list[ast.AST]:
 
 
 def _was_ported(porter: Porter) -> bool:
-    """A pattern may then name what is Dagster code already."""
+    """Whether part of the project is Dagster code already, which a `--select` pattern may then match."""
     targets = (target for module in porter.modules for _, target in porter.index.references(module))
     return any(str(each).startswith("dagster.") for each in targets if isinstance(each, str))
 

@@ -1,4 +1,4 @@
-"""How far each definition was ported: no further than anything that it contains or uses."""
+"""The status of each definition: the worst of its own and of everything that it contains or uses."""
 
 import ast
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from rivers_dagster.findings import Definition, Status
 def inventory(porter: Porter) -> list[Definition]:
     definitions = {node for _, kind, node in porter.definitions if kind != "condition"}
     reached = {
-        status: _reached(porter, status, definitions)
+        status: _inherited_statuses(porter, status, definitions)
         for status in (Status.MANUAL, Status.BRIDGED, Status.COMPAT)
     }
     rows = []
@@ -20,8 +20,8 @@ def inventory(porter: Porter) -> list[Definition]:
     return rows
 
 
-def _reached(porter: Porter, status: Status, definitions: set[ast.AST]) -> set[ast.AST]:
-    """A job is not `compat` because its assets are, but it cannot load while one of them is `manual`."""
+def _inherited_statuses(porter: Porter, status: Status, definitions: set[ast.AST]) -> set[ast.AST]:
+    """The statuses that a definition inherits. A job inherits `manual` from its assets, but not `compat`."""
     pending = [node for node, marked in porter.marks if marked is status]
     reached: set[ast.AST] = set()
     while pending:

@@ -1,4 +1,4 @@
-"""What the rules share while they port one project: its edits, findings and inventory."""
+"""The state that the rules share while they port one project: edits, findings and inventory."""
 
 import ast
 import re
@@ -73,8 +73,8 @@ class ContextKind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
-    """What a parameter that holds a rivers context stands for."""
+class ContextParameter:
+    """The kind of rivers context that a parameter holds."""
 
     kind: ContextKind
     config: ast.expr | None = None
@@ -95,8 +95,8 @@ class Rewrite:
 
 
 @dataclass
-class Facts:
-    """What the repository says about the definitions in it."""
+class RepositoryFacts:
+    """What the project's `CodeRepository` calls declare."""
 
     registries: dict[str, dict[str, ast.expr]] = field(default_factory=lambda: defaultdict(dict))
     """The entries of `resources`, `partition_defs` and `retries`."""
@@ -124,20 +124,20 @@ class Porter:
         self.modules = {
             module: Edits(module) for module in self.index.modules.values() if not comments.skips_file(module)
         }
-        self.facts = Facts()
-        self.contexts: dict[Binding, Context] = {}
+        self.facts = RepositoryFacts()
+        self.contexts: dict[Binding, ContextParameter] = {}
         self.renamed: dict[Path, str] = {}
         self.findings: dict[Finding, ast.AST] = {}
         self.definitions: list[tuple[str, str, ast.AST]] = []
         self.marks: list[tuple[ast.AST, Status]] = []
         self.users: dict[ast.AST, list[ast.AST]] = defaultdict(list)
         """Who uses a resource by its key."""
-        self.respelled: set[ast.AST] = set()
+        self.renamed_context_reads: set[ast.AST] = set()
         """The reads of a context that are not the same in both engines."""
         self.decorators: set[ast.AST] = set()
         """The definitions whose function cannot be seen."""
         self._references: dict[str, list[ast.expr]] = defaultdict(list)
-        self._told: set[Finding] = set()
+        self._reported: set[Finding] = set()
         self._aliased: dict[ast.AST | None, str] = {}
         self._done: set[ast.AST] = set()
         for module in self.index.modules.values():
@@ -159,7 +159,11 @@ class Porter:
 
     def _alias(self, value: ast.expr) -> ast.Assign | None:
         statement = self.index.parent(value)
-        if not isinstance(statement, ast.Assign) or len(statement.targets) > 1 or not self.is_open(value):
+        if (
+            not isinstance(statement, ast.Assign)
+            or len(statement.targets) > 1
+            or not self.is_unhandled(value)
+        ):
             return None
         binding = self.index.binding(statement.targets[0])
         if binding is None or len(binding.rivals) > 1 or isinstance(binding.scope.node, ast.ClassDef):
@@ -185,19 +189,19 @@ class Porter:
         return [node for nodes in found for node in nodes]
 
     def take(self, *names: str) -> Iterator[ast.expr]:
-        """The uses of these names that no rule has dealt with. The caller now has."""
+        """Claim and yield the uses of these names that no rule has handled yet."""
         return filter(self.claim, self.references(*names))
 
     def claim(self, node: ast.AST) -> bool:
-        is_open = self.is_open(node)
+        is_unhandled = self.is_unhandled(node)
         self._done.add(node)
-        return is_open
+        return is_unhandled
 
-    def is_open(self, node: ast.AST) -> bool:
+    def is_unhandled(self, node: ast.AST) -> bool:
         return node not in self._done and node not in self.kept and self.index.module_of(node) in self.modules
 
-    def settle(self, node: ast.AST) -> None:
-        """No rule is to touch anything in `node`."""
+    def mark_handled(self, node: ast.AST) -> None:
+        """Mark everything in `node` as handled, so that no rule edits it."""
         self._done.update(ast.walk(node))
 
     def edits(self, node: ast.AST) -> Edits:
@@ -235,18 +239,18 @@ class Porter:
             self.marks.append((node, Status.MANUAL))
 
     def report_once(self, finding: Finding, node: ast.AST, asset: str) -> None:
-        """Report what holds for many assets at the first of them, unless it is an error."""
-        if finding.severity is Severity.ERROR or finding not in self._told:
-            self._told.add(finding)
+        """Report a finding that many assets share only at the first of them, unless it is an error."""
+        if finding.severity is Severity.ERROR or finding not in self._reported:
+            self._reported.add(finding)
             self.report(Rule(finding.rule, finding.severity, ""), node, f"{asset}: {finding.message}")
 
     def leave(self, node: ast.AST, message: str, at: ast.AST | None = None) -> None:
         """Keep `node` exactly as it is, and ask a person to port it."""
-        self.settle(node)
+        self.mark_handled(node)
         self.report(NOT_PORTED, at or node, message)
 
     def bases_of(self, node: ast.AST | None) -> set[str]:
-        """The outside classes that a class, or the name of one, derives from."""
+        """The library classes that a class, or the name of one, derives from."""
         found, seen, pending = set(), set(), [node]
         while pending:
             current = pending.pop()

@@ -1,4 +1,4 @@
-"""What the project's repositories say about the definitions in them."""
+"""Reading the project's `CodeRepository` calls: resources, named policies, tasks and asset names."""
 
 import ast
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _CONTENTS = ("assets", "tasks", "jobs", "schedules", "sensors", "resources", "pa
 
 
 def _given(porter: Porter, *callees: str) -> Iterator[tuple[str | None, ast.expr]]:
-    """The arguments of each such call. One that is spread has no name."""
+    """The arguments of each call of `callees`. A `**` argument has no name."""
     for reference in porter.references(*callees):
         if isinstance(call := porter.index.parent(reference), ast.Call) and call.func is reference:
             yield from zip(PARAMETERS, call.args, strict=False) if callees == REPOSITORIES else ()
@@ -19,7 +19,7 @@ def _given(porter: Porter, *callees: str) -> Iterator[tuple[str | None, ast.expr
 
 
 def settings(porter: Porter) -> Iterator[ast.expr]:
-    """The arguments that the bridge takes in rivers' own form."""
+    """The repository's arguments that the bridge takes unchanged, as rivers objects."""
     yield from (value for name, value in _given(porter, *REPOSITORIES) if name not in _CONTENTS)
     for reference in porter.references("adapter.partitions"):
         yield from getattr(porter.index.parent(reference), "args", ())
@@ -27,8 +27,8 @@ def settings(porter: Porter) -> Iterator[ast.expr]:
         yield from filter(None, [Call(porter, reference, ("name", "assets", "executor")).get("executor")])
 
 
-def is_visible(porter: Porter) -> bool:
-    """Whether every resource is written out in a dict."""
+def resources_are_literal(porter: Porter) -> bool:
+    """Whether every resource is listed in a dict literal."""
     given = (value for name, value in _given(porter, *REPOSITORIES) if name == "resources")
     dicts = [each for value in given for each in porter.index.values(value)]
     return all(

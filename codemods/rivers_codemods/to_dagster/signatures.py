@@ -1,4 +1,4 @@
-"""A function's parameters. Dagster tells them apart by name and annotation, and rivers by looking them up."""
+"""Porting a function's parameters. Dagster classifies them by name and type hint, and rivers by lookup."""
 
 import ast
 from dataclasses import replace
@@ -8,7 +8,14 @@ from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.integrations import EQUIVALENTS
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, dg, short_name
+from rivers_codemods.to_dagster.porter import (
+    NOT_PORTED,
+    ContextKind,
+    ContextParameter,
+    Porter,
+    dg,
+    short_name,
+)
 from rivers_codemods.to_dagster.type_hints import is_plain, port_result
 from rivers_codemods.to_dagster.valid_names import is_name
 
@@ -23,8 +30,8 @@ _DAGSTERS_RESOURCES = {
 _SCALARS = {"str", "int", "float", "bool"}
 
 
-def port_parameters(call: Call, context: Context) -> list[ast.arg]:
-    """Port the context and the resources, and return the parameters that are left: an asset's inputs."""
+def port_parameters(call: Call, context: ContextParameter) -> list[ast.arg]:
+    """Port the context and resource parameters, and return the others, which are the asset's inputs."""
     porter, function = call.porter, call.function
     if function is None or porter.index.module_of(function) not in porter.modules:
         return []
@@ -54,7 +61,7 @@ def _values(call: Call, function: Function, inputs: list[ast.arg], has_one_resul
     annotations = [each.annotation for each in inputs]
     if has_one_result and function.returns:
         port_result(porter, function)
-        annotations += [function.returns] if porter.is_open(function.returns) else []
+        annotations += [function.returns] if porter.is_unhandled(function.returns) else []
     is_loaded = function in porter.facts.ops or call.title() in porter.parameter_names
     for each in annotations:
         # Dagster takes None for "no value", and neither stores nor loads one.
@@ -80,7 +87,7 @@ def is_context(porter: Porter, parameter: ast.arg) -> bool:
 
 
 def _context(
-    call: Call, function: Function, parameter: ast.arg, context: Context, is_first_use: bool
+    call: Call, function: Function, parameter: ast.arg, context: ContextParameter, is_first_use: bool
 ) -> None:
     porter = call.porter
     config = config_class(parameter.annotation)
@@ -96,7 +103,7 @@ def _context(
     edits = porter.edits(function)
     if is_asset and parameter.annotation and (is_postponed or isinstance(parameter.annotation, ast.Constant)):
         # Dagster refuses a context whose annotation is a string.
-        porter.settle(parameter.annotation)
+        porter.mark_handled(parameter.annotation)
         start, end = edits.module.span(parameter)
         edits.replace_span((start + len(parameter.arg), end))
     if config and is_native:
@@ -119,7 +126,7 @@ def _is_plain_config(porter: Porter, function: Function, config: ast.expr) -> bo
     """Whether `dg.Config` means the same: a model of scalars that reads no environment."""
     binding = porter.index.binding(config)
     model = binding.node if binding else None
-    if not isinstance(model, ast.ClassDef) or not porter.is_open(model):
+    if not isinstance(model, ast.ClassDef) or not porter.is_unhandled(model):
         return False
     names = (
         getattr(node, "id", getattr(node, "arg", None))

@@ -1,4 +1,4 @@
-"""Annotations. Dagster checks values against them more closely than rivers, and refuses many outright."""
+"""Porting type hints. Dagster checks values against them more strictly than rivers, and refuses many."""
 
 import ast
 
@@ -11,7 +11,7 @@ _CONTAINERS = {"list", "dict", "set", "typing.List", "typing.Dict", "typing.Set"
 
 
 def is_plain(porter: Porter, annotation: ast.AST | None) -> bool:
-    """Whether Dagster takes it, and passes the values that rivers did. Its `float` passes no integer."""
+    """Whether Dagster accepts the hint, and all values that rivers did. Its `float` refuses an integer."""
     index = porter.index
     match annotation:
         case None | ast.Constant(value=None):
@@ -43,7 +43,7 @@ def _is_class(porter: Porter, name: ast.Name | ast.Attribute) -> bool:
 
 
 def port_result(porter: Porter, function: Function) -> None:
-    """rivers' annotation names the value inside an `Output`, and Dagster's what is returned."""
+    """Port a return hint. In rivers it names the value inside an `Output`, and in Dagster the `Output`."""
     annotation = function.returns
     returned = [each.value for each in own_nodes(function) if isinstance(each, ast.Return) and each.value]
     kinds = {porter.callee(origin) for each in returned for origin in porter.index.values(each)}
@@ -59,5 +59,5 @@ def port_result(porter: Porter, function: Function) -> None:
     elif "rivers.Output" in kinds and is_plain(porter, annotation) and ast.unparse(annotation) != "None":
         porter.wrap(annotation, *dg("Output["), closing="]")
     else:
-        porter.settle(annotation)
+        porter.mark_handled(annotation)
         porter.replace(annotation, *dg("Output" if "rivers.Output" in kinds else "MaterializeResult"))

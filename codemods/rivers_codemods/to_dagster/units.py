@@ -1,4 +1,4 @@
-"""The project in parts that are ported or kept whole, and which part uses which."""
+"""Splitting the project into units that are ported or bridged whole, and finding which uses which."""
 
 import ast
 from collections import defaultdict
@@ -24,10 +24,10 @@ _REGISTRIES = {
 }
 
 
-class Parts:
-    """A part is a definition, a function, a class, a variable's value, or a seam.
+class Units:
+    """A unit is a definition, a function, a class, a variable's value, or a converted argument.
 
-    A seam is an argument in which a ported definition can take one of rivers' objects, through a helper.
+    In a converted argument, a ported definition takes a rivers object through a helper.
     """
 
     def __init__(self, porter: Porter, roots: Iterable[ast.AST]) -> None:
@@ -35,31 +35,31 @@ class Parts:
         self._definitions = {node: kind for _, kind, node in porter.definitions if kind != "condition"}
         self._alias_values = {statement.value for statement in porter.aliases}
         self._origins: dict[Binding, list[ast.AST]] = {}
-        self.seams: set[ast.AST] = set()
+        self.converted: set[ast.AST] = set()
         self.uses: dict[ast.AST, set[ast.AST]] = {}
         self.users: dict[ast.AST, list[ast.AST]] = defaultdict(list)
         pending = [*self._definitions, *roots]
         while pending:
-            part = pending.pop()
-            if part not in self.uses:
-                self.uses[part] = set(self._used(part)) - self._alias_values - {part}
-                for used in self.uses[part]:
-                    self.users[used].append(part)
-                pending += self.uses[part]
+            unit = pending.pop()
+            if unit not in self.uses:
+                self.uses[unit] = set(self._used(unit)) - self._alias_values - {unit}
+                for used in self.uses[unit]:
+                    self.users[used].append(unit)
+                pending += self.uses[unit]
 
-    def nodes(self, part: ast.AST) -> Iterator[ast.AST]:
-        """The part's own nodes. What is a part by itself is given, and not entered."""
-        pending = [part]
+    def nodes(self, unit: ast.AST) -> Iterator[ast.AST]:
+        """The unit's own nodes. A nested unit is yielded, and not entered."""
+        pending = [unit]
         while pending:
             node = pending.pop()
             if self._porter.callee(node) in REPOSITORIES:
                 continue
             yield node
-            if node is part or not self._stands_alone(node):
+            if node is unit or not self._stands_alone(node):
                 members = self._members(node)
                 pending += (each for each in ast.iter_child_nodes(node) if each is not members)
 
-    def holding(self, node: ast.AST | None) -> Iterator[ast.AST]:
+    def containing(self, node: ast.AST | None) -> Iterator[ast.AST]:
         while node is not None:
             if node in self.uses:
                 yield node
@@ -68,10 +68,10 @@ class Parts:
             node = self._porter.index.parent(node)
 
     def _stands_alone(self, node: ast.AST) -> bool:
-        return node in self._definitions or node in self.seams
+        return node in self._definitions or node in self.converted
 
     def _members(self, node: ast.AST) -> ast.AST | None:
-        """A job may stay as it is while its assets are ported, unless it runs them in a way of its own."""
+        """A job's asset list, which may be ported apart from the job unless that has a retry or action."""
         if not isinstance(node, ast.Call) or self._definitions.get(node) != "job":
             return None
         given = {keyword.arg: keyword for keyword in node.keywords}
@@ -79,26 +79,26 @@ class Parts:
             return None
         return node.args[1] if len(node.args) > 1 else given.get("assets")
 
-    def _used(self, part: ast.AST) -> Iterator[ast.AST]:
+    def _used(self, unit: ast.AST) -> Iterator[ast.AST]:
         porter, index = self._porter, self._porter.index
-        applied = index.parent(part)
+        applied = index.parent(unit)
         if (
             isinstance(applied, ast.Call)
-            and part in self._definitions
-            and (applied.func is part or part in porter.decorators)
+            and unit in self._definitions
+            and (applied.func is unit or unit in porter.decorators)
         ):
             yield from applied.args
-        if self._definitions.get(part) in ("asset", "task") and porter.facts.default_retry:
+        if self._definitions.get(unit) in ("asset", "task") and porter.facts.default_retry:
             yield porter.facts.default_retry
-        yield from self._named(part)
-        for node in self.nodes(part):
-            if node is not part and self._stands_alone(node):
+        yield from self._named(unit)
+        for node in self.nodes(unit):
+            if node is not unit and self._stands_alone(node):
                 yield node
             elif isinstance(node, ast.Name | ast.Attribute):
-                yield from self._meant(node, part)
+                yield from self._origins_of(node, unit)
             elif isinstance(node, ast.keyword):
                 if porter.callee(index.parent(node)) in _CONVERTED.get(node.arg or "", ()):
-                    self.seams.add(node.value)
+                    self.converted.add(node.value)
                 else:
                     yield from self._named(node.value)
             elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
@@ -108,7 +108,7 @@ class Parts:
                 yield from (resources[each.arg] for each in parameters(node.args) if each.arg in resources)
 
     def _named(self, value: ast.AST) -> Iterator[ast.AST]:
-        """The repository's entry that an argument, or an attribute of a class, gives by name."""
+        """The repository's entry that an argument or a class attribute refers to by name."""
         holder = self._porter.index.parent(value)
         target = next(iter(getattr(holder, "targets", ())), getattr(holder, "target", None))
         registry = _REGISTRIES.get(str(getattr(holder, "arg", getattr(target, "id", ""))))
@@ -116,16 +116,16 @@ class Parts:
         if registry and name in self._porter.facts.registries[registry]:
             yield self._porter.facts.registries[registry][name or ""]
 
-    def _meant(self, name: ast.Name | ast.Attribute, part: ast.AST) -> list[ast.AST]:
+    def _origins_of(self, name: ast.Name | ast.Attribute, unit: ast.AST) -> list[ast.AST]:
         binding = self._porter.index.binding(name)
-        if binding is None or self._porter.is_inside(binding.scope.node, part):
+        if binding is None or self._porter.is_inside(binding.scope.node, unit):
             return []
         if binding not in self._origins:
             self._origins[binding] = [each for rival in binding.rivals for each in self._given(rival, name)]
         return self._origins[binding]
 
     def _given(self, binding: Binding, use: ast.expr) -> Iterator[ast.AST]:
-        """What gives a name its value, or adds to that."""
+        """The nodes that assign the name's value, or add to it."""
         index = self._porter.index
         if binding.kind in (Kind.FUNCTION, Kind.CLASS):
             yield binding.node

@@ -11,7 +11,7 @@ RESERVED = frozenset([*keyword.kwlist, *_WORDS.split()])
 
 
 def is_name(text: str) -> bool:
-    """For an op, an input, an output, a job, a schedule or a sensor."""
+    """Whether Dagster accepts it as the name of an op, input, output, job, schedule or sensor."""
     return re.fullmatch(r"\w+", text, re.ASCII) is not None and text not in RESERVED
 
 

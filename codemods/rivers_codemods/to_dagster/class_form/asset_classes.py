@@ -1,4 +1,4 @@
-"""Assets in class form, read as rivers reads them when it builds their decorator form."""
+"""Reading assets in class form, as rivers does when it builds their decorator form."""
 
 import ast
 import re
@@ -54,34 +54,34 @@ def value_of(statement: ast.stmt) -> ast.expr:
 
 
 def asset_name(node: ast.ClassDef) -> str:
-    """As far as the class's own body tells."""
+    """The asset's name, as far as the class's own body gives it."""
     given = (getattr(each, "value", None) for each in node.body if member_name(each) == "name")
     return written_text(next(given, None)) or snake(node.name)
 
 
 @dataclass(eq=False)
-class Class:
+class AssetClass:
     """An asset class, or a class of the project's that one mixes in."""
 
     porter: Porter
     node: ast.ClassDef
     binding: Binding
-    bases: list["Class"] = field(default_factory=list)
-    children: list["Class"] = field(default_factory=list)
+    bases: list["AssetClass"] = field(default_factory=list)
+    children: list["AssetClass"] = field(default_factory=list)
 
     @cached_property
     def _model(self) -> type:
         return type(self.node.name, tuple(base._model for base in self.bases), {"of": self})
 
     @cached_property
-    def lineage(self) -> list["Class"]:
-        """In the order in which Python looks an attribute up."""
+    def mro(self) -> list["AssetClass"]:
+        """The class and its bases, in method resolution order."""
         return [vars(each)["of"] for each in self._model.__mro__[:-1]]
 
     @cached_property
     def members(self) -> dict[str, ast.stmt]:
-        """Its own and those that it inherits, with its bases' first."""
-        bodies = (statement for each in reversed(self.lineage) for statement in each.node.body)
+        """Its own and its inherited members, the bases' first."""
+        bodies = (statement for each in reversed(self.mro) for statement in each.node.body)
         return {name: statement for statement in bodies if (name := member_name(statement))}
 
     @cached_property
@@ -106,40 +106,40 @@ class Class:
 
     @cached_property
     def listings(self) -> list[ast.expr]:
-        """The uses that stand for the asset, and not for the class."""
+        """The uses that refer to the asset, and not to the class."""
         index = self.porter.index
         uses = index.uses(self.binding)
         return [use for use in uses if not isinstance(index.parent(use), ast.ClassDef | ast.Attribute)]
 
     @cached_property
     def is_asset(self) -> bool:
-        """rivers takes a class for one only where it is listed. With no repository in sight, each leaf is."""
+        """Whether it is listed as an asset. If no repository is found, each class with no subclass is."""
         return bool(self.listings) or not (self.children or self.porter.references(*REPOSITORIES))
 
 
-def families(porter: Porter) -> list[list[Class]]:
-    """The classes that inheritance connects, which change form together or not at all."""
+def hierarchies(porter: Porter) -> list[list[AssetClass]]:
+    """The groups of classes that inheritance connects. Each is rewritten whole or not at all."""
     index = porter.index
-    classes: dict[ast.AST, Class] = {}
+    classes: dict[ast.AST, AssetClass] = {}
     found = []
     for first in asset_classes(porter):
-        family, pending = [], [first]
+        hierarchy, pending = [], [first]
         while pending:
             node = pending.pop()
             if node not in classes and (binding := index.binding(node)):
-                family.append(classes.setdefault(node, Class(porter, node, binding)))
+                hierarchy.append(classes.setdefault(node, AssetClass(porter, node, binding)))
                 pending += index.family(node)
-        for each in family:
+        for each in hierarchy:
             bindings = filter(None, map(index.binding, each.node.bases))
             each.bases = [classes[base.node] for base in bindings if base.node in classes]
             for base in each.bases:
                 base.children.append(each)
-        found += [family] if family else []
+        found += [hierarchy] if hierarchy else []
     return found
 
 
 def own_class(function: Function) -> str | None:
-    """What a classmethod calls its class."""
+    """The name of a classmethod's `cls` parameter."""
     first = [*function.args.posonlyargs, *function.args.args][:1]
     return first[0].arg if first and "classmethod" in map(ast.unparse, function.decorator_list) else None
 

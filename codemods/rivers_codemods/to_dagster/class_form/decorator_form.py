@@ -1,6 +1,6 @@
-"""A family of asset classes as decorated functions, still in rivers' terms.
+"""Rewriting a hierarchy of asset classes as decorated functions, still with rivers' API.
 
-A class stays, as a plain one, for as long as it has helpers or attributes of its own.
+A class that has helpers or attributes of its own is kept, as a plain class.
 """
 
 import ast
@@ -13,7 +13,7 @@ from rivers_codemods.index import Binding, Function, Module
 from rivers_codemods.to_dagster.class_form.asset_classes import (
     SETTINGS,
     VERBS,
-    Class,
+    AssetClass,
     is_literal,
     member_name,
     own_class,
@@ -28,17 +28,17 @@ from rivers_codemods.to_dagster.porter import Porter
 _RS = Imported("rivers", alias="rs")
 
 
-class Writer:
-    def __init__(self, porter: Porter, family: Sequence[Class], taken: set[str]) -> None:
-        """`taken` gathers the names that writers have made up."""
+class DecoratorFormWriter:
+    def __init__(self, porter: Porter, hierarchy: Sequence[AssetClass], taken: set[str]) -> None:
+        """`taken` collects the names that all writers have generated."""
         self._porter, self._index, self._taken = porter, porter.index, taken
-        self._family = family
-        self._read = {getattr(node, "attr", None) for each in family for node in attributes_read(each)}
+        self._family = hierarchy
+        self._read = {getattr(node, "attr", None) for each in hierarchy for node in attributes_read(each)}
         self._read |= {each.name for each in self._class_bindings() if self._index.uses(each)}
         self._variables: dict[ast.stmt, str] = {}
         self.functions = {
             each: free_name(snake(each.node.name), "_asset", each, self._taken)
-            for each in family
+            for each in hierarchy
             if each.is_asset
         }
 
@@ -69,13 +69,13 @@ class Writer:
             bindings = self._index.scopes[each.binding.module].bindings
             yield from (binding for binding in bindings if binding.scope.node is each.node)
 
-    def _stays(self, each: Class, statement: ast.stmt) -> bool:
+    def _stays(self, each: AssetClass, statement: ast.stmt) -> bool:
         name = member_name(statement)
         if name in SETTINGS:
             return name in self._read and is_literal(value_of(statement))
         return not (name in VERBS or statement in each.outputs)
 
-    def _is_needed(self, each: Class) -> bool:
+    def _is_needed(self, each: AssetClass) -> bool:
         index = self._index
         has_members = any(member_name(one) and self._stays(each, one) for one in each.node.body)
         is_offered = any(one in index.reexported or not index.uses(one) for one in imports_of(each))
@@ -88,7 +88,7 @@ class Writer:
             or any(map(self._is_needed, each.children))
         )
 
-    def _plain_class(self, each: Class) -> list[Piece]:
+    def _plain_class(self, each: AssetClass) -> list[Piece]:
         if not self._is_needed(each):
             return []
         module, node = each.binding.module, each.node
@@ -102,7 +102,7 @@ class Writer:
             pieces += ["\n" * is_spaced, (start, end), "\n" * (module.text[end - 1] != "\n")]
         return pieces if len(pieces) > header else [*pieces, f"{module.indent_step}pass\n"]
 
-    def _function(self, each: Class, name: str) -> list[Piece]:
+    def _function(self, each: AssetClass, name: str) -> list[Piece]:
         assert each.form
         step, verb = each.binding.module.indent_step, each.verb
         arguments: list[list[Piece]] = []
@@ -120,9 +120,9 @@ class Writer:
             call += ["(", *(piece for one in arguments for piece in one), ")"]
         return ["@", *call, "\n", *self._verb(verb, each, name)] if verb else [f"{name} = ", *call, "\n"]
 
-    def _setting(self, statement: ast.stmt, each: Class) -> list[Piece]:
-        """An object that several assets inherit is made once, in a variable."""
-        owner = next(one for one in each.lineage if statement in one.node.body)
+    def _setting(self, statement: ast.stmt, each: AssetClass) -> list[Piece]:
+        """A setting's value. An object that several assets inherit is built once, in a variable."""
+        owner = next(one for one in each.mro if statement in one.node.body)
         value, home = value_of(statement), owner.binding.module
         is_local = home is each.binding.module
         if is_literal(value):
@@ -137,7 +137,7 @@ class Writer:
         name = self._variables[statement]
         return [name if is_local else Imported(import_path(self._index, home, each.binding.module), name)]
 
-    def _output(self, statement: ast.stmt, each: Class) -> Iterator[Piece]:
+    def _output(self, statement: ast.stmt, each: AssetClass) -> Iterator[Piece]:
         call, module = value_of(statement), each.binding.module
         assert isinstance(call, ast.Call)
         changes = []
@@ -150,9 +150,9 @@ class Writer:
             )
         return moved(call, each, 1, changes)
 
-    def _verb(self, verb: Function, each: Class, name: str) -> Iterator[Piece]:
+    def _verb(self, verb: Function, each: AssetClass, name: str) -> Iterator[Piece]:
         index, module = self._index, each.binding.module
-        owner = next(one for one in each.lineage if verb in one.node.body)
+        owner = next(one for one in each.mro if verb in one.node.body)
         start = module.text.index(verb.name, module.span(verb)[0])
         changes = [((start, start + len(verb.name)), name)]
         if own_class(verb):
@@ -174,7 +174,7 @@ class Writer:
         yield from moved(verb, owner, -1, changes, end)
         yield "\n" * (module.text[end - 1] != "\n")
 
-    def _lost_comments(self, each: Class, pieces: Sequence[Piece]) -> Iterator[str]:
+    def _lost_comments(self, each: AssetClass, pieces: Sequence[Piece]) -> Iterator[str]:
         module = each.binding.module
         start = lines_of(module, each.node)[0]
         if not (self._is_needed(each) or _takes_docstring(each)):
@@ -196,7 +196,7 @@ def _uses_class(verb: Function) -> bool:
     return any(getattr(node, "id", "") == own_class(verb) for node in ast.walk(verb))
 
 
-def _takes_docstring(each: Class) -> bool:
+def _takes_docstring(each: AssetClass) -> bool:
     """Whether the class's docstring becomes that of its function."""
     if not (each.is_asset and each.verb and ast.get_docstring(each.node)) or ast.get_docstring(each.verb):
         return False

@@ -1,4 +1,4 @@
-"""Text from a class's body, as it must read outside it."""
+"""Moving the source of a class's members out of the class."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,13 @@ from rivers_codemods.edits import Piece
 from rivers_codemods.index import Function, Module
 from rivers_codemods.index.module import Span
 from rivers_codemods.to_dagster.calls import written_text
-from rivers_codemods.to_dagster.class_form.asset_classes import Class
+from rivers_codemods.to_dagster.class_form.asset_classes import AssetClass
 
 
 def moved(
-    node: ast.AST, owner: Class, shift: int, changes: Iterable[tuple[Span, str]] = (), end: int = 0
+    node: ast.AST, owner: AssetClass, shift: int, changes: Iterable[tuple[Span, str]] = (), end: int = 0
 ) -> Iterator[Piece]:
-    """A node of the class's body outside it, `shift` levels further in."""
+    """The source of a node in the class's body, for use outside it, indented by `shift` more levels."""
     module = owner.binding.module
     indent = module.indent(owner.node.body[0].lineno)
     changes = list(changes)
@@ -44,7 +44,7 @@ def lines_of(module: Module, statement: ast.stmt, with_comments: bool = False) -
 
 
 def first_parameter(module: Module, function: Function, first: ast.arg) -> Span:
-    """With the comma and the space after it, and a `/` that would have nothing before it."""
+    """The span of `cls`, with the comma and space after it, and a `/` that would then come first."""
     start, end = module.span(first)
     ends = " \t\n,/" if function.args.posonlyargs == [first] else " \t\n,"
     return start, len(module.text) - len(module.text[end:].lstrip(ends))

@@ -1,4 +1,4 @@
-"""Porting a project with its asset classes rewritten, but for those that would only stay rivers code."""
+"""Porting a project with asset classes: each is rewritten in decorator form, unless it would be bridged."""
 
 import ast
 import re
@@ -12,8 +12,13 @@ from rivers_codemods.edits import apply
 from rivers_codemods.index import Index, Module
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Migration, Options
-from rivers_codemods.to_dagster.class_form.asset_classes import Class, asset_name, families, member_name
-from rivers_codemods.to_dagster.class_form.decorator_form import Writer
+from rivers_codemods.to_dagster.class_form.asset_classes import (
+    AssetClass,
+    asset_name,
+    hierarchies,
+    member_name,
+)
+from rivers_codemods.to_dagster.class_form.decorator_form import DecoratorFormWriter
 from rivers_codemods.to_dagster.class_form.unsupported import obstacles
 from rivers_codemods.to_dagster.porter import Porter, short_name
 from rivers_codemods.to_dagster.rules.bridged import BRIDGED, IN_CLASS_FORM
@@ -24,14 +29,14 @@ Placed = TypeVar("Placed", Finding, Definition)
 
 
 def port_with_classes(index: Index, options: Options, port: Port) -> Migration:
-    """`port` takes the decorator form. What is reported is at the lines of the original."""
-    found = families(Porter(index, options))
+    """Run `port` on the decorator form, and map its findings back to the original lines."""
+    found = hierarchies(Porter(index, options))
     if not found:
         return port(index, options)
-    names = {each.node.name: asset_name(each.node) for family in found for each in family}
+    names = {each.node.name: asset_name(each.node) for hierarchy in found for each in hierarchy}
     options = replace(options, select=tuple(names.get(pattern, pattern) for pattern in options.select))
     sinks = Sinks(index)
-    left = {family[0].node: why for family in found if (why := next(obstacles(family, sinks), None))}
+    left = {hierarchy[0].node: why for hierarchy in found if (why := next(obstacles(hierarchy, sinks), None))}
     while True:
         texts, functions = _rewritten(index, options, left)
         draft = Index({**{path: module.text for path, module in index.modules.items()}, **texts})
@@ -46,10 +51,10 @@ def port_with_classes(index: Index, options: Options, port: Port) -> Migration:
         for line in range(module.first_line(statement), statement.lineno + 1):
             lines[str(module.path)][line] = each.node.lineno
     reasons: dict[object, str] = {
-        each.binding.module.location(each.node): left[family[0].node]
-        for family in found
-        for each in family
-        if family[0].node in left
+        each.binding.module.location(each.node): left[hierarchy[0].node]
+        for hierarchy in found
+        for each in hierarchy
+        if hierarchy[0].node in left
     }
     migration.definitions = [_placed(each, lines) for each in migration.definitions]
     migration.findings = [_explained(_placed(each, lines), lines, reasons) for each in migration.findings]
@@ -58,14 +63,14 @@ def port_with_classes(index: Index, options: Options, port: Port) -> Migration:
 
 def _rewritten(
     index: Index, options: Options, left: Collection[ast.ClassDef]
-) -> tuple[dict[Path, str], list[tuple[ast.ClassDef, Class, str]]]:
-    """The new texts, and for each new function the first of its family, its class and its name."""
+) -> tuple[dict[Path, str], list[tuple[ast.ClassDef, AssetClass, str]]]:
+    """The new sources, and for each new function its hierarchy's first class, its class and its name."""
     porter, taken = Porter(index, options), set[str]()
     functions = []
-    for family in (each for each in families(porter) if each[0].node not in left):
-        writer = Writer(porter, family, taken)
+    for hierarchy in (each for each in hierarchies(porter) if each[0].node not in left):
+        writer = DecoratorFormWriter(porter, hierarchy, taken)
         writer.write()
-        functions += [(family[0].node, each, name) for each, name in writer.functions.items()]
+        functions += [(hierarchy[0].node, each, name) for each, name in writer.functions.items()]
     texts = {
         module.path: apply(index, module, [edits], lambda dotted: short_name(dotted) is not None)
         for module, edits in porter.modules.items()
@@ -74,13 +79,13 @@ def _rewritten(
     return texts, functions
 
 
-def _written(draft: Index, each: Class, name: str) -> tuple[Module, ast.stmt]:
+def _written(draft: Index, each: AssetClass, name: str) -> tuple[Module, ast.stmt]:
     module = draft.modules[each.binding.module.path]
     return module, next(one for one in module.tree.body if member_name(one) == name)
 
 
 def _unported(
-    draft: Index, migration: Migration, functions: Sequence[tuple[ast.ClassDef, Class, str]]
+    draft: Index, migration: Migration, functions: Sequence[tuple[ast.ClassDef, AssetClass, str]]
 ) -> Iterator[tuple[ast.ClassDef, str]]:
     for first, each, name in functions:
         module, statement = _written(draft, each, name)

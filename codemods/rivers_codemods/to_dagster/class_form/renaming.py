@@ -1,4 +1,4 @@
-"""The names of what takes the place of a class, in every module that needs them."""
+"""Naming the functions that replace an asset class, and updating every module that uses it."""
 
 import ast
 import builtins
@@ -8,29 +8,29 @@ from collections.abc import Iterator
 
 from rivers_codemods.index import Binding, Index, Kind, Module
 from rivers_codemods.renaming import rename_export
-from rivers_codemods.to_dagster.class_form.asset_classes import Class
+from rivers_codemods.to_dagster.class_form.asset_classes import AssetClass
 
 
-def free_name(name: str, suffix: str, each: Class, made_up: set[str]) -> str:
-    """A name that means nothing yet wherever the class is used. It is added to `made_up`."""
+def free_name(name: str, suffix: str, each: AssetClass, generated: set[str]) -> str:
+    """A name that is unused in every module that uses the class. It is added to `generated`."""
     index = each.porter.index
     uses = index.uses(each.binding)
     modules = {each.binding.module, *map(index.module_of, uses)}
     modules |= {one.module for one in imports_of(each)}
     has_stars = any(index.scopes[module].stars for module in modules)
-    taken = {*made_up, *dir(builtins), *keyword.kwlist}
+    taken = {*generated, *dir(builtins), *keyword.kwlist}
     for module in index.scopes if has_stars else modules:
         taken |= index.scopes[module].top.names.keys()
     for function in filter(None, map(index.function_around, uses)):
         taken |= {getattr(node, "id", getattr(node, "arg", "")) for node in ast.walk(function)}
     while name in taken:
         name += suffix
-    made_up.add(name)
+    generated.add(name)
     return name
 
 
-def rename(each: Class, new: str) -> None:
-    """Wherever the class is listed, imported or exported."""
+def rename(each: AssetClass, new: str) -> None:
+    """Rename the class wherever it is listed, imported or exported."""
     index, old = each.porter.index, each.node.name
     for use in each.listings:
         edits = each.porter.edits(use)
@@ -49,7 +49,7 @@ def rename(each: Class, new: str) -> None:
 
 
 def import_path(index: Index, home: Module, importer: Module) -> str:
-    """As the project's own imports spell it, or else relative."""
+    """The module's path as the project's own imports spell it, or else a relative one."""
     finder = index.finder
     place = next(place for place, path in finder.files.items() if path == home.path)
     for module in (importer, *index.scopes):
@@ -64,7 +64,7 @@ def import_path(index: Index, home: Module, importer: Module) -> str:
     return "." * (len(folder) - shared + 1) + ".".join(place[shared:])
 
 
-def imports_of(each: Class) -> Iterator[Binding]:
+def imports_of(each: AssetClass) -> Iterator[Binding]:
     index = each.porter.index
     for module in (one for one in index.scopes if one.mentions(each.node.name)):
         bindings = (one for one in index.scopes[module].bindings if one.kind is Kind.IMPORT)

@@ -1,4 +1,4 @@
-"""What keeps a family of asset classes from being written as decorated functions."""
+"""Finding why a hierarchy of asset classes cannot be rewritten as decorated functions."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,8 @@ from rivers_codemods.to_dagster.class_form.asset_classes import (
     FORMS,
     SETTINGS,
     VERBS,
+    AssetClass,
     Assignment,
-    Class,
     is_literal,
     member_name,
     own_class,
@@ -22,16 +22,16 @@ from rivers_codemods.to_dagster.exclusions import skipped
 _BINDERS = (["classmethod"], ["staticmethod"])
 
 
-def obstacles(family: Sequence[Class], sinks: Sinks) -> Iterator[str]:
-    """Each is a sentence. Take only the first, as a later check relies on the earlier ones."""
+def obstacles(hierarchy: Sequence[AssetClass], sinks: Sinks) -> Iterator[str]:
+    """The reasons, each as a sentence. Take only the first, as later checks rely on earlier ones."""
     for check in (_statement, _body, _reads):
-        yield from (f"{each.node.name} {problem}." for each in family for problem in check(each))
-    for each in family:
+        yield from (f"{each.node.name} {problem}." for each in hierarchy for problem in check(each))
+    for each in hierarchy:
         yield from (f"{each.node.name} {problem}." for problem in _asset(each, sinks))
 
 
-def attributes_read(each: Class) -> Iterator[ast.AST | None]:
-    """What is done with the class by its name, or as `cls`, other than listing or extending it."""
+def attributes_read(each: AssetClass) -> Iterator[ast.AST | None]:
+    """The uses of the class, by its name or as `cls`, other than listing or subclassing it."""
     index = each.porter.index
     above = map(index.parent, index.uses(each.binding))
     yield from (node for node in above if isinstance(node, ast.Attribute))
@@ -41,7 +41,7 @@ def attributes_read(each: Class) -> Iterator[ast.AST | None]:
             yield from map(index.parent, index.uses(binding) if binding else ())
 
 
-def _statement(each: Class) -> Iterator[str]:
+def _statement(each: AssetClass) -> Iterator[str]:
     porter, node, index = each.porter, each.node, each.porter.index
     if not isinstance(index.parent(node), ast.Module) or len(each.binding.rivals) > 1:
         yield "is not defined once, at the top level of its module"
@@ -55,7 +55,7 @@ def _statement(each: Class) -> Iterator[str]:
             yield "is used by code that is marked `rivers-dagster: skip`"
 
 
-def _body(each: Class) -> Iterator[str]:
+def _body(each: AssetClass) -> Iterator[str]:
     porter, lines = each.porter, {each.node.lineno}
     for statement in each.node.body:
         name = member_name(statement)
@@ -89,8 +89,8 @@ def _needs_class(node: ast.AST) -> bool:
     return name in ("super", "__class__") or (name.startswith("__") and not name.endswith("__"))
 
 
-def _reads(each: Class) -> Iterator[str]:
-    """Settings, outputs and verbs leave the class, but for a literal, which can be in both places."""
+def _reads(each: AssetClass) -> Iterator[str]:
+    """Check attribute reads. Settings, outputs and actions leave the class; only a literal can be copied."""
     index = each.porter.index
     moved = _moved([each])
     moved_below = _moved([each, *_descendants(each)])
@@ -106,7 +106,7 @@ def _reads(each: Class) -> Iterator[str]:
             yield f"has its `{binding.name}` used by other code"
 
 
-def _moved(classes: Sequence[Class]) -> set[str | None]:
+def _moved(classes: Sequence[AssetClass]) -> set[str | None]:
     moved = {
         *VERBS,
         "__subclasses__",
@@ -117,13 +117,13 @@ def _moved(classes: Sequence[Class]) -> set[str | None]:
     return moved | {name for name, one in given if name in SETTINGS and not is_literal(value_of(one))}
 
 
-def _descendants(each: Class) -> Iterator[Class]:
+def _descendants(each: AssetClass) -> Iterator[AssetClass]:
     for child in each.children:
         yield child
         yield from _descendants(child)
 
 
-def _asset(each: Class, sinks: Sinks) -> Iterator[str]:
+def _asset(each: AssetClass, sinks: Sinks) -> Iterator[str]:
     index, module = each.porter.index, each.binding.module
     if not each.is_asset:
         yield from () if each.children else ["is listed in no repository"]

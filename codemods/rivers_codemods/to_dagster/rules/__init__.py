@@ -1,9 +1,12 @@
-"""One rule a file. They run in this order: each may take a part of what a later one would."""
+"""One rule a file. They run in this order, and each claims nodes that a later one would otherwise edit."""
 
 from rivers_codemods.to_dagster.rules import (
     aliases,
     assets,
     bridged,
+    compat_graphs,
+    compat_integrations,
+    compat_names,
     conditions,
     contexts,
     deps,
@@ -19,11 +22,8 @@ from rivers_codemods.to_dagster.rules import (
     schedules,
     sensors,
     tasks,
+    unported,
 )
-from rivers_codemods.to_dagster.rules import compat_graphs as ported_graphs
-from rivers_codemods.to_dagster.rules import compat_integrations as ported_libraries
-from rivers_codemods.to_dagster.rules import compat_names as ported_names
-from rivers_codemods.to_dagster.rules import unported as leftovers
 
 _IN_ORDER = (
     bridged,
@@ -33,7 +33,7 @@ _IN_ORDER = (
     assets,
     multi_assets,
     external_assets,
-    ported_graphs,
+    compat_graphs,
     hooks,
     jobs,
     schedules,
@@ -43,10 +43,10 @@ _IN_ORDER = (
     partitions,
     policies,
     results,
-    ported_libraries,
-    ported_names,
+    compat_integrations,
+    compat_names,
     contexts,
-    leftovers,
+    unported,
     aliases,
 )
 REWRITES = tuple(module.REWRITE for module in _IN_ORDER)

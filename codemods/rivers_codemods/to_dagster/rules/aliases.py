@@ -1,10 +1,10 @@
-"""Short names for rivers' classes and functions."""
+"""Removing aliases of rivers' classes and functions, such as `dep = rs.AssetDef.dep`."""
 
 from rivers_codemods.to_dagster.porter import Porter, Rewrite
 
 
 def run(porter: Porter) -> None:
-    """Runs last. An alias stays if some use of it was left as it was."""
+    """Runs last. An alias is kept if any use of it was not ported."""
     for statement in porter.aliases:
         binding = porter.index.binding(statement.targets[0])
         uses = porter.index.uses(binding) if binding else ()

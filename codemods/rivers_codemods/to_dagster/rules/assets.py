@@ -2,10 +2,10 @@
 
 import ast
 
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.asset_inputs import port_inputs
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import NOT_PORTED, ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.compat_steps import port_step, remove_marker
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import port_parameters
@@ -38,7 +38,7 @@ def _port_spread(porter: Porter, reference: ast.expr) -> bool:
     call = Call(porter, reference, is_opaque=True)
     call.define("asset")
     port_step(call)
-    port_parameters(call, Context(ContextKind.ASSET))
+    port_parameters(call, ContextParameter(ContextKind.ASSET))
     porter.edits(inner).arguments(inner, add=call.added)
     return True
 
@@ -48,14 +48,14 @@ def port_asset(call: Call, kind: str) -> None:
     call.become(*dg("graph_asset" if remove_marker(call, "compat.graph") else "asset"))
     call.define(kind)
     port_name(call)
-    options.labels(call)
-    options.step(call)
-    if options.io_handler(call):
+    asset_options.labels(call)
+    asset_options.step(call)
+    if asset_options.io_handler(call):
         call.rename("io_handler", "io_manager_def")
     attach(call)
     port_inputs(call)
     port_step(call)
-    port_parameters(call, Context(ContextKind.ASSET))
+    port_parameters(call, ContextParameter(ContextKind.ASSET))
     if call.function is None and not porter.is_round_trip and not isinstance(call.get("wraps"), ast.Lambda):
         message = "The function that this is given cannot be seen from here. Check its context and resources."
         porter.report(NOT_PORTED, call.node, message)
@@ -64,17 +64,17 @@ def port_asset(call: Call, kind: str) -> None:
 def port_name(call: Call) -> None:
     porter, name = call.porter, call.get("name")
     if name is None or text_of(porter, name) in RESERVED:
-        options.require_name(call, "asset")
+        asset_options.require_name(call, "asset")
         return
     if isinstance(name, ast.Call) and porter.callee(name) == "compat.key" and len(name.args) == 2:
         porter.claim(name.func)
         porter.replace(name, name.args[0])
         call.add("key_prefix=", name.args[1])
     elif porter.callee(name) == "compat.key" or not (
-        options.is_plain(porter, name) and is_name(written_text(name) or "_")
+        asset_options.is_plain(porter, name) and is_name(written_text(name) or "_")
     ):
         call.rename("name", "key")
-        options.as_key(porter, name)
+        asset_options.as_key(porter, name)
 
 
 REWRITE = Rewrite(

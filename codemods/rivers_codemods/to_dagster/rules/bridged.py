@@ -1,4 +1,4 @@
-"""What stays rivers code, and runs through the adapter."""
+"""Definitions that have no Dagster form. They stay rivers code, and run through the adapter."""
 
 import ast
 from collections.abc import Iterator
@@ -20,18 +20,18 @@ _NAMESPACES = tuple(
 
 
 def run(porter: Porter) -> None:
-    """Mark what has no Dagster form. The next attempt at the port then keeps it."""
+    """Mark what has no Dagster form, so that the next pass bridges it."""
     for reference in porter.take("rivers.SelfDependency"):
         porter.leave(reference, "Dagster cannot give an asset its own last value.")
     for reference in () if porter.is_round_trip else porter.references(*_NAMESPACES):
-        if porter.is_open(reference) and _is_passed_on(porter, reference):
+        if porter.is_unhandled(reference) and _is_passed_on(porter, reference):
             porter.leave(
                 reference, f"What is done with `{porter.source(reference)}` cannot be seen from here."
             )
-    for node in filter(porter.is_open, asset_classes(porter)):
+    for node in filter(porter.is_unhandled, asset_classes(porter)):
         porter.define(asset_name(node), "asset", node)
         porter.leave(node, IN_CLASS_FORM)
-    for function in filter(porter.is_open, _integration_assets(porter)):
+    for function in filter(porter.is_unhandled, _integration_assets(porter)):
         porter.define(function.name, "asset", function)
         porter.leave(function, "It is defined through one of rivers' own integrations.")
     for reference in porter.take("adapter.storage"):

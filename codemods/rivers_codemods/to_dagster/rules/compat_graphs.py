@@ -1,7 +1,7 @@
-"""The ops, graphs and op jobs of a port from Dagster."""
+"""Turning the `compat` ops, graphs and op jobs of a port to rivers back into Dagster's."""
 
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 
@@ -13,14 +13,14 @@ def run(porter: Porter) -> None:
                 porter.define(call.title(), kind, call.whole)
                 if kind == "op":
                     _op_context(call)
-                    port_parameters(call, Context(ContextKind.ASSET))
+                    port_parameters(call, ContextParameter(ContextKind.ASSET))
     for name, original in {"OpIn": "In", "OpOut": "Out", "Nothing": "Nothing"}.items():
         for reference in porter.take(f"compat.{name}"):
             porter.replace(reference, *dg(original))
 
 
 def _op_context(call: Call) -> None:
-    """Dagster refuses to give an op the context of an asset."""
+    """Change the context's type hint, as Dagster refuses to give an op an asset's context."""
     porter = call.porter
     for first in call.function.args.args[:1] if call.function else ():
         written = first.annotation

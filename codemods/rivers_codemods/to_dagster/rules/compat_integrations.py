@@ -1,4 +1,4 @@
-"""The helpers of a port that stand for something outside the `dagster` namespace."""
+"""Turning the `compat` helpers that replace a library outside `dagster` itself back into that library's."""
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.integrations import NAMES

@@ -1,4 +1,4 @@
-"""The helpers that a port from Dagster uses. Each takes Dagster's own arguments, so most are only renamed."""
+"""Turning `compat` helpers back into Dagster's names. Most take the same arguments, and are only renamed."""
 
 import ast
 
@@ -123,7 +123,7 @@ def run(porter: Porter) -> None:
         *(f"compat.{name}" for name in (*_WRAPPERS, *_METHODS, "time_window"))
     ):
         node = Call(porter, reference).node
-        if isinstance(node, ast.Call) and node.args and porter.is_open(reference):
+        if isinstance(node, ast.Call) and node.args and porter.is_unhandled(reference):
             _unwrap(porter, node)
     for reference in porter.take("bridge.for_dagster"):
         call = Call(porter, reference, ("thing",))
@@ -267,7 +267,7 @@ def _retry_policy(porter: Porter, reference: ast.expr) -> None:
 
 
 def _key(call: Call) -> None:
-    """`compat.key` takes an asset too, where Dagster has the attribute."""
+    """Port `compat.key`, which also takes an asset, where Dagster has the attribute `.key`."""
     porter, thing, prefix = call.porter, call.get("thing"), call.get("prefix")
     if thing is None:
         return

@@ -1,10 +1,10 @@
-"""The markers that a port from Dagster puts below a rivers decorator, whose arguments go back to it."""
+"""Moving the arguments of `compat.step`, `compat.tick` and the like back into Dagster's decorators."""
 
 import ast
 
 from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import Context, ContextKind, dg
+from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
 
 _STEP_OPTIONS = {
@@ -16,7 +16,7 @@ _STEP_OPTIONS = {
 
 
 def remove_marker(call: Call, name: str) -> Call | None:
-    """Take out a decorator, or a call around the function, and return it."""
+    """Remove a `compat` decorator, or its call around the function, and return it."""
     porter, function = call.porter, call.function
     for decorator in function.decorator_list if function else ():
         reference = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -55,7 +55,7 @@ def port_step(call: Call) -> None:
 
 
 def port_outputs(call: Call) -> bool:
-    """True if the outputs were Dagster's `outs` or `specs`, which they then are again."""
+    """Restore Dagster's `outs` or `specs`. Returns whether the outputs were written that way."""
     porter, listed = call.porter, call.get("output_defs")
     if not (isinstance(listed, ast.Call) and porter.callee(listed) == "compat.outputs"):
         return False
@@ -71,7 +71,7 @@ def port_outputs(call: Call) -> bool:
 
 
 def port_sensor_markers(call: Call) -> bool:
-    """True if the sensor was one of Dagster's special kinds, which it then is again."""
+    """Restore an asset or run status sensor. Returns whether the sensor was one."""
     porter, job = call.porter, call.get("job_name")
     if job and porter.name_of(job) == "compat.ANY_JOB":
         porter.claim(job)
@@ -96,6 +96,6 @@ def port_sensor_markers(call: Call) -> bool:
         call.rename("job_name", "request_job")
         for keyword in marker.call.keywords if marker.call else ():
             call.add(keyword)
-        port_parameters(call, Context(ContextKind.RUN_STATUS))
+        port_parameters(call, ContextParameter(ContextKind.RUN_STATUS))
         return True
     return False

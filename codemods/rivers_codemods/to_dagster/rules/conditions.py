@@ -1,4 +1,4 @@
-"""Automation conditions. The same names mean other things in Dagster, so none is carried over by its name."""
+"""Automation conditions. They are translated by meaning, as the same names differ between the engines."""
 
 import ast
 from collections.abc import Iterator
@@ -21,12 +21,12 @@ _BUILDER = Imported("rivers_dagster.dagster_compat", "RiversCondition")
 _NAMES = {"\0": DG, "\1": Imported("datetime", "timedelta")}
 
 
-class _Unknown(Exception):
+class _NotConstant(Exception):
     """The expression's value is known only when it runs."""
 
 
 def run(porter: Porter) -> None:
-    """`native` can be written out only if every condition can, as the parts of one may be shared."""
+    """`native` mode applies only if it fits every condition, as conditions may share operands."""
     lowered = {root: _lower(porter, root) for root in _written_conditions(porter)}
     is_native = porter.options.conditions == Mode.NATIVE and all(
         each and each.tree and not each.needs_sensor for each in lowered.values()
@@ -34,7 +34,7 @@ def run(porter: Porter) -> None:
     porter.facts.has_native_conditions = bool(lowered) and is_native
     for root, result in lowered.items():
         if result and result.tree and is_native:
-            porter.settle(root)
+            porter.mark_handled(root)
             text = source(result.tree, Engine.DAGSTER, "\0.AutomationCondition")
             is_operand = isinstance(porter.index.parent(root), ast.BinOp | ast.UnaryOp)
             text = f"({text})" if is_operand and (" & " in text or " | " in text) else text
@@ -67,10 +67,10 @@ def _is_rivers(porter: Porter, node: ast.AST) -> bool:
 
 
 def _written_conditions(porter: Porter) -> Iterator[ast.expr]:
-    """Each whole condition. One with a variable among its operands is taken apart, to keep the variable."""
+    """Each top-level condition. One with a variable among its operands is split, to keep the variable."""
     seen: set[ast.AST] = set()
     for reference in porter.references(f"{_CLASS}.*"):
-        if porter.is_open(reference) and reference not in seen:
+        if porter.is_unhandled(reference) and reference not in seen:
             whole = _outermost(porter, reference)
             seen.update(ast.walk(whole))
             operands = list(_operands(whole))
@@ -109,7 +109,7 @@ def _lower(porter: Porter, node: ast.expr) -> Lowered | None:
         condition = _evaluate(porter, node)
         if isinstance(condition, RiversCondition):
             return _lowered(condition.tree, Mode(porter.options.conditions))
-    except (_Unknown, MissingFact, RiversDagsterError, TypeError, ValueError, RecursionError):
+    except (_NotConstant, MissingFact, RiversDagsterError, TypeError, ValueError, RecursionError):
         pass
     return None
 
@@ -122,7 +122,7 @@ def _lowered(tree: Condition, mode: Mode) -> Lowered:
 def _evaluate(porter: Porter, expression: ast.expr) -> Any:
     node, *others = porter.index.values(expression)
     if others or not isinstance(node, ast.expr):
-        raise _Unknown
+        raise _NotConstant
     match node:
         case ast.BinOp(op=ast.BitAnd()):
             return _evaluate(porter, node.left) & _evaluate(porter, node.right)
@@ -133,7 +133,7 @@ def _evaluate(porter: Porter, expression: ast.expr) -> Any:
         case ast.Call(func=ast.Attribute(value=receiver, attr=method)) if _is_condition_method(porter, node):
             owner = RiversCondition if porter.callee(node) else _evaluate(porter, receiver)
             if not hasattr(owner, method) or method.startswith("_") != (method in ("__and__", "__or__")):
-                raise _Unknown
+                raise _NotConstant
             keywords = {keyword.arg or "": _evaluate(porter, keyword.value) for keyword in node.keywords}
             return getattr(owner, method)(*(_evaluate(porter, each) for each in node.args), **keywords)
     return ast.literal_eval(node)

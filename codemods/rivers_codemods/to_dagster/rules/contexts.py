@@ -1,4 +1,4 @@
-"""What functions read from their context, followed into the helpers that they pass it to."""
+"""Porting the attributes that functions read from their context, also in helpers that they pass it to."""
 
 import ast
 from collections import defaultdict
@@ -9,8 +9,8 @@ from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.to_dagster.porter import (
     NOT_PORTED,
     RUNS_DIFFERENTLY,
-    Context,
     ContextKind,
+    ContextParameter,
     Pieces,
     Porter,
     Rewrite,
@@ -99,11 +99,11 @@ def run(porter: Porter) -> None:
         for reference in porter.references(f"rivers.{name}"):
             _annotation(porter, reference, name, kind)
     sinks = Sinks(porter.index)
-    reads: dict[ast.Attribute, list[Context]] = defaultdict(list)
+    reads: dict[ast.Attribute, list[ContextParameter]] = defaultdict(list)
     for parameter, context in porter.contexts.items():
         # The config class and parameter are names of the function that has the context first.
         elsewhere = replace(context, config=None, config_parameter=False)
-        for sink in filter(porter.is_open, sinks.of(parameter.node)):
+        for sink in filter(porter.is_unhandled, sinks.of(parameter.node)):
             if isinstance(sink, ast.Attribute) and isinstance(sink.ctx, ast.Load):
                 reads[sink].append(context if porter.is_inside(sink, parameter.scope.node) else elsewhere)
             elif not porter.is_round_trip:
@@ -117,7 +117,7 @@ def run(porter: Porter) -> None:
 
 def _annotation(porter: Porter, reference: ast.expr, name: str, kind: ContextKind) -> None:
     above = porter.index.parent(reference)
-    if not porter.is_open(reference) or (isinstance(above, ast.Call) and above.func is reference):
+    if not porter.is_unhandled(reference) or (isinstance(above, ast.Call) and above.func is reference):
         return
     whole = above if isinstance(above, ast.Subscript) and above.value is reference else reference
     porter.claim(reference)
@@ -125,11 +125,11 @@ def _annotation(porter: Porter, reference: ast.expr, name: str, kind: ContextKin
     if (parameter := porter.index.enclosing(reference, ast.arg)) and (
         binding := porter.index.binding(parameter)
     ):
-        porter.contexts.setdefault(binding, Context(kind, config_class(whole)))
+        porter.contexts.setdefault(binding, ContextParameter(kind, config_class(whole)))
 
 
-def _attribute(porter: Porter, node: ast.Attribute, contexts: list[Context]) -> None:
-    """A helper may be given contexts of several kinds. One spelling has to suit them all."""
+def _attribute(porter: Porter, node: ast.Attribute, contexts: list[ContextParameter]) -> None:
+    """Port one attribute. A helper may get several kinds of context, and one spelling must suit all."""
     name, above = node.attr, porter.index.parent(node)
     templates = {_ATTRIBUTES[each.kind].get(name, _NOTHING) for each in contexts}
     template = next(iter(templates)) if len(templates) == 1 else _FOR_SEVERAL.get(name, _NOTHING)
@@ -137,7 +137,7 @@ def _attribute(porter: Porter, node: ast.Attribute, contexts: list[Context]) -> 
         next(filter(None, (_config(porter, node, each) for each in contexts)), ()) if name == "config" else ()
     )
     if template is not None:
-        porter.respelled.add(node)
+        porter.renamed_context_reads.add(node)
     if config:
         porter.replace(node, *config)
     elif porter.is_round_trip and (template == _NOTHING or name in _SHARED_NAMES):
@@ -156,7 +156,7 @@ def _attribute(porter: Porter, node: ast.Attribute, contexts: list[Context]) -> 
         porter.replace(node, *_fill(porter, template, node))
 
 
-def _config(porter: Porter, node: ast.Attribute, context: Context) -> Pieces:
+def _config(porter: Porter, node: ast.Attribute, context: ContextParameter) -> Pieces:
     if context.config_parameter:
         return ("config",)
     if context.config is None:

@@ -60,7 +60,7 @@ def _mapping(call: Call) -> None:
 
 
 def _invert(porter: Porter, table: ast.expr) -> None:
-    """rivers lists the upstream key of each downstream one, and Dagster the reverse."""
+    """Invert a static mapping: rivers maps downstream keys to upstream ones, and Dagster the reverse."""
     pairs = zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else [(None, table)]
     downstream = defaultdict(list)
     for own, upstream in ((written_text(key), written_text(value)) for key, value in pairs):

@@ -5,9 +5,9 @@ import ast
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import NOT_PORTED, ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import config_class, is_context, port_parameters
 
@@ -22,11 +22,11 @@ def _external(call: Call) -> None:
     porter, function = call.porter, call.function
     call.define("asset")
     if name := call.rename("name", "key"):
-        options.as_key(porter, name)
-    options.tags(porter, call.get("tags"))
-    options.group(call)
-    options.partitions(call)
-    handler = options.io_handler(call)
+        asset_options.as_key(porter, name)
+    asset_options.tags(porter, call.get("tags"))
+    asset_options.group(call)
+    asset_options.partitions(call)
+    handler = asset_options.io_handler(call)
     if function:
         attach(call)
     else:
@@ -38,10 +38,10 @@ def _external(call: Call) -> None:
             call.rename("io_handler", "io_manager_def")
     else:
         call.become(*dg("AssetSpec"))
-        options.kinds(call)
+        asset_options.kinds(call)
         if key := call.remove("io_handler"):
             porter.edits(key).wrap(call.node, (), (".with_io_manager_key(", key, ")"))
-    port_parameters(call, Context(ContextKind.ASSET))
+    port_parameters(call, ContextParameter(ContextKind.ASSET))
     if function and not porter.is_round_trip and (lacked := _lacked(call, function)):
         porter.report(NOT_PORTED, function, f"Dagster's observation cannot {lacked}.")
     if function and not any(isinstance(node, ast.Return) and node.value for node in own_nodes(function)):

@@ -1,7 +1,7 @@
 """Success and failure hooks."""
 
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.compat_steps import remove_marker
 from rivers_codemods.to_dagster.signatures import port_parameters
 
@@ -17,7 +17,7 @@ def run(porter: Porter) -> None:
                     keys := marker.get("first")
                 ):
                     call.add("required_resource_keys=", keys)
-                port_parameters(call, Context(ContextKind.HOOK))
+                port_parameters(call, ContextParameter(ContextKind.HOOK))
 
 
 REWRITE = Rewrite(

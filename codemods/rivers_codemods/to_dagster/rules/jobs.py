@@ -2,7 +2,7 @@
 
 import ast
 
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.calls import Call, text_of
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.valid_names import is_name
@@ -27,16 +27,16 @@ def run(porter: Porter) -> None:
             porter.report(NOT_PORTED, call.node, "A Dagster job cannot have the name of an asset's op.")
         with call:
             call.become(*dg("define_asset_job"))
-            options.require_name(call, "job")
+            asset_options.require_name(call, "job")
             call.rename("assets", "selection")
             call.rename("executor", "executor_def")
-            options.named(porter, call.rename("retry", "op_retry_policy"), "retries")
+            asset_options.named(porter, call.rename("retry", "op_retry_policy"), "retries")
             call.remove("allow_incomplete_deps")
             call.remove("action")
 
 
 def _mixed(call: Call) -> None:
-    """`rs.Job` takes no asset of Dagster's."""
+    """Use the bridge's `Job`, as `rs.Job` takes no Dagster asset."""
     if (members := call.get("assets")) and members not in call.porter.kept:
         call.become(*call.porter.bridge("Job", call.node))
 

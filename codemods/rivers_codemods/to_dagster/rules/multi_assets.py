@@ -5,10 +5,18 @@ import re
 from contextlib import ExitStack
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.asset_inputs import joined, port_inputs
 from rivers_codemods.to_dagster.calls import Call, rebracket, written_text
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import (
+    NOT_PORTED,
+    ContextKind,
+    ContextParameter,
+    Pieces,
+    Porter,
+    Rewrite,
+    dg,
+)
 from rivers_codemods.to_dagster.rules.compat_steps import port_outputs, port_step
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import decorate, port_parameters
@@ -33,7 +41,7 @@ def run(porter: Porter) -> None:
             _output(call)
             if call.call:
                 _by_key(call)
-            if handler := options.io_handler(call):
+            if handler := asset_options.io_handler(call):
                 porter.leave(
                     handler, "Put this IO manager among the resources, and give its key as io_manager_key."
                 )
@@ -43,15 +51,15 @@ def _multi_asset(call: Call) -> None:
     porter, function = call.porter, call.function
     call.become(*dg("multi_asset"))
     call.define("asset")
-    options.require_name(call, "op")
-    options.tags(porter, call.get("tags"))
-    options.kinds(call)
-    options.group(call)
-    options.step(call)
+    asset_options.require_name(call, "op")
+    asset_options.tags(porter, call.get("tags"))
+    asset_options.kinds(call)
+    asset_options.group(call)
+    asset_options.step(call)
     attach(call)
     port_inputs(call)
     port_step(call)
-    inputs = port_parameters(call, Context(ContextKind.MULTI_ASSET))
+    inputs = port_parameters(call, ContextParameter(ContextKind.MULTI_ASSET))
     if wrapped := call.remove("wraps"):
         porter.edits(wrapped).wrap(call.node, (), ("(", wrapped, ")"))
     if port_outputs(call):
@@ -114,10 +122,10 @@ def _output(call: Call, name: str | None = None) -> None:
         return
     if not porter.is_round_trip:
         call.add("is_required=False")
-    options.metadata(call)
-    options.tags(porter, call.get("tags"))
-    options.kinds(call)
-    options.group(call)
+    asset_options.metadata(call)
+    asset_options.tags(porter, call.get("tags"))
+    asset_options.kinds(call)
+    asset_options.group(call)
     call.rename("type_hint", "dagster_type")
     for pooling in ("pool", "pool_slots"):
         call.drop(pooling, "Dagster takes one pool, on the multi_asset.")
@@ -130,7 +138,7 @@ def _output(call: Call, name: str | None = None) -> None:
 
 def _by_key(call: Call) -> None:
     if name := call.rename("name", "key"):
-        options.as_key(call.porter, name)
+        asset_options.as_key(call.porter, name)
 
 
 def _share(call: Call, outputs: list[Call]) -> None:
@@ -148,16 +156,16 @@ def _share(call: Call, outputs: list[Call]) -> None:
 
 
 def _handlers(call: Call, outputs: list[Call]) -> None:
-    """An output names its IO manager by key, so one that is an object becomes a resource of the asset."""
+    """Port the outputs' IO handlers. Dagster names one by key, so an object becomes a resource."""
     porter, keys = call.porter, dict[str, tuple[str, ast.expr]]()
-    shared = options.io_handler(call)
+    shared = asset_options.io_handler(call)
     shared_key = call.remove("io_handler") if outputs else None
     if call.get("io_handler"):
         porter.report(
             NOT_PORTED, call.node, "Dagster takes `io_manager_key` on each dg.AssetOut. Move it there."
         )
     for output in outputs:
-        own = options.io_handler(output)
+        own = asset_options.io_handler(output)
         handler = own if output.get("io_handler") else shared
         if handler:
             key = f"{_output_name(call.title())}_io_manager" + (f"_{len(keys) + 1}" if keys else "")
@@ -174,7 +182,7 @@ def _handlers(call: Call, outputs: list[Call]) -> None:
 
 
 def _own_deps(call: Call, outputs: list[Call], inputs: list[ast.arg]) -> None:
-    """Lineage that only some outputs have. Dagster then wants each output's deps in full."""
+    """Port deps that only some outputs have. Dagster then needs the full deps of each output."""
     porter = call.porter
     lists = [call.get("deps"), *(output.get("deps") for output in outputs)]
     found = [_dep_names(porter, each) for each in lists]
@@ -183,7 +191,7 @@ def _own_deps(call: Call, outputs: list[Call], inputs: list[ast.arg]) -> None:
     shared, *own = ([*(names or ())] for names in found)
     for each in (call, *outputs):
         if listed := each.remove("deps"):
-            porter.settle(listed)
+            porter.mark_handled(listed)
     every = dict.fromkeys(name for names in (shared, *own) for name in names)
     call.add("deps=[", *joined(list(map(_key, every))), "]")
     common = [*(parameter.arg for parameter in inputs), *shared]

@@ -1,4 +1,4 @@
-"""Partitions definitions, with rivers' key formats and its listing of the window that is still open."""
+"""Partitions definitions. The port keeps rivers' key formats, and still lists the open window."""
 
 import ast
 import re
@@ -64,7 +64,7 @@ def run(porter: Porter) -> None:
 
 
 def _obstacle(call: Call, listed: ast.expr | None) -> str | None:
-    """What Dagster refuses among the keys, or the dimensions, that are written out."""
+    """Why Dagster would refuse the literal keys or dimensions, if it would."""
     porter, is_multi = call.porter, call.has("dimensions")
     parts = list(entries_of(porter, listed).values()) if listed and is_multi else [call.node]
     made = [each for part in parts for each in porter.index.values(part) if isinstance(each, ast.Call)]
@@ -83,7 +83,7 @@ def _obstacle(call: Call, listed: ast.expr | None) -> str | None:
 
 
 def _number(porter: Porter, expression: ast.expr) -> float:
-    """A number or a product that is written out. 0 for anything else."""
+    """The value of a literal number or product. 0 for anything else."""
     match porter.index.values(expression):
         case [ast.Constant(value=int() | float() as number)]:
             return number
@@ -94,7 +94,7 @@ def _number(porter: Porter, expression: ast.expr) -> float:
 
 
 def _has_cron(call: Call) -> bool:
-    """Whether one of Dagster's crons can say these windows."""
+    """Whether a Dagster cron can express these windows."""
     if interval := call.get("interval_seconds"):
         return _number(call.porter, interval) in _REGULAR_SECONDS
     try:
@@ -131,7 +131,7 @@ def _windows(call: Call, grid: _Grid) -> None:
 
 
 def _is_native(call: Call, grid: _Grid) -> bool:
-    """rivers lists a window that `end` falls inside, and all those before an end in the future."""
+    """Whether Dagster lists the same keys. rivers includes a window that `end` cuts, and future ones."""
     fmt = written_text(call.get("fmt")) if call.get("fmt") else grid.fmt
     if call.get("interval_seconds") or fmt is None or re.search("%[^YmdHMS]", fmt):
         return False

@@ -20,7 +20,7 @@ def run(porter: Porter) -> None:
             if (errors := call.get("retry_on")) and porter.source(errors).endswith(
                 ("[Exception]", "RetryOn.ALL")
             ):
-                porter.settle(errors)
+                porter.mark_handled(errors)
                 call.remove("retry_on")
             call.drop(
                 "retry_on",

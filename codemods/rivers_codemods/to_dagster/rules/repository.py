@@ -53,7 +53,7 @@ def run(porter: Porter) -> None:
     for reference in porter.take(*_FOLDER_LOADERS):
         call = Call(porter, reference, ("package", "stop_at_definitions"), kept=1)
         if types := call.get("types"):  # Dagster reads the YAML files itself
-            porter.settle(types)
+            porter.mark_handled(types)
         if isinstance(package := call.get("package"), ast.JoinedStr):
             here = Imported("pathlib", "Path"), "(__file__).parent)"
             porter.replace(call.node, *dg("load_from_defs_folder(path_within_project="), *here)
@@ -72,7 +72,7 @@ def _is_beside_dagsters_loader(porter: Porter, ours: ast.expr, other: ast.expr) 
 
 
 def _assembly(call: Call, is_root: bool) -> None:
-    """What a port wrote for `Definitions` and `Definitions.merge`."""
+    """Turn `compat.repository` and `compat.Bundle` back into `Definitions` and `Definitions.merge`."""
     porter, parts = call.porter, call.call.args if call.call else []
     for option in ("conditions", "start", "stop_unsupported"):
         call.remove(option)
@@ -92,7 +92,7 @@ def _assembly(call: Call, is_root: bool) -> None:
         return
     if len(parts) == 2 and _is_beside_dagsters_loader(porter, *parts):
         # That loader now finds all that is in the folder.
-        porter.settle(parts[0])
+        porter.mark_handled(parts[0])
         porter.replace(call.node, parts[1])
     elif len(parts) == 1 and not isinstance(parts[0], ast.Starred):
         porter.replace(call.node, parts[0])
@@ -108,7 +108,7 @@ def _assembly(call: Call, is_root: bool) -> None:
 
 
 def _bridge(call: Call) -> None:
-    """The bridge takes a repository's arguments, with the definitions of both engines among them."""
+    """Call the bridge, which takes a repository's arguments with definitions of either engine."""
     porter = call.porter
     with call:
         call.become(*porter.bridge("definitions", call.node))
@@ -123,7 +123,7 @@ def _bridge(call: Call) -> None:
 
 
 def _tasks(call: Call) -> None:
-    """Those that became ops are found through their graphs, and the others are assets."""
+    """Port `tasks=`. Tasks that became ops are dropped from it, and the others are listed as assets."""
     porter, tasks, assets = call.porter, call.remove("tasks"), call.get("assets")
     if tasks is None or assets is None:
         return
@@ -152,7 +152,7 @@ def _arguments(call: Call) -> None:
 
 
 def _add_automation(call: Call, can_add_arguments: bool = True) -> None:
-    """rivers evaluates every condition. Dagster's own sensor for them starts stopped."""
+    """Add a running automation sensor: rivers evaluates every condition, and Dagster's starts stopped."""
     porter = call.porter
     if porter.facts.has_conditions:
         porter.wrap(call.node, *porter.helper("automated(", call.node))

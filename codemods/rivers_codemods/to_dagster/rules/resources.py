@@ -3,7 +3,7 @@
 import ast
 
 from rivers_codemods.index.sinks import Sinks
-from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_dagster.findings import Rule, Severity, Status
 
 HANDLER_KEPT = Rule(
@@ -41,18 +41,18 @@ def run(porter: Porter) -> None:
 
 
 def _handler(porter: Porter, handler: ast.ClassDef) -> None:
-    """A subclass of one of rivers' own goes on getting rivers' contexts, and so do its helpers."""
+    """Port an IO handler class. A subclass of a built-in one, and its helpers, keep rivers' contexts."""
     bases = porter.bases_of(handler)
     is_kept = not bases.isdisjoint(_BUILT_IN)
     if is_kept:
-        porter.settle(handler)
+        porter.mark_handled(handler)
     methods = (each for each in handler.body if isinstance(each, ast.FunctionDef) and each.name in _METHODS)
     for method in methods if is_kept or "rivers.BaseIOHandler" in bases else ():
         for context in filter(None, map(porter.index.binding, method.args.args[1:2])):
             if not is_kept:
-                porter.contexts[context] = Context(_METHODS[method.name])
+                porter.contexts[context] = ContextParameter(_METHODS[method.name])
             for sink in Sinks(porter.index).of(context.node) if is_kept else ():
-                porter.settle(porter.index.enclosing(sink, ast.FunctionDef) or sink)
+                porter.mark_handled(porter.index.enclosing(sink, ast.FunctionDef) or sink)
 
 
 REWRITE = Rewrite(

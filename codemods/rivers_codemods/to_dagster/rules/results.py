@@ -1,9 +1,9 @@
-"""What an asset returns, and its metadata."""
+"""Porting an asset's results and their metadata."""
 
 import ast
 
 from rivers_codemods.edits import Imported, Piece, literal
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.calls import Call, text_of
 from rivers_codemods.to_dagster.porter import NOT_PORTED, Porter, Rewrite, dg
 
@@ -43,14 +43,14 @@ def _result(call: Call, name: str) -> None:
     if name == "Output" and call.call and not call.has("value"):
         call.add("value=None")
     if name != "Output" and (asset := call.rename("output_name", "asset_key")):
-        options.as_key(porter, asset)
+        asset_options.as_key(porter, asset)
     if version := call.get("data_version"):
         porter.wrap(version, *dg("DataVersion("))
-    options.tags(porter, call.get("tags"))
+    asset_options.tags(porter, call.get("tags"))
 
 
 def _value(call: Call, method: str) -> None:
-    """Dagster names each argument differently, and is strict about floats."""
+    """Port a `MetadataValue`. Dagster's arguments have other names, and it is strict about floats."""
     porter = call.porter
     value = call.get("value") or call.get("query") or call.get("code")
     if value is None:

@@ -4,9 +4,17 @@ import ast
 from itertools import product
 
 from rivers_codemods.edits import literal
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text
-from rivers_codemods.to_dagster.porter import NOT_PORTED, Context, ContextKind, Pieces, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import (
+    NOT_PORTED,
+    ContextKind,
+    ContextParameter,
+    Pieces,
+    Porter,
+    Rewrite,
+    dg,
+)
 from rivers_codemods.to_dagster.rules.compat_steps import remove_marker
 from rivers_codemods.to_dagster.rules.jobs import port_target
 from rivers_codemods.to_dagster.signatures import port_parameters
@@ -19,15 +27,15 @@ def run(porter: Porter) -> None:
         with Call(porter, reference, ("wraps",)) as call:
             if not call.call:
                 call.become(*dg("ScheduleDefinition"))
-            elif open_trigger(call, "schedule"):
+            elif port_trigger_arguments(call, "schedule"):
                 _schedule(call)
     for kind, member in product(("Schedule", "Sensor"), ("", ".Running", ".Stopped")):
         for reference in porter.take(f"rivers.{kind}Status{member}"):
             porter.replace(reference, *dg(f"Default{kind}Status{member.upper()}"))
 
 
-def open_trigger(call: Call, kind: str) -> bool:
-    """What schedules and sensors share. False if the definition has to be left as it is."""
+def port_trigger_arguments(call: Call, kind: str) -> bool:
+    """Port the arguments that schedules and sensors share. False if the definition cannot be ported."""
     porter = call.porter
     call.define(kind)
     if isinstance(call.function, ast.AsyncFunctionDef):
@@ -35,10 +43,10 @@ def open_trigger(call: Call, kind: str) -> bool:
             call.whole, f"Dagster cannot evaluate an async {kind}. Call it with asyncio.run from a plain one."
         )
         return False
-    options.require_name(call, kind)
+    asset_options.require_name(call, kind)
     port_target(call)
     if mode := call.remove("eval_mode"):
-        porter.settle(mode)
+        porter.mark_handled(mode)
     call.drop("eval_timeout", "Dagster has one timeout for all ticks: DAGSTER_GRPC_TIMEOUT_SECONDS.")
     if function := call.remove("wraps") or call.remove("func"):
         porter.edits(function).wrap(call.node, (), ("(", function, ")"))
@@ -56,7 +64,7 @@ def _schedule(call: Call) -> None:
     if not given and not has_function and (job_name := written_text(job)):
         call.add(f"name={literal(f'{job_name}_schedule')}")
     remove_marker(call, "compat.tick")
-    port_parameters(call, Context(ContextKind.SCHEDULE, name=name))
+    port_parameters(call, ContextParameter(ContextKind.SCHEDULE, name=name))
 
 
 def port_cron(porter: Porter, cron: ast.expr | None) -> None:

@@ -7,14 +7,14 @@ from rivers_codemods.to_dagster.calls import Call, text_of, written_text, writte
 from rivers_codemods.to_dagster.porter import (
     NOT_PORTED,
     RUNS_DIFFERENTLY,
-    Context,
     ContextKind,
+    ContextParameter,
     Porter,
     Rewrite,
     dg,
 )
 from rivers_codemods.to_dagster.rules.compat_steps import port_sensor_markers
-from rivers_codemods.to_dagster.rules.schedules import open_trigger
+from rivers_codemods.to_dagster.rules.schedules import port_trigger_arguments
 from rivers_codemods.to_dagster.signatures import port_parameters
 from rivers_dagster.rivers_internals.durations import parse_duration
 
@@ -26,12 +26,12 @@ def run(porter: Porter) -> None:
         with Call(porter, reference, ("wraps",)) as call:
             if not (call.call or call.function):
                 call.become(*dg("SensorDefinition"))
-            elif open_trigger(call, "sensor"):
+            elif port_trigger_arguments(call, "sensor"):
                 _sensor(call)
     for method in ("run_failure", "run_status"):
         for reference in porter.take(f"rivers.Sensor.{method}"):
             with Call(porter, reference, ("status",) if method == "run_status" else ("wraps",)) as call:
-                if open_trigger(call, "sensor"):
+                if port_trigger_arguments(call, "sensor"):
                     _watcher(call, method)
     for name, new_name in _STATUSES.items():
         for reference in porter.take(f"rivers.RunStatus.{name}"):
@@ -50,7 +50,7 @@ def _sensor(call: Call) -> None:
         porter.wrap(selection, *dg("AssetSelection.assets(*"))
     if not port_sensor_markers(call):
         call.become(*dg("sensor"))
-        port_parameters(call, Context(ContextKind.SENSOR))
+        port_parameters(call, ContextParameter(ContextKind.SENSOR))
 
 
 def _watcher(call: Call, method: str) -> None:
@@ -61,7 +61,7 @@ def _watcher(call: Call, method: str) -> None:
         call.porter.report(
             NOT_PORTED, jobs, "Dagster takes the jobs themselves here, not their names. Import them."
         )
-    port_parameters(call, Context(ContextKind.RUN_STATUS))
+    port_parameters(call, ContextParameter(ContextKind.RUN_STATUS))
 
 
 def _interval(call: Call) -> None:

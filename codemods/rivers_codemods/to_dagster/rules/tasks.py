@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import default_of
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_dagster import asset_options as options
+from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.calls import Call
-from rivers_codemods.to_dagster.porter import Context, ContextKind, Porter, Rewrite, dg
+from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, Porter, Rewrite, dg
 from rivers_codemods.to_dagster.rules.assets import port_asset, port_name
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import is_context, is_resource, port_parameters
@@ -84,9 +84,9 @@ def _op(call: Call) -> None:
     call.define("task")
     for name in _NOT_FOR_OPS:
         call.remove(name)
-    options.tags(call.porter, call.get("tags"))
-    options.retry(call)
-    port_parameters(call, Context(ContextKind.ASSET))
+    asset_options.tags(call.porter, call.get("tags"))
+    asset_options.retry(call)
+    port_parameters(call, ContextParameter(ContextKind.ASSET))
 
 
 def _graph(call: Call) -> None:
@@ -104,14 +104,14 @@ def _graph(call: Call) -> None:
         for name in _NOT_FOR_GRAPHS:
             call.remove(name)
         port_name(call)
-        options.labels(call)
-        options.partitions(call)
+        asset_options.labels(call)
+        asset_options.partitions(call)
         attach(call)
     return None
 
 
 def _is_plain_wiring(porter: Porter, graph: ast.FunctionDef) -> bool:
-    """Each value is used, as Dagster runs only what leads to the result."""
+    """Whether the graph only connects tasks and uses each result. Dagster runs no unused op."""
     *assignments, last = (graph.body[1:] if ast.get_docstring(graph) else graph.body) or [ast.Pass()]
     values = [
         each.value
@@ -143,7 +143,7 @@ def _operands(value: ast.expr) -> Iterator[ast.expr]:
 
 
 def _gives_all_inputs(porter: Porter, call: ast.Call) -> bool:
-    """rivers would look up by name an input that the call leaves out."""
+    """Whether the call passes every input. rivers would look a missing one up by name."""
     binding = porter.index.binding(call.func)
     task = binding.node if binding else None
     if not isinstance(task, Function) or task not in porter.facts.ops:

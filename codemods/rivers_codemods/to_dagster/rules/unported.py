@@ -1,4 +1,4 @@
-"""Whatever no other rule took is left as it is, and reported."""
+"""Reporting each use of rivers that no other rule has ported."""
 
 import ast
 
@@ -21,7 +21,7 @@ def run(porter: Porter) -> None:
 
 
 def _attribute(porter: Porter, read: ast.AST | None) -> None:
-    """What code reads from an asset that is now Dagster's."""
+    """Report an attribute that is read from a ported asset."""
     if not (isinstance(read, ast.Attribute) and porter.claim(read)):
         return
     if read.attr == "name":
