@@ -15,9 +15,9 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
 from rivers_dagster.host.automation import state
 from rivers_dagster.host.automation.evaluator import Evaluator
-from rivers_dagster.host.automation.locations import reading
 from rivers_dagster.host.automation.sensor import AutomationSensor
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.locations import reading
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.simulation.explanation import value_of
 from rivers_dagster.simulation.timeline import moment as as_datetime

@@ -141,6 +141,7 @@ from rivers_dagster.host.triggers.requests import (
     RunRequest,
     SensorResult,
 )
+from rivers_dagster.host.triggers.run_selectors import CodeLocationSelector, JobSelector, RepositorySelector
 from rivers_dagster.host.triggers.schedules import partitioned_schedule, rivers_cron, schedule_tick
 from rivers_dagster.host.triggers.ticks import TickContext, tick
 
@@ -161,6 +162,7 @@ __all__ = [
     "CheckSeverity",
     "CheckSpec",
     "Checked",
+    "CodeLocationSelector",
     "ConditionSensor",
     "Config",
     "ConfigurableIOManager",
@@ -190,6 +192,7 @@ __all__ = [
     "InputContext",
     "Instance",
     "InvalidPropertyError",
+    "JobSelector",
     "LastPartitionMapping",
     "MaterializationEvent",
     "MetadataValue",
@@ -203,6 +206,7 @@ __all__ = [
     "PermissiveConfig",
     "Policy",
     "PolicyRule",
+    "RepositorySelector",
     "Resource",
     "ResourceContext",
     "RetryRequested",

@@ -16,6 +16,7 @@ import rivers as rs
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.automation.switches import Switches
 from rivers_dagster.host.config import over_defaults
+from rivers_dagster.host.locations import Locations
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.partitions.definitions import key_texts, partition_tags
 from rivers_dagster.host.runs import positional_requests, stages
@@ -95,6 +96,7 @@ class Host:
         self.ownership = Ownership()
         self._begun: dict[str, None] = {}
         self.location = key_values.code_location()
+        self.locations = Locations()
         self.is_preview = False
         self._previewed_partitions: dict[str, dict[str, None]] = {}
         self._requests = RequestReader()
@@ -128,6 +130,16 @@ class Host:
         view = copy(self)
         view.is_preview, view._previewed_partitions = True, {}
         return view
+
+    def every_location(self) -> list["Host"]:
+        """This one, and then the others on its store."""
+        return [self, *(each.host for each in self.locations.listed(self))]
+
+    def owner_of(self, key: str) -> "Host":
+        """The code location that has the asset's history."""
+        if (node := self.catalog.nodes.get(key)) and not node.external:
+            return self
+        return next((each.host for each in self.locations.listed(self) if key in each.assets), self)
 
     def request_of(self, record: rs.RunRecord) -> StoredRunRequest | None:
         """What a sensor or schedule asked of this run, or of the one that it re-executes."""
@@ -275,9 +287,11 @@ class Host:
             known, changed = dict.fromkeys(self.get_dynamic_partitions(name)), dict.fromkeys(keys)
             left = {key: None for key in known if key not in changed}
             self._previewed_partitions[name] = known | changed if adds else left
-        elif adds:
-            with self._lock:
-                dynamic.add_keys(self.storage, name, keys)
-        else:
-            for key in keys:
-                self.storage.delete_dynamic_partition(name, dynamic.escape(key))
+            return
+        for host in (*self.locations.sharing(self, name), self):
+            if adds:
+                with self._lock:
+                    dynamic.add_keys(host.storage, name, keys)
+            else:
+                for key in keys:
+                    host.storage.delete_dynamic_partition(name, dynamic.escape(key))

@@ -120,7 +120,7 @@ class Automation:
         """The first tick of a daemon, of whichever trigger, takes up what the last daemon left."""
         with self._starting:
             if self.host.conditions:
-                self.host.conditions.shared.locations.publish(self.host)
+                self.host.locations.publish(self.host, self.host.conditions.graph)
             if self._monitor is None or self._monitor.created < daemon_start:
                 self._monitor = Monitor(self.host, daemon_start)
             return self._monitor

@@ -82,7 +82,8 @@ def email_on_run_failure(
     smtp_user: str | None = None,
     name: str | None = None,
     webserver_base_url: str | None = None,
-    monitored_jobs: Iterable[NamedJob] | None = None,
+    monitored_jobs: Iterable[object] | None = None,
+    monitor_all_code_locations: bool = False,
     default_status: rs.SensorStatus = rs.SensorStatus.Stopped,
 ) -> rs.Sensor:
     """Dagster's `make_email_on_run_failure_sensor`. The default subject is kept, as mail filters know it."""
@@ -101,7 +102,7 @@ def email_on_run_failure(
             server.login(smtp_user or email_from, email_password)
             server.sendmail(email_from, email_to, f"{headers}\nSubject: {subject}\n\n{body}\n\n{ending}\n")
 
-    tick = run_status_tick("FAILURE", monitored_jobs)(send)
+    tick = run_status_tick("FAILURE", monitored_jobs, monitor_all_code_locations)(send)
     return rs.Sensor(
         tick, name=name or "email_on_run_failure", job_name=ANY_JOB, default_status=default_status
     )

@@ -36,6 +36,7 @@ def make_slack_on_run_failure_sensor(
     *,
     minimum_interval_seconds: int | None = None,
     monitored_jobs: Iterable[Any] | None = None,
+    monitor_all_code_locations: bool = False,
     default_status: rs.SensorStatus = rs.SensorStatus.Stopped,
     webserver_base_url: str | None = None,
 ) -> rs.Sensor:
@@ -56,7 +57,7 @@ def make_slack_on_run_failure_sensor(
         )
 
     return rs.Sensor(
-        run_status_tick("FAILURE", monitored_jobs)(post),
+        run_status_tick("FAILURE", monitored_jobs, monitor_all_code_locations)(post),
         name=name or "slack_on_run_failure",
         job_name=ANY_JOB,
         minimum_interval=seconds(minimum_interval_seconds),

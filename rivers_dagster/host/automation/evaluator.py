@@ -18,7 +18,7 @@ from rivers_dagster.graph import AssetKind, Graph, Sensor
 from rivers_dagster.host.automation import facts, state
 from rivers_dagster.host.automation.backfills import Backfills
 from rivers_dagster.host.automation.history import RunFollower, in_order
-from rivers_dagster.host.automation.locations import Locations, Owner, with_owned
+from rivers_dagster.host.automation.locations import Owner, owners, with_owned
 from rivers_dagster.host.automation.requests import run_requests
 from rivers_dagster.host.automation.scope import dynamic_names, scoped
 from rivers_dagster.host.automation.takeover import RiversEvaluation, replay_history
@@ -44,7 +44,6 @@ class Shared:
     """What the automation sensors of one repository have in common."""
 
     graph: Graph
-    locations: Locations
     user_code: UserCodeEvaluator | None = None
     backfills: dict[str, Mapping[str, Any]] = field(default_factory=dict)
     """By sensor, the partitions that its backfills have yet to materialize."""
@@ -110,8 +109,8 @@ class Evaluator:
     ) -> Evaluation:
         """With `takeover`, a first tick goes on from the history of rivers' own conditions."""
         is_loaded, self._state = stored is not None and stored == self._state, None
-        if (owners := self._shared.locations.owners(host, self._external)) != self._owners:
-            self._owners, is_loaded = owners, False
+        if (found := owners(host, self._external)) != self._owners:
+            self._owners, is_loaded = found, False
             self._scope()
         present = {
             name: (at or host).get_dynamic_partitions(name) for name, at in self._dynamic_hosts.items()

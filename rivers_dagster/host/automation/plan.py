@@ -17,7 +17,6 @@ from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph, Sensor, check_key
 from rivers_dagster.host.automation.choices import Choices
 from rivers_dagster.host.automation.evaluator import Shared, UserCodeEvaluator
-from rivers_dagster.host.automation.locations import Locations
 from rivers_dagster.host.automation.scope import conditions_of
 from rivers_dagster.host.automation.sensor import AutomationSensor, ConditionSensor
 from rivers_dagster.host.automation.switches import DEFAULT_SENSOR
@@ -64,8 +63,7 @@ class Conditions:
         declares_default = any(each.name == DEFAULT_SENSOR for each in graph.sensors)
         graph = self.graph = _with_default_sensor(_edited(graph, lambda key, tree: resolved(tree)))
         """With each condition as it is written, and only the automation sensors."""
-        locations = Locations(graph, automation.names.separator)
-        on = {key for each in self._sensors(Shared(graph, locations)) for key in each.evaluated()}
+        on = {key for each in self._sensors(Shared(graph)) for key in each.evaluated()}
         self.steps = as_steps(_only(graph, on & choices.native(graph.assets)))
         self.by_asset = self._lower(self.steps)
         """The conditions that rivers' own daemon evaluates."""
@@ -74,7 +72,7 @@ class Conditions:
             with_downstream_conditions(graph),
             lambda key, tree: None if key in self.by_asset else replaced(tree),
         )
-        self.shared = Shared(self._supported(exact, on, user_code is not None), locations, user_code)
+        self.shared = Shared(self._supported(exact, on, user_code is not None), user_code)
         self.sensors = self._sensors(self.shared, always_on=is_ported and not declares_default)
         self.findings += (*self._stopped(), *self._legacy(on))
 

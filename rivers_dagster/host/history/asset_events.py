@@ -161,8 +161,20 @@ def _type(stored: rs.StoredEvent) -> DagsterEventType | None:
 
 
 def find(host: Host, query: AssetQuery, limit: int | None, ascending: bool = False) -> list[FoundEvent]:
-    events = AssetHistory(host, query.key).newest_first(query)
+    events = AssetHistory(host.owner_of(query.key), query.key).newest_first(query)
     return list(events)[::-1][:limit] if ascending else list(islice(events, limit))
+
+
+def materialized_partitions(host: Host, key: str) -> set[str]:
+    host = host.owner_of(key)
+    node = host.catalog.nodes.get(key)
+    if node is None or node.partitions is None:
+        return set()
+    return set(key_texts(node.partitions, host.storage.get_materialized_partitions(key)))
+
+
+def keys_of_all_locations(host: Host) -> list[str]:
+    return list({*host.catalog.nodes}.union(*(each.assets for each in host.locations.listed(host))))
 
 
 def of_run(host: Host, events: Sequence[rs.StoredEvent]) -> list[FoundEvent]:
@@ -173,7 +185,7 @@ def of_run(host: Host, events: Sequence[rs.StoredEvent]) -> list[FoundEvent]:
 
 
 def as_record(host: Host, event: FoundEvent) -> types.EventLogRecord:
-    stored = event.stored
+    stored, host = event.stored, host.owner_of(event.key)
     metadata = {name: StoredValue(_decoded(text)) for name, text in stored.metadata if name != OBSERVED}
     tags = {"dagster/data_version": stored.data_version} if stored.data_version else {}
     details = types.StoredAssetEvent(AssetKey(event.key), event.partition, metadata, tags)

@@ -21,7 +21,6 @@ from rivers_dagster.host.history.types import (
     RunStatusChangeRecordsFilter,
 )
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.runs import failures
 from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.host.triggers.requests import AssetEvent
@@ -78,7 +77,11 @@ class Instance(Host):
         wanted, bounds = event_records_filter, Bounds.of(event_records_filter)
         if wanted.event_type not in ASSET_EVENT_TYPES:
             return run_events.find_events(self, wanted.event_type, bounds, limit, ascending)
-        keys = [asset_keys.key(wanted.asset_key)] if wanted.asset_key else self.catalog.nodes
+        keys = (
+            [asset_keys.key(wanted.asset_key)]
+            if wanted.asset_key
+            else asset_events.keys_of_all_locations(self)
+        )
         queries = (AssetQuery(key, wanted.event_type, wanted.asset_partitions, bounds) for key in keys)
         found = [event for query in queries for event in asset_events.find(self, query, limit, ascending)]
         found.sort(key=lambda event: event.storage_id, reverse=not ascending)
@@ -160,10 +163,7 @@ class Instance(Host):
         return {key: event for key in asset_keys if (event := self.get_latest_materialization_event(key))}
 
     def get_materialized_partitions(self, asset_key: object) -> set[str]:
-        node = self.catalog.nodes.get(key := asset_keys.key(asset_key))
-        if node is None or node.partitions is None:
-            return set()
-        return set(key_texts(node.partitions, self.storage.get_materialized_partitions(key)))
+        return asset_events.materialized_partitions(self, asset_keys.key(asset_key))
 
     def report_runless_asset_event(self, asset_event: AssetEvent) -> None:
         report(self, asset_keys.key(asset_event.asset_key), asset_event)

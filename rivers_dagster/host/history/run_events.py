@@ -145,7 +145,9 @@ def find_events(
         return sign * (run.start_time if ascending and kind not in _ENDS else end)
 
     found: list[EventLogRecord] = []
-    for run in sorted(runs_active_after(host, bounds.oldest, _ENDS.get(kind)), key=earliest):
+    hosts = host.every_location()
+    runs = ((each, run) for each in hosts for run in runs_active_after(each, bounds.oldest, _ENDS.get(kind)))
+    for owner, run in sorted(runs, key=lambda pair: earliest(pair[1])):
         if (
             limit is not None
             and len(found) >= limit
@@ -155,7 +157,7 @@ def find_events(
         if run.start_time < min(bounds.before, bounds.before_time * 1e9):
             events = (
                 each
-                for each in events_of_run(host, run, [kind])
+                for each in events_of_run(owner, run, [kind])
                 if bounds.accepts(each.storage_id, each.timestamp)
             )
             found += (each for each in events if not job_names or each.event_log_entry.job_name in job_names)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
+from heapq import merge
 from itertools import chain, dropwhile, islice, takewhile
 from math import inf
 
@@ -137,7 +139,10 @@ def find_runs(
     """`wanted` may be Dagster's own filter."""
     is_past = wanted.created_before or wanted.updated_before
     waiting = [] if is_past else [_waiting(host, each) for each in reversed(host.waiting_requests())]
-    found = chain(waiting, (_record(host, run) for run in _candidates(host, wanted)))
+    # Any location finds a run by its id.
+    hosts = [host] if wanted.run_ids else host.every_location()
+    stored = (map(partial(_record, each), _candidates(each, wanted)) for each in hosts)
+    found = chain(waiting, merge(*stored, key=lambda each: -each.storage_id))
     records: Iterable[RunRecord] = found
     if order_by or ascending:
         column = order_by if order_by and order_by != "id" else "storage_id"

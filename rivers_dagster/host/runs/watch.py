@@ -25,6 +25,8 @@ class RunWatch:
     """The runs created after `since` that earlier looks found."""
     waiting: list[str] = field(default_factory=list)
     """The runs that may yet reach the status."""
+    elsewhere: dict[str, "RunWatch"] = field(default_factory=dict)
+    """By its id, the watch on each other code location."""
 
     @classmethod
     def start(cls, storage: rs.Storage, status: str) -> "RunWatch":
@@ -35,7 +37,9 @@ class RunWatch:
 
     @classmethod
     def from_cursor(cls, cursor: str) -> "RunWatch":
-        return cls(**json.loads(cursor))
+        watch = cls(**(fields := json.loads(cursor)))
+        watch.elsewhere = {location: cls(**own) for location, own in fields.get("elsewhere", {}).items()}
+        return watch
 
     @property
     def cursor(self) -> str:

@@ -51,10 +51,11 @@ class MultiAssetContext:
         return self._instance.fetch_materializations(wanted, limit, ascending=True).records
 
     def _partitions(self, key: AssetKey) -> list[str]:
-        node = self._instance.catalog.nodes.get(key)
+        owner = self._instance.owner_of(key)
+        node = owner.catalog.nodes.get(key)
         if node is None or node.partitions is None:
             raise RiversDagsterError(f"The asset {key} has no partitions.")
-        return partition_keys(node.partitions, dynamic_keys=self._instance.get_dynamic_partitions)
+        return partition_keys(node.partitions, dynamic_keys=owner.get_dynamic_partitions)
 
     def latest_materialization_records_by_key(
         self, asset_keys: Sequence[AssetKey] | None = None

@@ -19,6 +19,7 @@ from rivers_dagster.host.resources import on_context
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.requests import PartitionChange, RunRequest, SensorResult
+from rivers_dagster.host.triggers.run_selectors import WatchedRuns
 
 OpenResources = Callable[[list[str]], AbstractContextManager[Mapping[str, Any]]]
 TickFunction = Callable[..., object]
@@ -99,13 +100,6 @@ class TickContext:
 @dataclass(frozen=True)
 class WatchedAssets:
     selection: Selection
-
-
-@dataclass(frozen=True)
-class WatchedRuns:
-    status: str
-    jobs: Sequence[str]
-    """Empty for the runs of any job."""
 
 
 class Tick:

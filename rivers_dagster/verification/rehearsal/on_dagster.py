@@ -187,7 +187,7 @@ def _watches(sensor: dg.SensorDefinition) -> Facts:
         from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 
         watcher = RunWatcher(sensor)
-        return {Aspect.WATCHES: {"status": watcher.status.name, "jobs": sorted(watcher.jobs)}}
+        return {Aspect.WATCHES: {"status": watcher.status.name, "jobs": watcher.watched.described}}
     return {} if isinstance(sensor, dg.MultiAssetSensorDefinition) else {Aspect.WATCHES: None}
 
 

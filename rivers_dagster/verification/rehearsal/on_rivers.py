@@ -236,7 +236,7 @@ class _Assembled:
         if trigger.kind == "schedule":
             facts[Aspect.RUN_TAGS] = tags_of(trigger.declared.tags)
         elif hasattr(watches, "status"):
-            facts[Aspect.WATCHES] = {"status": watches.status, "jobs": sorted(watches.jobs)}
+            facts[Aspect.WATCHES] = {"status": watches.status, "jobs": watches.described}
         else:
             facts[Aspect.WATCHES] = watches and sorted(
                 map(str, watches.selection.resolve(self._host.catalog))

@@ -37,6 +37,7 @@ _RENAMED = {
     "Instance": "DagsterInstance",
     **{name: name for name in ("DagsterEvent", "DagsterEventType", "DagsterRun", "DagsterRunStatus")},
     **{name: name for name in ("EventLogRecord", "RunRecord", "RunsFilter")},
+    **{f"{each}Selector": f"{each}Selector" for each in ("CodeLocation", "Job", "Repository")},
     **{f"{each}RecordsFilter": f"{each}RecordsFilter" for each in ("Asset", "Event", "RunStatusChange")},
     "Policy": "AutoMaterializePolicy",
     "PolicyRule": "AutoMaterializeRule",

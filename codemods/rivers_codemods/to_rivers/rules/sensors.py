@@ -44,7 +44,8 @@ RULE = Rewrite(
 _KEYWORDS = (
     "name default_status description minimum_interval_seconds required_resource_keys tags metadata owners"
 )
-_MONITORING = "monitored_jobs job_selection monitor_all_code_locations monitor_all_repositories"
+_OLD_NAMES = {"job_selection": "monitored_jobs", "monitor_all_repositories": "monitor_all_code_locations"}
+_MONITORING = " ".join([*_OLD_NAMES.values(), *_OLD_NAMES])
 RUN_CONTEXT = {
     **triggers.TICK_CONTEXT,
     **allow(
@@ -172,12 +173,16 @@ def port_run_sensor(site: Site) -> None:
         site.claim(arguments["run_status"])
         arguments.take("run_status")
     jobs = _port_target(site, arguments, "request_job", "request_jobs")
-    triggers.port_monitoring(site, arguments)
-    watched = next((name for name in ("monitored_jobs", "job_selection") if name in arguments), None)
-    given = [", monitored_jobs=", arguments.take(watched)] if watched else []
+    watched = [name for name in _MONITORING.split() if name in arguments]
+    given = [part for name in watched for part in (f", {_OLD_NAMES.get(name, name)}=", arguments.take(name))]
     tick = (*compat(f"run_status_tick({literal(status)}"), *given, ")")
     triggers.add_tick(site, arguments, *jobs, tick, context=RUN_CONTEXT)
     _port_shared(site, arguments)
+
+
+@RULE.handles("JobSelector", "RepositorySelector", "CodeLocationSelector")
+def port_selector(site: Site) -> None:
+    site.swap(compat(site.symbol.name))
 
 
 @RULE.handles("make_email_on_run_failure_sensor")
@@ -187,8 +192,7 @@ def port_email_sensor(site: Site) -> None:
         "email_from email_password email_to email_body_fn email_subject_fn smtp_host smtp_type smtp_port",
         f"smtp_user name webserver_base_url default_status {_MONITORING}",
     )
-    arguments.modernize(job_selection="monitored_jobs")
-    triggers.port_monitoring(site, arguments)
+    arguments.modernize(**_OLD_NAMES)
     triggers.check_callbacks(site, arguments, ("email_body_fn", "email_subject_fn"), RUN_CONTEXT)
     triggers.port_attributes(site, "name")
     triggers.report_if_stopped(site)

@@ -29,9 +29,13 @@ def port_sensor(site: Site) -> None:
     arguments = site.arguments(
         "channel slack_token text_fn blocks_fn name",
         "minimum_interval_seconds monitored_jobs default_status webserver_base_url "
-        "dagit_base_url job_selection",
+        "monitor_all_code_locations dagit_base_url job_selection monitor_all_repositories",
     )
-    arguments.modernize(dagit_base_url="webserver_base_url", job_selection="monitored_jobs")
+    arguments.modernize(
+        dagit_base_url="webserver_base_url",
+        job_selection="monitored_jobs",
+        monitor_all_repositories="monitor_all_code_locations",
+    )
     port_methods(site, site.whole, "name")
     for given in (arguments[name] for name in ("text_fn", "blocks_fn") if name in arguments):
         for function in site.index.values(given):

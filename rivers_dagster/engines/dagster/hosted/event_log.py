@@ -22,7 +22,7 @@ from rivers_dagster.engines.dagster.hosted.events import Type
 from rivers_dagster.engines.dagster.hosted.refusing import refuse, refusing_the_rest
 from rivers_dagster.engines.dagster.hosted.runs import as_event_record
 from rivers_dagster.host.history import run_events, types
-from rivers_dagster.host.history.asset_events import AssetQuery
+from rivers_dagster.host.history.asset_events import AssetQuery, keys_of_all_locations
 from rivers_dagster.host.history.bounds import Bounds, page_cursor
 from rivers_dagster.host.history.runs import run_stats
 from rivers_dagster.host.instance import Host
@@ -51,10 +51,6 @@ def _page(
     records: list[dg.EventLogRecord], limit: int | None, cursor: str | None
 ) -> tuple[list[dg.EventLogRecord], str, bool]:
     return records, page_cursor(records[-1].storage_id if records else None, cursor), len(records) == limit
-
-
-def _keys(host: Host) -> list[str]:
-    return list(host.catalog.nodes)
 
 
 def _events_of_run(
@@ -150,7 +146,7 @@ class HostedEventLog(EventLogStorage):
         for key in (
             [wanted.asset_key]
             if wanted.asset_key
-            else map(dg.AssetKey.from_user_string, self.host.ask(_keys))
+            else map(dg.AssetKey.from_user_string, self.host.ask(keys_of_all_locations))
         ):
             found += self._find(
                 _query(key, wanted.event_type, wanted.asset_partitions, bounds), limit, ascending

@@ -20,9 +20,9 @@ from rivers_dagster.engines.dagster.hosted.values import (
     restored,
 )
 from rivers_dagster.engines.dagster.metadata import dagster_metadata
+from rivers_dagster.host.history import asset_events
 from rivers_dagster.host.history.asset_events import AssetHistory, AssetQuery, FoundEvent, of_run
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.partitions.definitions import key_texts
 from rivers_dagster.host.runs.failures import parts_of, step_key
 from rivers_dagster.host.runs.jobs import ASSET_JOB
 from rivers_dagster.host.storage.reported_events import OBSERVED, report
@@ -62,6 +62,7 @@ def event_of(record: dg.EventLogRecord) -> AssetEvent:
 
 
 def _read(host: Host, found: FoundEvent) -> dg.EventLogRecord:
+    host = host.owner_of(found.key)
     stored, observed = found.stored, found.type.value == Type.ASSET_OBSERVATION.value
     metadata, own = restored(dagster_metadata((pair for pair in stored.metadata if pair[0] != OBSERVED), str))
     version = metadata.pop(DATA_VERSION).value if DATA_VERSION in metadata else stored.data_version
@@ -100,8 +101,8 @@ def history(host: Host, run_id: str, query: AssetQuery) -> Iterator[dg.EventLogR
     fresh = list(_fresh(run_id).get(query.key, ()))
     yield from (record for record in fresh if accepts(query, record))
     covered = {(record.event_type, record.partition_key) for record in fresh}
-    if query.key in host.catalog.nodes:
-        for found in AssetHistory(host, query.key).newest_first(query):
+    if query.key in (owner := host.owner_of(query.key)).catalog.nodes:
+        for found in AssetHistory(owner, query.key).newest_first(query):
             is_covered = (Type(found.type.value), found.partition) in covered
             if not (is_covered and host.run(found.stored.run_id).id == host.run(run_id).id):
                 yield found
@@ -117,16 +118,14 @@ def find(
 
 
 def materialized_partitions(host: Host, run_id: str, key: str) -> set[str]:
-    node = host.catalog.nodes.get(key)
-    if node is None or node.partitions is None:
-        return set()
     fresh = (record.partition_key for record in _fresh(run_id).get(key, ()) if record.asset_materialization)
-    stored = key_texts(node.partitions, host.storage.get_materialized_partitions(key))
+    stored = asset_events.materialized_partitions(host, key)
     return {*map(str, stored), *filter(None, fresh)}
 
 
 def keys_with_events(host: Host, run_id: str) -> list[str]:
-    stored = (record.asset_key for record in host.storage.get_asset_records() if record.last_event_id)
+    records = (record for each in host.every_location() for record in each.storage.get_asset_records())
+    stored = (record.asset_key for record in records if record.last_event_id)
     return sorted({*stored, *_fresh(run_id)})
 
 

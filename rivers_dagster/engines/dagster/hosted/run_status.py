@@ -13,6 +13,7 @@ from rivers_dagster.engines.dagster.hosted.runs import as_dagster_event, as_dags
 from rivers_dagster.host.history.run_events import STATUS_EVENTS, status_event
 from rivers_dagster.host.history.runs import dagster_run
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.triggers.run_selectors import WatchedRuns
 
 
 class RunWatcher:
@@ -21,13 +22,9 @@ class RunWatcher:
         self.arguments: Mapping[str, Any] = inspect.getclosurevars(sensor._raw_fn).nonlocals
         self.function = self.arguments["run_status_sensor_fn"]
         self.status: dg.DagsterRunStatus = self.arguments["run_status"]
-
-    @property
-    def jobs(self) -> list[str]:
-        """Empty if every run counts, as it does for a selector of a whole code location."""
-        watched = self.arguments["monitored_jobs"]
-        names = [str(getattr(job, "job_name", getattr(job, "name", ""))) for job in watched]
-        return names if all(names) and not self.arguments["monitor_all_code_locations"] else []
+        self.watched = WatchedRuns.of(
+            self.status.name, self.arguments["monitored_jobs"], self.arguments["monitor_all_code_locations"]
+        )
 
     def call(self, context: dg.SensorEvaluationContext, host: Host, record: rs.RunRecord) -> list[object]:
         """All that the function returns or yields."""

@@ -140,11 +140,11 @@ class Ticker:
     ) -> requests.SensorResult:
         watcher = RunWatcher(sensor)
 
-        def react(tick: TickContext, record: rs.RunRecord) -> requests.SensorResult:
-            items = watcher.call(context, tick.instance, record)
+        def react(host: Host, record: rs.RunRecord) -> requests.SensorResult:
+            items = watcher.call(context, host, record)
             return merge(self._reaction(sensor, context, item, tick) for item in items)
 
-        return watch_runs(tick, watcher.status.name, watcher.jobs, react)
+        return watch_runs(tick, watcher.watched, react)
 
     def _reaction(
         self, sensor: Any, context: dg.SensorEvaluationContext, item: object, tick: TickContext

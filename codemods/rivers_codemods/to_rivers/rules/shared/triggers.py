@@ -18,9 +18,6 @@ STOPPED = Rule(
     "stopped-by-default", Severity.INFO, "A schedule or sensor does not run until it is switched on."
 )
 
-OWN_LOCATION = Rule(
-    "own-location-only", Severity.WARNING, "A sensor no longer sees the runs of other code locations."
-)
 
 _FUNCTION_KEYWORDS = ("evaluation_fn", "asset_materialization_fn")
 TICK_CONTEXT = allow(
@@ -104,19 +101,6 @@ def port_attributes(site: Site, kept: str = "") -> None:
         return True
 
     port_methods(site, site.decorated or site.whole, kept, {"job": job})
-
-
-def port_monitoring(site: Site, arguments: Arguments) -> None:
-    """For a sensor of runs."""
-    for name in ("monitor_all_code_locations", "monitor_all_repositories"):
-        if name in arguments:
-            if site.project.constant(arguments[name]) is not False:
-                message = (
-                    "On rivers a sensor sees only the runs of its own code location. If the deployment has "
-                    "others, give each of them this sensor too."
-                )
-                site.report(OWN_LOCATION, message, arguments[name])
-            arguments.take(name)
 
 
 def is_running(site: Site) -> bool | None:
