@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rivers_dagster.host.instance import Host
 
 _INDEX = "code-locations"
+_COMMON = "rivers-dagster-common"
 _ENDPOINT = "RIVERS_SURREAL_ENDPOINT"
 _LOCATION = "RIVERS_CODE_LOCATION_ID"
 _connecting = threading.Lock()
@@ -54,6 +55,8 @@ class _Listing:
     assets: dict[str, _ListedAsset]
     jobs: dict[str, tuple[tuple[str, ...], dict[str, str]]]
     """The assets and tags of each. Its config may hold secrets, and is left out."""
+    pools: dict[str, list[str]]
+    """Of each asset that has any, by its name in rivers."""
 
 
 @cache
@@ -67,6 +70,7 @@ class CodeLocation:
     def __init__(self, location_id: str, listing: _Listing, kind: type["Host"]) -> None:
         self.id, self._listing, self._kind = location_id, listing, kind
         self.dynamic_names = _dynamic_names(listing.partitions)
+        self.pools = {pool for own in listing.pools.values() for pool in own}
         self.assets = {
             key: Asset(
                 key,
@@ -90,6 +94,7 @@ class CodeLocation:
         jobs = {name: JobPlan(assets, tags) for name, (assets, tags) in self._listing.jobs.items()}
         host = self._kind(Catalog(nodes), jobs, Names(nodes, self._listing.separator))
         host.location, host.bound = self.id, reading(_connect(self.id))
+        host.pools = self._listing.pools
         return host
 
 
@@ -100,6 +105,11 @@ class Locations:
         self._own: tuple[str, str] | None = None
         """The JSON text of its listing, and a digest of that."""
         self._others: dict[tuple[str, str], CodeLocation] = {}
+
+    @cached_property
+    def common_storage(self) -> rs.Storage:
+        """The store as a location with no definitions, whose pools all the others use."""
+        return _connect(_COMMON)
 
     def publish(self, host: "Host", graph: Graph) -> None:
         """Call it again and again: two locations that write the index at once can lose each other's entry."""
@@ -156,7 +166,8 @@ def _listing(host: "Host", graph: Graph) -> _Listing:
         for each in own
     }
     jobs = {name: (tuple(map(str, plan.assets)), dict(plan.tags)) for name, plan in host.jobs.items()}
-    return _Listing(host.names.separator, list(partitions.values()), assets, jobs)
+    pools = {str(name): list(own) for name, own in host.pools.items()}
+    return _Listing(host.names.separator, list(partitions.values()), assets, jobs, pools)
 
 
 def reading(storage: rs.Storage) -> rs.CodeRepository:
@@ -168,7 +179,7 @@ def _connect(location: str) -> rs.Storage:
     """rivers takes a connection's location from the environment. `putenv` leaves `os.environ` as it is."""
     if not (endpoint := os.environ.get(_ENDPOINT)):
         raise RiversDagsterError(
-            f"The code location {location} shares this store. To read its history, set {_ENDPOINT} to "
+            f"Other code locations share this store. To reach them, set {_ENDPOINT} to "
             "the store's endpoint, as `rivers dev` and `rivers serve` do."
         )
     with _connecting:

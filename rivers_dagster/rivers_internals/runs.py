@@ -43,6 +43,20 @@ def free_pool_slots(storage: rs.Storage, run_id: str) -> None:
     storage._free_concurrency_slots_for_run(run_id)
 
 
+def claim_slots(storage: rs.Storage, pools: Collection[str], run_id: str, step: str, seconds: int) -> bool:
+    """One slot in each pool, or none in any."""
+    wanted = [(pool, 1) for pool in sorted(pools)]
+    return storage._claim_concurrency_slots(wanted, run_id, step, lease_duration=f"{seconds}s").is_claimed
+
+
+def renew_slots(storage: rs.Storage, run_id: str, step: str, seconds: int) -> None:
+    storage._renew_slot_lease(run_id, step, f"{seconds}s")
+
+
+def free_slots(storage: rs.Storage, run_id: str, step: str) -> None:
+    storage._free_concurrency_slots(run_id, step)
+
+
 def free_step_slots(
     storage: rs.Storage, run_id: str, step_names: Collection[str]
 ) -> dict[str, list[tuple[str, int]]]:
@@ -53,7 +67,7 @@ def free_step_slots(
             if holder.run_id == run_id and holder.step_key in step_names:
                 held.setdefault(holder.step_key, []).append((pool, holder.slots_consumed))
     for step in held:
-        storage._free_concurrency_slots(run_id, step)
+        free_slots(storage, run_id, step)
     return held
 
 

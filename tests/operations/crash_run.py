@@ -105,10 +105,12 @@ def settle(storage):
 
     def state():
         runs = storage.get_runs(10**6)
-        return len(runs), all(run.status in ("Success", "Failure", "Canceled") for run in runs)
+        ended = sum(run.status in ("Success", "Failure", "Canceled") for run in runs)
+        return ended, ended == len(runs)
 
     while True:
-        wait_for(lambda: state()[1], "the queue to drain")
+        while not (seen := state())[1]:  # however long the queue is, it has to keep moving
+            wait_for(lambda seen=seen: state() != seen, "the queue to drain")
         before, since = state(), time.time_ns()
         for name in (*SENSORS, "alert", "automation", "rivers_dagster_monitor"):
 

@@ -1,6 +1,10 @@
 """Sensors and `context.instance` in one code location, and what happens in another on the same store."""
 
+import os
 import runpy
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -121,3 +125,63 @@ def test_sensors_see_another_location_as_in_dagster(route, tmp_path, monkeypatch
     assert tick.said == "No code location on this store has the id legal."
     for repo in (owner, reader):
         repo.shutdown()
+
+
+LOCATION = """
+import os, sys, time
+from pathlib import Path
+import rivers as rs
+from rivers._core import AutomationDaemon
+from rivers_dagster import compat
+
+name = os.environ["RIVERS_CODE_LOCATION_ID"]
+
+@rs.Asset(name=name, pool="db")
+def work() -> None:
+    Path(f"{{name}}.busy").touch()
+    deadline = time.monotonic() + {patience}
+    while time.monotonic() < deadline and not Path("overlap").exists():
+        if len(list(Path().glob("*.busy"))) > 1:
+            Path("overlap").touch()
+        time.sleep(0.05)
+    Path(f"{{name}}.busy").rename(f"{{name}}.done")
+
+@rs.Sensor(job_name="job", minimum_interval="1s", default_status=rs.SensorStatus.Running)
+@compat.tick
+def ask():
+    Path(f"{{name}}.up").touch()
+    return compat.RunRequest("once") if len(list(Path().glob("*.up"))) > 1 else None
+
+repo = compat.repository(
+    assets=[work],
+    jobs=[compat.asset_job("job", tags={{"db": "main"}})],
+    sensors=[ask],
+    run_settings=compat.RunSettings({limit}),
+    default_executor=rs.Executor.in_process(),
+)
+repo.resolve(rs.Storage.connect(os.environ["RIVERS_SURREAL_ENDPOINT"]))
+(daemon := AutomationDaemon(repo, repo.storage)).start()
+sys.stdin.read()
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "max_concurrent_runs=1",
+        "tag_concurrency_limits=[compat.TagLimit('db', 1)]",
+        "default_pool_limit=1",
+        "",
+    ],
+)
+def test_a_limit_counts_all_locations(limit, tmp_path):
+    server = DevHost(str(tmp_path / "store"), None)
+    command = [sys.executable, "-c", LOCATION.format(limit=limit, patience=2.5 if limit else 100)]
+    with ExitStack() as daemons:
+        for name in ("sales", "finance"):
+            place = {"RIVERS_CODE_LOCATION_ID": name, "RIVERS_SURREAL_ENDPOINT": server.endpoint}
+            daemons.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | place))
+        wait_for(lambda: len(list(tmp_path.glob("*.done"))) == 2)
+    server.stop()
+    assert Path("overlap").exists() == (not limit)

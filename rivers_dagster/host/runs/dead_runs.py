@@ -13,7 +13,7 @@ import rivers as rs
 
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs import failures, positional_requests, stages
-from rivers_dagster.host.runs.owners import SILENCE_SECONDS, Liveness, beat, claim_of, this_process
+from rivers_dagster.host.runs.owners import SILENCE_SECONDS, Liveness, claim_of
 from rivers_dagster.host.runs.run_requests import request_id
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.reported_events import fail_run, repeat
@@ -28,21 +28,16 @@ _log = logging.getLogger(__name__)
 class DeadRuns:
     def __init__(self, host: Host, daemon_start: float) -> None:
         self._host, self._liveness = host, Liveness(host.storage)
-        self._index = f"daemons/{host.location}"
         self._handled: set[str] = set()
         self._seen: set[str] = set()
         self._claims_since: float = key_values.read(
             host.storage, f"claims-since/{host.location}", daemon_start
         )
         key_values.write(host.storage, f"claims-since/{host.location}", self._claims_since)
-        beat(host.storage)
-        earlier: dict[str, float] = key_values.read(host.storage, self._index, {})
-        living = {process: start for process, start in earlier.items() if self._liveness.is_alive(process)}
-        key_values.write(host.storage, self._index, living | {this_process(): daemon_start})
+        self._liveness.add_daemon(host.location, daemon_start)
 
     def recover(self, running: Sequence[rs.RunRecord]) -> Iterator[str]:
         """`running` are the unfinished runs that have left the queue."""
-        beat(self._host.storage)
         self._handled &= {run.run_id for run in running}
         dead = [run for run in running if run.run_id not in self._handled and self._is_dead(run)]
         # A process may have ended its run, and exited, since the list was read.
@@ -70,10 +65,7 @@ class DeadRuns:
         if parent := dict(run.tags).get(PARENT_TAG):
             return not self._is_unfinished(parent)
         if (taken := self._taken_by_daemon(run)) is not None:
-            daemons: dict[str, float] = key_values.read(storage, self._index, {})
-            return not any(
-                start <= taken and self._liveness.is_alive(each) for each, start in daemons.items()
-            )
+            return all(start > taken for start in self._liveness.living_daemons(self._host.location).values())
         # It may belong to a live process that makes no claims, unless nothing has ever happened in it.
         is_old = run.start_time / 1e9 < time.time() - SILENCE_SECONDS
         return is_old and not storage.get_events_for_run(run.run_id)

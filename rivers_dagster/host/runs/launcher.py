@@ -1,7 +1,7 @@
 """Turning stored requests into rivers runs.
 
-rivers' queue knows nothing of a request's tags. So a request that a tag limit or a priority concerns waits
-here until it is its turn. Every other request goes straight to rivers' queue.
+rivers' queue knows nothing of a request's tags, or of other code locations. So a request that either concerns
+waits here until it is its turn. Every other request goes straight to rivers' queue.
 """
 
 import logging
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -18,9 +19,11 @@ import rivers as rs
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.runs import stages
-from rivers_dagster.host.runs.admission import Slots
+from rivers_dagster.host.runs.admission import Slots, served_locations
+from rivers_dagster.host.runs.owners import Liveness
 from rivers_dagster.host.runs.run_requests import REQUEST_ENTRY, StoredRunRequest, request_id
 from rivers_dagster.host.runs.settings import priority
+from rivers_dagster.host.runs.shared_pools import turn_to_launch
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.run_records import runs_since, unfinished_runs
 from rivers_dagster.rivers_internals.runs import record_failed_run, submit_run
@@ -40,6 +43,7 @@ class Launcher:
         self._lock = threading.RLock()
         self.waiting: dict[str, StoredRunRequest] = {}
         self._created: dict[str, int] = {}
+        self._liveness = Liveness(host.storage)
         self._flag = f"uses-priority/{host.location}"
         self._uses_priority = any(priority(job.tags) for job in host.jobs.values())
         self._uses_priority |= key_values.read(host.storage, self._flag, False)
@@ -54,15 +58,20 @@ class Launcher:
 
     def launch_ready(self) -> None:
         with self._lock:
-            slots = Slots(self._host, lambda: unfinished_runs(self._host.storage))
-            tagged = [(self._host.request_tags(each), each) for each in list(self.waiting.values())]
-            for tags, request in sorted(
-                tagged, key=lambda each: (-priority(each[0]), self._created[each[1].id])
-            ):
-                assets = self._host.requested_assets(request)
-                if slots.take(tags, assets, self._uses_priority or self._bypasses_queue(request, assets)):
-                    mark_launched(self._host.storage, request.id, self._launch(request, assets))
-                    del self.waiting[request.id], self._created[request.id]
+            others = served_locations(self._host, self._liveness) if self.waiting else []
+            with turn_to_launch(self._host) if others else nullcontext(True) as has_turn:
+                if has_turn:
+                    self._launch_admitted(others)
+
+    def _launch_admitted(self, others: Sequence["Host"]) -> None:
+        slots = Slots(self._host, others, lambda host: unfinished_runs(host.storage))
+        tagged = [(self._host.request_tags(each), each) for each in list(self.waiting.values())]
+        for tags, request in sorted(tagged, key=lambda each: (-priority(each[0]), self._created[each[1].id])):
+            assets = self._host.requested_assets(request)
+            is_counted_here = self._uses_priority or bool(others) or self._bypasses_queue(request, assets)
+            if slots.take(tags, assets, is_counted_here):
+                mark_launched(self._host.storage, request.id, self._launch(request, assets))
+                del self.waiting[request.id], self._created[request.id]
 
     def _bypasses_queue(self, request: StoredRunRequest, assets: Sequence[str]) -> bool:
         """rivers can queue an action only as a job's."""

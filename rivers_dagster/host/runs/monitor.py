@@ -15,7 +15,7 @@ from rivers_dagster.host.runs import failures, positional_requests
 from rivers_dagster.host.runs.admission import Gate
 from rivers_dagster.host.runs.dead_runs import DeadRuns
 from rivers_dagster.host.runs.freshness import FreshnessWatch
-from rivers_dagster.host.runs.owners import claim_of, this_process
+from rivers_dagster.host.runs.owners import beat, claim_of, this_process
 from rivers_dagster.host.runs.retries import retry_request, will_retry
 from rivers_dagster.host.runs.settings import pool_limits_key
 from rivers_dagster.host.runs.watch import RunWatch
@@ -82,6 +82,7 @@ class Monitor:
         if time.monotonic() < self._next_scan:
             return
         self._next_scan = time.monotonic() + _SCAN_SECONDS
+        beat(self._host.storage)
         running = unfinished_runs(self._host.storage, ("NotStarted", "Started"))
         if not self._host.runs_on_kubernetes:  # its operator watches each run's pod
             yield from self._dead_runs.recover(running)

@@ -137,6 +137,17 @@ class Liveness:
         self._storage = storage
         self._heard: dict[str, tuple[object, float]] = {}
 
+    def living_daemons(self, location: str) -> dict[str, float]:
+        """The processes that serve a code location, and when each daemon started."""
+        daemons: dict[str, float] = key_values.read(self._storage, f"daemons/{location}", {})
+        return {process: start for process, start in daemons.items() if self.is_alive(process)}
+
+    def add_daemon(self, location: str, start: float) -> None:
+        beat(self._storage)
+        key_values.write(
+            self._storage, f"daemons/{location}", self.living_daemons(location) | {this_process(): start}
+        )
+
     def is_alive(self, process: str) -> bool:
         if process == this_process():
             return True

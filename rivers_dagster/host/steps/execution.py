@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rivers_dagster.host.instance import Halt, Host
+from rivers_dagster.host.runs.shared_pools import shared_slots
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.batches import batches
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED, FinalFailure, StepFailed, failure_of
@@ -29,7 +30,8 @@ class StepExecution:
         self._outcome = StepOutcome()
 
     def results(self) -> Iterator[Output | PartitionFailure]:
-        self.host.start_step(self.call.run_id, list(self.step.names.values()))
+        names = list(self.step.names.values())
+        self.host.start_step(self.call.run_id, names)
         deps = {dep for key in self.call.keys for dep in self.step.deps[key]}
         unreliable = self.step.unreliable_deps & deps
         halt = self.host.halted(self.call.run_id, unreliable) if unreliable else None
@@ -42,7 +44,8 @@ class StepExecution:
             _log.info("Skipped: an upstream output was not produced.")
         else:
             run = self.host.run(self.call.run_id)
-            with turn(self.host, run.id, self.step.limits.get(run.job_name, self.step.limits.get(None, {}))):
+            limits = self.step.limits.get(run.job_name, self.step.limits.get(None, {}))
+            with turn(self.host, run.id, limits), shared_slots(self.host, self.call.run_id, names):
                 yield from self._run_batches(deps, run.id, run.tags)
         self._end()
         yield from StepReport(self.step, self.call, self.host, self._outcome).results()
