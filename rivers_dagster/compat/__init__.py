@@ -27,6 +27,13 @@ from rivers_dagster.compat.definitions.declarations import (
 )
 from rivers_dagster.compat.definitions.definition_view import definition
 from rivers_dagster.compat.definitions.executors import parallel_executor
+from rivers_dagster.compat.definitions.history_checks import (
+    column_schema_change_checks,
+    freshness_checks_sensor,
+    last_update_freshness_checks,
+    metadata_bounds_checks,
+    time_partition_freshness_checks,
+)
 from rivers_dagster.compat.definitions.listing import definitions_in, listed, package_modules, with_resources
 from rivers_dagster.compat.definitions.loading import (
     load_assets,
@@ -50,8 +57,10 @@ from rivers_dagster.compat.execution.context import AssetContext, ExpectationRes
 from rivers_dagster.compat.execution.failures import Failure, FrameworkError, RetryRequested, retry_policy
 from rivers_dagster.compat.execution.hooks import HookContext, hook
 from rivers_dagster.compat.execution.type_checks import TypeCheck, ValueType, python_type
+from rivers_dagster.compat.ops.assets_as_ops import as_op
 from rivers_dagster.compat.ops.definitions import DynamicOut, DynamicOutput, Nothing, OpIn, OpOut, op
 from rivers_dagster.compat.ops.jobs import graph, op_job
+from rivers_dagster.compat.ops.partitioned_config import partitioned_config
 from rivers_dagster.compat.partitions.constructors import (
     daily_partitions,
     hourly_partitions,
@@ -226,6 +235,7 @@ __all__ = [
     "TimeWindowPartitionMapping",
     "TypeCheck",
     "ValueType",
+    "as_op",
     "asset_check",
     "asset_job",
     "asset_options",
@@ -233,6 +243,7 @@ __all__ = [
     "backoff",
     "cached_method",
     "check",
+    "column_schema_change_checks",
     "config_from_files",
     "cron_schedule",
     "dagster_version",
@@ -246,6 +257,7 @@ __all__ = [
     "email_on_run_failure",
     "exponential_delay_generator",
     "first_partition_key",
+    "freshness_checks_sensor",
     "function_of",
     "get_logger",
     "graph",
@@ -259,6 +271,7 @@ __all__ = [
     "keys",
     "kinds",
     "last_partition_key",
+    "last_update_freshness_checks",
     "lazy",
     "legacy_freshness",
     "listed",
@@ -271,6 +284,7 @@ __all__ = [
     "load_package_assets",
     "load_package_checks",
     "metadata",
+    "metadata_bounds_checks",
     "monthly_partitions",
     "multi_asset_check",
     "multi_asset_tick",
@@ -285,6 +299,7 @@ __all__ = [
     "parallel_executor",
     "partition_keys",
     "partition_methods",
+    "partitioned_config",
     "partitioned_schedule",
     "partitions_base",
     "partitions_kind",
@@ -305,6 +320,7 @@ __all__ = [
     "table_schema",
     "tags",
     "tick",
+    "time_partition_freshness_checks",
     "time_window",
     "time_window_partitions",
     "types",

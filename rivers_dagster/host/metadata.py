@@ -79,6 +79,23 @@ class MetadataValue:
     def table_schema(schema: Mapping[str, Any]) -> rs.MetadataValue:
         return MetadataValue.json(schema)
 
+    column_lineage = table_schema
+
+    @staticmethod
+    def table(records: Sequence[Mapping[str, Any]], schema: object = None) -> rs.MetadataValue:
+        return MetadataValue.json({"records": list(records), "schema": schema})
+
+    notebook = path
+    dagster_run = text
+
+    @staticmethod
+    def asset(asset_key: object) -> rs.MetadataValue:
+        return MetadataValue.text(str(asset_key))
+
+    @staticmethod
+    def python_artifact(artifact: Any) -> rs.MetadataValue:
+        return MetadataValue.text(f"{artifact.__module__}.{artifact.__name__}")
+
 
 def table_schema(columns: Sequence[Mapping[str, Any]], constraints: object = None) -> dict[str, Any]:
     """A table's schema as plain data, which is shown as JSON."""

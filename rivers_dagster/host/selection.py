@@ -1,5 +1,6 @@
 """Dagster's asset selections, resolved when the repository is assembled."""
 
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,6 +41,8 @@ class Described(Protocol):
     def can_subset(self) -> bool: ...
     @property
     def external(self) -> bool: ...
+    @property
+    def check_names(self) -> Collection[str]: ...
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,10 @@ class Catalog:
             for parent in parents:
                 found[parent].append(key)
         return found
+
+    def checks_of(self, keys: Iterable[str]) -> Keys:
+        """Each as `<asset key>:<check name>`."""
+        return frozenset(f"{key}:{name}" for key in keys for name in self.nodes[key].check_names)
 
 
 def reach(edges: Mapping[str, Iterable[str]], start: Iterable[str], depth: int | None = None) -> Keys:
@@ -96,6 +103,23 @@ class Selection:
     """The call that made it, which the bridge repeats for code that is still Dagster's."""
     given: tuple[object, ...] = ()
     """What it was made from, if that was an asset or a list."""
+    choose_checks: Callable[[Catalog], Keys] | None = None
+    """None for the checks of the selected assets."""
+    adds_checks: bool = False
+    """Whether it may choose a check without that check's asset."""
+
+    def resolve_checks(self, catalog: Catalog) -> Keys:
+        return self.choose_checks(catalog) if self.choose_checks else catalog.checks_of(self.resolve(catalog))
+
+    def _combined(self, other: "Selection", combine: Callable[[Keys, Keys], Keys]) -> "Selection":
+        def checks(catalog: Catalog) -> Keys:
+            return combine(self.resolve_checks(catalog), other.resolve_checks(catalog))
+
+        return Selection(
+            lambda catalog: combine(self.resolve(catalog), other.resolve(catalog)),
+            choose_checks=checks if self.choose_checks or other.choose_checks else None,
+            adds_checks=self.adds_checks or other.adds_checks,
+        )
 
     def _identity(self) -> object:
         listed = self.given and not any(isinstance(each, str | Selection) for each in self.given)
@@ -207,33 +231,37 @@ class Selection:
 
     @_spelled
     def __or__(self, other: "Selection") -> "Selection":
-        return Selection(lambda catalog: self.resolve(catalog) | other.resolve(catalog))
+        return self._combined(other, operator.or_)
 
     @_spelled
     def __and__(self, other: "Selection") -> "Selection":
-        return Selection(lambda catalog: self.resolve(catalog) & other.resolve(catalog))
+        return self._combined(other, operator.and_)
 
     @_spelled
     def __sub__(self, other: "Selection") -> "Selection":
-        return Selection(lambda catalog: self.resolve(catalog) - other.resolve(catalog))
+        return self._combined(other, operator.sub)
 
     @_spelled
     def upstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
         found = Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog), depth))
-        return (found | self if include_self else found - self) & Selection.all()
+        return Selection(((found | self if include_self else found - self) & Selection.all()).resolve)
 
     @_spelled
     def downstream(self, depth: int | None = None, include_self: bool = True) -> "Selection":
         found = Selection(lambda catalog: reach(catalog.children, self.resolve(catalog), depth))
-        return found | self if include_self else found - self
+        return Selection((found | self if include_self else found - self).resolve)
 
     @_spelled
     def roots(self) -> "Selection":
-        return self - Selection(lambda catalog: reach(catalog.children, self.resolve(catalog)))
+        return Selection(self.resolve) - Selection(
+            lambda catalog: reach(catalog.children, self.resolve(catalog))
+        )
 
     @_spelled
     def sinks(self) -> "Selection":
-        return self - Selection(lambda catalog: reach(catalog.parents, self.resolve(catalog)))
+        return Selection(self.resolve) - Selection(
+            lambda catalog: reach(catalog.parents, self.resolve(catalog))
+        )
 
     @_spelled
     def required_multi_asset_neighbors(self) -> "Selection":
@@ -245,7 +273,36 @@ class Selection:
 
     @_spelled
     def without_checks(self) -> "Selection":
-        return self
+        return Selection(self.resolve, choose_checks=lambda catalog: frozenset())
+
+    @staticmethod
+    def _of_checks(choose: Callable[[Catalog], Keys]) -> "Selection":
+        return Selection(lambda catalog: frozenset(), choose_checks=choose, adds_checks=True)
+
+    @staticmethod
+    def checks(*checks: Any) -> "Selection":
+        keys = frozenset(spec.key for check in checks for spec in check.specs)
+
+        def choose(catalog: Catalog) -> Keys:
+            for key in keys - catalog.checks_of(catalog.nodes):
+                raise RiversDagsterError(
+                    f"A selection names the check {key}, which is not in `asset_checks`."
+                )
+            return keys
+
+        return Selection._of_checks(choose)
+
+    @staticmethod
+    def checks_for_assets(*assets: object) -> "Selection":
+        return Selection._of_checks(Selection.assets(*assets).resolve_checks)
+
+    @staticmethod
+    def all_asset_checks() -> "Selection":
+        return Selection._of_checks(lambda catalog: catalog.checks_of(catalog.nodes))
+
+    @_spelled
+    def materializable(self) -> "Selection":
+        return Selection((self & Selection.all()).resolve)
 
 
 def _from_query(query: Query) -> Selection:

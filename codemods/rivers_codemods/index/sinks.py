@@ -20,6 +20,7 @@ _ADDERS = {"append": 1, "add": 1, "insert": 1, "extend": 0}
 """Methods of a collection, with how much deeper in it their argument then is."""
 _INSPECTORS = frozenset({"print", "isinstance", "hasattr", "str", "repr", "type", "bool", "id", "len"})
 _CALLERS = ("functools.partial", "asyncio.to_thread")
+_COMPOSERS = (".job", ".graph", ".graph_asset", ".graph_multi_asset")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 
 
@@ -124,9 +125,8 @@ class Sinks:
                 calls = (
                     (self._index.parent(use), use) for use, _ in self._uses(self._index.binding(function), 0)
                 )
-                return [
-                    (call, depth) for call, use in calls if isinstance(call, ast.Call) and call.func is use
-                ]
+                made = (call for call, use in calls if isinstance(call, ast.Call) and call.func is use)
+                return [(call, depth) for call in made if not self._only_composes(call, function)]
             case ast.BoolOp() | ast.IfExp():
                 return [] if node is getattr(parent, "test", None) else [(parent, depth)]
             case ast.BinOp() if depth:
@@ -153,6 +153,14 @@ class Sinks:
         if isinstance(target, ast.Attribute) and is_own(target):
             return self._read_back(target, depth)
         return self._uses(self._index.binding(target), depth) if isinstance(target, ast.Name) else None
+
+    def _only_composes(self, call: ast.Call, callee: Function | None) -> bool:
+        """In a job's or a graph's function, calling an op gives a handle, and not what the op returns."""
+        caller = self._index.function_around(call)
+        if not (callee and callee.decorator_list and caller):
+            return False
+        names = (self._index.qualified(getattr(one, "func", one)) or "" for one in caller.decorator_list)
+        return any(name.endswith(_COMPOSERS) for name in names)
 
     def _variable(self, node: ast.expr) -> Binding | None:
         """A collection that is a variable. One that came as a parameter is another's too."""

@@ -7,12 +7,13 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import Check
-from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.definitions.declarations import Spec, step
 from rivers_dagster.compat.definitions.triggers import with_every_cron
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import keys
 from rivers_dagster.host.runs.job_references import referenced_job
+from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.ticks import Tick
 
@@ -104,6 +105,9 @@ class Bundle:
         """Once all parts are merged, do as Dagster: drop a repeated spec, and add the triggers' targets."""
         self.assets = list({_identity(one): one for one in self.assets}.values())
         self.schedules = list(with_every_cron(self.schedules))
+        checking = (job for job in self.jobs if isinstance(job, AssetJob) and job.selection.adds_checks)
+        known = {one.name for one in self.assets if isinstance(one, rs.Asset)}
+        self.assets += (_checks_asset(job) for job in checking if job.checks_asset not in known)
         ticks = (sensor.evaluation_fn for sensor in self.sensors if isinstance(sensor, rs.Sensor))
         selections = (getattr(one, "selection", None) for one in (*self.jobs, *ticks))
         given = [one for each in selections if isinstance(each, Selection) for one in each.given]
@@ -112,6 +116,15 @@ class Bundle:
         ]
         listed = {key for one in self.assets if targets for key in keys(one)}
         self.assets += {id(one): one for one in targets if listed.isdisjoint(keys(one))}.values()
+
+
+def _checks_asset(job: AssetJob) -> rs.Asset:
+    def checks() -> rs.Materialization:
+        return rs.Materialization()
+
+    define = rs.Asset(name=job.checks_asset, group="jobs", kinds=["job"])
+    asset: rs.Asset = define(step(is_job=True, runs_checks=True)(checks))
+    return asset
 
 
 def _identity(asset: Any) -> object:

@@ -35,6 +35,10 @@ class CheckSpec:
     def asset_key(self) -> asset_keys.AssetKey:
         return asset_keys.key(self.asset)
 
+    @property
+    def key(self) -> str:
+        return f"{self.asset_key}:{self.name}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:

@@ -188,10 +188,14 @@ class StepOptions:
     deps: Iterable[object] = ()
     internal_deps: Mapping[str, Iterable[object]] | None = None
     is_job: bool = False
+    runs_checks: bool = False
+    """It runs the checks that its job selects without their assets."""
     is_graph: bool = False
     """The function gives None where its value was skipped."""
     can_subset: bool = False
     pool: str | None = None
+    op_pools: Collection[str] = ()
+    """Those of a graph's ops."""
     description: str | None = None
     op_tags: Mapping[str, object] | None = None
     check_specs: Sequence[CheckSpec] = ()

@@ -103,6 +103,7 @@ class PortedSteps:
                 if self._is_loaded_by_rivers(declared, edge)
             },
             pools=_check_pools(declared)
+            | dict.fromkeys(body.options.op_pools, 1)
             | ({body.options.pool: 1} if body.options.pool else dict(source.pool or ())),
             hooks=[each for each in source.hooks or () if not isinstance(hook_function(each), hook)],
             actions=source.actions or (),

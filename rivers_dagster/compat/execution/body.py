@@ -19,6 +19,7 @@ from rivers_dagster.host.instance import Host
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.steps.external_assets import reports_update
 from rivers_dagster.host.steps.model import ConfigQuery, Output, StepCall, StepEvent
+from rivers_dagster.host.steps.selection import chosen_checks
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.rivers_internals.assets import retry_waits
 
@@ -29,6 +30,14 @@ class PortedDefinitions:
     store: ValueStore
     hooks_by_asset: Mapping[str, Sequence[PortedHook]]
     hooks_by_job: Mapping[str, Sequence[PortedHook]]
+
+    def checked_alone(self, call: StepCall, host: Host) -> list[str]:
+        """For the step that stands for a job's checks, the assets that they check and the run leaves out."""
+        declared = self.by_key.get(call.keys[0]) if call.keys else None
+        if not (declared and declared.body and declared.body.options.runs_checks):
+            return []
+        keys = {check.rpartition(":")[0] for check in chosen_checks(host.run(call.run_id).tags) or ()}
+        return sorted(keys - host.in_run(call.run_id, keys))
 
     def job_hooks(self, call: StepCall, host: Host) -> Sequence[PortedHook]:
         return self.hooks_by_job.get(host.run(call.run_id).job_name or "", ()) if self.hooks_by_job else ()
@@ -56,10 +65,12 @@ class PortedBody:
             if isinstance(event, Output):
                 produced[event.key] = event
             yield event
-        checked: Sequence[str] = [*produced, *call.checked]
+        checked = [*produced, *call.checked, *definitions.checked_alone(call, host)]
         if call.keys and definitions.by_key[call.keys[0]].body is None:
             checked = [*call.keys, *call.checked]  # an external asset is checked as it stands
-        yield from run_checks(checked, definitions.store, call, host, definitions.job_hooks(call, host))
+        produced |= {output.key: output for output in call.produced}
+        hooks = definitions.job_hooks(call, host)
+        yield from run_checks(checked, produced, definitions.store, call, host, hooks)
 
     def _produce(self, definitions: PortedDefinitions, call: StepCall, host: Host) -> Iterator[StepEvent]:
         first = next(iter([*call.keys, *call.checked]))

@@ -1,7 +1,7 @@
 """Running the ported checks that are functions of their own."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,17 +18,22 @@ from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.steps.errors import FinalFailure, failure_of
-from rivers_dagster.host.steps.model import StepCall, StepEvent
+from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
 from rivers_dagster.rivers_internals.assets import retry_waits
 
 
 def run_checks(
-    keys: Sequence[str], store: ValueStore, call: StepCall, host: Host, hooks: Sequence[PortedHook] = ()
+    keys: Sequence[str],
+    produced: Mapping[str, Output],
+    store: ValueStore,
+    call: StepCall,
+    host: Host,
+    hooks: Sequence[PortedHook] = (),
 ) -> Iterator[StepEvent]:
     """Each runs whatever became of the others. `hooks` are those of the job."""
     for node in (node for node in map(store.node, keys) if node.checks):
-        scope = StepScope([node], store, call, host)
+        scope = StepScope([node], store, replace(call, produced=list(produced.values())), host)
         for check in node.checks:
             if any(scope.is_chosen(node.key, spec.name) for spec in check.specs):
                 yield from _run_check(check, node, scope, store, hooks)
@@ -66,6 +71,7 @@ def _attempt(
         if name not in used
     }
     with scope.context([*used, *check.resources], inputs, number) as (context, resources):
+        context.added_metadata |= {one.key: dict(one.metadata) for one in scope.produced}
         arguments = {name: resources.by_key(name) for name in used}
         for name, edge in inputs.items():
             arguments[name] = scope.load(edge, hints.get(name, Any), check.op_name, context, resources)

@@ -61,7 +61,7 @@ class StepScope:
             # It comes from another process, and a class that is made at run time is not the same one here.
             call = replace(call, config=launch_model(body.config)(**_set_fields(call.config)))
         self._nodes, self._store, self._call, self._host, self._body = nodes, store, call, host, body
-        self._run = host.run(call.run_id)
+        self._run, self.produced = host.run(call.run_id), call.produced
         self.own = AssetSlice(
             nodes[0].key, nodes[0].partitions, call.partitions if nodes[0].partitions else ()
         )

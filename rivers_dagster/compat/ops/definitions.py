@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -32,6 +32,7 @@ class OpIn:
     dagster_type: object = None
     description: str | None = None
     default_value: object = NO_DEFAULT
+    metadata: Mapping[str, object] | None = None
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,18 @@ class Op:
     retry_policy: rs.RetryPolicy | None = None
     tags: Mapping[str, object] | None = None
     code_version: str | None = None
+    pool: str | None = None
+    """The step that runs the op's graph holds it throughout."""
+    fixed_config: Mapping[str, object] | None = None
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         return (Invocation(self) if is_composing() else self.function)(*inputs, **named)
 
     def alias(self, name: str) -> Invocation:
         return Invocation(self, name)
+
+    def configured(self, config_or_config_fn: Mapping[str, object], name: str, **labels: str) -> "Op":
+        return replace(self, name=name, fixed_config=config_or_config_fn)
 
     def with_hooks(self, hook_defs: Collection[rs.Hook]) -> Invocation:
         return Invocation(self, hooks=hook_defs)

@@ -19,6 +19,7 @@ def graph_model(graph: Graph) -> type[BaseModel] | None:
     models = {
         call.name: graph_model(call.part) if isinstance(call.part, Graph) else call.part.config_model
         for call in graph.calls
+        if getattr(call.part, "fixed_config", None) is None
     }
     # An op's name need not be one that pydantic allows for a field.
     fields: dict[str, Any] = {

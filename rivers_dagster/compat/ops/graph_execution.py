@@ -17,7 +17,15 @@ from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks, ported
 from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_output
 from rivers_dagster.compat.execution.retries import retried
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
-from rivers_dagster.compat.ops.definitions import NO_DEFAULT, DynamicOut, Nothing, Op, OpContext, OpOutput
+from rivers_dagster.compat.ops.definitions import (
+    NO_DEFAULT,
+    DynamicOut,
+    Nothing,
+    Op,
+    OpContext,
+    OpIn,
+    OpOutput,
+)
 from rivers_dagster.compat.ops.graph_config import NodeConfig, loaded_input
 from rivers_dagster.compat.ops.graphs import Graph, NodeCall, OutputHandle, Source
 from rivers_dagster.compat.ops.stored_outputs import OpInputContext, OpOutputContext, Stored
@@ -72,21 +80,25 @@ class GraphRun:
     metadata: dict[str, Any] = field(default_factory=dict)
     """Of every output, by step, output and name."""
     _steps: list[_Step] = field(default_factory=list)
-    _asset_slot: _Slot | None = None
+    _asset_slots: Collection[_Slot] = ()
 
-    def run(self, graph: Graph, settings: NodeConfig, inputs: Mapping[str, object]) -> rs.Output | None:
-        """The graph's value, unless it has none or that was skipped.
+    def run(
+        self, graph: Graph, settings: NodeConfig, inputs: Mapping[str, object]
+    ) -> Iterator[tuple[str, rs.Output]]:
+        """Each of the graph's outputs that was produced, by name. The first failure is raised after those.
 
         No op starts if config or a resource is missing. When one fails, those that do not need it still run.
         """
         given = {name: _Slot(rs.Output(value)) for name, value in inputs.items()}
         prefix = f"{self.context.op_name}." if self.is_asset else ""
-        result = self._plan(graph, prefix, settings, given, self.hooks).get("result", _Slot())
-        self._asset_slot = result if self.is_asset else None
+        results = self._plan(graph, prefix, settings, given, self.hooks)
+        self._asset_slots = list(results.values()) if self.is_asset else ()
         errors = [error for step in self._steps for error in self._run(step)]
+        yield from (
+            (name, one.content) for name, one in results.items() if isinstance(one.content, rs.Output)
+        )
         if errors:
             raise errors[0]
-        return result.content if isinstance(result.content, rs.Output) else None
 
     def _plan(
         self,
@@ -159,6 +171,7 @@ class GraphRun:
             feeds[name] = _Slot(rs.Output(value))
         for resource in op.required_resource_keys:
             self.pool.require(resource, key)
+        settings = settings if op.fixed_config is None else NodeConfig({"config": op.fixed_config})
         config = settings.config(model, key) if (model := op.config_model) else settings.entry.get("config")
         outputs = {name: _Slot() for name in op.outputs}
         resources = [name for name in parameters if name not in names]
@@ -258,7 +271,7 @@ class GraphRun:
         is_default = (
             self.pool.definitions.get(manager) == FilesystemIOManager() and manager not in opening.configs
         )
-        if is_default or hint is Nothing or step.outputs[output.name] is self._asset_slot:
+        if is_default or hint is Nothing or step.outputs[output.name] in self._asset_slots:
             value = deepcopy(output.value)
         else:
             own = AssetSlice(key, None, [context.partition_key] if context.has_partition_key else [])
@@ -278,7 +291,8 @@ class GraphRun:
         if not isinstance(value, Stored):
             return deepcopy(value)
         written = value.context
-        read = OpInputContext(written.stored, name, {}, op.input_type(name), written, step=context)
+        metadata = op.ins.get(name, OpIn()).metadata or {}
+        read = OpInputContext(written.stored, name, metadata, op.input_type(name), written, step=context)
         return opening.by_key(value.manager).load_input(read)
 
 

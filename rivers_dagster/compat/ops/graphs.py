@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import count
 from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar
 
@@ -73,6 +74,11 @@ class Graph:
     """Each after those whose values it takes."""
     outputs: Mapping[str, OutputHandle]
 
+    @property
+    def pools(self) -> set[str]:
+        own = (call.part.pools if isinstance(call.part, Graph) else {call.part.pool} for call in self.calls)
+        return {pool for pools in own for pool in pools if pool}
+
 
 @dataclass
 class _Composition:
@@ -87,16 +93,22 @@ def is_composing() -> bool:
     return _COMPOSITION.get() is not None
 
 
-def compose(function: Callable[..., object], name: str) -> Graph:
+def compose(function: Callable[..., object], name: str, output_names: Collection[str] = ()) -> Graph:
+    """Without `output_names`, the values of a tuple are named by their positions."""
     inputs = list(inspect.signature(function).parameters)
     token = _COMPOSITION.set(composition := _Composition())
     try:
         returned = function(**{one: OutputHandle(None, one) for one in inputs})
     finally:
         _COMPOSITION.reset(token)
-    return Graph(
-        name, inputs, composition.calls, {"result": returned} if isinstance(returned, OutputHandle) else {}
-    )
+    outputs: Mapping[str, OutputHandle] = {}
+    if isinstance(returned, OutputHandle):
+        outputs = {next(iter(output_names), "result"): returned}
+    elif isinstance(returned, Mapping):
+        outputs = {name: returned[name] for name in output_names or returned}
+    elif isinstance(returned, tuple | OutputHandles):
+        outputs = dict(zip(output_names or map(str, count()), returned, strict=False))
+    return Graph(name, inputs, composition.calls, outputs)
 
 
 @dataclass(frozen=True)

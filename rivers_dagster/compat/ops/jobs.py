@@ -14,6 +14,7 @@ from rivers_dagster.compat.execution.hooks import ported_hooks
 from rivers_dagster.compat.ops.graph_config import NodeConfig, graph_model
 from rivers_dagster.compat.ops.graph_execution import GraphRun
 from rivers_dagster.compat.ops.graphs import Graph, Invocation, compose, is_composing
+from rivers_dagster.compat.ops.partitioned_config import PartitionedConfig
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.host.metadata import static_metadata
 from rivers_dagster.host.runs.jobs import AssetJob, JobPlan, text_tags
@@ -25,12 +26,17 @@ def graph(
     /,
     *,
     name: str | None = None,
-    description: str | None = None,
+    out: Mapping[str, object] | None = None,
+    tags: Mapping[str, object] | None = None,
+    **labels: object,
 ) -> Any:
-    """Goes on a function that calls ops. The result is for another graph, `rs.Asset` or `.to_job()`."""
+    """Goes on a function that calls ops. The result is for another graph, `rs.Asset` or `.to_job()`.
+
+    Of `out`, only the names count. `tags` go to its jobs. `labels` are its `description` and `ins`.
+    """
     if function is None:
-        return partial(graph, name=name, description=description)
-    composed = compose(function, name or function.__name__)
+        return partial(graph, name=name, out=out, tags=tags)
+    composed = compose(function, name or function.__name__, out or ())
 
     @wraps(function)
     def run(*arguments: Any, **inputs: Any) -> Any:
@@ -38,9 +44,12 @@ def graph(
             return Invocation(composed)(*arguments, **inputs)
         (context,) = arguments
         entry = NodeConfig(context.run.run_config).of(context.op_name).entry
-        return GraphRun(context, context.pool, hooks=context.hooks, is_asset=True).run(
+        outputs = GraphRun(context, context.pool, hooks=context.hooks, is_asset=True).run(
             composed, NodeConfig(entry, context.config), inputs
         )
+        if context.nodes[0].siblings:
+            return (_named(context, name, output) for name, output in outputs)
+        return next(iter(dict(outputs).values()), None)
 
     signature = inspect.signature(function)
     context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_ONLY)
@@ -48,9 +57,16 @@ def graph(
         __signature__=signature.replace(parameters=[context, *signature.parameters.values()]),
         alias=partial(Invocation, composed),
         with_hooks=Invocation(composed).with_hooks,
-        to_job=partial(_job, composed),
+        to_job=partial(_job, composed, graph_tags=tags),
     )
-    return step(required=False, is_graph=True)(_configured(run, composed))
+    return step(required=False, is_graph=True, op_pools=composed.pools)(_configured(run, composed))
+
+
+def _named(context: AssetContext, name: str, output: rs.Output) -> rs.Output:
+    """The value of one output of a multi-asset."""
+    name = context.nodes[int(name)].output_name if name.isdecimal() else name
+    details = {one: getattr(output, one) for one in ("metadata", "data_version", "tags")}
+    return rs.Output(output.value, output_name=name, **details)
 
 
 def _configured(function: Any, composed: Graph) -> Any:
@@ -78,7 +94,7 @@ class OpJob(AssetJob):
         )
 
     def plan(self, catalog: Catalog) -> JobPlan:
-        return JobPlan((self.asset.name,), self.tags, self.config)
+        return JobPlan((self.asset.name,), self.tags, self.config, configure=self.configure)
 
 
 def op_job(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
@@ -92,28 +108,42 @@ def _job(
     name: str | None = None,
     description: str | None = None,
     resource_defs: Mapping[str, object] | None = None,
-    config: Mapping[str, object] | None = None,
+    config: Mapping[str, object] | PartitionedConfig | None = None,
     tags: Mapping[str, object] | None = None,
     *,
     run_tags: Mapping[str, object] | None = None,
+    graph_tags: Mapping[str, object] | None = None,
     hooks: Collection[rs.Hook] | None = None,
     op_retry_policy: rs.RetryPolicy | None = None,
     metadata: Mapping[str, object] | None = None,
     executor_def: rs.Executor | None = None,
+    partitions_def: rs.PartitionsDefinition | None = None,
+    input_values: Mapping[str, object] | None = None,
 ) -> OpJob:
     """The ops run one after another, which keeps within any limit of `executor_def`."""
+    rebuild = partial(_job, **locals())
 
     def run(context: AssetContext) -> rs.Materialization:
         pool = ProjectResources({**context.pool.definitions, **(resource_defs or {})})
         ops = GraphRun(context, pool, op_retry_policy, ported_hooks(hooks))
-        ops.run(composed, NodeConfig(context.run.run_config, context.config), {})
+        list(ops.run(composed, NodeConfig(context.run.run_config, context.config), input_values or {}))
         return rs.Materialization(metadata=ops.metadata)
 
-    run.__doc__ = description
-    define = rs.Asset(name=name or composed.name, metadata=static_metadata(metadata))
-    asset = define(step(is_job=True)(_configured(run, composed)))
-    launched_with = text_tags(tags if run_tags is None else run_tags)
-    options = {"run_tags": run_tags, "hooks": hooks, "op_retry_policy": op_retry_policy, "metadata": metadata}
-    rebuild = partial(_job, composed, name, description, config=config, tags=tags, **options)  # type: ignore[arg-type]
+    run.__doc__, configure = description, None
+    if isinstance(config, PartitionedConfig):
+        partitions_def, configure, config = config.partitions_def, config.configure, None
+    define = rs.Asset(
+        name=name or composed.name, metadata=static_metadata(metadata), partitions_def=partitions_def
+    )
+    asset = define(step(is_job=True, op_pools=composed.pools)(_configured(run, composed)))
+    launched_with = text_tags({**(graph_tags or {}), **((tags if run_tags is None else run_tags) or {})})
     own = {"asset": asset, "rebuild": rebuild, "resources": resource_defs or {}}
-    return OpJob(asset.name, Selection.assets(asset), launched_with, config, **own)
+    return OpJob(
+        asset.name,
+        Selection.assets(asset),
+        launched_with,
+        config,
+        configure=configure,
+        partitions_def=partitions_def,
+        **own,
+    )

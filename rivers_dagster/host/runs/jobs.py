@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 import rivers as rs
 
@@ -10,6 +11,7 @@ from rivers_dagster.graph import Partitions
 from rivers_dagster.host.partitions.definitions import AnyPartitions, describe
 from rivers_dagster.host.runs.run_requests import RunConfig
 from rivers_dagster.host.selection import Catalog, Selection
+from rivers_dagster.host.steps.selection import CHECKS_TAG
 
 ANY_JOB = "rivers_dagster_requests"
 """The `job_name` of a sensor that has no single target. No job has this name."""
@@ -21,6 +23,11 @@ Configure = Callable[[RunConfig, str | None], RunConfig]
 """From a request's run config and partition key, the run config that steps are given."""
 
 
+@runtime_checkable
+class ComputedConfig(Protocol):
+    def configure(self, given: RunConfig, partition_key: str | None) -> RunConfig: ...
+
+
 @dataclass(frozen=True)
 class JobPlan:
     """A job whose selection is resolved."""
@@ -30,7 +37,7 @@ class JobPlan:
     run_config: RunConfig | None = None
     retry: rs.RetryPolicy | None = None
     configure: Configure | None = None
-    """For a job that is still Dagster's, which keeps its own config."""
+    """For a job whose config is computed, or that is still Dagster's and keeps its own."""
     execution: Mapping[str, object] | None = None
     """The job's own executor, as a launch document says it."""
 
@@ -45,10 +52,22 @@ class AssetJob:
     retry: rs.RetryPolicy | None = None
     configure: Configure | None = None
     hooks: Collection[rs.Hook] = ()
+    partitions_def: AnyPartitions | None = None
+    """Only for the project's code to read. A run's partitions are those of its assets."""
+
+    @property
+    def checks_asset(self) -> str:
+        """A rivers job holds only assets, so this one stands for the checks that it runs without theirs."""
+        return f"{self.name}_checks"
 
     def plan(self, catalog: Catalog) -> JobPlan:
         keys = sorted(key for key in self.selection.resolve(catalog) if not catalog.nodes[key].external)
-        return JobPlan(tuple(keys), self.tags, self.config, self.retry, self.configure, self._execution())
+        tags = self.tags
+        if self.selection.choose_checks:
+            chosen, usual = self.selection.choose_checks(catalog), catalog.checks_of(keys)
+            tags = {**tags, CHECKS_TAG: json.dumps(sorted(chosen))} if chosen != usual else tags
+            keys += [self.checks_asset] if chosen - usual else []
+        return JobPlan(tuple(keys), tags, self.config, self.retry, self.configure, self._execution())
 
     def _execution(self) -> Mapping[str, object] | None:
         if isinstance(self.executor, rs.Executor.Parallel):
@@ -60,7 +79,7 @@ class AssetJob:
 def asset_job(
     name: str,
     selection: object = None,
-    config: RunConfig | None = None,
+    config: RunConfig | ComputedConfig | None = None,
     description: str | None = None,
     tags: Mapping[str, object] | None = None,
     run_tags: Mapping[str, object] | None = None,
@@ -71,9 +90,9 @@ def asset_job(
 ) -> AssetJob:
     """Dagster's `define_asset_job`. A rivers job has no description, and its assets give its partitions."""
     launched_with = text_tags(tags if run_tags is None else run_tags)
-    return AssetJob(
-        name, Selection.of(selection), launched_with, config, executor, op_retry_policy, hooks=hooks or ()
-    )
+    fixed, configure = (None, config.configure) if isinstance(config, ComputedConfig) else (config, None)
+    settings = fixed, executor, op_retry_policy, configure, hooks or (), partitions_def
+    return AssetJob(name, Selection.of(selection), launched_with, *settings)
 
 
 def text_tags(tags: Mapping[str, object] | None) -> dict[str, str]:

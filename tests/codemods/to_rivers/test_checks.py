@@ -201,8 +201,25 @@ def test_bridged_assets_share_the_helpers_of_ported_checks(pair):
         ("", "additional_ins={'x': dg.AssetIn()}", "x = dg.AssetSpec('x')", {"c"}),
         ("", "additional_deps=['x'], blocking=True", "", {"a", "c"}),
         ("partitions_def=dg.StaticPartitionsDefinition(['x'])", "", "", {"c"}),
-        ("", "", "j = dg.define_asset_job('j', dg.AssetSelection.all().without_checks())", {"c", "j"}),
-        ("", "", "j = dg.define_asset_job('j', dg.AssetSelection.all_asset_checks())", {"c", "j"}),
+        (
+            "",
+            "config_schema={}",
+            "j = dg.define_asset_job('j', dg.AssetSelection.all_asset_checks())",
+            {"c", "j"},
+        ),
+        (
+            "",
+            "",
+            "s = dg.AssetSelection.all().without_checks(); j = dg.define_asset_job('j', s, x=1)",
+            {"c", "j"},
+        ),
+        (
+            "",
+            "",
+            "s = dg.SensorDefinition(evaluation_fn=lambda: None, target=dg.AssetSelection.checks(c))",
+            {"c", "s"},
+        ),
+        ("", "", "key = dg.AssetCheckKey(a.key, 'c')", {"c"}),
     ],
 )
 def test_what_stays(asset, check, more, left):

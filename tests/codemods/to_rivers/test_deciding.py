@@ -60,10 +60,8 @@ STAYS = {
         "def h():\n    raise dg.Failure()\n@dg.asset\ndef a():\n    h()\n"
         "@dg.asset(resource_defs={})\ndef b():\n    try:\n        h()\n    except dg.Failure:\n        pass"
     ),
-    "a direct call": "@dg.asset\ndef a(): ...\nvalue = a()",
-    "a Dagster function that takes it": (
-        "@dg.asset\ndef a(): ...\nchecks = dg.build_column_schema_change_checks(assets=[a])"
-    ),
+    "a direct call": "@dg.asset\ndef a(context): ...\ndef use(context):\n    return a(context)",
+    "a Dagster function that takes it": ("@dg.asset\ndef a(): ...\nchecks = dg.build_reconstructable_job(a)"),
     "a skip comment above": "# rivers-dagster: skip\n@dg.asset\ndef a(): ...",
     "a skip comment for the file": "# rivers-dagster: skip-file\n@dg.asset\ndef a(): ...",
 }

@@ -344,16 +344,39 @@ def test_a_launch_sets_an_ops_config_and_no_op_starts_without_it(pair):
     assert project.after.records() == [["first"], [{"name": "a", "size": 2}]]
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "@dg.op\ndef work():\n    yield dg.AssetMaterialization('table')\n    yield dg.Output(1)",
-        "def told():\n    yield dg.AssetObservation('table')\n@dg.op\ndef work():\n    yield from told()",
-    ],
-)
-def test_what_one_step_cannot_do_stays_in_dagster(pair, source):
-    project = pair(f"{source}\n@dg.job\ndef chores():\n    work()\ndefs = dg.Definitions(jobs=[chores])")
-    assert project.bridged == {"work", "chores"}
+@pytest.mark.parametrize(("assets", "is_reported"), [("[]", True), ("[dg.AssetSpec('table')]", False)])
+def test_an_ops_event_of_an_undefined_asset_is_reported(pair, assets, is_reported):
+    project = pair(f"""
+        @dg.op
+        def work():
+            yield dg.AssetObservation("table")
+            yield dg.Output(1)
+
+        @dg.job
+        def chores():
+            work()
+
+        defs = dg.Definitions({assets}, jobs=[chores])
+    """)
+    assert any(one.rule == "undefined-asset-event" for one in project.migration.findings) is is_reported
+    project.assert_same(JOB)
+
+
+def test_an_op_that_is_given_an_asset_stays(pair):
+    project = pair("""
+        @dg.asset
+        def a(): ...
+
+        @dg.op
+        def work(value): ...
+
+        @dg.job
+        def chores():
+            work(a.to_source_asset())
+
+        defs = dg.Definitions([a], jobs=[chores])
+    """)
+    assert project.bridged == {"a", "work", "chores"}
 
 
 def test_a_job_takes_resources_that_are_spread(same):

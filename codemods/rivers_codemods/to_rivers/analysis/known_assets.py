@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
-from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site
 from rivers_codemods.to_rivers.analysis.symbols import LOADERS, name_of
 
 
@@ -42,10 +42,14 @@ def static_key(project: DagsterProject, maker: ast.AST, default: str | None) -> 
     return name
 
 
+def prefixing_loaders(project: DagsterProject) -> list[Site]:
+    """The loaders that may give an asset another key than its own."""
+    sites = (one for name in LOADERS for one in project.sites.get(name, ()))
+    return [one for one in sites if one.call and (len(one.call.args) > 2 or keyword(one.call, "key_prefix"))]
+
+
 def has_loader_prefix(project: DagsterProject) -> bool:
-    """Whether a loader may give some asset another key than its own."""
-    calls = (one.call for name in LOADERS for one in project.sites.get(name, ()))
-    return any(call and (len(call.args) > 2 or keyword(call, "key_prefix")) for call in calls)
+    return bool(prefixing_loaders(project))
 
 
 def listed_assets(project: DagsterProject, selection: ast.expr) -> list[ast.expr] | None:

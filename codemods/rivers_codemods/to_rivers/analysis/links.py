@@ -7,7 +7,13 @@ from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
 from rivers_codemods.index.flow import argument_for
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.analysis.symbols import DBT_LOOKUPS, ValueKind, name_of, value_kinds
+from rivers_codemods.to_rivers.analysis.symbols import (
+    CHECK_BUILDERS,
+    DBT_LOOKUPS,
+    ValueKind,
+    name_of,
+    value_kinds,
+)
 from rivers_codemods.to_rivers.analysis.units import Link, Unit, Units, changed_by, parts_of
 
 _KEY_KEYWORDS = frozenset(
@@ -154,7 +160,8 @@ def key_argument(index: Index, node: ast.AST) -> ast.expr | None:
     if not isinstance(node, ast.expr):
         return None
     if isinstance(parent, ast.keyword):
-        return node if parent.arg in _KEY_KEYWORDS else None
+        is_checked = parent.arg == "assets" and name_of(index, index.parent(parent)) in CHECK_BUILDERS
+        return node if is_checked or parent.arg in _KEY_KEYWORDS else None
     is_taken = isinstance(parent, ast.Call) and parent.func is not node and _takes_keys(index, parent)
     return node if is_taken else None
 
@@ -166,4 +173,5 @@ def is_target(index: Index, node: ast.AST) -> bool:
 
 def _takes_keys(index: Index, call: ast.Call) -> bool:
     is_ported = (index.qualified(call.func) or "").startswith("rivers_dagster.compat.")
-    return is_ported or name_of(index, call) in _KEY_TAKERS
+    takes_checks = getattr(call.func, "attr", "") == "checks"
+    return not takes_checks and (is_ported or name_of(index, call) in _KEY_TAKERS)

@@ -33,10 +33,7 @@ _ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")
 _LOADS_BY_READER = re.compile(
     r"def load_(input|from_path)\((.|\n(?!\s*(def|class) ))*?context\.(name|op_def)\b"
 )
-_SELECTS_CHECKS = re.compile(
-    r"\.(checks|checks_for_assets|all_asset_checks|without_checks|\w+_checks_(match|passed))\("
-    r"|AssetCheckKey|asset_check_keys|asset_check_selection|ASSET_CHECK_EVALUATION|asset_check_(execution|eval)"
-)
+_NAMES_CHECKS = re.compile(r"AssetCheckKey\(|asset_check_keys=|asset_check_selection=")
 
 
 @dataclass
@@ -101,10 +98,10 @@ class DagsterProject:
         return any(one.mentions(".step_context") or one.mentions("output.step_key") for one in modules)
 
     @cached_property
-    def selects_checks(self) -> bool:
-        """Whether anything runs checks apart from their assets, or reads their results."""
+    def names_checks(self) -> bool:
+        """Whether anything asks for checks by their keys, which only Dagster's own have."""
         modules = (one for one, units in self.units.by_module.items() if not self.outside.issuperset(units))
-        return any(_SELECTS_CHECKS.search(module.text) for module in modules)
+        return any(_NAMES_CHECKS.search(module.text) for module in modules)
 
     @cached_property
     def reads_jobs(self) -> bool:

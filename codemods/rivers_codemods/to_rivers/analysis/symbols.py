@@ -60,11 +60,20 @@ DBT_LOOKUPS = {
     **{name: one.ours for one in (dbt.SOURCE_KEY, dbt.SOURCE_KEYS, dbt.SELECTION) for name in one.spellings},
 }
 """The functions that take keys from a `@dbt_assets`, each with the one that takes that of either engine."""
+CHECK_BUILDERS = tuple(
+    f"build_{kind}_checks"
+    for kind in (
+        "last_update_freshness",
+        "time_partition_freshness",
+        "metadata_bounds",
+        "column_schema_change",
+    )
+)
 _MAKERS = {
     ValueKind.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
     "multi_observable_source_asset " + " ".join(ingestion.AIRBYTE_ASSETS.spellings),
     ValueKind.EXTERNAL_ASSET: "AssetSpec SourceAsset",
-    ValueKind.CHECK: "asset_check multi_asset_check",
+    ValueKind.CHECK: " ".join(["asset_check multi_asset_check", *CHECK_BUILDERS]),
     ValueKind.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
     ValueKind.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
     "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
@@ -74,7 +83,7 @@ _MAKERS = {
     + " ".join(dbt.SCHEDULE.spellings),
     ValueKind.SENSOR: "sensor SensorDefinition asset_sensor multi_asset_sensor run_status_sensor "
     "run_failure_sensor AutomationConditionSensorDefinition make_email_on_run_failure_sensor "
-    + " ".join(sdk_resources.SLACK_SENSOR.spellings),
+    "build_sensor_for_freshness_checks " + " ".join(sdk_resources.SLACK_SENSOR.spellings),
     ValueKind.OP: "op",
     ValueKind.GRAPH: "graph",
     ValueKind.HOOK: "success_hook failure_hook",
@@ -123,6 +132,7 @@ _CHAINED = frozenset(
         "sinks",
         "required_multi_asset_neighbors",
         "without_checks",
+        "materializable",
     ]
 )
 """Methods that give the same kind of thing as they are called on."""

@@ -1,7 +1,8 @@
 """Checking that all which the project does with a value still works once the value is ported."""
 
 import ast
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from typing import cast
 
 from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.analysis.indirect_flow import all_sinks
@@ -195,6 +196,7 @@ def port_methods(
     methods: Mapping[str, Method] | None = None,
     is_callable: bool = False,
     depth: int = 0,
+    port_call: Callable[[ast.Call], bool] = lambda call: False,
 ) -> bool:
     """Rewrite the attributes read from what a site makes. Any other keeps its user as Dagster code.
 
@@ -210,7 +212,7 @@ def port_methods(
         ):
             continue
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
-        if is_called and isinstance(start, Function) and not is_callable:
+        if is_called and isinstance(start, Function) and not (is_callable or port_call(cast(ast.Call, sink))):
             advice = "Move its body to a plain function, and call that from both places."
             user.block(f"{start.name} is called directly", sink, advice, DIRECT_CALL)
         if methods is METHODS and isinstance(sink, ast.Subscript):

@@ -50,7 +50,7 @@ class Crossings:
         if self._index.binding(node) in self._roots:
             return self._index.function_around(node) is not None
         if self._index.binding(node) and value_kinds(self._index, node) == {ValueKind.SELECTION}:
-            return True  # whatever it was made from
+            return ValueKind.CHECK not in made  # whichever assets it was made from
         if not made <= _CONVERTIBLE or node is edge.target.node:
             return False
         whole = self._whole(node)

@@ -188,6 +188,8 @@ class OutsideCode:
             assert binding
             home, parent = units.of(binding.node), index.parent(node)
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
+            if call in self._project.claimed and unit.edits:
+                continue  # a rule has ported the call
             if home in self._project.outside and not (has_own and isinstance(binding.node, Function)):
                 continue
             if self._decision.is_dagsters(home):

@@ -8,7 +8,7 @@ from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Un
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.contexts import DEFINITION
-from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
+from rivers_codemods.to_rivers.rules.shared import asset_calls, asset_functions, asset_options
 from rivers_codemods.to_rivers.rules.value_types import type_option
 
 RULE = Rewrite(
@@ -199,7 +199,11 @@ def port_asset_methods(site: Site, start: ast.AST | None, depth: int = 0) -> Non
         port_methods(site, start or site.whole, "", {"key": key, "keys": keys}, depth=depth)
         return
     methods = {**dict.fromkeys(DEFINITION.keys() - {"partitions_def"}, described), "key": key, "keys": keys}
-    port_methods(site, start or site.whole, "partitions_def", methods)
+
+    def called(call: ast.Call) -> bool:
+        return isinstance(start, Function) and asset_calls.port_call(site, start, call)
+
+    port_methods(site, start or site.whole, "partitions_def", methods, port_call=called)
 
 
 @RULE.handles("AssetsDefinition")

@@ -3,6 +3,7 @@
 from rivers_codemods.to_rivers.rules import (
     api_lifecycle,
     assets,
+    check_builders,
     checks,
     components,
     conditions,
@@ -53,6 +54,7 @@ RULES = [
             retries,
             hooks,
             checks,
+            check_builders,
             freshness,
         ),
         *(

@@ -3,7 +3,7 @@ from collections.abc import Collection
 
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.analysis.known_assets import has_loader_prefix, written_deps
+from rivers_codemods.to_rivers.analysis.known_assets import has_loader_prefix, prefixing_loaders, written_deps
 from rivers_codemods.to_rivers.analysis.links import key_argument
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
@@ -26,7 +26,7 @@ RULE = Rewrite(
     "rivers has none, so a check runs in its asset's step, and its result is the metadata entry "
     "`check/<name>`. A blocking check that fails holds back the assets below. An `@asset_check` stays if its "
     "asset does, if it reads a partitioned value or an asset that is not above its own, "
-    "or if the project selects checks by themselves. The bridge then runs it, and "
+    "or if the project asks for checks by key. The bridge then runs it, and "
     "an asset stays with its blocking check. A check's pool is held for the whole step.",
     """
     @dg.asset(check_specs=[dg.AssetCheckSpec("is_sorted", asset="orders")])
@@ -77,13 +77,9 @@ def port_severity(site: Site) -> None:
 def port_check(site: Site) -> None:
     site.unit.makes.add(ValueKind.CHECK)
     specs = _specs(site)
-    assets = _assets(site, keyword(specs[0], "asset")) if specs else []
     blocking = (keyword(spec, "blocking") for spec in specs)
     is_blocking = any(one and site.project.constant(one) is not False for one in blocking)
-    for unit in assets:
-        site.unit.link(unit, Link.FOLLOWS)
-        if is_blocking:
-            unit.link(site.unit, Link.FOLLOWS)
+    assets = follow_checked_assets(site, keyword(specs[0], "asset"), is_blocking) if specs else []
     function = site.require_function()
     own = (
         "asset blocking metadata additional_ins automation_condition"
@@ -91,22 +87,22 @@ def port_check(site: Site) -> None:
         else "specs"
     )
     arguments = site.arguments(
-        keywords=f"{own} name description required_resource_keys compute_kind pool retry_policy"
+        keywords=f"{own} name description required_resource_keys compute_kind pool retry_policy op_tags"
     )
     if not specs:
         advice = "List its specs in the decorator, with a function of its own for each asset."
         raise Unsupported("it may check several assets", advice=advice)
     if not assets and site.project.has_repository:
         raise Unsupported("its asset was ported earlier", advice="Write it with compat.asset_check.")
-    if has_loader_prefix(site.project) and not (assets and _is_prefixed(site)):
-        advice = "Name the asset by its whole key, with the prefix."
-        raise Unsupported("a loader's key_prefix may change which asset it checks", advice=advice)
+    if has_loader_prefix(site.project) and assets and not _is_prefixed(site):
+        site.project.after_survey.append((site, lambda: _refuse_renamed(site, assets)))
     report_settings(site, arguments)
     is_selected = any(
         key_argument(site.index, one) for one in site.project.sinks.carriers(site.require_function())
     )
-    if is_selected or site.project.selects_checks:
-        raise Unsupported("the project selects checks by themselves, or asks for their results")
+    if is_selected or site.project.names_checks:
+        advice = "Select checks with AssetSelection.checks(...), in a job."
+        raise Unsupported("the project lists checks among assets, or asks for them by key", advice=advice)
     _check_fit(site, function, assets)
     if "additional_ins" in arguments:
         _check_ins(site, arguments["additional_ins"], assets)
@@ -115,9 +111,27 @@ def port_check(site: Site) -> None:
     for context in function.args.args[:1]:
         if context.arg in CONTEXT_NAMES:
             attributes_read(site.project, context, _CONTEXT, context.arg)
-    if "compute_kind" in arguments:
-        arguments.take("compute_kind")
+    for name in arguments.keys() & {"compute_kind", "op_tags"}:
+        arguments.take(name)
     site.swap(compat(site.symbol.name), ValueKind.CHECK)
+
+
+def follow_checked_assets(site: Site, given: ast.expr | None, is_blocking: bool) -> list[Unit]:
+    """The check stays if its asset does, and an asset stays with its blocking check."""
+    assets = _assets(site, given)
+    for unit in assets:
+        site.unit.link(unit, Link.FOLLOWS)
+        if is_blocking:
+            unit.link(site.unit, Link.FOLLOWS)
+    return assets
+
+
+def _refuse_renamed(site: Site, assets: list[Unit]) -> None:
+    """Dagster does not give a check the prefix that a loader gives its asset."""
+    loaders = {one.unit for one in prefixing_loaders(site.project)}
+    if any(loader in loaders and not set(assets).isdisjoint(held) for loader, held, _ in site.project.loaded):
+        advice = "Name the asset by its whole key, with the prefix."
+        raise Unsupported("a loader's key_prefix may change which asset it checks", advice=advice)
 
 
 def _specs(site: Site) -> list[ast.expr]:

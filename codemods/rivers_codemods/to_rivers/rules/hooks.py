@@ -52,6 +52,12 @@ def port_context(site: Site) -> None:
     site.swap(compat("HookContext"))
 
 
+@RULE.handles("HookDefinition")
+def port_type(site: Site) -> None:
+    site.require_annotation()
+    site.swap(rs("Hook"))
+
+
 def follow_every_asset(site: Site) -> None:
     """For a job of assets with hooks. Dagster's steps call only the hooks of a job that is Dagster's."""
     for unit in site.project.units:

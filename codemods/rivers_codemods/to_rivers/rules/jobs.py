@@ -1,7 +1,7 @@
 import ast
 import re
 
-from rivers_codemods.edits import Piece
+from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.known_assets import (
     has_loader_prefix,
@@ -18,12 +18,14 @@ from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.rules.shared.check_selections import port_check_selection
 from rivers_dagster.graph.selection_query import parse_query
 
 RULE = Rewrite(
     "Jobs and selections",
     "A job over a plain list of ported assets with the same partitions becomes an `rs.Job`. Any other "
-    "becomes one at import, once its selection can be resolved.",
+    "becomes one at import, once its selection can be resolved. A job that selects checks without their "
+    "assets runs them in the step of an asset `<job>_checks`.",
     """
     @dg.asset(group_name="sales")
     def orders() -> None: ...
@@ -35,7 +37,8 @@ RULE = Rewrite(
 )
 
 _CONSTRUCTORS = "all assets keys groups key_prefixes tag kind owner from_string"
-_METHODS = "upstream downstream roots sinks required_multi_asset_neighbors"
+_OF_CHECKS = ("checks", "checks_for_assets", "all_asset_checks")
+_METHODS = "upstream downstream roots sinks required_multi_asset_neighbors materializable"
 _SAME_KEYS = [f"{kind}PartitionsDefinition" for kind in ("Daily", "Weekly", "Monthly", "Static", "Dynamic")]
 _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 
@@ -43,7 +46,7 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 @RULE.handles("define_asset_job")
 def port_job(site: Site) -> None:
     site.unit.makes.add(ValueKind.JOB)
-    port_methods(site, site.whole, "name")
+    port_methods(site, site.whole, "name partitions_def")
     arguments = site.arguments(
         "name selection config description tags run_tags",
         "partitions_def op_retry_policy hooks executor_def metadata owners",
@@ -86,7 +89,9 @@ def _fits_rivers(site: Site, arguments: Arguments) -> bool:
     members = listed_assets(project, selection) if selection else None
     if not members or arguments.keys() - {"name", "selection", "partitions_def"}:
         return False
-    if has_loader_prefix(project):
+    if has_loader_prefix(project) or any(
+        getattr(one, "attr", "") == "partitions_def" for one in project.sinks.of(site.whole)
+    ):
         return False
     functions = [single_asset(project, one) for one in members]
     if not all(
@@ -151,18 +156,25 @@ def port_selection(site: Site) -> None:
     )
     if site.is_annotation or site.alias:
         return
-    if site.member not in _CONSTRUCTORS.split() or site.call is None:
+    if site.member not in (*_CONSTRUCTORS.split(), *_OF_CHECKS) or site.call is None:
         raise Unsupported(f"AssetSelection.{site.member} has no equivalent in rivers")
     if site.member == "from_string":
         check_selection(site, site.call.args[0] if site.call.args else None)
+    if site.member in _OF_CHECKS:
+        port_check_selection(site, site.call, site.member)
     port_selection_methods(site)
 
 
 def port_selection_methods(site: Site) -> None:
-    has_checks = any("check" in name.lower() and "." not in name for name in site.project.sites)
+
+    def without_checks(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        if call:
+            port_check_selection(site, call, method.attr)
+        return call is not None
+
     node: ast.AST | None = site.call
     while isinstance(node, ast.Call | ast.BinOp):
-        port_methods(site, node, _METHODS if has_checks else f"{_METHODS} without_checks")
+        port_methods(site, node, _METHODS, {"without_checks": without_checks})
         node = site.index.parent(node)
         node = (
             site.index.parent(node)

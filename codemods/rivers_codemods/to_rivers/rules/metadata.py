@@ -4,12 +4,14 @@ from dataclasses import replace
 from rivers_codemods.to_rivers.analysis.literals import is_of_type
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
+from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 
 RULE = Rewrite(
     "Metadata values",
     "A `MetadataValue` becomes rivers' own where the argument is sure to suit it. rivers refuses `None`, a "
-    "`Path`, a `datetime` or a dictionary, so otherwise `compat.MetadataValue` converts it first.",
+    "`Path`, a `datetime` or a dictionary, so otherwise `compat.MetadataValue` converts it first. "
+    "Tables, their schemas and column lineage are shown as JSON.",
     """
     def describe(rows, path):
         return {"rows": dg.MetadataValue.int(len(rows)), "path": dg.MetadataValue.path(path)}
@@ -27,11 +29,27 @@ _NATIVE: dict[str, tuple[str, type | None]] = {
     "timestamp": ("timestamp", float),
     "json": ("json", None),
     "table_schema": ("json", None),
+    "column_lineage": ("json", None),
+    "table": ("json", None),
+    "notebook": ("notebook", None),
+    "asset": ("text", None),
+    "dagster_run": ("text", None),
+    "python_artifact": ("text", None),
 }
+_NAMED_ALIKE = "text url path int float bool timestamp json table_schema table notebook dagster_run"
 _READERS = ("text", "url", "path", "md_str", "data", "schema")
-_CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NATIVE if name != "md"} | {
-    "MarkdownMetadataValue": "md"
+_CLASSES = {f"{name.title().replace('_', '')}MetadataValue": name for name in _NAMED_ALIKE.split()} | {
+    "MarkdownMetadataValue": "md",
+    "TableColumnLineageMetadataValue": "column_lineage",
+    "DagsterAssetMetadataValue": "asset",
 }
+_TABLE_PARTS = {
+    "TableColumnConstraints": "nullable unique other",
+    "TableConstraints": "other",
+    "TableColumnDep": "asset_key column_name",
+    "TableColumnLineage": "deps_by_column",
+}
+"""Each becomes a dictionary of its arguments."""
 
 
 @RULE.handles("MetadataValue", *_CLASSES)
@@ -52,7 +70,8 @@ def port_value(site: Site) -> None:
     if site.member in _NATIVE and site.call is None and not site.is_aliased:  # a function, to be called later
         site.swap(compat("MetadataValue"))
         return
-    if kind not in _NATIVE or site.call is None or len(site.call.args) + len(site.call.keywords) != 1:
+    given = len(site.call.args) + len(site.call.keywords) if site.call else 0
+    if kind not in _NATIVE or site.call is None or given not in (1, 1 + (kind == "table")):
         raise Unsupported(
             f"this use of {'.'.join((site.symbol.name, *site.symbol.members))} has no equivalent in rivers"
         )
@@ -70,7 +89,7 @@ def port_value(site: Site) -> None:
         site.edits.replace(
             site.node, *(rs(f"MetadataValue.{name}") if is_native else compat(f"MetadataValue.{kind}"))
         )
-    for keyword in site.call.keywords:
+    for keyword in site.call.keywords if kind != "table" else ():
         site.edits.replace(keyword, site.edits.value_of(keyword))
     site.unit.makes.update(_made(site))
 
@@ -84,9 +103,18 @@ def _made(site: Site) -> list[ValueKind]:
     return [ValueKind.OTHER if is_added else ValueKind.METADATA]
 
 
-@RULE.handles("TableSchema", "TableColumn", "TableColumnConstraints", "TableConstraints")
+@RULE.handles("TableSchema", "TableColumn", "TableRecord", *_TABLE_PARTS)
 def port_table(site: Site) -> None:
+    name = site.symbol.name
     if site.member:
-        raise Unsupported(f"{site.symbol.name}.{site.member} has no equivalent in rivers")
-    helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(site.symbol.name)
+        raise Unsupported(f"{name}.{site.member} has no equivalent in rivers")
+    helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(name)
     site.swap(compat(helper) if helper and site.call else ["dict"])
+    if site.call and name in _TABLE_PARTS:
+        port_methods(site, site.call)
+        for argument in (arguments := site.arguments(_TABLE_PARTS[name])):
+            arguments.rename(argument, argument)
+    elif site.call and name == "TableRecord":
+        port_methods(site, site.call)
+        for data in (one for one in site.call.keywords if one.arg == "data"):
+            site.edits.replace(data, site.edits.value_of(data))

@@ -49,7 +49,7 @@ _TO_STEP = ("deps", "can_subset", "pool", "description", "op_tags", "backfill_po
 def port_multi_asset(site: Site) -> None:
     function, arguments = port_function(site, _KEYWORDS)
     site.swap(rs("Asset.from_multi"), ValueKind.ASSET)
-    _port_outputs(site, arguments)
+    port_outputs(site, arguments)
     arguments.rename("group_name", "group")
     arguments.rename("retry_policy", "retry")
     if not asset_options.drop_compute_kind(site, arguments):
@@ -70,7 +70,7 @@ def port_multi_asset(site: Site) -> None:
     asset_functions.add_step(site, arguments, moved, is_needed=not asset_functions.is_generator(function))
 
 
-def _port_outputs(site: Site, arguments: Arguments) -> None:
+def port_outputs(site: Site, arguments: Arguments) -> None:
     name = "outs" if "outs" in arguments else "specs"
     if name not in arguments:
         raise Unsupported("the multi-asset has neither outs nor specs")

@@ -3,18 +3,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from rivers_codemods.edits import Edits
+from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.index import Function
-from rivers_codemods.to_rivers.analysis.literals import keyword
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs, value_kinds
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
 from rivers_codemods.to_rivers.rules.executors import LOCAL
 from rivers_codemods.to_rivers.rules.hooks import hooks_above, move_to_argument
+from rivers_codemods.to_rivers.rules.multi_assets import port_outputs
 from rivers_codemods.to_rivers.rules.shared import asset_functions
-from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED, port_hooks, report_settings
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -50,13 +51,21 @@ ONE_STEP = Rule("graph-one-step", Severity.WARNING, "A graph's ops run in one st
 
 _ASSET_KEYWORDS = (
     "name key key_prefix description group_name metadata tags kinds owners code_version partitions_def "
-    "automation_condition backfill_policy ins"
+    "automation_condition backfill_policy ins hooks"
 )
-_OP_KEYWORDS = "name description ins out config_schema required_resource_keys retry_policy tags code_version"
-_JOB_KEYWORDS = "name description resource_defs config tags run_tags hooks op_retry_policy metadata"
+_OP_KEYWORDS = (
+    "name description ins out config_schema required_resource_keys retry_policy tags code_version "
+    "version pool"
+)
+_JOB_KEYWORDS = (
+    "name description resource_defs config tags run_tags hooks op_retry_policy metadata executor_def "
+    "partitions_def input_values"
+)
 _OUT = "dagster_type description is_required io_manager_key metadata"
-_PORTS = {"In": "dagster_type description default_value", "Out": _OUT, "DynamicOut": _OUT}
+_ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET})
+_PORTS = {"In": "dagster_type description default_value metadata", "Out": _OUT, "DynamicOut": _OUT}
 _INVOCATION = "name alias with_hooks with_retry_policy"
+_JOB_ATTRIBUTES = "name partitions_def"
 _STORES_FILES = re.compile(r"fs_io_manager|Filesystem|[Pp]ickle")
 
 
@@ -64,8 +73,15 @@ _STORES_FILES = re.compile(r"fs_io_manager|Filesystem|[Pp]ickle")
 def port_op(site: Site) -> None:
     site.swap(compat("op"), ValueKind.OP)
     function = site.require_function()
-    port_methods(site, function, _INVOCATION, is_callable=True)
+
+    def port_configured(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        config = first_argument(call, "config_or_config_fn")
+        return config is not None and all(isinstance(one, ast.Dict) for one in site.index.values(config))
+
+    port_methods(site, function, _INVOCATION, {"configured": port_configured}, is_callable=True)
     arguments = site.arguments(keywords=_OP_KEYWORDS)
+    arguments.modernize(version="code_version")
+    report_settings(site, arguments)
     if "io_manager" in site.project.resources:
         _use_manager(site, "io_manager")
     asset_functions.check_config_schema(site, arguments)
@@ -130,20 +146,56 @@ def port_nothing(site: Site) -> None:
 @RULE.handles("graph")
 def port_graph(site: Site) -> None:
     site.swap(compat("graph"), ValueKind.OP)
-    site.arguments(keywords="name description")
+    arguments = site.arguments(keywords="name description ins out tags")
     function = site.require_function()
+    if "out" in arguments and name_of(site.index, arguments["out"]) == "GraphOut":
+        site.claim(arguments["out"])
+        arguments.take("out")
+    _refuse_asset_inputs(site, function)
 
     def port_to_job(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
-        known = {*_JOB_KEYWORDS.split(), "executor_def"}
+        known = set(_JOB_KEYWORDS.split())
         if call is None or call.args[1:] or {one.arg for one in call.keywords} - known:
             return False
         _drop_executor(site, edits, call)
         _check_job(site, function, call)
-        port_methods(site, call, "name")
+        port_methods(site, call, _JOB_ATTRIBUTES)
         site.project.units.of(call).makes.add(ValueKind.JOB)
         return True
 
     port_methods(site, function, "name alias with_hooks", {"to_job": port_to_job}, is_callable=True)
+
+
+@RULE.handles("GraphIn", "GraphOut")
+def port_graph_port(site: Site) -> None:
+    """Each only describes an input or output."""
+    if not site.is_annotation:
+        site.arguments("description").rename("description", "description")
+    site.swap(["dict"], ValueKind.OP)
+
+
+def _refuse_asset_inputs(site: Site, function: Function) -> None:
+    for call in (one for one in ast.walk(function) if isinstance(one, ast.Call)):
+        if value_kinds(site.index, call.func) & {ValueKind.OP, ValueKind.GRAPH}:
+            for given in (*call.args, *(one.value for one in call.keywords)):
+                named = getattr(getattr(given, "func", None), "value", given)  # as in `.to_source_asset()`
+                if site.index.binding(named) and value_kinds(site.index, named) & _ASSETS:
+                    advice = "Make the graph an asset, which takes the other as an input."
+                    raise Unsupported("an op is given an asset as its input", given, advice)
+
+
+@RULE.handles("graph_multi_asset")
+def port_graph_multi_asset(site: Site) -> None:
+    site.swap(rs("Asset.from_multi"), ValueKind.ASSET)
+    function = site.require_function()
+    port_asset_methods(site, function)
+    arguments = site.arguments(keywords="outs name ins partitions_def group_name backfill_policy hooks")
+    port_outputs(site, arguments)
+    arguments.rename("group_name", "group")
+    port_hooks(site, arguments)
+    asset_functions.add_step(site, arguments, [("backfill_policy", "backfill_policy")])
+    site.add_decorator(*compat("graph"))
+    _report(site, function)
 
 
 @RULE.handles("graph_asset")
@@ -153,6 +205,7 @@ def port_graph_asset(site: Site) -> None:
     port_asset_methods(site, function)
     arguments = site.arguments(keywords=_ASSET_KEYWORDS)
     port_keywords(site, arguments, function)
+    port_hooks(site, arguments)
     asset_functions.add_step(site, arguments)
     site.add_decorator(*compat("graph"))
     _report(site, function)
@@ -163,8 +216,9 @@ def port_job(site: Site) -> None:
     site.swap(compat("op_job"), ValueKind.JOB)
     hooks = hooks_above(site, site.decorated) if site.decorated else []
     function = site.require_function(len(hooks))
-    port_methods(site, function, "name")
-    arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} executor_def owners")
+    port_methods(site, function, _JOB_ATTRIBUTES)
+    _refuse_asset_inputs(site, function)
+    arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} owners")
     arguments.drop_labels("owners")
     if site.call:
         _drop_executor(site, site.edits, site.call)
@@ -220,6 +274,12 @@ def _report(site: Site, function: Function) -> None:
         f"The ops of {function.name} now run in one step, one after another. None can be run again by itself."
     )
     site.report(ONE_STEP, message)
+
+
+@RULE.handles("OpDefinition", "GraphDefinition")
+def port_callable_type(site: Site) -> None:
+    site.require_annotation()
+    site.swap([Imported("collections.abc", "Callable")], None)
 
 
 @RULE.handles("JobDefinition")

@@ -14,7 +14,7 @@ RULE = Rewrite(
     "Partitions",
     "Each becomes a real `rs.PartitionsDefinition`. Time windows go through `compat`, which keeps "
     "Dagster's keys, time zone and `end_offset`. Mappings keep their names, and are fitted to rivers' at "
-    "import.",
+    "import. A `@daily_partitioned_config` and its kin give their job the same partitions and config.",
     """
     days = dg.DailyPartitionsDefinition(start_date="2026-01-01", timezone="Europe/Oslo")
     regions = dg.StaticPartitionsDefinition(["north", "south"])
@@ -38,6 +38,18 @@ _MAPPINGS = (
     "TimeWindowPartitionMapping AllPartitionMapping LastPartitionMapping IdentityPartitionMapping "
     "StaticPartitionMapping SpecificPartitionsPartitionMapping MultiToSingleDimensionPartitionMapping"
 )
+_CONFIGS = {
+    "static_partitioned_config": ("static_partitions", "partition_keys", ""),
+    **{
+        f"{period}_partitioned_config": (
+            f"{period}_partitions",
+            "start_date",
+            "minute_offset hour_offset day_offset timezone fmt end_offset",
+        )
+        for period in ("hourly", "daily", "weekly", "monthly")
+    },
+}
+"""Each with the helper for its partitions, its first argument, and its further keywords."""
 _OTHERS = ("StaticPartitionsDefinition", "DynamicPartitionsDefinition", "MultiPartitionsDefinition")
 
 
@@ -107,6 +119,22 @@ def _constructor(site: Site) -> tuple[Piece, ...]:
         if is_plain and site.call and site.call.args
         else compat("static_partitions")
     )
+
+
+@RULE.handles(*_CONFIGS, "partitioned_config")
+def port_partitioned_config(site: Site) -> None:
+    name = site.symbol.name
+    site.unit.makes.update((ValueKind.PARTITIONS, ValueKind.OTHER))
+    function = site.require_function()
+    port_methods(site, function, "partitions_def get_run_config_for_partition_key", is_callable=True)
+    if name not in _CONFIGS:
+        site.arguments("partitions_def")
+        site.swap(compat("partitioned_config"))
+        return
+    helper, first, keywords = _CONFIGS[name]
+    site.arguments(first, keywords)
+    site.swap(compat(helper))
+    site.edits.wrap(site.whole, compat("partitioned_config("), [", takes_window=True" * bool(keywords), ")"])
 
 
 @RULE.handles(*_MAPPINGS.split(), "MultiPartitionKey", "TimeWindow")

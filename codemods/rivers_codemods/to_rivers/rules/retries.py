@@ -28,7 +28,13 @@ BACKFILL_SIZE = Rule(
     "backfill-size", Severity.WARNING, "rivers backfills one partition a run, or all in one."
 )
 
-_OWN_ERRORS = ("DagsterError", "DagsterInvariantViolationError")
+_OWN_ERRORS = (
+    "DagsterError",
+    "DagsterInvariantViolationError",
+    "DagsterInvalidDefinitionError",
+    "DagsterInvalidInvocationError",
+    "DagsterUnknownPartitionError",
+)
 
 
 @RULE.handles("RetryPolicy")
@@ -89,6 +95,15 @@ def port_own_error(site: Site) -> None:
     if any(one.call is None and not one.is_annotation for one in site.project.sites.get("Failure", ())):
         raise Unsupported(f"code that catches a Failure would catch the port of {site.symbol.name}")
     site.swap(compat("FrameworkError"))
+
+
+@RULE.handles("DagsterExecutionInterruptedError")
+def port_interrupt(site: Site) -> None:
+    """A cancelled run's steps get SIGINT on both engines. Dagster's error is no `Exception` either."""
+    handler = site.index.enclosing(site.node, (ast.ExceptHandler, ast.stmt))
+    if not isinstance(handler, ast.ExceptHandler):
+        raise Unsupported(f"{site.symbol.name} is used as more than an error to catch")
+    site.swap(["KeyboardInterrupt"])
 
 
 @RULE.handles("BackfillPolicy")

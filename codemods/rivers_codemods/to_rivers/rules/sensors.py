@@ -11,7 +11,7 @@ from rivers_codemods.to_rivers.analysis.instance_uses import (
     ReturnedEach,
 )
 from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, single_asset, static_key
-from rivers_codemods.to_rivers.analysis.literals import has_comment, written_key
+from rivers_codemods.to_rivers.analysis.literals import first_argument, has_comment, known_key, written_key
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, rs
 from rivers_codemods.to_rivers.analysis.usage import allow, attributes_read, port_context_type
@@ -19,6 +19,7 @@ from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
 from rivers_codemods.to_rivers.rules.shared.asset_functions import is_generator
 from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS
+from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
     "Sensors",
@@ -39,6 +40,10 @@ RULE = Rewrite(
             run_requests=[dg.RunRequest(run_key="a.csv", partition_key="a.csv")],
         )
     """,
+)
+
+UNDEFINED_ASSET = Rule(
+    "undefined-asset-event", Severity.WARNING, "A step reports an event of an asset that may not be defined."
 )
 
 _KEYWORDS = (
@@ -222,8 +227,26 @@ def port_request(site: Site) -> None:
     if site.call:
         site.arguments(_REQUESTS[site.symbol.name])
     is_event = site.symbol.name.startswith("Asset")
-    if is_event and site.call and _leaves_a_step(site):
-        raise Unsupported(f"an asset or op reports an {site.symbol.name} of its own")
+    if is_event and site.call and _leaves_a_step(site) and not _is_defined(site):
+        message = (
+            "rivers records this event only if its asset is defined, and otherwise logs a warning. To keep "
+            "it, list a compat.Spec of that key among the assets."
+        )
+        site.report(UNDEFINED_ASSET, message)
+
+
+def _is_defined(site: Site) -> bool:
+    given = first_argument(site.call, "asset_key")
+    key, project = known_key(site.project, given), site.project
+    return (
+        key in project.assets_by_name
+        or key in project.externals_by_name
+        or getattr(given, "attr", "")
+        in (
+            "asset_key",
+            "key",
+        )
+    )
 
 
 def _leaves_a_step(site: Site) -> bool:

@@ -3,7 +3,6 @@ import ast
 from rivers_codemods.edits import Imported, literal
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import compat
-from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -22,6 +21,16 @@ _SHARED_CACHE = "dagster_shared.utils.cached_method.cached_method"
 _CHECKS = ("failed", "invariant", "not_none", "inst", "inst_param", "str_param", "int_param", "bool_param")
 _CONSTANTS = {
     "MULTIPARTITION_KEY_DELIMITER": "|",
+    "PARTITION_NAME_TAG": "dagster/partition",
+    "ASSET_PARTITION_RANGE_START_TAG": "dagster/asset_partition_range_start",
+    "ASSET_PARTITION_RANGE_END_TAG": "dagster/asset_partition_range_end",
+    "SCHEDULE_NAME_TAG": "dagster/schedule_name",
+    "SENSOR_NAME_TAG": "dagster/sensor_name",
+    "RUN_KEY_TAG": "dagster/run_key",
+    "MAX_RUNTIME_SECONDS_TAG": "dagster/max_runtime",
+    "PRIORITY_TAG": "dagster/priority",
+    "MAX_RETRIES_TAG": "dagster/max_retries",
+    "RETRY_NUMBER_TAG": "dagster/retry_number",
     "DATA_VERSION_TAG": "dagster/data_version",
     "DEFAULT_DATE_FORMAT": "%Y-%m-%d",
     "DEFAULT_HOURLY_FORMAT_WITHOUT_TIMEZONE": "%Y-%m-%d-%H:%M",
@@ -86,12 +95,6 @@ def port_path(site: Site) -> None:
 def port_shell(site: Site) -> None:
     site.arguments("shell_command output_logging log cwd env")
     site.swap(compat("run_shell"), None)
-
-
-@RULE.handles("MAX_RUNTIME_SECONDS_TAG")
-def port_timeout(site: Site) -> None:
-    _write_text(site, "dagster/max_runtime")
-    site.report(NOT_ENFORCED, "rivers does not end a run that takes longer than this.")
 
 
 @RULE.handles(*_CONSTANTS)

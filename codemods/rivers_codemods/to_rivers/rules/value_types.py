@@ -75,6 +75,17 @@ def _check_uses(site: Site) -> None:
             raise Unsupported("the type is used as more than the type of an asset's or an op's value", sink)
 
 
+@RULE.handles("usable_as_dagster_type")
+def drop_registration(site: Site) -> None:
+    """Dagster checks the instances of any class in an annotation, so this only gave the type a name."""
+    marked = site.index.parent(site.whole)
+    if not isinstance(marked, ast.ClassDef) or site.whole not in marked.decorator_list:
+        raise Unsupported("usable_as_dagster_type is used as more than a decorator")
+    if site.call:
+        site.arguments("name", "description")
+    site.edits.remove_lines(site.whole)
+
+
 @RULE.handles("TypeCheck")
 def port_verdict(site: Site) -> None:
     site.swap(compat("TypeCheck"))

@@ -13,9 +13,6 @@ sensor = dg.AutomationConditionSensorDefinition(
 )
 
 
-BRIDGED = ("journal", "adds_up")
-
-
 @dg.asset
 def journal() -> None:
     record("journal")

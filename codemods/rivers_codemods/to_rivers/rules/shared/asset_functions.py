@@ -171,7 +171,7 @@ def _check_checks(site: Site, arguments: Arguments) -> None:
     if not (specs := keyword(site.call, "check_specs")):
         return
     outside.leave_what_is_given(site.project, specs)
-    if "can_subset" in arguments and site.project.selects_checks:
+    if "can_subset" in arguments and site.project.names_checks:
         raise Unsupported("a run may select only some of its checks", specs)
 
 
