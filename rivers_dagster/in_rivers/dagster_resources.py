@@ -5,19 +5,27 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import dagster as dg
 
+from rivers_dagster.compat.ops.stored_outputs import OpOutputContext
 from rivers_dagster.compat.resources.definitions import ResourceContext, ResourceDefinition
-from rivers_dagster.compat.resources.io_managers import InputContext, IOManager, OutputContext
+from rivers_dagster.compat.resources.io_managers import (
+    InputContext,
+    IOContext,
+    IOManager,
+    OutputContext,
+    handle,
+)
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.engines.dagster.hosted.execution import execute
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.engines.dagster.hosted.jobs import DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.run_resources import built_resources
 from rivers_dagster.engines.dagster.hosted.values import event_metadata
+from rivers_dagster.engines.dagster.private_api import resource_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.errors import StepFailed
@@ -101,6 +109,15 @@ class _Manager(IOManager):
         return getattr(self.build(), name)
 
     def load_input(self, context: InputContext) -> object:
+        if isinstance(written := context.upstream_output, OpOutputContext):
+            read = dg.build_input_context(
+                context.name,
+                upstream_output=self._op_output(written),
+                resource_config=self._config,
+                dagster_type=_dagster_type(context),
+                partition_key=context.partition_key if context.has_partition_key else None,
+            )
+            return cast(dg.IOManager, self.build()).load_input(read)
         load, keys = ValueLoader(self.resources.project.shared), context.stored.keys
         return load(
             self.resources.runtime.host,
@@ -113,7 +130,35 @@ class _Manager(IOManager):
         )
 
     def handle_output(self, context: OutputContext, obj: object) -> None:
-        _store(self.resources, self.key, context, [obj])
+        if isinstance(context, OpOutputContext):
+            handle(self.build(), self._op_output(context), obj)
+        else:
+            _store(self.resources, self.key, context, [obj])
+
+    @property
+    def _config(self) -> Mapping[str, object]:
+        definition = self.resources.project.repository.get_top_level_resources()[self.key]
+        config: Mapping[str, object] = resource_config(
+            self.key, definition, self.resources.configs(self.run_id)
+        )
+        return config
+
+    def _op_output(self, context: OpOutputContext) -> dg.OutputContext:
+        """An op's value belongs to no asset, so Dagster's own builder gives all that its context has."""
+        return dg.build_output_context(
+            context.step_key,
+            context.name,
+            dagster_metadata(context.definition_metadata),
+            context.run_id,
+            context.mapping_key,
+            dagster_type=_dagster_type(context),
+            resource_config=self._config,
+            partition_key=context.partition_key if context.has_partition_key else None,
+        )
+
+
+def _dagster_type(context: IOContext) -> dg.DagsterType:
+    return cast(dg.DagsterType, dg.Out(context.dagster_type.typing_type).dagster_type)
 
 
 def _store(resources: DagsterResources, manager: str, context: OutputContext, values: list[object]) -> None:

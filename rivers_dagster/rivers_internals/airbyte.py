@@ -1,10 +1,14 @@
 """The private part of `rivers.integrations.airbyte`, whose public one cannot list a workspace."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rivers.integrations.airbyte import AirbyteResource
 
+Json = Mapping[str, Any]
 
-def request(resource: AirbyteResource, url: str, body: dict[str, Any] | None = None) -> Any:
-    """The JSON that Airbyte answers with, after the resource's login and retries. A body is posted."""
-    return resource._request("GET" if body is None else "POST", url, body)
+
+def request(resource: AirbyteResource, method: str, url: str, body: dict[str, object] | None = None) -> Json:
+    """What Airbyte answers with, after the resource's login and retries."""
+    answer: Json = resource._request(method, url, body)
+    return answer

@@ -5,7 +5,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster import compat
-from rivers_dagster.compat.resources.path_io_managers import storage_folder
+from rivers_dagster.compat.resources.storage_folder import storage_folder
 from rivers_dagster.errors import RiversDagsterError
 from tests.automation import evaluated
 

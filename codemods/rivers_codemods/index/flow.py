@@ -7,6 +7,7 @@ from rivers_codemods.index.names import NameIndex
 from rivers_codemods.index.scopes import Binding, Function, Kind
 
 _GIVEN_BACK = {"inst": "obj", "inst_param": "obj", "not_none": "value"}
+_CACHES = ("functools.cache", "functools.lru_cache")
 _MOST_STEPS = 400
 """Keeps the search linear in projects where one helper has thousands of callers."""
 
@@ -40,8 +41,10 @@ def _origins(index: NameIndex, node: ast.AST) -> list[ast.AST] | None:
             return [node.value]
         case ast.Call() if given := passed_through(index, node):
             return [given]
-        case ast.Call() if (callees := _callees(index, node)) and not any(
-            one.decorator_list for one in callees
+        case ast.Call() if (callees := _callees(index, node)) and all(
+            index.qualified(getattr(decorator, "func", decorator)) in _CACHES
+            for one in callees
+            for decorator in one.decorator_list
         ):
             statements = (one for callee in callees for one in own_nodes(callee))
             return [one.value for one in statements if isinstance(one, ast.Return) and one.value]

@@ -16,6 +16,7 @@ NAMES: tuple[LibraryName, ...] = (
     *components.NAMES,
     *dbt.NAMES,
     *ingestion.NAMES,
+    *sdk_resources.FUNCTIONS,
     sdk_resources.SLACK_SENSOR,
     *tables.CHOICES,
     *tables.TYPES,

@@ -113,7 +113,10 @@ FIELD_TYPES: Mapping[LibraryName, Value | None] = {
 PLAIN = (
     _name("ComponentTypeSpec"),
     _name("OpSpec", _CORE_MODELS),
-    LibraryName("DltLoadSpecModel", DLT.module, DLT.homes.split()[-1], DLT.sdk),
+    *(
+        LibraryName(name, DLT.module, DLT.homes.split()[-1], DLT.sdk)
+        for name in ("DltLoadSpecModel", "DltComponentTranslator")
+    ),
     LibraryName("SlingReplicationSpecModel", SLING.module, SLING.homes.split()[-1], SLING.sdk),
 )
 NAMES = (

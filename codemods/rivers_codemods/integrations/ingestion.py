@@ -2,7 +2,17 @@
 
 from functools import partial
 
-from rivers_codemods.integrations.model import KEY, RESULT, SPEC, Equivalent, LibraryName, Method, results
+from rivers_codemods.integrations.model import (
+    KEY,
+    RESULT,
+    SPEC,
+    Choices,
+    Equivalent,
+    LibraryName,
+    Method,
+    Value,
+    results,
+)
 
 _SDKS = {"dlt": "rivers[dlt]", "sling": "rivers[sling]", "airbyte": ""}
 _SPEC_AND_KEY = {"get_asset_spec": Method(returns=SPEC), "get_asset_key": Method(returns=KEY)}
@@ -21,15 +31,26 @@ def _place(tool: str, module: str, is_exported: bool = True) -> tuple[str, str, 
     return tool, " ".join(homes), _SDKS[tool]
 
 
-def _defaults(names: str) -> str:
-    return " ".join(["_resolve_back_compat_method", *(f"_default_{name}_fn" for name in names.split())])
+def _defaults(more: str = "") -> str:
+    names = f"asset_key auto_materialize_policy deps description group_name kinds metadata tags {more}"
+    return " ".join(f"_default_{name}_fn" for name in names.split())
 
 
+_JOB = Value("an Airbyte job", "id status type connection_id start_time last_updated_at duration rows_synced")
+_CLIENT = Value(
+    "Airbyte's client",
+    "workspace_id get_connections get_connection_details get_destination_details start_sync_job "
+    "get_job_details cancel_job",
+    {"get_jobs_for_connection": Method(returns=Value("Airbyte's jobs", items=_JOB))},
+)
 _class = partial(Equivalent, is_shared=False)
 _workspace = partial(
     _class,
-    methods={"sync_and_poll": Method("context", results("what sync_and_poll gives"), takes_context=True)},
-    lacks="get_client fetch_airbyte_workspace_data load_asset_specs process_config_and_initialize_cm_cached "
+    methods={
+        "sync_and_poll": Method("context", results("what sync_and_poll gives"), takes_context=True),
+        "get_client": Method("", _CLIENT),
+    },
+    lacks="fetch_airbyte_workspace_data load_asset_specs process_config_and_initialize_cm_cached "
     "_client _generate_materialization",
     choices={"poll_previous_running_sync": (False,)},
     differs="A sync updates all of its connection's tables. Only those that the run selected are recorded.",
@@ -81,12 +102,10 @@ CLASSES = (
         *_place("dlt", "translator"),
         base="object",
         members="get_deps_asset_keys get_description get_metadata get_kinds get_tags get_group_name "
-        "get_owners get_automation_condition get_auto_materialize_policy",
+        "get_owners get_automation_condition get_auto_materialize_policy "
+        + _defaults("automation_condition owners"),
         methods=_SPEC_AND_KEY,
-        lacks=_defaults(
-            "asset_key auto_materialize_policy automation_condition deps description group_name kinds "
-            "metadata owners tags"
-        ),
+        lacks="_resolve_back_compat_method",
     ),
     _class(
         "DltResourceTranslatorData",
@@ -109,9 +128,9 @@ CLASSES = (
         base="object",
         fields="target_prefix",
         members="sanitize_stream_name get_deps_asset_key get_description get_metadata get_tags get_kinds "
-        "get_group_name get_auto_materialize_policy",
+        "get_group_name get_auto_materialize_policy " + _defaults(),
         methods=_SPEC_AND_KEY,
-        lacks=_defaults("asset_key auto_materialize_policy deps description group_name kinds metadata tags"),
+        lacks="_resolve_back_compat_method",
     ),
     *AIRBYTE,
     _class(
@@ -146,10 +165,17 @@ DECORATORS = {
 }
 """Each with its keywords, and the resources that run it."""
 AIRBYTE_ASSETS = LibraryName("build_airbyte_assets_definitions", *_place("airbyte", "asset_defs"))
+_AIRBYTE_JOBS = ("airbyte.client", "dagster_airbyte.translator", "")
+AIRBYTE_JOB = LibraryName("AirbyteJob", *_AIRBYTE_JOBS, called_as="from_job_details"), _JOB
+CHOICES = (
+    Choices(
+        "AirbyteJobStatusType", *_AIRBYTE_JOBS, "RUNNING SUCCEEDED CANCELLED PENDING FAILED ERROR INCOMPLETE"
+    ),
+)
 TYPES = {
     LibraryName("DltEventIterator", *_place("dlt", "dlt_event_iterator", False)): _DLT_EVENTS,
     LibraryName("DltEventType", *_place("dlt", "dlt_event_iterator", False)): RESULT,
     LibraryName("SlingEventIterator", *_place("sling", "sling_event_iterator", False)): _SLING_EVENTS,
     LibraryName("SlingEventType", *_place("sling", "sling_event_iterator", False)): RESULT,
 }
-NAMES = (*DECORATORS, AIRBYTE_ASSETS, *TYPES)
+NAMES = (*DECORATORS, AIRBYTE_ASSETS, AIRBYTE_JOB[0], *CHOICES, *TYPES)

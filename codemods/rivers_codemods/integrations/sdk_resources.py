@@ -233,6 +233,10 @@ CLASSES = (
     _function("bigquery_resource", "BigQueryResource"),
     _function("slack_resource", "SlackResource"),
 )
+FUNCTIONS = tuple(
+    LibraryName(name, "s3", "dagster_aws.s3.sensor", "boto3") for name in ("get_objects", "get_s3_keys")
+)
+"""These take and give the same plain values in both engines."""
 SLACK_SENSOR = LibraryName(
     "make_slack_on_run_failure_sensor", "slack", "dagster_slack dagster_slack.sensors", "slack-sdk"
 )

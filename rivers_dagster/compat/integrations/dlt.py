@@ -20,6 +20,7 @@ from rivers_dagster.compat.integrations.multi_assets import (
     in_one_run_by_default,
     multi_asset,
     running_step,
+    with_default_methods,
     with_metadata,
 )
 from rivers_dagster.conditions import DagsterCondition
@@ -39,6 +40,7 @@ class DltResourceTranslatorData:
         return self.pipeline.destination if self.pipeline else None
 
 
+@with_default_methods
 @dataclass
 class DagsterDltTranslator:
     def get_asset_spec(self, data: DltResourceTranslatorData) -> Spec:

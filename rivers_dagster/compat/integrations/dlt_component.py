@@ -71,7 +71,7 @@ class DltLoadCollectionComponent(Component, Resolvable):
             dlt_source=load.source,
             dlt_pipeline=load.pipeline,
             name=f"dlt_assets_{load.source.name}_{load.pipeline.dataset_name}",
-            dagster_dlt_translator=_Translator(self, load),
+            dagster_dlt_translator=DltComponentTranslator(self, load),
             partitions_def=load.partitions_def,
             backfill_policy=load.backfill_policy,
         )
@@ -82,13 +82,13 @@ class DltLoadCollectionComponent(Component, Resolvable):
 
 
 @dataclass
-class _Translator(DagsterDltTranslator):
+class DltComponentTranslator(DagsterDltTranslator):
     component: DltLoadCollectionComponent
-    load: DltLoadSpecModel
+    load_spec: DltLoadSpecModel
 
     def get_asset_spec(self, data: DltResourceTranslatorData) -> Spec:
         """The key is that of the table in its dataset, whatever a subclass of the component says."""
-        resource, pipeline, translate = data.resource, data.pipeline, self.load.translation
+        resource, pipeline, translate = data.resource, data.pipeline, self.load_spec.translation
         table = resource.name if callable(resource.table_name) else resource.table_name
         key = AssetKey(table).with_prefix(pipeline.dataset_name if pipeline else None)
         spec = self.component.get_asset_spec(data).replace_attributes(key=key)

@@ -34,7 +34,7 @@ class PyArrowIcebergIOManager(Integration, IOManager):
     """Dagster needed another one to load several partitions at once."""
 
     def handle_output(self, context: OutputContext, obj: Any) -> None:
-        declared, table = context.definition_metadata, to_arrow(obj, context.asset_key)
+        declared, table = context.definition_metadata, to_arrow(obj, context.step_key or context.name)
         given = {name: plain(value) for name, value in context.output_metadata.items()}
         mode = given.get("write_mode") or declared.get("write_mode", "overwrite")
         upsert = {**dict(declared.get("upsert_options", {})), **given.get("upsert_options", {})}

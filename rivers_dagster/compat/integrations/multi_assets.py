@@ -125,3 +125,17 @@ def with_metadata(
     """With further metadata, and for the output `key` if that is given."""
     merged = {**(result.metadata or {}), **metadata(entries)}
     return rs.Materialization(output_name=key or result.output_name, metadata=merged)
+
+
+def with_default_methods(translator: type[Definition]) -> type[Definition]:
+    """Has each `get_tags` and the like call `_default_tags_fn`. A subclass may call or override either."""
+
+    def calling(name: str) -> Callable[..., object]:
+        return lambda self, *arguments, **keywords: getattr(self, name)(*arguments, **keywords)
+
+    for name, method in list(vars(translator).items()):
+        if name.startswith("get_") and name != "get_asset_spec":
+            default = f"_default_{'deps' if 'deps' in name else name.removeprefix('get_')}_fn"
+            setattr(translator, default, method)
+            setattr(translator, name, calling(default))
+    return translator

@@ -18,7 +18,8 @@ from rivers_dagster.compat.resources.io_managers import (
     IOManagerFactory,
     OutputContext,
 )
-from rivers_dagster.compat.resources.path_io_managers import PathIOManager, storage_folder
+from rivers_dagster.compat.resources.path_io_managers import PathIOManager
+from rivers_dagster.compat.resources.storage_folder import storage_folder
 
 DataFramePartitions = dict[str, pl.DataFrame]
 LazyFramePartitions = dict[str, pl.LazyFrame]
@@ -42,7 +43,7 @@ def _kinds(hint: object) -> set[object]:
 class _Frames(PathIOManager):
     def dump_to_path(self, context: OutputContext, obj: Any, path: Any) -> None:
         if obj is None and NoneType in _kinds(context.dagster_type.typing_type):
-            context.log.warning("%s gave None, so nothing is stored.", context.asset_key)
+            context.log.warning("%s gave None, so nothing is stored.", context.step_key)
         else:
             self._write(context, obj, path)
 

@@ -1,8 +1,10 @@
 """S3 clients, and pickles in S3, as dagster-aws made and kept them."""
 
 import pickle
+from datetime import datetime
 from functools import cached_property
 from io import BytesIO
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from botocore.handlers import disable_signing
 from rivers_dagster.compat.integrations.base import Integration, as_function, secret
 from rivers_dagster.compat.integrations.buckets import PICKLE_PROTOCOL, BucketIOManager
 from rivers_dagster.compat.resources.io_managers import ConfigurableIOManager, InputContext, OutputContext
+from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.metadata import MetadataValue
 
 
@@ -113,3 +116,31 @@ s3_pickle_io_manager = as_function(
     lambda place, context: PickledObjectS3IOManager(place.s3_bucket, context.resources.s3, place.s3_prefix),
     "s3",
 )
+
+
+def get_objects(
+    bucket: str,
+    prefix: str = "",
+    since_key: str | None = None,
+    since_last_modified: datetime | None = None,
+    client: Any = None,
+) -> list[dict[str, Any]]:
+    """For a sensor: the bucket's objects, oldest first, that come after that key or else after that time."""
+    pages = (client or boto3.client("s3")).get_paginator("list_objects_v2")
+    listed = pages.paginate(Bucket=bucket, Prefix=prefix, Delimiter="")
+    objects = sorted(
+        (one for page in listed for one in page.get("Contents", ())), key=itemgetter("LastModified")
+    )
+    if not since_key:
+        return [
+            one for one in objects if not since_last_modified or one["LastModified"] > since_last_modified
+        ]
+    if since_key not in (keys := [one["Key"] for one in objects]):
+        raise RiversDagsterError(f"The bucket {bucket} has no object {since_key} to go on from.")
+    return objects[keys.index(since_key) + 1 :]
+
+
+def get_s3_keys(
+    bucket: str, prefix: str = "", since_key: str | None = None, s3_session: Any = None
+) -> list[str]:
+    return [one["Key"] for one in get_objects(bucket, prefix, since_key, client=s3_session)]

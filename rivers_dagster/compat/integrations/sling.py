@@ -23,6 +23,7 @@ from rivers_dagster.compat.integrations.multi_assets import (
     Results,
     multi_asset,
     running_step,
+    with_default_methods,
     with_metadata,
 )
 from rivers_dagster.conditions.policies import Policy
@@ -37,6 +38,7 @@ ReplicationSource = Mapping[str, Any] | str | Path
 SlingEventType = rs.Materialization
 
 
+@with_default_methods
 @dataclass
 class DagsterSlingTranslator:
     target_prefix: str = "target"

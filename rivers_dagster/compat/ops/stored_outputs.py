@@ -26,7 +26,7 @@ class OpOutputContext(OutputContext):
         return SimpleNamespace(name=(self.step_key or "").rpartition(".")[2].partition("[")[0])
 
     def get_identifier(self) -> list[str]:
-        return [self.run_id or "", self.step_key or "", self.name, *filter(None, [self.mapping_key])]
+        return [*super().get_identifier(), *filter(None, [self.mapping_key])]
 
 
 @dataclass
@@ -36,10 +36,6 @@ class OpInputContext(InputContext):
     @property
     def asset_key(self) -> NoReturn:
         _no_asset(self.upstream_output.step_key if self.upstream_output else None)
-
-    def get_identifier(self) -> list[str]:
-        assert self.upstream_output
-        return self.upstream_output.get_identifier()
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import rivers as rs
 from pydantic import BaseModel
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from rivers_dagster.compat.resources.storage_folder import storage_folder
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.config import (
     Config,
@@ -37,6 +38,11 @@ class ResourceContext:
     @property
     def log(self) -> logging.Logger:
         return get_logger("resources")
+
+    @property
+    def instance(self) -> SimpleNamespace:
+        """Has only the folder of the default IO manager."""
+        return SimpleNamespace(storage_directory=lambda: str(storage_folder()))
 
 
 class Resource(Config, rs.Resource):

@@ -17,6 +17,7 @@ from rivers_dagster.compat.resources.definitions import Resource, ResourceContex
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import as_text
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.partitions.definitions import definition_of
@@ -104,10 +105,11 @@ class IOContext:
     def asset_partitions_time_window(self) -> TimeWindow:
         return self.stored.window
 
+    @abstractmethod
+    def get_identifier(self) -> list[str]: ...
+
     def get_asset_identifier(self) -> list[str]:
         return [*self.asset_key.path, *([self.stored.key] if self.has_asset_partitions else [])]
-
-    get_identifier = get_asset_identifier
 
     @property
     def _step(self) -> AssetSlice:
@@ -125,6 +127,10 @@ class OutputContext(IOContext):
     @property
     def step_key(self) -> str | None:
         return self.op_name
+
+    def get_identifier(self) -> list[str]:
+        """Names the value by its run, even if it is an asset's."""
+        return [self.run_id or "", self.step_key or "", self.name]
 
     def add_output_metadata(self, metadata: Mapping[str, object]) -> None:
         self.added_metadata |= typed_metadata(metadata)
@@ -145,6 +151,13 @@ class UpstreamOutput(OutputContext):
     def name(self, name: str) -> None:
         self._name = name
 
+    def get_identifier(self) -> list[str]:
+        if not self._is_in_run(step := self.step_context):
+            raise RiversDagsterError(
+                f"get_identifier() names a run, and this one did not build {self.asset_key}."
+            )
+        return [step.run.run_id, *super().get_identifier()[1:]]
+
     def _is_in_run(self, step: object) -> bool:
         if not isinstance(step, AssetContext):  # a bridged check, which follows the asset's step
             return True
@@ -156,6 +169,15 @@ class InputContext(IOContext):
     upstream_output: OutputContext | None = None
     reader: AssetSlice | None = None
     """The partitions of the asset that loads the value."""
+
+    @property
+    def instance(self) -> Host:
+        instance: Host = self.step_context.instance
+        return instance
+
+    def get_identifier(self) -> list[str]:
+        assert self.upstream_output
+        return self.upstream_output.get_identifier()
 
     def add_input_metadata(self, metadata: Mapping[str, object], description: str | None = None) -> None:
         self.log.info("%s: %s", description or f"Loaded {self.asset_key}", as_text(metadata))

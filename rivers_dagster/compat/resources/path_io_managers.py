@@ -1,6 +1,5 @@
 """IO managers that keep a file for each asset or partition, at the paths where Dagster kept it."""
 
-import os
 import pickle
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ from rivers_dagster.compat.resources.io_managers import (
     IOManagerFactory,
     OutputContext,
 )
-from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.compat.resources.storage_folder import storage_folder
 from rivers_dagster.host.metadata import MetadataValue
 from rivers_dagster.host.partitions.definitions import MultiPartitionKey
 
@@ -157,17 +156,3 @@ class FilesystemIOManager(IOManagerFactory):
 
     def create_io_manager(self, context: ResourceContext) -> PickleIOManager:
         return PickleIOManager(Path(self.base_dir) if self.base_dir else storage_folder())
-
-
-def storage_folder() -> Path:
-    if folder := os.environ.get("RIVERS_DAGSTER_STORAGE"):
-        return Path(folder)
-    if not (home := os.environ.get("DAGSTER_HOME")):
-        return Path(".rivers-dagster", "storage").absolute()
-    settings = Path(home, "dagster.yaml").expanduser()
-    if settings.is_file() and b"\nlocal_artifact_storage" in b"\n" + settings.read_bytes():
-        raise RiversDagsterError(
-            f"{settings} moves Dagster's stored values with `local_artifact_storage`. "
-            "Set RIVERS_DAGSTER_STORAGE to the `storage` folder under its `base_dir`."
-        )
-    return settings.with_name("storage")

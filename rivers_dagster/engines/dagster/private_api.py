@@ -9,6 +9,7 @@ import dagster as dg
 from dagster._core.definitions.asset_selection import KeysAssetSelection
 from dagster._core.definitions.assets.definition.asset_spec import SYSTEM_METADATA_KEY_IO_MANAGER_KEY
 from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
+from dagster._core.execution.build_resources import get_mapped_resource_config
 from dagster.components.utils.translation import TranslationFn as TranslationFn
 from dagster.components.utils.translation import TranslationFnResolver as TranslationFnResolver
 
@@ -97,3 +98,9 @@ def wipe_partition(instance: dg.DagsterInstance, key: dg.AssetKey, partition: st
     except NotImplementedError:
         return False
     return True
+
+
+def resource_config(key: str, resource: dg.ResourceDefinition, configs: Mapping[str, Any]) -> Any:
+    """With its defaults and what it was configured with. `configs` is the `resources` of a run config."""
+    own = {key: configs[key]} if key in configs else {}
+    return get_mapped_resource_config({key: resource}, own)[key].config

@@ -51,16 +51,6 @@ def test_aliases_of_classes_are_followed(pair):
 
         defs = dg.Definitions([a], resources={"db": object()})
         """,
-        """
-        class ByRun(dg.IOManager):
-            def handle_output(self, context, obj):
-                print(context.get_identifier())
-
-        @dg.asset
-        def a(): ...
-
-        defs = dg.Definitions([a], resources={"io_manager": ByRun()})
-        """,
     ],
 )
 def test_what_the_port_would_misread_stays(source):

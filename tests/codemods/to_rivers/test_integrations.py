@@ -226,3 +226,23 @@ def test_a_job_that_stays_can_select_ported_dbt_models():
     assert statuses(migration)["asset", "models"] != "bridged"
     assert 'bridge.for_dagster(build_dbt_asset_selection([models], "tag:a"))' in texts["m"]
     assert "dagster_dbt" not in texts["m"]
+
+
+def test_the_former_package_of_dlt_and_sling():
+    texts, migration = migrate("""
+import dagster as dg
+from dagster_embedded_elt.sling import SlingResource, sling_assets
+
+@sling_assets(replication_config="replication.yaml")
+def landed(context, sling: SlingResource):
+    yield from sling.replicate(context=context)
+
+defs = dg.Definitions([landed], resources={"sling": SlingResource()})
+""")
+    assert not migration.still_importing
+    assert any("integrations.sling import SlingResource, sling_assets" in text for text in texts.values())
+
+
+def test_the_library_of_a_pipes_process_is_no_part_of_dagster():
+    _, migration = project("from dagster_pipes import open_dagster_pipes\ndef main(): open_dagster_pipes()")
+    assert not migration.still_importing

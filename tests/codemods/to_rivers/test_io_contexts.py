@@ -125,3 +125,52 @@ def test_an_asset_stays_with_the_manager_that_its_key_may_name(pair, key, bridge
     """)
     assert project.bridged == {*bridged, "InMemoryIOManager"}
     assert project.assert_same()[0][0]
+
+
+BY_RUN = """
+    from pathlib import Path
+
+    class ByRun(dg.IOManager):
+        def __init__(self, folder):
+            self.folder = Path(folder)
+
+        def handle_output(self, context, obj):
+            record(context.get_identifier()[1:])
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / "-".join(context.get_identifier())).write_text(obj)
+
+        def load_input(self, context):
+            assert context.instance.get_dynamic_partitions("none") == []
+            return (self.folder / "-".join(context.get_identifier())).read_text()
+
+    def make(context):
+        return ByRun(context.instance.storage_directory())
+
+    @dg.asset(key_prefix="p", io_manager_key="runs")
+    def made():
+        return "text"
+
+    @dg.asset
+    def plain():
+        return 1
+
+    @dg.asset(ins={"made": dg.AssetIn(["p", "made"])})
+    def reader(made, plain):  READER
+        record(made, plain)
+
+    @dg.asset
+    def apart(plain):  # rivers-dagster: skip
+        pass
+
+    resources = {"runs": dg.io_manager(make)}
+    defs = dg.Definitions([made, plain, reader, apart], resources=resources, executor=dg.in_process_executor)
+"""
+
+
+@pytest.mark.parametrize("stays", [False, True])
+def test_a_manager_that_keeps_values_by_run_ties_only_its_own_assets(pair, stays):
+    source = BY_RUN.replace("READER", "# rivers-dagster: skip" * stays)
+    project = pair(source)
+    assert project.bridged - {"ByRun", "io_manager"} == {"apart", *(("p/made", "reader") if stays else ())}
+    records = project.assert_same({})[1]
+    assert [["p__made", "result"]] in records and ["text", 1] in records

@@ -40,7 +40,11 @@ class S3(Bucket):
     def serve(self, path, query, body):
         objects, key = self.server.objects, path.partition("/bucket/")[2]
         if not key:
-            return 200, b"<ListBucketResult/>"
+            times = (f"2026-01-{day:02}T00:00:00Z" for day in range(len(objects), 0, -1))  # newest first
+            rows = map(
+                "<Contents><Key>{}</Key><LastModified>{}</LastModified></Contents>".format, objects, times
+            )
+            return 200, f"<ListBucketResult>{''.join(rows)}</ListBucketResult>".encode()
         if self.command == "PUT":
             objects[key] = body
             return 200, b""

@@ -57,6 +57,29 @@ def test_s3_clients(twins, s3, tmp_path):
     assert signers == ["from-environment", "from-environment", "given", None, "profile"]
 
 
+def test_the_objects_that_a_sensor_lists(twins, s3):
+    project = twins(f"""
+        from datetime import UTC, datetime
+
+        from dagster_aws.s3 import S3Resource
+        from dagster_aws.s3.sensor import get_objects, get_s3_keys
+
+        @dg.asset
+        def listed(s3: S3Resource) -> None:
+            client = s3.get_client()
+            for key in "abc":
+                client.put_object(Bucket="bucket", Key=key, Body=b"")
+            since = datetime(2026, 1, 2, tzinfo=UTC)
+            record([one["Key"] for one in get_objects("bucket", since_last_modified=since, client=client)])
+            for key in (None, "c", "gone"):
+                record(get_s3_keys("bucket", since_key=key, s3_session=client))
+
+        defs = dg.Definitions([listed], resources={{"s3": S3Resource(endpoint_url="{s3.url}")}}, SERIAL)
+    """)
+    _, [(success, _, records)] = project.same(s3)
+    assert (success, records) == (False, [[["a"]], [["b", "a"]], [["c", "b", "a"]]])
+
+
 @pytest.mark.parametrize("bridged", [(), ("second",)])
 def test_a_context_holds_the_client_and_a_parameter_the_resource(twins, s3, bridged):
     project = twins(

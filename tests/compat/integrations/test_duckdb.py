@@ -265,3 +265,31 @@ def test_a_reader_in_the_same_process_never_sees_a_table_half_replaced():
     step(0)
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(step, range(40))) == {1}
+
+
+def test_the_values_of_ops_are_tables_too(twins):
+    project = twins("""
+        import pandas as pd
+        from dagster_duckdb_pandas import DuckDBPandasIOManager
+
+        @dg.op(out={"one": dg.Out(pd.DataFrame), "two": dg.Out(pd.DataFrame, metadata={"schema": "own"})})
+        def split():
+            return pd.DataFrame({"n": [1]}), pd.DataFrame({"n": [2]})
+
+        @dg.op
+        def join(one: pd.DataFrame, two: pd.DataFrame) -> pd.DataFrame:
+            return one + two
+
+        @dg.graph_asset
+        def total():
+            return join(*split())
+
+        resources = {"io_manager": DuckDBPandasIOManager(database="data.duckdb")}
+        defs = dg.Definitions([total], resources=resources, SERIAL)
+    """)
+    tables, _ = project.same(Database())
+    assert {name: rows for name, (_, rows) in tables.items()} == {
+        "public.one": [(1,)],
+        "own.two": [(2,)],
+        "public.total": [(3,)],
+    }

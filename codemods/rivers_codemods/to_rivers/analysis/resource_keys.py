@@ -2,11 +2,11 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.analysis.locations import Locations
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of
+from rivers_codemods.to_rivers.analysis.symbols import name_of
 from rivers_codemods.to_rivers.analysis.units import (
     ASSEMBLERS,
     Link,
@@ -50,6 +50,13 @@ class ResourceKeys:
     def entries(self, key: str) -> list[ast.expr]:
         return self._entries.get(key, [])
 
+    def providers(self, key: str) -> list[Unit]:
+        return self._providers.get(key, self._unknown)
+
+    def users(self) -> Mapping[str, Collection[Unit]]:
+        """By key."""
+        return self._uses
+
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""
         for key in self.starting_with("") if keys is None else keys:
@@ -59,11 +66,10 @@ class ResourceKeys:
         """Once the loaders are linked. A key is looked up in the code locations that hold its user."""
         locations = Locations(self._units, outside)
         for key, users in self._uses.items():
-            providers = list(dict.fromkeys(self._providers.get(key, self._unknown)))
+            providers = list(dict.fromkeys(self.providers(key)))
             for unit in users:
                 for provider in locations.beside(unit, providers) if len(providers) > 1 else providers:
-                    is_job = any(one.kind in (ValueKind.JOB, ValueKind.GRAPH) for one in unit.entries)
-                    unit.link(provider, Link.SHARES if key in shared_keys and not is_job else Link.USES)
+                    unit.link(provider, Link.SHARES if key in shared_keys else Link.USES)
 
     def _read(self, mapping: ast.expr) -> None:
         self._read_changes(mapping)

@@ -14,6 +14,7 @@ from rivers_codemods.index.scopes import parameters
 from rivers_codemods.index.sinks import Sinks
 from rivers_codemods.migration import Options
 from rivers_codemods.to_rivers.analysis.resource_keys import ResourceKeys
+from rivers_codemods.to_rivers.analysis.step_reads import reads_step_context
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
 from rivers_dagster.findings import Finding, Rule, Severity
@@ -30,9 +31,6 @@ class Unsupported(Exception):
 
 
 _ALIASED = ("AutomationCondition", "AssetSelection", "MetadataValue")
-_LOADS_BY_READER = re.compile(
-    r"def load_(input|from_path)\((.|\n(?!\s*(def|class) ))*?context\.(name|op_def)\b"
-)
 _NAMES_CHECKS = re.compile(r"AssetCheckKey\(|asset_check_keys=|asset_check_selection=")
 
 
@@ -86,16 +84,9 @@ class DagsterProject:
         return any(module.mentions(".typing_type") for module in self.index.modules.values())
 
     @cached_property
-    def reads_steps(self) -> bool:
-        """Whether an IO manager may act on the step that loads a value."""
-        modules = self.index.modules.values()
-        return self.reads_step_contexts or any(_LOADS_BY_READER.search(one.text) for one in modules)
-
-    @cached_property
     def reads_step_contexts(self) -> bool:
-        """Whether it may act on that step's config, or on what else is in the run."""
-        modules = self.index.modules.values()
-        return any(one.mentions(".step_context") or one.mentions("output.step_key") for one in modules)
+        """Whether an IO manager may act on a step's config, or on what else is in the run."""
+        return any(reads_step_context(module.text) for module in self.index.modules.values())
 
     @cached_property
     def names_checks(self) -> bool:

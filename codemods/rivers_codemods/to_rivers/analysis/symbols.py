@@ -145,9 +145,10 @@ class Symbol(NamedTuple):
 
 
 def needs_dagster(dotted: str) -> bool:
-    """Dagster, its integrations, and the packages or modules that are named after it."""
+    """Dagster, its integrations, and the packages or modules that are named after it. Not the library
+    for the processes of Pipes, which depends on nothing."""
     top, *parts = dotted.split(".")
-    return top != "rivers_dagster" and ("dagster" in top or "dagster" in parts[:-1])
+    return top not in ("rivers_dagster", "dagster_pipes") and ("dagster" in top or "dagster" in parts[:-1])
 
 
 @cache
@@ -156,7 +157,7 @@ def parse_symbol(dotted: str) -> Symbol | None:
         return None
     top, *parts = dotted.split(".")
     if top != "dagster" or not parts:
-        return Symbol(dotted)
+        return Symbol(dotted.replace("dagster_embedded_elt.", "dagster_"))  # dlt's and Sling's former package
     start = 0
     if parts[0].startswith("_") or parts[0] in ("components", "preview", "core"):
         last = len(parts) - 1 - dotted.endswith(("_io_manager.configured", "_executor.configured"))

@@ -8,7 +8,9 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.known_assets import static_key
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
+from rivers_codemods.to_rivers.analysis.reachability import closure, contents
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
+from rivers_codemods.to_rivers.analysis.step_reads import reads_step
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_codemods.to_rivers.rules.shared.asset_functions import find_function
@@ -18,8 +20,9 @@ _GRAPHS = ("graph_asset", "graph_multi_asset")
 
 def link_readers(project: DagsterProject) -> None:
     """The bridge loads a value in a step and a run of its own, which such a manager must not see."""
-    if not project.reads_steps:
+    if not any(reads_step(module.text) for module in project.index.modules.values()):
         return
+    watched = _users_of_such_managers(project)
     makers = _by_last_part(project)
     every = {unit for units in makers.values() for unit in units}
     for name in ("asset", "multi_asset", *_GRAPHS):
@@ -28,9 +31,20 @@ def link_readers(project: DagsterProject) -> None:
                 site.unit.block("an IO manager may read the step of one of its ops", site.node)
             inputs = (makers.get((key or "").rpartition("/")[2], every) for key in _inputs(site))
             for unit in sorted(set().union(*inputs), key=lambda one: one.module.location(one.node)):
+                if watched.isdisjoint([unit, site.unit]):
+                    continue
                 site.unit.link(unit, Link.FOLLOWS)
                 if project.reads_step_contexts:
                     unit.link(site.unit, Link.FOLLOWS)
+
+
+def _users_of_such_managers(project: DagsterProject) -> set[Unit]:
+    found: set[Unit] = set()
+    for key, users in project.resources.users().items():
+        code = closure(project.resources.providers(key), contents)
+        if any(reads_step(unit.module.source(unit.node)) for unit in code):
+            found.update(users)
+    return found
 
 
 def _by_last_part(project: DagsterProject) -> dict[str, set[Unit]]:

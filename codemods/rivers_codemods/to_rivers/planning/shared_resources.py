@@ -8,6 +8,7 @@ from functools import cache
 from rivers_codemods.integrations import BY_SPELLING
 from rivers_codemods.to_rivers.analysis.reachability import closure
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site
+from rivers_codemods.to_rivers.analysis.step_reads import reads_step
 from rivers_codemods.to_rivers.analysis.symbols import name_of
 from rivers_codemods.to_rivers.analysis.third_party import origins, other_package
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
@@ -20,7 +21,6 @@ _KEPT_INSIDE = _IO_MANAGERS | {
     *("Field", "String", "StringSource", "Int", "IntSource", "Bool", "Noneable", "get_dagster_logger"),
 }
 """Dagster's names whose objects a resource never hands to its user."""
-_IN_IO_MANAGERS = frozenset({"MetadataValue", "TableSchema", "TableColumn", "AssetKey", "MultiPartitionKey"})
 _READS_THE_RUN = re.compile(r"\.(get_identifier|get_run_scoped_output_identifier|step_key|run_id)\b")
 
 
@@ -36,8 +36,9 @@ def shared_keys(project: DagsterProject) -> set[str]:
         names = {site.symbol.name for unit in units for site in sites[unit]}
         if names.isdisjoint(_IO_MANAGERS) and not any("IOManager" in name for name in names):
             return all(name in _KEPT_INSIDE or _is_library_object(name) for name in names)
-        reads_run = project.reads_steps or _READS_THE_RUN.search(home.module.source(home.node))
-        return not reads_run and all(map(_is_library_object, names - _KEPT_INSIDE - _IN_IO_MANAGERS))
+        # It stores and loads in steps of Dagster's. Any name works there, but they are not the asset's.
+        sources = (unit.module.source(unit.node) for unit in units)
+        return not any(reads_step(one) or _READS_THE_RUN.search(one) for one in sources)
 
     def makers(value: ast.AST) -> list[Unit] | None:
         """The project's class or function that makes the value. None if it cannot be shared."""

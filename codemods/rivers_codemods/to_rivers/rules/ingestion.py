@@ -46,6 +46,14 @@ def port_airbyte_connections(site: Site) -> None:
             integration_calls.check_value(site.project, connection, _CONNECTION)
 
 
+@RULE.handles(*ingestion.AIRBYTE_JOB[0].spellings)
+def port_airbyte_job(site: Site) -> None:
+    name, value = ingestion.AIRBYTE_JOB
+    site.arguments("job_details")
+    integration_calls.swap(site, name, None)
+    integration_calls.check_value(site.project, site.whole, value)
+
+
 @RULE.handles(*(spelling for name in ingestion.TYPES for spelling in name.spellings))
 def port_type(site: Site) -> None:
     name = _BY_SPELLING[site.symbol.name]

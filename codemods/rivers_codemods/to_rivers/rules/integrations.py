@@ -4,7 +4,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from rivers_codemods.index import Index
-from rivers_codemods.integrations import BY_SPELLING, Equivalent, tables
+from rivers_codemods.integrations import BY_SPELLING, Equivalent, ingestion, sdk_resources, tables
 from rivers_codemods.to_rivers.analysis.integration_uses import Uses
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
@@ -12,7 +12,7 @@ from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol
 from rivers_codemods.to_rivers.analysis.third_party import only_annotates_resource
 from rivers_codemods.to_rivers.analysis.units import Entry
 from rivers_codemods.to_rivers.rules import io_managers, resources
-from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls
+from rivers_codemods.to_rivers.rules.shared.integration_calls import DIFFERS, check_method_calls, swap
 
 RULE = Rewrite(
     "Integrations",
@@ -31,8 +31,9 @@ RULE = Rewrite(
     """,
 )
 
-_CHOICES = {spelling: one for one in tables.CHOICES for spelling in one.spellings}
+_CHOICES = {spelling: one for one in (*tables.CHOICES, *ingestion.CHOICES) for spelling in one.spellings}
 _TYPES = {spelling: one for one in tables.TYPES for spelling in one.spellings}
+_FUNCTIONS = {spelling: one for one in sdk_resources.FUNCTIONS for spelling in one.spellings}
 _problems: WeakKeyDictionary[Index, dict[Equivalent, Unsupported | None]] = WeakKeyDictionary()
 
 
@@ -66,6 +67,11 @@ def port_name(site: Site) -> None:
 @RULE.handles(*_CHOICES)
 def port_choice(site: Site) -> None:
     site.swap([_CHOICES[site.symbol.name].ours, f".{site.symbol.name.rpartition('.')[2]}"])
+
+
+@RULE.handles(*_FUNCTIONS)
+def port_function(site: Site) -> None:
+    swap(site, _FUNCTIONS[site.symbol.name], None)
 
 
 @RULE.handles(*_TYPES)

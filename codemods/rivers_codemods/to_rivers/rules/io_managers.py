@@ -1,6 +1,7 @@
 import ast
 
 from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.literals import has_comment
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
@@ -30,6 +31,7 @@ RULE = Rewrite(
 )
 
 INPUT_METADATA = Rule("input-metadata", Severity.WARNING, "The metadata of a loaded input is only logged.")
+VALUES_BY_RUN = Rule("values-by-run", Severity.WARNING, "An IO manager keeps an asset's values by run.")
 
 _BASES = {
     "IOManager": "IOManager",
@@ -45,7 +47,11 @@ _SHARED = allow(
     dagster_type=allow("typing_type"),
     asset_partitions_def=PARTITIONS,
 )
-_CONTEXT = {**_SHARED, **allow("run_id step_key add_input_metadata"), "upstream_output": _SHARED}
+_CONTEXT = {
+    **_SHARED,
+    **allow("run_id step_key add_input_metadata", instance=INSTANCE),
+    "upstream_output": _SHARED,
+}
 _STEP = {"step_context": allow("op_config run_config run_id job_name log")}
 _WITH_STEP = {**_CONTEXT, **_STEP, "upstream_output": {**_SHARED, **_STEP, "step_key": None}}
 _TAKE_CONTEXT = ("handle_output", "load_input", "dump_to_path", "load_from_path", "get_metadata")
@@ -90,7 +96,16 @@ def _check_context(site: Site, context: ast.arg) -> None:
         unit = site.project.units.of(context)
         unit.findings.append(INPUT_METADATA.finding(message, unit.module.location(context)))
     if "get_identifier" in names and "has_asset_key" not in names:  # with that, it is only for ops
-        raise Unsupported("get_identifier names a value by its run, and rivers by its asset", context)
+        if not site.project.reads_step_contexts:
+            raise Unsupported(
+                "get_identifier names a value by its run, and is not seen to be called", context
+            )
+        message = (
+            "get_identifier() names a value by its run. A retry or re-execution in rivers is a run of its "
+            "own, and does not find the values of the run that it repeats."
+        )
+        unit = site.project.units.of(context)
+        unit.findings.append(VALUES_BY_RUN.finding(message, unit.module.location(context)))
 
 
 @RULE.handles("InputContext", "OutputContext")

@@ -1,5 +1,4 @@
 import ast
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -66,7 +65,6 @@ _ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET})
 _PORTS = {"In": "dagster_type description default_value metadata", "Out": _OUT, "DynamicOut": _OUT}
 _INVOCATION = "name alias with_hooks with_retry_policy"
 _JOB_ATTRIBUTES = "name partitions_def"
-_STORES_FILES = re.compile(r"fs_io_manager|Filesystem|[Pp]ickle")
 
 
 @RULE.handles("op")
@@ -124,10 +122,10 @@ def _known_resources(site: Site, call: ast.Call | None) -> list[tuple[str, ast.e
 
 
 def _check_manager(site: Site, entry: ast.expr) -> None:
-    """A table's IO manager names a table after an op's output in ways of its own."""
+    """One that keeps values in its own object would lose them, as each step has a new one."""
     for value in origins(site.index, entry):
         made = getattr(value, "func", value)
-        if (dotted := site.index.qualified(made)) and not _STORES_FILES.search(dotted):
+        if (dotted := name_of(site.index, made)) in ("mem_io_manager", "InMemoryIOManager"):
             advice = "Give the ops an IO manager that stores files, with Out(io_manager_key=)."
             raise Unsupported(f"{dotted} stores the values of its ops", value, advice)
 

@@ -33,7 +33,7 @@ RULE = Rewrite(
 
 NOT_AT_LAUNCH = Rule("resource-at-launch", Severity.WARNING, "Only a run config can complete a resource.")
 
-_CONTEXT = allow("log resource_config resources run_id")
+_CONTEXT = allow("log resource_config resources run_id", instance=allow("storage_directory"))
 _PYDANTIC_FIELD = ("pydantic.Field", "pydantic.fields.Field")
 _LIFECYCLE = (
     "setup_for_execution",
@@ -120,6 +120,9 @@ def port_class(site: Site) -> None:
 @RULE.handles("resource", "io_manager")
 def port_function(site: Site) -> None:
     site.swap(compat("resource"), ValueKind.RESOURCE)
+    if site.call and not site.decorated and len(site.call.args) == 1 and not site.call.keywords:
+        _port_given_function(site, site.call)
+        return
     function = site.require_function()
     port_methods(site, function, "configured")
     arguments = site.arguments("config_schema", "required_resource_keys description version")
@@ -133,6 +136,16 @@ def port_function(site: Site) -> None:
         arguments.rename("config_schema", "config_schema")
     for context in function.args.args[:1]:
         attributes_read(site.project, context, _CONTEXT, context.arg)
+
+
+def _port_given_function(site: Site, call: ast.Call) -> None:
+    """As in `manager = io_manager(make_manager)`."""
+    port_methods(site, call, "configured")
+    for function in site.index.values(call.args[0]):
+        if not isinstance(function, ast.FunctionDef | ast.Lambda):
+            raise Unsupported(f"the function that {site.symbol.name} is applied to cannot be found")
+        for context in function.args.args[:1]:
+            attributes_read(site.project, context, _CONTEXT, context.arg)
 
 
 @RULE.handles("make_values_resource")

@@ -15,7 +15,7 @@ from dagster._core.run_coordinator import DefaultRunCoordinator
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 from dagster._core.storage.root import LocalArtifactStorage
 
-from rivers_dagster.compat.resources.path_io_managers import storage_folder
+from rivers_dagster.compat.resources.storage_folder import storage_folder
 from rivers_dagster.engines.dagster.hosted.event_log import HostedEventLog
 from rivers_dagster.engines.dagster.hosted.runs import HostedRuns
 from rivers_dagster.host.instance import Host

@@ -8,6 +8,8 @@ from dagster_airbyte import (
     airbyte_assets,
     build_airbyte_assets_definitions,
 )
+from dagster_airbyte.translator import AirbyteJob, AirbyteJobStatusType
+from probe import record
 
 NEEDS = ("dagster_airbyte",)
 ENV = {"AIRBYTE_SECRET": "hunter2", "NO_PROXY": "127.0.0.1"}
@@ -45,7 +47,11 @@ FILES = {
                     record("sync", body["connectionId"])
                     number = list(STREAMS).index(body["connectionId"])
                     return {"jobId": number, "status": "running", "jobType": "sync"}
-                case "GET", ["jobs", number]:
+                case "GET", ["jobs"]:
+                    job = {"jobId": 7, "status": "failed", "jobType": "sync"}
+                    job["startTime"] = "2026-01-02T03:04:05Z"
+                    return {"data": [job] * ("connectionId=shop" in path)}
+                case "GET" | "DELETE", ["jobs", number]:
                     status = ["succeeded", "failed"][int(number)]
                     return {"jobId": int(number), "status": status, "jobType": "sync"}
             return {}
@@ -59,7 +65,7 @@ FILES = {
                 self.end_headers()
                 self.wfile.write(json.dumps(answer(self.command, self.path, body)).encode())
 
-            do_POST = do_GET
+            do_POST = do_DELETE = do_GET
 
 
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -89,12 +95,21 @@ def shop(context: dg.AssetExecutionContext, airbyte: AirbyteWorkspace):
     yield from airbyte.sync_and_poll(context=context)
 
 
+@dg.asset
+def by_hand(airbyte: AirbyteWorkspace) -> None:
+    client = airbyte.get_client()
+    job = AirbyteJob.from_job_details(client.start_sync_job("shop"))
+    record(job.status == AirbyteJobStatusType.RUNNING, client.get_job_details(job.id), client.cancel_job(1))
+    record([[one.id, one.start_time.isoformat()] for one in client.get_jobs_for_connection("shop")])
+    record(client.get_connections())
+
+
 others = build_airbyte_assets_definitions(
     workspace=workspace, connection_selector_fn=lambda connection: connection.name != "shop feed"
 )
 
 defs = dg.Definitions(
-    assets=[shop, *others], resources={"airbyte": workspace}, executor=dg.in_process_executor
+    assets=[shop, by_hand, *others], resources={"airbyte": workspace}, executor=dg.in_process_executor
 )
 
 
@@ -106,3 +121,4 @@ def scenario(engine):
     )
     run = engine.materialize("raw_visits")
     assert (run.records, run.failed) == ([["sync", "broken"]], ["raw_visits"])
+    assert [[[7, "2026-01-02T03:04:05+00:00"]]] in engine.materialize("by_hand").records

@@ -57,9 +57,26 @@ def refused() -> list:
     return ["no data frame"]
 
 
+@dg.op(out=dg.Out(pd.DataFrame, metadata={"schema": "staging", "table": "draft"}))
+def draft():
+    return pd.DataFrame({"total": [5]})
+
+
+@dg.op
+def publish(frame: pd.DataFrame) -> None:
+    with duckdb.connect("lake.duckdb") as connection:
+        record(frame.total.tolist(), connection.execute("from staging.draft").fetchall())
+
+
+@dg.job
+def steps():
+    publish(draft())
+
+
 tables = build_duckdb_io_manager([DuckDBPandasTypeHandler()]).configured({"database": "lake.duckdb"})
 defs = dg.Definitions(
     assets=[orders, daily, kept, report, refused],
+    jobs=[steps],
     resources={
         "io_manager": tables,
         "ssm": SSMResource(region_name=dg.EnvVar("REGION")),
@@ -80,3 +97,4 @@ def scenario(engine):
     tables = [["public", "kept"], ["shop", "orders"]]
     assert run.records == [["set up", "data"], ["torn down"], [[3], tables, "eu-west-1", "data"]]
     assert engine.materialize("refused").failed == ["refused"]
+    assert engine.run_job("steps").records == [[[5], [[5]]]]

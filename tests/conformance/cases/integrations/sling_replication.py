@@ -39,9 +39,9 @@ REPLICATION = {
 
 
 class Translator(DagsterSlingTranslator):
-    def get_deps_asset_key(self, stream_definition):
+    def _default_deps_fn(self, stream_definition):
         has_own = "deps" in stream_definition["config"]["meta"]["dagster"]
-        return super().get_deps_asset_key(stream_definition) if has_own else []
+        return super()._default_deps_fn(stream_definition) if has_own else []
 
 
 @dg.asset

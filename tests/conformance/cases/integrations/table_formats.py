@@ -87,7 +87,24 @@ def whole(
     record(transforms, sorted(stored.scan().to_arrow()["total"].to_pylist()))
 
 
+@dg.op(out={name: dg.Out(io_manager_key=name) for name in ("delta", "parquet", "iceberg")})
+def drafts() -> tuple[pd.DataFrame, pl.DataFrame, pa.Table]:
+    return pd.DataFrame({"total": [1]}), pl.DataFrame({"total": [2]}), pa.table({"total": [3]})
+
+
+@dg.op
+def read_drafts(first: pd.DataFrame, second: pl.DataFrame, third: pa.Table) -> None:
+    record(first.total.tolist(), second["total"].to_list(), third["total"].to_pylist())
+    record(Path("lake/public/delta").exists(), load_catalog("main", **CATALOG).table_exists("shop.iceberg"))
+
+
+@dg.job
+def steps():
+    read_drafts(*drafts())
+
+
 defs = dg.Definitions(
+    jobs=[steps],
     assets=[orders, log, customers, files, visits, stock, daily, whole],
     resources={
         "delta": DeltaLakePandasIOManager(root_uri="lake", storage_options=LocalConfig()),
@@ -124,3 +141,4 @@ def scenario(engine):
     records = engine.materialize("whole").records
     assert [2, [[1, 10], [2, 21], [3, 30]], ["2026-01-01", "2026-01-02"], [2, 3]] in records
     assert ["lake/shop/orders", ["day"], [2, 3]] in records
+    assert engine.run_job("steps").records == [[[1], [2], [3]], [True, True]]

@@ -4,18 +4,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
-from urllib.parse import parse_qsl, quote, urlencode, urlparse
 
 import rivers as rs
 from rivers.integrations.airbyte import AirbyteResource
 
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.execution.context import AssetContext
+from rivers_dagster.compat.integrations.airbyte.client import AirbyteClient
 from rivers_dagster.compat.integrations.base import Integration, secret
 from rivers_dagster.compat.integrations.multi_assets import Decorator, multi_asset, running_step
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.metadata import table_column, table_schema
-from rivers_dagster.rivers_internals.airbyte import request
+from rivers_dagster.rivers_internals.airbyte import Json
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class AirbyteConnectionTableProps:
     table_name: str
     stream_prefix: str | None
     stream_name: str
-    json_schema: Mapping[str, Any]
+    json_schema: Json
     connection_id: str
     connection_name: str
     destination_type: str | None
@@ -60,7 +60,7 @@ class _Connection:
     name: str
     stream_prefix: str | None
     destination_id: str
-    streams: Mapping[str, Mapping[str, Any]]
+    streams: Mapping[str, Json]
     """The JSON schema of each selected stream."""
 
 
@@ -77,13 +77,16 @@ class _Workspace(Integration):
     cancel_on_termination: bool = True
     poll_previous_running_sync: bool = False
 
+    def get_client(self) -> AirbyteClient:
+        return AirbyteClient(_resource(self), self.workspace_id, self.max_items_per_page)
+
     def sync_and_poll(self, context: AssetContext) -> Iterator[rs.Materialization]:
         """Airbyte syncs the whole connection. Those of its streams that the run selected are recorded."""
         if (step := running_step(context, _Connection)) is None:
             raise RiversDagsterError("`sync_and_poll` needs the context of an `@airbyte_assets`.")
-        resource = _resource(self)
-        streams = _connection(resource, step.definition.id).streams
-        job = resource.sync(step.definition.id, log=context.log)
+        client = self.get_client()
+        streams = _connection(client, step.definition.id).streams
+        job = client.resource.sync(step.definition.id, log=context.log)
         for name, key in step.selected.items():
             if name in streams:
                 yield rs.Materialization(output_name=key, metadata={"airbyte/job_id": job.job_id})
@@ -103,14 +106,15 @@ class AirbyteCloudWorkspace(_Workspace):
     configuration_api_base_url: ClassVar[str] = AirbyteResource.model_fields["configuration_api_url"].default
 
 
-def _resource(workspace: Any) -> AirbyteResource:
+def _resource(workspace: _Workspace) -> AirbyteResource:
     shared = (
-        "client_id client_secret username password request_timeout request_max_retries request_retry_delay"
+        "client_id client_secret username password request_timeout request_max_retries request_retry_delay "
+        "rest_api_base_url configuration_api_base_url"
     )
     settings: dict[str, Any] = {name: getattr(workspace, name, None) for name in shared.split()}
     return AirbyteResource(
-        api_url=workspace.rest_api_base_url,
-        configuration_api_url=workspace.configuration_api_base_url,
+        api_url=settings.pop("rest_api_base_url"),
+        configuration_api_url=settings.pop("configuration_api_base_url"),
         cancel_on_interrupt=workspace.cancel_on_termination,
         poll_interval=workspace.poll_interval,
         poll_timeout=workspace.poll_timeout or None,
@@ -118,11 +122,9 @@ def _resource(workspace: Any) -> AirbyteResource:
     )
 
 
-def _connection(resource: AirbyteResource, connection_id: str) -> _Connection:
+def _connection(client: AirbyteClient, connection_id: str) -> _Connection:
     """rivers' own `get_connection` gives neither the streams' schemas nor the destination."""
-    found = request(
-        resource, f"{resource.configuration_api_url}/connections/get", {"connectionId": connection_id}
-    )
+    found = client.get_connection_details(connection_id)
     streams = found.get("syncCatalog", {}).get("streams", ())
     selected = (one["stream"] for one in streams if one["config"].get("selected"))
     schemas = {one["name"]: one.get("jsonSchema", {}) for one in selected}
@@ -130,9 +132,9 @@ def _connection(resource: AirbyteResource, connection_id: str) -> _Connection:
 
 
 def _specs(
-    resource: AirbyteResource, connection: _Connection, translator: DagsterAirbyteTranslator | None
+    client: AirbyteClient, connection: _Connection, translator: DagsterAirbyteTranslator | None
 ) -> dict[str, Spec]:
-    destination = request(resource, f"{resource.api_url}/destinations/{quote(connection.destination_id)}")
+    destination = client.get_destination_details(connection.destination_id)
     place = destination["destinationType"], *map(destination["configuration"].get, ("database", "schema"))
     prefix = connection.stream_prefix
     return {
@@ -153,9 +155,9 @@ def airbyte_assets(
     **options: Any,
 ) -> Decorator:
     """A multi-asset of the connection's selected streams, which are read from Airbyte at import."""
-    resource = _resource(workspace)
-    connection = _connection(resource, connection_id)
-    return multi_asset(connection, _specs(resource, connection, dagster_airbyte_translator), **options)
+    client = workspace.get_client()
+    connection = _connection(client, connection_id)
+    return multi_asset(connection, _specs(client, connection, dagster_airbyte_translator), **options)
 
 
 def build_airbyte_assets_definitions(
@@ -169,20 +171,10 @@ def build_airbyte_assets_definitions(
     def sync(context: AssetContext, airbyte: _Workspace) -> Iterator[rs.Materialization]:
         yield from airbyte.sync_and_poll(context)
 
-    resource, assets = _resource(workspace), []
-    for connection in (_connection(resource, one) for one in _connection_ids(resource, workspace)):
+    client, assets = workspace.get_client(), []
+    for connection in (_connection(client, one["connectionId"]) for one in client.get_connections()):
         if connection.streams and (connection_selector_fn is None or connection_selector_fn(connection)):
             name = "airbyte_" + re.sub(r"[^A-Za-z0-9_]+", "_", connection.name).lower()
-            specs = _specs(resource, connection, dagster_airbyte_translator)
+            specs = _specs(client, connection, dagster_airbyte_translator)
             assets.append(multi_asset(connection, specs, name=name)(sync))
     return assets
-
-
-def _connection_ids(resource: AirbyteResource, workspace: _Workspace) -> Iterator[str]:
-    query = {"workspaceIds": workspace.workspace_id, "limit": str(workspace.max_items_per_page)}
-    while True:
-        page = request(resource, f"{resource.api_url}/connections?{urlencode(query)}")
-        yield from (one["connectionId"] for one in page.get("data", ()))
-        if not page.get("next"):
-            return
-        query |= dict(parse_qsl(urlparse(page["next"]).query))  # its host may be one that only Airbyte knows
