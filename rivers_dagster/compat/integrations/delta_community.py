@@ -75,7 +75,7 @@ class DeltaLakePyarrowIOManager(DeltaLakeIOManager):
         mode, schema_mode = WriteMode(setting("mode")), setting("schema_mode")
         writer, commit = setting("writer_properties"), setting("commit_properties")
         merge = self.merge_config if mode is WriteMode.merge else None
-        table = to_arrow(obj, context.asset_key)
+        table = to_arrow(obj, context.step_key or context.name)
         self._rows(context, context).write(
             context,
             table.slice(0, 0) if mode is WriteMode.create_or_replace else table,  # that one writes no rows

@@ -42,7 +42,7 @@ class DeltaLakePyarrowIOManager(DeltaLakeIOManager):
         custom = declared.get("custom_metadata") or self.custom_metadata
         self._rows(context, context).write(
             context,
-            to_arrow(obj, context.asset_key),
+            to_arrow(obj, context.step_key or context.name),
             WriteMode(declared.get("mode") or self.mode).value,
             schema_mode="overwrite" if declared.get("overwrite_schema") or self.overwrite_schema else None,
             writer_properties=WriterProperties(**writer) if writer else None,

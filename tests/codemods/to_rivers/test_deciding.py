@@ -41,7 +41,7 @@ STAYS = {
     "a read of a metadata value": "@dg.asset\ndef a():\n    print(dg.MetadataValue.json({}).value)",
     "a subclass's use of its context": (
         "class Base(dg.ConfigurableResource): ...\nclass Own(Base):\n"
-        "    def setup_for_execution(self, context):\n        context.instance\n"
+        "    def setup_for_execution(self, context):\n        context.instance.wipe()\n"
         "@dg.asset\ndef a(own: Own): ..."
     ),
     **{

@@ -35,11 +35,12 @@ class AirbyteJob:
 
     @classmethod
     def from_job_details(cls, job_details: Json) -> Self:
-        required = (job_details[name] for name in ("jobId", "status", "jobType"))
         times = (job_details.get(name) for name in ("startTime", "lastUpdatedAt"))
         start, updated = (datetime.fromisoformat(one) if one else None for one in times)
         return cls(
-            *required,
+            job_details["jobId"],
+            job_details["status"],
+            job_details["jobType"],
             job_details.get("connectionId"),
             start,
             updated,

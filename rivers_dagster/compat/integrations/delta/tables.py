@@ -73,7 +73,7 @@ class DeltaRows:
             self.write(context, table.slice(0, 0), "ignore", configuration=configuration)
         request = DeltaWriteRequest(
             table_uri=self.uri,
-            table_name=context.asset_key.path[-1],
+            table_name=context.asset_key.path[-1] if context.has_asset_key else context.name,
             delta_write_mode=mode,
             schema_mode=schema_mode,
             predicate=predicate,
@@ -85,7 +85,7 @@ class DeltaRows:
             merge_predicate_override=None,
             storage_options=self.storage_options,
         )
-        written = rs.OutputContext(context.asset_key)
+        written = rs.OutputContext(context.step_key or context.name)
         PyArrowTypeHandler().handle_output(written, table, request)
         context.add_output_metadata(written.output_metadata or {})
 

@@ -87,7 +87,13 @@ def whole(
     record(transforms, sorted(stored.scan().to_arrow()["total"].to_pylist()))
 
 
-@dg.op(out={name: dg.Out(io_manager_key=name) for name in ("delta", "parquet", "iceberg")})
+@dg.op(
+    out={
+        "delta": dg.Out(io_manager_key="delta"),
+        "file": dg.Out(io_manager_key="parquet"),
+        "iceberg": dg.Out(io_manager_key="iceberg"),
+    }
+)
 def drafts() -> tuple[pd.DataFrame, pl.DataFrame, pa.Table]:
     return pd.DataFrame({"total": [1]}), pl.DataFrame({"total": [2]}), pa.table({"total": [3]})
 
