@@ -146,11 +146,12 @@ def crash(kills, seed):
 def check(storage, count, backfilled):
     from rivers_dagster.engines.rivers.assembled import host_of
     from rivers_dagster.engines.rivers.repository import describe
+    from rivers_dagster.host.storage.run_records import is_whole_run
 
     repo = importlib.import_module("definitions").repo
     host = host_of(describe(repo))
     repo.resolve(storage)
-    records, launched = storage.get_runs(10**6), defaultdict(Counter)
+    records, launched = list(filter(is_whole_run, storage.get_runs(10**6))), defaultdict(Counter)
     for record in records:
         tags = host.run(record.run_id).tags
         source = tags.get("dagster/schedule_name") or tags.get("dagster/sensor_name")
