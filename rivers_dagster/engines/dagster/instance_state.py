@@ -1,7 +1,7 @@
 """What a Dagster instance knows now of its assets, sensors and schedules."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,16 @@ import dagster as dg
 from dagster._core.definitions.data_version import DATA_VERSION_TAG, extract_data_provenance_from_entry
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 from dagster._core.scheduler.instigation import InstigatorState
+from dagster._core.storage.asset_check_execution_record import AssetCheckExecutionRecordStatus
 from dagster._core.storage.tags import RUN_KEY_TAG, SENSOR_NAME_TAG
 
 from rivers_dagster.engines.dagster.condition_cursors import ConditionCursor
+from rivers_dagster.engines.dagster.hosted.values import check_record
 from rivers_dagster.errors import some
+from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
 
 _PAGE = 500
+_PLANNED = AssetCheckExecutionRecordStatus.PLANNED
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +121,25 @@ class InstanceState:
             dg.RunsFilter(page, statuses=[dg.DagsterRunStatus.FAILURE]) for page in _pages(list(run_ids))
         )
         return {run_id for each in filters for run_id in self._instance.get_run_ids(each)}
+
+    def check_results(self, checks: Collection[tuple[str, str]]) -> Iterator[CheckRecord]:
+        """The latest of each, given as its asset and its name. One that was skipped has none."""
+        keys = [
+            dg.AssetCheckKey(self.keys.get(asset) or dg.AssetKey.from_user_string(asset), name)
+            for asset, name in checks
+        ]
+        for page in _pages(keys if self._log.supports_asset_checks else []):
+            records = self._log.get_latest_asset_check_execution_by_key(page)
+            failed = self._failed({each.run_id for each in records.values() if each.status is _PLANNED})
+            for key, record in records.items():
+                if record.status is not _PLANNED and record.event and record.evaluation:
+                    result, at = check_record(record.evaluation), record.event.timestamp
+                elif record.run_id in failed:
+                    asset, at = key.asset_key.to_user_string(), record.create_timestamp
+                    result = CheckRecord(asset, key.name, CheckStatus.EXECUTION_FAILED)
+                else:
+                    continue
+                yield replace(result, partition=record.partition, run_id=record.run_id, timestamp=at)
 
     def unfinished_runs(self) -> int:
         status = dg.DagsterRunStatus

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
+import rivers as rs
+
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.storage.dynamic_partitions import PREFIX
 
@@ -74,7 +76,7 @@ class CheckRecord:
 
 def step_failures(host: Host, run_id: str) -> list[StepFailure]:
     """In the order in which the steps ended."""
-    stored = (fields for step in _read(host, f"failures/{run_id}").values() for fields in step)
+    stored = (fields for step in _read(host.storage, f"failures/{run_id}").values() for fields in step)
     return [
         StepFailure(**fields | {name: tuple(fields[name]) for name in ("assets", "blocked")})
         for fields in stored
@@ -82,12 +84,22 @@ def step_failures(host: Host, run_id: str) -> list[StepFailure]:
 
 
 def check_results(host: Host, run_id: str) -> list[CheckRecord]:
-    return [_check(fields) for step in _read(host, f"check-results/{run_id}").values() for fields in step]
+    return [
+        _check(fields) for step in _read(host.storage, f"check-results/{run_id}").values() for fields in step
+    ]
 
 
 def latest_check(host: Host, asset: str, name: str) -> CheckRecord | None:
-    fields = _read(host, f"latest-check/{asset}:{name}")
+    return stored_check(host.storage, asset, name)
+
+
+def stored_check(storage: rs.Storage, asset: str, name: str) -> CheckRecord | None:
+    fields = _read(storage, f"latest-check/{asset}:{name}")
     return _check(fields) if fields else None
+
+
+def save_latest_check(storage: rs.Storage, check: CheckRecord) -> None:
+    _write(storage, f"latest-check/{check.asset}:{check.name}", asdict(check))
 
 
 def save(
@@ -98,24 +110,24 @@ def save(
         _replace(host, f"failures/{run_id}", step, failures)
         if checks:
             _replace(host, f"check-results/{run_id}", step, checks)
-        for key, check in {f"{check.asset}:{check.name}": check for check in checks}.items():
-            _write(host, f"latest-check/{key}", asdict(check))
+        for check in {(check.asset, check.name): check for check in checks}.values():
+            save_latest_check(host.storage, check)
 
 
 def _replace(host: Host, key: str, step: str, records: Sequence[StepFailure | CheckRecord]) -> None:
-    by_step = _read(host, key)
+    by_step = _read(host.storage, key)
     if by_step.pop(step, None) or records:
-        _write(host, key, by_step | {step: list(map(asdict, records))})
+        _write(host.storage, key, by_step | {step: list(map(asdict, records))})
 
 
 def _check(fields: Mapping[str, Any]) -> CheckRecord:
     return CheckRecord(**{**fields, "status": CheckStatus(fields["status"])})
 
 
-def _read(host: Host, key: str) -> dict[str, Any]:
-    stored: dict[str, Any] = json.loads(host.storage.kv_get(f"{PREFIX}/{key}") or "{}")
+def _read(storage: rs.Storage, key: str) -> dict[str, Any]:
+    stored: dict[str, Any] = json.loads(storage.kv_get(f"{PREFIX}/{key}") or "{}")
     return stored
 
 
-def _write(host: Host, key: str, value: object) -> None:
-    host.storage.kv_set(f"{PREFIX}/{key}", json.dumps(value, default=str).encode())
+def _write(storage: rs.Storage, key: str, value: object) -> None:
+    storage.kv_set(f"{PREFIX}/{key}", json.dumps(value, default=str).encode())

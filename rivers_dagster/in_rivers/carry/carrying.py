@@ -17,6 +17,7 @@ from rivers_dagster.host.storage.key_values import code_location
 from rivers_dagster.host.storage.keyed import keyed
 from rivers_dagster.host.triggers.state import TriggerStore
 from rivers_dagster.in_rivers.carry.assets import AssetReader
+from rivers_dagster.in_rivers.carry.checks import plan_checks, write_checks
 from rivers_dagster.in_rivers.carry.conditions import plan_conditions
 from rivers_dagster.in_rivers.carry.event_ids import EventIds
 from rivers_dagster.in_rivers.carry.project import Project
@@ -57,6 +58,7 @@ class Carry:
         reader, planner = AssetReader(source, project, dynamic), Planner(project, storage)
         self._states = {state.name: state for state in reader.read()}
         self._writes = planner.plan(list(self._states.values()), every_version)
+        self._checks = plan_checks(source.check_results(project.checks), self._states, self._writes, storage)
         self._triggers = plan_triggers(source, project, storage, location)
         self._event_ids = EventIds(self._states, storage, self._writes.keys())
         carried = key_values.read(storage, pool_limits_key(code_location()), {}) if storage else {}
@@ -110,6 +112,7 @@ class Carry:
             "assets": len(self._writes),
             "materialized_partitions": sum(len(write.keys) for write in writes if write.version),
             "failed_partitions": sum(len(write.keys) for write in writes if not write.version),
+            "check_results": len(self._checks),
             "dynamic_partitions": sum(map(len, self._dynamic.values())),
             "sensor_cursors": len(self._triggers.cursors)
             + sum(bool(each.cursor) for each in self._triggers.states.values()),
@@ -121,7 +124,9 @@ class Carry:
         """The sum of what `write` passes to `advance`."""
         counts = self.counts
         events = sum(write.size for each in self._writes.values() for write in each)
-        return events + counts["dynamic_partitions"] + counts["sensor_cursors"] + counts["run_keys"]
+        return events + sum(
+            counts[name] for name in ("check_results", "dynamic_partitions", "sensor_cursors", "run_keys")
+        )
 
     def write(self, to: Destination, advance: Callable[[int], None] = lambda _: None) -> None:
         try:
@@ -155,6 +160,8 @@ class Carry:
         if has_events or self._triggers.cursors:
             self._finish(to.storage)
         self._event_ids.end(to.storage)
+        write_checks(to.storage, self._checks)
+        advance(len(self._checks))
         for (kind, name), state in self._triggers.states.items():
             TriggerStore(to.storage, kind, name).save(state)
         advance(self.counts["sensor_cursors"])

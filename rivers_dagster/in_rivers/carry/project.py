@@ -41,6 +41,8 @@ class Project:
     names: Names
     hosted: frozenset[tuple[str, str]] = frozenset()
     """The kinds and names of the ported or adapted triggers."""
+    checks: Sequence[tuple[str, str]] = ()
+    """The asset and the name of each."""
 
     def hosts(self, trigger: str) -> bool:
         return any(name == trigger for _, name in self.hosted)
@@ -60,7 +62,7 @@ def read_project(target: Target) -> Project:
         repo = from_dagster(loaded)
     repository = describe(repo)
     steps = [step for step in repository.steps if step.kind not in (StepKind.TASK, StepKind.BASH)]
-    names, exact = names_of(repository), exact_graph(repository)
+    names, exact, host = names_of(repository), exact_graph(repository), host_of(repository)
     nodes = {names.key(node.name): node for step in steps for node in step.outputs}
     parents = {
         name: tuple(sorted(({names.key(dep.name) for dep in nodes[name].deps} & nodes.keys()) - {name}))
@@ -78,9 +80,12 @@ def read_project(target: Target) -> Project:
         {each.name: each.default_status == rs.ScheduleStatus.Running for each in repository.schedules},
         any(step.condition is not None for step in steps),
         exact,
-        host_of(repository).conditions.sensors if exact else (),
+        host.conditions.sensors if exact else (),
         names,
-        frozenset(getattr(host_of(repository), "triggers", ())),
+        frozenset(getattr(host, "triggers", ())),
+        [(key, name) for key, node in host.catalog.nodes.items() for name in node.check_names]
+        if host
+        else (),
     )
 
 

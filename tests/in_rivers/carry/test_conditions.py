@@ -102,3 +102,32 @@ def test_conditions_that_end_up_off_are_the_first_finding(instance, storage):
     assert f"start=[{SENSOR!r}]" in planned.findings[0].message
     assert tick() == [] and tick.said.startswith("Stopped")
     assert cut_over(defs, instance, storage, status="STOPPED", start=[SENSOR])[2]() == ["a"]
+
+
+def test_a_condition_sees_the_check_results_from_before_the_cut_over(instance, storage):
+    def checked(name, passed):
+        def check():
+            return dg.AssetCheckResult(passed=passed)
+
+        return asset(name), dg.asset_check(asset=name, name="sound", blocking=True)(check)
+
+    parents = {name: checked(name, name != "bad") for name in ("good", "bad", "rebuilt")}
+    gate = {"automation_condition": Condition.eager() & Condition.all_deps_blocking_checks_passed()}
+    children = [asset(f"below_{name}", name, "news", **gate) for name in parents]
+    defs = dg.Definitions(
+        [asset("news"), *(each for each, _ in parents.values()), *children],
+        asset_checks=[check for _, check in parents.values()],
+    )
+    for pair in parents.values():
+        dg.materialize(pair, instance=instance, raise_on_error=False)
+    report(instance, "rebuilt")
+    cursor = evaluate(defs, instance)
+
+    planned, repo, tick = cut_over(defs, instance, storage, cursor)
+    assert (planned.counts["check_results"], carry(repo, instance, storage).counts["check_results"]) == (2, 0)
+    repo.resolve(storage)
+    repo.materialize(["news"])
+    report(instance, "news")
+    on_dagster = dg.evaluate_automation_conditions(defs, instance, cursor=cursor)
+    wanted = [each.key.to_user_string() for each in children if on_dagster.get_num_requested(each.key)]
+    assert tick() == wanted == ["below_good"]
