@@ -62,7 +62,9 @@ def read_run_settings(document: object) -> dict[str, Setting]:
     }
     if limits := queue.get("tag_concurrency_limits"):
         found["tag_concurrency_limits"] = [_tag_limit(each) for each in limits]
-    if pools.get("granularity") == "run":
+    if (granularity := pools.get("granularity") or "op") not in ("op", "run"):
+        raise RiversDagsterError(f"In dagster.yaml, `granularity` is 'op' or 'run', not {granularity!r}.")
+    if granularity == "run":
         found["pool_granularity"] = "run"
     if retries.get("enabled") is False or (retries.get("max_retries") and not retries.get("enabled")):
         found["run_retries"] = False

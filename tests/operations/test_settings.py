@@ -59,6 +59,7 @@ def test_both_routes_have_the_files_settings(content, expected, tmp_path, monkey
     ("text", "message"),
     [
         ("concurrency: [", "not valid YAML"),
+        ("concurrency: {pools: {granularity: Run}}", "is 'op' or 'run', not 'Run'"),
         ("concurrency: 3", "`concurrency` must be a mapping"),
         ("run_queue: {max_concurrent_runs: many}", "not a whole number"),
         ("run_queue: {tag_concurrency_limits: [{key: a}]}", "needs a `key` and a `limit`"),
