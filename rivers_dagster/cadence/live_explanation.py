@@ -6,7 +6,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.cadence.explanation import Account, account_of
+from rivers_dagster.cadence.explanation import Explanation, build_explanation
 from rivers_dagster.cadence.wording import count, listed, moment
 from rivers_dagster.engine import Engine
 from rivers_dagster.engines.rivers.assembled import host_of
@@ -25,7 +25,7 @@ from rivers_dagster.simulation.timeline import moment as as_datetime
 _EXACT = "%H:%M:%S"
 
 
-def live_account(repository: rs.CodeRepository, storage: rs.Storage, key: str) -> Account:
+def explain_live(repository: rs.CodeRepository, storage: rs.Storage, key: str) -> Explanation:
     """What the sensor's next tick would make of the asset or check. This writes nothing."""
     host = host_of(describe(repository))
     if not isinstance(host, Host) or host.conditions is None:
@@ -40,12 +40,12 @@ def live_account(repository: rs.CodeRepository, storage: rs.Storage, key: str) -
         raise RiversDagsterError(f"{key} has no condition that an automation sensor evaluates.")
     bound, host.bound = host.bound, reading(storage)
     try:
-        return _account(host.for_preview(), sensor, key)
+        return _explain_next_tick(host.for_preview(), sensor, key)
     finally:
         host.bound = bound
 
 
-def _account(host: Host, sensor: AutomationSensor, key: str) -> Account:
+def _explain_next_tick(host: Host, sensor: AutomationSensor, key: str) -> Explanation:
     name, now = sensor.declared.name, time.time()
     stored = TriggerStore(host.storage, "sensor", name, host.location).load()
     text = stored.state if stored else None
@@ -64,15 +64,15 @@ def _account(host: Host, sensor: AutomationSensor, key: str) -> Account:
         status = f"Its sensor, {name}, last ticked at {moment(known['last_tick'], clock=_EXACT)}."
     else:
         status = f"Its sensor, {name}, has not ticked on this store, in the code location {host.location}."
-    told = account_of(
+    explanation = build_explanation(
         key,
         Engine.DAGSTER,
         as_datetime(now),
         value_of(evaluator.daemon.notes[key]),
         lambda each: _status(records[each]),
     )
-    told.reasons.extend([_last_request(key, entries.get(key, {}).get("last_request")), status])
-    return replace(told, requested=told.requested and key in evaluated)
+    explanation.reasons.extend([_last_request(key, entries.get(key, {}).get("last_request")), status])
+    return replace(explanation, requested=explanation.requested and key in evaluated)
 
 
 def _status(record: DagsterRecord) -> str:

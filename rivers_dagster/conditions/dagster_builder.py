@@ -23,6 +23,9 @@ from rivers_dagster.engine import Engine
 
 Tags = Mapping[str, str] | None
 
+ANY_JOB_ROOTS = "ANY_JOB_ROOT_ASSETS_MATCH"
+ALL_JOB_ROOTS = "ALL_JOB_ROOT_ASSETS_MATCH"
+
 
 class DagsterCondition(Builder):
     """An automation condition that means what it means in Dagster."""
@@ -60,12 +63,12 @@ class DagsterCondition(Builder):
 
     @classmethod
     def legacy_eager(cls, max_materializations_per_minute: int | None = 1) -> Self:
-        """The nearest condition to `AutoMaterializePolicy.eager()`."""
+        """Dagster's `AutoMaterializePolicy.eager()`."""
         return cls(legacy.policy(legacy.EAGER_RULES, max_materializations_per_minute))
 
     @classmethod
     def legacy_lazy(cls, max_materializations_per_minute: int | None = 1) -> Self:
-        """The nearest condition to `AutoMaterializePolicy.lazy()`."""
+        """Dagster's `AutoMaterializePolicy.lazy()`."""
         return cls(legacy.policy(legacy.LAZY_RULES, max_materializations_per_minute))
 
     @classmethod
@@ -170,18 +173,17 @@ class DagsterCondition(Builder):
         return cls(Condition(Op.FRESHNESS_FAILED, label="freshness_failed"))
 
     @classmethod
-    def _opaque(cls, name: str, label: str | None = None) -> Self:
-        return cls(Condition(Op.OPAQUE, name=name, label=label))
+    def _on_job_roots(cls, name: str, condition: Self) -> Self:
+        label = f"{name.lower()}({condition.label or dagster_name(condition.tree)})"
+        return cls(Condition(Op.OPAQUE, (condition.tree,), label, name=name))
 
     @classmethod
     def any_job_root_assets_match(cls, condition: Self) -> Self:
-        inner = condition.label or dagster_name(condition.tree)
-        return cls._opaque("ANY_JOB_ROOT_ASSETS_MATCH", f"any_job_root_assets_match({inner})")
+        return cls._on_job_roots(ANY_JOB_ROOTS, condition)
 
     @classmethod
     def all_job_root_assets_match(cls, condition: Self) -> Self:
-        inner = condition.label or dagster_name(condition.tree)
-        return cls._opaque("ALL_JOB_ROOT_ASSETS_MATCH", f"all_job_root_assets_match({inner})")
+        return cls._on_job_roots(ALL_JOB_ROOTS, condition)
 
     def since_last_handled(self) -> Self:
         handled = self.newly_requested() | self.newly_updated() | self.initial_evaluation()

@@ -34,7 +34,7 @@ PolicyRule = _Rules()
 
 
 class Policy(DagsterCondition):
-    """The nearest condition to a policy with these rules."""
+    """A policy with these rules."""
 
     def __init__(self, rules: Iterable[WrittenRule], max_materializations_per_minute: int | None = 1) -> None:
         self.rules, self.limit = frozenset(rules), max_materializations_per_minute

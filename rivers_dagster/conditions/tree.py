@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum, auto
+from typing import Any
 
 from rivers_dagster.errors import RiversDagsterError
 
@@ -122,11 +123,13 @@ class Condition:
     through_virtual: bool = False
     """Dagster's `resolve_through_virtual`: a virtual dep stands for its own deps."""
     name: str | None = None
-    """What an `OPAQUE` node is, or the legacy rule that this node approximates."""
+    """What an `OPAQUE` node is, or the legacy rule that this node stands for."""
     blocking_only: bool = False
     """For `ANY_CHECKS` and `ALL_CHECKS`."""
     user_code: UserCode | None = None
     """What evaluates an `OPAQUE` node."""
+    arguments: tuple[tuple[str, Any], ...] | None = None
+    """Set for a legacy rule, which Dagster's evaluator runs in place of the node's op and children."""
     depth: int = field(init=False, repr=False, compare=False)
     size: int = field(init=False, repr=False, compare=False)
     _hash: int = field(init=False, repr=False, compare=False)
@@ -163,7 +166,7 @@ class Condition:
         return Condition(op, (*self._operands(op), *other._operands(op)))
 
     def _operands(self, op: Op) -> tuple["Condition", ...]:
-        return self.children if self.op is op and self.label is None else (self,)
+        return self.children if self.op is op and self.label is None and self.name is None else (self,)
 
     def since(self, reset: "Condition") -> "Condition":
         return Condition(Op.SINCE, (self, reset))

@@ -170,6 +170,7 @@ class Daemon(ABC, Generic[R]):
 
     def _mark(self, changed: R) -> None:
         changed.changed_at = self.scope.change = self.scope.change + 1
+        changed.is_dirty = True
         for follower in changed.followers:
             follower.changed_deps.pop(changed, None)
             follower.changed_deps[changed] = None
@@ -199,12 +200,14 @@ class Daemon(ABC, Generic[R]):
     def tick(self, now: float) -> dict[R, int]:
         """Evaluate, and return the requests. The caller starts their runs."""
         self.scope.now = now
-        self.advance(now)
-        for alarm in self._alarms.ring(self.last_tick, now):
+        if now >= self.catalog.due:
+            self.advance(now)
+        for alarm in self._alarms.ring(self.last_tick, now) if now >= self._alarms.due else ():
             self._awake |= alarm.sleepers
             for rank in alarm.sleepers:
                 self._invalidate(self._ranked[rank])
-        self._awake.update(self.records[key].rank for key in self._noted)
+        for key in self._noted:
+            self._awake.add(self.records[key].rank)
         requests = self._tick()
         self.last_tick = now
         return requests
@@ -272,6 +275,8 @@ class Daemon(ABC, Generic[R]):
 
 def _hops(node: Condition) -> set[Condition]:
     """The nearest operators that move to other assets, each cut down to the same of its own."""
+    if node.arguments is not None:  # a legacy rule
+        return {Condition(Op.ANY_DEPS)}
     below = {hop for child in node.children for hop in _hops(child)}
     if node.op not in HOPS:
         return below

@@ -27,6 +27,7 @@ class Record:
         "in_backfill",
         "initial",
         "invalidated_at",
+        "is_dirty",
         "key",
         "latches",
         "previously_requested",
@@ -54,6 +55,8 @@ class Record:
         self.changed_deps: dict[Self, None] = {}
         """Of a follower, the latest last."""
         self.changed_at = 0
+        self.is_dirty = True
+        """It may have changed since a live sensor last stored it."""
         self.invalidated_at = 0
         """The number of the last change after which its dep operators must visit every dep."""
         self.condition: Callable[[Self, int], int] | None = None

@@ -72,7 +72,11 @@ def _expanded(node: Condition, below: tuple[Condition, ...]) -> Condition:
 
 def condition_fault(node: Condition, graph: Graph, runs_user_code: bool) -> str | None:
     """Why the condition cannot be evaluated, if it cannot. That completes 'The asset ...'."""
-    if borrowed_leaf(node) or (runs_user_code and node.user_code):
+    if (
+        borrowed_leaf(node)
+        or (node.op is Op.OPAQUE and node.arguments is not None)
+        or (runs_user_code and node.user_code)
+    ):
         return None
     if node.op is Op.OPAQUE:
         return f"has the condition {node.label or node.name}, whose value the definitions do not give"

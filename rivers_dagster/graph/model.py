@@ -90,6 +90,8 @@ class Asset:
     freshness: Freshness | None = None
     virtual: bool = False
     """Like a view. `resolve_through_virtual` looks at its deps in its place."""
+    observe_minutes: float | None = None
+    """Dagster's `auto_observe_interval_minutes`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,9 @@ class Job:
     name: str
     assets: tuple[str, ...] = ()
     location: Location | None = None
+    condition: Condition | None = None
+    partitions: Partitions | None = None
+    """Read only for a job with a condition."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Partition sets, and the mappings between an asset's partitions and its dep's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
@@ -96,6 +96,10 @@ class PartitionMapping:
 
 
 class KeyMapping(Protocol):
+    def with_dynamic_keys(self, lookup: Callable[[str], Sequence[str]]) -> "KeyMapping": ...
+
     def upstream(self, keys: Sequence[str]) -> Iterable[str]: ...
 
     def downstream(self, keys: Sequence[str]) -> Iterable[str]: ...
+
+    def reads_nonexistent(self, keys: Sequence[str]) -> bool: ...

@@ -206,7 +206,7 @@ class Assembly:
         return rs.Executor.parallel(workers) if workers else None
 
     def _differences(self) -> Iterator[Finding]:
-        yield from differences.unevaluated(self.project.repository, self.project.defs.jobs or ())
+        yield from differences.unevaluated(self.project.repository, self.graph)
         yield from differences.executors(
             [self.execution, *filter(None, (job.execution for job in self.jobs))]
         )

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import dagster as dg
 
+from rivers_dagster.conditions import legacy
 from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings
 from rivers_dagster.errors import some
 from rivers_dagster.findings import Finding, Rule, Severity
+from rivers_dagster.graph import Graph
 
-UNEVALUATED = Rule(
-    "not-automated", Severity.WARNING, "A job's condition, or an observation interval, is not followed."
-)
+UNEVALUATED = Rule("not-automated", Severity.WARNING, "No run is started to meet a legacy freshness policy.")
 OTHER_EXECUTOR = Rule(
     "executor-replaced", Severity.WARNING, "Steps run on a rivers executor, not on this one."
 )
@@ -33,15 +33,18 @@ def warn(findings: Iterable[Finding]) -> None:
         warnings.warn(DiffersOnRivers(finding), stacklevel=4)
 
 
-def unevaluated(repository: dg.RepositoryDefinition, jobs: Iterable[object]) -> Iterator[Finding]:
-    nodes = repository.asset_graph.asset_nodes
-    if keys := sorted(node.key.to_user_string() for node in nodes if node.auto_observe_interval_minutes):
+def unevaluated(repository: dg.RepositoryDefinition, graph: Graph) -> Iterator[Finding]:
+    has_policy_below = repository.asset_graph.get_downstream_legacy_freshness_policies
+    if keys := [
+        key
+        for key, asset in graph.assets.items()
+        if asset.condition and legacy.is_policy(asset.condition) and not asset.partitions
+        if any(node.name == "materialize_on_required_for_freshness" for node in asset.condition.walk())
+        if has_policy_below(asset_key=dg.AssetKey.from_user_string(key))
+    ]:
         yield UNEVALUATED.finding(
-            f"auto_observe_interval_minutes will not observe {some(keys)}. Give each an automation_condition."
-        )
-    if names := [getattr(job, "name", "") for job in jobs if getattr(job, "automation_condition", None)]:
-        yield UNEVALUATED.finding(
-            f"The conditions of the jobs {some(sorted(names))} will not run. Put them on the assets."
+            f"The AutoMaterializePolicy of {some(keys)} will not start runs to meet a LegacyFreshnessPolicy. "
+            "Add a materialize_on_cron rule, or use AutomationCondition.on_cron()."
         )
 
 

@@ -73,6 +73,7 @@ def _fields(node: Condition) -> dict[str, Any]:
         "ignore": sorted(node.ignore),
     }
     written = {name: value for name, value in fields.items() if value}
+    written |= {} if node.arguments is None else {"arguments": dict(node.arguments)}
     return written if node.allow is None else written | {"allow": sorted(node.allow)}
 
 
@@ -86,5 +87,10 @@ def _decode(document: dict[str, Any]) -> Condition:
         keys=tuple(document.get("keys", ())),
         allow=frozenset(document["allow"]) if "allow" in document else None,
         ignore=frozenset(document.get("ignore", ())),
+        arguments=_frozen(list(document["arguments"].items())) if "arguments" in document else None,
         **{name: document[name] for name in _TEXTS if name in document},
     )
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value

@@ -149,7 +149,9 @@ class Lowerer:
             if lowered is not None:
                 return self._native_label(lowered, node)
         lowered = TABLE[node.op].choose(self.source, scope.work.mode)(scope, node)
-        return self._labelled(replace(lowered, name=None) if node.name and lowered.name else lowered, node)
+        if node.name and lowered.name:
+            lowered = replace(lowered, name=None, arguments=None)
+        return self._labelled(lowered, node)
 
     def names_of(self, node: Condition) -> list[str]:
         """The names by which a replacement can pick this node."""

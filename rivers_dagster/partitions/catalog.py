@@ -1,6 +1,8 @@
 """The partitions of every definition that an evaluator meets, kept in step with its clock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
 from math import inf
 from typing import cast
 
@@ -61,10 +63,18 @@ class Catalog:
 
     def link(self, mapping: PartitionMapping | None, own: Space, dep: Space) -> Link:
         if self._is_live and mapping and mapping.user_code and mapping.user_code.instance:
-            return link_by_user_code(cast(KeyMapping, mapping.user_code.instance), own, dep)
+            by_keys = cast(KeyMapping, mapping.user_code.instance).with_dynamic_keys(
+                cache(self._dynamic_keys)
+            )
+            return link_by_user_code(by_keys, own, dep)
         if (mapping, own, dep) not in self._links:
             self._links[mapping, own, dep] = link(mapping, own, dep, self._engine)
         return self._links[mapping, own, dep]
+
+    def _dynamic_keys(self, name: str) -> list[str]:
+        """A live catalog is built anew when these change."""
+        space = self.space(DynamicKeys(name))
+        return space.keys(space.listed)
 
     def set_keys(self, name: str, keys: Sequence[str], *, exist: bool) -> None:
         space = self.space(DynamicKeys(name))
@@ -85,6 +95,17 @@ class Catalog:
                 self._changed.add(space)
         changed, self._changed = self._changed, set()
         return changed
+
+    @contextmanager
+    def as_of(self, moment: float) -> Iterator[None]:
+        """For a while, list only the time windows that existed at an earlier moment."""
+        try:
+            for space in self._spaces.values():
+                space.refresh(moment)
+            yield
+        finally:
+            for space in self._spaces.values():
+                space.refresh(self._now)
 
     def _refresh(self, space: Space) -> None:
         space.refresh(self._now)

@@ -25,6 +25,8 @@ class Link(NamedTuple):
     coarse: bool = False
     """Any of the dep's partitions concerns all of the asset's."""
     one_to_one: bool = False
+    reads_nonexistent: Callable[[int], bool] = lambda bits: False
+    """Whether these partitions of the asset require some that the dep does not have now."""
 
     def reversed(self) -> "Link":
         return self if self is SAME else self._replace(up=self.down, down=self.up)
@@ -63,6 +65,7 @@ def link_by_user_code(mapping: KeyMapping, own: Space, dep: Space) -> Link:
     return Link(
         lambda bits: bits and dep.bits(mapping.upstream(own.keys(bits))),
         lambda bits: bits and (own.bits(mapping.downstream(dep.keys(bits))) if own.partitioned else 1),
+        reads_nonexistent=lambda bits: mapping.reads_nonexistent(own.keys(bits)),
     )
 
 
@@ -100,8 +103,23 @@ def _by_time(mapping: PartitionMapping, own: Windows, dep: Windows) -> Link:
         offsets = -mapping.end_offset, -mapping.start_offset
         return union(own.overlapping(*moved(span, *offsets)) for span in dep.spans(bits))
 
+    def reads_nonexistent(bits: int) -> bool:
+        """As in Dagster, an offset stops at the dep's first or last window."""
+        if mapping.allow_absent or not dep.listed:
+            return bool(bits) and not mapping.allow_absent
+        existing, offsets = dep.spans(dep.listed), (mapping.start_offset, mapping.end_offset)
+        first, last = existing[-1][0], existing[0][1]
+        for span in own.spans(bits):
+            start, end = (
+                max(at, first) if offset < 0 else min(at, last) if offset > 0 else at
+                for at, offset in zip(moved(span, *offsets), offsets, strict=True)
+            )
+            if start < end and (start < first or end > last):
+                return True
+        return False
+
     one_to_one = mapping.start_offset == mapping.end_offset and own.grain == dep.grain
-    return Link(_remember(up), _remember(down), one_to_one=one_to_one)
+    return Link(_remember(up), _remember(down), False, one_to_one, reads_nonexistent)
 
 
 def _by_key(mapping: PartitionMapping, own: Space, dep: Space, engine: Engine) -> Link:
@@ -112,7 +130,10 @@ def _by_key(mapping: PartitionMapping, own: Space, dep: Space, engine: Engine) -
     mine, theirs = own.positions, dep.positions
     places = [(mine[key], theirs[other]) for key, other in pairs if key in mine and other in theirs]
     one_to_one = len({other for _, other in pairs}) == len({key for key, _ in pairs}) == len(pairs)
-    return Link(_table(places), _table([pair[::-1] for pair in places]), one_to_one=one_to_one)
+    up, down = _table(places), _table([pair[::-1] for pair in places])
+    if mapping.kind is MappingKind.STATIC:
+        return Link(up, down, one_to_one=one_to_one)
+    return Link(up, down, False, one_to_one, lambda bits: bool(bits & ~down(dep.listed)))
 
 
 def _table(pairs: Iterable[tuple[int, ...]]) -> Map:
@@ -130,7 +151,13 @@ def _by_dimension(mapping: PartitionMapping, own: Space, dep: Space, engine: Eng
     up = _boxwise(own, dep, {theirs: (mine, each.up) for (mine, theirs), each in links.items()})
     down = _boxwise(dep, own, {mine: (theirs, each.down) for (mine, theirs), each in links.items()})
     covers_both = len(links) == len(own.dimensions) == len(dep.dimensions)
-    return Link(up, down, one_to_one=covers_both and all(each.one_to_one for each in links.values()))
+    one_to_one = covers_both and all(each.one_to_one for each in links.values())
+
+    def reads_nonexistent(bits: int) -> bool:
+        boxes = own.boxes(bits)
+        return any(each.reads_nonexistent(box[mine]) for box in boxes for (mine, _), each in links.items())
+
+    return Link(up, down, False, one_to_one, reads_nonexistent)
 
 
 def _dimension_pairs(

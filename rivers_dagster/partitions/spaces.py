@@ -54,6 +54,8 @@ class Space:
     """By itself, the single partition of an unpartitioned asset."""
 
     partitioned = False
+    is_dynamic = False
+    """It is one dynamic definition, with no other dimension."""
     size = 1
     listed = 1
     """The partitions that exist now."""
@@ -96,6 +98,10 @@ class Space:
         """What `in_latest_time_window` selects."""
         return self.listed
 
+    def latest_at(self, moment: float) -> int:
+        """The last time window at that moment. Without time windows, the last partition."""
+        return self.listed & -self.listed
+
     def current(self, since: float, now: float) -> int:
         """What an update from outside fills, if the one before it came at `since`."""
         return self.listed
@@ -122,7 +128,7 @@ class Keys(Space):
 
     def __init__(self, keys: Sequence[str], *, dynamic: bool) -> None:
         self._keys = keys
-        self._dynamic = dynamic
+        self.is_dynamic = dynamic
         self.size = len(keys)
         self.listed = 0 if dynamic else self.every
 
@@ -130,7 +136,7 @@ class Keys(Space):
         return self._keys[-1 - position]
 
     def current(self, since: float, now: float) -> int:
-        return self.listed & -self.listed if self._dynamic else self.listed
+        return self.listed & -self.listed if self.is_dynamic else self.listed
 
 
 class Product(Space):
@@ -201,6 +207,12 @@ class Product(Space):
             box = {name: each.latest(lookback) for name, each in self._dimensions.items()}
             self._latest[lookback] = self.fill(box)
         return self._latest[lookback]
+
+    def latest_at(self, moment: float) -> int:
+        if isinstance(self._rows, Keys):
+            return super().latest_at(moment)
+        box = {name: each.listed for name, each in self._dimensions.items()}
+        return self.fill(box | {self._name: self._rows.latest_at(moment)})
 
     def current(self, since: float, now: float) -> int:
         return self.fill({name: each.current(since, now) for name, each in self._dimensions.items()})

@@ -131,6 +131,15 @@ class Windows(Space):
         anchor = end if self._engine is Engine.DAGSTER else start
         return self._starting(anchor - lookback.total_seconds(), end) & self.listed
 
+    def latest_at(self, moment: float) -> int:
+        listed = self._between(0, self._count_at(moment, self._windows.end_offset)) & self._included
+        return listed & -listed
+
+    def covers(self, bits: int, start: float, end: float) -> bool:
+        """Whether `bits` hold every window that begins in this time, be it before the first."""
+        before_first = 2 * self._edges[0] - self._edges[1]
+        return start > before_first and not self._starting(start, end) & self._included & ~bits
+
     def current(self, since: float, now: float) -> int:
         filled, due = (self._own._count_at(each, min(self._own_offset, 1)) for each in (since, now))
         return self._between(min(filled, due - 1), due) & self.listed

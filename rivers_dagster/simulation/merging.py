@@ -46,6 +46,8 @@ def representatives(plan: Plan, apart: Collection[str] = ()) -> Mapping[str, str
 
 def merged(graph: Graph, representative: Mapping[str, str]) -> Graph:
     def kept(asset: Asset) -> Asset:
+        if all(representative[dep.key] == dep.key for dep in asset.deps):
+            return asset
         deps = {representative[dep.key]: dep for dep in asset.deps}
         return replace(
             asset, deps=tuple(dep if dep.key == key else replace(dep, key=key) for key, dep in deps.items())

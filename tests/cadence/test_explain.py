@@ -3,7 +3,7 @@
 import pytest
 
 from rivers_dagster import simulate
-from rivers_dagster.cadence.explanation import account
+from rivers_dagster.cadence.explanation import explain_simulated
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.simulation import read_scenario
@@ -16,14 +16,18 @@ EAGER = graph("dagster", asset("raw"), asset("clean", "raw", D.eager()), asset("
 
 def test_an_eager_asset_waits_for_its_parent():
     given = read_scenario(scenario({"raw": HALF_PAST, "other": at(1)}))
-    told = account(EAGER, "clean", "04:00", given, Engine.DAGSTER)
-    assert (told.requested, told.blocked_by) == (False, ["raw"])
-    assert any("raw last updated at 03:30" in each and "next runs at 04:30" in each for each in told.reasons)
+    explanation = explain_simulated(EAGER, "clean", "04:00", given, Engine.DAGSTER)
+    assert (explanation.requested, explanation.blocked_by) == (False, ["raw"])
+    assert any(
+        "raw last updated at 03:30" in each and "next runs at 04:30" in each for each in explanation.reasons
+    )
 
 
 def test_a_scenario_with_an_unknown_asset_is_still_refused():
     with pytest.raises(RiversDagsterError, match="names the asset 'rwa'"):
-        account(EAGER, "clean", "04:00", read_scenario(scenario({"rwa": HALF_PAST})), Engine.DAGSTER)
+        explain_simulated(
+            EAGER, "clean", "04:00", read_scenario(scenario({"rwa": HALF_PAST})), Engine.DAGSTER
+        )
 
 
 def test_conditions_below_count_for_an_asset_that_takes_them_on():

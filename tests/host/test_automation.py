@@ -13,8 +13,8 @@ from dagster._core.definitions.partitions.mapping import UpstreamPartitionsResul
 from rivers._core import DevHost
 
 from rivers_dagster import RiversDagsterError, compat, from_dagster, to_dagster
-from rivers_dagster.cadence.explanation import as_text
-from rivers_dagster.cadence.live_explanation import live_account
+from rivers_dagster.cadence.explanation import format_text
+from rivers_dagster.cadence.live_explanation import explain_live
 from rivers_dagster.compat import DagsterCondition as C
 from rivers_dagster.engines.read import read_graph
 from tests.automation import Ticker, evaluated
@@ -126,11 +126,13 @@ def test_explain_reads_the_store_and_says_what_holds_an_asset_back(storage):
     tick = Ticker(repo)
     tick()
     repo.materialize(["a"])
-    assert live_account(repo, storage, "b").requested
+    assert explain_live(repo, storage, "b").requested
     assert tick() == ["b"]
-    assert "Its condition last requested b at" in as_text(told := live_account(repo, storage, "b"))
-    assert "when it was missing and a had been updated" in as_text(told) and "is running" in as_text(told)
-    held = live_account(repo, storage, "c")
+    assert "Its condition last requested b at" in format_text(explanation := explain_live(repo, storage, "b"))
+    assert "when it was missing and a had been updated" in format_text(
+        explanation
+    ) and "is running" in format_text(explanation)
+    held = explain_live(repo, storage, "c")
     assert (held.requested, held.blocked_by) == (False, ["absent"])
 
 
@@ -216,8 +218,29 @@ def test_a_ported_asset_keeps_its_data_version_while_its_code_version_and_inputs
     tick()
     repo.materialize(["a"]), repo.materialize(["b"])
     assert tick() == []
+    repo.materialize(["a", "b"])
+    assert tick() == []
     repo.materialize(["seed", "a", "b"])
     assert tick() == ["c"]
+
+
+def test_a_derived_data_version_is_dagsters_below_a_partitioned_dep(storage):
+    shops = dg.StaticPartitionsDefinition(["p", "q"])
+    theirs = [
+        dg.asset(name="a", code_version="1", partitions_def=shops)(lambda: None),
+        dg.asset(name="b", code_version="2", partitions_def=shops, deps=["a"])(lambda: None),
+        dg.asset(name="total", code_version="3", deps=["b"])(lambda: None),
+    ]
+    options = {"partitions_def": compat.static_partitions("pq")}
+    ours = asset("a", code_version="1", **options), asset("b", "a", code_version="2", **options)
+    repo = deploy(storage, *ours, asset("total", "b", code_version="3"))
+    with dg.DagsterInstance.ephemeral() as instance:
+        for names, shop in ((["a", "b"], "p"), (["total"], None), (["a", "b"], "q"), (["total"], None)):
+            dg.materialize(theirs, selection=names, partition_key=shop, instance=instance)
+            repo.materialize(names, shop and key(shop))
+            event = instance.get_latest_materialization_event(dg.AssetKey(names[-1]))
+            expected = event.asset_materialization.tags["dagster/data_version"]
+            assert storage.get_latest_materialization(names[-1]).data_version == expected
 
 
 def test_a_check_of_a_partitioned_asset_runs_alone_when_its_condition_asks(storage):
@@ -254,11 +277,13 @@ def test_a_partition_mapping_class_of_the_projects_own_is_called(storage):
             )
 
         def get_downstream_partitions_for_partitions(self, subset, source, target, *rest):
+            keys = target.get_partition_keys()
             return target.subset_with_partition_keys(
-                {"p": "q", "q": "p"}[each] for each in subset.get_partition_keys()
+                keys[-1 - keys.index(each)] for each in subset.get_partition_keys()
             )
 
-    shops = {"partitions_def": dg.StaticPartitionsDefinition(["p", "q"])}
+    shops = {"partitions_def": dg.DynamicPartitionsDefinition(name="shops")}
+    storage.add_dynamic_partitions("shops", ["p", "q"])
     below = {
         "deps": [dg.AssetDep("a", partition_mapping=Swapped())],
         "automation_condition": dg.AutomationCondition.eager(),

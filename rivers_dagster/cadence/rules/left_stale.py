@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_, or_
 
 from rivers_dagster.cadence import remedies
-from rivers_dagster.cadence.explanation import false_terms
+from rivers_dagster.cadence.explanation import false_parts
 from rivers_dagster.cadence.intent import operands
 from rivers_dagster.cadence.problem import Problem, Remedy
 from rivers_dagster.cadence.staleness import Stale, lacking, stale_assets
@@ -172,7 +172,7 @@ def _unexplained(study: Study, key: str, stale: list[Stale]) -> Problem:
 
     def details() -> Iterator[str]:
         if study.condition(key) and at < study.end:
-            yield f"At {study.moment(key, at)}: {' '.join(false_terms(study, key, at))}"
+            yield f"At {study.moment(key, at)}: {' '.join(false_parts(study, key, at))}"
 
     advice = "`rivers-dagster explain` shows the value of each part of the condition."
     return Problem(RULE, key, (_headline(study, key, stale),), advice=advice, details=details)

@@ -12,7 +12,7 @@ from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 
 if TYPE_CHECKING:
-    from rivers_dagster.cadence.explanation import Account
+    from rivers_dagster.cadence.explanation import Explanation
 
 
 class Output(StrEnum):
@@ -69,7 +69,7 @@ def explain(
     import json
     from dataclasses import asdict
 
-    from rivers_dagster.cadence.explanation import account, as_text
+    from rivers_dagster.cadence.explanation import explain_simulated, format_text
     from rivers_dagster.engines.read import read_graph
     from rivers_dagster.simulation import read_scenario
 
@@ -78,25 +78,29 @@ def explain(
     with stdout_to_stderr():
         if at:
             given, graph = read_scenario(scenario), read_graph(target)
-            told = account(graph, asset, at, given, engine or graph.engine)
+            explanation = explain_simulated(graph, asset, at, given, engine or graph.engine)
         else:
-            told = _live(target, asset, endpoint, storage_path, code_location_id)
+            explanation = _live(target, asset, endpoint, storage_path, code_location_id)
     if output is Output.JSON:
-        print(json.dumps(asdict(told) | {"at": told.at.isoformat().replace("+00:00", "Z")}, indent=2))
+        print(
+            json.dumps(
+                asdict(explanation) | {"at": explanation.at.isoformat().replace("+00:00", "Z")}, indent=2
+            )
+        )
     else:
-        print(as_text(told), end="")
+        print(format_text(explanation), end="")
 
 
 def _live(
     target: str, asset: str, endpoint: str | None, path: Path | None, location: str | None
-) -> "Account":
+) -> "Explanation":
     given = {"RIVERS_CODE_LOCATION_ID": location, "RIVERS_SURREAL_ENDPOINT": endpoint}
     os.environ.setdefault("RUST_LOG", "off")
     os.environ.update({name: value for name, value in given.items() if value})
 
     import warnings
 
-    from rivers_dagster.cadence.live_explanation import live_account
+    from rivers_dagster.cadence.live_explanation import explain_live
     from rivers_dagster.engines.rivers.destination import connect, open_embedded
     from rivers_dagster.engines.targets import load
 
@@ -110,4 +114,4 @@ def _live(
     store = connect(endpoint) if endpoint else path and open_embedded(path, create=False)
     if not store:
         raise RiversDagsterError(f"There is no rivers store in {path}.")
-    return live_account(repository, store.storage, asset)
+    return explain_live(repository, store.storage, asset)

@@ -24,6 +24,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import require_keys
+from rivers_dagster.host.partitions.mappings import upstream_keys
 from rivers_dagster.host.steps.data_versions import derived_data_version
 from rivers_dagster.host.steps.errors import FinalFailure
 from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
@@ -204,13 +205,22 @@ class FunctionExecution:
         registered = context.rivers.drain_data_version()
         version = stored.data_version or item.data_version or registered
         if not version and node.code_version:
-            deps = [edge.key for edge in node.deps]
-            version = self.host.ask(derived_data_version, self.call.run_id, node.code_version, deps)
+            deps = {edge.key: self._partitions_read(node, edge) for edge in node.deps}
+            call = self.call
+            version = self.host.ask(
+                derived_data_version, call.run_id, call.partitions, node.code_version, deps
+            )
         output = Output(node.key, metadata, version, tags=item.tags)
         own = context.partition_metadata.get(node.key, {}).items()
         return replace(
             output, by_partition={key: replace(output, metadata=metadata | more) for key, more in own}
         )
+
+    def _partitions_read(self, node: PortedNode, edge: AssetEdge) -> Sequence[str] | None:
+        if (theirs := self.store.node(edge.key).partitions) is None:
+            return None
+        lookup = self.host.get_dynamic_partitions
+        return upstream_keys(node.partitions, self.call.partitions, theirs, edge.dagster_mapping, lookup)
 
 
 def job_policy(host: Host, run_id: str) -> rs.RetryPolicy | None:

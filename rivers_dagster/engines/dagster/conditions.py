@@ -8,6 +8,10 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.asset_selection import KeysAssetSelection, OrAssetSelection
+from dagster._core.definitions.auto_materialize_rule_impls import (
+    AutoMaterializeAssetPartitionsFilter,
+    DiscardOnMaxMaterializationsExceededRule,
+)
 from dagster._core.definitions.declarative_automation.legacy import RuleCondition
 from dagster._core.definitions.declarative_automation.operators import (
     AndAutomationCondition,
@@ -18,6 +22,7 @@ from dagster._utils.warnings import disable_dagster_warnings
 from rivers_dagster.conditions import Condition, ConditionError, Op, legacy
 from rivers_dagster.conditions.borrowed import borrow, borrowed_leaf
 from rivers_dagster.conditions.builder import tag_leaf
+from rivers_dagster.conditions.dagster_builder import ALL_JOB_ROOTS, ANY_JOB_ROOTS
 from rivers_dagster.conditions.edit import filtered
 from rivers_dagster.conditions.names import DAGSTER_METHODS, dagster_name
 from rivers_dagster.conditions.tree import CHECK_OPS, DEP_OPS, FRESHNESS_OPS, TAG_OPS, UserCode, check_depth
@@ -67,6 +72,8 @@ def read(
 def _read(source: Any, resolve: Resolve | None, depth: int) -> Condition:
     check_depth(depth)
     op, label = _OPS.get(type(source)), source.get_label()
+    if op is None and source.name in (ANY_JOB_ROOTS, ALL_JOB_ROOTS):
+        return Condition(Op.OPAQUE, (_read(source.operand, resolve, depth + 1),), label, name=source.name)
     if op is None:
         return _read_other(source)
     if op in _BY_NAME.values():
@@ -134,9 +141,19 @@ def write(tree: Condition) -> dg.AutomationCondition[Any]:
     if tree.user_code and isinstance(tree.user_code.instance, dg.AutomationCondition):
         return tree.user_code.instance
     with disable_dagster_warnings():
+        if tree.name in legacy.RULES and tree.arguments is not None:
+            return _write_rule(str(tree.name), dict(tree.arguments))
         built = _write(tree, [write(child) for child in tree.children])
     condition: dg.AutomationCondition[Any] = built.with_label(tree.label) if tree.label else built
     return condition
+
+
+def _write_rule(name: str, arguments: dict[str, Any]) -> RuleCondition:
+    if name == legacy.RATE_LIMIT:
+        return RuleCondition(rule=DiscardOnMaxMaterializationsExceededRule(**arguments))
+    if tags := arguments.get("updated_parent_filter"):
+        arguments["updated_parent_filter"] = AutoMaterializeAssetPartitionsFilter(dict(tags))
+    return RuleCondition(rule=getattr(dg.AutoMaterializeRule, name)(**arguments))
 
 
 def _write(node: Condition, children: list[Any]) -> Any:

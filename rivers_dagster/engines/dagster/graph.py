@@ -141,6 +141,7 @@ class _Reader:
             checks=checks,
             freshness=_freshness(getattr(node, "freshness_policy_or_from_metadata", None)),
             virtual=getattr(node, "is_virtual", False),
+            observe_minutes=node.auto_observe_interval_minutes,
         )
 
     def check(self, key: dg.AssetCheckKey, asset: AssetNode) -> Check:
@@ -208,7 +209,11 @@ class _Reader:
         targets = [schedule.target for schedule in self.repository.schedule_defs]
         targets += (target for sensor in self.repository.sensor_defs for target in sensor.targets)
         declared |= {each.job_name: each.job_def for each in targets if each.has_job_def}
-        return [self.job(declared[name]) for name in sorted(declared)]
+        jobs = {name: self.job(declared[name]) for name in sorted(declared)}
+        for node in getattr(self.nodes, "asset_job_nodes", ()):
+            name, condition = node.key.job_name, self.condition(node.automation_condition)
+            jobs[name] = replace(jobs[name], condition=condition, partitions=self.partitions_of(node))
+        return list(jobs.values())
 
     def job(self, job: Any) -> Job:
         if not isinstance(job, dg.JobDefinition):

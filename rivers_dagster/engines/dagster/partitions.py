@@ -1,11 +1,16 @@
 """Dagster's partitions definitions and mappings in the neutral model."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.partitions.context import partition_loading_context
+from dagster._core.definitions.partitions.mapping import UpstreamPartitionsResult
+from dagster._core.definitions.partitions.utils import generate_partition_key_based_definition_id
+from dagster._core.instance.types import DynamicPartitionsStore
+from dagster._core.types.pagination import PaginatedResults
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import (
@@ -91,15 +96,47 @@ class UserMapping:
     mapping: dg.PartitionMapping
     own: "dg.PartitionsDefinition[Any] | None"
     dep: "dg.PartitionsDefinition[Any]"
+    store: DynamicPartitionsStore | None = None
+
+    def with_dynamic_keys(self, lookup: Callable[[str], Sequence[str]]) -> "UserMapping":
+        return replace(self, store=_DynamicKeys(lookup))
 
     def upstream(self, keys: Sequence[str]) -> Iterable[str]:
+        with partition_loading_context(dynamic_partitions_store=self.store):
+            return list(self._upstream(keys).partitions_subset.get_partition_keys())
+
+    def reads_nonexistent(self, keys: Sequence[str]) -> bool:
+        with partition_loading_context(dynamic_partitions_store=self.store):
+            return bool(self._upstream(keys).required_but_nonexistent_partition_keys)
+
+    def _upstream(self, keys: Sequence[str]) -> UpstreamPartitionsResult:
         subset = self.own.subset_with_partition_keys(keys) if self.own else None
-        found = self.mapping.get_upstream_mapped_partitions_result_for_partitions(subset, self.own, self.dep)
-        return found.partitions_subset.get_partition_keys()
+        return self.mapping.get_upstream_mapped_partitions_result_for_partitions(subset, self.own, self.dep)
 
     def downstream(self, keys: Sequence[str]) -> Iterable[str]:
         assert self.own
-        subset = self.dep.subset_with_partition_keys(keys)
-        return self.mapping.get_downstream_partitions_for_partitions(
-            subset, self.dep, self.own
-        ).get_partition_keys()
+        with partition_loading_context(dynamic_partitions_store=self.store):
+            subset = self.dep.subset_with_partition_keys(keys)
+            found = self.mapping.get_downstream_partitions_for_partitions(subset, self.dep, self.own)
+            return list(found.get_partition_keys())
+
+
+class _DynamicKeys(DynamicPartitionsStore):
+    def __init__(self, lookup: Callable[[str], Sequence[str]]) -> None:
+        self._lookup = lookup
+
+    def get_dynamic_partitions(self, partitions_def_name: str) -> Sequence[str]:
+        return self._lookup(partitions_def_name)
+
+    def get_paginated_dynamic_partitions(
+        self, partitions_def_name: str, limit: int, ascending: bool, cursor: str | None = None
+    ) -> PaginatedResults[str]:
+        return PaginatedResults.create_from_sequence(
+            self._lookup(partitions_def_name), limit, ascending, cursor
+        )
+
+    def has_dynamic_partition(self, partitions_def_name: str, partition_key: str) -> bool:
+        return partition_key in self._lookup(partitions_def_name)
+
+    def get_dynamic_partitions_definition_id(self, partitions_def_name: str) -> str:
+        return generate_partition_key_based_definition_id(self._lookup(partitions_def_name))

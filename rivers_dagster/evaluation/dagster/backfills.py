@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
 
+from rivers_dagster.errors import some
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
 from rivers_dagster.evaluation.dagster.requests import Group, PlannedRun, single_partition_runs
 from rivers_dagster.graph import BackfillPolicy, MappingKind, PartitionMapping
@@ -17,21 +18,29 @@ Subsets = dict[DagsterRecord, int]
 _SAME_KEYS = (MappingKind.IDENTITY, MappingKind.TIME_WINDOW)
 
 
+class BackfillFailed(Exception):
+    """Dagster would fail the backfill, and request no more of its runs. The message says why."""
+
+
 @dataclass(eq=False)
 class Backfill:
     id: str
+    started: float
+    """A backfill knows only the time windows that existed then."""
     target: Subsets
     requested: Subsets = field(default_factory=dict)
     materialized: Subsets = field(default_factory=dict)
     failed: Subsets = field(default_factory=dict)
     """What a finished run was to materialize. It counts only if it is not `materialized`."""
+    deferred: Subsets = field(default_factory=dict)
+    """What was ready, but over the limit of `next_runs`."""
 
     def in_progress(self) -> Subsets:
         """What is neither materialized, nor failed, nor below a failure."""
         lost: Subsets = {}
         left: Subsets = {}
         for record in sorted(self.target, key=attrgetter("rank")):
-            open_ = self.target[record] & record.space.listed & ~self.materialized.get(record, 0)
+            open_ = self.target[record] & ~self.materialized.get(record, 0)
             lost[record], before = self.failed.get(record, 0) & open_, -1
             while lost[record] != before:  # an asset may depend on itself
                 before = lost[record]
@@ -42,23 +51,33 @@ class Backfill:
 
     def next_runs(self, limit: int) -> list[PlannedRun]:
         """Up to `limit` runs whose parents are done or in the same run. They count as requested."""
-        runs = list(islice(_runs(self.ready()), limit))
+        ready = self.ready()
+        runs = list(islice(_runs(ready), limit))
         for run in runs:
             add(self.requested, run.assets, run.bits)
+        left = {record: bits & ~self.requested.get(record, 0) for record, bits in ready.items()}
+        self.deferred = {record: bits for record, bits in left.items() if bits}
         return runs
 
     def ready(self) -> Subsets:
-        """The partitions that can be requested now."""
-        waiting, roots, ready = self.in_progress(), self._roots(), Subsets()
+        """The partitions that can be requested now. Raises `BackfillFailed`."""
+        for record, bits in self.target.items():
+            if removed := bits & ~record.space.listed:
+                raise BackfillFailed(f"{record.key} has lost {some(record.space.keys(removed))}")
+        waiting, ready = self.in_progress(), Subsets()
+        roots = self.deferred if self.requested else self._roots()  # Dagster offers its roots only once
         for record in sorted(waiting, key=attrgetter("step", "rank")):
             if record in ready:
                 continue
             unit = [each for each in record.runs_with if each in self.target and each.space is record.space]
-            offered = union(roots[each] | self._offered(each, ready) for each in unit)
+            offered = union(roots.get(each, 0) | self._offered(each, ready) for each in unit)
             bits = wanted = offered & waiting[record] & ~self.requested.get(record, 0)
             for output in unit:
                 bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready)
             ready |= dict.fromkeys(unit, bits)
+        is_idle = not any(bits & self.requested.get(record, 0) for record, bits in waiting.items())
+        if waiting and is_idle and not any(ready.values()):
+            raise BackfillFailed(f"no run of {some(sorted(each.key for each in waiting))} can start")
         return ready
 
     def _roots(self) -> Subsets:
@@ -79,7 +98,10 @@ class Backfill:
 
     def _runnable(self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets) -> int:
         follows_request = any(ready.get(dep) for dep, _ in record.deps)
-        for (dep, link), edge in zip(record.deps, record.asset.deps, strict=True):
+        edges = zip(record.deps, record.asset.deps, strict=True)
+        for (dep, link), edge in sorted(edges, key=lambda each: each[1].key.split("/")):
+            if bits and link.reads_nonexistent(bits):
+                raise BackfillFailed(f"{record.key} depends on partitions of {dep.key} that do not exist")
             if dep not in self.target or not bits:
                 continue
             awaited = link.up(bits) & self.target[dep] & ~self.materialized.get(dep, 0)

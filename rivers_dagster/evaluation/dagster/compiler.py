@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.latches import shares_memory
+from rivers_dagster.conditions.legacy import is_policy
 from rivers_dagster.conditions.names import dagster_name
 from rivers_dagster.evaluation.compiler import Compiler, Evaluate, Noted
 from rivers_dagster.evaluation.dagster.borrowed import Mirror
 from rivers_dagster.evaluation.dagster.leaves import Leaves
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
+from rivers_dagster.evaluation.dagster.rules import Rule
 from rivers_dagster.evaluation.dagster.timing import later, timer
+from rivers_dagster.evaluation.fan_in import MANY
 from rivers_dagster.evaluation.scope import Surroundings
 from rivers_dagster.partitions.links import SAME, Link
 
@@ -34,8 +37,8 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         self._user_nodes: list[str | None] = []
 
     def compile_root(self, tree: Condition) -> Evaluate[DagsterRecord]:
-        """Latches that share a slot can unsettle each other, so they are all evaluated until none moves."""
-        if not shares_memory(tree):
+        """A policy's latches, and those that share a slot, affect each other. They run until none moves."""
+        if not (is_policy(tree) or shares_memory(tree)):
             return self.compile(tree)
         self.may_skip_deps = False
         root, scope = self.compile(tree), self.scope
@@ -46,6 +49,12 @@ class DagsterCompiler(Compiler[DagsterRecord]):
             return value
 
         return evaluate
+
+    def _build(self, node: Condition) -> Evaluate[DagsterRecord]:
+        return super()._build(node) if node.arguments is None else Rule(node, self.surroundings).compile()
+
+    def is_needed(self, node: Condition) -> bool:
+        return super().is_needed(node) or is_policy(node)
 
     def _other(self, node: Condition) -> Evaluate[DagsterRecord]:
         if node.user_code:
@@ -59,7 +68,7 @@ class DagsterCompiler(Compiler[DagsterRecord]):
         """Nothing says what it reads, so it is evaluated on every tick."""
         call, scope = self._user_code, self.scope
         assert call
-        name = f"{node.name} #{self._user_nodes.count(node.name)}"
+        name = user_slot(node, self._user_nodes.count(node.name))
         self._user_nodes.append(node.name)
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
@@ -86,10 +95,15 @@ class DagsterCompiler(Compiler[DagsterRecord]):
                 value &= operand(asset, among)
             return value
 
-        return evaluate if self.notes is None else explain
+        return evaluate if self.notes is None or is_policy(node) else explain
 
     def _disjunction(self, node: Condition) -> Evaluate[DagsterRecord]:
         operands = [self.compile(child) for child in node.children]
+        match operands:  # in the usual cases, a loop would be most of the cost
+            case [first, second]:
+                return lambda asset, among: first(asset, among) | second(asset, among)
+            case [first, second, third]:
+                return lambda asset, among: first(asset, among) | second(asset, among) | third(asset, among)
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
             value = 0
@@ -101,12 +115,14 @@ class DagsterCompiler(Compiler[DagsterRecord]):
 
     def _newly_true(self, node: Condition) -> Evaluate[DagsterRecord]:
         operand, name, scope = self.compile(node.children[0]), latch_name(node), self.scope
+        yields_slot = _shares_slot_with_descendant(node)
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
             slot, new = (name, asset), scope.new
-            new.pop(slot, None)
+            if yields_slot:
+                new.pop(slot, None)
             value = operand(asset, asset.space.listed)
-            new.setdefault(slot, value)
+            new[slot] = new.get(slot, value) if yields_slot else value
             if value := value and value & ~scope.old.get(slot, 0):
                 scope.unsettled = True
             return among & value
@@ -116,10 +132,12 @@ class DagsterCompiler(Compiler[DagsterRecord]):
     def _since(self, node: Condition) -> Evaluate[DagsterRecord]:
         (trigger, reset), name, scope = map(self.compile, node.children), latch_name(node), self.scope
         trigger_times, reset_times = (timer(child, self) for child in node.children)
+        yields_slot = _shares_slot_with_descendant(node)
 
         def evaluate(asset: DagsterRecord, among: int) -> int:
             slot, new, listed = (name, asset), scope.new, asset.space.listed
-            new.pop(slot, None)
+            if yields_slot:
+                new.pop(slot, None)
             triggered = trigger(asset, listed)
             value: int = scope.old.get(slot, 0) | triggered
             if cleared := reset(asset, listed):
@@ -128,7 +146,7 @@ class DagsterCompiler(Compiler[DagsterRecord]):
                     wins = later(trigger_times(asset, listed), reset_times(asset, listed))
                     value |= triggered & cleared & wins
                     scope.unsettled = True
-            new.setdefault(slot, value)
+            new[slot] = new.get(slot, value) if yields_slot else value
             return value
 
         return evaluate
@@ -143,7 +161,32 @@ class DagsterCompiler(Compiler[DagsterRecord]):
             return link.down(operand(dep, wanted)) & asset.space.listed if wanted or is_needed else 0
 
         fold = self.fold(node, visit)
-        return fold if node.op is Op.ON_ASSETS else lambda asset, among: among & fold(asset, among)
+        if node.op is Op.ON_ASSETS:
+            return fold
+        if node.op is not Op.ANY_DEPS:
+            return lambda asset, among: among & fold(asset, among)
+        targets = self.targets(node)
+
+        def any_deps(asset: DagsterRecord, among: int) -> int:
+            """Most of a simulation's time is spent here, so a few deps are visited without `fold`."""
+            value, deps = 0, targets(asset)
+            if len(deps) >= MANY:
+                return among & fold(asset, among)
+            for dep, link in deps:
+                value |= operand(dep, among) if link is SAME else visit(asset, dep, link, among)
+            return among & value
+
+        return any_deps
+
+
+def _shares_slot_with_descendant(latch: Condition) -> bool:
+    names = [latch_name(node) for node in latch.walk() if node.op is latch.op]
+    return names[0] in names[1:]
+
+
+def user_slot(node: Condition, number: int) -> str:
+    """The name of the cursor of a project's own condition. `number` counts the earlier nodes of its name."""
+    return f"{node.name} #{number}"
 
 
 def latch_name(node: Condition) -> str:

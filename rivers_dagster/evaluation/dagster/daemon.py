@@ -16,6 +16,7 @@ from rivers_dagster.evaluation.dagster import freshness
 from rivers_dagster.evaluation.dagster.borrowed import Mirror
 from rivers_dagster.evaluation.dagster.compiler import DagsterCompiler, EvaluateUserCode
 from rivers_dagster.evaluation.dagster.entities import entities
+from rivers_dagster.evaluation.dagster.lineage import keep_histories
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
 from rivers_dagster.evaluation.dagster.requests import groups
 from rivers_dagster.evaluation.records import Flight, Tags
@@ -35,8 +36,6 @@ class DagsterDaemon(Daemon[DagsterRecord]):
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
-        self.touched: set[DagsterRecord] = set()
-        """The records that may have changed since the caller last emptied this."""
         self.user_code: EvaluateUserCode | None = None
         """Set it before `load`, for conditions that hold a project's own classes."""
         self._updated: set[DagsterRecord] = set()
@@ -56,6 +55,7 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         self._asset_keys, self._evaluated = graph.assets.keys(), evaluated
         super().load(graph, noted)
         self._is_new = True
+        keep_histories(self._ranked)
         trees = {record.asset.condition for record in self._ranked if record.asset.condition}
         self._borrows = any(borrowed_leaf(node) for tree in trees for node in tree.walk())
         self._mirror.load(self._ranked if self._borrows else ())
@@ -154,8 +154,9 @@ class DagsterDaemon(Daemon[DagsterRecord]):
     def note_updated(self, record: DagsterRecord) -> None:
         """The record holds updates that the next tick is to see, and then forget."""
         self._updated.add(record)
-        self._freshness_due = -inf if self._with_policies else inf
-        self.wake([record])
+        if self._with_policies:
+            self._freshness_due = -inf
+        self.wake((record,))
 
     def start(self, parts: Mapping[DagsterRecord, int], tags: Tags = (), *, requested: bool = False) -> Run:
         """The assets' checks run too. In a `requested` run, one with a condition does only if it is named."""
@@ -182,29 +183,26 @@ class DagsterDaemon(Daemon[DagsterRecord]):
         for asset in assets:
             if not isinstance(asset, CheckRecord):
                 self.record_update(flight, asset, flight.parts[asset], at, version)
-                checks += (c for c, _ in asset.checks if isinstance(c, CheckRecord) and c in flight.parts)
+                for check, _ in asset.checks:
+                    checks += [check] if isinstance(check, CheckRecord) and check in flight.parts else []
         for check in checks:
             self.record_result(flight, check, flight.parts[check], check.key not in failing)
 
     def _ended(self, flight: Run, stamp: float) -> None:
-        self.touched.update(flight.parts)
+        for record in flight.parts:
+            record.is_dirty = True
         ended = (*flight.parts, *flight.landed.difference(flight.parts))
         self.wake([record for record in ended if record.end(flight) or self._borrows])
         if self._borrows:
             self._mirror.end(flight, stamp)
 
-    def _mark(self, changed: DagsterRecord) -> None:
-        self.touched.add(changed)
-        super()._mark(changed)
-
     # Ticks
 
     @property
     def due(self) -> float:
-        return min(super().due, self._freshness_due)
-
-    def _is_restless(self) -> bool:
-        return bool(self._awake or self._updated)
+        if self._awake or self._updated:
+            return -inf
+        return min(self._alarms.due, self.catalog.due, self._freshness_due)
 
     def _refresh_freshness(self, now: float) -> None:
         self._freshness_due = inf
@@ -226,15 +224,12 @@ class DagsterDaemon(Daemon[DagsterRecord]):
             if self._is_new:
                 record.latches = {}  # those that the new tree lacks are lost
             record.latches.update(self.scope.new)
-            record.initial = False
-            self.touched.add(record)
-            if value or record.previously_requested:
-                results[record] = value
+            record.initial, record.has_lost_request, record.is_dirty = False, False, True
+            if not (value or record.previously_requested):
+                continue
+            results[record] = value
             for output in record.runs_with if value else ():
                 shared = self._for_sibling(record, output, value)
-                if output.condition and output.rank < record.rank:  # Dagster overwrites its result
-                    results[output] = shared
-                    self._awake.add(output.rank)
                 if shared & ~output.requested:
                     requests[output] = output.requested = output.requested | shared
                     self._mark(output)
@@ -245,11 +240,15 @@ class DagsterDaemon(Daemon[DagsterRecord]):
             record.requested = 0
         for record in self._updated:
             record.forget_updates()
-        self._mirror.forget_updates(self._updated if self._borrows else ())
+        if self._borrows:
+            self._mirror.forget_updates(self._updated)
         self._updated, self._is_new = set(), False
         return requests
 
     def _for_sibling(self, record: DagsterRecord, sibling: DagsterRecord, bits: int) -> int:
+        """Dagster maps a request to each part of its step as to a dep, even to the asset itself."""
+        if len(record.runs_with) > 1 and (link := dict(record.deps).get(sibling)):
+            return link.up(bits) & sibling.space.listed | (bits if sibling is record else 0)
         if sibling.space is record.space:
             return bits
         return self._link_to_stranger(record, sibling).up(bits) & sibling.space.listed

@@ -62,11 +62,20 @@ class Leaves:
 
     def in_latest_time_window(self, node: Condition) -> Evaluate[DagsterRecord]:
         lookback = node.lookback
-        return lambda asset, among: asset.space.latest(lookback)
+        return lambda asset, among: asset.space.latest(lookback) if asset.space.partitioned else 1
 
     def initial_evaluation(self, node: Condition) -> Evaluate[DagsterRecord]:
         scope = self.scope
-        return lambda asset, among: among if scope.root.initial else 0
+
+        def evaluate(asset: DagsterRecord, among: int) -> int:
+            root = scope.root
+            if root.initial or root.has_lost_request:
+                scope.unsettled = True
+                return among
+            # Dagster holds a dynamic root's stored partitions against this asset's, and sees an edit.
+            return among if root.space.is_dynamic and asset.space is not root.space else 0
+
+        return evaluate
 
     def newly_updated(self, node: Condition) -> Evaluate[DagsterRecord]:
         return lambda asset, among: asset.updated and self._pulse(asset.updated & asset.space.listed)
@@ -148,8 +157,16 @@ class Leaves:
     all_new_runs_have_tags = any_new_run_has_tags
 
 
-def _can_share_run(root: DagsterRecord, asset: DagsterRecord) -> bool:
+def is_aligned(root: DagsterRecord, asset: DagsterRecord) -> bool:
+    """Whether their partitions let the two share a run."""
     deps = root.asset.deps if root.space.partitioned else ()
     mapping = next((dep.mapping for dep in deps if dep.key == asset.key), None)
-    is_aligned = root.space is asset.space and (mapping is None or mapping.kind in _SAME_RUN)
-    return is_aligned and root.sensor == asset.sensor and asset.asset.kind is AssetKind.MATERIALIZABLE
+    return root.space is asset.space and (mapping is None or mapping.kind in _SAME_RUN)
+
+
+def _can_share_run(root: DagsterRecord, asset: DagsterRecord) -> bool:
+    return (
+        is_aligned(root, asset)
+        and root.sensor == asset.sensor
+        and asset.asset.kind is AssetKind.MATERIALIZABLE
+    )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rivers_dagster.evaluation.dagster.history import History
 from rivers_dagster.evaluation.records import Flight, Record, Tags
 from rivers_dagster.graph import Asset, AssetKind, Check
 from rivers_dagster.partitions.spaces import Space, from_positions, positions
@@ -20,9 +21,12 @@ class DagsterRecord(Record):
     __slots__ = (
         "_versions_at_tick",
         "attempts",
+        "backfill_target",
         "changed",
         "failed",
         "freshness",
+        "has_lost_request",
+        "history",
         "last_partition",
         "last_run",
         "materialized_at",
@@ -44,6 +48,11 @@ class DagsterRecord(Record):
         """The automation sensor that evaluates it. One knows nothing of another's requests."""
         self.runs_with: list[DagsterRecord] = []
         """Itself, and the other outputs and the checks of a step that cannot be subset."""
+        self.has_lost_request = False
+        """Its last request named a key that has been deleted. Dagster calls the next evaluation initial."""
+        self.history = History()
+        self.backfill_target = 0
+        """All that the active backfills cover, be it done or not."""
         self.running = 0
         self.failed = 0
         self.updates: list[Update] = []
@@ -84,6 +93,8 @@ class DagsterRecord(Record):
             self.changed |= bits & ~self.built
         else:
             self.changed = self.changed & ~bits | self._set_version(bits, version)
+        if self.history.is_kept:
+            self._add_to_history(flight, bits, stamp, version)
         self.built |= bits
         self.updated = self.changed if self.observed else self.updated | bits
         if self.observed:
@@ -95,7 +106,19 @@ class DagsterRecord(Record):
         elif self.planned:
             self.running = int(not self.planned.ended and self.planned is not flight)
 
+    def _add_to_history(
+        self, run: Flight["DagsterRecord"], bits: int, at: float, version: str | None
+    ) -> None:
+        if self.observed and version == SAME_VERSION:
+            bits &= ~self.built
+        observed = (str(at) if version is None else version) if self.observed else None
+        entry = self.history.entry(at, observed, (each.key for each in run.parts), run.tags)
+        for position in positions(bits):
+            self.history.add(position, entry)
+
     def wipe(self, bits: int) -> None:
+        for position in positions(bits) if self.history.entries else ():
+            self.history.entries.pop(position, None)
         self.built &= ~bits
         self._set_version(bits, None)
 
@@ -147,7 +170,7 @@ class CheckRecord(DagsterRecord):
     `built` holds the partitions that have a status, and `failed` those whose run failed before a result.
     """
 
-    __slots__ = ("check", "current", "passed", "rejected", "target")
+    __slots__ = ("check", "current", "passed", "rejected", "target", "without_result")
 
     def __init__(self, asset: Asset, space: Space) -> None:
         super().__init__(asset, space)
@@ -158,6 +181,8 @@ class CheckRecord(DagsterRecord):
         """The partitions whose result is a failure."""
         self.current: dict[Flight[DagsterRecord], int] = {}
         """The results of unfinished runs, which a materialization by the same run leaves standing."""
+        self.without_result: tuple[float, bool] | None = None
+        """Without partitions, if its latest run ended with no result: its creation time, and if it failed."""
 
     def plan(self, flight: Flight[DagsterRecord], bits: int) -> None:
         self._forget_attempts(flight, bits)
@@ -166,12 +191,14 @@ class CheckRecord(DagsterRecord):
         self.running |= bits
         self.built |= bits
         self.updated &= ~bits
+        self.without_result = None
 
     def evaluate(self, flight: Flight[DagsterRecord], bits: int, passed: bool) -> None:
         if self in flight.parts:  # a later run that has planned the check hides this result
             bits &= self.attempts.get(flight, 0) | self.current.get(flight, 0)
         self._forget_attempts(flight, bits)
         self._clear(bits)
+        self.without_result = None if bits else self.without_result
         self.current[flight] = self.current.get(flight, 0) | bits
         self.built |= bits
         self.updated |= bits
@@ -181,17 +208,25 @@ class CheckRecord(DagsterRecord):
     def outdate(self, flight: Flight[DagsterRecord], bits: int) -> None:
         """`flight` has materialized the asset."""
         self._clear(bits & ~self.running & ~self.current.get(flight, 0))
+        self._resolve(flight)
 
     def end(self, flight: Flight[DagsterRecord]) -> bool:
         self.current.pop(flight, None)
         bits = self.attempts.pop(flight, 0)
         self.running &= ~bits
-        latest = self.target.last_run
-        if latest and latest.created > flight.created and not self.space.partitioned:
-            self.built &= ~bits
-        elif flight.failed:
-            self.failed |= bits
+        if self.space.partitioned:
+            self.failed |= bits if flight.failed else 0
+        elif bits:
+            self.without_result = flight.created, flight.failed
+            self._resolve(self.target.last_run)
         return bool(bits)
+
+    def _resolve(self, materializing: Flight[DagsterRecord] | None) -> None:
+        """A run with no result counts unless the asset's latest run was created after it."""
+        if self.without_result:
+            created, failed = self.without_result
+            self.built = int(not materializing or materializing.created <= created)
+            self.failed = self.built & failed
 
     def _clear(self, bits: int) -> None:
         self.built &= ~bits

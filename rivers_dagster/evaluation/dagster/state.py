@@ -9,12 +9,14 @@ from functools import cache, lru_cache
 from hashlib import sha256
 from typing import Any
 
+from rivers_dagster.conditions import Op
+from rivers_dagster.evaluation.dagster import history
 from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon, Run
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord, Update
 from rivers_dagster.evaluation.records import Flight
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, TimeWindows
 from rivers_dagster.partitions.links import union
-from rivers_dagster.partitions.spaces import Space
+from rivers_dagster.partitions.spaces import Space, stretches
 
 Entry = dict[str, Any]
 
@@ -71,24 +73,37 @@ class StateCodec:
             assert isinstance(slot, tuple)
             name, on = slot
             if value:
-                data = value if isinstance(value, str) else [self.dump_set(on.space, value)]
-                latches.append([name, on.key, data])
-        return {"latches": latches, **self._sets(record, ("previously_requested",))}
+                dump = self._dump_result if name.startswith(Op.SINCE) else self.dump_set
+                latches.append([name, on.key, value if isinstance(value, str) else [dump(on.space, value)]])
+        if bits := record.previously_requested:
+            return {"latches": latches, "previously_requested": self._dump_result(record.space, bits)}
+        return {"latches": latches}
+
+    def _dump_result(self, space: Space, bits: int) -> Any:
+        """Dagster stores a node's true dynamic keys as ranges, which shows once a key is deleted."""
+        if space.is_dynamic:
+            ends = stretches(bits & space.listed)
+            return {"ranges": [[space.key(high - 1), space.key(low)] for low, high in ends]}
+        return self.dump_set(space, bits)
 
     def _facts(self, record: DagsterRecord) -> Entry:
         space, last = record.space, record.last_run
-        facts = {
+        facts: Entry = {
             "attempts": {run.id: self.dump_set(space, bits) for run, bits in record.attempts.items()},
             "planned": record.planned and not record.planned.ended and [record.planned.id, record.running],
             "versions": {space.key(position): version for position, version in record.versions.items()},
             "materialized_at": record.materialized_at,
         }
+        if record.history.is_kept:
+            facts["history"] = {
+                space.key(position): each for position, each in record.history.entries.items()
+            }
         if last:
             shared = [each.key for each in record.watchers if each in last.parts and last.names_its_assets]
             facts["last_run"] = [last.id, last.created, last.tags, shared]
         if isinstance(record, CheckRecord):
             facts["current"] = {run.id: self.dump_set(space, bits) for run, bits in record.current.items()}
-            facts |= self._sets(record, _CHECK_SETS)
+            facts |= {"without_result": record.without_result, **self._sets(record, _CHECK_SETS)}
         return {name: value for name, value in facts.items() if value} | self._sets(record, _SETS)
 
     def restore(self, entries: Mapping[str, Entry], open_runs: Mapping[str, Run]) -> set[DagsterRecord]:
@@ -121,11 +136,15 @@ class StateCodec:
 
     def _restore_cursor(self, record: DagsterRecord, cursor: Entry, fits: Callable[[str], bool]) -> None:
         record.initial = False
-        _restore_sets(record, cursor, ("previously_requested",))
+        if "previously_requested" in cursor:
+            bits = _restore_result(record.space, cursor["previously_requested"])
+            record.previously_requested, record.has_lost_request = bits or 0, bits is None
         for name, key, data in cursor["latches"]:
             if fits(key):
                 on = self._daemon.records[key]
-                record.latches[name, on] = data if isinstance(data, str) else on.space.restore(data[0])
+                record.latches[name, on] = (
+                    data if isinstance(data, str) else _restore_result(on.space, data[0]) or 0
+                )
 
     def _restore_facts(self, record: DagsterRecord, facts: Entry, open_runs: Mapping[str, Run]) -> None:
         space, records = record.space, self._daemon.records
@@ -138,6 +157,10 @@ class StateCodec:
         for key, version in facts.get("versions", {}).items():
             if bits := space.bits([key]):
                 record.versions[bits.bit_length() - 1] = version
+        for key, entries in facts.get("history", {}).items():
+            for at, version, ran_with, tags in entries if (bits := space.bits([key])) else ():
+                entry = history.Entry(at, version, tuple(ran_with), tuple(map(tuple, tags)))
+                record.history.add(bits.bit_length() - 1, entry)
         if "last_run" in facts:
             run, created, tags, shared = facts["last_run"]
             parts = {records[key]: 0 for key in shared if key in records}
@@ -145,7 +168,18 @@ class StateCodec:
             record.last_run = open_runs.get(run, ended)
         if isinstance(record, CheckRecord):
             _restore_sets(record, facts, _CHECK_SETS)
+            record.without_result = tuple(facts["without_result"]) if "without_result" in facts else None
             record.current = _by_run(record, facts.get("current", {}), open_runs)
+
+
+def _restore_result(space: Space, data: Any) -> int | None:
+    """None if the first or last key of some range is gone, in which case Dagster drops the whole set."""
+    if not isinstance(data, dict):
+        return space.restore(data)
+    ranges = [[space.bits([key]) & space.listed for key in ends] for ends in data["ranges"]]
+    if not all(map(all, ranges)):
+        return None
+    return union(2 * first - last for first, last in ranges if first >= last)
 
 
 def _by_run(record: DagsterRecord, sets: Entry, open_runs: Mapping[str, Run]) -> dict[Run, int]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from math import inf
 from typing import Any, NamedTuple
 
 from rivers_dagster.conditions import ConditionError
 from rivers_dagster.engine import Engine
-from rivers_dagster.evaluation.dagster.backfills import Subsets, add
+from rivers_dagster.evaluation.dagster.backfills import add
 from rivers_dagster.evaluation.dagster.compiler import EvaluateUserCode
 from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
@@ -16,10 +16,10 @@ from rivers_dagster.evaluation.dagster.state import StateCodec
 from rivers_dagster.evaluation.support import supported
 from rivers_dagster.graph import AssetKind, Graph, Sensor
 from rivers_dagster.host.automation import facts, state
-from rivers_dagster.host.automation.backfills import Backfills
+from rivers_dagster.host.automation.backfills import Backfills, Progress
 from rivers_dagster.host.automation.history import RunFollower, in_order
 from rivers_dagster.host.automation.locations import Owner, owners, with_owned
-from rivers_dagster.host.automation.requests import run_requests
+from rivers_dagster.host.automation.requests import run_request, run_requests
 from rivers_dagster.host.automation.scope import dynamic_names, scoped
 from rivers_dagster.host.automation.takeover import RiversEvaluation, replay_history
 from rivers_dagster.host.instance import Host
@@ -37,6 +37,8 @@ UserCodeEvaluator = Callable[[Host, DagsterDaemon], EvaluateUserCode]
 class Evaluation(NamedTuple):
     requests: list[RunRequest]
     state: str
+    failures: Sequence[str] = ()
+    """A message for each backfill that has failed on this tick."""
 
 
 @dataclass
@@ -45,8 +47,8 @@ class Shared:
 
     graph: Graph
     user_code: UserCodeEvaluator | None = None
-    backfills: dict[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By sensor, the partitions that its backfills have yet to materialize."""
+    backfills: dict[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    """By sensor, the `Progress` of its backfills."""
 
 
 def load_daemon(
@@ -75,6 +77,8 @@ class Evaluator:
         """`evaluated` are the keys of assets and checks. The `noted` ones keep the value of each node."""
         self._shared, self._sensor, self.evaluated, self._noted = shared, sensor, evaluated, noted
         self._owners: Mapping[str, Owner] = {}
+        self._backfilled: set[str] = set()
+        """The assets of the backfills that were under way at the last load. Their conditions may be gone."""
         self._scope()
         self._external = [key for key in self._read if self._graph.assets[key].kind is AssetKind.EXTERNAL]
         self._state: str | None = None
@@ -85,7 +89,8 @@ class Evaluator:
         self._evaluation_id = 0
 
     def _scope(self) -> None:
-        self._graph, self._read = scoped(with_owned(self._shared.graph, self._owners), self.evaluated)
+        graph = with_owned(self._shared.graph, self._owners)
+        self._graph, self._read = scoped(graph, self.evaluated, self._backfilled)
         self._elsewhere = {key: owner.host for owner in self._owners.values() for key in owner.assets}
         self._dynamic_hosts = {
             name: self._elsewhere.get(key)
@@ -109,6 +114,12 @@ class Evaluator:
     ) -> Evaluation:
         """With `takeover`, a first tick goes on from the history of rivers' own conditions."""
         is_loaded, self._state = stored is not None and stored == self._state, None
+        unpack = cache(lambda: state.unpack(stored) if stored else {})
+        if not is_loaded:
+            backfilled = {key for each in unpack().get("backfills", ()) for key in each["partitions"]}
+            if (backfilled := backfilled.difference(self.evaluated)) != self._backfilled:
+                self._backfilled = backfilled
+                self._scope()
         if (found := owners(host, self._external)) != self._owners:
             self._owners, is_loaded = found, False
             self._scope()
@@ -117,22 +128,24 @@ class Evaluator:
         }
         if not is_loaded or now >= self._listed_until or present != self._present:
             self._present = present
-            self._load(host, state.unpack(stored) if stored else {}, now, None if stored else takeover)
+            self._load(host, unpack(), now, None if stored else takeover)
         daemon, now = self.daemon, max(now, self._last_tick or now)
         for happening in in_order(each for one in self._followers.values() for each in one.read(now)):
             happening.apply()
         daemon.advance(now)
+        requests = [run_request(*each) for each in self._backfills.advance(self._backfills.active.values())]
         self._backfills.mark_in_progress(self._other_backfills(), self._followers.values())
         requested = daemon.tick(now)
         daemon.wake(requested)
         self._note_requests(requested, now)
         self._last_tick, self._evaluation_id = now, self._evaluation_id + 1
-        requests = run_requests(self._sensor, requested, self._backfills, self._evaluation_id, now)
+        requests += run_requests(self._sensor, requested, self._backfills, self._evaluation_id, now)
         if not host.is_preview:
-            left = self._backfills.in_progress()
-            self._shared.backfills[self._sensor.name] = self._backfills.dump_subsets(left)
+            progress = self._backfills.in_progress()
+            self._shared.backfills[self._sensor.name] = list(map(self._backfills.dump_subsets, progress))
         self._state = self._dump()
-        return Evaluation(requests, self._state)
+        failures, self._backfills.failures = self._backfills.failures, []
+        return Evaluation(requests, self._state, failures)
 
     def _load(self, host: Host, stored: state.State, now: float, takeover: RiversEvaluation | None) -> None:
         self._listed_until, known = now + _LISTED_SECONDS, stored.get("dynamic", {})
@@ -158,7 +171,6 @@ class Evaluator:
         self._restore(stored, now, takeover)
         daemon.last_tick = inf if self._last_tick is None else self._last_tick
         self._entries: dict[str, str] = {}
-        daemon.touched = set(self._followed)
 
     def _restore(self, stored: state.State, now: float, takeover: RiversEvaluation | None) -> None:
         daemon, entries = self.daemon, stored.get("entries", {})
@@ -204,11 +216,11 @@ class Evaluator:
             }
 
     def _dump(self) -> str:
-        for record in self.daemon.touched & self._followed.keys():
+        for record in [each for each in self._followed if each.is_dirty]:
+            record.is_dirty = False
             more = {"location": self._followed[record], "last_request": self._last_requests.get(record.key)}
             entry = self._codec.dump(record) | {name: value for name, value in more.items() if value}
             self._entries[record.key] = state.entry_text(record.key, entry)
-        self.daemon.touched = set()
         header = {
             "evaluation_id": self._evaluation_id,
             "last_tick": self._last_tick,
@@ -218,10 +230,10 @@ class Evaluator:
         }
         return state.pack(header, self._entries)
 
-    def _other_backfills(self) -> Subsets:
-        found: Subsets = {}
-        for sensor, subsets in list(self._shared.backfills.items()):
-            for key in subsets.keys() & self._read if sensor != self._sensor.name else ():
-                record = self.daemon.records[key]
-                add(found, [record], record.space.restore(subsets[key]))
+    def _other_backfills(self) -> Progress:
+        found = Progress({}, {})
+        for sensor, stored in list(self._shared.backfills.items()):
+            for own, subsets in zip(found, stored, strict=True) if sensor != self._sensor.name else ():
+                for record in map(self.daemon.records.__getitem__, subsets.keys() & self._read):
+                    add(own, [record], record.space.restore(subsets[record.key]))
         return found

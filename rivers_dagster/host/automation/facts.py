@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import islice
 
 import rivers as rs
 
@@ -14,8 +15,12 @@ from rivers_dagster.host.automation.history import RunFollower
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import key_texts, rivers_key
 from rivers_dagster.host.steps.records import CheckStatus, latest_check
+from rivers_dagster.partitions.links import union
+from rivers_dagster.partitions.spaces import positions
 
 _MANY_ASSETS = 20
+_MAX_OBSERVATIONS = 1000
+"""How far back the data versions of an observable asset are read, for each of its partitions."""
 _ALL = 2**31
 
 
@@ -95,9 +100,35 @@ def read_details(follower: RunFollower, records: Collection[DagsterRecord], unti
                     record.versions.setdefault(bits.bit_length() - 1, event.data_version or "")
                 if len(record.versions) == record.built.bit_count():
                     break
+        if record.history.is_kept and len(record.history.entries) < record.built.bit_count():
+            _read_history(follower, record)
         trees = (each.asset.condition for each in record.watchers)
         if record.last_run is None and any(tree and _reads_last_run(tree) for tree in trees):
             _read_last_run(host, follower, record)
+
+
+def _read_history(follower: RunFollower, record: DagsterRecord) -> None:
+    history, found = record.history, dict[int, list[rs.StoredEvent]]()
+    most = _MAX_OBSERVATIONS * record.built.bit_count() if record.observed else None
+    for event in islice(_updates(follower.host.storage, record, only_latest=False), most):
+        for position in positions(partition_bits(record, event.partition_key)):
+            found.setdefault(position, []).append(event)
+        if not record.observed and len(found) >= record.built.bit_count():
+            break
+    # Which children shared a run matters only where one of them did not get as far.
+    unfinished = union(each.failed | each.running for each in record.watchers if each.space is record.space)
+    for position in found.keys() - history.entries.keys():
+        events = found[position] if record.observed else found[position][:1]
+        run: Run = Flight({})
+        needs_run = history.wanted_tags or not record.space.partitioned or unfinished >> position & 1
+        if needs_run and (stored := follower.host.storage.get_run(follower.host.run(events[0].run_id).id)):
+            follower.describe(run, stored)
+        for event in reversed(events):
+            version = (event.data_version or "") if record.observed else None
+            history.add(
+                position,
+                history.entry(event.timestamp / 1e9, version, (each.key for each in run.parts), run.tags),
+            )
 
 
 def _read_last_run(host: Host, follower: RunFollower, record: DagsterRecord) -> None:
@@ -117,16 +148,16 @@ def _reads_last_run(node: Condition) -> bool:
 
 
 def _updates(
-    storage: rs.Storage, record: DagsterRecord, until: float = float("inf")
+    storage: rs.Storage, record: DagsterRecord, until: float = float("inf"), only_latest: bool = True
 ) -> Iterator[rs.StoredEvent]:
-    """Newest first. Without partitions, only the latest."""
+    """Newest first. Without partitions, only the latest, unless told otherwise."""
     given, limit = 0, 16
     while True:
         events = storage.get_events_for_asset(record.key, limit)
         for event in events[given:]:
             if event.timestamp / 1e9 <= until and is_update(record, event):
                 yield event
-                if not record.space.partitioned:
+                if only_latest and not record.space.partitioned:
                     return
         if len(events) < limit:
             return

@@ -17,6 +17,7 @@ from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, AssetKind, Graph, Sensor, check_key
 from rivers_dagster.host.automation.choices import Choices
 from rivers_dagster.host.automation.evaluator import Shared, UserCodeEvaluator
+from rivers_dagster.host.automation.jobs import job_name, with_job_conditions
 from rivers_dagster.host.automation.scope import conditions_of
 from rivers_dagster.host.automation.sensor import AutomationSensor, ConditionSensor
 from rivers_dagster.host.automation.switches import DEFAULT_SENSOR
@@ -31,16 +32,15 @@ LEFT_OFF = Rule("condition-unsupported", Severity.ERROR, "A condition cannot be 
 STAYS_EXACT = Rule(
     "condition-stays-exact", Severity.WARNING, "rivers' own conditions cannot stand for this one."
 )
-LEGACY_POLICY = Rule(
-    "legacy-policy", Severity.WARNING, "An AutoMaterializePolicy runs as the nearest condition."
-)
 
 SHOWN = "automation_condition"
 """The metadata entry in which rivers' UI shows a condition that a sensor evaluates."""
 
 _INTERVAL = timedelta(seconds=30)
 _ERRORS_SHOWN = 10
-_spelled = cache(lambda tree: describe(tree, Engine.DAGSTER))
+_spelled = cache(
+    lambda tree: legacy.spelled(tree) if legacy.is_policy(tree) else describe(tree, Engine.DAGSTER)
+)
 
 
 class Conditions:
@@ -61,10 +61,12 @@ class Conditions:
             lambda tree: resolve_selections(tree, lambda chosen: Selection.of(chosen).resolve(catalog))
         )
         declares_default = any(each.name == DEFAULT_SENSOR for each in graph.sensors)
+        graph = _with_observations(with_job_conditions(graph))
         graph = self.graph = _with_default_sensor(_edited(graph, lambda key, tree: resolved(tree)))
         """With each condition as it is written, and only the automation sensors."""
         on = {key for each in self._sensors(Shared(graph)) for key in each.evaluated()}
-        self.steps = as_steps(_only(graph, on & choices.native(graph.assets)))
+        assets = {key: each for key, each in graph.assets.items() if not job_name(key)}
+        self.steps = as_steps(_only(replace(graph, assets=assets), on & choices.native(assets)))
         self.by_asset = self._lower(self.steps)
         """The conditions that rivers' own daemon evaluates."""
         replaced = cache(choices.replaced)
@@ -74,7 +76,7 @@ class Conditions:
         )
         self.shared = Shared(self._supported(exact, on, user_code is not None), user_code)
         self.sensors = self._sensors(self.shared, always_on=is_ported and not declares_default)
-        self.findings += (*self._stopped(), *self._legacy(on))
+        self.findings += self._stopped()
 
     def _sensors(self, shared: Shared, always_on: bool = False) -> list[AutomationSensor]:
         return [
@@ -130,18 +132,6 @@ class Conditions:
                 f"start={list(off)!r}. Pass the same as `stop` to leave them off without this warning."
             )
 
-    def _legacy(self, on: Collection[str]) -> Iterator[Finding]:
-        assets = self.shared.graph.assets
-        if keys := [
-            key
-            for key, each in assets.items()
-            if key in on and each.condition and legacy.is_policy(each.condition)
-        ]:
-            yield LEGACY_POLICY.finding(
-                f"The AutoMaterializePolicy of {some(keys)} runs as the nearest AutomationCondition. Its "
-                "rate limit becomes the latest time window, and rules on freshness never ask for a run."
-            )
-
     def metadata(self, key: str) -> dict[str, str]:
         """What rivers' UI is to show of the conditions of an asset and its checks."""
         asset = self.graph.assets.get(key)
@@ -195,6 +185,16 @@ def with_sensors(graph: Graph, declared: Iterable[ConditionSensor], catalog: Cat
         }
         graph = replace(graph, assets={**graph.assets, **given}, sensors=(*graph.sensors, sensor))
     return graph
+
+
+def _with_observations(graph: Graph) -> Graph:
+    """Dagster's automation sensors also observe the assets that have an `auto_observe_interval_minutes`."""
+    observed = {
+        key: replace(each, condition=legacy.auto_observe(each.observe_minutes))
+        for key, each in graph.assets.items()
+        if each.observe_minutes and not each.condition
+    }
+    return replace(graph, assets={**graph.assets, **observed}) if observed else graph
 
 
 def _with_default_sensor(graph: Graph) -> Graph:

@@ -13,7 +13,8 @@ from rivers_dagster.evaluation.dagster.requests import (
     split_off_backfill,
 )
 from rivers_dagster.graph import Sensor
-from rivers_dagster.host.automation.backfills import Backfills
+from rivers_dagster.host.automation.backfills import FROM_CONDITION_TAG, Backfills
+from rivers_dagster.host.automation.jobs import job_name
 from rivers_dagster.host.steps.selection import check_tags
 from rivers_dagster.host.triggers.requests import RANGE_TAGS, RunRequest
 
@@ -21,22 +22,36 @@ from rivers_dagster.host.triggers.requests import RANGE_TAGS, RunRequest
 def run_requests(
     sensor: Sensor, requested: Requests, backfills: Backfills, evaluation_id: int, now: float
 ) -> list[RunRequest]:
-    """The next runs of the sensor's backfills, of which this may start one, and then all other runs."""
+    """In Dagster's order: jobs, the first runs of a backfill if the requests make one, the rest."""
     tags = dict(sensor.run_tags) | {
         "dagster/auto_materialize": "true",
-        "dagster/from_automation_condition": "true",
+        FROM_CONDITION_TAG: "true",
         "dagster/asset_evaluation_id": str(evaluation_id),
     }
+    jobs = {each: bits for each, bits in requested.items() if job_name(each.key)}
+    observed = {
+        each: bits for each, bits in requested.items() if each.observed and each.asset.observe_minutes
+    }
+    requested = {each: bits for each, bits in requested.items() if each not in jobs and each not in observed}
     target, rest = split_off_backfill(requested) if sensor.emit_backfills else ({}, requested)
+    first_runs = []
     if target:
         name = sha256(f"{sensor.name} {evaluation_id} {now}".encode()).hexdigest()[:8]
-        backfills.start(Backfill(name, dict(target)), tags)
+        backfills.start(backfill := Backfill(name, now, dict(target)), tags)
+        first_runs = backfills.advance([backfill])
     runs = (
         part for group in groups(rest) for run in single_partition_runs(group) for part in _launchable(run)
     )
-    requests = [_run_request(run, tags) for run in runs]
+    requests = [run_request(run, tags) for run in runs]
     requests.sort(key=lambda request: request.partition_key or "")
-    return [*(_run_request(*each) for each in backfills.next_runs()), *requests]
+    job_runs = (
+        RunRequest(tags=tags, job_name=job_name(job.key), partition_key=key)
+        for job, bits in jobs.items()
+        for key in job.space.keys(bits) or [None]
+    )
+    observe_tags = {**dict(sensor.run_tags), "dagster/auto_observe": "true"}
+    observations = (run_request(PlannedRun(*group), observe_tags) for group in groups(observed))
+    return [*job_runs, *(run_request(*each) for each in first_runs), *requests, *observations]
 
 
 def _launchable(run: PlannedRun) -> Iterator[PlannedRun]:
@@ -56,7 +71,7 @@ def _launchable(run: PlannedRun) -> Iterator[PlannedRun]:
         yield run._replace(checks=rest) if apart else run
 
 
-def _run_request(run: PlannedRun, tags: Mapping[str, str]) -> RunRequest:
+def run_request(run: PlannedRun, tags: Mapping[str, str]) -> RunRequest:
     assets, keys = [each.key for each in run.assets], run.space.keys(run.bits)
     if run.checks is not None:
         checks = [(each.target.key, each.check.name) for each in run.checks if isinstance(each, CheckRecord)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from rivers_dagster.conditions import Condition
+from rivers_dagster.conditions.legacy import is_policy
 from rivers_dagster.conditions.tree import DEP_OPS
 from rivers_dagster.graph import Asset, DynamicKeys, Graph, MultiKeys, Partitions, check_key
 
@@ -23,16 +24,24 @@ def dynamic_names(partitions: Partitions | None) -> list[str]:
     return [part.name for part in parts if isinstance(part, DynamicKeys)]
 
 
-def scoped(graph: Graph, evaluated: Collection[str]) -> tuple[Graph, set[str]]:
+def scoped(
+    graph: Graph, evaluated: Collection[str], backfilled: Collection[str] = ()
+) -> tuple[Graph, set[str]]:
     """The graph with only the conditions of `evaluated`, and the assets that those may read.
 
+    A backfill checks the partitions of its assets' parents, so those are read too.
     The other assets stay, as they decide the order of evaluation, but lose their partitions.
     """
-    read: set[str] = set()
+    read = {each for key in backfilled if key in graph.assets for each in (key, *graph.parents[key])}
+    policies = set[str]()
     for asset in graph.assets.values():
         for key, tree in conditions_of(asset):
             if key in evaluated:
                 read |= _read_by(graph, asset, tree)
+                policies |= {asset.key} if is_policy(tree) else set()
+    for key in reversed(graph.order) if policies else ():  # a policy asks whether any ancestor is outdated
+        policies.update(graph.parents[key] if key in policies else ())
+    read |= policies
 
     def kept(asset: Asset) -> Asset:
         deps = (dep if {dep.key, asset.key} <= read else replace(dep, mapping=None) for dep in asset.deps)
@@ -50,7 +59,7 @@ def _read_by(graph: Graph, asset: Asset, tree: Condition) -> set[str]:
     extra = (key for check in asset.checks for key in check.additional_deps)
     found = {asset.key, *(key for key in (*named, *extra) if key in graph.assets)}
     frontier = set(found)
-    for _ in range(depth):
+    for _ in range(max(depth, bool(asset.partitions))):
         stack, frontier = list(frontier), set()
         while stack:
             parents = set(graph.parents[stack.pop()]) - frontier

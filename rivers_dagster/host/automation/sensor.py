@@ -1,5 +1,7 @@
 """The rivers sensor that stands for one of Dagster's automation sensors."""
 
+import logging
+import os
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -10,15 +12,20 @@ from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.errors import some
 from rivers_dagster.graph import Sensor
 from rivers_dagster.host.automation.evaluator import Evaluator, Shared
+from rivers_dagster.host.automation.jobs import job_name
 from rivers_dagster.host.automation.scope import conditions_of
 from rivers_dagster.host.automation.switches import Switches, store_switch, stored_switch
-from rivers_dagster.host.automation.takeover import rivers_evaluation
+from rivers_dagster.host.automation.takeover import has_rivers_state, rivers_evaluation
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runs.jobs import ANY_JOB
+from rivers_dagster.host.storage.key_values import code_location
 from rivers_dagster.host.triggers.requests import SensorResult
 from rivers_dagster.host.triggers.ticks import Tick, TickContext
+from rivers_dagster.host.workers.client import is_server
 
 AUTOMATION_TAG = "rivers-dagster/automation-sensor"
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,10 @@ class AutomationSensor:
             return SensorResult(skip_reason=stopped if self.keys else "None of its assets has a condition.")
         takeover = None if context.state else rivers_evaluation(host, evaluated)
         evaluator = self._evaluator_for(host, evaluated)
-        requests, state = evaluator.tick(host, context.state, time.time(), takeover)
-        said = f"None of its {len(evaluated):,} conditions asks for a run."
+        requests, state, failures = evaluator.tick(host, context.state, time.time(), takeover)
+        for failure in failures:
+            _log.error(failure)
+        said = " ".join(failures) or f"None of its {len(evaluated):,} conditions asks for a run."
         if unowned := evaluator.unowned:
             said += (
                 f" No code location on this store defines {some(unowned)}, and no update has been reported."
@@ -88,13 +97,24 @@ class AutomationSensor:
         return self._evaluator
 
     def rivers_sensor(self) -> rs.Sensor:
-        """rivers cannot switch a sensor that is loaded. So one that the store may start has to tick."""
-        sensor = self.declared
-        may_run = bool(self.evaluated(stored=True))
-        status = "" if self.evaluated() else " Stopped, unless carry-state found it running in Dagster."
+        """rivers cannot switch a sensor that is loaded. One that an unknown store may start has to tick."""
+        sensor, status = self.declared, ""
+        if self.evaluated(stored=True) != self.evaluated(stored=False) and (storage := _served_storage()):
+            stored = stored_switch(storage, code_location(), sensor.name)
+            is_taken_over = (
+                stored is None and self._was_always_on and has_rivers_state(storage, code_location())
+            )
+            may_run = bool(self.evaluated(is_taken_over or stored))
+            status = (
+                ""
+                if may_run
+                else f" It is stopped, as in Dagster. To start it, pass start=[{sensor.name!r}]."
+            )
+        elif (may_run := bool(self.evaluated(stored=True))) and not self.evaluated():
+            status = " It is stopped, unless carry-state found it running in Dagster."
         # With no selection, requests are not held to one: a multi-asset's other outputs may lie outside it.
         tick = Tick(self.evaluate, evaluate=self.evaluate)
-        tick.shown = {key.partition(":")[0] for key in self.keys}
+        tick.shown = {key.partition(":")[0] for key in self.keys if not job_name(key)}
         return rs.Sensor(
             tick,
             name=sensor.name,
@@ -104,3 +124,9 @@ class AutomationSensor:
             description=(sensor.description or "Evaluates automation conditions as Dagster does.") + status,
             tags={**dict(sensor.tags), AUTOMATION_TAG: "true"},
         )
+
+
+def _served_storage() -> rs.Storage | None:
+    """`rivers dev` and `rivers serve` name their store before they import the project."""
+    endpoint = os.environ.get("RIVERS_SURREAL_ENDPOINT")
+    return rs.Storage.connect(endpoint) if endpoint and is_server() else None

@@ -6,7 +6,7 @@ its requests dropped. A latch then holds only what no later run has dealt with.
 
 import json
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import rivers as rs
 
@@ -23,10 +23,18 @@ class RiversEvaluation(NamedTuple):
     last_tick: float
 
 
+def has_rivers_state(storage: rs.Storage, location: str) -> bool:
+    return bool(_asset_states(storage, location))
+
+
+def _asset_states(storage: rs.Storage, location: str) -> dict[str, Any]:
+    return dict(json.loads(storage.kv_get(f"condition_eval_state:{location}") or "{}").get("assets", {}))
+
+
 def rivers_evaluation(host: Host, keys: Collection[str]) -> RiversEvaluation | None:
     """None unless rivers' daemon has evaluated a condition of one of these assets."""
-    stored = json.loads(host.storage.kv_get(f"condition_eval_state:{host.location}") or "{}")
-    states = [each for name, each in stored.get("assets", {}).items() if host.names.key(name) in keys]
+    stored = _asset_states(host.storage, host.location)
+    states = [each for name, each in stored.items() if host.names.key(name) in keys]
     if not states:
         return None
     last_tick = max(each.get("last_tick_timestamp") or 0 for each in states) / 1e9

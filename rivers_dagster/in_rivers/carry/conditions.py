@@ -90,6 +90,8 @@ def _carried(
     cursor, now = source.condition_cursor(text), time.time()
     graph, read = scoped(graph, set(keys))
     catalog = Catalog(Engine.DAGSTER, now, now, dynamic, is_live=True)
+    for name, present in dynamic.items():
+        catalog.set_keys(name, present, exist=True)
     daemon = load_daemon(graph, catalog, set(keys), lambda daemon: _no_evaluation)
     cursor.read_into(daemon)
     codec = StateCodec(daemon)

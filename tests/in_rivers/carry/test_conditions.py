@@ -131,3 +131,53 @@ def test_a_condition_sees_the_check_results_from_before_the_cut_over(instance, s
     on_dagster = dg.evaluate_automation_conditions(defs, instance, cursor=cursor)
     wanted = [each.key.to_user_string() for each in children if on_dagster.get_num_requested(each.key)]
     assert tick() == wanted == ["below_good"]
+
+
+class Countdown(dg.AutomationCondition):
+    """True on its third evaluation."""
+
+    def evaluate(self, context):
+        number = int(context.cursor or 0) + 1
+        subset = context.candidate_subset if number == 3 else context.get_empty_subset()
+        return dg.AutomationResult(context, subset, cursor=str(number))
+
+
+def test_a_condition_class_of_the_projects_own_keeps_its_cursor(instance, storage):
+    defs = dg.Definitions(
+        [
+            asset("a", automation_condition=Countdown()),
+            asset(
+                "b",
+                "a",
+                automation_condition=~Condition.in_progress() & Condition.any_deps_match(Countdown()),
+            ),
+        ]
+    )
+    tick = cut_over(defs, instance, storage, evaluate(defs, instance))[2]
+    assert [tick(), tick(), tick()] == [[], ["a", "b"], []]
+
+
+def test_a_new_code_version_is_seen_across_the_cut_over(instance, storage):
+    def defs(version):
+        changed = Condition.code_version_changed() | Condition.any_deps_match(
+            Condition.code_version_changed()
+        )
+        return dg.Definitions(
+            [asset("a", code_version=version), asset("b", "a", automation_condition=changed)]
+        )
+
+    assert cut_over(defs("2"), instance, storage, evaluate(defs("1"), instance))[2]() == ["b"]
+
+
+def test_a_policy_keeps_an_update_that_waits_for_a_parent(instance, storage):
+    policy = dg.AutoMaterializePolicy.eager().without_rules(dg.AutoMaterializeRule.materialize_on_missing())
+    rule = dg.AutoMaterializeRule.skip_on_parent_outdated()
+    assert rule in policy.rules
+    below = asset("c", "b", "other", auto_materialize_policy=policy)
+    defs = dg.Definitions([asset("a"), asset("b", "a"), asset("other"), below])
+    for name in ("a", "b", "other", "c", "a", "other"):
+        report(instance, name)
+    _, repo, tick = cut_over(defs, instance, storage, evaluate(defs, instance))
+    assert tick() == []
+    repo.materialize(["b"])
+    assert [tick(), tick()] == [["c"], []]

@@ -3,9 +3,11 @@
 import random
 from dataclasses import replace
 from datetime import timedelta
+from types import MappingProxyType
 from typing import NamedTuple
 
 from rivers_dagster.conditions import DagsterCondition as C
+from rivers_dagster.conditions.policies import Policy, PolicyRule
 from rivers_dagster.graph import (
     AssetKind,
     BackfillPolicy,
@@ -20,7 +22,7 @@ from rivers_dagster.graph import (
 from rivers_dagster.host.automation.scope import conditions_of
 from tests.parity.harness import generators
 
-SIZE = 8
+SIZE = 16
 TICKS = 16
 
 _PARTITIONS = [None, "time", "mixed", "static", None, "multi", "mixed", "dynamic", "mixed", "time"]
@@ -38,6 +40,10 @@ class Case(NamedTuple):
     emit_backfills: bool
 
     @property
+    def has_policies(self):
+        return self.seed % 7 == 6
+
+    @property
     def pairs(self):
         """Whether each asset or check with a condition is partitioned."""
         assets = self.graphs[0].assets
@@ -48,17 +54,60 @@ class Case(NamedTuple):
         ]
 
 
-def random_case(seed):
+def random_case(seed, size=SIZE):
     rng = random.Random(seed)
     partitions = _PARTITIONS[seed % len(_PARTITIONS)]
     shape = {"observed": rng.random() < 0.3, "multi": rng.random() < 0.3, "wide": rng.random() < 0.25}
     hops = rng.choice([1, 1, 2])
     graph = generators.random_graph(
-        rng, "dagster", SIZE, partitions=partitions, presets=0.4, hops=hops, **shape
+        rng, "dagster", size, partitions=partitions, presets=0.4, hops=hops, **shape
     )
     policy = rng.choice(_POLICIES)
     graph = replace(graph, assets={key: _furnished(rng, each, policy) for key, each in graph.assets.items()})
-    return Case(seed, [graph, _edited(rng, graph)], rng.random() < 0.8)
+    case = Case(seed, [graph, _edited(rng, graph)], rng.random() < 0.8)
+    if case.has_policies:
+        return case._replace(graphs=[_with_policies(seed, each) for each in case.graphs])
+    return case
+
+
+def _with_policies(seed, graph):
+    """Most conditions become an `AutoMaterializePolicy`, the same one before and after an edit."""
+    assets = dict(graph.assets)
+    for key, asset in graph.assets.items():
+        rng = random.Random(f"policy {seed} {key}")
+        # Which parents Dagster then looks at again on the next tick depends on the order of a set.
+        is_arbitrary = (
+            not asset.partitions
+            and len(asset.deps) > 1
+            and any(dep.mapping or assets[dep.key].partitions for dep in asset.deps)
+        )
+        if (
+            asset.kind is AssetKind.MATERIALIZABLE
+            and not is_arbitrary
+            and rng.random() < (0.8 if asset.condition else 0.3)
+        ):
+            assets[key] = replace(asset, condition=_policy(rng, asset).tree)
+    return replace(graph, assets=assets)
+
+
+def _policy(rng, asset):
+    """Dagster's rate limit picks at random among partitions of one time, so those have none."""
+    is_ordered = not asset.partitions or isinstance(asset.partitions, TimeWindows)
+    eager = Policy.eager(rng.choice([1, 1, 2, None]) if is_ordered else None)
+    more = [
+        PolicyRule.materialize_on_cron(generators.CRON, all_partitions=rng.random() < 0.3),
+        PolicyRule.materialize_on_parent_updated(_TaggedRuns()),
+        PolicyRule.skip_on_not_all_parents_updated(rng.random() < 0.5),
+        PolicyRule.skip_on_not_all_parents_updated_since_cron(generators.CRON),
+        PolicyRule.skip_on_backfill_in_progress(True),
+        *[PolicyRule.skip_on_run_in_progress()] * (not asset.partitions),
+    ]
+    fewer = rng.sample(sorted(eager.rules, key=lambda rule: rule.name), rng.choice([0, 0, 1, 2]))
+    return eager.without_rules(*fewer).with_rules(*rng.sample(more, rng.choice([0, 1, 1, 2])))
+
+
+class _TaggedRuns:
+    latest_run_required_tags = MappingProxyType({"k": "v"})
 
 
 def _furnished(rng, asset, usual_policy):
@@ -78,7 +127,8 @@ def _furnished(rng, asset, usual_policy):
         return asset
     if isinstance(asset.partitions, TimeWindows) and not asset.siblings and rng.random() < 0.2:
         asset = replace(asset, deps=(*asset.deps, Dep(asset.key, _DAY_BEFORE)))
-    if not asset.siblings and rng.random() < 0.08:
+    # Dagster's resolve_through_virtual() never returns from a virtual asset that depends on itself.
+    if not asset.siblings and rng.random() < 0.08 and all(dep.key != asset.key for dep in asset.deps):
         asset = replace(asset, virtual=True)
     return replace(asset, condition=_extended(rng, C(asset.condition)).tree)
 

@@ -6,19 +6,25 @@ A pair is the condition of one asset or check, and one history. The conditions o
 """
 
 import argparse
+import gc
 import sys
+import traceback
 from collections import Counter
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, pairwise
 
 from tests.parity.harness import on_virtual_clock
 from tests.parity.live import on_dagster, on_rivers
 from tests.parity.live.cases import random_case
 
 
-def compare(seed, counts):
+def play(case):
+    return on_virtual_clock(on_rivers.play, case)
+
+
+def compare(case, entries, counts):
     """The first difference, if there is one."""
-    case = random_case(seed)
-    difference = on_dagster.first_difference(case, on_virtual_clock(on_rivers.play, case), counts)
+    difference = on_dagster.first_difference(case, entries, counts)
     counts.update(projects=1, pairs=len(case.pairs), partitioned=sum(case.pairs), differing=bool(difference))
     return difference
 
@@ -28,13 +34,22 @@ def main():
     parser.add_argument("--pairs", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0, help="of the first project")
     options, counts = parser.parse_args(), Counter()
-    for seed in count(options.seed):
-        if difference := compare(seed, counts):
-            print(f"seed {seed}, {difference}", flush=True)
-        if counts["pairs"] >= options.pairs or counts["projects"] % 10 == 0:
-            print(f"to seed {seed}:", ", ".join(f"{n:,} {name}" for name, n in counts.items()), flush=True)
-        if counts["pairs"] >= options.pairs:
-            break
+    gc.set_threshold(100_000)  # Dagster makes many short-lived objects
+    with ThreadPoolExecutor(1) as pool:
+        started = ((case, pool.submit(play, case)) for case in map(random_case, count(options.seed)))
+        for (case, played), _ in pairwise(started):  # rivers plays the next case while Dagster has this one
+            try:
+                difference = compare(case, played.result(), counts)
+            except Exception:
+                difference = traceback.format_exc()
+                counts["differing"] += 1
+            if difference:
+                print(f"seed {case.seed}, {difference}", flush=True)
+            if counts["pairs"] >= options.pairs or counts["projects"] % 5 == 0:
+                totals = ", ".join(f"{number:,} {name}" for name, number in counts.items())
+                print(f"to seed {case.seed}: {totals}", flush=True)
+            if counts["pairs"] >= options.pairs:
+                break
     return int(counts["differing"] > 0)
 
 

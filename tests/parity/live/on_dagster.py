@@ -4,7 +4,10 @@ import asyncio
 import logging
 import warnings
 from collections import Counter
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
+from functools import cache, partial
+from unittest.mock import patch
 
 import dagster as dg
 from dagster._core.asset_graph_view.asset_graph_view import AssetGraphView, TemporalContext
@@ -23,12 +26,18 @@ from dagster._core.events import (
     AssetObservationData,
     StepMaterializationData,
 )
-from dagster._core.execution.asset_backfill import execute_asset_backfill_iteration_inner
+from dagster._core.execution.asset_backfill import (
+    _check_asset_backfill_data_validity,
+    backfill_runs_are_complete,
+    execute_asset_backfill_iteration_inner,
+)
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from dagster._core.storage.runs.schema import RunsTable
-from dagster._core.test_utils import freeze_time, mock_workspace_from_repos
+from dagster._core.test_utils import mock_workspace_from_repos
 
+from rivers_dagster.conditions.tree import FRESHNESS_OPS
+from rivers_dagster.evaluation.compiler import holds
 from rivers_dagster.graph import AssetKind
 from tests.parity.harness.dagster_definitions import definitions
 from tests.parity.live import log
@@ -39,29 +48,41 @@ _logger = logging.getLogger("parity")
 _RANGE = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
-class BackfillRefused(Exception):
-    """Dagster fails a backfill that reads partitions which do not exist. The rest of the log is moot."""
-
-
 def first_difference(case, entries, counts):
     """None if every tick requests the same runs. `counts` gains the ticks and runs that were compared."""
     logging.disable(logging.WARNING)
     try:
-        with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        with (
+            dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance,
+            warnings.catch_warnings(action="ignore"),
+        ):
+            _reuse_connections(instance)
             player = _Player(case, instance, counts)
-            for entry in entries:
-                with (
-                    freeze_time(datetime.fromtimestamp(entry.at, UTC)),
-                    warnings.catch_warnings(action="ignore"),
-                ):
+            with patch.multiple(
+                "dagster._time",
+                _mockable_get_current_datetime=lambda: datetime.fromtimestamp(player.now, UTC),
+                _mockable_get_current_timestamp=lambda: player.now,
+            ):
+                for entry in entries:
                     player.now = entry.at
                     if difference := getattr(player, type(entry).__name__.lower())(*entry[1:]):
                         return difference
-    except BackfillRefused:
-        counts["cut short"] += 1
     finally:
         logging.disable(logging.NOTSET)
     return None
+
+
+def _reuse_connections(instance):
+    """Dagster's in-memory storages connect, and look up their schema, for each query."""
+
+    @contextmanager
+    def connect(connection):
+        with nullcontext() if connection.in_transaction() else connection.begin():
+            yield connection
+
+    instance.event_log_storage._connect = partial(connect, instance.event_log_storage._held_conn)
+    instance.event_log_storage.has_asset_key_col = cache(instance.event_log_storage.has_asset_key_col)
+    instance.run_storage.connect = partial(connect, instance.run_storage._held_conn)
 
 
 class _Player:
@@ -72,6 +93,14 @@ class _Player:
         self.cursor, self.ticks, self.version = AssetDaemonCursor.empty(), 0, None
         self.backfills = {}
         self.freshness = {}
+        self.watched = {
+            key
+            for graph in case.graphs
+            for asset in graph.assets.values()
+            if asset.condition and holds(asset.condition, FRESHNESS_OPS)
+            for key in (asset.key, *graph.parents[asset.key])
+        }
+        """The assets whose freshness a condition reads."""
         self.created = 0
         self.has_checks = any(asset.checks for asset in case.graphs[0].assets.values())
         # The tag conditions take an empty log for a missing cursor.
@@ -135,18 +164,18 @@ class _Player:
             self.launched(run, request, tags[run][1])
         return None
 
-    def view(self):
+    def view(self, at):
         last_event = self.instance.event_log_storage.get_maximum_record_id()
-        temporal = TemporalContext(
-            effective_dt=datetime.fromtimestamp(self.now, UTC), last_event_id=last_event
-        )
+        temporal = TemporalContext(effective_dt=datetime.fromtimestamp(at, UTC), last_event_id=last_event)
         return AssetGraphView(temporal_context=temporal, instance=self.instance, asset_graph=self.nodes)
 
     def watch_freshness(self):
         for node in self.nodes.asset_nodes:
-            if policy := node.freshness_policy_or_from_metadata:
+            if node.key.to_user_string() in self.watched and (
+                policy := node.freshness_policy_or_from_metadata
+            ):
                 evaluator = FRESHNESS_EVALUATORS_BY_POLICY_TYPE[type(policy)]()
-                state = asyncio.run(evaluator.evaluate_freshness(self.view(), node))
+                state = asyncio.run(evaluator.evaluate_freshness(self.view(self.now), node))
                 if state != (before := self.freshness.get(node.key, FreshnessState.UNKNOWN)):
                     self.freshness[node.key] = state
                     change = FreshnessStateChange(
@@ -163,18 +192,25 @@ class _Player:
         return name
 
     def advance(self, name):
-        backfill, view = self.backfills[name], self.view()
+        """One iteration of the backfill daemon, whose clock stands at the backfill's start."""
+        backfill = self.backfills[name]
+        view = self.view(backfill.backfill_timestamp)
         try:
+            with partition_loading_context(view.effective_dt, self.instance):
+                queryer = view.get_inner_queryer_for_back_compat()
+                _check_asset_backfill_data_validity(backfill.asset_backfill_data, self.nodes, queryer)
             result = execute_asset_backfill_iteration_inner(
                 name, backfill.asset_backfill_data, view, backfill.backfill_timestamp, _logger, None
             )
-        except (dg.DagsterInvariantViolationError, dg._check.CheckError) as error:
-            raise BackfillRefused from error
+        except (dg.DagsterError, dg._check.CheckError):
+            self.counts["failed backfills"] += 1
+            self.instance.update_backfill(self.backfills.pop(name).with_status(BulkActionStatus.FAILING))
+            return []
         data = result.backfill_data.with_run_requests_submitted(result.run_requests, view)
         backfill = self.backfills[name] = backfill.with_asset_backfill_data(data, self.instance, self.nodes)
         with partition_loading_context(view.effective_dt, self.instance):
             is_done = data.get_targeted_partitions_without_materialization_status().is_empty
-        if is_done:
+        if is_done and backfill_runs_are_complete(name, self.instance, _logger):
             backfill = self.backfills.pop(name).with_status(BulkActionStatus.COMPLETED)
         self.instance.update_backfill(backfill)
         return [

@@ -8,6 +8,7 @@ import logging
 import random
 import time
 import uuid
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -102,9 +103,13 @@ class _Player:
         for key in generators.KEYS[:2] if self.is_dynamic else ():
             self.change_keys(key)
         order = self.graph.order
-        for key in order if rng.random() < 0.4 else order[:2] if rng.random() < 0.7 else ():
-            for partition in self.partitions(key) or [None]:
-                self.finish(self.launch([key], partition))
+        built = order if rng.random() < 0.4 else order[:2] if rng.random() < 0.7 else ()
+        alike = defaultdict(list)
+        for asset in map(self.graph.assets.get, built):
+            alike[asset.partitions, asset.kind, bool(asset.deps)].append(asset.key)
+        for keys in alike.values():
+            for partition in self.partitions(keys[0]) or [None]:
+                self.finish(self.launch(keys, partition))
         self.failure_rate = 0.12
         for number in range(1, TICKS + 1):
             before = self.start + timedelta(seconds=generators.EVERY * number)
@@ -187,9 +192,12 @@ class _Player:
         return partitions and partition_keys(partitions, None, self.host.get_dynamic_partitions)
 
     def change_keys(self, key):
-        """A key is deleted only while no run is held, as rivers would fail that run."""
+        """A key is deleted only while no run is held, as rivers would fail that run.
+
+        Nor under a policy, where every later tick of Dagster's would raise.
+        """
         added = not self.host.has_dynamic_partition("keys", key)
-        if added or not self.held:
+        if added or not (self.held or self.case.has_policies):
             self.host.change_dynamic_partitions(added, "keys", [key])
             self.note(log.KeysChanged, "keys", key, added)
 

@@ -6,13 +6,13 @@ import pytest
 
 from tests.parity.live import log, on_dagster
 from tests.parity.live.cases import random_case
-from tests.parity.live.fuzz import compare
+from tests.parity.live.fuzz import compare, play
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 6, 20])
 def test_the_sensor_requests_the_runs_that_dagster_requests(seed):
-    counts = Counter()
-    assert compare(seed, counts) is None
+    case, counts = random_case(seed, size=8), Counter()
+    assert compare(case, play(case), counts) is None
     assert counts["ticks"] and counts["runs"]
 
 

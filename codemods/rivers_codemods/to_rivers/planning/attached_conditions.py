@@ -12,7 +12,7 @@ from rivers_codemods.to_rivers.analysis.neighbourhood import SUBJECT, Neighbourh
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
 from rivers_codemods.to_rivers.analysis.symbols import RS, Symbol, ValueKind, name_of, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
-from rivers_dagster.conditions import Condition, Op, legacy
+from rivers_dagster.conditions import Condition, Op
 from rivers_dagster.conditions.spelling import source
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
@@ -67,15 +67,15 @@ class AttachedConditions:
         at = unit.module.location(unit.node)
         if evaluated.subclass:
             unit.obstacles.append(Obstacle("only Dagster can evaluate a subclass of AutomationCondition", at))
-        elif node := next((each for each in evaluated.tree.walk() if each.op is Op.OPAQUE), None):
+        elif node := next(
+            (each for each in evaluated.tree.walk() if each.op is Op.OPAQUE and each.arguments is None), None
+        ):
             message = (
                 f"{node.label or node.name} cannot be evaluated on rivers, so this condition is left off."
             )
             self._project.unsupported_conditions.add(unit)
             self._project.findings.append(situations.UNSUPPORTED.finding(message, at, owner))
             unit.obstacles.append(Obstacle("its condition has no equivalent in rivers", at))
-        elif legacy.is_policy(evaluated.tree):
-            unit.findings.append(situations.LEGACY_RULE.finding(situations.LEGACY_RULE.summary, at, owner))
 
     def _make_native(
         self, unit: Unit, evaluated: Evaluated | None, call: ast.Call, value: ast.expr, owner: str | None

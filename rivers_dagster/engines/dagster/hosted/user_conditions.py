@@ -19,6 +19,7 @@ from rivers_dagster.engines.dagster.hosted.instance import HostedInstance
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.evaluation.dagster.daemon import DagsterDaemon
 from rivers_dagster.evaluation.dagster.record import CheckRecord, DagsterRecord
+from rivers_dagster.host.automation.jobs import job_name
 from rivers_dagster.host.instance import Host
 
 
@@ -83,6 +84,8 @@ class UserConditions:
         }
         context = dg.AutomationContext.create(_key(root), evaluator)
         own = context.for_child_condition(condition, [0], self._subset(evaluator, target, among))
+        if cursor and cursor.result_value_hash:  # the id under which carry-state found its cursor
+            own = replace(own, condition_unique_ids=[*own.condition_unique_ids, cursor.result_value_hash])
         result = asyncio.run(own.evaluate_async())
         subset = result.true_subset
         value = (
@@ -106,5 +109,7 @@ class UserConditions:
 
 
 def _key(record: DagsterRecord) -> Any:
+    if name := job_name(record.key):
+        return dg.AssetJobKey(name)
     kind = dg.AssetCheckKey if isinstance(record, CheckRecord) else dg.AssetKey
     return kind.from_user_string(record.key)
