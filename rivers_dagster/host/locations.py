@@ -12,14 +12,25 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import sha256
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import rivers as rs
 from pydantic import TypeAdapter
 
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph import Asset, AssetKind, Check, Freshness, Graph, Partitions
+from rivers_dagster.graph import (
+    Asset,
+    AssetKind,
+    Check,
+    Dep,
+    Freshness,
+    Graph,
+    MappingKind,
+    PartitionMapping,
+    Partitions,
+)
 from rivers_dagster.host.assets.nodes import AssetNode
+from rivers_dagster.host.automation.jobs import job_name
 from rivers_dagster.host.automation.scope import dynamic_names
 from rivers_dagster.host.names import Names
 from rivers_dagster.host.runs.jobs import JobPlan
@@ -36,6 +47,10 @@ _LOCATION = "RIVERS_CODE_LOCATION_ID"
 _connecting = threading.Lock()
 
 
+_ListedMapping = dict[str, Any]
+"""The fields of a `PartitionMapping`, but for the project's own code."""
+
+
 @dataclass(frozen=True)
 class _ListedAsset:
     kind: AssetKind
@@ -46,6 +61,8 @@ class _ListedAsset:
     freshness: Freshness | None
     op_name: str | None
     code_version: str | None
+    deps: tuple[tuple[str, _ListedMapping | None], ...] = ()
+    virtual: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,10 +91,12 @@ class CodeLocation:
         self.assets = {
             key: Asset(
                 key,
+                tuple(Dep(dep, _read_mapping(mapping) if mapping else None) for dep, mapping in each.deps),
                 kind=each.kind,
                 partitions=None if each.partitions is None else listing.partitions[each.partitions],
                 checks=tuple(Check(name, blocks, partitioned=split) for name, blocks, split in each.checks),
                 freshness=each.freshness,
+                virtual=each.virtual,
             )
             for key, each in listing.assets.items()
         }
@@ -151,7 +170,11 @@ def _dynamic_names(partitions: Iterable[Partitions | None]) -> set[str]:
 
 
 def _listing(host: "Host", graph: Graph) -> _Listing:
-    own = [each for each in graph.assets.values() if each.kind is not AssetKind.EXTERNAL]
+    own = [
+        each
+        for each in graph.assets.values()
+        if each.kind is not AssetKind.EXTERNAL and not job_name(each.key)
+    ]
     partitions = {id(each.partitions): each.partitions for each in own if each.partitions}
     places = {identity: place for place, identity in enumerate(partitions)}
     assets = {
@@ -162,12 +185,35 @@ def _listing(host: "Host", graph: Graph) -> _Listing:
             each.freshness,
             getattr(host.catalog.nodes.get(each.key), "op_name", None),
             each.code_version,
+            tuple(
+                (str(dep.key), _listed_mapping(dep.mapping or dict(each.external_mappings).get(dep.key)))
+                for dep in each.deps
+            ),
+            each.virtual,
         )
         for each in own
     }
     jobs = {name: (tuple(map(str, plan.assets)), dict(plan.tags)) for name, plan in host.jobs.items()}
     pools = {str(name): list(own) for name, own in host.pools.items()}
     return _Listing(host.names.separator, list(partitions.values()), assets, jobs, pools)
+
+
+def _listed_mapping(mapping: PartitionMapping | None) -> _ListedMapping | None:
+    if mapping is None:
+        return None
+    dimensions = [(theirs, own, _listed_mapping(each)) for theirs, own, each in mapping.dimensions]
+    plain = ("kind", "start_offset", "end_offset", "allow_absent", "pairs", "keys", "dimension")
+    return {name: getattr(mapping, name) for name in plain} | {"dimensions": dimensions}
+
+
+def _read_mapping(listed: _ListedMapping) -> PartitionMapping:
+    typed: _ListedMapping = {
+        "kind": MappingKind(listed["kind"]),
+        "pairs": tuple(map(tuple, listed["pairs"])),
+        "keys": tuple(listed["keys"]),
+        "dimensions": tuple((theirs, own, _read_mapping(each)) for theirs, own, each in listed["dimensions"]),
+    }
+    return PartitionMapping(**listed | typed)
 
 
 def reading(storage: rs.Storage) -> rs.CodeRepository:

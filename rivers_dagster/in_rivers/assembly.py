@@ -8,6 +8,7 @@ from typing import Any
 import rivers as rs
 
 from rivers_dagster.compat.resources.lifecycle import ProjectResources
+from rivers_dagster.engines.dagster.external_deps import with_external_deps
 from rivers_dagster.engines.dagster.graph import read
 from rivers_dagster.engines.dagster.hosted.declared import DeclaredJob, declared_jobs
 from rivers_dagster.engines.dagster.hosted.executors import ExecutorSettings, execution
@@ -65,7 +66,7 @@ class PortedPart:
 class Assembly:
     def __init__(self, project: AdaptedProject, switches: Switches, ported: PortedPart | None = None) -> None:
         self.project, self.switches, self.ported = project, switches, ported or PortedPart()
-        graph = read(project.defs)
+        graph = with_external_deps(read(project.defs), project.defs)
         self.execution = execution(project.defs.executor, {})
         self.jobs = list(declared_jobs(project.defs, project.repository))
         self.nodes = {key: self._node(asset) for key, asset in graph.assets.items()}

@@ -17,6 +17,8 @@ from rivers_dagster.cadence.explanation import format_text
 from rivers_dagster.cadence.live_explanation import explain_live
 from rivers_dagster.compat import DagsterCondition as C
 from rivers_dagster.engines.read import read_graph
+from rivers_dagster.engines.rivers.assembled import host_of
+from rivers_dagster.engines.rivers.repository import describe
 from tests.automation import Ticker, evaluated
 from tests.in_rivers.support import daemon, is_idle, key, wait_for
 
@@ -206,6 +208,40 @@ def test_a_dep_in_another_code_location_is_followed(storage, tmp_path, monkeypat
     assert os.environ["RIVERS_CODE_LOCATION_ID"] == "finance" and not reader.storage.get_events_for_asset(
         "shop__orders"
     )
+
+
+def test_an_adapted_location_sees_its_mapping_and_the_deps_of_anothers_assets(storage, tmp_path, monkeypatch):
+    server = DevHost(str(tmp_path / "store"), None)
+    monkeypatch.setenv("RIVERS_SURREAL_ENDPOINT", server.endpoint)
+    days = dg.DailyPartitionsDefinition("2024-01-01", "2024-01-05")
+    day_before = dg.TimeWindowPartitionMapping(-1, -1)
+
+    def location(name, *rows):
+        monkeypatch.setenv("RIVERS_CODE_LOCATION_ID", name)
+        assets = [
+            dg.asset(
+                name=own,
+                deps=[dg.AssetDep(dep, partition_mapping=day_before)] if dep else [],
+                partitions_def=days,
+                automation_condition=when,
+            )(lambda: None)
+            for own, dep, when in rows
+        ]
+        repo = from_dagster(dg.Definitions(assets), start=[SENSOR], default_executor=rs.Executor.in_process())
+        repo.resolve(rs.Storage.connect(server.endpoint))
+        return repo
+
+    any_dep = dg.AutomationCondition.any_deps_match
+    owner = location("sales", ("raw", None, None), ("clean", "raw", None))
+    tick = Ticker(
+        location("finance", ("tax", "clean", any_dep(any_dep(dg.AutomationCondition.newly_updated()))))
+    )
+    assert tick() == [] and "No code location on this store defines clean" in tick.said
+    host = host_of(describe(owner))
+    host.locations.publish(host, host.conditions.graph)
+    assert tick() == []
+    owner.materialize(["raw"], key("2024-01-01"))
+    assert tick() == ["tax[2024-01-03]"]
 
 
 def test_a_ported_asset_keeps_its_data_version_while_its_code_version_and_inputs_do(storage):

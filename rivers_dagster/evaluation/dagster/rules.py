@@ -24,6 +24,7 @@ from rivers_dagster.partitions.spaces import from_positions, positions
 from rivers_dagster.partitions.windows import Windows
 
 _REQUEST_TAGS = {("dagster/auto_materialize", "true")}
+_READ_UNTIL = "policy read until"
 
 Predicate = Callable[[DagsterRecord, int], bool]
 """Takes an asset and the position of a partition."""
@@ -59,6 +60,8 @@ class Rule:
         def evaluate(asset: DagsterRecord, among: int) -> int:
             scope.new[self._value, asset] = value = rule(asset, among)
             scope.new.setdefault((self._evaluated, asset), "yes")
+            if (_READ_UNTIL, asset) not in scope.new:
+                scope.new[_READ_UNTIL, asset] = str(_read_until(asset))
             return among & value
 
         return evaluate
@@ -283,10 +286,28 @@ def _with_parent_news(asset: DagsterRecord) -> int:
     return union((*_with_updated_parent(asset), *(_in_same_run(asset, dep) for dep, _ in asset.deps)))
 
 
+def _news(asset: DagsterRecord, dep: DagsterRecord) -> int:
+    """The dep's partitions that were updated after the policy's cursor."""
+    if asset.initial:
+        return dep.built & dep.space.listed
+    if not dep.observed or (cursor := asset.latches.get((_READ_UNTIL, asset))) is None:
+        return dep.updated & dep.space.listed
+    since = float(cursor)
+    bits = dep.built & dep.space.listed if dep.history.latest > since else 0
+    return _where(lambda dep, position: dep.history.has_changed(position, since), dep, bits)
+
+
+def _read_until(asset: DagsterRecord) -> float:
+    """A policy's cursor moves only to its asset's latest event, or to that of a parent with news."""
+    cursor = asset.latches.get((_READ_UNTIL, asset))
+    latest = (dep.history.latest for dep, _ in asset.deps if cursor is None or _news(asset, dep))
+    return max(float(cursor or -inf), asset.history.latest, *latest)
+
+
 def _with_updated_parent(asset: DagsterRecord) -> Iterator[int]:
     space = asset.space
     for dep, link in asset.deps:
-        if not (updated := (dep.built if asset.initial else dep.updated) & dep.space.listed):
+        if not (updated := _news(asset, dep)):
             continue
         if not dep.space.partitioned:
             yield 0 if asset.key in dep.history.last(0).ran_with else space.latest()

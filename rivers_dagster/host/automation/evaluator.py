@@ -80,7 +80,6 @@ class Evaluator:
         self._backfilled: set[str] = set()
         """The assets of the backfills that were under way at the last load. Their conditions may be gone."""
         self._scope()
-        self._external = [key for key in self._read if self._graph.assets[key].kind is AssetKind.EXTERNAL]
         self._state: str | None = None
         """The state that the loaded daemon is in."""
         self._listed_until = -inf
@@ -91,6 +90,8 @@ class Evaluator:
     def _scope(self) -> None:
         graph = with_owned(self._shared.graph, self._owners)
         self._graph, self._read = scoped(graph, self.evaluated, self._backfilled)
+        own = self._shared.graph.assets
+        self._external = [key for key in self._read if key not in own or own[key].kind is AssetKind.EXTERNAL]
         self._elsewhere = {key: owner.host for owner in self._owners.values() for key in owner.assets}
         self._dynamic_hosts = {
             name: self._elsewhere.get(key)
@@ -120,7 +121,7 @@ class Evaluator:
             if (backfilled := backfilled.difference(self.evaluated)) != self._backfilled:
                 self._backfilled = backfilled
                 self._scope()
-        if (found := owners(host, self._external)) != self._owners:
+        while (found := owners(host, self._external)) != self._owners:  # an owner's assets may add deps
             self._owners, is_loaded = found, False
             self._scope()
         present = {

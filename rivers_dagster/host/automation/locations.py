@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from rivers_dagster.graph import Asset, Dep, Graph
+from rivers_dagster.graph import Asset, AssetKind, Dep, Graph
 from rivers_dagster.graph.mappings import mapping_in_force
 from rivers_dagster.host.instance import Host
 
@@ -27,17 +27,24 @@ def owners(host: Host, external: Collection[str]) -> dict[str, Owner]:
 
 
 def with_owned(graph: Graph, owners: Mapping[str, Owner]) -> Graph:
-    """The graph, with each external asset as its owner defines it."""
+    """The graph, with each external asset as its owner defines it. Its unknown deps are external in turn."""
     owned = {key: asset for owner in owners.values() for key, asset in owner.assets.items()}
+    if not owned:
+        return graph
+    above = {dep.key: Asset(dep.key, kind=AssetKind.EXTERNAL) for each in owned.values() for dep in each.deps}
+    assets = {**above, **graph.assets, **owned}
 
     def linked(asset: Asset, dep: Dep) -> Dep:
-        if dep.key not in owned or (theirs := owned[dep.key].partitions) == graph.assets[dep.key].partitions:
+        theirs = assets[dep.key].partitions
+        if asset.key in owned:
+            declared = dep.mapping
+        elif dep.key in owned and theirs != graph.assets[dep.key].partitions:
+            declared = dict(asset.external_mappings).get(dep.key)
+        else:
             return dep
-        declared = dict(asset.external_mappings).get(dep.key)
         return replace(dep, mapping=mapping_in_force(asset.partitions, theirs, declared) if theirs else None)
 
-    children = [graph.assets[child] for key in owned for child in graph.children[key]]
-    edited = {
-        each.key: replace(each, deps=tuple(linked(each, dep) for dep in each.deps)) for each in children
-    }
-    return replace(graph, assets={**graph.assets, **edited, **owned}) if owned else graph
+    children = {child for key in owned for child in graph.children.get(key, ())}
+    for key in children.union(owned):
+        assets[key] = replace(assets[key], deps=tuple(linked(assets[key], dep) for dep in assets[key].deps))
+    return replace(graph, assets=assets)

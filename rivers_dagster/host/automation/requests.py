@@ -45,9 +45,9 @@ def run_requests(
     requests = [run_request(run, tags) for run in runs]
     requests.sort(key=lambda request: request.partition_key or "")
     job_runs = (
-        RunRequest(tags=tags, job_name=job_name(job.key), partition_key=key)
+        RunRequest(tags=tags, job_name=job_name(job.key), partition_key=key or None)
         for job, bits in jobs.items()
-        for key in job.space.keys(bits) or [None]
+        for key in job.space.keys(bits) or [""]
     )
     observe_tags = {**dict(sensor.run_tags), "dagster/auto_observe": "true"}
     observations = (run_request(PlannedRun(*group), observe_tags) for group in groups(observed))

@@ -236,7 +236,7 @@ def test_a_policy_with_rules_is_the_condition_that_the_bridge_reads(pair, policy
         defs = dg.Definitions([a])
     """)
     assert project.bridged == set()
-    assert any(one.rule.startswith("condition-") for one in project.migration.findings)
+    assert not any(one.rule.startswith("condition-") for one in project.migration.findings)
     assert project.after.load().POLICY.tree == read(project.before.load().POLICY.to_automation_condition())
 
 

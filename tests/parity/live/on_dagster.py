@@ -189,6 +189,7 @@ class _Player:
             name, self.now, {}, self.instance, request.asset_graph_subset, None, None, None
         )
         self.instance.add_backfill(self.backfills[name])
+        self.backfills[name] = self.instance.get_backfill(name)  # stored, "all partitions" is a plain set
         return name
 
     def advance(self, name):
