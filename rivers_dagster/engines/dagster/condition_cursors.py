@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.data_version import DATA_VERSION_TAG
+from dagster._core.definitions.declarative_automation.operators.dep_operators import EntityMatchesCondition
 from dagster._core.definitions.declarative_automation.serialized_objects import (
     HistoricalAllPartitionsSubsetSentinel,
 )
@@ -101,9 +102,7 @@ class _NodeReader:
             root.latches[node.op, on] = own.extra_state
         if node.op in HOPS:
             for target, _ in self._daemon.targets(node, on):
-                matches = dg.AutomationCondition.asset_matches(
-                    _key(target), conditions.write(node.children[0])
-                )
+                matches = EntityMatchesCondition(key=_key(target), operand=conditions.write(node.children[0]))
                 is_single = node.op is Op.ON_ASSETS and len(node.keys) == 1
                 self.read(place + 1, target, name if is_single else self._id(matches, on, name, None), 0)
             return
