@@ -37,12 +37,12 @@ def load_for_rivers_command() -> None:
     rivers imports the project, and only the project imports this package. So part of it may have read the
     environment already. Nothing else has happened yet in such a process.
     """
-    if _is_rivers_command() and load_env_file() and os.name == "posix" and _is_importing_project():
+    if is_rivers_command() and load_env_file() and os.name == "posix" and _is_importing_project():
         sys.stdout.flush()
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
-def _is_rivers_command() -> bool:
+def is_rivers_command() -> bool:
     main = getattr(sys.modules.get("__main__"), "__spec__", None)
     is_dev_child = sys.argv[:1] == ["-c"] and "serve_dev_code_location" in sys.orig_argv[-1]
     is_script = Path(sys.argv[0]).stem == "rivers" and sys.argv[0] in sys.orig_argv

@@ -57,7 +57,7 @@ class StepExecution:
         halted = call.keys if error else [key for key, partition in self._outcome.blocked if not partition]
         retries = self.step.max_retries if self.step.rivers_retries and isinstance(error, Exception) else 0
         if self.host.ask(_end_step, call.run_id, call.keys, halted, retries):
-            close_resources(self.step.bodies[0], call.run_id, self.host)
+            close_resources(self.host, call.run_id)
 
     def _run_batches(self, deps: set[str], run_id: str, tags: Mapping[str, str]) -> Iterator[Output]:
         partitions, skipped, outcome = self.call.partitions, skipped_assets(tags), self._outcome

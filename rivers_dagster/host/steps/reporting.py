@@ -103,6 +103,8 @@ class StepReport:
     ) -> Mapping[str, str | None]:
         call, outcome = self.call, self.outcome
         results = outcome.failures, outcome.checks, outcome.reported, apart
+        if not (halts or any(results) or unchanged or self.step.rivers_retries):
+            return {}  # nothing to store, and no earlier attempt whose failure must be cleared
         versions, refused = self.host.ask(_save, call.run_id, call.keys[0], halts, *results, unchanged)
         for reason in refused:
             _log.warning("An asset event was not recorded. %s", reason)

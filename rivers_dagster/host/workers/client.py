@@ -28,9 +28,7 @@ from rivers_dagster.host.workers import worker as remote
 from rivers_dagster.host.workers.definitions import SharedDefinitions
 from rivers_dagster.host.workers.messages import Finished, Logged, Printed
 from rivers_dagster.host.workers.pool import POOL, Worker
-
-SWITCH = "RIVERS_DAGSTER_WORKERS"
-"""With `0`, steps stay in the daemon's process, where a debugger can reach them."""
+from rivers_dagster.host.workers.server_process import can_start_workers, serves_code_location
 
 _log = logging.getLogger("code-repo.steps")
 _launches: dict[str, Mapping[str, Mapping[str, object]] | None] = {}
@@ -47,7 +45,7 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
     launched = host.ask(_launched_resources, call.run_id)
     if launched is None or (package := body.definitions.package) is None:
         if call.shared_with and isinstance(host, Host):  # rivers' own parallel workers outlive the run
-            close_ended_runs(host)
+            _close_ended_runs(host, call.shared_with.run_id)
             run_resources.open_for(call.shared_with)
         yield from remote.execute_here(body, call, host)
         return
@@ -65,20 +63,20 @@ def execute(body: StepBody, call: StepCall, runtime: Runtime) -> Iterator[StepEv
             time.sleep(waits[crashes])
 
 
-def close_resources(body: StepBody, run_id: str, host: Host) -> None:
+def close_resources(host: Host, run_id: str) -> None:
     """Tear down those that the run's steps have shared, in the process that holds them."""
     shared_by = host.run(run_id).id
     run_resources.close(shared_by)
-    if body.definitions.package and (worker := host.ask(_acquire_idle, run_id)):
+    if worker := host.ask(_acquire_idle, run_id):
         try:
             list(_converse(worker, pickle.dumps((remote.close_resources, (shared_by,)))))
         finally:
             host.ask(_release, run_id, worker, True)
 
 
-def close_ended_runs(host: Host) -> None:
+def _close_ended_runs(host: Host, current: str) -> None:
     """Those of this process's runs that never reached their last step."""
-    for run_id in run_resources.open_runs():
+    for run_id in () if run_resources.of_run(current) else run_resources.open_runs():
         if (record := host.storage.get_run(run_id)) and record.status not in UNFINISHED:
             run_resources.close(run_id)
 
@@ -178,16 +176,11 @@ def start_fork_server(definitions: SharedDefinitions[object]) -> None:
 
 def is_server() -> bool:
     """Whether this process serves a code location, for `rivers dev` or `rivers serve`."""
-    is_pod = "RIVERS_RUN_ID" in os.environ
-    return "RIVERS_MODULE" in os.environ and _can_start_workers() and not (is_pod or remote.is_worker())
-
-
-def _can_start_workers() -> bool:
-    return hasattr(os, "fork") and os.environ.get(SWITCH) != "0"
+    return serves_code_location() and not remote.is_worker()
 
 
 def _has_workers(host: Host, run_id: str) -> bool:
-    if not _can_start_workers():
+    if not can_start_workers():
         return False
     if not isinstance(host.repository, rs.CodeRepository) or "RIVERS_RUN_ID" in os.environ:
         return False  # Dagster, or Kubernetes, has started this process for the step

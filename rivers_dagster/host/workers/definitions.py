@@ -7,7 +7,6 @@ import inspect
 import os
 import pickle
 import sys
-import sysconfig
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,12 +22,12 @@ from weakref import WeakValueDictionary
 import cloudpickle
 
 from rivers_dagster.errors import RiversDagsterError
+from rivers_dagster.host.workers.server_process import is_library
 
 T_co = TypeVar("T_co", covariant=True)
 
 _BUILT = "__rivers_dagster_definitions__"
 """The variable in which a module keeps the definitions that were assembled while it was imported."""
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 class Origin(Protocol[T_co]):
@@ -212,8 +211,3 @@ def _root_of(module: str, file: str) -> Path | None:
     path, depth = Path(file).absolute(), module.count(".") + 1
     parts = (path.parent if path.stem == "__init__" else path.with_suffix("")).parts
     return Path(*parts[:-depth]) if ".".join(parts[-depth:]) == module else None
-
-
-def is_library(path: str) -> bool:
-    """Whether the path is in the standard library or among the installed packages."""
-    return path.startswith(_LIBRARY_FOLDERS)

@@ -184,9 +184,17 @@ def work(listener: socket.socket) -> None:
 
 def main() -> None:
     daemon: Connection[object, tuple[str, tuple[object, ...]]] = Connection(int(sys.argv[1]))
-    daemon_pid, sys.path[:], sys.argv[:], libraries, project = pickle.loads(daemon.recv_bytes())
     gc.disable()
-    preload(libraries, project)
+    is_last = False
+    while not is_last:
+        try:
+            request = pickle.loads(daemon.recv_bytes())
+        except (EOFError, OSError):  # the project did not load, or builds no repository with workers
+            return
+        daemon_pid, environment, folder, sys.path[:], sys.argv[:], libraries, project, is_last = request
+        os.environ.update(environment)  # what the project has set for its libraries
+        os.chdir(folder)
+        preload(libraries, project)
     gc.freeze()  # so that a worker's collections neither walk nor copy the libraries' objects
     gc.enable()
     if listener := ForkServer(daemon, daemon_pid).serve():

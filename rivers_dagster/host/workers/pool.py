@@ -1,32 +1,20 @@
 """The workers of each run, kept by the process that the daemon runs in."""
 
 import atexit
-import os
 import signal
-import socket
-import subprocess
-import sys
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
-from importlib.metadata import distributions
-from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import ref
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.storage.run_records import UNFINISHED
-from rivers_dagster.host.workers import fork_server
-from rivers_dagster.host.workers.definitions import is_library
+from rivers_dagster.host.workers import fork_server, server_process
+from rivers_dagster.host.workers.server_process import GRACE_SECONDS, ServerProcess
 
-_GRACE_SECONDS = 5
 _POLL_SECONDS = 0.5
-_ENGINES = frozenset({"dagster", "rivers", "rivers_dagster"})
 
 
 class Worker(NamedTuple):
@@ -34,62 +22,10 @@ class Worker(NamedTuple):
     address: str
 
 
-class _Server:
-    """The daemon's end of a `ForkServer`."""
-
-    def __init__(self, project: Collection[str]) -> None:
-        self._lock = threading.Lock()
-        own, theirs = socket.socketpair()
-        with theirs:
-            command = [sys.executable, "-P", fork_server.__file__, str(theirs.fileno())]
-            # In a session of its own, Ctrl-C does not reach the runs that rivers is letting finish.
-            process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
-        self._connection: Connection[object, Any] = Connection(own.detach())
-        project = {*project, *_installed_from_source()}
-        self._connection.send((os.getpid(), sys.path, sys.argv, _libraries(project), project))
-
-    def ask(self, method: Callable[..., object], *arguments: object) -> Any:
-        """None if the server is gone."""
-        with self._lock, suppress(EOFError, OSError):
-            self._connection.send((method.__name__, arguments))
-            return self._connection.recv()
-        return None
-
-    def wait(self, is_done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while not is_done() and time.monotonic() < deadline:
-            time.sleep(0.005)
-
-
-def _libraries(project: Collection[str]) -> dict[str, list[str]]:
-    """The modules that this process has loaded from each package that is not the project's."""
-    found = defaultdict(list)
-    for name, module in list(sys.modules.items()):
-        package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__") or ""
-        if (is_library(file) or package in _ENGINES) and package not in project and "__main__" not in name:
-            found["" if package in sys.stdlib_module_names else package].append(name)
-    return dict(found)
-
-
-@lru_cache(maxsize=1)
-def _installed_from_source() -> frozenset[str]:
-    """The packages that were installed from a folder or a repository, as a team's own code is."""
-    own = (
-        each
-        for each in distributions()
-        if each.read_text("direct_url.json") and (each.read_text("INSTALLER") or "").strip() != "conda"
-    )
-    files = (file for each in own for file in each.files or () if file.suffix == ".py")
-    return frozenset(file.parts[0].removesuffix(".py") for file in files) - _ENGINES
-
-
 @dataclass
 class _Run:
     host: "ref[Host]"
-    server: _Server
+    server: ServerProcess
     idle: list[Worker] = field(default_factory=list)
     busy: set[Worker] = field(default_factory=set)
 
@@ -99,17 +35,17 @@ class WorkerPool:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._servers: dict[str, _Server] = {}
+        self._servers: dict[str, ServerProcess] = {}
         """By the project's top package."""
         self._runs: dict[str, _Run] = {}
         self._terminated: dict[str, str] = {}
         self._closing = threading.Event()
         self._monitor: threading.Thread | None = None
 
-    def server(self, package: str) -> _Server:
+    def server(self, package: str) -> ServerProcess:
         with self._lock:
             if package not in self._servers:
-                self._servers[package] = _Server([package])
+                self._servers[package] = server_process.start(package)
             return self._servers[package]
 
     def require_not_terminated(self, run_id: str) -> None:
@@ -172,7 +108,7 @@ class WorkerPool:
             if len(self._terminated) > 1024:
                 del self._terminated[next(iter(self._terminated))]
         self._signal(run_id, signal.SIGINT)  # as in Dagster, so that `finally` blocks run
-        kill = threading.Timer(_GRACE_SECONDS, self._signal, (run_id, signal.SIGKILL))
+        kill = threading.Timer(GRACE_SECONDS, self._signal, (run_id, signal.SIGKILL))
         kill.daemon = True
         kill.start()
 
