@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rivers_dagster import dagster_loader
 from rivers_dagster.rivers_internals.recorder import record_from_now_on
 
 if TYPE_CHECKING:
@@ -65,5 +66,12 @@ def __dir__() -> list[str]:
     return __all__
 
 
+def _dagster_loader() -> dagster_loader.DagsterLoader:
+    from rivers_dagster.in_rivers import loading
+
+    return loading
+
+
+dagster_loader.register(_dagster_loader)
 # A CodeRepository hides its jobs and resources, so they are noted as it is built. This imports no engine.
 record_from_now_on()

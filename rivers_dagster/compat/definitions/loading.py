@@ -4,28 +4,27 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol, cast
+from typing import Any
 
 import rivers as rs
 
+from rivers_dagster import dagster_loader
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.conditions.policies import Policy
-from rivers_dagster.host.asset_keys import AssetKey, key, keys
+from rivers_dagster.host.asset_keys import key, keys
 from rivers_dagster.host.automation.sensor import ConditionSensor
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
 
 Prefix = str | Sequence[str] | None
 
-_BRIDGE = "rivers_dagster.in_rivers.loading"
 _COMPONENT_YAML = ("defs.yaml", "defs.yml", "component.yaml")
 """A folder with one of these is a component's."""
 
@@ -101,7 +100,7 @@ def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
     """The checks at the top of these modules. Those that are Dagster's are among them."""
     members = module_members(modules := list(modules))
     has_others = any(map(is_dagster, members))
-    others = _bridge().load_checks(modules) if has_others else ()
+    others = dagster_loader.get().load_checks(modules) if has_others else ()
     return [*(one for one in members if isinstance(one, Check)), *others]
 
 
@@ -145,9 +144,8 @@ def autoloaded_from(module: ModuleType) -> list[Any]:
     bundles = [one() if isinstance(one, lazy) else one for one in values if isinstance(one, Bundle | lazy)]
     if any(is_dagster(one) and type(one).__name__ in ("Definitions", "LazyDefinitions") for one in values):
         return bundles
-    if bundles and "dagster" in sys.modules:  # its loader may come next
-        with suppress(ImportError):  # a vendored copy has no bridge, and nothing is left for it
-            _bridge().hide_loose_definitions(module)
+    if bundles and "dagster" in sys.modules and dagster_loader.is_registered():  # its loader may come next
+        dagster_loader.get().hide_loose_definitions(module)
     return bundles or [load_definitions([module])]
 
 
@@ -195,23 +193,10 @@ def module_members(modules: Iterable[ModuleType]) -> list[Any]:
 
 def _load_dagster_assets(
     modules: list[ModuleType], ported: list[Any], **options: Any
-) -> tuple[list[object], list[AssetKey]]:
+) -> tuple[list[object], Sequence[str]]:
     """Has Dagster load what is still its own. Returns that, and the keys that the prefix applies to."""
     members = [one for one in module_members(modules) if is_dagster(one)]
     if not members:
         return [], []
     ported_keys = [own for one in ported if isinstance(one, rs.Asset) for own in keys(one)]
-    return _bridge().load_assets(members, ported_keys, options)
-
-
-class _Bridge(Protocol):
-    def load_assets(
-        self, members: Sequence[object], ported: Sequence[AssetKey], options: Mapping[str, object]
-    ) -> tuple[list[object], list[AssetKey]]: ...
-    def load_checks(self, modules: Sequence[ModuleType]) -> Sequence[object]: ...
-    def hide_loose_definitions(self, module: ModuleType) -> None: ...
-
-
-def _bridge() -> _Bridge:
-    """Imported only for a project that is still part Dagster's, as the rest must run without it."""
-    return cast(_Bridge, import_module(_BRIDGE))
+    return dagster_loader.get().load_assets(members, ported_keys, options)

@@ -4,18 +4,20 @@
 again when it is assembled.
 """
 
+from functools import cache
 from typing import overload
 
 import rivers as rs
 
 from rivers_dagster.conditions import Condition, ConditionError, DagsterCondition, Op
+from rivers_dagster.host.annotations import ByToken
 from rivers_dagster.rivers_internals.conditions import read, write
 
 __all__ = ["DagsterCondition", "defer", "deferred"]
 
 _TAG = "rivers_dagster/deferred"
-_numbers: dict[DagsterCondition, int] = {}
-_conditions: list[DagsterCondition] = []
+_conditions = ByToken[DagsterCondition]()
+_token_of = cache(_conditions.token)
 
 
 @overload
@@ -26,10 +28,7 @@ def defer(condition: DagsterCondition | rs.AutomationCondition | None) -> rs.Aut
     """A stand-in that `rs.Asset` accepts, for `compat.repository` to replace. rivers' own pass through."""
     if not isinstance(condition, DagsterCondition):
         return condition
-    if condition not in _numbers:
-        _numbers[condition] = len(_conditions)
-        _conditions.append(condition)
-    holder = Condition(Op.LAST_RUN_HAS_TAGS, tag_values=((_TAG, str(_numbers[condition])),))
+    holder = Condition(Op.LAST_RUN_HAS_TAGS, tag_values=((_TAG, _token_of(condition)),))
     return write(holder.with_label("not yet assembled by compat.repository"))
 
 
@@ -44,4 +43,4 @@ def deferred(condition: rs.AutomationCondition | None) -> DagsterCondition | Non
         raise ConditionError(
             "defer() must wrap the whole condition. Combine the parts first, then defer them."
         )
-    return _conditions[int(dict(tree.tag_values)[_TAG])]
+    return _conditions.get(dict(tree.tag_values)[_TAG])
