@@ -131,7 +131,7 @@ class _Manager(IOManager):
 
     def handle_output(self, context: OutputContext, obj: object) -> None:
         if isinstance(context, OpOutputContext):
-            handle(self.build(), self._op_output(context), obj)
+            handle(cast(IOManager, self.build()), cast(OutputContext, self._op_output(context)), obj)
         else:
             _store(self.resources, self.key, context, [obj])
 

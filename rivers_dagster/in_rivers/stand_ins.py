@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import dagster as dg
 import rivers as rs
@@ -12,7 +12,7 @@ from rivers_dagster.compat.definitions.repository import PortedProject
 from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.resources import io_managers as io
-from rivers_dagster.compat.resources.lifecycle import ProjectResources
+from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceConfigs
 from rivers_dagster.engines.dagster.partitions import read_partitions
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
@@ -25,7 +25,7 @@ _ANY_CONFIG = dg.Field(dg.Permissive(), is_required=False)
 """The ported side checks it."""
 
 
-def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[Any]:
+def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[str]:
     match partitions:
         case StaticKeys(keys):
             return dg.StaticPartitionsDefinition(list(keys))
@@ -45,7 +45,7 @@ def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[Any]:
     )
 
 
-def dagster_value(value: Any) -> Any:
+def dagster_value(value: object) -> Any:
     """A rivers metadata value as Dagster's. Any other value stays as it is."""
     kinds, theirs = rs.MetadataValue, dg.MetadataValue
     match value:
@@ -65,7 +65,7 @@ def dagster_value(value: Any) -> Any:
     return value
 
 
-def dagster_metadata(entries: Mapping[str, Any]) -> dict[str, Any]:
+def dagster_metadata(entries: Mapping[str, object]) -> dict[str, Any]:
     return {name: dagster_value(value) for name, value in entries.items()}
 
 
@@ -104,18 +104,18 @@ def ported_values(ported: PortedProject) -> dg.IOManagerDefinition:
     return dg.IOManagerDefinition(lambda context: _PortedValues(ported, _configs(context)))
 
 
-def _configs(context: dg.InitResourceContext) -> Any:
-    return context.run.run_config.get("resources") if context.run else None
+def _configs(context: dg.InitResourceContext) -> ResourceConfigs | None:
+    return cast(ResourceConfigs | None, context.run.run_config.get("resources")) if context.run else None
 
 
 class _PortedValues(dg.IOManager):
-    def __init__(self, ported: PortedProject, configs: Mapping[str, Any] | None) -> None:
+    def __init__(self, ported: PortedProject, configs: ResourceConfigs | None) -> None:
         self.ported, self.configs = ported, configs
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         _never_run()
 
-    def load_input(self, context: dg.InputContext) -> Any:
+    def load_input(self, context: dg.InputContext) -> object:
         keys = context.asset_partition_keys if context.has_asset_partitions else None
         key, hint = context.asset_key.to_user_string(), context.dagster_type.typing_type
         in_step = (context.name, context.step_context) if context.has_input_name else ()
@@ -135,7 +135,7 @@ def resource(pool: ProjectResources, key: str) -> dg.IOManagerDefinition:
     return dg.IOManagerDefinition(provide, _ANY_CONFIG)
 
 
-def _for_step(opened: Any) -> Any:
+def _for_step(opened: object) -> object:
     if hasattr(opened, "handle_output") and hasattr(opened, "load_input"):
         return _PortedManager(opened)
     return _Attaching(opened) if hasattr(type(opened), "get_object_to_set_on_execution_context") else opened
@@ -156,15 +156,15 @@ class _Attaching(_Delegate, dg.IAttachDifferentObjectToOpContext):
     def __class__(self) -> type:
         return type(self._inner)
 
-    def get_object_to_set_on_execution_context(self) -> Any:
+    def get_object_to_set_on_execution_context(self) -> object:
         return self._inner.get_object_to_set_on_execution_context()
 
 
 class _PortedManager(_Delegate, dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
-        io.handle(self._inner, _OutputContext(context), obj)
+        io.handle(self._inner, cast(io.OutputContext, _OutputContext(context)), obj)
 
-    def load_input(self, context: dg.InputContext) -> Any:
+    def load_input(self, context: dg.InputContext) -> object:
         return self._inner.load_input(_IOContext(context))
 
 
@@ -198,5 +198,5 @@ class _IOContext(_Delegate):
 
 
 class _OutputContext(_IOContext):
-    def add_output_metadata(self, metadata: Mapping[str, Any]) -> None:
+    def add_output_metadata(self, metadata: Mapping[str, object]) -> None:
         self._inner.add_output_metadata(dagster_metadata(metadata))

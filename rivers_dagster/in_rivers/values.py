@@ -48,11 +48,11 @@ def _load(
     project: AdaptedProject,
     name: str,
     partitions: Sequence[str] | None,
-    hint: Any,
+    hint: object,
     configs: Configs,
-    metadata: Any,
+    metadata: Configs,
     manager: str | None,
-) -> Any:
+) -> object:
     """As the input of an asset, so that the IO manager gets the contexts that it expects."""
     key, taken = project.keys[name], []
     definition = project.repository.asset_graph.get(key).partitions_def
@@ -60,7 +60,7 @@ def _load(
         None if partitions is None else dg.SpecificPartitionsPartitionMapping(list(map(str, partitions)))
     )
 
-    def take(value: Any) -> None:
+    def take(value: object) -> None:
         taken.append(value)
 
     take.__annotations__["value"] = hint or Any
@@ -96,7 +96,7 @@ class DagsterValues(rs.BaseIOHandler):
         key, keys = runtime.host.ask(_in_dagster, context.asset_name, partitions)
         return load(runtime.host, key, keys, context.type_hint)
 
-    def handle_output(self, context: rs.OutputContext, obj: Any) -> None:
+    def handle_output(self, context: rs.OutputContext, obj: object) -> None:
         raise RiversDagsterError(f"Only Dagster's IO manager writes {context.asset_name}.")
 
 

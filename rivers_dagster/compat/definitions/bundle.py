@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import rivers as rs
 
@@ -12,10 +12,12 @@ from rivers_dagster.compat.definitions.triggers import with_every_cron
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import keys
-from rivers_dagster.host.runs.job_references import referenced_job
+from rivers_dagster.host.runs.job_references import NamedJob, referenced_job
 from rivers_dagster.host.runs.jobs import AssetJob
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.host.triggers.ticks import Tick
+
+T = TypeVar("T")
 
 _FIELDS = (
     "assets",
@@ -35,7 +37,7 @@ def is_dagster(thing: object) -> bool:
     return any(kind.__module__.partition(".")[0] == "dagster" for kind in type(thing).__mro__)
 
 
-def with_jobs(jobs: Iterable[Any]) -> Callable[[Tick], Tick]:
+def with_jobs(jobs: Iterable[AssetJob | rs.Job]) -> Callable[[Tick], Tick]:
     """Brings in the jobs of a sensor whose requests choose among several. Goes above `@tick`."""
 
     def decorate(tick: Tick) -> Tick:
@@ -53,26 +55,26 @@ def seconds(count: float | None) -> str | None:
 class Bundle:
     def __init__(
         self,
-        *parts: Any,
-        assets: Iterable[Any] | None = None,
-        jobs: Iterable[Any] | None = None,
-        schedules: Iterable[Any] | None = None,
-        sensors: Iterable[Any] | None = None,
-        resources: Mapping[str, Any] | None = None,
-        asset_checks: Iterable[Any] | None = None,
+        *parts: object,
+        assets: Iterable[object] | None = None,
+        jobs: Iterable[object] | None = None,
+        schedules: Iterable[object] | None = None,
+        sensors: Iterable[object] | None = None,
+        resources: Mapping[str, object] | None = None,
+        asset_checks: Iterable[object] | None = None,
         **extra: Any,
     ) -> None:
         parts = tuple(map(_opened, parts))
         bundles = [part for part in parts if isinstance(part, Bundle)]
 
-        def joined(name: str, own: Iterable[Any] | None) -> list[Any]:
+        def joined(name: str, own: Iterable[object] | None) -> list[Any]:
             every = [*(one for bundle in bundles for one in getattr(bundle, name)), *(own or ())]
             return list({id(one): one for one in every}.values())
 
-        self.parts: list[Any] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
+        self.parts: list[object] = joined("parts", [part for part in parts if not isinstance(part, Bundle)])
         """The parts that are Dagster's, and that only it can look into."""
         listed = joined("assets", assets)
-        self.assets: list[Any] = [one for one in listed if not isinstance(one, Check)]
+        self.assets: list[object] = [one for one in listed if not isinstance(one, Check)]
         self.asset_checks: list[Any] = joined(
             "asset_checks", [*(asset_checks or ()), *(one for one in listed if isinstance(one, Check))]
         )
@@ -87,7 +89,7 @@ class Bundle:
         self.assets += [
             job.asset for job in self.jobs if isinstance(job, OpJob) and job.asset not in self.assets
         ]
-        self.resources: dict[str, Any] = _merged([*(one.resources for one in bundles), resources or {}])
+        self.resources: dict[str, object] = _merged([*(one.resources for one in bundles), resources or {}])
         self.extra: dict[str, Any] = {}
         for options in (*(one.extra for one in bundles), extra):
             for name in ("metadata", "loggers"):
@@ -101,7 +103,7 @@ class Bundle:
         self.executor = self.extra.get("executor") or self.extra.get("default_executor")
         self.loggers, self.metadata = self.extra.get("loggers"), self.extra.get("metadata", {})
 
-    def settle(self, more_targets: Iterable[Any] = ()) -> None:
+    def settle(self, more_targets: Iterable[object] = ()) -> None:
         """Once all parts are merged, do as Dagster: drop a repeated spec, and add the triggers' targets."""
         self.assets = list({_identity(one): one for one in self.assets}.values())
         self.schedules = list(with_every_cron(self.schedules))
@@ -127,10 +129,10 @@ def _checks_asset(job: AssetJob) -> rs.Asset:
     return asset
 
 
-def _identity(asset: Any) -> object:
+def _identity(asset: object) -> object:
     spec = getattr(asset, "asset", asset)  # a loader may have placed it
     if isinstance(spec, Spec) or (is_dagster(spec) and type(spec).__name__ == "AssetSpec"):
-        return *keys(asset), spec.group_name, spec.description
+        return *keys(asset), cast(Spec, spec).group_name, cast(Spec, spec).description
     return id(asset)
 
 
@@ -138,20 +140,20 @@ def _is_dagsters_asset(thing: object) -> bool:
     return is_dagster(thing) and hasattr(type(thing), "node_def")
 
 
-def _opened(part: Any) -> Any:
+def _opened(part: object) -> object:
     """Dagster's `Definitions` as a bundle, so that the lists of one that takes it in are whole."""
     if not (is_dagster(part) and type(part).__name__ == "Definitions"):
         return part
     return Bundle(**{name: getattr(part, name) for name in _FIELDS})
 
 
-def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[Any]:
+def _jobs_of(trigger: rs.Schedule | rs.Sensor) -> list[NamedJob]:
     named = referenced_job(trigger.job_name or "")
     return [named] if named else list(getattr(trigger.evaluation_fn, "jobs", ()))
 
 
-def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def _merged(mappings: Iterable[Mapping[str, object]]) -> dict[str, object]:
+    merged: dict[str, object] = {}
     for mapping in mappings:
         for key, value in mapping.items():
             if merged.setdefault(key, value) is not value:
@@ -159,11 +161,11 @@ def _merged(mappings: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-class lazy:
+class lazy(Generic[T]):
     """Marks a function that returns definitions, for `load_folder` to call."""
 
-    def __init__(self, function: Callable[[], Any]) -> None:
+    def __init__(self, function: Callable[[], T]) -> None:
         self._function = cache(function)
 
-    def __call__(self) -> Any:
+    def __call__(self) -> T:
         return self._function()

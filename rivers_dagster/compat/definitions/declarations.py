@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar, overload
 import rivers as rs
 
 from rivers_dagster.compat.definitions.checks import CheckSpec
+from rivers_dagster.compat.execution.type_checks import Schema
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph.partitions import PartitionMapping
 from rivers_dagster.host import asset_keys
@@ -180,7 +181,7 @@ class StepOptions:
     ins: Mapping[str, In] = field(default_factory=dict)
     resources: Collection[str] = ()
     config_schema: Mapping[str, object] | None = None
-    schema: object = None
+    schema: Schema | None = None
     """A pandera schema or model, which the value must satisfy."""
     value_type: object = None
     """Takes the place of the function's return annotation."""

@@ -18,7 +18,7 @@ _DAGSTER_KINDS = frozenset(
 )
 
 
-def listed(function: Callable[[], Iterable[object]]) -> lazy:
+def listed(function: Callable[[], Iterable[object]]) -> lazy[Bundle]:
     """Marks a function that returns such a list, which may hold further lists."""
 
     def gather() -> Bundle:

@@ -17,6 +17,7 @@ from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
 from rivers_dagster.compat.definitions.checks import Check
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.nodes import PortedNode
+from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.policies import Policy
 from rivers_dagster.host.asset_keys import key, keys
 from rivers_dagster.host.automation.sensor import ConditionSensor
@@ -44,7 +45,7 @@ class LoadedAsset:
     asset: object
     renames: Mapping[str, str] = field(default_factory=dict)
     group: str | None = None
-    condition: Any = None
+    condition: DagsterCondition | Policy | None = None
     edits: Sequence[Callable[[PortedNode], PortedNode]] = ()
     """From a component's `post_processing`."""
 
@@ -58,11 +59,11 @@ def load_assets(
     group_name: str | None = None,
     key_prefix: Prefix = None,
     *,
-    automation_condition: Any = None,
+    automation_condition: DagsterCondition | Policy | None = None,
     source_key_prefix: Prefix = None,
     include_specs: bool = False,
-    for_dagster: Callable[[Any], Any] | None = None,
-) -> list[Any]:
+    for_dagster: Callable[[object], object] | None = None,
+) -> list[object]:
     """The assets at the top of these modules, alone or in lists. Those that are Dagster's are among them.
 
     `for_dagster` is the bridge's function, which writes the condition for those.
@@ -87,16 +88,16 @@ def load_assets(
     return [*(LoadedAsset(one, renames, group_name, automation_condition) for one in found), *others]
 
 
-def load_package_assets(package_module: ModuleType | str, *arguments: Any, **options: Any) -> list[Any]:
+def load_package_assets(package_module: ModuleType | str, *arguments: Any, **options: Any) -> list[object]:
     return load_assets(modules_in(package_module), *arguments, **options)
 
 
-def load_module_assets(*arguments: Any, **options: Any) -> list[Any]:
+def load_module_assets(*arguments: Any, **options: Any) -> list[object]:
     """The assets that the calling module has defined so far."""
     return load_assets([_calling_module()], *arguments, **options)
 
 
-def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
+def load_checks(modules: Iterable[ModuleType]) -> list[object]:
     """The checks at the top of these modules. Those that are Dagster's are among them."""
     members = module_members(modules := list(modules))
     has_others = any(map(is_dagster, members))
@@ -104,11 +105,11 @@ def load_checks(modules: Iterable[ModuleType]) -> list[Any]:
     return [*(one for one in members if isinstance(one, Check)), *others]
 
 
-def load_package_checks(package_module: ModuleType | str) -> list[Any]:
+def load_package_checks(package_module: ModuleType | str) -> list[object]:
     return load_checks(modules_in(package_module))
 
 
-def load_module_checks() -> list[Any]:
+def load_module_checks() -> list[object]:
     return load_checks([_calling_module()])
 
 
@@ -132,21 +133,21 @@ def load_folder(package_module: ModuleType | str, stop_at_definitions: bool = Tr
     are left to Dagster, or to `load_components`.
     """
     package = import_module(package_module) if isinstance(package_module, str) else package_module
-    parts: list[Any] = []
+    parts: list[object] = []
     for folder in package.__path__:
         for found in autoloaded(Path(folder), package.__name__, stop_at_definitions):
             parts += autoloaded_from(import_module(found)) if isinstance(found, str) else ()
     return Bundle(*parts)
 
 
-def autoloaded_from(module: ModuleType) -> list[Any]:
+def autoloaded_from(module: ModuleType) -> list[object]:
     values = list(vars(module).values())
     bundles = [one() if isinstance(one, lazy) else one for one in values if isinstance(one, Bundle | lazy)]
     if any(is_dagster(one) and type(one).__name__ in ("Definitions", "LazyDefinitions") for one in values):
-        return bundles
+        return [*bundles]
     if bundles and "dagster" in sys.modules and dagster_loader.is_registered():  # its loader may come next
         dagster_loader.get().hide_loose_definitions(module)
-    return bundles or [load_definitions([module])]
+    return [*bundles] or [load_definitions([module])]
 
 
 def autoloaded(folder: Path, package: str, stop_at_definitions: bool) -> Iterator[str | Path]:
@@ -185,14 +186,14 @@ def modules_in(package: ModuleType | str) -> Iterator[ModuleType]:
             yield from modules_in(f"{package.__name__}.{name}")
 
 
-def module_members(modules: Iterable[ModuleType]) -> list[Any]:
+def module_members(modules: Iterable[ModuleType]) -> list[object]:
     values = [value for module in modules for value in vars(module).values()]
     flat = [one for value in values for one in (value if isinstance(value, list) else [value])]
     return list({id(one): one for one in flat}.values())
 
 
 def _load_dagster_assets(
-    modules: list[ModuleType], ported: list[Any], **options: Any
+    modules: list[ModuleType], ported: Sequence[object], **options: object
 ) -> tuple[list[object], Sequence[str]]:
     """Has Dagster load what is still its own. Returns that, and the keys that the prefix applies to."""
     members = [one for one in module_members(modules) if is_dagster(one)]

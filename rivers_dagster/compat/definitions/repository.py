@@ -15,9 +15,9 @@ from rivers_dagster.compat.definitions.loading import LoadedAsset
 from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode, read
 from rivers_dagster.compat.definitions.request_config import RequestConfigCheck
 from rivers_dagster.compat.definitions.step_definitions import PortedSteps
-from rivers_dagster.compat.execution.context import AssetSlice
+from rivers_dagster.compat.execution.context import AssetContext, AssetSlice
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, LoadForeign, ValueStore
-from rivers_dagster.compat.resources.lifecycle import ProjectResources, survives_transport
+from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceConfigs, survives_transport
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -193,10 +193,10 @@ class PortedProject:
         partition_keys: Sequence[str] | None,
         downstream: str,
         type_hint: object,
-        configs: Mapping[str, object] | None,
+        configs: ResourceConfigs | None,
         metadata: Mapping[str, object] | None,
         parameter: str | None = None,
-        step: object = None,
+        step: AssetContext | None = None,
     ) -> object:
         """A ported asset's stored value, for a bridged asset that takes it."""
         stored = AssetSlice(key, self.nodes[key].partitions, partition_keys or ())

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import rivers as rs
+from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.definition_view import DefinitionView
 from rivers_dagster.compat.definitions.nodes import PortedNode
@@ -24,8 +25,12 @@ from rivers_dagster.host.partitions.definitions import (
     time_window,
 )
 from rivers_dagster.host.partitions.windows import TimeWindow
+from rivers_dagster.host.runs.run_requests import RunConfig
 from rivers_dagster.host.steps.model import PartitionFailure
 from rivers_dagster.host.triggers.requests import AssetEvent
+
+if TYPE_CHECKING:
+    from rivers_dagster.compat.execution.hooks import PortedHook
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class RunView(NamedTuple):
     run_id: str
     job_name: str
     tags: Mapping[str, str]
-    run_config: Mapping[str, Any]
+    run_config: RunConfig
     # rivers does not link a re-execution to its run, so only an automatic retry has these.
     parent_run_id: str | None = None
     root_run_id: str | None = None
@@ -93,7 +98,7 @@ class AssetSlice:
 
 @dataclass
 class AssetContext:
-    rivers: rs.AssetExecutionContext[Any]
+    rivers: rs.AssetExecutionContext[BaseModel | None]
     """rivers' own context. An attribute that is not defined here is looked up there."""
     nodes: Sequence[PortedNode]
     own: AssetSlice
@@ -114,7 +119,7 @@ class AssetContext:
     """By asset and then by partition."""
     failed_partitions: list[PartitionFailure] = field(default_factory=list)
     logged_events: list[AssetEvent] = field(default_factory=list)
-    hooks: Sequence[Any] = ()
+    hooks: Sequence["PortedHook"] = ()
     """Those of a graph asset and its job, which are called for each of its ops."""
 
     def __getattr__(self, name: str) -> Any:
@@ -156,7 +161,7 @@ class AssetContext:
         return DefinitionView(self.nodes)
 
     @property
-    def run_config(self) -> Mapping[str, Any]:
+    def run_config(self) -> RunConfig:
         """With what a launch in rivers has set, in Dagster's layout."""
         written = self.run.run_config
         ops = dict(written.get("ops", {}))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import rivers as rs
 from pydantic import BaseModel
@@ -14,7 +13,12 @@ from rivers_dagster.compat.definitions.nodes import AssetFunction, PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, RunView
 from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.execution.type_checks import check_type
-from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectResources, ResourceScope
+from rivers_dagster.compat.resources.lifecycle import (
+    ContextResources,
+    ProjectResources,
+    ResourceConfigs,
+    ResourceScope,
+)
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import tags
 from rivers_dagster.host.assets.launch_dialog import launched_resources
@@ -114,7 +118,9 @@ class StepScope:
             )
             yield context, opening
 
-    def _resource_configs(self, written: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    def _resource_configs(
+        self, written: Mapping[str, Mapping[str, Mapping[str, object]]] | None
+    ) -> ResourceConfigs | None:
         """A run config replaces a resource's fields, so it has to take in those that a launch has set."""
         if not written or written.keys().isdisjoint(self._call.resources):
             return written

@@ -10,7 +10,7 @@ from rivers_dagster.compat.definitions.nodes import DEFAULT_MANAGER as DEFAULT_M
 from rivers_dagster.compat.definitions.nodes import PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, AssetSlice
 from rivers_dagster.compat.resources.io_managers import InputContext, OutputContext, UpstreamOutput, handle
-from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceScope
+from rivers_dagster.compat.resources.lifecycle import ProjectResources, ResourceConfigs, ResourceScope
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import as_text
@@ -27,7 +27,7 @@ class LoadForeign(Protocol):
         key: str,
         partitions: Sequence[str] | None,
         hint: object,
-        configs: Mapping[str, object] | None = None,
+        configs: ResourceConfigs | None = None,
         metadata: Mapping[str, object] | None = None,
     ) -> object: ...
 
@@ -44,8 +44,8 @@ class ValueStore:
 
     def handler(self, key: str, pool: ProjectResources | None = None) -> rs.BaseIOHandler | None:
         """The asset's rivers IO handler, if it has one in the place of an IO manager."""
-        handler = self.nodes[key].io or DEFAULT_MANAGER if key in self.nodes else None
-        handler = (pool or self.pool).definitions.get(handler) if isinstance(handler, str) else handler
+        named = self.nodes[key].io or DEFAULT_MANAGER if key in self.nodes else None
+        handler = (pool or self.pool).definitions.get(named) if isinstance(named, str) else named
         return handler if isinstance(handler, rs.BaseIOHandler) else None
 
     def slice(self, key: str, partition: rs.PartitionContext | None) -> AssetSlice:
@@ -79,7 +79,7 @@ class ValueStore:
             written, node.output_name, node.io_metadata, node.hint, resources.run_id, node.op_name, step=step
         )
         context.output_metadata = metadata or {}
-        handle(resources.by_key(node.manager or DEFAULT_MANAGER), context, value)
+        handle(resources.io_manager(node.manager or DEFAULT_MANAGER), context, value)
         return Output(node.key, context.added_metadata)
 
     def load(
@@ -89,10 +89,11 @@ class ValueStore:
         reader: AssetSlice,
         hint: object,
         resources: ResourceScope,
-        step: Any = None,
+        step: AssetContext | None = None,
     ) -> object:
-        """`step` is the reader's context, in either engine."""
+        """`step` is the reader's context. A bridged reader gives Dagster's, which has the same attributes."""
         if edge.key not in self.nodes and self.load_foreign and not edge.manager:
+            assert step
             keys = stored.keys if stored.partitions else None
             return self.load_foreign(step.instance, edge.key, keys, hint, resources.configs, edge.metadata)
         node = self.node(edge.key)
@@ -109,7 +110,7 @@ class ValueStore:
         context = InputContext(
             stored, edge.parameter or edge.key, edge.metadata or {}, hint, upstream, reader, step=step
         )
-        return resources.by_key(edge.manager or node.manager or DEFAULT_MANAGER).load_input(context)
+        return resources.io_manager(edge.manager or node.manager or DEFAULT_MANAGER).load_input(context)
 
 
 def _shown(node: PortedNode) -> dict[str, str] | None:

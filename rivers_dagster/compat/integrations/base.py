@@ -1,7 +1,7 @@
 """What the integrations share."""
 
-from collections.abc import Callable, Generator, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, TypeVar, cast
 
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
@@ -25,7 +25,7 @@ def secret(default: Any = None) -> Any:
 
 class _Quiet(ResourceDefinition):
     def __repr__(self) -> str:
-        return f"<resource with {', '.join(self.config or ()) or 'no settings'}>"
+        return f"<resource with {', '.join(cast(Iterable[str], self.config or ())) or 'no settings'}>"
 
 
 def as_function(

@@ -279,7 +279,7 @@ class GraphRun:
             written = OpOutputContext(
                 own, output.name, *details, mapping_key=output.mapping_key, step=context
             )
-            handle(opening.by_key(manager), written, output.value)
+            handle(opening.io_manager(manager), written, output.value)
             value = Stored(manager, written)
         return rs.Output(
             value, metadata=dict(output.metadata), data_version=output.data_version, tags=output.tags
@@ -293,7 +293,7 @@ class GraphRun:
         written = value.context
         metadata = op.ins.get(name, OpIn()).metadata or {}
         read = OpInputContext(written.stored, name, metadata, op.input_type(name), written, step=context)
-        return opening.by_key(value.manager).load_input(read)
+        return opening.io_manager(value.manager).load_input(read)
 
 
 class _FanIn(list[Any]):

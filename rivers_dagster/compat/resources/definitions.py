@@ -8,7 +8,7 @@ from contextlib import (
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, TypedDict, Unpack, cast, overload
 
 import rivers as rs
 from pydantic import BaseModel
@@ -25,6 +25,8 @@ from rivers_dagster.host.config import (
     schema_values,
     step_config,
 )
+
+_Fields = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Resource(Config, rs.Resource):
         finally:
             self.teardown_after_execution(context)
 
-    def create_resource(self, context: ResourceContext) -> Any:
+    def create_resource(self, context: ResourceContext) -> object:
         """What a step is given."""
         return self
 
@@ -92,7 +94,7 @@ class ResourceDefinition(DeferredValue):
     config_schema: Mapping[str, object] | None = None
     required_resource_keys: Collection[str] | None = None
     description: str | None = None
-    config: Any = None
+    config: object = None
 
     def configured(self, config: object) -> "ResourceDefinition":
         """As in Dagster, neither a run config nor a second call changes what has been configured."""
@@ -107,10 +109,10 @@ class ResourceDefinition(DeferredValue):
         """What a run config's entry for it must fit."""
         return self._model if self.config is None else None
 
-    def resource_config(self, run_config: Any) -> object:
+    def resource_config(self, run_config: object) -> object:
         given = run_config if self.config is None else self.config
         given = given(run_config) if callable(given) else given
-        return schema_values(step_config(self._model, given, None)) if self._model else given
+        return schema_values(step_config(self._model, cast(_Fields, given), None)) if self._model else given
 
 
 class PartialResource(ResourceDefinition):
@@ -122,10 +124,24 @@ class PartialResource(ResourceDefinition):
 
     def completed(self, run_config: Mapping[str, object] | None) -> Resource:
         kind = cast(type[Resource], self.function)
-        return kind(**from_run_config(self.config, kind) | from_run_config(run_config, kind))
+        return kind(**from_run_config(cast(_Fields, self.config), kind) | from_run_config(run_config, kind))
 
 
-def resource(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
+class _ResourceOptions(TypedDict, total=False):
+    config_schema: Mapping[str, object] | None
+    required_resource_keys: Collection[str] | None
+    description: str | None
+
+
+@overload
+def resource(
+    function: Callable[..., object], /, **options: Unpack[_ResourceOptions]
+) -> ResourceDefinition: ...
+@overload
+def resource(
+    **options: Unpack[_ResourceOptions],
+) -> Callable[[Callable[..., object]], ResourceDefinition]: ...
+def resource(function: Callable[..., object] | None = None, /, **options: Unpack[_ResourceOptions]) -> object:
     """Decorate a function that makes a resource or an IO manager."""
     return (
         ResourceDefinition(function, **options)

@@ -4,7 +4,7 @@ import inspect
 import logging
 import typing
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, get_args, get_origin
@@ -42,7 +42,7 @@ class IOContext:
     name: str
     definition_metadata: Mapping[str, Any]
     type_hint: object = Any
-    step: Any = field(default=None, kw_only=True)
+    step: AssetContext | None = field(default=None, kw_only=True)
     """The context of the step that stores or loads the value."""
     has_asset_key = True
 
@@ -63,7 +63,7 @@ class IOContext:
         return SimpleNamespace(typing_type=_typing_type(self.type_hint))
 
     @property
-    def step_context(self) -> Any:
+    def step_context(self) -> AssetContext:
         if self.step is None:
             raise RiversDagsterError(
                 f"The IO manager of {self.stored.asset} reads step_context, which only the step of a ported "
@@ -120,7 +120,7 @@ class IOContext:
 class OutputContext(IOContext):
     run_id: str | None = None
     op_name: str | None = None
-    added_metadata: dict[str, Any] = field(default_factory=dict)
+    added_metadata: dict[str, rs.MetadataValue] = field(default_factory=dict)
     output_metadata: Mapping[str, Any] = field(default_factory=dict)
     """What the step said of this value."""
 
@@ -172,8 +172,7 @@ class InputContext(IOContext):
 
     @property
     def instance(self) -> Host:
-        instance: Host = self.step_context.instance
-        return instance
+        return self.step_context.instance
 
     def get_identifier(self) -> list[str]:
         assert self.upstream_output
@@ -207,9 +206,10 @@ class IOManagerFactory(Resource):
         return self.create_io_manager(context)
 
 
-def handle(manager: Any, context: Any, value: object) -> None:
+def handle(manager: IOManager, context: OutputContext, value: object) -> None:
     """Have a manager store a value. It may return or yield metadata, and a generator must be run."""
-    returned = manager.handle_output(context, value)
+    store: Callable[[OutputContext, object], object] = manager.handle_output
+    returned = store(context, value)
     for metadata in returned if inspect.isgenerator(returned) else [returned]:
         if isinstance(metadata, dict):
             context.add_output_metadata(metadata)

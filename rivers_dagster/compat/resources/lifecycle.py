@@ -12,7 +12,7 @@ from contextlib import (
 )
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import rivers as rs
 from pydantic import BaseModel
@@ -32,6 +32,12 @@ from rivers_dagster.host.config import (
 )
 from rivers_dagster.host.resources import on_context
 from rivers_dagster.host.steps import run_resources
+
+if TYPE_CHECKING:
+    from rivers_dagster.compat.resources.io_managers import IOManager
+
+ResourceConfigs = Mapping[str, Mapping[str, object]]
+"""The `resources` section of a run config."""
 
 
 class ContextResources(SimpleNamespace):
@@ -74,7 +80,7 @@ def _contents(value: object) -> object:
 class ProjectResources:
     """A project's resources by key."""
 
-    definitions: Mapping[str, Any]
+    definitions: Mapping[str, object]
 
     def require(self, key: str, user: str) -> None:
         if key not in self.definitions:
@@ -83,15 +89,15 @@ class ProjectResources:
 
     @contextmanager
     def open(
-        self, keys: Iterable[str], run_id: str | None = None, configs: Mapping[str, Any] | None = None
-    ) -> Iterator[dict[str, Any]]:
+        self, keys: Iterable[str], run_id: str | None = None, configs: ResourceConfigs | None = None
+    ) -> Iterator[dict[str, object]]:
         """Set up these resources and those that they need. `configs` is a run config's `resources`."""
         with self.opening(run_id, configs) as opening:
             yield opening.by_keys(keys)
 
     @contextmanager
     def opening(
-        self, run_id: str | None = None, configs: Mapping[str, Any] | None = None
+        self, run_id: str | None = None, configs: ResourceConfigs | None = None
     ) -> Iterator["ResourceScope"]:
         if shared := run_resources.of_run(run_id):
             yield ResourceScope(self, shared.stack, run_id, configs or {}, shared.once("ported", dict))
@@ -107,17 +113,21 @@ class ResourceScope:
     pool: ProjectResources
     stack: ExitStack
     run_id: str | None
-    configs: Mapping[str, Any]
-    opened: dict[str, Any] = field(default_factory=dict)
+    configs: ResourceConfigs
+    opened: dict[str, object] = field(default_factory=dict)
 
-    def by_key(self, key: str) -> Any:
+    def by_key(self, key: str) -> object:
         if key not in self.opened:
             self.pool.require(key, "A step")
             config = self.configs.get(key, {}).get("config")
             self.opened[key] = self._set_up(self.pool.definitions[key], config)
         return self.opened[key]
 
-    def by_keys(self, keys: Iterable[str]) -> dict[str, Any]:
+    def io_manager(self, key: str) -> "IOManager":
+        """Any object with its two methods will do, as in Dagster."""
+        return cast("IOManager", self.by_key(key))
+
+    def by_keys(self, keys: Iterable[str]) -> dict[str, object]:
         """Sets them up in Dagster's order: those that need no other first, and by key within a level."""
         keys, levels = list(keys), dict[str, int]()
 
@@ -136,17 +146,18 @@ class ResourceScope:
             self.by_key(key)
         return {key: self.opened[key] for key in keys}
 
-    def _set_up(self, definition: object, config: Any) -> object:
+    def _set_up(self, definition: object, config: object) -> object:
+        fields = cast(Mapping[str, object] | None, config)  # only a function's config can be anything else
         if isinstance(definition, PartialResource):
-            return self._set_up(definition.completed(config), None)
+            return self._set_up(definition.completed(fields), None)
         if isinstance(definition, ResourceDefinition):
             return self._call(definition, config)
         if not isinstance(definition, Resource):
             return definition
-        copy = resolved(definition, config)
-        fields = {name: getattr(copy, name) for name in type(copy).model_fields if name in vars(copy)}
+        copy = resolved(definition, fields)
+        values = {name: getattr(copy, name) for name in type(copy).model_fields if name in vars(copy)}
         nested = {
-            name: each for name, each in fields.items() if isinstance(each, Resource | ResourceDefinition)
+            name: each for name, each in values.items() if isinstance(each, Resource | ResourceDefinition)
         }
         vars(copy).update({name: self._nested(each) for name, each in nested.items()})
         own = {name: each for name, each in schema_values(copy).items() if name not in nested}
@@ -164,9 +175,13 @@ class ResourceScope:
         needed = ContextResources({key: self.by_key(key) for key in definition.required_resource_keys or ()})
         context = ResourceContext(definition.resource_config(config), needed, self.run_id)
         made = definition.function(*[context] * bool(inspect.signature(definition.function).parameters))
-        return self._enter(made) if inspect.isgenerator(made) or isinstance(made, ContextDecorator) else made
+        if isinstance(made, ContextDecorator):
+            return self._enter(cast(AbstractContextManager[object], made))
+        return self._enter(made) if inspect.isgenerator(made) else made
 
-    def _enter(self, made: Any) -> object:
+    def _enter(
+        self, made: AbstractAsyncContextManager[object] | AbstractContextManager[object] | Iterator[object]
+    ) -> object:
         """As in Dagster, a resource ends the same way whether or not its step failed."""
         if isinstance(made, AbstractAsyncContextManager):
             loop = self.stack.enter_context(asyncio.Runner()).get_loop()

@@ -63,7 +63,7 @@ class PathIOManager(IOManager):
     def make_safe_partition_path(self, base_path: Path, partition: str) -> Path:
         return base_path / (f"%2F{partition[1:]}" if partition.startswith("/") else partition)
 
-    def handle_output(self, context: OutputContext, obj: Any) -> None:
+    def handle_output(self, context: OutputContext, obj: object) -> None:
         if not context.has_asset_partitions:
             path = self._get_path(context)
         else:
@@ -74,12 +74,12 @@ class PathIOManager(IOManager):
         shown = {} if obj is None else {"path": MetadataValue.path(path)}
         context.add_output_metadata({**shown, **self.get_metadata(context=context, obj=obj)})
 
-    def load_input(self, context: InputContext) -> Any:
+    def load_input(self, context: InputContext) -> object:
         if not (context.has_asset_key and context.has_asset_partitions):
             return self._load_single_input(self._get_path(context), context)
         return self.load_partitions(context) if context.asset_partition_keys else None
 
-    def load_partitions(self, context: InputContext) -> Any:
+    def load_partitions(self, context: InputContext) -> object:
         """One value or, for several partitions, a dictionary of them by key."""
         paths = self._get_paths_for_partitions(context)
         values = {key: self._load_partition(context, key, paths[key]) for key in context.asset_partition_keys}
@@ -87,7 +87,7 @@ class PathIOManager(IOManager):
             return next(iter(values.values()))
         return {key: value for key, value in values.items() if value is not None}
 
-    def _load_partition(self, context: InputContext, key: str, path: Path) -> Any:
+    def _load_partition(self, context: InputContext, key: str, path: Path) -> object:
         may_be_missing = (context.definition_metadata or {}).get("allow_missing_partitions")
         with suppress(*[FileNotFoundError] * bool(may_be_missing)):
             try:
@@ -98,10 +98,11 @@ class PathIOManager(IOManager):
                     with suppress(FileNotFoundError):
                         return self.load_from_path(context=context, path=self._with_extension(old))
                 raise
+        return None
 
     # Subclasses written for Dagster call and override the rest.
 
-    def _load_single_input(self, path: Path, context: InputContext) -> Any:
+    def _load_single_input(self, path: Path, context: InputContext) -> object:
         return self.load_from_path(context=context, path=path)
 
     def _handle_transition_to_partitioned_asset(self, context: OutputContext, path: Path) -> None:
@@ -144,7 +145,7 @@ class PickleIOManager(PathIOManager):
         finally:
             draft.unlink(missing_ok=True)
 
-    def load_from_path(self, context: InputContext, path: Path) -> Any:
+    def load_from_path(self, context: InputContext, path: Path) -> object:
         with path.open("rb") as file:
             return pickle.load(file)
 

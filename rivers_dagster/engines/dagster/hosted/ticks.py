@@ -3,22 +3,25 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import dagster as dg
 import rivers as rs
+from dagster._core.definitions.sensor_definition import SensorExecutionData
 from dagster._core.execution.resources_init import get_transitive_required_resource_keys
 
 from rivers_dagster.engines.dagster.hosted.check_sensors import job_of_checks
 from rivers_dagster.engines.dagster.hosted.instance import HostedInstance, instance_ref
 from rivers_dagster.engines.dagster.hosted.run_status import RunWatcher
 from rivers_dagster.engines.dagster.hosted.runs import ASSET_JOB
-from rivers_dagster.engines.dagster.hosted.values import as_request, check_metadata
+from rivers_dagster.engines.dagster.hosted.values import AssetEvent, as_request, check_metadata
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.triggers import requests
 from rivers_dagster.host.triggers.event_sensors import watch_runs
 from rivers_dagster.host.triggers.ticks import TickContext, merge
+
+Context = TypeVar("Context", dg.SensorEvaluationContext, dg.ScheduleEvaluationContext)
 
 
 class _TickLogger(logging.Logger):
@@ -34,13 +37,15 @@ class Ticker:
     def __init__(self, repository: dg.RepositoryDefinition) -> None:
         self.repository = repository
 
-    def _resources(self, trigger: Any) -> Mapping[str, Any]:
+    def _resources(
+        self, trigger: dg.SensorDefinition | dg.ScheduleDefinition
+    ) -> Mapping[str, dg.ResourceDefinition]:
         every = self.repository.get_top_level_resources()
         needed = get_transitive_required_resource_keys(trigger.required_resource_keys, every)
         return {key: every[key] for key in needed}
 
-    def _equip(self, context: Any, tick: TickContext) -> Any:
-        context._instance, context._logger = HostedInstance(tick.instance), _TickLogger(tick.log)
+    def _equip(self, context: Context, tick: TickContext) -> Context:
+        context._instance, context._logger = HostedInstance(tick.instance), _TickLogger(tick.log)  # type: ignore[assignment]
         return context
 
     def schedule(self, schedule: dg.ScheduleDefinition, tick: TickContext) -> requests.SensorResult:
@@ -76,7 +81,13 @@ class Ticker:
         tick.update_cursor(data.cursor)
         return replace(self._result(sensor, data.run_requests, data, tick), skip_reason=data.skip_message)
 
-    def _result(self, sensor: Any, runs: Any, source: Any, tick: TickContext) -> requests.SensorResult:
+    def _result(
+        self,
+        sensor: dg.SensorDefinition,
+        runs: Iterable[dg.RunRequest] | None,
+        source: dg.SensorResult | SensorExecutionData,
+        tick: TickContext,
+    ) -> requests.SensorResult:
         changes = list(map(_change, source.dynamic_partitions_requests or ()))
         events = [as_request(_asset_event(each)) for each in source.asset_events or ()]
         if job := job_of_checks(sensor):
@@ -136,7 +147,7 @@ class Ticker:
         )
 
     def _watch(
-        self, sensor: Any, context: dg.SensorEvaluationContext, tick: TickContext
+        self, sensor: dg.RunStatusSensorDefinition, context: dg.SensorEvaluationContext, tick: TickContext
     ) -> requests.SensorResult:
         watcher = RunWatcher(sensor)
 
@@ -147,7 +158,11 @@ class Ticker:
         return watch_runs(tick, watcher.watched, react)
 
     def _reaction(
-        self, sensor: Any, context: dg.SensorEvaluationContext, item: object, tick: TickContext
+        self,
+        sensor: dg.RunStatusSensorDefinition,
+        context: dg.SensorEvaluationContext,
+        item: object,
+        tick: TickContext,
     ) -> requests.SensorResult:
         if not isinstance(item, dg.SensorResult):
             item = dg.SensorResult([item] if isinstance(item, dg.RunRequest) else None)
@@ -156,13 +171,15 @@ class Ticker:
         return self._result(sensor, runs, item, tick)
 
 
-def _change(request: Any) -> requests.AddPartitions | requests.DeletePartitions:
+def _change(
+    request: dg.AddDynamicPartitionsRequest | dg.DeleteDynamicPartitionsRequest,
+) -> requests.AddPartitions | requests.DeletePartitions:
     adds = isinstance(request, dg.AddDynamicPartitionsRequest)
     kind = requests.AddPartitions if adds else requests.DeletePartitions
     return kind(request.partitions_def_name, request.partition_keys)
 
 
-def _asset_event(event: Any) -> Any:
+def _asset_event(event: AssetEvent | dg.AssetCheckEvaluation) -> AssetEvent:
     """A sensor may also report the result of a check."""
     if isinstance(event, dg.AssetMaterialization | dg.AssetObservation):
         return event
