@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 
-from rivers_dagster.evaluation.dagster.backfills import Backfill, BackfillFailed, Subsets, add
+from rivers_dagster.evaluation.dagster.backfills import Backfill, Subsets, add
 from rivers_dagster.evaluation.dagster.record import DagsterRecord
 from rivers_dagster.evaluation.dagster.requests import split_off_backfill
 from rivers_dagster.evaluation.records import R, Tags
@@ -75,8 +75,7 @@ def start_on_dagster(
     for sensor, own in by_sensor.items():
         target, rest = split_off_backfill(own)
         edges = (link for record in target for dep, link in record.deps if dep in target)
-        fails = (link.reads_nonexistent(bits) for record, bits in target.items() for _, link in record.deps)
-        if sensor in never or (all(link is SAME for link in edges) and not any(fails)):
+        if sensor in never or all(link is SAME for link in edges):
             left |= own
         else:
             _DagsterBackfill(runs, at, dict(target), tags).advance(at)
@@ -98,18 +97,11 @@ class _DagsterBackfill:
         if self._open:
             daemon.set_backfill(self._open, active=False)
         self._open = self._state.in_progress()
-        try:
-            with daemon.catalog.as_of(self.requested):
-                ready = self._state.ready()
-        except BackfillFailed:
-            for record, bits in self._open.items():
-                if left := bits & ~self._state.requested.get(record, 0):
-                    self._logs[record].add_failure(at, left)
-            self._state.target, self._open, ready = {}, {}, {}
         if self._open:
             daemon.set_backfill(self._open, active=True)
         alike: dict[object, Subsets] = defaultdict(dict)
-        for record, bits in ready.items():
+        # One that Dagster would fail goes on, so that `audit` finds the partition that is read too early.
+        for record, bits in self._state.ready(may_fail=False).items():
             if bits:
                 alike[record.space, bits, record.asset.backfill_policy][record] = bits
                 add(self._state.requested, [record], bits)
@@ -127,11 +119,6 @@ class _BatchLog:
     def __init__(self, backfill: _DagsterBackfill, record: DagsterRecord, bits: int) -> None:
         self._backfill, self._record, self._log = backfill, record, backfill.runs.logs[record]
         self._number = self._log.add_backfill(backfill.requested, bits)
-
-    def add_failure(self, at: float, bits: int) -> None:
-        """The backfill has failed before it requested these partitions."""
-        step = Execution(self._backfill.requested, at, at, Cause.CONDITION, True, False, bits)
-        self._log.add_batch(self._number, step)
 
     def add(
         self, times: tuple[float, float, float], cause: Cause, failed: bool, bits: int, changed: bool

@@ -52,12 +52,15 @@ def check(study: Study, key: str) -> Problem | None:
     affected = run.bits & study.link(key, read.dep).down(read.absent) or run.bits
     state = "has completed" if read.lack is _Lack.INCOMPLETE else "has"
     share = f"{len({each.run for each in reads}):,} of {count(len(study.executions(key)), 'run')}"
-    lines = (
+    lines: tuple[str, ...] = (
         f"{key} builds {named(study.space(key), affected)} at {study.moment(key, run.started)}, before "
         f"{parent} {state} {named(study.space(parent), read.absent)}, which it reads ({share}).",
         _cause(study, key, read),
         _aftermath(study, key, read, affected),
     )
+    is_backfill = study.engine is Engine.DAGSTER and run.cause is Cause.CONDITION and run.bits.bit_count() > 1
+    if is_backfill and read.lack is _Lack.NONEXISTENT:
+        lines += ("Where such a request is a backfill, Dagster fails it, with every asset that is in it.",)
     advice = f"Run it after {parent} has built the partitions that it reads, or change its partition mapping."
     return Problem(RULE, key, lines, lambda: _candidates(study, key, reads, read), advice)
 

@@ -59,9 +59,9 @@ class Backfill:
         self.deferred = {record: bits for record, bits in left.items() if bits}
         return runs
 
-    def ready(self) -> Subsets:
-        """The partitions that can be requested now. Raises `BackfillFailed`."""
-        for record, bits in self.target.items():
+    def ready(self, may_fail: bool = True) -> Subsets:
+        """The partitions that can be requested now. With `may_fail`, this raises `BackfillFailed`."""
+        for record, bits in self.target.items() if may_fail else ():
             if removed := bits & ~record.space.listed:
                 raise BackfillFailed(f"{record.key} has lost {some(record.space.keys(removed))}")
         waiting, ready = self.in_progress(), Subsets()
@@ -73,10 +73,10 @@ class Backfill:
             offered = union(roots.get(each, 0) | self._offered(each, ready) for each in unit)
             bits = wanted = offered & waiting[record] & ~self.requested.get(record, 0)
             for output in unit:
-                bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready)
+                bits = bits and self._runnable(output, bits, dict.fromkeys(unit, wanted), ready, may_fail)
             ready |= dict.fromkeys(unit, bits)
         is_idle = not any(bits & self.requested.get(record, 0) for record, bits in waiting.items())
-        if waiting and is_idle and not any(ready.values()):
+        if may_fail and waiting and is_idle and not any(ready.values()):
             raise BackfillFailed(f"no run of {some(sorted(each.key for each in waiting))} can start")
         return ready
 
@@ -96,11 +96,13 @@ class Backfill:
             return self.target[record]
         return union(link.down(ready[dep]) for dep, link in record.deps if ready.get(dep))
 
-    def _runnable(self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets) -> int:
+    def _runnable(
+        self, record: DagsterRecord, bits: int, unit: Subsets, ready: Subsets, may_fail: bool
+    ) -> int:
         follows_request = any(ready.get(dep) for dep, _ in record.deps)
         edges = zip(record.deps, record.asset.deps, strict=True)
         for (dep, link), edge in sorted(edges, key=lambda each: each[1].key.split("/")):
-            if bits and link.reads_nonexistent(bits):
+            if may_fail and bits and link.reads_nonexistent(bits):
                 raise BackfillFailed(f"{record.key} depends on partitions of {dep.key} that do not exist")
             if dep not in self.target or not bits:
                 continue
