@@ -21,6 +21,7 @@ from rivers_dagster.compat.definitions.declarations import (
     deps,
     io_manager,
     kinds,
+    observation,
     outputs,
     step,
     tags,
@@ -34,7 +35,13 @@ from rivers_dagster.compat.definitions.history_checks import (
     metadata_bounds_checks,
     time_partition_freshness_checks,
 )
-from rivers_dagster.compat.definitions.listing import definitions_in, listed, package_modules, with_resources
+from rivers_dagster.compat.definitions.listing import (
+    definitions_in,
+    listed,
+    package_modules,
+    with_hooks,
+    with_resources,
+)
 from rivers_dagster.compat.definitions.loading import (
     load_assets,
     load_checks,
@@ -291,6 +298,7 @@ __all__ = [
     "multi_cron_schedule",
     "multi_partitions",
     "number_in_environment",
+    "observation",
     "only_if",
     "op",
     "op_job",
@@ -326,6 +334,7 @@ __all__ = [
     "types",
     "values_resource",
     "weekly_partitions",
+    "with_hooks",
     "with_jobs",
     "with_resources",
 ]

@@ -181,10 +181,10 @@ class Assembly:
 
     def _is_external(self, asset: Asset, is_active: bool) -> bool:
         """rivers' external assets take no reported events, deps or checks, so many must be ordinary ones."""
+        if asset.kind is AssetKind.OBSERVABLE:
+            return not asset.deps and getattr(self.ported.nodes.get(asset.key), "is_observed", True)
         if asset.key in self.ported.nodes or asset.kind is AssetKind.MATERIALIZABLE:
             return False
-        if asset.kind is AssetKind.OBSERVABLE:
-            return not asset.deps
         is_checked = asset.key in self.project.checks or self.nodes[asset.key].check_names
         is_read = any(self.graph.assets[child].condition for child in self.graph.children[asset.key])
         return not (is_active or is_read or asset.deps or asset.condition or is_checked)

@@ -93,6 +93,7 @@ class _Port:
             link_module(index, project.units, module, broken)
         outside = project.outside = scope.outside_units(project)
         sites = [site for module in index.modules.values() for site in survey.find_sites(project, module)]
+        outside |= scope.script_functions(project)
         for call, given in index.idle.items():
             if project.units.of(call) not in outside:
                 drop_idle_call(project, call, given)
@@ -112,8 +113,6 @@ class _Port:
         link_components(project)
         survey.link_reflection(project)
         project.resources.link(outside, shared_keys(project))
-        project.scripts = scope.script_functions(project)
-        outside |= project.scripts
         scope.check_selection(project)
         scope.hold_back(project, self._read_only, self._texts)
         for unit in project.units:

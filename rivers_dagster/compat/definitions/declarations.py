@@ -30,6 +30,10 @@ _RENAMED = {
 }
 
 
+class Nothing:
+    """The type of an input or output that carries no value, and only orders the steps."""
+
+
 @dataclass(frozen=True)
 class Dep:
     """A dependency with a partition mapping."""
@@ -54,6 +58,8 @@ class In:
     partition_mapping: PartitionMapping | None = None
     loads: bool = True
     """False if the asset only comes first."""
+    dagster_type: object = None
+    """Takes the place of the parameter's annotation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +83,7 @@ class Spec:
     freshness_policy: str | None = None
     skippable: bool = False
     is_required: bool = True
+    dagster_type: object = None
     is_source: bool = False
     """It was a `SourceAsset`, which `load_assets` collects without being asked."""
     output_name: str | None = None
@@ -191,6 +198,7 @@ class StepOptions:
     is_job: bool = False
     runs_checks: bool = False
     """It runs the checks that its job selects without their assets."""
+    observes: bool = False
     is_graph: bool = False
     """The function gives None where its value was skipped."""
     can_subset: bool = False
@@ -218,6 +226,11 @@ def step(function: Any = None, /, **options: Any) -> Any:
         return marked
 
     return mark(function) if function else mark
+
+
+def observation(function: Function) -> Function:
+    """Marks the function of a source asset. It returns a data version, or an `rs.Observation`."""
+    return step(observes=True)(function)
 
 
 def _copy(function: Any) -> Any:

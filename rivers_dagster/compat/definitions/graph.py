@@ -21,7 +21,7 @@ def described(node: PortedNode, declared: PortedAsset, nodes: Mapping[str, Asset
     return Asset(
         node.key,
         tuple(map(dep, node.deps)),
-        AssetKind.OBSERVABLE if node.external and _is_observable(declared) else kind,
+        AssetKind.OBSERVABLE if node.is_observed or (node.external and _is_observable(declared)) else kind,
         node.partitions,
         node.condition,
         siblings=frozenset(node.siblings),

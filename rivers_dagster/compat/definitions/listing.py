@@ -2,11 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+import rivers as rs
+
 from rivers_dagster.compat.definitions.bundle import Bundle, is_dagster, lazy
-from rivers_dagster.compat.definitions.loading import load_definitions, module_members, modules_in
+from rivers_dagster.compat.definitions.loading import (
+    LoadedAsset,
+    load_definitions,
+    module_members,
+    modules_in,
+)
+from rivers_dagster.compat.definitions.nodes import PortedNode
+from rivers_dagster.compat.execution.hooks import ported_hooks
 
 _LISTS = {"schedule": "schedules", "sensor": "sensors", "job": "jobs", "graphdefinition": "jobs"}
 _DAGSTER_KINDS = frozenset(
@@ -49,6 +59,16 @@ def definitions_in(modules: Iterable[ModuleType], **more: Any) -> Bundle:
 def package_modules(package_module: ModuleType | str) -> list[ModuleType]:
     """A package and all the modules under it, imported."""
     return list(modules_in(package_module))
+
+
+def with_hooks(asset: object, hook_defs: Iterable[rs.Hook]) -> LoadedAsset:
+    """The asset with these hooks too."""
+    placed, added = asset if isinstance(asset, LoadedAsset) else LoadedAsset(asset), ported_hooks(hook_defs)
+
+    def hooked(node: PortedNode) -> PortedNode:
+        return replace(node, added_hooks=[*node.added_hooks, *added])
+
+    return replace(placed, edits=[*placed.edits, hooked])
 
 
 def _flat(things: Iterable[object]) -> Iterator[object]:

@@ -18,6 +18,7 @@ from rivers_dagster.compat.definitions.declarations import (
     SPECS,
     In,
     ManagerKey,
+    Nothing,
     Spec,
     StepOptions,
     deps,
@@ -56,6 +57,9 @@ class PortedNode(AssetNode):
     """The checks whose results its own function gives."""
     checks: Sequence[Check] = ()
     docstring: str | None = None
+    is_observed: bool = False
+    added_hooks: Sequence[Any] = ()
+    """The `PortedHook`s from `with_hooks`."""
 
     @property
     def manager(self) -> str | None:
@@ -135,9 +139,12 @@ def read(asset: object, resources: Collection[str]) -> PortedAsset:
         deps=_joined(inputs, _edges(asset.deps)),
         required=body.options.required,
         external=body.options.is_job,
+        is_observed=body.options.observes,
         op_name=body.op_name,
         docstring=inspect.getdoc(body.function),
-        hint=body.options.value_type or value_hint(body.hints.get("return", Any)),
+        hint=_or_none(body.options.value_type)
+        if body.options.value_type
+        else value_hint(body.hints.get("return", Any)),
     )
     return PortedAsset(asset, _with_specs([node], body), body, retry)
 
@@ -159,9 +166,13 @@ def _with_specs(nodes: Sequence[PortedNode], body: AssetFunction) -> tuple[Porte
 
 
 def value_hint(returned: object) -> object:
-    if returned in (None, type(None), rs.Materialization):
+    if returned in (None, type(None), rs.Materialization, Nothing):
         return None
     return Any if (typing.get_origin(returned) or returned) in _NOT_THE_VALUE else returned
+
+
+def _or_none(hint: object) -> object:
+    return None if hint is Nothing else hint
 
 
 def _output_hints(returned: object, count: int) -> list[object]:
@@ -176,7 +187,9 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[AssetFuncti
     options = getattr(function, "step_options", StepOptions())
     if keys := RESOURCE_KEYS.get((asset.metadata or {}).get(RESOURCES)):
         options = replace(options, resources=keys)
-    hints = hints_of(function)
+    hints = hints_of(function) | {
+        name: one.dagster_type for name, one in options.ins.items() if one.dagster_type
+    }
     parameters = inspect.signature(function).parameters.values()
     names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
     context = names.pop(0) if names and names[0] in CONTEXT_NAMES else None
@@ -222,6 +235,7 @@ def _read_outputs(
     hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
     for output, hint in zip(asset.output_defs, hints, strict=True):
         spec = SPECS.get((output.metadata or {}).get(METADATA_KEY))
+        hint = spec.dagster_type if isinstance(spec, Spec) and spec.dagster_type else hint
         node = _from_spec(spec) if isinstance(spec, Spec) else _from_rivers(output)
         name = (spec.output_name or spec.key.to_python_identifier()) if isinstance(spec, Spec) else node.key
         own, is_spec = edges, isinstance(spec, Spec) and not spec.output_name
@@ -241,7 +255,7 @@ def _read_outputs(
             siblings=siblings,
             can_subset=options.can_subset,
             output_name=name,
-            hint=output.type_hint if hint is Any and output.type_hint else hint,
+            hint=output.type_hint if hint is Any and output.type_hint else _or_none(hint),
             is_spec=is_spec,
             required=node.required and not (is_spec and options.can_subset),
         )

@@ -68,6 +68,7 @@ def repository(
         bundle.schedules,
         bundle.sensors,
         project.resources.open,
+        actionless={key for key, node in project.nodes.items() if node.is_observed},
         separator=separator,
     )
     switches = automation.host.switches = Switches(start, stop)

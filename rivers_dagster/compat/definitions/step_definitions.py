@@ -39,6 +39,8 @@ class PortedSteps:
         hooks = {job.name: ported_hooks(job.hooks) for job in jobs}
         hooked = (one for one in declared if one.body and one.source.hooks)
         own_hooks = {node.key: ported_hooks(one.source.hooks) for one in hooked for node in one.nodes}
+        for node in (node for one in declared for node in one.nodes if node.added_hooks):
+            own_hooks[node.key] = [*own_hooks.get(node.key, ()), *node.added_hooks]
         picklable = (replace(one, source=None) for one in declared)
         by_key = {node.key: one for one in picklable for node in one.nodes}
         shared = SharedDefinitions[PortedDefinitions].of(
@@ -93,6 +95,8 @@ class PortedSteps:
             name=source.name if is_multi else None,
             function=body.function,
             is_job=body.options.is_job,
+            is_observation=first.is_observed,
+            may_skip=first.is_observed,
             batch_size=_batch_size(body.options.backfill_policy or source.backfill_strategy, is_multi),
             yields=inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function),
             config=launch_model(body.config) if body.config else None,

@@ -10,6 +10,7 @@ from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.loading import LoadedAsset
 from rivers_dagster.compat.ops.jobs import OpJob
 from rivers_dagster.host.runs.jobs import AssetJob
+from rivers_dagster.host.triggers.schedules import partitioned_schedule
 
 
 class TypeTest(type):
@@ -35,5 +36,8 @@ AssetSpec = type_test("AssetSpec", Spec)
 JobDefinition = type_test("JobDefinition", OpJob)
 UnresolvedAssetJobDefinition = type_test("UnresolvedAssetJobDefinition", AssetJob, rs.Job, but=OpJob)
 ScheduleDefinition = type_test("ScheduleDefinition", rs.Schedule)
+UnresolvedPartitionedAssetScheduleDefinition = type_test(
+    "UnresolvedPartitionedAssetScheduleDefinition", partitioned_schedule
+)
 SensorDefinition = type_test("SensorDefinition", rs.Sensor)
 Definitions = type_test("Definitions", Bundle, rs.CodeRepository)

@@ -17,6 +17,7 @@ from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.instance import Host
+from rivers_dagster.host.partitions.mappings import AllPartitionMapping
 from rivers_dagster.host.steps.errors import FinalFailure, failure_of
 from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
@@ -66,7 +67,9 @@ def _attempt(
         name for name in names[takes_context:] if name in store.pool.definitions and name not in check.ins
     ]
     inputs = {
-        name: input_edge(name, check.ins[name]) if name in check.ins else AssetEdge(node.key, parameter=name)
+        name: input_edge(name, check.ins[name])
+        if name in check.ins
+        else AssetEdge(node.key, AllPartitionMapping(), name)
         for name in names[takes_context:]
         if name not in used
     }

@@ -177,9 +177,18 @@ class FunctionExecution:
                     output.key, None, output.of_partition(partition).metadata, partition, tags
                 )
 
+    def _observation(self, item: object) -> Output:
+        key, seen = self.nodes[0].key, rs.Observation(data_version=item) if isinstance(item, str) else item
+        if not isinstance(seen, rs.Observation):
+            raise FinalFailure(f"{key} must return a data version or an observation, not {item!r:.80}.")
+        self._produced.add(key)
+        return Output(key, seen.metadata or {}, seen.data_version, is_materialization=False)
+
     def _output(
         self, context: AssetContext, name: str | None, item: object, resources: ResourceScope
     ) -> Output:
+        if self.body.options.observes:
+            return self._observation(item)
         if not isinstance(item, rs.Output | rs.Materialization):
             if name is None:
                 raise RiversDagsterError(f"{self.body.name} gave {item!r:.80}, which names no output.")

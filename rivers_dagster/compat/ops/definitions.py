@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 import rivers as rs
 from pydantic import BaseModel
 
+from rivers_dagster.compat.definitions.declarations import Nothing as Nothing
 from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
 from rivers_dagster.compat.execution.context import AssetContext, LoggedEvent
 from rivers_dagster.compat.execution.functions import awaited
@@ -21,10 +22,6 @@ from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.steps.errors import FinalFailure
 
 NO_DEFAULT: object = inspect.Parameter.empty
-
-
-class Nothing:
-    """The type of an input or output that carries no value, and only orders the ops."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """The methods, subclasses and `isinstance` tests of Dagster's partitions definitions, for rivers' own."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from hashlib import sha1
+from typing import Any, NamedTuple
 
 import rivers as rs
 
 from rivers_dagster.compat.partitions.constructors import periods
+from rivers_dagster.cron import zone
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.graph.partitions import MultiKeys, Partitions
+from rivers_dagster.graph.partitions import MultiKeys, Partitions, TimeWindows
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import (
     AnyPartitions,
@@ -22,9 +24,9 @@ from rivers_dagster.host.partitions.definitions import (
     partition_keys,
     time_window,
 )
+from rivers_dagster.host.partitions.windows import TimeWindow
 from rivers_dagster.host.triggers.requests import AddPartitions, DeletePartitions
 
-Keys = TypeVar("Keys")
 _SUBCLASSES: set[tuple[type, Partitions]] = set()
 
 
@@ -81,30 +83,108 @@ def first_partition_key(
 
 def partition_methods(value: Any) -> Any:
     """Gives a rivers definition the methods of Dagster's. Any other value stays as it is."""
-    if not isinstance(value, rs.PartitionsDefinition):
-        return value
-    return SimpleNamespace(
-        get_partition_keys=partial(_call_with_store, partition_keys, value),
-        get_first_partition_key=partial(_call_with_store, first_partition_key, value),
-        get_last_partition_key=partial(_call_with_store, last_partition_key, value),
-        has_partition_key=lambda partition_key, *more, **named: (
-            partition_key in _call_with_store(partition_keys, value, *more, **named)
-        ),
-        time_window_for_partition_key=lambda partition_key: time_window(value, [partition_key]),
-        get_cron_schedule=partial(cron_schedule, value),
-        get_partitions_def_for_dimension=partial(dimension, value),
-        build_add_request=lambda partition_keys: AddPartitions(getattr(value, "name", ""), partition_keys),
-        build_delete_request=lambda partition_keys: DeletePartitions(
-            getattr(value, "name", ""), partition_keys
-        ),
-    )
+    return _Methods(describe(value)) if isinstance(value, rs.PartitionsDefinition) else value
 
 
-def _call_with_store(
-    keys: Callable[..., Keys],
-    value: rs.PartitionsDefinition,
-    current_time: datetime | None = None,
-    dynamic_partitions_store: Host | None = None,
-) -> Keys:
-    lookup = [dynamic_partitions_store.get_dynamic_partitions] if dynamic_partitions_store else []
-    return keys(value, current_time, *lookup)
+class _Dimension(NamedTuple):
+    name: str
+    partitions_def: "_Methods"
+
+
+@dataclass(frozen=True)
+class _Methods:
+    """Unlike rivers' own definitions, it can be a dictionary's key."""
+
+    partitions: Partitions
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("name", "fmt", "timezone", "end_offset"):
+            raise AttributeError(name)
+        return getattr(self.partitions, name)
+
+    @property
+    def _windows(self) -> TimeWindows:
+        if not isinstance(self.partitions, TimeWindows):
+            raise RiversDagsterError("These partitions are not time windows.")
+        return self.partitions
+
+    @property
+    def start(self) -> datetime:
+        return self._windows.start.replace(tzinfo=zone(self._windows.timezone))
+
+    @property
+    def end(self) -> datetime | None:
+        return self._windows.end and self._windows.end.replace(tzinfo=zone(self._windows.timezone))
+
+    @property
+    def cron_schedule(self) -> str | None:
+        return self._windows.cron
+
+    @property
+    def partitions_defs(self) -> list[_Dimension]:
+        parts = self.partitions.dimensions if isinstance(self.partitions, MultiKeys) else ()
+        return [_Dimension(name, _Methods(part)) for name, part in parts]
+
+    @property
+    def partition_dimension_names(self) -> list[str]:
+        return [each.name for each in self.partitions_defs]
+
+    def get_partition_keys(
+        self, current_time: datetime | None = None, dynamic_partitions_store: Host | None = None
+    ) -> list[str]:
+        return partition_keys(self.partitions, current_time, *_lookup(dynamic_partitions_store))
+
+    def get_first_partition_key(self, *arguments: Any, **options: Any) -> str | None:
+        return next(iter(self.get_partition_keys(*arguments, **options)), None)
+
+    def get_last_partition_key(
+        self, current_time: datetime | None = None, dynamic_partitions_store: Host | None = None
+    ) -> str | None:
+        return last_partition_key(self.partitions, current_time, *_lookup(dynamic_partitions_store))
+
+    def has_partition_key(self, partition_key: str, *arguments: Any, **options: Any) -> bool:
+        return partition_key in self.get_partition_keys(*arguments, **options)
+
+    def get_num_partitions(self, *arguments: Any, **options: Any) -> int:
+        return len(self.get_partition_keys(*arguments, **options))
+
+    def time_window_for_partition_key(self, partition_key: str) -> TimeWindow:
+        return time_window(self.partitions, [partition_key])
+
+    def start_time_for_partition_key(self, partition_key: str) -> datetime:
+        return self.time_window_for_partition_key(partition_key).start
+
+    def end_time_for_partition_key(self, partition_key: str) -> datetime:
+        return self.time_window_for_partition_key(partition_key).end
+
+    def get_cron_schedule(self, *arguments: Any, **options: Any) -> str:
+        return cron_schedule(self.partitions, *arguments, **options)
+
+    def get_partitions_def_for_dimension(self, dimension_name: str) -> rs.PartitionsDefinition:
+        return dimension(self.partitions, dimension_name)
+
+    def build_add_request(self, partition_keys: Sequence[str]) -> AddPartitions:
+        return AddPartitions(self.name, partition_keys)
+
+    def build_delete_request(self, partition_keys: Sequence[str]) -> DeletePartitions:
+        return DeletePartitions(self.name, partition_keys)
+
+    def get_serializable_unique_identifier(self) -> str:
+        """Dagster's own digest, as projects put it into the names of jobs."""
+        if isinstance(self.partitions, MultiKeys):
+            text = str(
+                {name: part.get_serializable_unique_identifier() for name, part in self.partitions_defs}
+            )
+        elif isinstance(self.partitions, TimeWindows):
+            text = (
+                f"TimeWindowPartitionsDefinition(start={self.start.timestamp()}, "
+                f"end={self.end and self.end.timestamp()}, timezone='{self.timezone}', fmt='{self.fmt}', "
+                f"end_offset={self.end_offset}, cron_schedule='{self.cron_schedule}')"
+            )
+        else:
+            text = json.dumps(self.get_partition_keys())
+        return sha1(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _lookup(store: Host | None) -> list[DynamicLookup]:
+    return [store.get_dynamic_partitions] if store else []

@@ -28,7 +28,7 @@ from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.runs.job_references import plain_name, referenced_job
 from rivers_dagster.host.runs.jobs import AssetJob, asset_job
-from rivers_dagster.host.selection import Catalog
+from rivers_dagster.host.selection import Catalog, Selection
 from rivers_dagster.host.triggers.requests import RunRequest
 from rivers_dagster.host.triggers.schedules import partitioned_schedule
 from rivers_dagster.host.triggers.ticks import Tick
@@ -168,6 +168,15 @@ class _TriggerView(_View):
         return view(referenced_job(self._definition.job_name), self._home) or SimpleNamespace(
             name=self.job_name
         )
+
+    @property
+    def asset_selection(self) -> Selection | None:
+        listed = self._definition.asset_selection
+        return Selection.assets(*listed) if listed else self._tick.selection
+
+    @property
+    def jobs(self) -> list[Any]:
+        return view(list(self._tick.jobs), self._home) or [self.job]
 
     @property
     def execution_timezone(self) -> str | None:

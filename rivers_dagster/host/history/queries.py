@@ -8,6 +8,8 @@ from rivers_dagster.host.history import asset_events, run_events, runs
 from rivers_dagster.host.history.asset_events import ASSET_EVENT_TYPES, AssetQuery
 from rivers_dagster.host.history.bounds import Bounds, page_cursor
 from rivers_dagster.host.history.types import (
+    AssetEntry,
+    AssetRecord,
     AssetRecordsFilter,
     DagsterEventType,
     DagsterRun,
@@ -161,6 +163,29 @@ class Instance(Host):
         self, asset_keys: Iterable[AssetKey]
     ) -> dict[AssetKey, EventLogEntry]:
         return {key: event for key in asset_keys if (event := self.get_latest_materialization_event(key))}
+
+    def has_asset_key(self, asset_key: object) -> bool:
+        return any(
+            fetch(asset_key, 1).records for fetch in (self.fetch_materializations, self.fetch_observations)
+        )
+
+    def get_asset_keys(self, prefix: Sequence[str] | None = None, limit: int | None = None) -> list[AssetKey]:
+        """Those of the assets that have any event."""
+        keys = (AssetKey(key) for key in sorted(self.catalog.nodes) if key not in self.jobs)
+        return [key for key in keys if key.has_prefix(prefix or []) and self.has_asset_key(key)][:limit]
+
+    all_asset_keys = get_asset_keys
+
+    def get_asset_records(self, asset_keys: Sequence[AssetKey] | None = None) -> list[AssetRecord]:
+        keys = self.get_asset_keys() if asset_keys is None else filter(self.has_asset_key, asset_keys)
+        latest = ((key, self.fetch_materializations(key, 1).records) for key in keys)
+        return [AssetRecord(AssetEntry(key, next(iter(records), None))) for key, records in latest]
+
+    def get_latest_materialization_code_versions(
+        self, asset_keys: Iterable[AssetKey]
+    ) -> dict[AssetKey, str | None]:
+        records = {key: self.storage.get_asset_record(key) for key in asset_keys}
+        return {key: one.last_materialization_code_version if one else None for key, one in records.items()}
 
     def get_materialized_partitions(self, asset_key: object) -> set[str]:
         return asset_events.materialized_partitions(self, asset_keys.key(asset_key))

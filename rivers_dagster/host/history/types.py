@@ -276,6 +276,23 @@ class EventLogRecord:
         return self.event_log_entry.asset_observation
 
 
+class AssetEntry(NamedTuple):
+    asset_key: AssetKey
+    last_materialization_record: EventLogRecord | None
+
+    @property
+    def last_materialization(self) -> EventLogEntry | None:
+        return self.last_materialization_record and self.last_materialization_record.event_log_entry
+
+    @property
+    def last_run_id(self) -> str | None:
+        return self.last_materialization_record and self.last_materialization_record.run_id
+
+
+class AssetRecord(NamedTuple):
+    asset_entry: AssetEntry
+
+
 class EventRecordsResult(NamedTuple):
     records: Sequence[EventLogRecord]
     cursor: str

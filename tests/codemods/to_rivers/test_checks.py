@@ -200,7 +200,6 @@ def test_bridged_assets_share_the_helpers_of_ported_checks(pair):
         ("", "additional_deps=['x']", "", {"c"}),
         ("", "additional_ins={'x': dg.AssetIn()}", "x = dg.AssetSpec('x')", {"c"}),
         ("", "additional_deps=['x'], blocking=True", "", {"a", "c"}),
-        ("partitions_def=dg.StaticPartitionsDefinition(['x'])", "", "", {"c"}),
         (
             "",
             "config_schema={}",

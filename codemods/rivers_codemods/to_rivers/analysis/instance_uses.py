@@ -1,6 +1,6 @@
 """What ported code may ask of `context.instance`, which rivers' storage then answers."""
 
-from rivers_codemods.to_rivers.analysis.usage import KEY, Allowed, Each, Returned, allow
+from rivers_codemods.to_rivers.analysis.usage import EITHER_HAS, KEY, Allowed, Each, Entries, Returned, allow
 
 
 class ReturnedEach(Returned, Each):
@@ -12,7 +12,12 @@ def _passed_on(allowed: Allowed) -> Allowed:
     return {**allowed, "": None}
 
 
-_STORED = allow("partition", asset_key=KEY, metadata=Each(allow("value data text url path md_str")))
+_STORED = allow(
+    "partition",
+    tags=Entries({"dagster/data_version": None}),
+    asset_key=KEY,
+    metadata=Each(allow("value data text url path md_str")),
+)
 _ERROR = _passed_on(allow("message stack cls_name to_string cause"))
 _FAILURE = allow("", error=_ERROR)
 STEP_FAILURE = allow(
@@ -52,11 +57,32 @@ RUN = allow(
     "run_id job_name status tags run_config asset_selection parent_run_id root_run_id is_finished is_success "
     "is_failure is_failure_or_canceled"
 )
+RUN = {
+    **RUN,
+    EITHER_HAS: allow(
+        "asset_check_selection count dagster_execution_info entity_selection execution_plan_snapshot_id "
+        "get_parent_run_id get_resolved_partitions_subset_for_events get_root_run_id "
+        "has_repository_load_data "
+        "index is_cancelable is_complete_and_waiting_to_retry is_partitioned is_resume_retry job_code_origin "
+        "job_snapshot_id op_selection partitions_subset previous_run_id remote_job_origin "
+        "resolved_op_selection run_op_concurrency step_keys_to_execute tags_for_backfill_id "
+        "tags_for_schedule tags_for_sensor tags_for_storage tags_for_tick_id "
+        "with_job_origin with_status with_tags"
+    ),
+}
 RUN_RECORD = allow("storage_id create_timestamp update_timestamp start_time end_time", dagster_run=RUN)
+RUN_RECORD = {
+    **RUN_RECORD,
+    EITHER_HAS: allow("blocking_get blocking_get_many count gen gen_many index prepare"),
+}
+_ASSET_ENTRY = allow(
+    "last_run_id", asset_key=KEY, last_materialization=EVENT, last_materialization_record=EVENT_RECORD
+)
 _PAGE = Returned(allow("cursor has_more", records=Each(EVENT_RECORD)))
 INSTANCE = allow(
     "get_dynamic_partitions add_dynamic_partitions has_dynamic_partition delete_dynamic_partition "
-    "get_materialized_partitions get_runs_count get_run_ids has_run add_run_tags report_runless_asset_event",
+    "get_materialized_partitions get_runs_count get_run_ids has_run add_run_tags report_runless_asset_event "
+    "has_asset_key get_latest_materialization_code_versions",
     get_latest_materialization_event=Returned(EVENT),
     get_latest_materialization_events=ReturnedEach(EVENT),
     get_run_stats=Returned(
@@ -65,6 +91,9 @@ INSTANCE = allow(
             "start_time end_time"
         )
     ),
+    get_asset_keys=ReturnedEach(KEY),
+    all_asset_keys=ReturnedEach(KEY),
+    get_asset_records=ReturnedEach(allow("", asset_entry=_ASSET_ENTRY)),
     get_runs=ReturnedEach(RUN),
     get_run_by_id=Returned(RUN),
     get_run_records=ReturnedEach(RUN_RECORD),

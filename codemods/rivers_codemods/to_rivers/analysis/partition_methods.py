@@ -19,6 +19,10 @@ def _through_adapter(edits: Edits, attribute: ast.Attribute, call: ast.Call | No
     return call is not None
 
 
+def _attribute(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+    return not _through_adapter(edits, attribute, call)
+
+
 def _function(name: str, keywords: str = "", suffix: str = "") -> Method:
     """`owner.method(...)` as `compat.name(owner, ...)`."""
 
@@ -46,14 +50,32 @@ METHODS = {
     "get_first_partition_key": _function("first_partition_key", "current_time"),
     "has_partition_key": _through_adapter,
     "get_partitions_def_for_dimension": _function("dimension", "dimension_name"),
+    "get_num_partitions": _through_adapter,
+    "start_time_for_partition_key": _through_adapter,
+    "end_time_for_partition_key": _through_adapter,
+    "get_serializable_unique_identifier": _through_adapter,
 }
+_CALLED = tuple(METHODS)
+METHODS |= dict.fromkeys(
+    (
+        "start",
+        "end",
+        "fmt",
+        "timezone",
+        "end_offset",
+        "cron_schedule",
+        "partitions_defs",
+        "partition_dimension_names",
+    ),
+    _attribute,
+)
 
 
 def stray_methods(index: Index, module: Module) -> Iterator[ast.Attribute]:
     """Each use of one of these names, whatever it is read from."""
-    if any(f".{name}(" in module.text for name in METHODS):
+    if any(f".{name}(" in module.text for name in _CALLED):
         for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and node.attr in METHODS and not index.target(node):
+            if isinstance(node, ast.Attribute) and node.attr in _CALLED and not index.target(node):
                 is_called = getattr(index.parent(node), "func", None) is node
                 if is_called or node.attr != "has_partition_key":  # a context has a property of that name
                     yield node

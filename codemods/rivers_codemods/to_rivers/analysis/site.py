@@ -59,8 +59,6 @@ class DagsterProject:
     """The unit of each component's YAML file."""
     outside: set[Unit] = field(default_factory=set)
     """Tests and scripts, which use the project without being part of it."""
-    scripts: set[Unit] = field(default_factory=set)
-    """Those of them that were found to be so only after the survey: the functions that `__main__` runs."""
     has_repository: bool = False
     """An earlier port made one."""
     sites: dict[str, list["Site"]] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, compat
 from rivers_codemods.to_rivers.analysis.units import Link
 from rivers_dagster.findings import Rule, Severity
 
+ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
 HISTORY = Rule("reads-history", Severity.WARNING, "Code asks what was materialized before.")
 
 Allowed = Mapping[str, "Allowed | None"]
@@ -31,7 +32,7 @@ _TO_TEXT = ("str", "repr", "format")
 _TELL_PEOPLE = ("print", "log", "debug", "info", "warn", "warning", "error", "exception", "critical")
 _ADAPTER = "rivers_dagster.compat.partition_methods"
 _GOES_ANYWHERE = ""
-DIRECT_CALL = "a definition is called like a function"
+_DIRECT_CALL = "a definition is called like a function"
 EITHER_HAS = "*"
 """Under this, all further attributes that the value has in one of the engines."""
 KEY_ATTRIBUTES = "path parts to_string to_user_string to_python_identifier has_prefix with_prefix"
@@ -46,6 +47,10 @@ class Each(dict[str, "Allowed | None"]):
 
 class Returned(dict[str, "Allowed | None"]):
     """What may be read from that which a method returns."""
+
+
+class Entries(dict[str, "Allowed | None"]):
+    """The keys that may be looked up in a dictionary, of which the port does not have the others."""
 
 
 KEYS, GIVES_KEY = Each(KEY), Returned(KEY)
@@ -89,6 +94,14 @@ def attributes_read(
                 "give migrate its source too."
             )
             raise Unsupported(f"{what} is passed to code that migrate cannot see into", sink, advice)
+        if sink.attr not in allowed and _neither_has(sink, allowed):
+            message = (
+                f"{what} has no attribute `{sink.attr}` in Dagster 1.13 or in the port. Reading it fails."
+            )
+            project.findings.append(
+                ALREADY_BROKEN.finding(message, project.units.of(sink).module.location(sink))
+            )
+            continue
         if sink.attr not in allowed:
             raise Unsupported(f"{what}.{sink.attr} has no equivalent in rivers", sink)
         inner = allowed[sink.attr]
@@ -108,7 +121,9 @@ def attributes_read(
 def _read_further(project: DagsterProject, value: ast.AST, allowed: Allowed | None, what: str) -> None:
     if allowed is KEY or allowed is KEYS or allowed is GIVES_KEY:
         keep_key_text(project, value, int(allowed is KEYS))
-    if allowed is not None:
+    if isinstance(allowed, Entries):
+        _require_entry(project, value, allowed, what)
+    elif allowed is not None:
         attributes_read(project, value, allowed, what)
 
 
@@ -124,6 +139,20 @@ def _is_absent(call: ast.AST, name: str, allowed: Allowed) -> bool:
     """Whether both engines give the default of a `getattr`."""
     known = allowed.get(EITHER_HAS)
     return known is not None and name not in known and name[0] != "_" and len(getattr(call, "args", ())) == 3
+
+
+def _neither_has(attribute: ast.Attribute, allowed: Allowed) -> bool:
+    known, name = allowed.get(EITHER_HAS), attribute.attr
+    return known is not None and name not in known and name[0] != "_" and isinstance(attribute.ctx, ast.Load)
+
+
+def _require_entry(project: DagsterProject, mapping: ast.AST, allowed: "Entries", what: str) -> None:
+    above = project.index.parent(mapping)
+    match above, project.index.parent(above or mapping):
+        case (ast.Subscript(slice=key), _) | (ast.Attribute(attr="get"), ast.Call(args=[key, *_])):
+            if project.constant(key) in list(allowed):
+                return
+    raise Unsupported(f"of {what}, rivers keeps only {', '.join(allowed)}", mapping)
 
 
 def _is_partitions_store(project: DagsterProject, sink: ast.AST) -> bool:
@@ -214,12 +243,10 @@ def port_methods(
         is_called = isinstance(sink, ast.Call) and start in index.values(sink.func)
         if is_called and isinstance(start, Function) and not (is_callable or port_call(cast(ast.Call, sink))):
             advice = "Move its body to a plain function, and call that from both places."
-            user.block(f"{start.name} is called directly", sink, advice, DIRECT_CALL)
+            user.block(f"{start.name} is called directly", sink, advice, _DIRECT_CALL)
         if methods is METHODS and isinstance(sink, ast.Subscript):
             user.link(site.unit, Link.NEEDS)
-            user.block(
-                "a partitions definition is a dictionary's key, and cannot be followed from there", sink
-            )
+            _port_dictionary_key(project, sink)
         if not isinstance(sink, ast.Attribute) or sink.attr in _COLLECTION_METHODS:
             continue
         if sink.attr in kept.split():
@@ -248,6 +275,17 @@ def port_methods(
             group = f"the attribute `.{sink.attr}` has no equivalent in rivers"
             user.block(f"`{written}` has no equivalent in rivers", sink, advice, group)
     return has_any
+
+
+def _port_dictionary_key(project: DagsterProject, lookup: ast.Subscript) -> None:
+    """rivers' partitions cannot be hashed. What stands in for them has the methods, but suits no asset."""
+    user = project.units.of(lookup)
+    if any(entry.kind is ValueKind.ASSET for entry in user.entries) and user.module.mentions(".items()"):
+        user.block("a partitions definition is a dictionary's key, and cannot be followed from there", lookup)
+    elif lookup not in project.claimed:
+        project.claimed.add(lookup)
+        user.uses_dagster = True
+        user.edits.wrap(lookup.slice, compat("partition_methods("))
 
 
 def port_stray_methods(project: DagsterProject) -> None:

@@ -12,7 +12,7 @@ from rivers_codemods.index import Binding, Function, Module
 from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.reachability import closure
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind
+from rivers_codemods.to_rivers.analysis.symbols import DEFINITIONS_CALLS, ValueKind
 from rivers_codemods.to_rivers.analysis.units import Entry, Obstacle, Unit
 from rivers_codemods.to_rivers.planning.inventory import NOT_SELECTED
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
@@ -60,20 +60,28 @@ def outside_units(project: DagsterProject) -> set[Unit]:
 
 
 def script_functions(project: DagsterProject) -> set[Unit]:
-    """What only `__main__` runs, in a module that nothing else uses, if some of that cannot be ported."""
+    """What only `__main__` runs, in a module that nothing else uses. Call it once the sites are found."""
     found: set[Unit] = set()
+    roots = {site.unit for name in DEFINITIONS_CALLS for site in project.sites.get(name, ())}
     for module, units in project.units.by_module.items():
         mains = [project.units.of(one) for one in module.tree.body if _is_main(one)]
         users = (edge.source for unit in (units if mains else ()) for edge in unit.users if edge.node)
         if not mains or any(one.module is not module and one not in project.outside for one in users):
             continue
+        mains += (unit for unit in units if _is_command(unit.node))
         functions = [unit for unit in units if isinstance(unit.node, Function | ast.ClassDef)]
         own = _with_inner(one for one in functions if not one.entries) & closure(mains, _used)
         loaded = [one for one in units if not one.parent and one not in own and one not in mains]
         own -= closure(loaded, _used)
-        if any(unit.obstacles for unit in own):
+        if roots.isdisjoint(own):
             found |= own
     return found
+
+
+def _is_command(node: ast.AST) -> bool:
+    """A command of a Click or Typer program, which `__main__` runs without naming it."""
+    decorators = (getattr(one, "func", one) for one in getattr(node, "decorator_list", ()))
+    return any(getattr(one, "attr", "") == "command" for one in decorators)
 
 
 def _used(unit: Unit) -> list[Unit]:

@@ -20,6 +20,7 @@ from rivers_codemods.to_rivers.analysis.symbols import (
     made_by,
     name_of,
     parse_symbol,
+    symbol_of,
 )
 from rivers_codemods.to_rivers.analysis.units import Entry, Link, Obstacle
 from rivers_codemods.to_rivers.planning import earlier_port
@@ -89,6 +90,8 @@ def apply_rule(site: Site) -> None:
             return
         if name not in HANDLERS and outside.only_annotates_resource(site):
             return
+        if name not in HANDLERS and _drop_annotation(site):
+            return
         if name not in HANDLERS:
             raise _without_rule(name)
         if _is_misplaced(site):
@@ -113,6 +116,21 @@ def _noting_obstacle(site: Site) -> Iterator[None]:
         node = problem.node or site.node
         at = site.project.units.of(node).module.location(node)
         site.unit.obstacles.append(Obstacle(problem.reason, at, problem.advice, problem.group))
+
+
+def _drop_annotation(site: Site) -> bool:
+    """One of Dagster's classes that has no port, where only a type checker reads it, becomes `Any`."""
+    index, holder = site.index, site.index.enclosing(site.node, ast.stmt)
+    if "." in site.symbol.name or not site.is_annotation or _COMPONENT_API.fullmatch(site.symbol.name):
+        return False
+    is_field = isinstance(holder, ast.AnnAssign) and isinstance(index.parent(holder), ast.ClassDef)
+    if is_field or any(symbol_of(index, one) for one in getattr(holder, "decorator_list", ())):
+        return False
+    above = index.parent(site.node)
+    whole = above if isinstance(above, ast.Subscript) and above.value is site.node else site.node
+    site.claim(whole)
+    site.edits.replace(whole, Imported("typing", "Any"))
+    return True
 
 
 def _without_rule(name: str) -> Unsupported:

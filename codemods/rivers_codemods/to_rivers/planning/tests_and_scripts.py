@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from rivers_codemods import comments
-from rivers_codemods.edits import Edits
+from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.index import Binding, Function, Kind
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.reachability import closure
@@ -26,7 +26,7 @@ from rivers_codemods.to_rivers.analysis.symbols import (
     value_kinds,
 )
 from rivers_codemods.to_rivers.analysis.units import Unit, parts_of
-from rivers_codemods.to_rivers.analysis.usage import DIRECT_CALL, allow
+from rivers_codemods.to_rivers.analysis.usage import allow
 from rivers_codemods.to_rivers.planning import survey
 from rivers_codemods.to_rivers.planning.bridging import Decision
 from rivers_codemods.to_rivers.rules.testing import port_instance, testing
@@ -44,6 +44,9 @@ _BASES = {
     "ConfigurableIOManagerFactory": "IOManagerFactory",
     **{name: name for name in ("Config", "ConfigurableIOManager", "IOManager")},
     **dict.fromkeys(("AssetExecutionContext", "OpExecutionContext"), "AssetContext"),
+    **dict.fromkeys(("SensorEvaluationContext", "ScheduleEvaluationContext"), "TickContext"),
+    **{name: name for name in ("InputContext", "OutputContext", "HookContext", "DagsterRun", "DagsterEvent")},
+    "EventLogEntry": "MaterializationEvent",
 }
 """What a test may give to `issubclass`, or as the `spec` of a mock."""
 _GATHERERS = (*LOADERS, "load_defs", "load_from_defs_folder")
@@ -58,7 +61,7 @@ VIEW_ATTRIBUTES = allow(
     "asset_checks jobs schedules sensors resources get_job_def resolve_job_def get_schedule_def "
     "resolve_schedule_def get_sensor_def resolve_sensor_def get_assets_def resolve_assets_def "
     "get_all_asset_specs resolve_all_asset_specs resolve_all_asset_keys get_asset_graph resolve_asset_graph "
-    "get_repository_def "
+    "get_repository_def asset_selection jobs "
 )
 """What `testing.view` gives to one kind of definition or another."""
 
@@ -91,11 +94,7 @@ class OutsideCode:
         for_rivers = closure(of_ported, needs.__getitem__)
         units = [unit for unit in editable if unit in outside and not comments.skips_file(unit.module)]
         for unit in units:
-            if unit in self._project.scripts:  # the rules have been applied to it already
-                unit.obstacles = [one for one in unit.obstacles if one.group != DIRECT_CALL]
-                for finish in () if unit.obstacles else unit.finishers:
-                    finish()
-            elif unit in for_dagster:
+            if unit in for_dagster:
                 self._leave(unit, unit in of_ported)
             else:
                 self._port(unit)
@@ -103,8 +102,6 @@ class OutsideCode:
         failed = (unit for unit in units if unit.obstacles and unit not in for_rivers)
         untouched = closure(closure(failed, users.__getitem__) - for_rivers, needs.__getitem__) - for_rivers
         for unit in (one for one in units if one not in untouched):
-            if unit in self._project.scripts and (unit.obstacles or unit in for_dagster):
-                unit.edits = Edits(unit.module)
             self._view_definitions(unit, has_own=unit not in for_dagster)
             self._report(unit)
             yield unit.edits
@@ -174,6 +171,8 @@ class OutsideCode:
             site.edits.replace(site.node, *testing(name))
         elif is_class and name in _BASES and not isinstance(self._index.parent(site.node), ast.ClassDef):
             site.edits.replace(site.node, *compat(_BASES[name]))
+        elif is_class and name == "DagsterLogManager":
+            site.edits.replace(site.node, Imported("logging"), ".Logger")
         elif is_class and name.startswith("Dagster") and name.endswith(("Error", "DidNotPass")):
             site.edits.replace(site.node, *testing("ERRORS"))
         else:
@@ -188,8 +187,6 @@ class OutsideCode:
             assert binding
             home, parent = units.of(binding.node), index.parent(node)
             call = parent if isinstance(parent, ast.Call) and parent.func is node else None
-            if call in self._project.claimed and unit.edits:
-                continue  # a rule has ported the call
             if home in self._project.outside and not (has_own and isinstance(binding.node, Function)):
                 continue
             if self._decision.is_dagsters(home):

@@ -9,7 +9,7 @@ from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_o
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.contexts import DEFINITION
 from rivers_codemods.to_rivers.rules.shared import asset_calls, asset_functions, asset_options
-from rivers_codemods.to_rivers.rules.value_types import type_option
+from rivers_codemods.to_rivers.rules.value_types import require_value_type, type_option
 
 RULE = Rewrite(
     "Assets",
@@ -126,7 +126,7 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
     """`rs.Asset(**compat.asset_options(...))`, as a written keyword may merge with a spread one."""
     assert site.call
     for spread in arguments.spread:
-        for name, value in _spread_entries(site, spread.value):
+        for name, value in spread_entries(site, spread.value):
             if name not in _SPREADABLE.split():
                 raise Unsupported(f"asset({name}=) is given by **", spread)
             if name in ("pool", "freshness_policy", "op_tags"):
@@ -142,7 +142,7 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
     site.edits.wrap(site.call, rs("Asset(**"))
 
 
-def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
+def spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
     entries = _added_entries(site, mapping)
     for value in site.index.values(mapping):
         pairs: list[tuple[object, ast.expr]]
@@ -158,7 +158,7 @@ def _spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]
         else:
             raise Unsupported("the keywords given by ** cannot be told from the source", mapping)
         for name, one in pairs:
-            entries += [(str(name), one)] if name else _spread_entries(site, one)
+            entries += [(str(name), one)] if name else spread_entries(site, one)
     return entries
 
 
@@ -195,10 +195,21 @@ def port_asset_methods(site: Site, start: ast.AST | None, depth: int = 0) -> Non
         edits.wrap(attribute.value, compat("definition("))
         return True
 
+    def with_hooks(edits: Edits, attribute: ast.Attribute, call: ast.Call | None) -> bool:
+        function = site.index.function_around(attribute)
+        names = {name_of(site.index, one) for one in (function.decorator_list if function else ())}
+        if call is None or not names.isdisjoint(asset_calls.COMPOSERS):
+            return False
+        edits.replace(attribute, *compat("with_hooks"))
+        edits.prepend_argument(call, attribute.value)
+        site.project.units.of(call).makes.add(ValueKind.ASSET)
+        return True
+
     if depth:  # what a loader gives may be of either engine, and these helpers take both
         port_methods(site, start or site.whole, "", {"key": key, "keys": keys}, depth=depth)
         return
     methods = {**dict.fromkeys(DEFINITION.keys() - {"partitions_def"}, described), "key": key, "keys": keys}
+    methods["with_hooks"] = with_hooks
 
     def called(call: ast.Call) -> bool:
         return isinstance(start, Function) and asset_calls.port_call(site, start, call)
@@ -219,10 +230,11 @@ def port_input(site: Site) -> None:
             "key metadata key_prefix input_manager_key partition_mapping", "dagster_type"
         )
         if kind := arguments.get("dagster_type"):
-            if name_of(site.index, kind) != "Nothing":
-                raise Unsupported("AssetIn(dagster_type=) has no equivalent in rivers", kind)
-            site.claim(kind)
-            arguments.replace("dagster_type", "loads", "False")
+            if name_of(site.index, kind) == "Nothing":
+                site.claim(kind)
+                arguments.replace("dagster_type", "loads", "False")
+            else:
+                require_value_type(site, kind)
         asset_functions.use_keys(site, arguments.get("input_manager_key"))
     site.swap(compat("In"))
 

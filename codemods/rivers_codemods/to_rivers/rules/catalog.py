@@ -23,6 +23,7 @@ from rivers_codemods.to_rivers.rules import (
     loaders,
     metadata,
     multi_assets,
+    observations,
     ops,
     partitions,
     repositories,
@@ -44,6 +45,7 @@ RULES = [
         *(
             assets,
             multi_assets,
+            observations,
             keys,
             contexts,
             results,

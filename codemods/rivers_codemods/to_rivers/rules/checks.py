@@ -25,7 +25,7 @@ RULE = Rewrite(
     "Asset checks",
     "rivers has none, so a check runs in its asset's step, and its result is the metadata entry "
     "`check/<name>`. A blocking check that fails holds back the assets below. An `@asset_check` stays if its "
-    "asset does, if it reads a partitioned value or an asset that is not above its own, "
+    "asset does, if it reads an asset that is not above its own, "
     "or if the project asks for checks by key. The bridge then runs it, and "
     "an asset stays with its blocking check. A check's pool is held for the whole step.",
     """
@@ -103,7 +103,7 @@ def port_check(site: Site) -> None:
     if is_selected or site.project.names_checks:
         advice = "Select checks with AssetSelection.checks(...), in a job."
         raise Unsupported("the project lists checks among assets, or asks for them by key", advice=advice)
-    _check_fit(site, function, assets)
+    _check_fit(site, function)
     if "additional_ins" in arguments:
         _check_ins(site, arguments["additional_ins"], assets)
     port_methods(site, function)
@@ -198,19 +198,13 @@ def _check_ins(site: Site, ins: ast.expr, assets: list[Unit]) -> None:
             raise Unsupported("it reads an asset that may not be done when its own is", given)
 
 
-def _check_fit(site: Site, function: Function, assets: list[Unit]) -> None:
+def _check_fit(site: Site, function: Function) -> None:
     names = {one.arg for one in parameters(function.args)}
     if "config" in names:
         raise Unsupported("a check's config has no equivalent in rivers")
     values = [name for name in names.difference(CONTEXT_NAMES) if name not in site.project.resources]
     if site.symbol.name == "multi_asset_check" and len(values) > 1:
         raise Unsupported("it loads several assets")
-    entries = (one for unit in assets or site.project.units for one in unit.entries)
-    makers = (one.node for one in entries if one.kind in (ValueKind.ASSET, ValueKind.EXTERNAL_ASSET))
-    written = {one.arg for maker in makers for one in getattr(maker, "keywords", ())} if values else set()
-    if written & {"partitions_def", "specs", None}:
-        advice = "Dagster gives such a check all the partitions. Load what it needs in its body."
-        raise Unsupported("it loads an asset that may have partitions", advice=advice)
 
 
 @RULE.handles("AssetCheckExecutionContext")

@@ -1,7 +1,8 @@
 import ast
 from dataclasses import replace
 
-from rivers_codemods.edits import Imported
+from rivers_codemods.edits import Imported, literal
+from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
@@ -99,7 +100,7 @@ def port_composite(site: Site) -> None:
         raise Unsupported(f"{site.symbol.name} is given no type")
     if site.symbol.name == "Noneable":
         if (
-            not (isinstance(inner, ast.Name) and inner.id in _SCALARS.values())
+            not (isinstance(inner, ast.Name) and inner.id in (*_SCALARS.values(), "dict", "list"))
             and name_of(site.index, inner) not in _SCALARS
         ):
             raise Unsupported("Noneable has an equal only for a scalar")
@@ -108,6 +109,23 @@ def port_composite(site: Site) -> None:
         site.edits.replace(site.whole, "[", inner, "]")
     else:
         site.edits.replace(site.whole, inner)
+
+
+@RULE.handles("Enum")
+def port_enum(site: Site) -> None:
+    site.unit.makes.add(ValueKind.SCHEMA)
+    if site.member == "from_python_enum":
+        site.edits.replace(site.whole, site.arguments("enum").piece("enum"))
+        return
+    given = site.arguments("name enum_values").get("enum_values")
+    members = given.elts if isinstance(given, ast.List) else []
+    texts = [site.project.constant(first_argument(one, "config_value")) for one in members]
+    is_plain = all(len(getattr(one, "args", ())) < 2 and not keyword(one, "python_value") for one in members)
+    if site.member or not (texts and is_plain and all(isinstance(text, str) for text in texts)):
+        advice = "Write it as a Python enum, with Enum.from_python_enum."
+        raise Unsupported("the values of an Enum cannot be told from the source", given, advice)
+    site.claim(site.whole)
+    site.edits.replace(site.whole, Imported("typing", "Literal"), f"[{', '.join(map(literal, texts))}]")
 
 
 @RULE.handles("Permissive")

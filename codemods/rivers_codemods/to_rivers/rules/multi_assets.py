@@ -4,8 +4,9 @@ from rivers_codemods.to_rivers.analysis.literals import is_text
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import port_methods
-from rivers_codemods.to_rivers.rules.assets import port_function
+from rivers_codemods.to_rivers.rules.assets import port_function, spread_entries
 from rivers_codemods.to_rivers.rules.shared import asset_functions, asset_options
+from rivers_codemods.to_rivers.rules.value_types import require_value_type
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -32,13 +33,15 @@ PARTIAL_SELECTION = Rule(
 _KEYWORDS = (
     "outs specs name ins deps description config_schema required_resource_keys internal_asset_deps "
     "partitions_def hooks op_tags can_subset group_name retry_policy code_version pool compute_kind "
-    "backfill_policy check_specs"
+    "backfill_policy check_specs non_argument_deps"
 )
 _PLAIN_OUTPUT = "group_name description owners tags kinds metadata code_version"
 _SPEC = (
     f"{_PLAIN_OUTPUT} key key_prefix deps automation_condition partitions_def io_manager_key skippable "
-    "is_required freshness_policy legacy_freshness_policy auto_materialize_policy"
+    "is_required dagster_type freshness_policy legacy_freshness_policy auto_materialize_policy"
 )
+_CHECKED = ("io_manager_key", "dagster_type", "legacy_freshness_policy", "auto_materialize_policy")
+"""The keywords that the rule has to see written out."""
 _SPEC_ATTRIBUTES = (
     "key metadata group_name description tags kinds partitions_def code_version with_io_manager_key"
 )
@@ -66,7 +69,11 @@ def port_multi_asset(site: Site) -> None:
             "If a run selects only some outputs, all are computed and stored, and only those are recorded."
         )
         site.report(PARTIAL_SELECTION, message)
-    moved = [*((name, name) for name in _TO_STEP), ("internal_asset_deps", "internal_deps")]
+    moved = [
+        ("non_argument_deps", "deps"),
+        *((name, name) for name in _TO_STEP),
+        ("internal_asset_deps", "internal_deps"),
+    ]
     asset_functions.add_step(site, arguments, moved, is_needed=not asset_functions.is_generator(function))
 
 
@@ -110,10 +117,16 @@ def port_spec(site: Site) -> None:
     site.swap(compat("Spec"), ValueKind.EXTERNAL_ASSET)
     if site.call:
         port_methods(site, site.call, _SPEC_ATTRIBUTES)
-        arguments = site.arguments("" if site.symbol.name == "AssetOut" else "key", _SPEC)
+        arguments = site.arguments("" if site.symbol.name == "AssetOut" else "key", f"{_SPEC} **")
+        for spread in arguments.spread:
+            for name, value in spread_entries(site, spread.value):
+                if name not in _SPEC.split() or name in _CHECKED:
+                    raise Unsupported(f"{site.symbol.name}({name}=) is given by **", value)
         arguments.modernize(
             auto_materialize_policy="automation_condition", legacy_freshness_policy="freshness_policy"
         )
+        if "dagster_type" in arguments:
+            require_value_type(site, arguments["dagster_type"])
         asset_functions.use_keys(site, arguments.get("io_manager_key"))
         asset_options.report_settings(site, arguments)
         is_output = (

@@ -136,8 +136,8 @@ def port_nothing(site: Site) -> None:
     holder = site.index.parent(holder) if isinstance(holder, ast.keyword) else holder
     if isinstance(holder, Function) and holder.decorator_list:
         holder = holder.decorator_list[0]
-    if name_of(site.index, holder) not in (*_PORTS, "op"):
-        raise Unsupported("Nothing is used outside an op's inputs and outputs")
+    if name_of(site.index, holder) not in (*_PORTS, "op", "asset", "AssetOut"):
+        raise Unsupported("Nothing is used as more than the type of an input or output")
     site.swap(compat("Nothing"))
 
 

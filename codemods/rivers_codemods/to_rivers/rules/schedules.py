@@ -7,9 +7,9 @@ from rivers_codemods.to_rivers.analysis.known_assets import listed_assets, parti
 from rivers_codemods.to_rivers.analysis.literals import first_argument, is_of_type, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.usage import ALREADY_BROKEN
 from rivers_codemods.to_rivers.rules.jobs import check_selection
 from rivers_codemods.to_rivers.rules.shared import triggers
-from rivers_codemods.to_rivers.rules.shared.asset_functions import ALREADY_BROKEN
 from rivers_dagster.cron import CronError, rewrite
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Rule, Severity

@@ -42,6 +42,7 @@ RULE = Rewrite(
     """,
 )
 
+IGNORED_KEYWORD = Rule("ignored-keyword", Severity.WARNING, "A keyword had no effect in Dagster either.")
 UNDEFINED_ASSET = Rule(
     "undefined-asset-event", Severity.WARNING, "A step reports an event of an asset that may not be defined."
 )
@@ -63,6 +64,7 @@ RUN_CONTEXT = {
 }
 _MULTI_ASSET_CONTEXT = {**triggers.TICK_CONTEXT, **MULTI_ASSET_CONTEXT}
 _STATUSES = ("SUCCESS", "FAILURE", "CANCELED", "STARTED", "STARTING", "QUEUED")
+_ONLY_IN_DAGSTER = "stale_assets_only asset_check_keys asset_graph_subset **"
 _REQUESTS = {
     "RunRequest": "run_key run_config tags job_name asset_selection partition_key",
     "SensorResult": "run_requests skip_reason cursor dynamic_partitions_requests asset_events",
@@ -225,7 +227,17 @@ def port_type(site: Site) -> None:
 def port_request(site: Site) -> None:
     site.swap(compat(site.symbol.name))
     if site.call:
-        site.arguments(_REQUESTS[site.symbol.name])
+        given = (one.arg or "**" for one in site.call.keywords if site.symbol.name == "RunRequest")
+        ignored = [
+            name for name in given if name not in f"{_REQUESTS['RunRequest']} {_ONLY_IN_DAGSTER}".split()
+        ]
+        arguments = site.arguments(_REQUESTS[site.symbol.name], " ".join(ignored))
+        for name in ignored:
+            site.report(
+                IGNORED_KEYWORD, f"Dagster ignores RunRequest({name}=), so it is left out.", arguments[name]
+            )
+            site.claim(arguments[name])
+            arguments.take(name)
     is_event = site.symbol.name.startswith("Asset")
     if is_event and site.call and _leaves_a_step(site) and not _is_defined(site):
         message = (

@@ -27,6 +27,7 @@ CLASSES = {
     "JobDefinition": {ValueKind.JOB},
     "UnresolvedAssetJobDefinition": {ValueKind.JOB},
     "ScheduleDefinition": {ValueKind.SCHEDULE},
+    "UnresolvedPartitionedAssetScheduleDefinition": {ValueKind.SCHEDULE},
     "SensorDefinition": {ValueKind.SENSOR},
 }
 _REFLECTION = ("getattr(", "getmembers(", "vars(", "globals(", "__dict__")

@@ -21,7 +21,23 @@ RULE = Rewrite(
 )
 
 _PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
-_PLAIN = ("bool", "dict", "float", "int", "list", "str", "pandas.DataFrame", "polars.DataFrame")
+_PLAIN = (
+    *(
+        "bool",
+        "bytes",
+        "dict",
+        "float",
+        "int",
+        "list",
+        "set",
+        "str",
+        "tuple",
+        "numpy.ndarray",
+        "pyarrow.Table",
+    ),
+    *("pandas.DataFrame", "pandas.Series", "polars.DataFrame", "polars.LazyFrame", "geopandas.GeoDataFrame"),
+)
+_OWN_TYPES = ("DagsterType", "PythonObjectDagsterType", "Nothing")
 
 
 def type_option(site: Site, arguments: Arguments) -> str:
@@ -30,12 +46,21 @@ def type_option(site: Site, arguments: Arguments) -> str:
     values = index.values(given) if given else []
     if all(name_of(index, value) == _PANDERA for value in values):
         return "schema"
-    for value in values:
-        written = index.qualified(value) if index.target(value) else getattr(value, "id", None)
-        if name_of(index, value) not in ("DagsterType", "PythonObjectDagsterType") and written not in _PLAIN:
+    if given:
+        require_value_type(site, given)
+    return "value_type"
+
+
+def require_value_type(site: Site, given: ast.expr) -> None:
+    """A `dagster_type` that the port checks as Dagster did."""
+    index = site.index
+    for value in index.values(given):
+        named = value.value if isinstance(value, ast.Subscript) else value
+        written = index.qualified(named) if index.target(named) else getattr(named, "id", None)
+        is_class = isinstance(value, ast.ClassDef) or (written or "").startswith(("typing.", "pathlib."))
+        if not (is_class or written in _PLAIN or name_of(index, named) in _OWN_TYPES):
             advice = "Give it a Python class, a DagsterType or a pandera schema directly."
             raise Unsupported("its dagster_type cannot be told from the source", given, advice)
-    return "value_type"
 
 
 @RULE.handles(_PANDERA)
@@ -71,7 +96,7 @@ def _check_uses(site: Site) -> None:
         if isinstance(function, Function) and function.decorator_list:  # an annotation
             sink = function.decorator_list[0]
         call = site.index.parent(sink) if getattr(sink, "arg", "") == "dagster_type" else sink
-        if name_of(site.index, call) not in ("asset", "In", "Out"):
+        if name_of(site.index, call) not in ("asset", "AssetIn", "AssetOut", "In", "Out", "DynamicOut"):
             raise Unsupported("the type is used as more than the type of an asset's or an op's value", sink)
 
 

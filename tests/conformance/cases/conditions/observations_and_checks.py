@@ -11,7 +11,6 @@ sensor = dg.AutomationConditionSensorDefinition(
     default_status=dg.DefaultSensorStatus.RUNNING,
 )
 NOW = "2026-01-05T00:59"
-BRIDGED = ["feed"]
 
 
 @dg.observable_source_asset(automation_condition=dg.AutomationCondition.cron_tick_passed("0 * * * *"))

@@ -6,8 +6,8 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.site import Site
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
+from rivers_codemods.to_rivers.analysis.usage import ALREADY_BROKEN
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
-from rivers_codemods.to_rivers.rules.shared.asset_functions import ALREADY_BROKEN
 from rivers_codemods.to_rivers.rules.testing import testing
 
 COMPOSERS = ("job", "graph", "graph_asset", "graph_multi_asset")
@@ -36,7 +36,6 @@ def port_call(site: Site, function: Function, call: ast.Call) -> bool:
         site.project.findings.append(ALREADY_BROKEN.finding(message, user.module.location(call)))
     else:
         user.edits.wrap(call.func, compat("as_op("))
-    site.project.claimed.add(call)
     user.uses_dagster = True
     user.makes.add(ValueKind.OTHER)
     return True

@@ -12,10 +12,8 @@ from rivers_codemods.to_rivers.analysis import third_party as outside
 from rivers_codemods.to_rivers.analysis.literals import is_none, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
+from rivers_codemods.to_rivers.analysis.usage import ALREADY_BROKEN
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES, check_wrappers, needs_compat
-from rivers_dagster.findings import Rule, Severity
-
-ALREADY_BROKEN = Rule("fails-in-dagster", Severity.WARNING, "This fails under Dagster too.")
 
 _STEP_OPTIONS = {
     "ins": "ins",
