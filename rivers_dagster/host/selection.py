@@ -199,6 +199,17 @@ class Selection:
 
     @staticmethod
     @_spelled
+    def tag_string(string: str, include_sources: bool = False) -> "Selection":
+        key, _, value = string.partition("=")
+        return Selection.tag(key, value, include_sources)
+
+    @staticmethod
+    @_spelled
+    def key_substring(key_substring: str, include_sources: bool = False) -> "Selection":
+        return Selection._where(lambda key, node: key_substring in key, include_sources)
+
+    @staticmethod
+    @_spelled
     def kind(kind: str | None, include_sources: bool = False) -> "Selection":
         """None selects the assets that have no kind."""
 

@@ -64,7 +64,9 @@ class Bundle:
         asset_checks: Iterable[object] | None = None,
         **extra: Any,
     ) -> None:
-        parts = tuple(map(_opened, parts))
+        given = list(assets or ())  # `with_resources` gives a bundle
+        assets = [one for one in given if not isinstance(one, Bundle)]
+        parts = (*map(_opened, parts), *(one for one in given if isinstance(one, Bundle)))
         bundles = [part for part in parts if isinstance(part, Bundle)]
 
         def joined(name: str, own: Iterable[object] | None) -> list[Any]:

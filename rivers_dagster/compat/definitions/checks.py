@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import rivers as rs
 
@@ -21,6 +21,27 @@ class CheckSeverity(Enum):
     ERROR = "ERROR"
 
 
+class CheckKey(str):
+    """`<asset key>:<check name>`."""
+
+    __slots__ = ()
+
+    def __new__(cls, asset_key: object, name: str | None = None) -> Self:
+        """A copy or a pickle passes the whole text."""
+        return super().__new__(cls, f"{asset_keys.key(asset_key)}:{name}" if name else str(asset_key))
+
+    @property
+    def asset_key(self) -> asset_keys.AssetKey:
+        return asset_keys.AssetKey(self.rpartition(":")[0])
+
+    @property
+    def name(self) -> str:
+        return self.rpartition(":")[2]
+
+    def to_user_string(self) -> str:
+        return str(self)
+
+
 @dataclass(frozen=True)
 class CheckSpec:
     name: str
@@ -36,8 +57,8 @@ class CheckSpec:
         return asset_keys.key(self.asset)
 
     @property
-    def key(self) -> str:
-        return f"{self.asset_key}:{self.name}"
+    def key(self) -> CheckKey:
+        return CheckKey(self.asset, self.name)
 
 
 @dataclass(frozen=True, kw_only=True)

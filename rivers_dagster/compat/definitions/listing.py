@@ -42,7 +42,7 @@ def listed(function: Callable[[], Iterable[object]]) -> lazy[Bundle]:
 
 
 def with_resources(definitions: Iterable[object], resource_defs: Mapping[str, object]) -> list[Bundle]:
-    """For the list of a `listed` function."""
+    """For the list of a `listed` function, or for `assets=`."""
     return [Bundle(assets=definitions, resources=resource_defs)]
 
 

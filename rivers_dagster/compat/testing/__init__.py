@@ -1,5 +1,6 @@
 """What ported tests import: Dagster's test helpers, for rivers definitions."""
 
+from rivers_dagster.compat.definitions.checks import CheckKey as AssetCheckKey
 from rivers_dagster.compat.testing.contexts import (
     build_asset_check_context,
     build_asset_context,
@@ -12,6 +13,7 @@ from rivers_dagster.compat.testing.contexts import (
     build_sensor_context,
 )
 from rivers_dagster.compat.testing.instance import Instance
+from rivers_dagster.compat.testing.materializing import InMemoryIOManager, materialize, materialize_to_memory
 from rivers_dagster.compat.testing.results import (
     ERRORS,
     AssetCheckResult,
@@ -22,19 +24,14 @@ from rivers_dagster.compat.testing.results import (
     SkipReason,
 )
 from rivers_dagster.compat.testing.runs import ExecuteInProcessResult
-from rivers_dagster.compat.testing.views import (
-    definitions,
-    materialize,
-    materialize_to_memory,
-    merge,
-    validate_loadable,
-    view,
-)
+from rivers_dagster.compat.testing.views import definitions, merge, validate_loadable, view
 
 __all__ = [
     "ERRORS",
+    "AssetCheckKey",
     "AssetCheckResult",
     "ExecuteInProcessResult",
+    "InMemoryIOManager",
     "Instance",
     "MaterializeResult",
     "Output",

@@ -1,15 +1,16 @@
 """Ported definitions with the methods that tests call on Dagster's. rivers' own classes cannot gain any."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from graphlib import TopologicalSorter
 from types import SimpleNamespace
 from typing import Any
 
 import rivers as rs
 
 from rivers_dagster.compat.definitions.bundle import Bundle, lazy
-from rivers_dagster.compat.definitions.checks import Check
+from rivers_dagster.compat.definitions.checks import Check, CheckKey
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.definition_view import DefinitionView, resource_parameters
 from rivers_dagster.compat.definitions.loading import LoadedAsset
@@ -18,7 +19,6 @@ from rivers_dagster.compat.definitions.repository import PortedProject, parts_of
 from rivers_dagster.compat.ops.definitions import Op
 from rivers_dagster.compat.ops.graphs import is_composing
 from rivers_dagster.compat.ops.jobs import OpJob
-from rivers_dagster.compat.resources.io_managers import InputContext, IOManager, OutputContext
 from rivers_dagster.compat.testing.contexts import DirectAssetContext, DirectTickContext
 from rivers_dagster.compat.testing.instance import Instance
 from rivers_dagster.compat.testing.invocation import invoke
@@ -47,7 +47,7 @@ class _View:
         return getattr(vars(self).get("_definition"), name)
 
     def __eq__(self, other: object) -> bool:
-        return _unwrapped(other) is self._definition
+        return unwrapped(other) is self._definition
 
     def __hash__(self) -> int:
         return id(self._definition)
@@ -81,6 +81,10 @@ class _AssetView(_View):
 
     node_def = op
 
+    @property
+    def check_keys(self) -> set[CheckKey]:
+        return {spec.key for spec in self.check_specs}
+
     def __call__(self, *arguments: object, **keywords: object) -> Any:
         nodes, body = self._declared.nodes, self._declared.body
         assert body
@@ -96,6 +100,15 @@ class _CheckView(_View):
     @property
     def check_specs(self) -> list[Any]:
         return list(self._definition.specs)
+
+    @property
+    def check_keys(self) -> set[CheckKey]:
+        return {spec.key for spec in self.check_specs}
+
+    @property
+    def check_key(self) -> CheckKey:
+        (key,) = self.check_keys
+        return key
 
     @property
     def op(self) -> SimpleNamespace:
@@ -241,6 +254,28 @@ class _DefinitionsView(_View):
     def get_sensor_def(self, name: str) -> Any:
         return self._named("sensor", name)
 
+    def get_all_jobs(self) -> list[Any]:
+        return list(self.jobs)
+
+    @property
+    def schedule_defs(self) -> list[Any]:
+        names = (
+            each.schedule_name if isinstance(each, partitioned_schedule) else each.name
+            for each in self._bundle.schedules
+        )
+        return list(map(self.get_schedule_def, names))
+
+    @property
+    def sensor_defs(self) -> list[Any]:
+        return list(self.sensors)
+
+    @property
+    def assets_defs_by_key(self) -> dict[asset_keys.AssetKey, Any]:
+        return {key: each for each in self.assets for key in asset_keys.keys(each)}
+
+    def load_all_definitions(self) -> None:
+        validate_loadable(self)
+
     def get_assets_def(self, key: object) -> Any:
         wanted = asset_keys.key(key)
         for asset in (each for each in self.assets if wanted in asset_keys.keys(each)):
@@ -264,12 +299,19 @@ class _DefinitionsView(_View):
             parents, children = (
                 set(map(asset_keys.AssetKey, each[key])) for each in (catalog.parents, catalog.children)
             )
-            return SimpleNamespace(**vars(specs[key]), parent_keys=parents, child_keys=children)
+            edges = {"parent_keys": parents, "child_keys": children}
+            return SimpleNamespace(**vars(specs[key]), **edges, is_materializable=key in made)
 
-        made = {key for key in specs if not catalog.nodes[key].external}
+        made = {
+            key for key in specs if not (catalog.nodes[key].external or self._project.nodes[key].is_observed)
+        }
+        order = (key for key in TopologicalSorter(catalog.parents).static_order() if key in specs)
         methods = {"get": get, "has": specs.__contains__, "get_all_asset_keys": lambda: set(specs)}
         return SimpleNamespace(
-            **methods, materializable_asset_keys=made, external_asset_keys=specs.keys() - made
+            **methods,
+            toposorted_asset_keys=list(map(asset_keys.AssetKey, order)),
+            materializable_asset_keys=made,
+            external_asset_keys=specs.keys() - made,
         )
 
     def get_implicit_global_asset_job_def(self) -> Any:
@@ -316,63 +358,21 @@ def view(definition: Any, home: Bundle | None = None) -> Any:
     )
 
 
-def _unwrapped(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     if isinstance(value, _DefinitionsView):
         return value._bundle
     if type(value) in (list, tuple):
-        return list(map(_unwrapped, value))
+        return list(map(unwrapped, value))
     return value._definition if isinstance(value, _View) else value
 
 
 def definitions(*parts: object, **lists: object) -> Any:
     """`Definitions(...)` in a test."""
-    return view(Bundle(*map(_unwrapped, parts), **{name: _unwrapped(each) for name, each in lists.items()}))
+    return view(Bundle(*map(unwrapped, parts), **{name: unwrapped(each) for name, each in lists.items()}))
 
 
 merge = definitions
 
 
 def validate_loadable(defs: Any) -> None:
-    Instance().load(_unwrapped(view(defs)))
-
-
-def materialize(
-    assets: Iterable[object],
-    run_config: Any = None,
-    instance: Instance | None = None,
-    resources: Mapping[str, object] | None = None,
-    partition_key: str | None = None,
-    raise_on_error: bool = True,
-    tags: Mapping[str, str] | None = None,
-    selection: object = None,
-) -> ExecuteInProcessResult:
-    bundle = Bundle(assets=_unwrapped(list(assets)), resources=resources)
-    job = asset_job("ephemeral_asset_job", _unwrapped(selection))
-    return execute(bundle, job, run_config, instance, partition_key, raise_on_error, tags)
-
-
-class _InMemory(IOManager):
-    def __init__(self) -> None:
-        self._values: dict[tuple[str, ...], object] = {}
-
-    def handle_output(self, context: OutputContext, obj: object) -> None:
-        self._values[tuple(context.get_asset_identifier())] = obj
-
-    def load_input(self, context: InputContext) -> object:
-        return self._values[tuple(context.get_asset_identifier())]
-
-
-def materialize_to_memory(
-    assets: Iterable[object],
-    run_config: Any = None,
-    instance: Instance | None = None,
-    resources: Mapping[str, object] | None = None,
-    **options: Any,
-) -> ExecuteInProcessResult:
-    """Every IO manager is replaced by one that keeps the values in memory."""
-    assets = _unwrapped(list(assets))
-    nodes = (node for each in assets if not isinstance(each, Check) for node in read_placed(each, ()).nodes)
-    managers = dict.fromkeys(
-        ("io_manager", *(node.io for node in nodes if isinstance(node.io, str))), _InMemory()
-    )
-    return materialize(assets, run_config, instance, {**(resources or {}), **managers}, **options)
+    Instance().load(unwrapped(view(defs)))

@@ -24,18 +24,20 @@ class GraphConfig(Config):
 
 
 def run_config(
-    ops: Mapping[str, object] | None = None, resources: Mapping[str, object] | None = None
+    ops: Mapping[str, object] | None = None, resources: Mapping[str, object] | None = None, **unread: object
 ) -> dict[str, Any]:
-    """A run config as plain data, from `Config` objects by step and resources by key."""
+    """A run config as plain data, from `Config` objects by step and resources by key.
+
+    `unread` are the sections `execution` and `loggers`.
+    """
 
     def entry(value: object) -> object:
         if isinstance(value, BaseModel):
             return {"config": to_run_config(value)}
         return {key: entry(each) for key, each in value.items()} if isinstance(value, dict) else value
 
-    return {
-        name: entry(dict(section)) for name, section in (("ops", ops), ("resources", resources)) if section
-    }
+    read = {name: entry(dict(one)) for name, one in (("ops", ops), ("resources", resources)) if one}
+    return read | {name: section for name, section in unread.items() if section}
 
 
 def over_defaults(job: RunConfig, requested: RunConfig) -> dict[str, Any]:

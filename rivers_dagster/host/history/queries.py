@@ -169,15 +169,9 @@ class Instance(Host):
             fetch(asset_key, 1).records for fetch in (self.fetch_materializations, self.fetch_observations)
         )
 
-    def get_asset_keys(self, prefix: Sequence[str] | None = None, limit: int | None = None) -> list[AssetKey]:
-        """Those of the assets that have any event."""
-        keys = (AssetKey(key) for key in sorted(self.catalog.nodes) if key not in self.jobs)
-        return [key for key in keys if key.has_prefix(prefix or []) and self.has_asset_key(key)][:limit]
-
-    all_asset_keys = get_asset_keys
-
     def get_asset_records(self, asset_keys: Sequence[AssetKey] | None = None) -> list[AssetRecord]:
-        keys = self.get_asset_keys() if asset_keys is None else filter(self.has_asset_key, asset_keys)
+        every = (AssetKey(key) for key in self.catalog.nodes if key not in self.jobs)
+        keys = filter(self.has_asset_key, every if asset_keys is None else asset_keys)
         latest = ((key, self.fetch_materializations(key, 1).records) for key in keys)
         return [AssetRecord(AssetEntry(key, next(iter(records), None))) for key, records in latest]
 

@@ -196,6 +196,10 @@ class DagsterEvent:
     def step_failure_data(self) -> EventData:
         return self.event_specific_data
 
+    @staticmethod
+    def asset_materialization() -> None:
+        """In Dagster too this is a function, and not the event's data. Code that mistakes it fails alike."""
+
     step_materialization_data = job_failure_data = step_failure_data
 
     @property

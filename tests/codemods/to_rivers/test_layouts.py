@@ -58,6 +58,9 @@ def test_a_script_holds_nothing_back_and_is_ported():
     "files", [{"script": SCRIPT, "other": "from script import run\nrun()\n"}, {"script": f"{SCRIPT}run()\n"}]
 )
 def test_a_function_that_more_than_the_script_runs_keeps_what_it_calls(files):
+    files = {
+        name: text.replace("dg.build_asset_context()", "dg.StepLauncher") for name, text in files.items()
+    }
     _, migration = migrate(f"{HEADER}@dg.asset\ndef a(context): ...\n", **files)
     assert statuses(migration) == {("asset", "a"): "bridged"}
 

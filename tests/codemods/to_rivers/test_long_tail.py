@@ -7,7 +7,7 @@ import pytest
 
 from rivers_codemods.to_rivers.analysis import instance_uses
 from rivers_codemods.to_rivers.analysis.usage import EITHER_HAS
-from rivers_dagster import compat
+from rivers_dagster.host.history import types
 from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 
@@ -52,7 +52,7 @@ def test_the_records_of_assets(same):
         @dg.asset(deps=[a])
         def b(context):
             instance = context.instance
-            record([key.path for key in instance.get_asset_keys(["raw"])], instance.has_asset_key(never.key))
+            record(instance.has_asset_key(a.key), instance.has_asset_key(never.key))
             for found in instance.get_asset_records([a.key, never.key]):
                 made = found.asset_entry.last_materialization.asset_materialization
                 record(made.tags["dagster/data_version"], made.metadata["m_rows"].value)
@@ -60,7 +60,7 @@ def test_the_records_of_assets(same):
 
         defs = dg.Definitions([a, b, never], SERIAL)
     """
-    expected = [["v1", 2], [["7", None]], [[["raw", "a"]], False]]
+    expected = [["v1", 2], [["7", None]], [True, False]]
     assert same(source, {"assets": ["raw/a"]}, {"assets": ["b"]}) == expected
 
 
@@ -140,10 +140,12 @@ def test_an_attribute_that_neither_engine_has_fails_on_both(pair):
     assert project.assert_same()[1] == [["no such attribute"]]
 
 
-@pytest.mark.parametrize(("name", "allowed"), [("DagsterRun", "RUN"), ("RunRecord", "RUN_RECORD")])
-def test_all_the_attributes_of_a_run_are_known(name, allowed):
+@pytest.mark.parametrize(
+    ("name", "allowed"), [("DagsterRun", "RUN"), ("RunRecord", "RUN_RECORD"), ("EventLogEntry", "EVENT")]
+)
+def test_all_the_attributes_of_a_record_are_known(name, allowed):
     known = getattr(instance_uses, allowed)
-    classes = getattr(dg, name), getattr(compat, name)
+    classes = getattr(dg, name), getattr(types, name)
     names = {one for kind in classes for one in (*dir(kind), *kind.__annotations__) if one[0] != "_"}
     assert names <= {*known, *known[EITHER_HAS]}
 
@@ -197,3 +199,126 @@ def test_a_script_runs_the_projects_definitions(pair):
     for side in (project.before, project.after):
         import_module(f"{side.load().__package__}.script").backfill()
         assert side.records() == [["a"], [True]]
+
+
+def test_small_helpers_and_handlers(same):
+    source = """
+        from dagster._time import get_current_datetime, get_current_timestamp
+
+        class Folder: ...
+
+        Folders = dg.PythonObjectDagsterType(Folder)
+        dg.make_python_type_usable_as_dagster_type(Folder, Folders)
+        SHARED = {"name": "renamed", "required_resource_keys": {"region"}}
+
+        @dg.op(**SHARED)
+        def work(context) -> Folder:
+            try:
+                tier = context.resources.tier
+            except dg.DagsterUnknownResourceError:
+                tier = None
+            except dg.DagsterExecutionInterruptedError:
+                raise
+            record(context.op.name, context.resources.region, tier)
+            return Folder()
+
+        @dg.job(resource_defs={"region": dg.ResourceDefinition.hardcoded_resource("eu")})
+        def chores():
+            work()
+
+        @dg.asset(tags={"tier": "gold"})
+        def raw_a():
+            now = get_current_datetime()
+            record(str(now.tzinfo), abs(now.timestamp() - get_current_timestamp()) < 60)
+            record(dg.AssetKey.from_coercible(["x", "y"]).path)
+
+        @dg.asset(auto_materialize_policy=(~dg.AutomationCondition.missing()).as_auto_materialize_policy())
+        def raw_b(): ...
+
+        chosen = dg.AssetSelection.key_substring("aw_") & dg.AssetSelection.tag_string("tier=gold")
+        job = dg.define_asset_job("job", chosen, config=dg.RunConfig(loggers={"console": {"config": {}}}))
+        defs = dg.Definitions([raw_a, raw_b], jobs=[job, chores], metadata={"team": "a"}, SERIAL)
+    """
+    assert same(source, {"job": "job"}, {"job": "chores"}) == [["renamed", "eu", None]]
+
+
+def test_the_project_runs_a_job_by_itself(pair):
+    project = pair("""
+        @dg.op
+        def count():
+            return 3
+
+        @dg.job
+        def chores():
+            count()
+
+        def serve():
+            return chores.execute_in_process().output_for_node("count")
+
+        defs = dg.Definitions(jobs=[chores])
+    """)
+    assert not project.migration.still_importing
+    assert project.before.load().serve() == project.after.load().serve() == 3
+
+
+def test_a_check_waits_for_an_asset_above_its_own(same):
+    source = """
+        @dg.asset(required_resource_keys={"region"})
+        def a(context):
+            record(context.resources.region)
+
+        @dg.asset(deps=[a])
+        def b(): ...
+
+        @dg.asset_check(asset=b, additional_deps=[a])
+        def matches():
+            return dg.AssetCheckResult(passed=True)
+
+        assets = dg.with_resources([a], {"region": dg.ResourceDefinition.hardcoded_resource("eu")})
+        defs = dg.Definitions([*assets, b], asset_checks=[matches], SERIAL)
+    """
+    assert same(source) == [["eu"]]
+
+
+def test_a_test_reads_check_keys_and_the_repository(pair):
+    definitions = """
+        @dg.asset
+        def a():
+            return 1
+
+        @dg.asset
+        def b(a):
+            return a + 1
+
+        @dg.asset_check(asset=a)
+        def ok(): ...
+
+        job = dg.define_asset_job("job")
+        nightly = dg.ScheduleDefinition(job=job, cron_schedule="0 0 * * *")
+
+        @dg.sensor(asset_selection=[b])
+        def poll(): ...
+
+        defs = dg.Definitions([b, a], asset_checks=[ok], jobs=[job], schedules=[nightly], sensors=[poll])
+    """
+    test = """
+        from .definitions import a, b, defs, ok, poll
+
+        def test_all():
+            assert ok.check_keys == {dg.AssetCheckKey(a.key, "ok")} and ok.check_key.name == "ok"
+            assert poll.asset_selection == dg.AssetSelection.assets(b)
+            repository = defs.get_repository_def()
+            repository.load_all_definitions()
+            assert [one.name for one in repository.schedule_defs] == ["job_schedule"]
+            assert "poll" in [one.name for one in repository.sensor_defs]
+            assert "job" in [one.name for one in repository.get_all_jobs()]
+            assert b.key in repository.assets_defs_by_key
+            graph = defs.resolve_asset_graph()
+            assert list(graph.toposorted_asset_keys) == [a.key, b.key] and graph.get(a.key).is_materializable
+            result = dg.materialize([a, b], resources={"io_manager": dg.mem_io_manager})
+            assert result.output_for_node("b") == 2
+    """
+    project = pair({"definitions.py": definitions, "test_all.py": test})
+    assert not project.migration.still_importing
+    for side in (project.before, project.after):
+        import_module(f"{side.load().__package__}.test_all").test_all()

@@ -133,6 +133,7 @@ def test_each_rule_is_for_a_name_that_dagster_has():
                 "dagster._core.definitions.data_version",
                 "dagster._core.errors",
                 "dagster._core.storage.tags",
+                "dagster._time",
                 "dagster._utils.backoff",
                 "dagster._utils.cached_method",
                 "dagster.components.resolved.core_models",

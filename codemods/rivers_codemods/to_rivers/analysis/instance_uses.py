@@ -39,6 +39,7 @@ DAGSTER_EVENT = allow(
     step_failure_data=_DATA,
     step_materialization_data=_DATA,
     job_failure_data=_DATA,
+    asset_materialization={EITHER_HAS: {}},  # a constructor, which projects mistake for the event's data
 )
 EVENT = allow(
     "run_id timestamp step_key job_name dagster_event_type",
@@ -46,6 +47,13 @@ EVENT = allow(
     asset_observation=_STORED,
     dagster_event=DAGSTER_EVENT,
 )
+EVENT = {
+    **EVENT,
+    EITHER_HAS: allow(
+        "asset_check_evaluation count error_info from_json get_dagster_event index is_dagster_event level "
+        "message tags to_json user_message"
+    ),
+}
 EVENT_RECORD = allow(
     "storage_id run_id timestamp event_type partition_key",
     asset_key=KEY,
@@ -91,8 +99,6 @@ INSTANCE = allow(
             "start_time end_time"
         )
     ),
-    get_asset_keys=ReturnedEach(KEY),
-    all_asset_keys=ReturnedEach(KEY),
     get_asset_records=ReturnedEach(allow("", asset_entry=_ASSET_ENTRY)),
     get_runs=ReturnedEach(RUN),
     get_run_by_id=Returned(RUN),

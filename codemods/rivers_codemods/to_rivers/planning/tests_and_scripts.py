@@ -61,7 +61,7 @@ VIEW_ATTRIBUTES = allow(
     "asset_checks jobs schedules sensors resources get_job_def resolve_job_def get_schedule_def "
     "resolve_schedule_def get_sensor_def resolve_sensor_def get_assets_def resolve_assets_def "
     "get_all_asset_specs resolve_all_asset_specs resolve_all_asset_keys get_asset_graph resolve_asset_graph "
-    "get_repository_def asset_selection jobs "
+    "get_repository_def asset_selection jobs check_keys check_key "
 )
 """What `testing.view` gives to one kind of definition or another."""
 
@@ -171,6 +171,10 @@ class OutsideCode:
             site.edits.replace(site.node, *testing(name))
         elif is_class and name in _BASES and not isinstance(self._index.parent(site.node), ast.ClassDef):
             site.edits.replace(site.node, *compat(_BASES[name]))
+        elif name in ("AssetCheckKey", "InMemoryIOManager") and not site.member:
+            site.edits.replace(site.node, *testing(name))
+        elif is_class and name == "mem_io_manager":
+            site.edits.replace(site.node, *testing("InMemoryIOManager()"))
         elif is_class and name == "DagsterLogManager":
             site.edits.replace(site.node, Imported("logging"), ".Logger")
         elif is_class and name.startswith("Dagster") and name.endswith(("Error", "DidNotPass")):

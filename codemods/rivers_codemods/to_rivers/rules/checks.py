@@ -3,7 +3,12 @@ from collections.abc import Collection
 
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
-from rivers_codemods.to_rivers.analysis.known_assets import has_loader_prefix, prefixing_loaders, written_deps
+from rivers_codemods.to_rivers.analysis.known_assets import (
+    has_loader_prefix,
+    prefixing_loaders,
+    single_asset,
+    written_deps,
+)
 from rivers_codemods.to_rivers.analysis.links import key_argument
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword, known_key
 from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
@@ -82,7 +87,7 @@ def port_check(site: Site) -> None:
     assets = follow_checked_assets(site, keyword(specs[0], "asset"), is_blocking) if specs else []
     function = site.require_function()
     own = (
-        "asset blocking metadata additional_ins automation_condition"
+        "asset blocking metadata additional_ins additional_deps automation_condition"
         if site.symbol.name == "asset_check"
         else "specs"
     )
@@ -106,6 +111,11 @@ def port_check(site: Site) -> None:
     _check_fit(site, function)
     if "additional_ins" in arguments:
         _check_ins(site, arguments["additional_ins"], assets)
+    if deps := arguments.get("additional_deps"):
+        for dep in deps.elts if isinstance(deps, ast.List) else [deps]:
+            _require_above(site, dep, _asset_named(site, dep), assets)
+        site.claim(deps)
+        arguments.take("additional_deps")
     port_methods(site, function)
     asset_functions.use_resources(site, arguments, function)
     for context in function.args.args[:1]:
@@ -178,24 +188,30 @@ def _is_prefixed(site: Site) -> bool:
 
 
 def _check_ins(site: Site, ins: ast.expr, assets: list[Unit]) -> None:
+    for name, given in zip(ins.keys, ins.values, strict=True) if isinstance(ins, ast.Dict) else [(None, ins)]:
+        is_plain = name_of(site.index, given) == "AssetIn" and not keyword(given, "key_prefix")
+        key = _asset_named(site, first_argument(given, "key") or name) if is_plain else []
+        _require_above(site, given, [one for one in key if not keyword(one, "partitions_def")], assets)
+
+
+def _asset_named(site: Site, named: ast.expr | None) -> list[ast.AST]:
+    """The calls that may define the asset of this key or variable."""
+    project, key = site.project, known_key(site.project, named) or ""
+    if named and (function := single_asset(project, named)):
+        return [function.decorator_list[0]]
+    return [
+        one.node for unit in project.assets_by_name.get(key, ()) for one in unit.entries if one.name == key
+    ]
+
+
+def _require_above(site: Site, given: ast.expr, read: list[ast.AST], assets: list[Unit]) -> None:
     """The check runs right after its asset, so all else that it reads must be done by then."""
-    project = site.project
     makers = {one.node for unit in assets for one in unit.entries if one.kind is ValueKind.ASSET}
     above: list[ast.AST] = list(makers) if len(makers) == 1 else []
-    for maker in above:
-        deps = written_deps(project, maker)
-        above += [dep for _, dep in deps if dep not in above]
-    for name, given in zip(ins.keys, ins.values, strict=True) if isinstance(ins, ast.Dict) else [(None, ins)]:
-        key = known_key(project, first_argument(given, "key") or name) or ""
-        found = [
-            one.node
-            for unit in project.assets_by_name.get(key, ())
-            for one in unit.entries
-            if one.name == key
-        ]
-        is_plain = name_of(site.index, given) == "AssetIn" and not keyword(given, "key_prefix")
-        if not (is_plain and any(one in above and not keyword(one, "partitions_def") for one in found)):
-            raise Unsupported("it reads an asset that may not be done when its own is", given)
+    for maker in above:  # it grows
+        above += [dep for _, dep in written_deps(site.project, maker) if dep not in above]
+    if not any(one in above for one in read):
+        raise Unsupported("it reads an asset that may not be done when its own is", given)
 
 
 def _check_fit(site: Site, function: Function) -> None:

@@ -57,8 +57,21 @@ def _check_chain(site: Site) -> None:
                 seen.add(sink)
                 pending.append(following)
     for name, node in names:
-        if not hasattr(DagsterCondition, name):
+        if name == "as_auto_materialize_policy" and isinstance(node, ast.Attribute):
+            _drop_conversion(site, node)
+        elif not hasattr(DagsterCondition, name):
             site.project.units.of(node).block(f"AutomationCondition.{name} has no equivalent in rivers", node)
+
+
+def _drop_conversion(site: Site, method: ast.Attribute) -> None:
+    """Dagster evaluates such a policy as the condition that it was made from."""
+    user, call = site.project.units.of(method), site.index.parent(method)
+    if call and method not in site.project.claimed:
+        site.project.claimed.add(method)
+        module = user.module
+        user.edits.replace_span((module.text.rindex(".", 0, module.span(method)[1]), module.span(call)[1]))
+        user.uses_dagster = True
+        user.makes.add(ValueKind.OTHER)
 
 
 @RULE.handles("AutoMaterializePolicy")

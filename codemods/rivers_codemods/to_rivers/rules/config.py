@@ -7,6 +7,7 @@ from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.rules.partitions import is_tested_for
 from rivers_codemods.to_rivers.rules.resources import refuse_unions, subclass_of
+from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 
 RULE = Rewrite(
     "Config",
@@ -138,5 +139,7 @@ def port_permissive(site: Site) -> None:
 @RULE.handles("RunConfig")
 def port_run_config(site: Site) -> None:
     if site.call:
-        site.arguments("ops resources")
+        arguments = site.arguments("ops resources", "execution loggers")
+        for name in arguments.keys() & {"execution", "loggers"}:
+            site.report(NOT_ENFORCED, "rivers does not read this section of a run config.", arguments[name])
     site.swap(compat("run_config") if site.call else ["dict"])

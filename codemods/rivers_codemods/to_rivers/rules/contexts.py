@@ -100,7 +100,8 @@ STEP[EITHER_HAS] = allow(
     "set_data_version set_requires_typed_event_stream step_launcher typed_event_stream_error_message "
     "asset_metadata asset_name code_version config drain_data_version group is_multi_asset kinds "
     "mark_partition_failed output_metadata output_selection partition register_data_version tags "
-    "rivers nodes own inputs pool op_name added_metadata node logged_events hooks failed_partitions selected"
+    "rivers nodes own inputs pool op_name added_metadata node logged_events hooks failed_partitions selected "
+    "partition_metadata"
 )
 
 

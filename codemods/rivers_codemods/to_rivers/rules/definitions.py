@@ -58,6 +58,8 @@ def port_definitions(site: Site) -> None:
         arguments.drop_labels("name")
     if "asset_checks" in arguments:
         leave_what_is_given(site.project, arguments["asset_checks"])
+    if "metadata" in arguments and not _is_copied(site, "metadata", arguments["metadata"]):
+        arguments.drop_labels("metadata")
     for name in arguments:
         arguments.rename(name, name)
     copied = {name for name, value in arguments.items() if _is_copied(site, name, value)}

@@ -36,7 +36,7 @@ RULE = Rewrite(
     """,
 )
 
-_CONSTRUCTORS = "all assets keys groups key_prefixes tag kind owner from_string"
+_CONSTRUCTORS = "all assets keys groups key_prefixes tag kind owner from_string key_substring tag_string"
 _OF_CHECKS = ("checks", "checks_for_assets", "all_asset_checks")
 _METHODS = "upstream downstream roots sinks required_multi_asset_neighbors materializable"
 _SAME_KEYS = [f"{kind}PartitionsDefinition" for kind in ("Daily", "Weekly", "Monthly", "Static", "Dynamic")]

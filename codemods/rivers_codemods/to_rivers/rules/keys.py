@@ -21,8 +21,10 @@ RULE = Rewrite(
 @RULE.handles("AssetKey")
 def port_key(site: Site) -> None:
     site.swap(compat("AssetKey"), ValueKind.KEY)
-    if site.member not in (None, "from_user_string"):
+    if site.member not in (None, "from_user_string", "from_coercible"):
         raise Unsupported(f"AssetKey.{site.member} has no equivalent in rivers")
+    if site.member == "from_coercible":
+        site.edits.override(site.node, *compat("key"))
     if site.call:
         port_methods(site, site.call, KEY_ATTRIBUTES)
         keep_key_text(site.project, site.call)

@@ -1,6 +1,7 @@
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from rivers_codemods.edits import Edits, Imported
 from rivers_codemods.index import Function
@@ -9,12 +10,13 @@ from rivers_codemods.to_rivers.analysis.site import Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs, value_kinds
 from rivers_codemods.to_rivers.analysis.third_party import origins
 from rivers_codemods.to_rivers.analysis.usage import port_methods
-from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords
+from rivers_codemods.to_rivers.rules.assets import port_asset_methods, port_keywords, spread_entries
 from rivers_codemods.to_rivers.rules.executors import LOCAL
 from rivers_codemods.to_rivers.rules.hooks import hooks_above, move_to_argument
 from rivers_codemods.to_rivers.rules.multi_assets import port_outputs
 from rivers_codemods.to_rivers.rules.shared import asset_functions
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED, port_hooks, report_settings
+from rivers_codemods.to_rivers.rules.testing import RESULT_ATTRIBUTES, testing
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -77,7 +79,12 @@ def port_op(site: Site) -> None:
         return config is not None and all(isinstance(one, ast.Dict) for one in site.index.values(config))
 
     port_methods(site, function, _INVOCATION, {"configured": port_configured}, is_callable=True)
-    arguments = site.arguments(keywords=_OP_KEYWORDS)
+    arguments = site.arguments(keywords=f"{_OP_KEYWORDS} **")
+    for name, value in (entry for one in arguments.spread for entry in spread_entries(site, one.value)):
+        if name not in _OP_KEYWORDS.split() or name in ("config_schema", "version"):
+            raise Unsupported(f"op({name}=) is given by **", value)
+        if name == "required_resource_keys":
+            asset_functions.use_keys(site, value)
     arguments.modernize(version="code_version")
     report_settings(site, arguments)
     if "io_manager" in site.project.resources:
@@ -157,7 +164,7 @@ def port_graph(site: Site) -> None:
             return False
         _drop_executor(site, edits, call)
         _check_job(site, function, call)
-        port_methods(site, call, _JOB_ATTRIBUTES)
+        port_methods(site, call, _JOB_ATTRIBUTES, {"execute_in_process": partial(_port_execution, site)})
         site.project.units.of(call).makes.add(ValueKind.JOB)
         return True
 
@@ -214,7 +221,7 @@ def port_job(site: Site) -> None:
     site.swap(compat("op_job"), ValueKind.JOB)
     hooks = hooks_above(site, site.decorated) if site.decorated else []
     function = site.require_function(len(hooks))
-    port_methods(site, function, _JOB_ATTRIBUTES)
+    port_methods(site, function, _JOB_ATTRIBUTES, {"execute_in_process": partial(_port_execution, site)})
     _refuse_asset_inputs(site, function)
     arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} owners")
     arguments.drop_labels("owners")
@@ -224,6 +231,17 @@ def port_job(site: Site) -> None:
         move_to_argument(site, arguments, hooks)
     site.edits.drop_empty_brackets(site.call)
     _check_job(site, function, site.call)
+
+
+def _port_execution(site: Site, edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+    """A run that the project's own code starts. Without an instance, neither engine keeps a record of it."""
+    known = ("run_config", "resources", "partition_key", "raise_on_error", "tags")
+    if call is None or call.args[1:] or any(one.arg not in known for one in call.keywords):
+        return False
+    edits.wrap(method.value, testing("view("))
+    port_methods(site, call, RESULT_ATTRIBUTES)
+    site.project.units.of(call).makes.add(ValueKind.OTHER)
+    return True
 
 
 def _drop_executor(site: Site, edits: Edits, call: ast.Call) -> None:

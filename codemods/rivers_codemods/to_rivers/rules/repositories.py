@@ -52,15 +52,22 @@ def port_repository(site: Site) -> None:
 def port_with_resources(site: Site) -> None:
     """Dagster gives these resources only to the assets, so nothing else may be changed by having them."""
     site.swap(compat("with_resources"), ValueKind.ASSET)
-    site.arguments("definitions resource_defs")
-    project, function = site.project, site.index.function_around(site.node)
-    holder = site.index.parent(site.whole)
-    while holder and parts_of(holder) is not None and not isinstance(holder, ast.Subscript):
-        holder = site.index.parent(holder)
-    owner = next((one for one in project.sites.get("repository", ()) if one.decorated is function), None)
-    if not (function and owner and isinstance(holder, ast.Return)):
-        raise Unsupported("with_resources is not in the list that a repository returns")
-    if sum(site.index.function_around(one.node) is function for one in project.sites["with_resources"]) > 1:
-        raise Unsupported("the repository has several sets of resources")
+    project, resources = site.project, site.arguments("definitions resource_defs").get("resource_defs")
+    others = [one for one in project.sites["with_resources"] if one.unit not in project.outside]
+    shared = site.index.binding(resources)
+    uses = {site.index.enclosing(use, ast.Call) for use in (site.index.uses(shared) if shared else ())}
+    if len(others) > 1 and not all(one.call in uses for one in others):
+        raise Unsupported("the project has several sets of resources", advice="Give them to one Definitions.")
+    for held in (
+        one for one in project.sinks.carriers(site.whole) if project.units.of(one) not in project.outside
+    ):
+        if isinstance(site.index.parent(held), ast.Subscript | ast.For | ast.comprehension | ast.Attribute):
+            raise Unsupported("the list that with_resources gives is looked into", held)
     if "io_manager" in project.resources and project.sites.keys() & {"job", "graph"}:
         raise Unsupported("its IO manager would also store the values of the repository's ops")
+    project.after_survey.append((site, lambda: _refuse_loaded(site)))
+
+
+def _refuse_loaded(site: Site) -> None:
+    if any(site.unit in held and loader is not site.unit for loader, held, _ in site.project.loaded):
+        raise Unsupported("a loader looks for assets in the list that with_resources gives")

@@ -5,6 +5,7 @@ from rivers_codemods.to_rivers.analysis.literals import keyword
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.units import Link
+from rivers_codemods.to_rivers.rules.errors import OWN_ERRORS
 from rivers_dagster.findings import Rule, Severity
 
 RULE = Rewrite(
@@ -26,14 +27,6 @@ RULE = Rewrite(
 JITTER = Rule("retry-jitter", Severity.INFO, "Jitter has the same mean in rivers, and another range.")
 BACKFILL_SIZE = Rule(
     "backfill-size", Severity.WARNING, "rivers backfills one partition a run, or all in one."
-)
-
-_OWN_ERRORS = (
-    "DagsterError",
-    "DagsterInvariantViolationError",
-    "DagsterInvalidDefinitionError",
-    "DagsterInvalidInvocationError",
-    "DagsterUnknownPartitionError",
 )
 
 
@@ -64,7 +57,7 @@ def _has_final_failures(project: DagsterProject) -> bool:
     """Whether a policy must tell the failures that are not to be retried from the others."""
     calls = (site.call for site in project.sites.get("Failure", ()))
     is_final = any(call and (keyword(call, "allow_retries") or len(call.args) > 2) for call in calls)
-    return is_final or any(name in project.sites for name in ("RetryRequested", *_OWN_ERRORS))
+    return is_final or any(name in project.sites for name in ("RetryRequested", *OWN_ERRORS))
 
 
 @RULE.handles("Backoff", "Jitter")
@@ -83,27 +76,6 @@ def port_failure(site: Site) -> None:
         for raiser in site.project.sites[site.symbol.name]:
             if raiser.unit not in site.project.outside:
                 raiser.unit.link(site.unit, Link.USES)
-
-
-@RULE.handles(*_OWN_ERRORS)
-def port_own_error(site: Site) -> None:
-    """Dagster raises these too, so code that catches one cannot be ported, nor what it may catch."""
-    every = (one for name in _OWN_ERRORS for one in site.project.sites.get(name, ()))
-    for other in (one for one in every if one.unit not in site.project.outside):
-        if not isinstance(site.index.parent(other.whole), ast.Raise):
-            raise Unsupported(f"{other.symbol.name} is used as more than an error to raise", other.node)
-    if any(one.call is None and not one.is_annotation for one in site.project.sites.get("Failure", ())):
-        raise Unsupported(f"code that catches a Failure would catch the port of {site.symbol.name}")
-    site.swap(compat("FrameworkError"))
-
-
-@RULE.handles("DagsterExecutionInterruptedError")
-def port_interrupt(site: Site) -> None:
-    """A cancelled run's steps get SIGINT on both engines. Dagster's error is no `Exception` either."""
-    handler = site.index.enclosing(site.node, (ast.ExceptHandler, ast.stmt))
-    if not isinstance(handler, ast.ExceptHandler):
-        raise Unsupported(f"{site.symbol.name} is used as more than an error to catch")
-    site.swap(["KeyboardInterrupt"])
 
 
 @RULE.handles("BackfillPolicy")

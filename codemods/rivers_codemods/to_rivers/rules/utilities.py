@@ -58,6 +58,17 @@ def port_check(site: Site) -> None:
     site.edits.replace(site.node, Imported("rivers_dagster.compat", "check"), f".{name}")
 
 
+@RULE.handles("get_current_datetime", "get_current_timestamp")
+def port_clock(site: Site) -> None:
+    site.arguments()
+    if site.symbol.name == "get_current_timestamp":
+        site.edits.replace(site.whole, Imported("time", "time"), "()")
+    else:
+        site.edits.replace(
+            site.whole, Imported("datetime", "datetime"), ".now(", Imported("datetime", "UTC"), ")"
+        )
+
+
 @RULE.handles("DagsterInvalidPropertyError")
 def port_property_error(site: Site) -> None:
     if site.call:

@@ -1,6 +1,7 @@
 import ast
 
 from rivers_codemods.index import Function
+from rivers_codemods.to_rivers.analysis.literals import first_argument
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
@@ -21,6 +22,7 @@ RULE = Rewrite(
 )
 
 _PANDERA = "dagster_pandera.pandera_schema_to_dagster_type"
+_REGISTER = "make_python_type_usable_as_dagster_type"
 _PLAIN = (
     *(
         "bool",
@@ -96,6 +98,8 @@ def _check_uses(site: Site) -> None:
         if isinstance(function, Function) and function.decorator_list:  # an annotation
             sink = function.decorator_list[0]
         call = site.index.parent(sink) if getattr(sink, "arg", "") == "dagster_type" else sink
+        if _changes_nothing(site, site.index.parent(sink) if isinstance(sink, ast.keyword) else sink):
+            continue
         if name_of(site.index, call) not in ("asset", "AssetIn", "AssetOut", "In", "Out", "DynamicOut"):
             raise Unsupported("the type is used as more than the type of an asset's or an op's value", sink)
 
@@ -109,6 +113,29 @@ def drop_registration(site: Site) -> None:
     if site.call:
         site.arguments("name", "description")
     site.edits.remove_lines(site.whole)
+
+
+@RULE.handles(_REGISTER)
+def drop_mapping(site: Site) -> None:
+    statement = site.index.parent(site.whole)
+    if not isinstance(statement, ast.Expr) or not _changes_nothing(site, site.whole):
+        raise Unsupported(
+            "a Python class is made to stand for another type", advice="Annotate with that type."
+        )
+    site.claim(site.whole)
+    site.edits.remove_statement(statement)
+
+
+def _changes_nothing(site: Site, call: ast.AST | None) -> bool:
+    """Whether a call maps a class to the type of that class's instances, which Dagster checks by default."""
+    given = [*getattr(call, "args", ()), *(one.value for one in getattr(call, "keywords", ()))]
+    if name_of(site.index, call) != _REGISTER or len(given) != 2:
+        return False
+    classes = (
+        first_argument(one, "python_type") if name_of(site.index, one) == "PythonObjectDagsterType" else None
+        for one in site.index.values(given[1])
+    )
+    return all(one is not None and ast.unparse(one) == ast.unparse(given[0]) for one in classes)
 
 
 @RULE.handles("TypeCheck")
