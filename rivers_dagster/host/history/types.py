@@ -286,11 +286,11 @@ class AssetEntry(NamedTuple):
 
     @property
     def last_materialization(self) -> EventLogEntry | None:
-        return self.last_materialization_record and self.last_materialization_record.event_log_entry
+        return self.last_materialization_record.event_log_entry if self.last_materialization_record else None
 
     @property
     def last_run_id(self) -> str | None:
-        return self.last_materialization_record and self.last_materialization_record.run_id
+        return self.last_materialization.run_id if self.last_materialization else None
 
 
 class AssetRecord(NamedTuple):
