@@ -135,19 +135,20 @@ class _Ported(PortedPart):
         dagster: DagsterSteps,
         steps: list[StepDefinition],
     ) -> tuple[list[StepDefinition], list[rs.Asset], dict[str, Any]]:
+        """Each side's checks of the other's assets run in those assets' steps."""
         automation.host.check_config = RequestConfigCheck(
             self.project.declared, self.resources, is_bridged=True
         )
-        """Each side's checks of the other's assets run in those assets' steps."""
         self.theirs.project, self.theirs.runtime = project, automation.runtime
         own, resources = self.project, self.project.rivers_resources
-        ported = PortedSteps(own.declared, own.store(dagster.loader), resources.keys(), automation)
-        hooks = job_hooks(project, automation.host, own.declared)
+        ported = PortedSteps(
+            own.declared, own.store(dagster.loader), resources.keys(), automation, job_hooks(project)
+        )
 
         def with_dagster(step: StepDefinition) -> StepDefinition:
             is_checked = any(node.key in project.checks for node in step.nodes)
             bodies = [*(step.bodies or [ported.body]), dagster.checks] if is_checked else step.bodies
-            return replace(step, bodies=bodies, hooks=[*step.hooks, *hooks.get(step.nodes[0].key, ())])
+            return replace(step, bodies=bodies)
 
         def with_ported(step: StepDefinition) -> StepDefinition:
             is_checked = any(own.foreign[node.key].checks for node in step.nodes)

@@ -10,7 +10,7 @@ import rivers as rs
 
 from rivers_dagster.compat.definitions.nodes import PortedAsset, PortedNode
 from rivers_dagster.compat.execution.body import KeyedHandler, PortedBody, PortedDefinitions, StoredValues
-from rivers_dagster.compat.execution.hooks import hook, ported_hooks
+from rivers_dagster.compat.execution.hooks import PortedHook, hook, ported_hooks
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER, ValueStore
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.assets.builder import OutputDefinition, StepDefinition
@@ -31,12 +31,13 @@ class PortedSteps:
         store: ValueStore,
         held_by_rivers: Collection[str],
         automation: Automation,
+        bridged_job_hooks: Mapping[str, Sequence[PortedHook]] | None = None,
     ) -> None:
         """`held_by_rivers` are the keys of the resources that a launch can configure."""
         self._declared, self._store, self._held = declared, store, held_by_rivers
         self._names = automation.names
         jobs = (job for job in automation.jobs.values() if isinstance(job, AssetJob) and job.hooks)
-        hooks = {job.name: ported_hooks(job.hooks) for job in jobs}
+        hooks = {job.name: ported_hooks(job.hooks) for job in jobs} | dict(bridged_job_hooks or {})
         hooked = (one for one in declared if one.body and one.source.hooks)
         own_hooks = {node.key: ported_hooks(one.source.hooks) for one in hooked for node in one.nodes}
         for node in (node for one in declared for node in one.nodes if node.added_hooks):

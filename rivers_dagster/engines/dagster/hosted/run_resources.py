@@ -1,25 +1,28 @@
-"""Dagster's resources, kept from one step of a run to the next, as its in-process executor keeps them."""
+"""The lifetime of Dagster's resources: a whole run under its in-process executor, and otherwise one op."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Set
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 
 import dagster as dg
 from dagster._core.definitions.job_base import IJob
 from dagster._core.definitions.scoped_resources_builder import ScopedResourcesBuilder
 from dagster._core.errors import DagsterUserCodeExecutionError
-from dagster._core.execution.api import ExecuteRunWithPlanIterable, execute_plan_iterator
+from dagster._core.execution.api import ExecuteRunWithPlanIterable
 from dagster._core.execution.build_resources import get_mapped_resource_config
-from dagster._core.execution.context.system import PlanExecutionContext
+from dagster._core.execution.context.system import PlanExecutionContext, StepExecutionContext
 from dagster._core.execution.context_creation_job import (
     PlanExecutionContextManager,
     initialize_console_manager,
 )
 from dagster._core.execution.plan.execute_plan import inner_plan_execution_iterator
 from dagster._core.execution.plan.plan import ExecutionPlan
+from dagster._core.execution.plan.state import KnownExecutionState
+from dagster._core.execution.plan.step import ExecutionStep
 from dagster._core.execution.resources_init import (
     InitializedResource,
+    get_required_resource_keys_for_step,
+    get_transitive_required_resource_keys,
     resolve_resource_dependencies,
     single_resource_generation_manager,
 )
@@ -39,18 +42,60 @@ def execute_plan(
     instance: dg.DagsterInstance,
     run_config: Mapping[str, object],
 ) -> Iterator[dg.DagsterEvent]:
-    if (shared := run_resources.of_run(run.run_id)) is None:
-        return execute_plan_iterator(plan, job, run, instance, RetryMode.ENABLED, run_config)
-    resources = shared.once("dagster", partial(_SharedResources, shared))
+    """With the run's resources if it shares them, and otherwise with new ones for each attempt at an op."""
+    shared = run_resources.of_run(run.run_id)
+    of_run = shared and _of_run(shared)
 
     def steps(execution_plan: ExecutionPlan, job_context: PlanExecutionContext) -> Iterator[dg.DagsterEvent]:
-        job_context._event_loop = resources.loop  # an asynchronous resource is bound to it
-        return inner_plan_execution_iterator(job_context, execution_plan)
+        with ExitStack() as stack:
+            if of_run:
+                job_context._event_loop = of_run.loop  # an asynchronous resource is bound to it
+            else:
+                _set_up_for_each_step(job_context, execution_plan, stack)
+            yield from inner_plan_execution_iterator(job_context, execution_plan)
 
+    def no_resources(**_: object) -> EventGenerationManager[ScopedResourcesBuilder]:
+        return EventGenerationManager((each for each in [ScopedResourcesBuilder()]), ScopedResourcesBuilder)
+
+    resources = of_run.manager if of_run else no_resources
     manager = PlanExecutionContextManager(
-        job, plan, run_config, run, instance, RetryMode.ENABLED, scoped_resources_builder_cm=resources.manager
+        job, plan, run_config, run, instance, RetryMode.ENABLED, scoped_resources_builder_cm=resources
     )
     return iter(ExecuteRunWithPlanIterable(plan, steps, manager))
+
+
+def _set_up_for_each_step(context: PlanExecutionContext, plan: ExecutionPlan, stack: ExitStack) -> None:
+    """Dagster asks the context for each step's own, just before it executes the step."""
+    job, loop = context.job_def, context.event_loop
+    definitions, configs = job.get_required_resource_defs(), context.resolved_run_config.resources
+
+    def for_step(step: ExecutionStep, known_state: KnownExecutionState | None = None) -> StepExecutionContext:
+        stack.close()
+        hooks = job.get_all_hooks_for_handle(step.node_handle)
+        used = {key for hook in hooks for key in hook.required_resource_keys}
+        used |= get_required_resource_keys_for_step(job, step, plan)
+        keys = get_transitive_required_resource_keys(used, job.resource_defs)
+        details = definitions, configs, context.log, context.dagster_run, context.instance
+        builder = ScopedResourcesBuilder(_Resources(stack, loop).set_up(keys, *details))
+        context._execution_data = context._execution_data._replace(scoped_resources_builder=builder)
+        return PlanExecutionContext.for_step(context, step, known_state)
+
+    context.for_step = for_step  # type: ignore[method-assign]
+
+
+def _of_run(shared: RunResources) -> "_Resources":
+    def new() -> _Resources:
+        loop = asyncio.new_event_loop()
+        shared.stack.callback(_close_loop, loop)
+        return _Resources(shared.stack, loop)
+
+    return shared.once("dagster", new)
+
+
+def _close_loop(loop: asyncio.AbstractEventLoop) -> None:
+    with suppress(RuntimeError):  # another loop is running
+        loop.run_until_complete(loop.shutdown_asyncgens())
+    loop.close()
 
 
 @contextmanager
@@ -65,21 +110,16 @@ def built_resources(
         with dg.build_resources(definitions, instance, config, run) as made:
             yield made.original_resource_dict
         return
-    resources = shared.once("dagster", partial(_SharedResources, shared))
     configs, log = get_mapped_resource_config(definitions, config), initialize_console_manager(run)
-    yield resources.set_up(definitions.keys(), definitions, configs, log, run, instance)
+    yield _of_run(shared).set_up(definitions.keys(), definitions, configs, log, run, instance)
 
 
-class _SharedResources:
-    def __init__(self, shared: RunResources) -> None:
-        self._stack, self.loop = shared.stack, asyncio.new_event_loop()
+class _Resources:
+    """They are torn down when `stack` is closed."""
+
+    def __init__(self, stack: ExitStack, loop: asyncio.AbstractEventLoop) -> None:
+        self._stack, self.loop = stack, loop
         self._opened: dict[str, object] = {}
-        self._stack.callback(self._close_loop)
-
-    def _close_loop(self) -> None:
-        with suppress(RuntimeError):  # another loop is running
-            self.loop.run_until_complete(self.loop.shutdown_asyncgens())
-        self.loop.close()
 
     def manager(
         self,
@@ -108,7 +148,7 @@ class _SharedResources:
         run: dg.DagsterRun,
         instance: dg.DagsterInstance,
     ) -> dict[str, object]:
-        """Those that no earlier step has set up, in Dagster's order."""
+        """Sets up those that are not open yet, in Dagster's order."""
         if missing := keys - self._opened.keys():
             needs = resolve_resource_dependencies(definitions)
             for key in (key for level in toposort(needs) for key in level if key in missing):

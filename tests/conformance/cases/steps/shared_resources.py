@@ -1,4 +1,4 @@
-"""Under the in-process executor a run's steps share their resources, which end before the run does."""
+"""Only under the in-process executor do a run's steps share resources, which end before the run does."""
 
 import dagster as dg
 from probe import record
@@ -78,9 +78,21 @@ def right(ledger: Ledger) -> None:
     ledger.add("right")
 
 
+@dg.asset(retry_policy=dg.RetryPolicy(max_retries=1))
+def flaky(context: dg.AssetExecutionContext, ledger: Ledger) -> None:
+    ledger.add(f"flaky {context.retry_number}")
+    assert context.retry_number
+
+
+@dg.asset_check(asset=flaky)
+def settled(ledger: Ledger) -> dg.AssetCheckResult:
+    ledger.add("settled")
+    return dg.AssetCheckResult(passed=True)
+
+
 together = dg.define_asset_job("together", [first, second], executor_def=dg.in_process_executor)
 apart = dg.define_asset_job(
-    "apart", [left, right], executor_def=dg.multiprocess_executor.configured({"max_concurrent": 1})
+    "apart", [left, right, flaky], executor_def=dg.multiprocess_executor.configured({"max_concurrent": 1})
 )
 by_request = dg.define_asset_job("by_request", [left, right])
 
@@ -97,8 +109,8 @@ def requests():
 
 
 defs = dg.Definitions(
-    assets=[first, second, broken, never, left, right],
-    asset_checks=[positive],
+    assets=[first, second, broken, never, left, right, flaky],
+    asset_checks=[positive, settled],
     jobs=[together, apart, by_request],
     sensors=[requests],
     resources={"ledger": Ledger(), "auditor": auditor, "memory": memory},
@@ -111,6 +123,16 @@ def scenario(engine):
     assert (run.ordered, run.failed) == ([["open"], ["audited"], ["commit", rows]], ["broken"])
 
     engine.start()
-    runs = engine.settle(until=lambda records: sum(each[0] == "commit" for each in records) >= 4)
+    runs = engine.settle(until=lambda records: sum(each[0] == "commit" for each in records) >= 7)
     commits = [each[1] for each in runs.records if each[0] == "commit"]
-    assert sorted(commits) == [["check", "first", "second 3"], ["left"], ["left", "right"], ["right"]]
+    assert sorted(each for each in commits if len(each) > 1) == [
+        ["check", "first", "second 3"],
+        ["left", "right"],
+    ]
+    assert sorted(each[0] for each in commits if len(each) == 1) == [
+        "flaky 0",
+        "flaky 1",
+        "left",
+        "right",
+        "settled",
+    ]
