@@ -100,6 +100,7 @@ MANIFEST_SELECTION = LibraryName(
     "DbtManifestAssetSelection", "dbt", _homes("dbt_manifest_asset_selection"), _SDK, called_as="build"
 )
 SCHEDULE = _name("build_schedule_from_dbt_selection", "asset_utils")
+FRESHNESS = _name("build_freshness_checks_from_dbt_assets", "freshness_builder")
 SOURCE_KEY = _name("get_asset_key_for_source", "asset_utils")
 SOURCE_KEYS = _name("get_asset_keys_by_output_name_for_source", "asset_utils")
 METADATA = _name("default_metadata_from_dbt_resource_props", "asset_utils")
@@ -121,6 +122,7 @@ NAMES = (
     SELECTION,
     MANIFEST_SELECTION,
     SCHEDULE,
+    FRESHNESS,
     SOURCE_KEY,
     SOURCE_KEYS,
     METADATA,

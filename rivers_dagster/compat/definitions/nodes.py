@@ -66,6 +66,10 @@ class PortedNode(AssetNode):
         """The resource key of its IO manager or handler. None if it has a handler of its own."""
         return None if isinstance(self.io, rs.BaseIOHandler) else self.io or DEFAULT_MANAGER
 
+    @property
+    def checks_apart(self) -> Collection[str]:
+        return set(self.check_names).difference(spec.name for spec in self.check_specs)
+
     @classmethod
     def of(cls, node: AssetNode) -> "PortedNode":
         """For an asset that is still Dagster's."""

@@ -114,6 +114,8 @@ class AssetContext:
     op_name: str | None = None
     selected: Collection[str] = ()
     """The assets that this call is to produce."""
+    selected_checks: Collection[tuple[str, str]] = ()
+    """Those whose results it is to give, by asset key and name."""
     added_metadata: dict[str, dict[str, object]] = field(default_factory=dict)
     partition_metadata: dict[str, dict[str, dict[str, object]]] = field(default_factory=dict)
     """By asset and then by partition."""

@@ -115,6 +115,7 @@ class StepScope:
                 schema_values(config) if model else written,
                 self._nodes[0].op_name,
                 call.keys,
+                self.selected_checks,
             )
             yield context, opening
 

@@ -89,9 +89,9 @@ class RunningStep(Generic[Definition]):
     """What a step of such a multi-asset is to build."""
 
     definition: Definition
+    keys: Mapping[str, AssetKey]
+    """The key of each output, by its name in the vendor's tool."""
     selected: Mapping[str, AssetKey]
-    """The key of each selected output, by its name in the vendor's tool."""
-    is_subset: bool
 
 
 def running_step(context: AssetContext, kind: type[Definition]) -> RunningStep[Definition] | None:
@@ -101,8 +101,9 @@ def running_step(context: AssetContext, kind: type[Definition]) -> RunningStep[D
     if not found:
         return None
     chosen = context.selected_asset_keys
-    selected = {one.name: key for key, one in found.items() if key in chosen}
-    return RunningStep(next(iter(found.values())).definition, selected, len(selected) < len(found))
+    keys = {one.name: key for key, one in found.items()}
+    selected = {name: key for name, key in keys.items() if key in chosen}
+    return RunningStep(next(iter(found.values())).definition, keys, selected)
 
 
 class Results(Iterator[Result]):

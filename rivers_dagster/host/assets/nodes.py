@@ -52,3 +52,8 @@ class AssetNode:
     """False if its step may succeed without producing it."""
     check_names: tuple[str, ...] = ()
     op_name: str | None = None
+
+    @property
+    def checks_apart(self) -> Collection[str]:
+        """Those of its checks that can run outside its own step."""
+        return self.check_names

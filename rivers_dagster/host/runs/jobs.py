@@ -11,7 +11,7 @@ from rivers_dagster.graph import Partitions
 from rivers_dagster.host.partitions.definitions import AnyPartitions, describe
 from rivers_dagster.host.runs.run_requests import RunConfig
 from rivers_dagster.host.selection import Catalog, Selection
-from rivers_dagster.host.steps.selection import CHECKS_TAG
+from rivers_dagster.host.steps.selection import CHECKS_TAG, check_tags
 
 ANY_JOB = "rivers_dagster_requests"
 """The `job_name` of a sensor that has no single target. No job has this name."""
@@ -65,8 +65,15 @@ class AssetJob:
         tags = self.tags
         if self.selection.choose_checks:
             chosen, usual = self.selection.choose_checks(catalog), catalog.checks_of(keys)
-            tags = {**tags, CHECKS_TAG: json.dumps(sorted(chosen))} if chosen != usual else tags
-            keys += [self.checks_asset] if chosen - usual else []
+            alone = [(key, name) for key, _, name in (each.rpartition(":") for each in chosen - usual)]
+            can_stand_in = self.selection.adds_checks
+            only_checked = {
+                key for key, name in alone if not (can_stand_in and name in catalog.nodes[key].checks_apart)
+            }
+            if chosen != usual:
+                tags = {**tags, CHECKS_TAG: json.dumps(sorted(chosen)), **check_tags(None, only_checked)}
+            keys += sorted(only_checked)
+            keys += [self.checks_asset] if any(key not in only_checked for key, _ in alone) else []
         return JobPlan(tuple(keys), tags, self.config, self.retry, self.configure, self._execution())
 
     def _execution(self) -> Mapping[str, object] | None:

@@ -73,7 +73,7 @@ _MAKERS = {
     ValueKind.ASSET: "asset multi_asset graph_asset graph_multi_asset observable_source_asset "
     "multi_observable_source_asset " + " ".join(ingestion.AIRBYTE_ASSETS.spellings),
     ValueKind.EXTERNAL_ASSET: "AssetSpec SourceAsset",
-    ValueKind.CHECK: " ".join(["asset_check multi_asset_check", *CHECK_BUILDERS]),
+    ValueKind.CHECK: " ".join(["asset_check multi_asset_check", *CHECK_BUILDERS, *dbt.FRESHNESS.spellings]),
     ValueKind.CONDITION: "AutomationCondition AutoMaterializePolicy AutoMaterializeRule",
     ValueKind.PARTITIONS: "HourlyPartitionsDefinition DailyPartitionsDefinition WeeklyPartitionsDefinition "
     "MonthlyPartitionsDefinition TimeWindowPartitionsDefinition StaticPartitionsDefinition "
@@ -178,7 +178,7 @@ def name_of(index: Index, node: ast.AST | None) -> str | None:
 
 def made_by(name: str | None) -> ValueKind | None:
     is_integration = name and "." in name and name.endswith("_assets")
-    return ValueKind.ASSET if is_integration or name in LOADERS else MAKES.get(name or "")
+    return MAKES.get(name or "", ValueKind.ASSET if is_integration or name in LOADERS else None)
 
 
 def value_kinds(index: Index, node: ast.expr) -> set[ValueKind]:

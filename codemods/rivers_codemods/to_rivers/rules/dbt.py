@@ -68,6 +68,13 @@ def port_schedule(site: Site) -> None:
     triggers.report_if_stopped(site)
 
 
+@RULE.handles(*dbt.FRESHNESS.spellings)
+def port_freshness_checks(site: Site) -> None:
+    integration_calls.swap(site, dbt.FRESHNESS, ValueKind.CHECK)
+    site.arguments(keywords="dbt_assets")
+    port_methods(site, site.whole, depth=1)
+
+
 @RULE.handles(*dbt.SOURCE_KEY.spellings, *dbt.SOURCE_KEYS.spellings)
 def port_source_key(site: Site) -> None:
     name = _BY_SPELLING[site.symbol.name]

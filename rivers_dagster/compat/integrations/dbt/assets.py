@@ -1,19 +1,28 @@
 """`@dbt_assets`, and the keys, selections and schedules that are taken from it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import rivers as rs
 
+from rivers_dagster.compat.definitions.checks import Check, CheckSeverity
 from rivers_dagster.compat.definitions.declarations import Spec
+from rivers_dagster.compat.definitions.definition_view import definition as view_of
+from rivers_dagster.compat.definitions.history_checks import (
+    last_update_freshness_checks,
+    time_partition_freshness_checks,
+)
 from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
 from rivers_dagster.compat.integrations.dbt.manifest import DBT_DEFAULT_SELECT, Manifest, ManifestSource
 from rivers_dagster.compat.integrations.dbt.project import DbtProject
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
 from rivers_dagster.compat.integrations.multi_assets import Decorator, in_one_run_by_default, multi_asset
+from rivers_dagster.graph import TimeWindows
 from rivers_dagster.host.asset_keys import AssetKey
+from rivers_dagster.host.partitions.definitions import describe
 from rivers_dagster.host.runs.job_references import job_name as name_of_job
 from rivers_dagster.host.runs.jobs import asset_job
 from rivers_dagster.host.selection import Selection
@@ -110,7 +119,31 @@ def build_dbt_asset_selection(
 def _selection(first: DbtDefinition, *others: DbtDefinition) -> Selection:
     """What all of these select."""
     shared = set(first.asset_ids).intersection(*(other.selected for other in others))
-    return Selection.assets(*map(first.key, shared))
+    tests = set(first.tests).intersection(*(other.selected for other in others))
+    checks = frozenset(":".join(first.check_of(own)) for own in tests)
+    assets = Selection.assets(*map(first.key, shared))
+    return replace(assets, choose_checks=lambda catalog: checks & catalog.checks_of(catalog.nodes))
+
+
+def build_freshness_checks_from_dbt_assets(*, dbt_assets: Iterable[rs.MultiAsset]) -> list[Check]:
+    """One for each model that has `meta.dagster.freshness_check`."""
+    checks = []
+    for asset in dbt_assets:
+        whole, partitions = DbtDefinition.of([asset]), view_of(asset).partitions_def
+        for own in whole.asset_ids:
+            meta = whole.manifest.resources[own].get("meta", {})
+            if not (given := meta.get("dagster", {}).get("freshness_check")):
+                continue
+            keys, cron = [whole.key(own)], given.get("deadline_cron")
+            severity = CheckSeverity(given.get("severity") or "WARN")
+            if partitions and isinstance(describe(partitions), TimeWindows):
+                checks += time_partition_freshness_checks(assets=keys, deadline_cron=cron, severity=severity)
+            else:
+                allowed = timedelta(seconds=int(given["lower_bound_delta_seconds"]))
+                checks += last_update_freshness_checks(
+                    assets=keys, lower_bound_delta=allowed, deadline_cron=cron, severity=severity
+                )
+    return checks
 
 
 def build_schedule_from_dbt_selection(

@@ -1,6 +1,6 @@
 """The assets and checks that a translator makes of a manifest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -77,6 +77,11 @@ class DbtDefinition:
             if node["resource_type"] == "test" and own in self.selected
         }
         return {own: tested for own, tested in tests.items() if tested}
+
+    def check_of(self, test: str, keys: Mapping[str, AssetKey] | None = None) -> tuple[str, str]:
+        """The asset key and the name of a test's check. `keys` are those that a loader may have changed."""
+        tested = self.tests[test]
+        return (keys or {}).get(tested) or self.key(tested), self.manifest.resources[test]["name"]
 
     def check_specs(self) -> list[CheckSpec]:
         assets, found = set(self.asset_ids), {}

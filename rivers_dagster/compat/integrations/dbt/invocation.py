@@ -31,9 +31,12 @@ class DbtCommand:
     args: Sequence[str]
     target_path: Path
     log: logging.Logger
+    is_exact: bool = False
+    """dbt runs only the tests that are selected by name."""
 
     def events(self) -> Iterator[dict[str, Any]]:
-        return log_events(self.resource, self.args, self.target_path, self.log, _ENVIRONMENT)
+        variables = _ENVIRONMENT | ({"DBT_INDIRECT_SELECTION": "empty"} if self.is_exact else {})
+        return log_events(self.resource, self.args, self.target_path, self.log, variables)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class DbtCliInvocation:
         command: DbtCommand,
         definition: DbtDefinition,
         step: RunningStep[DbtDefinition] | None,
+        checks: Mapping[str, tuple[str, str]],
         raise_on_error: bool,
     ) -> None:
         self._command, self._definition, self._step = command, definition, step
@@ -66,7 +70,7 @@ class DbtCliInvocation:
         self.manifest, self.dagster_dbt_translator = definition.manifest.data, definition.translator
         self.project_dir, self.target_path = command.resource.project_dir, command.target_path
         self._error: DbtError | None = None
-        self._reported = set[tuple[str, str]]()
+        self._checks, self._unreported = checks, set(checks.values())
         self._log = self._read_log()
         self._unread = deque(islice(self._log, 1))  # dbt starts when its first event is asked for
 
@@ -107,17 +111,15 @@ class DbtCliInvocation:
     def results_of(self, messages: Iterable[DbtCliEventMessage]) -> Iterator[tuple[str, Result]]:
         """What these messages say of the selected assets and their checks, each with its node's unique id."""
         selected = self._step.selected if self._step else {}
-        tests = self._definition.tests if self._step else {}
+        checks = self._checks
         for event in (one.raw_event for one in messages if one.is_result_event):
             node = event["data"]["node_info"]
             own, status = node["unique_id"], node["node_status"]
             if own in selected and status in _BUILT:
                 yield own, rs.Materialization(output_name=selected[own], metadata=_metadata(event))
-            elif tests.get(own) in selected and status != "skipped":
-                check = selected[tests[own]], node["node_name"]
-                if check not in self._reported:  # two tests of one name are one check
-                    self._reported.add(check)
-                    yield own, _check_result(*check, event)
+            elif checks.get(own) in self._unreported and status != "skipped":
+                self._unreported.remove(checks[own])  # two tests of one name are one check
+                yield own, _check_result(*checks[own], event)
 
 
 def _metadata(event: Mapping[str, Any]) -> dict[str, Any]:

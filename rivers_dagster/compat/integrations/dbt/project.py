@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,7 +19,7 @@ from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
 from rivers_dagster.compat.integrations.dbt.invocation import DbtCliInvocation, DbtCommand
 from rivers_dagster.compat.integrations.dbt.manifest import Manifest, ManifestSource
 from rivers_dagster.compat.integrations.dbt.translator import DagsterDbtTranslator
-from rivers_dagster.compat.integrations.multi_assets import running_step
+from rivers_dagster.compat.integrations.multi_assets import RunningStep, running_step
 from rivers_dagster.compat.resources.definitions import ResourceContext
 from rivers_dagster.compat.utilities import get_logger
 
@@ -130,10 +130,12 @@ class DbtCliResource(Integration):
     ) -> DbtCliInvocation:
         """Start a command. With the context of a `@dbt_assets`, it runs on what the run selected."""
         step = running_step(context, DbtDefinition) if context else None
-        folder = uuid.uuid4().hex[:7]
+        checks = _chosen_checks(context, step) if context and step else {}
+        folder, is_exact = uuid.uuid4().hex[:7], False
         if context and step:
             definition = step.definition
-            args = [*args, *definition.selection_args(step.selected if step.is_subset else None)]
+            subset, is_exact = _subset(context, step, checks)
+            args = [*args, *definition.selection_args(subset)]
             folder = f"{context.op.name}-{context.run.run_id[:7]}-{folder}"
         else:
             translator = dagster_dbt_translator or DagsterDbtTranslator()
@@ -149,6 +151,30 @@ class DbtCliResource(Integration):
             target_path or Path(os.getenv("DBT_TARGET_PATH", "target"), folder)
         )
         log = context.log if context else get_logger("dbt")
-        command = DbtCommand(resource, [*self.global_config_flags, *args], artifacts, log)
-        self._started.append(invocation := DbtCliInvocation(command, definition, step, raise_on_error))
+        command = DbtCommand(resource, [*self.global_config_flags, *args], artifacts, log, is_exact)
+        self._started.append(
+            invocation := DbtCliInvocation(command, definition, step, checks, raise_on_error)
+        )
         return invocation
+
+
+def _subset(
+    context: AssetContext, step: RunningStep[DbtDefinition], checks: Mapping[str, tuple[str, str]]
+) -> tuple[list[str] | None, bool]:
+    """The nodes to select, or None for all; and whether dbt must be kept from adding their other tests."""
+    built, nodes = set(step.selected.values()), context.nodes
+    usual = {(node.key, spec.name) for node in nodes if node.key in built for spec in node.check_specs}
+    is_exact = not usual.issubset(checks.values())
+    if len(built) == len(step.keys) and not is_exact:
+        return None, False
+    return [
+        *step.selected,
+        *(own for own, (key, _) in checks.items() if is_exact or key not in built),
+    ], is_exact
+
+
+def _chosen_checks(context: AssetContext, step: RunningStep[DbtDefinition]) -> dict[str, tuple[str, str]]:
+    """By the unique id of their tests."""
+    chosen = set(context.selected_checks)
+    every = {own: step.definition.check_of(own, step.keys) for own in step.definition.tests}
+    return {own: check for own, check in every.items() if check in chosen}

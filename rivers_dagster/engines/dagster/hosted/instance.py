@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import warnings
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,9 @@ _configured: dict[str, list[logging.Handler]] = {}
 def instance_ref(home: str | None = None) -> InstanceRef:
     """The settings in that Dagster home, or the default ones. No database is ever opened from these."""
     folder = Path(home).expanduser().absolute() if home else Path(__file__).parent
-    return InstanceRef.from_dir(str(folder), overrides={"telemetry": {"enabled": False}})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No dagster instance configuration file")
+        return InstanceRef.from_dir(str(folder), overrides={"telemetry": {"enabled": False}})
 
 
 @lru_cache(maxsize=8)

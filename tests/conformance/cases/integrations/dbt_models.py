@@ -10,6 +10,7 @@ from dagster_dbt import (
     DbtCliResource,
     DbtProject,
     build_dbt_asset_selection,
+    build_freshness_checks_from_dbt_assets,
     build_schedule_from_dbt_selection,
     dbt_assets,
     get_asset_key_for_model,
@@ -77,12 +78,17 @@ def report() -> int:
 
 everything = build_dbt_asset_selection([models], "tag:hourly").upstream() | dg.AssetSelection.assets(report)
 staging = build_schedule_from_dbt_selection(
-    [models], "staging", "0 2 * * *", "staged_orders", "revenue_covers_orders"
+    [models], "staging", "0 2 * * *", "staged_orders", "revenue_covers_orders unique_staged_orders_code"
+)
+fresh = build_freshness_checks_from_dbt_assets(dbt_assets=[models])
+only_tests = build_dbt_asset_selection([models], "unique_staged_orders_code") | dg.AssetSelection.checks(
+    *fresh
 )
 
 defs = dg.Definitions(
     assets=[orders, models, daily_models, report],
-    jobs=[dg.define_asset_job("everything", everything)],
+    asset_checks=fresh,
+    jobs=[dg.define_asset_job("everything", everything), dg.define_asset_job("tests", only_tests)],
     schedules=[staging],
     resources={"dbt": dbt},
     executor=dg.in_process_executor,
@@ -99,10 +105,17 @@ def scenario(engine):
         "staged_orders:unique_staged_orders_code": False,
     }
 
+    run = engine.run_job("tests")
+    assert (run.materialized, run.records) == ([], [[["unique_staged_orders_code"]]])
+    assert run.checks == {
+        "marts/revenue:freshness_check": True,
+        "staged_orders:unique_staged_orders_code": False,
+    }
+
     run = engine.materialize("marts/daily_revenue", partition="2026-01-02")
     assert run.records == [[[["2026-01-02", 10]]]]
 
     engine.materialize("landing/orders", config={"ops": {"landing__orders": {"config": {"second": "null"}}}})
     run = engine.run_job("staging")
     assert (run.success, run.materialized) == (False, ["staged_orders"])
-    assert run.checks["staged_orders:not_null_staged_orders_amount"] is False
+    assert run.checks == {"staged_orders:not_null_staged_orders_amount": False}

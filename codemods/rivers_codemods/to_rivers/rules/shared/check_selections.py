@@ -17,7 +17,7 @@ def port_check_selection(site: Site, call: ast.Call, method: str) -> None:
         one
         for name, sites in project.sites.items()
         for one in sites
-        if name == "AssetCheckSpec" or name.endswith((".dbt_assets", ".dbt_cloud_assets"))
+        if name == "AssetCheckSpec" or name.endswith(".dbt_cloud_assets")
     ]
     if method == "without_checks" and not (checks or own_checks):
         return

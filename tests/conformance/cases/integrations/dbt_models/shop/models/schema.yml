@@ -21,4 +21,7 @@ models:
         data_tests:
           - unique: {config: {severity: warn}}
   - name: revenue
-    config: {group: finance, access: public}
+    config:
+      group: finance
+      access: public
+      meta: {dagster: {freshness_check: {lower_bound_delta_seconds: 3600}}}
