@@ -183,7 +183,7 @@ def test_the_locations_of_a_workspace_are_verified_as_one(tmp_path):
         "reports.py": """
             import dagster as dg
 
-            @dg.asset(automation_condition=dg.AutomationCondition.eager())
+            @dg.asset(automation_condition=dg.AutomationCondition.eager(), compute_kind="sql")
             def counts(courses):
                 return courses + 1
 
@@ -196,6 +196,7 @@ def test_the_locations_of_a_workspace_are_verified_as_one(tmp_path):
     report = json.loads(invoke("verify", *sides, "--run", "*", "--format", "json", status=1).stdout)
     (verified,) = report["verified"]
     assert (verified["target"], verified["executed"]) == ("sources + reports", {"assets": 2})
+    assert not findings(report, "labels-differ")
     assert "counts differ too" in findings(report, "timeline-differs")["timeline-differs", "courses"]
 
 

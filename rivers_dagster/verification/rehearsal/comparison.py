@@ -138,6 +138,9 @@ class RehearsalComparison:
         old, new = (side.facts.get(subject, {}).get(aspect) for side in (self._before, other))
         if aspect in _ONLY_SHARED_ENTRIES and isinstance(old, dict) and isinstance(new, dict):
             old, new = ({name: side[name] for name in old if name in new} for side in (old, new))
+        if aspect is Aspect.KINDS and isinstance(old, list) and isinstance(new, list):
+            label = self._before.compute_kinds.get(subject) or other.compute_kinds.get(subject)
+            old, new = ([kind for kind in side if kind != label] for side in (old, new))
         if aspect in (Aspect.RUN_CONFIG, Aspect.REQUESTS):
             old, new = without_defaults(old, self._before), without_defaults(new, other)
         if isinstance(old, list) and aspect is not Aspect.REQUESTS:  # a list of names reads best as a whole

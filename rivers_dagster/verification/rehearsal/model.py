@@ -63,6 +63,8 @@ class Rehearsal:
     facts: dict[Subject, dict[Aspect, object]] = field(default_factory=dict)
     step_defaults: dict[str, object] = field(default_factory=dict)
     """The config defaults of each asset's step, by the name that a run config gives it."""
+    compute_kinds: dict[Subject, str] = field(default_factory=dict)
+    """rivers has no such label, so a port may show it as one more kind."""
     failures: dict[Subject, str] = field(default_factory=dict)
     done: Counter[str] = field(default_factory=Counter)
     """How many jobs were launched, triggers ticked and functions bound."""

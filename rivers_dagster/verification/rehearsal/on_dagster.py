@@ -55,6 +55,8 @@ def read(repository: dg.RepositoryDefinition, jobs: Iterable[Any] | None) -> Reh
             if id(definition) not in by_definition:
                 by_definition[id(definition)] = _step(definition, rehearsal)
             rehearsal.note(subject, {**_labels(node), **by_definition[id(definition)]})
+            if kind := definition.node_def.tags.get("dagster/compute_kind"):
+                rehearsal.compute_kinds[subject] = kind
     targets = [each.target for each in repository.schedule_defs]
     targets += (target for each in repository.sensor_defs for target in each.targets)
     for job in (*(each.job_def for each in targets if each.has_job_def), *(jobs or ())):

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.analysis.locations import Locations
@@ -53,9 +53,10 @@ class ResourceKeys:
     def providers(self, key: str) -> list[Unit]:
         return self._providers.get(key, self._unknown)
 
-    def users(self) -> Mapping[str, Collection[Unit]]:
-        """By key."""
-        return self._uses
+    def users(self, key: str) -> list[Unit]:
+        """The empty key stands for all that have no known provider."""
+        keys = [key] if key else [one for one in self._uses if one not in self._providers]
+        return [unit for one in keys for unit in self._uses.get(one, ())]
 
     def use(self, unit: Unit, keys: Iterable[str] | None) -> None:
         """Make a unit depend on the resources with these keys, or on all of them if that is None."""

@@ -39,11 +39,13 @@ def link_readers(project: DagsterProject) -> None:
 
 
 def _users_of_such_managers(project: DagsterProject) -> set[Unit]:
-    found: set[Unit] = set()
-    for key, users in project.resources.users().items():
+    """A rule that gave up on an asset may not have noted its keys, so that asset may use any."""
+    found = {unit for unit in project.units if unit.obstacles and "manager_key" in ast.unparse(unit.node)}
+    for key in project.resources.starting_with(""):
         code = closure(project.resources.providers(key), contents)
         if any(reads_step(unit.module.source(unit.node)) for unit in code):
-            found.update(users)
+            found.update(project.resources.users(key))
+            found.update(unit for unit in project.units if unit.obstacles and key in ("io_manager", ""))
     return found
 
 

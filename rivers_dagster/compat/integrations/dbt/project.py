@@ -79,8 +79,8 @@ class DbtCliResource(Integration):
     profiles_dir: str | None = None
     profile: str | None = None
     target: str | None = None
-    dbt_executable: str | None = None
-    """By default the `dbtf` or `dbt` on the path, or else the dbt-core that is installed."""
+    dbt_executable: str = Field(default_factory=lambda: "dbtf" if shutil.which("dbtf") else "dbt")
+    """If no `dbt` is on the path, that is the dbt-core that is installed."""
     state_path: str | None = None
 
     _started: list[DbtCliInvocation] = PrivateAttr(default_factory=list)
@@ -145,7 +145,7 @@ class DbtCliResource(Integration):
             profiles_dir=self.profiles_dir,
             profile=self.profile,
             target=self.target,
-            executable=self.dbt_executable or shutil.which("dbtf") or shutil.which("dbt"),
+            executable=shutil.which("dbt") if self.dbt_executable == "dbt" else self.dbt_executable,
         )
         artifacts = resource.project_dir / (
             target_path or Path(os.getenv("DBT_TARGET_PATH", "target"), folder)

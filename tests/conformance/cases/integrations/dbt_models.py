@@ -100,6 +100,7 @@ def scenario(engine):
     assert run.materialized == ["landing/orders", "marts/revenue", "report", "seeds/rates", "staged_orders"]
     assert run.values["report"] == 16
     assert run.checks == {
+        "marts/revenue:freshness_check": True,
         "marts/revenue:revenue_covers_orders": True,
         "staged_orders:not_null_staged_orders_amount": True,
         "staged_orders:unique_staged_orders_code": False,
