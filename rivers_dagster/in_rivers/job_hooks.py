@@ -53,15 +53,11 @@ class _Forwarder:
 def _stub(context: HookContext) -> dg.AssetsDefinition:
     values, error = dict(context.op_output_values), context.op_exception
 
-    @dg.multi_asset(
+    @dg.op(
         name=context.op.name,
-        outs={
-            name: dg.AssetOut([_UNSTORED], io_manager_key=_UNSTORED, is_required=False)
-            for name in values or ["result"]
-        },
+        out={name: dg.Out(io_manager_key=_UNSTORED, is_required=False) for name in values or ["result"]},
         config_schema=dg.Field(dg.Any, is_required=False),
         retry_policy=dg.RetryPolicy(max_retries=0),
-        resource_defs={_UNSTORED: dg.mem_io_manager},
     )
     def step() -> Iterator[dg.Output[object]]:
         while values:  # taken out, as the job outlives the step
@@ -70,4 +66,5 @@ def _stub(context: HookContext) -> dg.AssetsDefinition:
         if error:
             raise error
 
-    return step
+    asset = dg.AssetsDefinition.from_op(step, key_prefix=_UNSTORED)
+    return dg.with_resources([asset], {_UNSTORED: dg.mem_io_manager})[0]
