@@ -27,6 +27,7 @@ from rivers_dagster.host.triggers.ticks import OpenResources, Tick
 from rivers_dagster.host.triggers.to_rivers import monitor_sensor, rivers_schedule, rivers_sensor
 from rivers_dagster.host.triggers.trigger import Trigger
 from rivers_dagster.host.workers.client import is_server
+from rivers_dagster.rivers_internals.logs import keep_tracebacks
 from rivers_dagster.rivers_internals.recorder import records
 
 _SHARED = ("name", "default_status", "description", "tags", "eval_mode", "eval_timeout")
@@ -92,6 +93,7 @@ class Automation:
         run_settings: RunSettings | None = None,
         **options: Any,
     ) -> rs.CodeRepository:
+        keep_tracebacks()
         host = self.host
         if ANY_JOB in self._has_stages or (self.sensors and not self.catalog.nodes):
             assets = [*assets, rs.Asset(name=ANY_JOB, actions=[stages.ACTION])(_nothing)]

@@ -236,6 +236,30 @@ def test_what_a_worker_prints_and_logs_is_kept_with_its_step(before, tmp_path):
     assert kept.count("printed by the step") == kept.count("logged by the step") == 1
 
 
+LOGGED_ERROR = """
+import rivers as rs
+from rivers_dagster import compat
+
+@rs.Asset
+@compat.step
+def orders(context: compat.AssetContext) -> None:
+    try:
+        {}["rows"]
+    except KeyError:
+        context.log.exception("no %s", "orders")
+
+repo = compat.repository(assets=[orders], default_executor=rs.Executor.in_process())
+run = repo.materialize()
+print(*(repr(row.logs) for row in repo.storage.get_run_logs(run.run_id)))
+"""
+
+
+def test_an_error_that_is_logged_in_the_process_itself_keeps_its_traceback():
+    command = [sys.executable, "-c", LOGGED_ERROR]
+    kept = subprocess.check_output(command, text=True).splitlines()[-1]
+    assert kept.count("no orders") == kept.count("KeyError") == 1
+
+
 DAEMON = """
 import time, rivers as rs
 from rivers._core import AutomationDaemon
