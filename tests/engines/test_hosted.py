@@ -34,7 +34,7 @@ def test_tick_contexts_keep_their_instance_and_logger_here():
 def test_a_run_status_sensor_shows_what_it_watches():
     sensor = dg.run_failure_sensor(name="alarm")(lambda context: None)
     watcher = RunWatcher(sensor)
-    assert (watcher.status, watcher.jobs) == (dg.DagsterRunStatus.FAILURE, [])
+    assert (watcher.status, watcher.watched.selectors) == (dg.DagsterRunStatus.FAILURE, [(None, None)])
 
 
 def test_an_output_context_keeps_its_fields_here():

@@ -69,7 +69,7 @@ def test_checks_jobs_and_sensors_that_stay_can_name_ported_assets(pair):
         def both():
             record("both")
 
-        @dg.asset_check(asset=orders, op_tags={})
+        @dg.asset_check(asset=orders, resource_defs={})
         def has_rows(orders):
             record("checked", orders)
             return dg.AssetCheckResult(passed=True)
@@ -94,7 +94,7 @@ def test_an_asset_with_a_blocking_check_stays_with_it(pair):
         @dg.asset
         def orders(): ...
 
-        @dg.asset_check(asset=orders, blocking=True, op_tags={})
+        @dg.asset_check(asset=orders, blocking=True, resource_defs={})
         def gate():
             return dg.AssetCheckResult(passed=False)
 

@@ -3,8 +3,6 @@
 import dagster as dg
 from probe import record
 
-BRIDGED = ["history"]
-
 ONE_RUN = dg.BackfillPolicy.single_run()
 shops = dg.StaticPartitionsDefinition(["a", "b", "c", "d"])
 
