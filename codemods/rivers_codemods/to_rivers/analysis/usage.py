@@ -90,7 +90,7 @@ def attributes_read(
             if _GOES_ANYWHERE in allowed and not _is_indexed(project, sink, start):
                 continue
             advice = (
-                f"Pass only what that code needs, such as {what}.log. If it is another package of yours, "
+                f"Pass only the part of {what} that it needs. If that code is another package of yours, "
                 "give migrate its source too."
             )
             raise Unsupported(f"{what} is passed to code that migrate cannot see into", sink, advice)
