@@ -99,6 +99,18 @@ def test_edits_to_one_node_nest_in_whatever_order_they_were_made():
             "from dagster import (\n    asset,  # why\n    op,\n)\nasset, op\n",
             "from dagster import (\n    # why\n    op,\n)\nimport rivers as rs\nrs.Asset, op\n",
         ),
+        (
+            "from dagster import (op,\n    job, asset)\nasset, op\n",
+            "from dagster import (op)\nimport rivers as rs\nrs.Asset, op\n",
+        ),
+        (
+            "from dagster import op, \\\n    asset\nasset, op\n",
+            "from dagster import op\nimport rivers as rs\nrs.Asset, op\n",
+        ),
+        (
+            "from dagster import (op,  # why\n    job, asset)\nasset, op\n",
+            "from dagster import (op,  # why\n    )\nimport rivers as rs\nrs.Asset, op\n",
+        ),
         ("from dagster import asset\nrs = asset\n", "import rivers\nrs = rivers.Asset\n"),
         ("from dagster import *\nasset\n", "import rivers as rs\nrs.Asset\n"),
         (

@@ -15,7 +15,6 @@ from rivers_codemods.index.module import Span
 Statement = ast.Import | ast.ImportFrom
 
 _AFTER_ALIAS = re.compile(r"[ \t]*,?[ \t]*")
-_BEFORE_ALIAS = re.compile(r",[ \t]*\Z")
 _LINTER_NOTE = re.compile(r"#\s*noqa:?\s*E402\b.*")
 
 
@@ -280,19 +279,21 @@ class Imports:
 
     def _drop_aliases(self, edits: Edits, statement: Statement, dropped: Collection[ast.AST]) -> None:
         module = self._module
-        last_kept = max(number for number, alias in enumerate(statement.names) if alias not in dropped)
-        for number, alias in enumerate(statement.names):
-            if alias not in dropped:
-                continue
+        names = statement.names
+        last_kept = max(number for number, alias in enumerate(names) if alias not in dropped)
+        tail = module.span(names[last_kept])[1], module.span(names[-1])[1]
+        # A comment would move to another name. It also means parentheses, which allow a trailing comma.
+        commented = module.text[tail[0] : module.offset(names[-1].lineno + 1)]
+        if names[last_kept].lineno == names[-1].lineno or "#" not in commented:
+            edits.replace_span(tail)
+            names = names[:last_kept]
+        for alias in (each for each in names if each in dropped):
             start, end = module.span(alias)
             line_start, line_end = module.offset(alias.lineno), module.offset(alias.lineno + 1)
             separator = _AFTER_ALIAS.match(module.text, end)
             after = separator.end() if separator else end
-            before = _BEFORE_ALIAS.search(module.text, line_start, start)
             if not module.text[line_start:start].strip() and not module.text[after:line_end].strip():
                 edits.replace_span((line_start, line_end))
-            elif number > last_kept and before:
-                edits.replace_span((before.start(), end))
             else:
                 edits.replace_span((start, after))
 
