@@ -125,7 +125,14 @@ from rivers_dagster.host.history.types import (
     RunStatusChangeRecordsFilter,
 )
 from rivers_dagster.host.history.types import EventLogEntry as MaterializationEvent
-from rivers_dagster.host.metadata import MetadataValue, metadata, static_metadata, table_column, table_schema
+from rivers_dagster.host.metadata import (
+    MetadataValue,
+    frame_schema,
+    metadata,
+    static_metadata,
+    table_column,
+    table_schema,
+)
 from rivers_dagster.host.partitions.definitions import (
     MultiPartitionKey,
     cron_schedule,
@@ -264,6 +271,7 @@ __all__ = [
     "email_on_run_failure",
     "exponential_delay_generator",
     "first_partition_key",
+    "frame_schema",
     "freshness_checks_sensor",
     "function_of",
     "get_logger",

@@ -108,6 +108,12 @@ def table_column(
     return {"name": name, "type": type, "description": description, **more}
 
 
+def frame_schema(pandas_df: Any) -> rs.MetadataValue:
+    """The columns of a pandas data frame, with their types."""
+    columns = [table_column(str(name), str(kind)) for name, kind in pandas_df.dtypes.items()]
+    return MetadataValue.table_schema(table_schema(columns))
+
+
 def metadata(entries: Mapping[str, object] | None) -> dict[str, Any]:
     """An event's metadata, each value typed as Dagster would type it."""
     return {name: _typed(value) for name, value in (entries or {}).items()}

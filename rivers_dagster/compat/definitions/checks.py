@@ -51,6 +51,8 @@ class CheckSpec:
     blocking: bool = False
     metadata: Mapping[str, object] | None = None
     automation_condition: DagsterCondition | None = None
+    partitions_def: rs.PartitionsDefinition | None = None
+    """The asset's own, for a check that has a result for each partition."""
 
     @property
     def asset_key(self) -> asset_keys.AssetKey:

@@ -42,8 +42,9 @@ def described(node: PortedNode, declared: PortedAsset, nodes: Mapping[str, Asset
 
 def checks_of(node: PortedNode) -> tuple[Check, ...]:
     def check(spec: CheckSpec, in_asset_step: bool) -> Check:
-        condition = spec.automation_condition
-        return Check(spec.name, spec.blocking, condition.tree if condition else None, in_asset_step)
+        tree = spec.automation_condition.tree if spec.automation_condition else None
+        is_split = spec.partitions_def is not None
+        return Check(spec.name, spec.blocking, tree, in_asset_step, partitioned=is_split)
 
     return *(check(each, True) for each in node.check_specs), *(
         check(spec, False) for each in node.checks for spec in each.specs

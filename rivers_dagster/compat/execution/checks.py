@@ -66,10 +66,9 @@ def _attempt(
     used = [
         name for name in names[takes_context:] if name in store.pool.definitions and name not in check.ins
     ]
+    mapping = AllPartitionMapping() if check.specs[0].partitions_def is None else None
     inputs = {
-        name: input_edge(name, check.ins[name])
-        if name in check.ins
-        else AssetEdge(node.key, AllPartitionMapping(), name)
+        name: input_edge(name, check.ins[name]) if name in check.ins else AssetEdge(node.key, mapping, name)
         for name in names[takes_context:]
         if name not in used
     }

@@ -160,6 +160,16 @@ def test_defs_is_renamed_wherever_it_is_imported():
     assert {path.stem for path in migration.renamed} == {"m", "export"}
 
 
+def test_the_repository_of_definitions_is_the_repo():
+    texts, migration = migrate(
+        f"{PORTABLE}defs = dg.Definitions([a])\n",
+        entry="from m import defs\nshop = defs.get_repository_def()\n",
+    )
+    assert texts["m"].endswith("repo = compat.repository([a])\n")
+    assert texts["entry"] == "from m import repo as defs\nshop = defs\n"
+    assert not migration.still_importing
+
+
 def test_definitions_that_stay_whole_still_give_a_repo():
     texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n", other=PORTABLE)
     assert texts["m"].endswith("defs = dg.Definitions(**anything)\nrepo = bridge.repository(defs)\n")

@@ -146,6 +146,9 @@ def run(porter: Porter) -> None:
         _ordering(Call(porter, reference))
     for reference in porter.take("compat.dbt_model_key"):
         porter.replace(reference, Imported("dagster_dbt", "get_asset_key_for_model"))
+    for reference in porter.take("compat.frame_schema"):
+        name = "create_table_schema_metadata_from_dataframe"
+        porter.replace(reference, Imported("dagster_pandas.data_frame", name))
     for reference in porter.take("compat.dagster_version"):
         porter.replace(Call(porter, reference).node, *dg("__version__"))
     for reference in porter.take("compat.AssetJob"):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from rivers_codemods.index import Index
 from rivers_codemods.to_rivers.analysis.locations import Locations
-from rivers_codemods.to_rivers.analysis.symbols import name_of
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, name_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import (
     ASSEMBLERS,
     Link,
@@ -39,6 +39,13 @@ class ResourceKeys:
                     named = (one.value for one in call.keywords if one.arg == "resource_defs")
                     for given in (*call.args[1:2], *named):
                         self._read(given)
+        for module in (one for one in index.modules.values() if one.mentions(".with_resources(")):
+            for node in ast.walk(module.tree):
+                match node:
+                    case ast.Call(func=ast.Attribute(value=owner, attr="with_resources")):
+                        if ValueKind.DEFINITIONS in value_kinds(index, owner):
+                            for given in (*node.args, *(one.value for one in node.keywords)):
+                                self._read(given)
 
     def __contains__(self, key: str) -> bool:
         return key in self._providers

@@ -123,6 +123,7 @@ _CHAINED = frozenset(
         "without",
         "replace",
         "with_prefix",
+        "with_resources",
         "with_rules",
         "without_rules",
         "values",

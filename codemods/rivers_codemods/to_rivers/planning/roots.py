@@ -43,6 +43,7 @@ def find_roots(project: DagsterProject) -> list[Binding]:
         return (
             units.of(use) in outside
             or _is_own_alias(index, use)
+            or getattr(index.parent(use), "attr", None) == "get_repository_def"
             or (is_later and isinstance(index.parent(use), ast.Attribute))
         )
 

@@ -50,7 +50,8 @@ RULE = Rewrite(
 )
 
 _CONTEXT = allow(
-    "log run_id resources job_name partition_key has_partition_key",
+    "log run_id resources job_name retry_number partition_key has_partition_key multi_partition_key "
+    "partition_keys partition_key_range has_partition_key_range partition_time_window",
     run=allow("run_id tags job_name run_config"),
 )
 
@@ -59,7 +60,7 @@ _CONTEXT = allow(
 def port_spec(site: Site) -> None:
     site.swap(compat("CheckSpec"), ValueKind.RESULT)
     if site.call:
-        site.arguments("name", "asset description blocking metadata automation_condition")
+        site.arguments("name", "asset description blocking metadata automation_condition partitions_def")
         port_methods(site, site.call, f"name asset_key description blocking {KEY_ATTRIBUTES}")
     elif site.member:
         raise Unsupported(f"AssetCheckSpec.{site.member} has no equivalent in rivers")
@@ -87,7 +88,7 @@ def port_check(site: Site) -> None:
     assets = follow_checked_assets(site, keyword(specs[0], "asset"), is_blocking) if specs else []
     function = site.require_function()
     own = (
-        "asset blocking metadata additional_ins additional_deps automation_condition"
+        "asset blocking metadata additional_ins additional_deps automation_condition partitions_def"
         if site.symbol.name == "asset_check"
         else "specs"
     )

@@ -1,5 +1,6 @@
 import ast
 
+from rivers_codemods.edits import Edits
 from rivers_codemods.to_rivers.analysis.known_assets import is_ported
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import (
@@ -105,10 +106,28 @@ def _is_copied(site: Site, name: str, value: ast.expr) -> bool:
 
 def check_uses(site: Site, call: ast.Call) -> None:
     """Of the definitions that a call gives, only the lists can be read."""
-    port_methods(site, call, " ".join([_LISTS, "asset_checks", *_ONLY_IN_DAGSTER]))
+
+    def with_resources(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        if call is None or len(given := [*call.args, *(one.value for one in call.keywords)]) != 1:
+            return False
+        edits.replace(call, *compat("Bundle("), method.value, ", resources=", given[0], ")")
+        user = site.project.units.of(call)
+        user.assembles = True
+        user.makes.add(ValueKind.DEFINITIONS)
+        check_uses(site, call)
+        return True
+
+    def repository(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        if call:
+            edits.replace(call, method.value)
+            port_methods(site, call)
+        return call is not None
+
+    methods = {"with_resources": with_resources, "get_repository_def": repository}
+    port_methods(site, call, " ".join([_LISTS, "asset_checks", *_ONLY_IN_DAGSTER]), methods)
     for sink in site.project.sinks.of(call):
-        user = site.project.units.of(sink)
-        is_late = site.index.function_around(sink) and user.parent is None
+        user, function = site.project.units.of(sink), site.index.function_around(sink)
+        is_late = function not in (None, site.index.function_around(call)) and user.parent is None
         if isinstance(sink, ast.Attribute) and is_late and user not in site.project.outside:
             user.block("it reads from Definitions at run time", sink, "Read the lists at import instead.")
 

@@ -19,6 +19,7 @@ from rivers_codemods.to_rivers.analysis.usage import port_methods
 from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.rules.shared.check_selections import port_check_selection
+from rivers_codemods.to_rivers.rules.shared.triggers import request_methods
 from rivers_dagster.graph.selection_query import parse_query
 
 RULE = Rewrite(
@@ -46,7 +47,7 @@ _PLAIN_QUERY = re.compile(r"\*|(\*|\+*)[\w./-]+(\*|\+*)")
 @RULE.handles("define_asset_job")
 def port_job(site: Site) -> None:
     site.unit.makes.add(ValueKind.JOB)
-    port_methods(site, site.whole, "name partitions_def")
+    port_methods(site, site.whole, "name partitions_def", request_methods(site))
     arguments = site.arguments(
         "name selection config description tags run_tags",
         "partitions_def op_retry_policy hooks executor_def metadata owners",

@@ -103,6 +103,14 @@ def _made(site: Site) -> list[ValueKind]:
     return [ValueKind.OTHER if is_added else ValueKind.METADATA]
 
 
+@RULE.handles("dagster_pandas.data_frame.create_table_schema_metadata_from_dataframe")
+def port_frame_schema(site: Site) -> None:
+    site.arguments("pandas_df")
+    site.swap(compat("frame_schema"), None)
+    port_methods(site, site.whole)
+    site.unit.makes.update(_made(site))
+
+
 @RULE.handles("TableSchema", "TableColumn", "TableRecord", *_TABLE_PARTS)
 def port_table(site: Site) -> None:
     name = site.symbol.name

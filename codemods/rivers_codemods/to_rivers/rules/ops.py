@@ -16,6 +16,7 @@ from rivers_codemods.to_rivers.rules.hooks import hooks_above, move_to_argument
 from rivers_codemods.to_rivers.rules.multi_assets import port_outputs
 from rivers_codemods.to_rivers.rules.shared import asset_functions
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED, port_hooks, report_settings
+from rivers_codemods.to_rivers.rules.shared.triggers import request_methods
 from rivers_codemods.to_rivers.rules.testing import RESULT_ATTRIBUTES, testing
 from rivers_dagster.findings import Rule, Severity
 
@@ -164,7 +165,7 @@ def port_graph(site: Site) -> None:
             return False
         _drop_executor(site, edits, call)
         _check_job(site, function, call)
-        port_methods(site, call, _JOB_ATTRIBUTES, {"execute_in_process": partial(_port_execution, site)})
+        _port_job_methods(site, call)
         site.project.units.of(call).makes.add(ValueKind.JOB)
         return True
 
@@ -221,7 +222,7 @@ def port_job(site: Site) -> None:
     site.swap(compat("op_job"), ValueKind.JOB)
     hooks = hooks_above(site, site.decorated) if site.decorated else []
     function = site.require_function(len(hooks))
-    port_methods(site, function, _JOB_ATTRIBUTES, {"execute_in_process": partial(_port_execution, site)})
+    _port_job_methods(site, function)
     _refuse_asset_inputs(site, function)
     arguments = site.arguments(keywords=f"{_JOB_KEYWORDS} owners")
     arguments.drop_labels("owners")
@@ -231,6 +232,11 @@ def port_job(site: Site) -> None:
         move_to_argument(site, arguments, hooks)
     site.edits.drop_empty_brackets(site.call)
     _check_job(site, function, site.call)
+
+
+def _port_job_methods(site: Site, job: ast.AST) -> None:
+    methods = {"execute_in_process": partial(_port_execution, site), **request_methods(site)}
+    port_methods(site, job, _JOB_ATTRIBUTES, methods)
 
 
 def _port_execution(site: Site, edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:

@@ -20,7 +20,8 @@ FILES = {
 
         @dg.definitions
         def defs():
-            return dg.load_from_defs_folder(path_within_project=Path(__file__).parent)
+            found = dg.load_from_defs_folder(path_within_project=Path(__file__).parent)
+            return found.with_resources({"shop": "north"})
     """,
     "shop/defs/__init__.py": "",
     "shop/defs/orders.py": """
@@ -28,8 +29,8 @@ FILES = {
 
 
         @dg.asset
-        def orders(region: dg.ResourceParam[str]) -> str:
-            return region
+        def orders(region: dg.ResourceParam[str], shop: dg.ResourceParam[str]) -> str:
+            return f"{region}/{shop}"
 
 
         job = dg.define_asset_job("orders_job", [orders])
@@ -47,4 +48,4 @@ MODULE = "shop.definitions"
 
 
 def scenario(engine):
-    assert engine.run_job("orders_job").values == {"orders": "eu"}
+    assert engine.run_job("orders_job").values == {"orders": "eu/north"}

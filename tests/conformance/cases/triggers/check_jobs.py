@@ -3,9 +3,12 @@
 from datetime import timedelta
 
 import dagster as dg
+import pandas as pd
+from dagster_pandas.data_frame import create_table_schema_metadata_from_dataframe
 from probe import record, recorded
 
 NOW = "2026-01-05T12:00"
+NEEDS = ["dagster_pandas"]
 Selection = dg.AssetSelection
 
 
@@ -14,10 +17,11 @@ def orders():
     record("orders")
     count = recorded().count(["orders"])
     columns = [dg.TableColumn("id", "int"), dg.TableColumn("note")][: 1 + (count > 2)]
+    frame = pd.DataFrame({column.name: [1] for column in columns})
     source = dg.TableColumnDep(dg.AssetKey("daily"), "id")
     entries = {
         "rows": count,
-        "dagster/column_schema": dg.TableSchema(columns),
+        "dagster/column_schema": create_table_schema_metadata_from_dataframe(frame),
         "dagster/column_lineage": dg.TableColumnLineage({"id": [source]}),
         "sample": dg.MetadataValue.table([dg.TableRecord({"id": 1})], schema=dg.TableSchema(columns[:1])),
     }

@@ -8,6 +8,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.literals import is_none, keyword
+from rivers_codemods.to_rivers.analysis.partition_methods import Method
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.usage import Allowed, allow, attributes_read, port_methods
@@ -101,6 +102,23 @@ def port_attributes(site: Site, kept: str = "") -> None:
         return True
 
     port_methods(site, site.decorated or site.whole, kept, {"job": job})
+
+
+def request_methods(site: Site) -> dict[str, Method]:
+    """The method of a job that makes a `RunRequest`."""
+
+    def request(edits: Edits, method: ast.Attribute, call: ast.Call | None) -> bool:
+        known = {"partition_key", "run_key", "tags", "asset_selection", "run_config"}
+        if call is None or call.args[1:] or {one.arg for one in call.keywords} - known:
+            return False
+        edits.replace(method, *compat("RunRequest"))
+        for key in call.args:
+            edits.wrap(key, ["partition_key="], [])
+        edits.arguments(call, add=[["job_name=", method.value, ".name"]])
+        site.project.units.of(call).makes.add(ValueKind.OTHER)
+        return True
+
+    return {"run_request_for_partition": request}
 
 
 def is_running(site: Site) -> bool | None:
