@@ -97,15 +97,23 @@ class MetadataValue:
         return MetadataValue.text(f"{artifact.__module__}.{artifact.__name__}")
 
 
+class _Fields(dict[str, Any]):
+    """Plain data, which is shown as JSON, with the attributes of Dagster's class."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
 def table_schema(columns: Sequence[Mapping[str, Any]], constraints: object = None) -> dict[str, Any]:
-    """A table's schema as plain data, which is shown as JSON."""
-    return {"columns": list(columns), "constraints": constraints}
+    return _Fields(columns=list(columns), constraints=constraints)
 
 
 def table_column(
     name: str, type: str = "string", description: str | None = None, **more: Any
 ) -> dict[str, Any]:
-    return {"name": name, "type": type, "description": description, **more}
+    return _Fields(name=name, type=type, description=description, **more)
 
 
 def frame_schema(pandas_df: Any) -> rs.MetadataValue:

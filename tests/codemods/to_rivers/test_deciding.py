@@ -162,10 +162,10 @@ def test_defs_is_renamed_wherever_it_is_imported():
 
 def test_the_repository_of_definitions_is_the_repo():
     texts, migration = migrate(
-        f"{PORTABLE}defs = dg.Definitions([a])\n",
+        f"{PORTABLE}defs = dg.Definitions([portable])\n",
         entry="from m import defs\nshop = defs.get_repository_def()\n",
     )
-    assert texts["m"].endswith("repo = compat.repository([a])\n")
+    assert texts["m"].endswith("repo = compat.repository(assets=[portable])\n")
     assert texts["entry"] == "from m import repo as defs\nshop = defs\n"
     assert not migration.still_importing
 

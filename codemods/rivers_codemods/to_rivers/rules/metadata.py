@@ -118,7 +118,9 @@ def port_table(site: Site) -> None:
         raise Unsupported(f"{name}.{site.member} has no equivalent in rivers")
     helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(name)
     site.swap(compat(helper) if helper and site.call else ["dict"])
-    if site.call and name in _TABLE_PARTS:
+    if site.call and helper:
+        port_methods(site, site.call, "columns name type description")
+    elif site.call and name in _TABLE_PARTS:
         port_methods(site, site.call)
         for argument in (arguments := site.arguments(_TABLE_PARTS[name])):
             arguments.rename(argument, argument)
