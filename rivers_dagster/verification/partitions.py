@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Finding, Rule, Severity
 from rivers_dagster.graph import Asset, DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
 from rivers_dagster.verification.snapshot import Snapshot
@@ -19,7 +20,7 @@ OPEN_WINDOW = Rule(
 LATER_WINDOWS = Rule(
     "later-windows-listed",
     Severity.WARNING,
-    "rivers lists the windows that a negative `end_offset` held back.",
+    "rivers lists windows that Dagster does not list yet.",
 )
 
 _KINDS = {
@@ -80,39 +81,53 @@ def _is_escaped(old: StaticKeys, new: StaticKeys, before: Snapshot, after: Snaps
 def _windows(
     old: TimeWindows, new: TimeWindows, before: Snapshot, after: Snapshot
 ) -> Iterator[tuple[Rule, str]]:
-    was, now = before.keys[old], after.keys[new]
+    (was, unused_before), (now, unused) = _keys_that_run(old, before), _keys_that_run(new, after)
+    has_zones = all(
+        one.origin or side.graph.engine is Engine.DAGSTER for one, side in ((old, before), (new, after))
+    )
+    if bool(old.origin) != bool(new.origin) and has_zones:
+        yield from _also_listed(unused or unused_before, "afterwards" if new.origin else "before")
+    old, new = old.origin or old, new.origin or new
     if old.timezone != new.timezone:
-        yield ZONE_DIFFERS, f"the windows were in {old.timezone}, and are in {new.timezone} afterwards"
+        rule = KEYS_DIFFER if has_zones else ZONE_DIFFERS
+        yield rule, f"the windows were in {old.timezone}, and are in {new.timezone} afterwards"
     shared = min(len(was), len(now))
     is_growing = _is_growing(old) and _is_growing(new)
     if was[:shared] != now[:shared] or (len(was) != len(now) and not is_growing):
         yield KEYS_DIFFER, f"the list of keys {lost_and_gained(was, now) or 'is in another order'}"
-    elif is_growing and _is_endless(old) != _is_endless(new):
+    elif is_growing and (old.end is None) != (new.end is None):
         yield (
             KEYS_DIFFER,
             f"the last window ended {old.end or 'never'}, and ends {new.end or 'never'} afterwards",
         )
-    elif {old.end_offset, new.end_offset} == {0, 1} and abs(len(was) - len(now)) <= 2:
-        side = "afterwards" if new.end_offset else "before"
-        yield OPEN_WINDOW, f"the keys are the same, but the window that is still open is listed only {side}"
-    elif _is_masked(after, now, was) or _is_masked(before, was, now):
-        masked = some(max(was, now, key=len)[shared:])
-        yield (
-            LATER_WINDOWS,
-            f"rivers also lists {masked}. No condition asks for them, and a run for one fails",
-        )
+    elif not has_zones and {old.end_offset, new.end_offset} == {0, 1} and abs(len(was) - len(now)) <= 2:
+        yield _open_window("afterwards" if new.end_offset else "before")
     elif old.end_offset != new.end_offset and len(was) != len(now):
         # With equal offsets, one more key means only that a window closed between the two listings.
         yield KEYS_DIFFER, f"the list of keys {lost_and_gained(was, now)}"
 
 
-def _is_masked(side: Snapshot, keys: Sequence[str], others: Sequence[str]) -> bool:
-    return side.is_assembled and len(keys) > len(others)
+def _keys_that_run(windows: TimeWindows, side: Snapshot) -> tuple[Sequence[str], list[str]]:
+    """As the project's functions see them, and then those that rivers lists and a port refuses."""
+    listed = side.keys[windows]
+    if (origin := windows.origin) is None:
+        return listed, []
+    from rivers_dagster.host.partitions.definitions import partition_keys, rivers_text
+
+    known, own = set(listed), {rivers_text(origin, key): key for key in partition_keys(origin)}
+    return [key for text, key in own.items() if text in known], [text for text in listed if text not in own]
 
 
-def _is_endless(windows: TimeWindows) -> bool:
-    """A port gives an end to windows that run ahead of the clock, as rivers would refuse their keys."""
-    return (windows.origin or windows).end is None
+def _also_listed(unused: Sequence[str], side: str) -> Iterator[tuple[Rule, str]]:
+    if len(unused) > 2:
+        message = f"rivers also lists {some(unused)}. No condition asks for them, and a run for one fails"
+        yield LATER_WINDOWS, message
+    elif unused:
+        yield _open_window(side)
+
+
+def _open_window(side: str) -> tuple[Rule, str]:
+    return OPEN_WINDOW, f"the keys are the same, but the window that is still open is listed only {side}"
 
 
 def _is_growing(windows: TimeWindows) -> bool:

@@ -89,3 +89,41 @@ def test_windows_that_run_ahead_of_the_clock_are_no_error():
     defs = dg.Definitions([dg.asset(name="rota", partitions_def=days)(lambda: 1)])
     findings, _ = compare(snapshot_of(load(defs)), snapshot_of(load(from_dagster(defs))))
     assert [each.rule for each in findings] == ["later-windows-listed"]
+
+
+def differences(before, after):
+    original, other = (
+        dg.Definitions([dg.asset(name="a", partitions_def=one)(lambda: 1)]) for one in (before, after)
+    )
+    findings, _ = compare(snapshot_of(load(original)), snapshot_of(load(from_dagster(other))))
+    return [
+        each.message for each in findings if each.rule in ("partition-keys-differ", "partition-zone-differs")
+    ]
+
+
+@pytest.mark.parametrize(
+    "windows",
+    [
+        dg.HourlyPartitionsDefinition("2025-01-01-00:00", timezone="Europe/Oslo"),
+        dg.HourlyPartitionsDefinition("2025-01-01-00:00", timezone="America/New_York"),
+        dg.HourlyPartitionsDefinition("2024-09-01-00:00", "2025-06-01-00:00", timezone="Australia/Sydney"),
+        dg.DailyPartitionsDefinition("2026-01-01T00+0000", fmt="%Y-%m-%dT%H%z"),
+        dg.TimeWindowPartitionsDefinition(start="2026-01-1", fmt="%Y-%W-%w", cron_schedule="0 0 * * 1"),
+    ],
+)
+def test_partitions_are_compared_as_the_functions_see_them(windows):
+    assert differences(windows, windows) == []
+
+
+def test_a_repeated_hour_that_rivers_has_no_key_for_is_named():
+    hours = dg.HourlyPartitionsDefinition("2025-06-01-00:00", timezone="Europe/Oslo")
+    assert differences(hours, hours) == ["a: the list of keys loses 2025-10-26-02:00+0100."]
+
+
+def test_a_port_in_another_zone_differs():
+    tokyo, seoul = (
+        dg.DailyPartitionsDefinition("2026-01-01", timezone=f"Asia/{each}") for each in ("Tokyo", "Seoul")
+    )
+    assert differences(tokyo, seoul) == [
+        "a: the windows were in Asia/Tokyo, and are in Asia/Seoul afterwards."
+    ]
