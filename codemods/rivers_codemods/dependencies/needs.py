@@ -27,6 +27,7 @@ _BRINGS: dict[str, dict[str, str]] = {
         name: {} for name in ("dagit", "dagster-webserver", "dagster-graphql", "dagster-dg-cli", "dagster-dg")
     },
     **{name: {} for name in ("dagster-cloud", "dagster-cloud-cli", "dagster-shell", "dagster-airbyte")},
+    **{name: {} for name in ("dagster-pipes", "dagster-shared", "dagster-dg-core")},
     "dagster-aws": {"boto3": "boto3", "botocore": "boto3"},
     "dagster-dbt": {"dbt": "dbt-core", "sqlglot": "sqlglot", "networkx": "networkx", "orjson": "orjson"},
     "dagster-deltalake": {"deltalake": "deltalake", "pyarrow": "pyarrow"},

@@ -63,7 +63,7 @@ def test_a_bridged_job_configures_ported_assets(pair, config):
         CONFIG = dg.RunConfig(
             ops=dict(say=dict(config=dict(word="job"))), resources=dict(db=dict(config=dict(name="job")))
         ).to_config_dict()
-        job = dg.define_asset_job("job", config={config}, automation_condition=None)
+        job = dg.define_asset_job("job", config={config}, **dict())
         defs = dg.Definitions([say], jobs=[job], resources={{"db": Db()}})
     """)
     assert project.bridged == {"job"}

@@ -134,7 +134,7 @@ def test_a_job_that_stays_takes_a_ported_selection(pair, selection):
         ASSETS = [a, b]
         CHOSEN = {selection}
         ported = dg.define_asset_job("ported", CHOSEN)
-        job = dg.define_asset_job("j", CHOSEN, automation_condition=None)
+        job = dg.define_asset_job("j", CHOSEN, **dict())
         defs = dg.Definitions([*ASSETS, c], jobs=[job, ported], executor=dg.in_process_executor)
     """)
     assert project.bridged == {"j"}
@@ -212,7 +212,7 @@ def test_both_engines_share_a_config_class(pair, monkeypatch):
         def b(config: Load):
             record("b", *config.show(), isinstance(config, Load))
 
-        stays = dg.define_asset_job("stays", config=dg.RunConfig(ops=settings(1)), automation_condition=None)
+        stays = dg.define_asset_job("stays", config=dg.RunConfig(ops=settings(1)), **dict())
         moves = dg.define_asset_job("moves", config=dg.RunConfig(ops=settings(2)))
         defs = dg.Definitions([a, b], jobs=[stays, moves], executor=dg.in_process_executor)
     """)

@@ -163,6 +163,18 @@ def test_a_keyword_that_a_run_request_ignores_is_left_out():
     assert findings(migration, "ignored-keyword") == [("m.py", 5)]
 
 
+def test_a_sensor_whose_context_is_annotated_as_an_assets_has_its_cursor():
+    texts, migration = migrate("""
+        import dagster as dg
+
+        @dg.sensor
+        def poll(context: dg.AssetExecutionContext):
+            return dg.RunRequest(run_key=context.cursor)
+    """)
+    assert "def poll(context: compat.TickContext):" in texts["m"]
+    assert findings(migration, "fails-in-dagster") == []
+
+
 def test_a_name_behind_star_imports_is_the_projects_before_a_librarys():
     _, migration = migrate(
         """

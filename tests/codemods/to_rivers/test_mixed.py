@@ -74,7 +74,7 @@ def test_checks_jobs_and_sensors_that_stay_can_name_ported_assets(pair):
             record("checked", orders)
             return dg.AssetCheckResult(passed=True)
 
-        job = dg.define_asset_job("job", dg.AssetSelection.assets(orders, both), automation_condition=None)
+        job = dg.define_asset_job("job", dg.AssetSelection.assets(orders, both), **dict())
 
         @dg.sensor(job=job)
         def watch(context):

@@ -430,7 +430,7 @@ MIXED = {
         def b():
             record("b")
 
-        jobs = [dg.define_asset_job("j", [a, b], automation_condition=None)]
+        jobs = [dg.define_asset_job("j", [a, b], **dict())]
     """,
     "io manager keyed by assetkey shared": """
         T = {dg.AssetKey("a"): "ta", dg.AssetKey("b"): "tb"}

@@ -4,7 +4,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import compat, rs
+from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, made_by, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import (
     EITHER_HAS,
     GIVES_KEY,
@@ -131,7 +131,11 @@ def check_wrappers(project: DagsterProject, function: Function) -> None:
 @RULE.handles("AssetExecutionContext", "OpExecutionContext")
 def port_context(site: Site) -> None:
     site.require_annotation()
-    parameter = parameter_annotated(site.index, site.node)
+    parameter, function = parameter_annotated(site.index, site.node), site.index.function_around(site.node)
+    decorators = function.decorator_list[:1] if parameter and function else []
+    if any(made_by(name_of(site.index, one)) in (ValueKind.SENSOR, ValueKind.SCHEDULE) for one in decorators):
+        site.swap(compat("TickContext"))  # Dagster does not look at a trigger's annotation
+        return
     is_native = parameter is not None and not needs_compat(site.project, parameter)
     site.swap(rs("AssetExecutionContext") if is_native else compat("AssetContext"))
     for sink in (

@@ -235,7 +235,8 @@ def port_job(site: Site) -> None:
 
 
 def _port_job_methods(site: Site, job: ast.AST) -> None:
-    methods = {"execute_in_process": partial(_port_execution, site), **request_methods(site)}
+    methods = request_methods(site)
+    methods["execute_in_process"] = partial(_port_execution, site)
     port_methods(site, job, _JOB_ATTRIBUTES, methods)
 
 
