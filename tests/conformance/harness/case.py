@@ -4,8 +4,11 @@ import ast
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from importlib.metadata import version
 from pathlib import Path
 from textwrap import dedent
+
+from packaging.version import Version
 
 CASES = Path(__file__).parents[1] / "cases"
 ROUTES = ("dagster", "adapted", "ported")
@@ -19,6 +22,7 @@ class Settings:
     module: str = "definitions"
     env: Mapping[str, str] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
+    needs_dagster: str = "1.12"
     now: str | None = None
     bridged: tuple[str, ...] = ()
     imports_dagster: bool = False
@@ -42,6 +46,10 @@ class Case:
     @property
     def name(self):
         return f"{self.path.parent.name}/{self.path.stem}"
+
+    @property
+    def is_supported(self):
+        return Version(version("dagster")) >= Version(self.settings.needs_dagster)
 
     @property
     def calls(self):

@@ -78,7 +78,7 @@ class Suite(ExitStack):
 
     def schedule(self, case, route):
         """Start on a result that will be asked for."""
-        for each in dict.fromkeys(["dagster", route]):
+        for each in dict.fromkeys(["dagster", route] if case.is_supported else []):
             if (case.name, each) not in self._results:
                 self._results[case.name, each] = self._pool.submit(self._result, case, each)
 
@@ -87,6 +87,8 @@ class Suite(ExitStack):
         if case.settings.now:
             find_compiler()
         skip_without(*case.settings.needs)
+        if not case.is_supported:
+            pytest.skip(f"It needs Dagster {case.settings.needs_dagster}.")
         self.schedule(case, route)
         expected, actual = (self._results[case.name, each].result() for each in ("dagster", route))
         if expected["error"] and route != "dagster":

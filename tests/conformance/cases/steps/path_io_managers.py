@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 from probe import record
 
+NEEDS_DAGSTER = "1.13"  # 1.12 writes a key that starts with a slash outside its folder
 keys = dg.StaticPartitionsDefinition(["a.b", "x/y", "/rooted", "a b"])
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import dagster as dg
 
+NEEDS_DAGSTER = "1.13"  # 1.12 refuses the classes of collections.abc
+
 
 @dataclass
 class Row:
