@@ -26,6 +26,19 @@ def rename_root(index: Index, root: Binding, new: str, renamed: dict[Path, str])
             yield edits
 
 
+def offer_beside(index: Index, root: Binding, new: str, renamed: dict[Path, str]) -> Iterator[Edits]:
+    """For a root that keeps its name: each module that only passes it on passes on `new` too."""
+    renamed[root.module.path] = root.name
+    for module in (one for one in index.modules.values() if root.name in one.text):
+        names = index.scopes[module].top.names
+        for binding in names.get(root.name, ()) if new not in names else ():
+            if binding.kind is Kind.IMPORT and index.imported(binding) is root and not index.uses(binding):
+                renamed[module.path] = root.name
+                edits = Edits(module)
+                edits.wrap(binding.node, [f"{new} as {new}, "], [])
+                yield edits
+
+
 def _rename_imports(index: Index, root: Binding, new: str, edits: Edits) -> bool:
     """True if the module only passes the name on. One that uses it keeps the old name for itself."""
     scopes, passes_on = index.scopes[edits.module], False

@@ -170,6 +170,16 @@ def test_the_repository_of_definitions_is_the_repo():
     assert not migration.still_importing
 
 
+@pytest.mark.parametrize("maker", ["@dg.repository", "@dg.definitions"])
+def test_a_module_that_passes_on_a_function_of_definitions_passes_on_the_repo(maker):
+    texts, migration = migrate(
+        f"{PORTABLE}{maker}\ndef shop():\n    return {'[portable]' if 'repo' in maker else 'dg.Definitions()'}\n",
+        export="from m import shop\n",
+    )
+    assert texts["export"] == "from m import repo as repo, shop\n"
+    assert {path.stem for path in migration.renamed} == {"m", "export"}
+
+
 def test_definitions_that_stay_whole_still_give_a_repo():
     texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n", other=PORTABLE)
     assert texts["m"].endswith("defs = dg.Definitions(**anything)\nrepo = bridge.repository(defs)\n")

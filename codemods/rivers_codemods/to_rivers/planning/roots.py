@@ -5,7 +5,7 @@ import ast
 from rivers_codemods.edits import Edits, Piece
 from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
-from rivers_codemods.renaming import rename_root
+from rivers_codemods.renaming import offer_beside, rename_root
 from rivers_codemods.to_rivers.analysis.links import is_target
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
@@ -144,7 +144,7 @@ class Roots:
         is_mixed = self._is_mixed(unit)
         if unit.stays or not isinstance(value, ast.Call):
             if is_free and binding is binding.rivals[-1]:
-                self._migration.renamed[binding.module.path] = binding.name
+                self.edits += offer_beside(self._index, binding, "repo", self._migration.renamed)
                 name = binding.name
                 self._append(
                     binding.module,
