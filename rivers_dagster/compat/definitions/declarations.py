@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import WRAPPER_ASSIGNMENTS
 from types import FunctionType
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, NamedTuple, NoReturn, TypeVar, overload
 
 import rivers as rs
 
@@ -183,6 +183,15 @@ def asset_options(function_name: str, /, **options: Any) -> dict[str, Any]:
     return {_RENAMED.get(name, name): value for name, value in options.items()}
 
 
+class GraphOutput(NamedTuple):
+    """What an asset takes from the op output that its graph ends in."""
+
+    io_manager_key: str | None
+    metadata: Mapping[str, object]
+    hint: object
+    code_version: str | None
+
+
 @dataclass(frozen=True)
 class StepOptions:
     ins: Mapping[str, In] = field(default_factory=dict)
@@ -201,6 +210,8 @@ class StepOptions:
     observes: bool = False
     is_graph: bool = False
     """The function gives None where its value was skipped."""
+    graph_outputs: Mapping[str, GraphOutput] = field(default_factory=dict)
+    """By name or by position."""
     can_subset: bool = False
     pool: str | None = None
     op_pools: Collection[str] = ()

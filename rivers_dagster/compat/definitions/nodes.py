@@ -137,7 +137,7 @@ def read(asset: object, resources: Collection[str]) -> PortedAsset:
     retry = asset.retry if isinstance(asset.retry, rs.RetryPolicy) else None
     if isinstance(asset, rs.MultiAsset):
         outputs = tuple(replace(one, op_name=body.op_name) for one in _read_outputs(asset, body, inputs))
-        return PortedAsset(asset, _with_specs(outputs, body), body, retry)
+        return PortedAsset(asset, _with_specs(_as_graph_ends(outputs, body), body), body, retry)
     node = replace(
         _from_rivers(asset),
         deps=_joined(inputs, _edges(asset.deps)),
@@ -150,7 +150,27 @@ def read(asset: object, resources: Collection[str]) -> PortedAsset:
         if body.options.value_type
         else value_hint(body.hints.get("return", Any)),
     )
-    return PortedAsset(asset, _with_specs([node], body), body, retry)
+    return PortedAsset(asset, _with_specs(_as_graph_ends([node], body), body), body, retry)
+
+
+def _as_graph_ends(nodes: Sequence[PortedNode], body: AssetFunction) -> Sequence[PortedNode]:
+    """In Dagster the last op stores a graph's asset, so an `AssetOut` cannot choose the IO manager."""
+    if not (ends := body.options.graph_outputs):
+        return nodes
+
+    def with_end(position: int, node: PortedNode) -> PortedNode:
+        if (end := ends.get(node.output_name or "result") or ends.get(str(position))) is None:
+            return node
+        return replace(
+            node,
+            io=end.io_manager_key or (None if node.siblings and isinstance(node.io, str) else node.io),
+            metadata={**end.metadata, **node.metadata},
+            io_metadata={**end.metadata, **node.io_metadata},
+            hint=_or_none(end.hint),
+            code_version=node.code_version or end.code_version,
+        )
+
+    return [with_end(*each) for each in enumerate(nodes)]
 
 
 def _with_specs(nodes: Sequence[PortedNode], body: AssetFunction) -> tuple[PortedNode, ...]:
@@ -251,11 +271,12 @@ def _read_outputs(
             node,
             deps=own,
             partitions=node.partitions or shared.partitions,
-            group=node.group or shared.group,
-            kinds=sorted({*node.kinds, *shared.kinds}),
+            # rivers moves a multi-asset's labels to its outputs.
+            group=node.group or output.group,
+            kinds=sorted({*node.kinds, *output.kinds}),
             io=node.io or shared.io,
             metadata={**{name: note for name, note in notes.items() if note}, **node.metadata},
-            code_version=node.code_version or shared.code_version,
+            code_version=node.code_version or output.code_version,
             siblings=siblings,
             can_subset=options.can_subset,
             output_name=name,

@@ -79,6 +79,13 @@ class Graph:
         own = (call.part.pools if isinstance(call.part, Graph) else {call.part.pool} for call in self.calls)
         return {pool for pools in own for pool in pools if pool}
 
+    def source(self, output: str) -> tuple[Any, str] | None:
+        """The op that gives one of the graph's outputs, and its name there. None for an input."""
+        handle = self.outputs[output]
+        for part in (call.part for call in self.calls if call.name == handle.call):
+            return part.source(handle.name) if isinstance(part, Graph) else (part, handle.name)
+        return None
+
 
 @dataclass
 class _Composition:

@@ -1,14 +1,14 @@
 """A graph of ops as the function of an asset, and as a job."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial, wraps
 from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.declarations import step
+from rivers_dagster.compat.definitions.declarations import GraphOutput, step
 from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.execution.hooks import ported_hooks
 from rivers_dagster.compat.ops.graph_config import NodeConfig, graph_model
@@ -59,7 +59,16 @@ def graph(
         with_hooks=Invocation(composed).with_hooks,
         to_job=partial(_job, composed, graph_tags=tags),
     )
-    return step(required=False, is_graph=True, op_pools=composed.pools)(_configured(run, composed))
+    options = {"op_pools": composed.pools, "graph_outputs": dict(_graph_outputs(composed))}
+    return step(required=False, is_graph=True, **options)(_configured(run, composed))
+
+
+def _graph_outputs(composed: Graph) -> Iterator[tuple[str, GraphOutput]]:
+    for output in composed.outputs:
+        if source := composed.source(output):
+            op, name = source
+            out, hint = op.outputs[name], op.output_type(name)
+            yield output, GraphOutput(out.io_manager_key, out.metadata or {}, hint, op.code_version)
 
 
 def _named(context: AssetContext, name: str, output: rs.Output) -> rs.Output:
