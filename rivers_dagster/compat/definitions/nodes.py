@@ -159,7 +159,7 @@ def _as_graph_ends(nodes: Sequence[PortedNode], body: AssetFunction) -> Sequence
         return nodes
 
     def with_end(position: int, node: PortedNode) -> PortedNode:
-        if (end := ends.get(node.output_name or "result") or ends.get(str(position))) is None:
+        if (end := ends.get(node.output_name) or ends.get(str(position))) is None:
             return node
         return replace(
             node,

@@ -76,7 +76,7 @@ def _attempt(
         context.added_metadata |= {one.key: dict(one.metadata) for one in scope.produced}
         arguments = {name: resources.by_key(name) for name in used}
         for name, edge in inputs.items():
-            arguments[name] = scope.load(edge, hints.get(name, Any), check.op_name, context, resources)
+            arguments[name] = scope.load(edge, check.op_name, context, resources, hints.get(name, Any))
         returned = awaited(check.function(*[context] * takes_context, **arguments))
         if not (inspect.isgenerator(returned) or isinstance(returned, CheckResult)):
             context.log.warning("The check %s of %s gave no result.", check.op_name, node.key)

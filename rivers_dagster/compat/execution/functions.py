@@ -5,6 +5,7 @@ import inspect
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import rivers as rs
@@ -15,7 +16,7 @@ from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, Lo
 from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks
 from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_error, capture_output
 from rivers_dagster.compat.execution.retries import retried
-from rivers_dagster.compat.execution.scope import StepScope
+from rivers_dagster.compat.execution.scope import GraphInput, StepScope
 from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.execution.type_checks import check_schema, check_type
 from rivers_dagster.compat.resources.lifecycle import ResourceScope
@@ -96,8 +97,9 @@ class FunctionExecution:
             context.hooks = self.hooks
             arguments = {name: resources.by_key(name) for name in body.resources}
             for name, edge in self.inputs.items():
-                arguments[name] = self.scope.load(
-                    edge, body.hints.get(name, Any), body.name, context, resources
+                load = partial(self.scope.load, edge, body.name, context, resources)
+                arguments[name] = (
+                    GraphInput(load) if body.options.is_graph else load(body.hints.get(name, Any))
                 )
             if "config" in inspect.signature(body.function).parameters and "config" not in arguments:
                 arguments["config"] = context.config

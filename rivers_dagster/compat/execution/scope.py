@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import rivers as rs
 from pydantic import BaseModel
@@ -49,6 +50,12 @@ class _InputSlices(dict[str, AssetSlice]):
             if re.sub("[/.-]", "_", edge.key) == name:
                 return self._find(edge)
         raise RiversDagsterError(f"{self._nodes[0].key} has no input or dep named {name!r}.")
+
+
+class GraphInput(NamedTuple):
+    """An asset that a graph reads. As in Dagster, each op that takes it loads it, as that op's type."""
+
+    load: Callable[..., object]
 
 
 class StepScope:
@@ -171,9 +178,15 @@ class StepScope:
         return AssetSlice(edge.key, partitions, keys)
 
     def load(
-        self, edge: AssetEdge, hint: object, reader: str, context: AssetContext, resources: ResourceScope
+        self,
+        edge: AssetEdge,
+        reader: str,
+        context: AssetContext,
+        resources: ResourceScope,
+        hint: object,
+        **as_op: Any,
     ) -> object:
-        """The value of one of the inputs that `context` was made with."""
+        """One of the inputs that `context` was made with. An op gives its own `parameter` and `metadata`."""
         own, partitions = self.own, self._store.node(edge.key).partitions
         lookup = self._host.get_dynamic_partitions
         if edge.key in self._call.inputs:
@@ -184,9 +197,8 @@ class StepScope:
                 "TimeWindowPartitionMapping with allow_nonexistent_upstream_partitions=True loads the others."
             )
         else:
-            value = self._store.load(
-                edge, context.inputs[edge.parameter or ""], own, hint, resources, context
-            )
+            stored = context.inputs[edge.parameter or ""]
+            value = self._store.load(replace(edge, **as_op), stored, own, hint, resources, context)
         check_type(value, hint, f"The input {edge.parameter!r} of {reader}")
         return value
 

@@ -16,6 +16,7 @@ from rivers_dagster.compat.execution.context import AssetContext, AssetSlice
 from rivers_dagster.compat.execution.hooks import PortedHook, call_hooks, ported_hooks
 from rivers_dagster.compat.execution.output_capture import CapturedOutput, capture_output
 from rivers_dagster.compat.execution.retries import retried
+from rivers_dagster.compat.execution.scope import GraphInput
 from rivers_dagster.compat.execution.store import DEFAULT_MANAGER
 from rivers_dagster.compat.ops.definitions import (
     NO_DEFAULT,
@@ -288,10 +289,12 @@ class GraphRun:
     def _load(self, op: Op, name: str, value: Any, context: OpContext, opening: ResourceScope) -> object:
         if isinstance(value, _FanIn):
             return [self._load(op, name, each, context, opening) for each in value]
+        metadata = op.ins.get(name, OpIn()).metadata or {}
+        if isinstance(value, GraphInput):
+            return value.load(op.input_type(name), parameter=name, metadata=metadata)
         if not isinstance(value, Stored):
             return deepcopy(value)
         written = value.context
-        metadata = op.ins.get(name, OpIn()).metadata or {}
         read = OpInputContext(written.stored, name, metadata, op.input_type(name), written, step=context)
         return opening.io_manager(value.manager).load_input(read)
 

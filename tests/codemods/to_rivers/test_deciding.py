@@ -170,11 +170,12 @@ def test_the_repository_of_definitions_is_the_repo():
     assert not migration.still_importing
 
 
-@pytest.mark.parametrize("maker", ["@dg.repository", "@dg.definitions"])
-def test_a_module_that_passes_on_a_function_of_definitions_passes_on_the_repo(maker):
+@pytest.mark.parametrize(
+    ("maker", "made"), [("repository", "[portable]"), ("definitions", "dg.Definitions()")]
+)
+def test_a_module_that_passes_on_a_function_of_definitions_passes_on_the_repo(maker, made):
     texts, migration = migrate(
-        f"{PORTABLE}{maker}\ndef shop():\n    return {'[portable]' if 'repo' in maker else 'dg.Definitions()'}\n",
-        export="from m import shop\n",
+        f"{PORTABLE}@dg.{maker}\ndef shop():\n    return {made}\n", export="from m import shop\n"
     )
     assert texts["export"] == "from m import repo as repo, shop\n"
     assert {path.stem for path in migration.renamed} == {"m", "export"}

@@ -1,4 +1,4 @@
-"""A graph asset has the IO manager, the metadata and the type of the op output that it ends in."""
+"""A graph asset is stored as its last op's output says, and each of its ops loads inputs as its own."""
 
 import dagster as dg
 from probe import record
@@ -14,6 +14,8 @@ class Shelf(dg.ConfigurableIOManager):
         )
 
     def load_input(self, context):
+        own = {name: value for name, value in context.definition_metadata.items() if "/" not in name}
+        record(self.label, "loads", context.name, own, context.dagster_type.typing_type is str)
         return f"{context.asset_key.path[-1]} from {self.label}"
 
 
@@ -62,18 +64,35 @@ def by_position():
     return total(), load()
 
 
+@dg.op(ins={"text": dg.In(metadata={"columns": ["id"]})})
+def shout(text: str) -> str:
+    return text.upper()
+
+
+@dg.op(ins={"after": dg.In(dg.Nothing)})
+def join(loud, plain) -> list:
+    return [loud, plain]
+
+
+@dg.graph_asset(ins={"orders": dg.AssetIn(metadata={"ignored": True})})
+def summary(orders: dict, rows):
+    return join(shout(orders), orders, after=rows)
+
+
 @dg.asset
 def report(orders, rows, count, first, second) -> None:
     record("report", orders, rows, count, first, second)
 
 
 defs = dg.Definitions(
-    assets=[orders, by_name, by_position, notified, report],
+    assets=[orders, by_name, by_position, notified, summary, report],
     resources={"warehouse": Shelf(label="warehouse"), "lake": Shelf(label="lake")},
     executor=dg.in_process_executor,
 )
 
 
 def scenario(engine):
-    records = engine.materialize().records
+    run = engine.materialize()
+    records = run.records
+    assert run.values["summary"] == ["ORDERS FROM WAREHOUSE", "orders from warehouse"]
     assert ["report", "orders from warehouse", "rows from lake", 2, 2, "second from warehouse"] in records
