@@ -1,10 +1,13 @@
-"""Skipping a test whose library is not installed."""
+"""Skipping a test whose library is not installed, or too old."""
 
 import os
 import runpy
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import pytest
+
+IS_DAGSTER_1_12 = version("dagster").startswith("1.12.")
 
 
 def skip_without(*packages):

@@ -17,6 +17,7 @@ from rivers_dagster.in_rivers import DiffersOnRivers
 from rivers_dagster.partitions.catalog import Catalog
 from tests.automation import Ticker
 from tests.in_rivers.support import is_idle, key, wait_for
+from tests.libraries import IS_DAGSTER_1_12
 
 SENSOR = "default_automation_condition_sensor"
 C = dg.AutomationCondition
@@ -137,11 +138,14 @@ def test_a_policy_that_serves_a_legacy_freshness_policy_is_reported(deploy):
         deploy(lazy, asset("b", "a", legacy_freshness_policy=lag))
 
 
-@pytest.mark.parametrize("operator", [C.any_job_root_assets_match, C.all_job_root_assets_match])
+@pytest.mark.parametrize("operator", ["any_job_root_assets_match", "all_job_root_assets_match"])
+@pytest.mark.skipif(IS_DAGSTER_1_12, reason="it has no conditions on jobs")
 def test_a_jobs_condition_runs_the_job_when_dagster_would(deploy, operator):
     shops = {"partitions_def": dg.StaticPartitionsDefinition(["p", "q"])}
     assets = [asset(name, *deps, **shops) for name, *deps in ("u", "v", "au", "bv", "cab")]
-    job = dg.define_asset_job("load", [*"abc"], automation_condition=operator(C.any_deps_updated()))
+    job = dg.define_asset_job(
+        "load", [*"abc"], automation_condition=getattr(C, operator)(C.any_deps_updated())
+    )
     repo, tick = deploy(*assets, jobs=[job])
     defs, cursor, requested = dg.Definitions(assets, jobs=[job]), None, 0
     with dg.DagsterInstance.ephemeral() as instance:

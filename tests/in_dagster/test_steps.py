@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from rivers_dagster import RiversDagsterError, to_dagster
 from rivers_dagster.in_dagster.pools import claimed
 from tests.in_dagster.support import materialize, materialized
+from tests.libraries import IS_DAGSTER_1_12
 
 LETTERS = rs.PartitionsDefinition.static_(["a", "b", "c"])
 
@@ -121,6 +122,7 @@ def test_a_dagster_asset_can_load_a_rivers_asset():
         assert materialize(defs, "joined", instance=instance).output_for_node("joined") == "ABC"
 
 
+@pytest.mark.skipif(IS_DAGSTER_1_12, reason="it cannot load from a step with unlike partitions")
 def test_outputs_with_unlike_partitions_are_each_stored_and_loaded(instance):
     left, right = (rs.PartitionsDefinition.static_(list(keys)) for keys in ("ab", "bc"))
 

@@ -5,6 +5,7 @@ import pytest
 import rivers as rs
 
 from rivers_dagster.host.config import over_defaults
+from tests.libraries import IS_DAGSTER_1_12
 
 
 def test_an_unpartitioned_asset_sees_the_key_of_its_job(pair):
@@ -70,7 +71,7 @@ def test_a_bridged_job_configures_ported_assets(pair, config):
     assert project.assert_same({"job": "job", "partition": "x"})[1] == [["job", "job"]]
 
 
-@pytest.mark.skipif(dg.__version__.startswith("1.12"), reason="a request replaces all of the job's `ops`")
+@pytest.mark.skipif(IS_DAGSTER_1_12, reason="a request replaces all of the job's `ops`")
 def test_a_request_replaces_only_the_steps_that_it_names():
     def make(name):
         return dg.asset(name=name, config_schema={"a": dg.Field(int, 0), "b": dg.Field(int, 0)})(lambda: None)

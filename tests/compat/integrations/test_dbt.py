@@ -12,6 +12,7 @@ from rivers_dagster.compat.integrations import dbt as ours
 from rivers_dagster.compat.integrations.dbt.definition import DbtDefinition
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.metadata import plain
+from tests.libraries import IS_DAGSTER_1_12
 
 SHOP = Path(__file__).parents[2] / "conformance/cases/integrations/dbt_models/shop"
 SELECTIONS = [
@@ -59,6 +60,8 @@ def described(spec):
 
 @pytest.mark.parametrize("selection", SELECTIONS, ids=str)
 def test_assets_and_checks_are_the_same(project, selection):
+    if IS_DAGSTER_1_12 and "path:" in str(selection):
+        pytest.skip("It selects nothing by path.")
     expected, actual = (
         define(theirs, project, **selection),
         DbtDefinition.of([define(ours, project, **selection)]),

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import dagster as dg
 import duckdb
 import pandas as pd
 import pytest
@@ -12,6 +11,7 @@ from rivers_dagster import compat
 from rivers_dagster.compat.execution.context import AssetSlice
 from rivers_dagster.compat.integrations.duckdb_pandas import DuckDBPandasIOManager
 from rivers_dagster.host.partitions.definitions import describe
+from tests.libraries import IS_DAGSTER_1_12
 
 
 class Database:
@@ -195,7 +195,7 @@ def test_mistakes_fail_and_change_no_table(twins):
     assert list(stored) == ["public.good"]
 
 
-@pytest.mark.skipif(dg.__version__.startswith("1.12"), reason="it neither quotes keys nor skips empty frames")
+@pytest.mark.skipif(IS_DAGSTER_1_12, reason="it neither quotes keys nor skips empty frames")
 def test_empty_frames_and_keys_with_quotes(twins):
     runs = "empty", ("quoted", "it's"), ("quoted", "a') or ('a"), ("quoted", "it's")
     stored, _ = twins(MISTAKES).same(Database(), *runs)

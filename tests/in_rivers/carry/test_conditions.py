@@ -3,11 +3,13 @@
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
+import pytest
 from dagster._daemon.asset_daemon import asset_daemon_cursor_to_instigator_serialized_cursor
 
 from rivers_dagster import from_dagster
 from tests.automation import Ticker
 from tests.in_rivers.carry.helpers import add_trigger, carry, report, rules
+from tests.libraries import IS_DAGSTER_1_12
 
 SENSOR = "default_automation_condition_sensor"
 Condition = dg.AutomationCondition
@@ -61,6 +63,7 @@ def test_what_was_pending_runs_once_and_nothing_else_does(instance, storage):
     assert tick() == []
 
 
+@pytest.mark.skipif(IS_DAGSTER_1_12, reason="its evaluator requests the asset at once")
 def test_a_latch_that_was_set_in_dagster_stays_set(instance, storage):
     gate = Condition.any_deps_updated().allow(dg.AssetSelection.assets("early")).since_last_handled()
     defs = dg.Definitions(

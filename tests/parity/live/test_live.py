@@ -4,6 +4,11 @@ from collections import Counter
 
 import pytest
 
+from tests.libraries import IS_DAGSTER_1_12
+
+if IS_DAGSTER_1_12:
+    pytest.skip("The sensor follows the backfill daemon of 1.13.", allow_module_level=True)
+
 from tests.parity.live import log, on_dagster
 from tests.parity.live.cases import random_case
 from tests.parity.live.fuzz import compare, play

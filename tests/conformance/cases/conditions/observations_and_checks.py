@@ -3,6 +3,7 @@
 import dagster as dg
 from probe import record
 
+NEEDS_DAGSTER = "1.13"  # 1.12 also runs the check that was not requested
 Condition = dg.AutomationCondition
 sensor = dg.AutomationConditionSensorDefinition(
     "automation",

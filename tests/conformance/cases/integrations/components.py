@@ -2,6 +2,7 @@
 
 import dagster as dg  # noqa: F401
 
+NEEDS_DAGSTER = "1.13"
 EXAMPLE = "Components"
 EDITS = {"print(": "__import__('probe').record("}
 ENV = {"REGION": "north"}

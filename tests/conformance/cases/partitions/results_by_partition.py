@@ -3,6 +3,7 @@
 import dagster as dg
 from probe import record
 
+NEEDS_DAGSTER = "1.13"  # in 1.12 a backfill with a skipped output never ends
 ONE_RUN = dg.BackfillPolicy.single_run()
 shops = dg.StaticPartitionsDefinition(["a", "b", "c", "d"])
 
