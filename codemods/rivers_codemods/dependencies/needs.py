@@ -85,7 +85,7 @@ class Needs:
         wanted = [self.to.value, *[TOOL] * uses_tool, *sorted(self.requirements)]
         if self.to is Engine.DAGSTER:
             modules = (name for name in self.imports if "." not in name)
-            return wanted + sorted({name.replace("_", "-") for name in modules} & _BRINGS.keys())
+            return wanted + sorted({name.replace("_", "-") for name in modules} & _BRINGS.keys() - {*wanted})
         gone = (name for name in removed if not (uses_tool and name == DAGSTER))
         brought = (each for name in gone for module, each in _BRINGS[name].items() if module in self.imports)
         return wanted + sorted(brought)

@@ -65,7 +65,7 @@ def tags(porter: Porter, value: ast.expr | None) -> None:
     rebracket(porter, value)
     for element, text in zip(value.elts, texts, strict=True):
         name, _, rest = text.partition("=")
-        if not _TAG_KEY.fullmatch(name):
+        if not _TAG_KEY.fullmatch(name.removeprefix("dagster/kind/")):
             name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[:63] or "_"
             porter.report(
                 OPTION_DROPPED, element, f"Dagster refuses the tag {text!r}, so it is now {name!r}."

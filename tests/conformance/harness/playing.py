@@ -18,6 +18,14 @@ def port(case):
     assert left == set(case.settings.bridged), f"Not ported: {sorted(left)}\n{findings}"
 
 
+def port_back():
+    from tests.commands import invoke
+
+    options = "--to", "dagster", "--write", "--allow-dirty", "--format", "json"
+    report = json.loads(invoke("migrate", ".", *options, status=None).stdout)
+    assert [each["message"] for each in report["findings"] if each["severity"] == "error"] == []
+
+
 def play(case, route):
     """The outcomes, as far as the scenario got, and its error."""
     if route == "dagster":

@@ -119,13 +119,16 @@ class Suite(ExitStack):
             return forks.Fork(function, *args, log=home / "log", environment=own, folder=project)
 
         try:
-            if route == "ported":
+            if route in ("ported", "returned"):
                 fork("migrate", playing.port, case).result(forks.LIFETIME)
+            if route == "returned":
+                fork("migrate", playing.port_back).result(forks.LIFETIME)
             if case.settings.now:
                 clock.create(home / "clock", case.settings.now)
                 environment[clock.FILE] = str(home / "clock")
             is_bridged = route == "ported" and (case.settings.bridged or case.settings.imports_dagster)
-            player = fork("adapted" if is_bridged else route, playing.play, case, route)
+            engine = "dagster" if route == "returned" else route
+            player = fork("adapted" if is_bridged else engine, playing.play, case, engine)
             result = player.result(forks.LIFETIME)
             self.cpu[case.name, route] += result.pop("cpu")
             return result

@@ -2,6 +2,7 @@
 
 import ast
 
+from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.to_dagster import asset_options
 from rivers_codemods.to_dagster.asset_inputs import port_inputs
 from rivers_codemods.to_dagster.calls import Call, text_of, written_text
@@ -45,7 +46,11 @@ def _port_spread(porter: Porter, reference: ast.expr) -> bool:
 
 def port_asset(call: Call, kind: str) -> None:
     porter = call.porter
-    call.become(*dg("graph_asset" if remove_marker(call, "compat.graph") else "asset"))
+    if remove_marker(call, "compat.observation"):
+        call.become(*dg("observable_source_asset"))
+        _data_versions(call)
+    else:
+        call.become(*dg("graph_asset" if remove_marker(call, "compat.graph") else "asset"))
     call.define(kind)
     port_name(call)
     asset_options.labels(call)
@@ -59,6 +64,18 @@ def port_asset(call: Call, kind: str) -> None:
     if call.function is None and not porter.is_round_trip and not isinstance(call.get("wraps"), ast.Lambda):
         message = "The function that this is given cannot be seen from here. Check its context and resources."
         porter.report(NOT_PORTED, call.node, message)
+
+
+def _data_versions(call: Call) -> None:
+    """A ported source asset returns its data version as text."""
+    porter, function = call.porter, call.function
+    if function is None:
+        return
+    if function.returns and getattr(function.returns, "id", None) == "str":
+        porter.replace(function.returns, *dg("DataVersion"))
+    for value in (one.value for one in own_nodes(function) if isinstance(one, ast.Return) and one.value):
+        if "rivers.Observation" not in map(porter.callee, porter.index.values(value)):
+            porter.wrap(value, *dg("DataVersion("))
 
 
 def port_name(call: Call) -> None:

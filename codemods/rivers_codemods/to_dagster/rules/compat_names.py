@@ -6,6 +6,7 @@ from rivers_codemods.edits import Imported
 from rivers_codemods.to_dagster.asset_options import as_key, is_asset
 from rivers_codemods.to_dagster.calls import Call, written_text
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
+from rivers_codemods.to_dagster.rules.ambiguous_names import PERIODS, port_ambiguous_names
 
 _SAME = """
     AllPartitionMapping AssetKey AssetMaterialization AssetObservation
@@ -18,10 +19,7 @@ _SAME = """
 """
 _RENAMED = {
     **{name: name for name in _SAME.split()},
-    **{
-        f"{each}_partitions": f"{each.title()}PartitionsDefinition"
-        for each in ("hourly", "daily", "weekly", "monthly", "static", "multi")
-    },
+    **{f"{each}_partitions": f"{each.title()}PartitionsDefinition" for each in (*PERIODS, "static", "multi")},
     "time_window_partitions": "TimeWindowPartitionsDefinition",
     "AddPartitions": "AddDynamicPartitionsRequest",
     "AssetContext": "AssetExecutionContext",
@@ -111,6 +109,7 @@ def run(porter: Porter) -> None:
             )
     if porter.references("compat.Policy", "compat.Policy.*"):
         _policies_as_conditions(porter)
+    port_ambiguous_names(porter)
     for name, new_name in _RENAMED.items():
         for reference in porter.take(f"compat.{name}", f"compat.{name}.*"):
             porter.replace(
@@ -146,6 +145,10 @@ def run(porter: Porter) -> None:
         _ordering(Call(porter, reference))
     for reference in porter.take("compat.dbt_model_key"):
         porter.replace(reference, Imported("dagster_dbt", "get_asset_key_for_model"))
+    for module in porter.modules:
+        for reference, target in porter.index.references(module):
+            if target == "rivers_dagster.errors.RiversDagsterError" and porter.claim(reference):
+                porter.replace(reference, *dg("DagsterError"))
     for reference in porter.take("compat.frame_schema"):
         name = "create_table_schema_metadata_from_dataframe"
         porter.replace(reference, Imported("dagster_pandas.data_frame", name))
@@ -199,10 +202,14 @@ def _definition(call: Call, name: str, kind: str) -> None:
     if call.call:
         given = call.get("key") or next(iter(call.call.args), None)
         porter.define(written_text(given) or call.title(), kind, call.node)
-    if kind == "schedule":
-        call.remove("partitions_def")
-    if kind == "sensor" and porter.facts.has_conditions:
-        # Conditions that keep rivers' meaning have leaves that only the project's own process can load.
+    call.rename("executor", "executor_def")
+    if kind == "schedule" and (partitions := call.remove("partitions_def")) and call.has("cron_schedule"):
+        # Dagster takes a job that does not name its partitions for one with time windows.
+        for job in porter.index.values(call.call.args[0]) if call.call and call.call.args else ():
+            if isinstance(job, ast.Call) and porter.callee(job) == "rivers.Job":
+                porter.edits(job).arguments(job, add=[("partitions_def=", partitions)])
+    if kind == "sensor" and (porter.facts.has_conditions or _has_condition_classes(porter)):
+        # Those, and conditions with rivers' meaning, can be loaded only by the project's own process.
         call.add("use_user_code_server=True")
     if running := call.rename("running", "default_status"):
         if isinstance(running, ast.Constant):
@@ -210,6 +217,12 @@ def _definition(call: Call, name: str, kind: str) -> None:
         else:
             status = (*dg("DefaultSensorStatus.RUNNING if "),)
             porter.edits(running).wrap(running, status, (" else ", *dg("DefaultSensorStatus.STOPPED")))
+
+
+def _has_condition_classes(porter: Porter) -> bool:
+    nodes = (each.node for scopes in porter.index.scopes.values() for each in scopes.bindings)
+    classes = (node for node in nodes if isinstance(node, ast.ClassDef))
+    return any("dagster.AutomationCondition" in porter.bases_of(node) for node in classes)
 
 
 def _ordering(call: Call) -> None:

@@ -2,7 +2,8 @@
 
 import ast
 
-from rivers_codemods.edits import Imported
+from rivers_codemods.edits import Imported, literal
+from rivers_codemods.to_dagster.asset_options import is_asset
 from rivers_codemods.to_dagster.calls import Call
 from rivers_codemods.to_dagster.porter import ContextKind, ContextParameter, dg
 from rivers_codemods.to_dagster.signatures import port_parameters
@@ -70,6 +71,14 @@ def port_outputs(call: Call) -> bool:
     return True
 
 
+def require_resources(call: Call) -> None:
+    """A ported trigger's context has every resource, and Dagster's those that the trigger requires."""
+    nodes = ast.walk(call.function) if call.function and call.porter.is_round_trip else ()
+    read = (one for one in nodes if isinstance(one, ast.Attribute))
+    if keys := sorted({one.attr for one in read if getattr(one.value, "attr", "") == "resources"}):
+        call.add(f"required_resource_keys={{{', '.join(map(literal, keys))}}}")
+
+
 def port_sensor_markers(call: Call) -> bool:
     """Restore an asset or run status sensor. Returns whether the sensor was one."""
     porter, job = call.porter, call.get("job_name")
@@ -79,8 +88,9 @@ def port_sensor_markers(call: Call) -> bool:
     if (marker := remove_marker(call, "compat.with_jobs")) and (jobs := marker.get("first")):
         decorators = map(porter.callee, call.function.decorator_list if call.function else ())
         call.add("request_jobs=" if "compat.run_status_tick" in decorators else "jobs=", jobs)
+    require_resources(call)
     if (marker := remove_marker(call, "compat.tick")) and (selection := marker.get("selection")):
-        call.add("asset_selection=", selection)
+        call.add("asset_selection=", *(("[", selection, "]") if is_asset(porter, selection) else [selection]))
     if (marker := remove_marker(call, "compat.asset_tick")) and (asset := marker.get("first")):
         call.become(*dg("asset_sensor"))
         call.add("asset_key=", asset)

@@ -17,7 +17,7 @@ from rivers_codemods.to_dagster.porter import (
     Rewrite,
     dg,
 )
-from rivers_codemods.to_dagster.rules.compat_steps import port_outputs, port_step
+from rivers_codemods.to_dagster.rules.compat_steps import port_outputs, port_step, remove_marker
 from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import decorate, port_parameters
 from rivers_codemods.to_dagster.valid_names import is_key, is_name
@@ -49,7 +49,7 @@ def run(porter: Porter) -> None:
 
 def _multi_asset(call: Call) -> None:
     porter, function = call.porter, call.function
-    call.become(*dg("multi_asset"))
+    call.become(*dg("graph_multi_asset" if remove_marker(call, "compat.graph") else "multi_asset"))
     call.define("asset")
     asset_options.require_name(call, "op")
     asset_options.tags(porter, call.get("tags"))

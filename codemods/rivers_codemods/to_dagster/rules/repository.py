@@ -74,13 +74,18 @@ def _is_beside_dagsters_loader(porter: Porter, ours: ast.expr, other: ast.expr) 
 def _assembly(call: Call, is_root: bool) -> None:
     """Turn `compat.repository` and `compat.Bundle` back into `Definitions` and `Definitions.merge`."""
     porter, parts = call.porter, call.call.args if call.call else []
-    for option in ("conditions", "start", "stop_unsupported"):
+    for option in ("conditions", "start", "stop", "stop_unsupported", "separator"):
         call.remove(option)
+    for name in ("pool_limits", "run_queue", "run_settings"):
+        call.drop(name, _INSTANCE_SETTINGS[name])
+    call.rename("default_executor", "executor")
+    keywords = [one.arg for one in getattr(call.call, "keywords", ()) if one.arg and call.get(one.arg)]
     statement = porter.statement_of(call.node)
     first = parts[0].func if parts and isinstance(parts[0], ast.Call) else next(iter(parts), None)
     if (
         is_root
         and len(parts) == 1
+        and not keywords
         and (binding := porter.index.binding(first))
         and binding.module is porter.index.module_of(statement)
     ):
@@ -89,22 +94,39 @@ def _assembly(call: Call, is_root: bool) -> None:
         start = len(module.text[: module.offset(statement.lineno)].rstrip("\n")) + 1
         porter.edits(statement).replace_span((start, module.offset((statement.end_lineno or 0) + 1)))
         porter.renamed[module.path] = "repo"
+        _stop_passing_on(porter, statement)
         return
     if len(parts) == 2 and _is_beside_dagsters_loader(porter, *parts):
         # That loader now finds all that is in the folder.
         porter.mark_handled(parts[0])
         porter.replace(call.node, parts[1])
-    elif len(parts) == 1 and not isinstance(parts[0], ast.Starred):
+    elif len(parts) == 1 and not keywords and not isinstance(parts[0], ast.Starred):
         porter.replace(call.node, parts[0])
     else:
         call.become(*dg("Definitions.merge" if parts else "Definitions"))
-        call.rename("default_executor", "executor")
-        for name in ("pool_limits", "run_queue"):
-            call.drop(name, _INSTANCE_SETTINGS[name])
+        if parts and keywords:  # `merge` takes only definitions
+            own: list[Pieces] = [
+                (f"{name.removeprefix('default_')}=", call.remove(name) or "") for name in keywords
+            ]
+            call.add(*dg("Definitions("), *joined(own), ")")
     if is_root and call.call:
         if not porter.references("compat.ConditionSensor"):
             _add_automation(call, can_add_arguments=not parts)
         _rename_variable(porter, call.node)
+
+
+def _stop_passing_on(porter: Porter, statement: ast.stmt) -> None:
+    """Take `repo as repo` out of the imports that the port added it to."""
+    index = porter.index
+    root = index.binding(next(iter(getattr(statement, "targets", ())), None))
+    for module, edits in porter.modules.items():
+        for binding in index.scopes[module].top.names.get("repo", ()):
+            is_passed_on = binding is not root and index.imported(binding) is root and not index.uses(binding)
+            names = getattr(index.parent(binding.node), "names", [])
+            if is_passed_on and binding.node in names[:-1]:
+                following = names[names.index(binding.node) + 1]
+                edits.replace_span((module.span(binding.node)[0], module.span(following)[0]))
+                porter.renamed[module.path] = "repo"
 
 
 def _bridge(call: Call) -> None:

@@ -15,7 +15,7 @@ from rivers_codemods.to_dagster.porter import (
     Rewrite,
     dg,
 )
-from rivers_codemods.to_dagster.rules.compat_steps import remove_marker
+from rivers_codemods.to_dagster.rules.compat_steps import remove_marker, require_resources
 from rivers_codemods.to_dagster.rules.jobs import port_target
 from rivers_codemods.to_dagster.signatures import port_parameters
 from rivers_dagster.cron import CronError, rewrite
@@ -48,14 +48,27 @@ def port_trigger_arguments(call: Call, kind: str) -> bool:
     if mode := call.remove("eval_mode"):
         porter.mark_handled(mode)
     call.drop("eval_timeout", "Dagster has one timeout for all ticks: DAGSTER_GRPC_TIMEOUT_SECONDS.")
-    if function := call.remove("wraps") or call.remove("func"):
+    function = call.remove("wraps") or call.remove("func")
+    if function and not _callbacks(call, function):
         porter.edits(function).wrap(call.node, (), ("(", function, ")"))
+    return True
+
+
+def _callbacks(call: Call, function: ast.expr) -> bool:
+    """Put back those of a `ScheduleDefinition`, if the function stands for them."""
+    if not (isinstance(function, ast.Call) and call.porter.callee(function) == "compat.schedule_tick"):
+        return False
+    call.porter.claim(function.func)
+    for keyword in function.keywords:
+        call.add(keyword)
     return True
 
 
 def _schedule(call: Call) -> None:
     porter, function = call.porter, call.function
     has_function = function or call.has("wraps") or call.has("func")
+    if call.call and call.call.args and porter.callee(call.call.args[0]) == "compat.schedule_tick":
+        has_function = False
     call.become(*dg("schedule" if has_function else "ScheduleDefinition"))
     port_cron(porter, call.get("cron_schedule"))
     call.rename("timezone", "execution_timezone")
@@ -64,6 +77,7 @@ def _schedule(call: Call) -> None:
     if not given and not has_function and (job_name := written_text(job)):
         call.add(f"name={literal(f'{job_name}_schedule')}")
     remove_marker(call, "compat.tick")
+    require_resources(call)
     port_parameters(call, ContextParameter(ContextKind.SCHEDULE, name=name))
 
 
