@@ -187,7 +187,7 @@ class Automation:
             kinds = partitions_of(self.catalog, plan.assets if plan else ())
             schedule = schedule.schedule(next(iter(kinds), None))
         # rivers fails each tick of a schedule that has no function.
-        tick = schedule.evaluation_fn or Tick(lambda: RunRequest())
+        tick = schedule.evaluation_fn or Tick(lambda context: RunRequest(tags=context.schedule_tags))
         if not isinstance(tick, Tick):
             copied = _copy(schedule, "cron_schedule", "timezone")
             return rs.Schedule(tick, job_name=plain_name(schedule.job_name), **copied)

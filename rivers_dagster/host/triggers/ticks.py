@@ -59,6 +59,8 @@ class TickContext:
     last_run_key: str | None = None
     scheduled_execution_time: datetime | None = None
     is_run_key_used: Callable[[str], bool] = lambda run_key: False
+    schedule_tags: Mapping[str, str] | None = None
+    """Dagster gives them only to a run for which the function gave no request of its own."""
     details: dict[str, Any] = field(default_factory=dict)
     """Further attributes, for the sensors that watch something."""
 
@@ -149,7 +151,7 @@ def call(function: TickFunction, context: TickContext, *extra: object) -> Sensor
     cursor = context.cursor
     returned = function(**arguments)
     if isinstance(returned, dict) and context.scheduled_execution_time:  # a schedule may give only its config
-        returned = RunRequest(run_config=returned)
+        returned = RunRequest(run_config=returned, tags=context.schedule_tags)
     listed = returned if isinstance(returned, list | tuple) else [returned]
     items = [
         item for item in (_drain(returned) if inspect.isgenerator(returned) else listed) if item is not None

@@ -1,7 +1,7 @@
 """A sensor or schedule of an assembled repository, and what one evaluation of it asks for."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Lock
@@ -79,6 +79,7 @@ class Trigger:
     ) -> TickOutcome:
         """Call the function and check its requests. This stores and launches none of them."""
         host = self.host.for_preview() if is_preview else self.host
+        own_tags = (self.declared.tags or {}) if self.kind == "schedule" else {}
         with Resources(self.open_resources) as resources:
             context = TickContext(
                 self.name,
@@ -92,12 +93,13 @@ class Trigger:
                 last_run_key,
                 scheduled_execution_time,
                 is_used,
+                own_tags,
             )
             result = self.tick.evaluate(context)
         changes, asked = result.dynamic_partitions_requests or (), result.run_requests or ()
         resolver = Resolver(host, self.name, self.target, self._tags(scheduled_execution_time), changes)
         return TickOutcome(
-            list(map(resolver.resolve, _new_requests(result, is_used))),
+            list(map(resolver.resolve, _new_requests(result, is_used, own_tags))),
             _skip_message(result),
             result.cursor or context.cursor or None,
             state if result.state is None else result.state,
@@ -111,10 +113,12 @@ class Trigger:
         tags = {f"dagster/{self.kind}_name": self.dagster_name}
         if scheduled:
             tags[".dagster/scheduled_execution_time"] = scheduled.astimezone(UTC).isoformat()
-        return tags | (self.declared.tags or {}) if self.kind == "schedule" else tags
+        return tags
 
 
-def _new_requests(result: SensorResult, is_used: Callable[[str], bool]) -> Iterator[RunRequest]:
+def _new_requests(
+    result: SensorResult, is_used: Callable[[str], bool], own_tags: Mapping[str, str]
+) -> Iterator[RunRequest]:
     seen = set()
     for request in result.run_requests or ():
         if isinstance(request, rs.BackfillRequest):
@@ -124,9 +128,8 @@ def _new_requests(result: SensorResult, is_used: Callable[[str], bool]) -> Itera
                 continue
             seen.add(key)
         if isinstance(request, rs.RunRequest):
-            request = RunRequest(
-                key, None, request.tags, request.job_name, partition_key=request.partition_key
-            )
+            tags = {**own_tags, **(request.tags or {})}
+            request = RunRequest(key, None, tags, request.job_name, partition_key=request.partition_key)
         yield request
 
 

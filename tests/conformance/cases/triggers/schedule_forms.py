@@ -93,6 +93,7 @@ def gives_config(db: DbContext):
     default_status=RUNNING,
     execution_timezone="Europe/Oslo",
     required_resource_keys={"db"},
+    tags={"team": "only a label"},
 )
 def several(context: dg.ScheduleEvaluationContext):
     at = context.scheduled_execution_time.isoformat()
