@@ -97,10 +97,13 @@ def top_package(folder: Path) -> Path | None:
 
 
 def is_tool_folder(folder: Path) -> bool:
-    """Version control, a cache or an environment, whatever its name."""
-    return folder.name in _TOOL_FOLDERS or any(
-        os.path.lexists(os.path.join(folder, sign))  # noqa: PTH118
-        for sign in ("pyvenv.cfg", "conda-meta")
+    """Version control, a cache or an environment, whatever its name. One made inside a package hides none of it."""
+
+    def has(name: str) -> bool:
+        return os.path.lexists(os.path.join(folder, name))  # noqa: PTH118
+
+    return folder.name in _TOOL_FOLDERS or (
+        (has("pyvenv.cfg") or has("conda-meta")) and not has("__init__.py")
     )
 
 

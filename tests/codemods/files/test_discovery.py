@@ -41,6 +41,11 @@ def test_a_path_that_is_named_is_taken_although_ignored(tmp_path):
     assert names(tmp_path, tmp_path / "build", tmp_path / "x.py") == ["build/a.py", "x.py"]
 
 
+def test_a_package_is_read_although_an_environment_was_made_in_it(tmp_path):
+    files = ["shop/pyvenv.cfg", "shop/__init__.py", "shop/lib/python3.11/site-packages/a.py"]
+    assert names(make_tree(tmp_path, dict.fromkeys(files, ""))) == ["shop/__init__.py"]
+
+
 def test_environments_are_left_out_whatever_they_are_called(tmp_path):
     files = [
         "tools/pyvenv.cfg",
