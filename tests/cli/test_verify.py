@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -345,3 +346,23 @@ def test_windows_of_two_lengths_verify(tmp_path, edge):
     make_tree(tmp_path, {"definitions.py": source})
     (verified,) = migrate(tmp_path, "--verify")["verified"]
     assert verified["same"] and verified["compared"]["simulated requests"] > 100
+
+
+def test_a_schedule_that_is_still_dagsters_is_rehearsed_without_calling_its_function(tmp_path, monkeypatch):
+    source = """
+        import dagster as dg
+
+        @dg.asset
+        def orders(): ...
+
+        @dg.schedule(cron_schedule=["0 1 * * *", "0 2 * * 1"], target=[orders])
+        def nightly():
+            open("called", "w").close()
+
+        defs = dg.Definitions([orders], schedules=[nightly])
+    """
+    adapter = "from rivers_dagster import from_dagster\nrepo = from_dagster('shop:defs')\n"
+    monkeypatch.chdir(make_tree(tmp_path, {"shop.py": dedent(source), "on_rivers.py": adapter}))
+    report = json.loads(invoke("verify", "shop.py:defs", "on_rivers.py:repo", "--format", "json").stdout)
+    assert [each["message"] for each in report["findings"] if each["severity"] == "error"] == []
+    assert not (tmp_path / "called").exists()

@@ -221,10 +221,8 @@ class _Assembled:
     def _bridged_functions(self, trigger: Any) -> list[FunctionType]:
         from rivers_dagster.verification.rehearsal import on_dagster
 
-        source: Any = closure_of(trigger.tick.function).get("source") or self._dagster.get_sensor_def(
-            trigger.name
-        )
-        return on_dagster.functions_of(source)
+        find = self._dagster.get_schedule_def if trigger.kind == "schedule" else self._dagster.get_sensor_def
+        return on_dagster.functions_of(find(trigger.dagster_name))
 
     def _trigger_facts(self, trigger: Any, functions: list[FunctionType]) -> dict[Aspect, object]:
         target, watches = trigger.target, trigger.tick.watches
@@ -251,7 +249,8 @@ def _bodies(function: object) -> tuple[Any, ...]:
 def _ticker(trigger: Any) -> Any:
     """What evaluates a trigger that is still Dagster's."""
     function = trigger.tick.function
-    ticker = getattr(function, "__self__", None) or closure_of(function).get("ticker")
+    method = getattr(closure_of(function).get("evaluate"), "func", function)  # a schedule's is for one cron
+    ticker = getattr(method, "__self__", None)
     return ticker if type(ticker).__name__ == "Ticker" else None
 
 
