@@ -62,7 +62,8 @@ def _second_passes(windows: TimeWindows) -> tuple[Mapping[str, str], Mapping[str
     spares: dict[str, str] = {}
     if windows.cron and len(parse(windows.cron, Engine.DAGSTER).hours) == 24:
         dagster, fmt = grid(windows), windows.fmt if keeps_format(windows) else _PLAIN_FORMAT
-        until = dagster.end or int(datetime(datetime.now().year + _YEARS_AHEAD, 1, 1).timestamp())
+        horizon = int(datetime(datetime.now().year + _YEARS_AHEAD, 1, 1).timestamp())
+        until = min(dagster.end or horizon, horizon)
         for spring, autumn in pairwise(clock_changes(zone(windows.timezone), dagster.first - _YEAR, until)):
             gap = dagster.moment(spring - 1).replace(tzinfo=None) + timedelta(seconds=1)
             for start in dagster.starts(max(autumn, dagster.first), min(autumn + 7200, until)):
