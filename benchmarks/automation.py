@@ -69,7 +69,7 @@ class Sensor:
     def tick(self) -> float:
         def work() -> None:
             stored = self._store.load() or TriggerState()
-            requests, state = self._evaluator.tick(self.host, stored.state, time.time())
+            requests, state, _ = self._evaluator.tick(self.host, stored.state, time.time())
             self._store.save(replace(stored, state=state))
             self.requested = sum(len(each.asset_selection or ()) for each in requests)
 
