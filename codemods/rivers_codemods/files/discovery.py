@@ -97,7 +97,7 @@ def top_package(folder: Path) -> Path | None:
 
 
 def is_tool_folder(folder: Path) -> bool:
-    """Version control, a cache or an environment, whatever its name. One made inside a package hides none of it."""
+    """Version control, a cache or an environment, whatever its name. A package is never one."""
 
     def has(name: str) -> bool:
         return os.path.lexists(os.path.join(folder, name))  # noqa: PTH118

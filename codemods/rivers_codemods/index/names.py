@@ -64,6 +64,10 @@ class NameIndex:
     def module_of(self, node: ast.AST) -> Module:
         return self._by_tree[self.enclosing(node, ast.Module) or node]
 
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        """Each attribute of this name in the project, whatever it is read from or stored on."""
+        return [node for scopes in self.scopes.values() for node in scopes.attributes.get(name, ())]
+
     def qualified(self, node: ast.AST | None) -> str | None:
         """The dotted name of something from outside the project, such as `dagster.AssetKey`."""
         target = self._targets.get(node) if node else None

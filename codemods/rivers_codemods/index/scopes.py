@@ -74,6 +74,7 @@ class Scopes:
         self.bindings: list[Binding] = []
         self.stars: list[Binding] = []
         self.keywords: list[ast.keyword] = []
+        self.attributes: dict[str, list[ast.Attribute]] = {}
         self._stack: list[tuple[Any, Scope]] = [(module.tree, self.top)]
         self._walk()
 
@@ -84,6 +85,7 @@ class Scopes:
             if (kind := node.plain) is ast.Name:
                 self._name(node, scope)
             elif kind is ast.Attribute:
+                self.attributes.setdefault(node.attr, []).append(node)
                 stack.append((node.value, scope))
             elif kind is ast.Constant:
                 continue

@@ -202,15 +202,9 @@ class Sinks:
         return any(self._index.binding(base) for base in (*one.bases, *other.bases))
 
     def attributes(self, name: str) -> list[ast.Attribute]:
-        """Each attribute of this name in the project, whatever it is read from or stored on."""
+        """Those of this name that are no module's member."""
         if name not in self._by_name:
-            trees = (module.tree for module in self._index.modules.values() if f".{name}" in module.text)
-            self._by_name[name] = [
-                node
-                for tree in trees
-                for node in ast.walk(tree)
-                if isinstance(node, ast.Attribute) and node.attr == name and not self._index.target(node)
-            ]
+            self._by_name[name] = [one for one in self._index.attributes(name) if not self._index.target(one)]
         return self._by_name[name]
 
     def wrappers(self, decorator: ast.expr) -> Iterator[Function]:

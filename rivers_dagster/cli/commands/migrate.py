@@ -1,5 +1,6 @@
 """`rivers-dagster migrate`"""
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from rivers_dagster.cli.commands.verify import PartitionOption, RunOption
 from rivers_dagster.cli.output import FormatOption
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings.formats import Format
+from rivers_dagster.gc_utils import uncollected
 
 
 class Conditions(StrEnum):
@@ -79,8 +81,11 @@ def migrate(
       rivers-dagster migrate my_project --out ported --verify
       rivers-dagster migrate my_project --to dagster --diff
     """
-    from rivers_codemods.migration import Options
-    from rivers_dagster.cli import migrating
+    with uncollected():
+        from rivers_codemods.migration import Options
+        from rivers_dagster.cli import migrating
+
+        gc.freeze()
 
     options = Options(select=tuple(select or ()), conditions=conditions.value, native=tuple(native or ()))
     migrating.run(

@@ -9,6 +9,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import yaml
+from yaml.composer import Composer
 
 from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.index.finder import Place
@@ -71,6 +72,14 @@ def _files_in(folder: Path, reader: "_Reader") -> Iterator[ComponentFile]:
             yield from _files_in(Path(entry), reader)
 
 
+class _Loader(Composer, yaml.CBaseLoader):
+    """Parses in C, and nests in Python, where a document that is too deep raises and does not crash."""
+
+    def __init__(self, stream: bytes) -> None:
+        yaml.CBaseLoader.__init__(self, stream)
+        Composer.__init__(self)
+
+
 @dataclass(frozen=True)
 class _Reader:
     index: Index
@@ -79,7 +88,7 @@ class _Reader:
     def read(self, path: Path) -> ComponentFile:
         file = ComponentFile(path)
         try:
-            documents = [one for one in yaml.load_all(path.read_bytes(), yaml.BaseLoader) if one]
+            documents = [one for one in yaml.load_all(path.read_bytes(), _Loader) if one]
         except (yaml.YAMLError, RecursionError):
             documents = []
         if not documents or not all(isinstance(one, dict) for one in documents):

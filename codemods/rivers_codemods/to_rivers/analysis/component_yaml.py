@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 
 import jinja2
 from jinja2.meta import find_undeclared_variables
@@ -9,6 +10,7 @@ from jinja2.meta import find_undeclared_variables
 from rivers_codemods.integrations.components import ComponentClass
 from rivers_codemods.integrations.model import SPEC
 
+_ENVIRONMENT = jinja2.Environment()
 _VARIABLES = "env dg datetime automation_condition context project_root asset"
 _SPEC_MEMBERS = "|".join(
     [
@@ -43,13 +45,18 @@ def unsupported_parts(
             yield from (f"`{one}`" for one in value if isinstance(one, str) and one not in allowed)
         if isinstance(value, str) and "{" in value and not _WHOLE_KEY.fullmatch(value):
             try:
-                used = find_undeclared_variables(jinja2.Environment().parse(value))
+                used = _variables(value)
             except jinja2.TemplateError:
                 yield "a template that does not parse"
                 continue
             unknown = sorted(used - known) if variables is not None else ()
             own = (one[0] for code in _TEMPLATE.findall(value) for one in _DAGSTERS_OWN.finditer(code))
             yield from (f"`{one}` in a template" for one in (*unknown, *own))
+
+
+@lru_cache(maxsize=1024)
+def _variables(template: str) -> frozenset[str]:
+    return frozenset(find_undeclared_variables(_ENVIRONMENT.parse(template)))
 
 
 def entries(document: object) -> Iterator[tuple[str, object]]:

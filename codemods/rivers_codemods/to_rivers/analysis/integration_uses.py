@@ -100,17 +100,10 @@ class Uses:
     def _reads_by_name(self) -> Iterator[Unsupported]:
         """For the values that cannot be followed, as those in `context.resources` and in fields."""
         names = set(self._equivalent.lacks.split()) if self._equivalent.is_resource else set()
-        for module in self._index.modules.values():
-            if any(module.mentions(f".{name}") for name in names):
-                for node in ast.walk(module.tree):
-                    if (
-                        isinstance(node, ast.Attribute)
-                        and node.attr in names
-                        and getattr(node.value, "id", "") != "self"
-                        and not self._index.target(node)
-                        and self._instances.is_inside(node)
-                    ):
-                        yield self._lacking(node.attr, node)
+        for node in (node for name in sorted(names) for node in self._index.attributes(name)):
+            is_own = getattr(node.value, "id", "") == "self" or self._index.target(node)
+            if not is_own and self._instances.is_inside(node):
+                yield self._lacking(node.attr, node)
 
     @cached_property
     def _own(self) -> set[str]:

@@ -82,12 +82,8 @@ class Instances:
             yield from self._on_contexts()
 
     def _on_contexts(self) -> Iterator[ast.AST]:
-        for key in self.resource_keys:
-            for module in self._index.modules.values():
-                for node in ast.walk(module.tree) if module.mentions(f"resources.{key}") else ():
-                    match node:
-                        case ast.Attribute(value=ast.Attribute(attr="resources"), attr=name) if name == key:
-                            yield node
+        read = (node for key in self.resource_keys for node in self._index.attributes(key))
+        return (node for node in read if getattr(node.value, "attr", "") == "resources")
 
 
 def integration_takes_context(project: DagsterProject, sink: ast.AST) -> bool:

@@ -73,9 +73,9 @@ METHODS |= dict.fromkeys(
 
 def stray_methods(index: Index, module: Module) -> Iterator[ast.Attribute]:
     """Each use of one of these names, whatever it is read from."""
-    if any(f".{name}(" in module.text for name in _CALLED):
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and node.attr in _CALLED and not index.target(node):
-                is_called = getattr(index.parent(node), "func", None) is node
-                if is_called or node.attr != "has_partition_key":  # a context has a property of that name
-                    yield node
+    attributes = index.scopes[module].attributes
+    if any(name in attributes and f".{name}(" in module.text for name in _CALLED):
+        for node in (node for name in _CALLED for node in attributes.get(name, ()) if not index.target(node)):
+            is_called = getattr(index.parent(node), "func", None) is node
+            if is_called or node.attr != "has_partition_key":  # a context has a property of that name
+                yield node

@@ -39,13 +39,11 @@ class ResourceKeys:
                     named = (one.value for one in call.keywords if one.arg == "resource_defs")
                     for given in (*call.args[1:2], *named):
                         self._read(given)
-        for module in (one for one in index.modules.values() if one.mentions(".with_resources(")):
-            for node in ast.walk(module.tree):
-                match node:
-                    case ast.Call(func=ast.Attribute(value=owner, attr="with_resources")):
-                        if ValueKind.DEFINITIONS in value_kinds(index, owner):
-                            for given in (*node.args, *(one.value for one in node.keywords)):
-                                self._read(given)
+        for method in index.attributes("with_resources"):
+            call = index.parent(method)
+            if isinstance(call, ast.Call) and ValueKind.DEFINITIONS in value_kinds(index, method.value):
+                for given in (*call.args, *(one.value for one in call.keywords)):
+                    self._read(given)
 
     def __contains__(self, key: str) -> bool:
         return key in self._providers
