@@ -84,11 +84,10 @@ def assets(
             "kinds": set(sorted(node.kinds)[:3]),
             "owners": list(node.owners),
             "partitions_def": written[node.partitions],
+            "metadata": dagster_metadata(node.io_metadata),
         }
         manager = node.io or DEFAULT_MANAGER
-        if isinstance(manager, str) and manager in managers:
-            facts["metadata"] = dagster_metadata(node.io_metadata)
-        else:
+        if not (isinstance(manager, str) and manager in managers):
             manager = PORTED_VALUES
         if node.external:
             yield dg.AssetSpec(**facts).with_io_manager_key(manager)

@@ -89,6 +89,29 @@ def test_checks_jobs_and_sensors_that_stay_can_name_ported_assets(pair):
         assert repo.get_sensor("watch")
 
 
+def test_the_input_manager_of_a_reader_that_stays_sees_a_ported_assets_metadata(pair):
+    project = pair("""
+        class Tables(dg.ConfigurableIOManager):
+            def handle_output(self, context, obj): ...
+
+            def load_input(self, context):
+                return context.upstream_output.definition_metadata["table"]
+
+        @dg.asset(metadata={"table": "shop.orders"})
+        def orders():
+            return 1
+
+        @dg.asset(ins={"orders": dg.AssetIn(input_manager_key="tables")})  # rivers-dagster: skip
+        def report(orders):
+            record(orders)
+
+        resources = {"tables": Tables()}
+        defs = dg.Definitions([orders, report], resources=resources, executor=dg.in_process_executor)
+    """)
+    assert project.bridged == {"report", "Tables"}
+    assert project.assert_same()[1] == [["shop.orders"]]
+
+
 def test_an_asset_with_a_blocking_check_stays_with_it(pair):
     project = pair("""
         @dg.asset
