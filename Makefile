@@ -26,8 +26,10 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-test
-	$(BIN)/python -m benchmarks
+# In an environment of its own: rivers imports the tests' PyIceberg and PyArrow if it finds them.
+bench:
+	$(MAKE) VENV=.venv-bench .venv-bench/.has-base
+	.venv-bench/bin/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
