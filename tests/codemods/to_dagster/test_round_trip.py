@@ -148,3 +148,12 @@ def test_a_policy_returns_as_the_condition_that_it_was(policy):
     exec(back, after)
     conditions = [one["rows"].get_asset_spec().automation_condition for one in (before, after)]
     assert conditions[0] == conditions[1]
+
+
+def test_a_package_that_passed_on_a_repository_does_so_again():
+    source = "import dagster as dg\n@dg.asset\ndef a(): ...\n@dg.repository\ndef shop():\n    return [a]\n"
+    entry = Path("entry.py")
+    original = {PATH: source, entry: "from pipeline import shop\n"}
+    there = to_rivers.port(original, Options()).texts
+    assert "repo" in there[entry]
+    assert to_dagster.port(there, Options()).texts[entry] == original[entry]
