@@ -26,6 +26,7 @@ from rivers_dagster.compat.testing.results import result
 from rivers_dagster.compat.testing.runs import ExecuteInProcessResult, execute
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
 from rivers_dagster.host import asset_keys
+from rivers_dagster.host.partitions.definitions import partition_tags
 from rivers_dagster.host.runs.job_references import plain_name, referenced_job
 from rivers_dagster.host.runs.jobs import AssetJob, asset_job
 from rivers_dagster.host.selection import Catalog, Selection
@@ -206,9 +207,16 @@ class _TriggerView(_View):
         return invoke(self._tick.function, arguments, keywords)
 
     def evaluate_tick(self, context: DirectTickContext) -> SimpleNamespace:
+        is_schedule = isinstance(self._definition, rs.Schedule)
+        context.schedule_tags = self._definition.tags if is_schedule else None
         evaluated = result(self._tick.evaluate(context))
+        requests = evaluated.run_requests or []
+        for request in requests:
+            own = {f"dagster/{'schedule' if is_schedule else 'sensor'}_name": self.name}
+            own |= partition_tags(request.partition_key) if request.partition_key else {}
+            request.tags = {**request.tags, **own}
         return SimpleNamespace(
-            run_requests=evaluated.run_requests or [],
+            run_requests=requests,
             skip_message=evaluated.skip_reason and evaluated.skip_reason.skip_message,
             cursor=evaluated.cursor or context.cursor,
             dynamic_partitions_requests=evaluated.dynamic_partitions_requests,

@@ -181,6 +181,9 @@ def test_a_sensor():
 def test_a_schedule():
     request = shop.nightly(dg.build_schedule_context(scheduled_execution_time=datetime(2026, 3, 9)))
     assert isinstance(request, dg.RunRequest) and request.tags == {"day": "09"}
+    context = dg.build_schedule_context(scheduled_execution_time=datetime(2026, 3, 9))
+    tick = shop.nightly.evaluate_tick(context)
+    assert tick.run_requests[0].tags == {"day": "09", "dagster/schedule_name": "nightly"}
 
 def test_an_io_manager():
     written, stored = dg.build_output_context(name="n", asset_key=dg.AssetKey(["a", "b"])), []
