@@ -44,12 +44,10 @@ class hook:
     def __init__(
         self,
         function: Callable[[HookContext], object],
-        step: str | None = None,
         resources: Collection[str] | None = None,
     ) -> None:
-        self.function, self.step, self.__name__ = function, step, function.__name__
+        self.function, self.__name__ = function, function.__name__
         self.resources = resources or ()
-        self._runs: set[str] = set()
 
     @classmethod
     def with_resources(
@@ -59,11 +57,7 @@ class hook:
 
     def __call__(self, context: rs.HookContext[None]) -> None:
         """For rivers, which calls it for each output, and keeps only an error's class name and text."""
-        if self.step:
-            if context.run_id in self._runs:
-                return
-            self._runs.add(context.run_id)
-        name = AssetKey(self.step or context.asset_name).to_python_identifier()
+        name = AssetKey(context.asset_name).to_python_identifier()
         self.function(HookContext(context.run_id, name, _exception(context.error) if context.error else None))
 
 

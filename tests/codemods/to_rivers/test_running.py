@@ -6,6 +6,7 @@ import dagster as dg
 import pytest
 
 from tests.codemods.to_rivers.projects import PROJECTS
+from tests.libraries import IS_DAGSTER_1_12
 
 SERIAL = "executor=dg.in_process_executor"
 
@@ -111,7 +112,7 @@ def test_parallel_workers_need_nothing_to_be_picklable(pair):
 
 @pytest.mark.parametrize("odd", ["a/y", "../y"])
 def test_a_ported_asset_reads_what_dagster_stored(pair, tmp_path, monkeypatch, odd):
-    if ".." in odd and dg.__version__.startswith("1.12."):
+    if ".." in odd and IS_DAGSTER_1_12:
         pytest.skip("this Dagster stores such a key outside the asset's folder")
     project = pair(f"""
         @dg.asset(key_prefix="raw", partitions_def=dg.StaticPartitionsDefinition(["x", "{odd}"]))

@@ -10,6 +10,7 @@ import rivers as rs
 
 from rivers_dagster.host.partitions.definitions import rivers_key
 from tests.codemods.to_rivers.engines import Pair, _plain
+from tests.libraries import IS_DAGSTER_1_12
 from tests.names import dagster_key, rivers_name
 
 SECRET = "hunter2-hunter2"
@@ -108,7 +109,7 @@ def comparable(results):
     for _, made, _ in outcomes:
         for metadata in made.values():
             metadata.pop("rivers-dagster/typed", None)  # the bridge's second copy of some entries
-            if dg.__version__.startswith("1.12"):  # later versions note it
+            if IS_DAGSTER_1_12:  # later versions note it
                 metadata.pop("dagster/storage_kind", None)
     return outcomes, calls
 

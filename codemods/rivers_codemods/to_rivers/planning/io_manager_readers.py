@@ -45,7 +45,8 @@ def _users_of_such_managers(project: DagsterProject) -> set[Unit]:
         code = closure(project.resources.providers(key), contents)
         if any(reads_step(unit.module.source(unit.node)) for unit in code):
             found.update(project.resources.users(key))
-            found.update(unit for unit in project.units if unit.obstacles and key in ("io_manager", ""))
+            if key in ("io_manager", ""):
+                found.update(unit for unit in project.units if unit.obstacles)
     return found
 
 
