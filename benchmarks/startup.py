@@ -5,8 +5,6 @@ import sys
 from functools import partial
 from timeit import repeat
 
-from typer.main import get_command
-
 from rivers_dagster.cli.app import app
 
 
@@ -18,7 +16,7 @@ def seconds(*arguments: str) -> float:
 def main() -> None:
     dagster = seconds("-c", "import dagster")
     print(f"import dagster: {dagster:.3f} s. Target for --help: under 0.25x.")
-    for name in get_command(app).commands:
+    for name in app.commands:
         ours = seconds("-m", "rivers_dagster", name, "--help")
         print(f"  {name:12} {ours:.3f} s  {ours / dagster:.2f}x")
 

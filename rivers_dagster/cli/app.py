@@ -1,32 +1,28 @@
 """The `rivers-dagster` command."""
 
 import os
+import sys
 from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
-from rivers_dagster.cli.commands import audit, carry_state, dev, explain, launch, migrate, verify
+from rivers_dagster.cli.commands.audit import audit
+from rivers_dagster.cli.commands.carry_state import carry_state
+from rivers_dagster.cli.commands.dev import dev
+from rivers_dagster.cli.commands.explain import explain
+from rivers_dagster.cli.commands.launch import launch
+from rivers_dagster.cli.commands.migrate import migrate
+from rivers_dagster.cli.commands.verify import verify
 from rivers_dagster.cli.output import say
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.env_file import load_env_file
 
 
-class _Commands(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        # typer imports pydantic to parse any flag, `--help` too, which doubles the time that help takes.
-        if args and args[-1] in ctx.help_option_names:
-            asked = ctx
-            for name in args[:-1]:
-                command = getattr(asked.command, "commands", {}).get(name)
-                if command is None:
-                    return super().parse_args(ctx, args)
-                asked = typer.Context(command, asked, name)
-            print(asked.get_help())
-            raise typer.Exit
-        return super().parse_args(ctx, args)
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
-    def invoke(self, ctx: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
         try:
             load_env_file()
@@ -35,26 +31,18 @@ class _Commands(TyperGroup):
             raise
         except (RiversDagsterError, OSError) as error:
             say(f"error: {error}")
-            raise typer.Exit(2) from None
+            sys.exit(2)
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
-app = typer.Typer(
+@click.group(
     cls=_Commands,
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    commands=[migrate, verify, audit, explain, dev, carry_state, launch],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-
-@app.callback()
-def _main() -> None:
+def app() -> None:
     """Move pipelines between Dagster and rivers, and see when each asset really runs.
 
     Example: rivers-dagster migrate my_project --out ported --verify
     """
-
-
-for _command in (migrate, verify, audit, explain, dev, carry_state, launch):
-    _command.register(app)

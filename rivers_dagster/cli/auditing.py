@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-import typer
-
 from rivers_dagster.cadence import Audit, examine, terminal
 from rivers_dagster.cadence.suppression import matching
 from rivers_dagster.cadence.wording import count, listed
@@ -75,7 +73,7 @@ def run(request: Request) -> NoReturn:
         from rivers_codemods.files.change import unified_diff
 
         sys.stdout.buffer.write(unified_diff(edited.changes))
-        raise typer.Exit(int(Report(audit.findings).has_errors))
+        sys.exit(int(Report(audit.findings).has_errors))
     _report(audit, request, selected, edited)
 
 
@@ -122,4 +120,4 @@ def _report(audit: Audit, request: Request, selected: set[str], edited: "Edited 
     hint = f" --fix removes {count(fixable, 'finding')}, and --diff shows how." if fixable else ""
     sections = (terminal.history(audit, selected), terminal.notes(audit), terminal.findings(audit))
     print(terminal.timeline(audit, selected), f"{''.join(sections)}{terminal.summary(audit)}{hint}", sep="\n")
-    raise typer.Exit(int(report.has_errors))
+    sys.exit(int(report.has_errors))

@@ -1,11 +1,10 @@
 """What `migrate` does with its options."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
-
-import typer
 
 from rivers_codemods.dependencies import update_dependencies
 from rivers_codemods.files.change import Change, unified_diff
@@ -39,7 +38,7 @@ class Request:
     vendor: bool
     verify: bool
     scenario: Path | None
-    run: list[str]
+    run: Sequence[str]
     partition: str | None
     allow_dirty: bool
     stdin_filename: Path | None
@@ -187,7 +186,7 @@ def _report(
     if result:
         _write_source(result[1])
     (sys.stderr if result else sys.stdout).write(text)
-    raise typer.Exit(int(report.has_errors))
+    sys.exit(int(report.has_errors))
 
 
 def _write_source(content: bytes) -> None:

@@ -4,18 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Annotated, NoReturn
-
-import typer
+from typing import NoReturn
 
 from rivers_dagster.findings import Report
 from rivers_dagster.findings.formats import Format, printable, render
-
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the findings.")]
-TargetArgument = Annotated[
-    str,
-    typer.Argument(metavar="TARGET", help="pkg.module[:name], path/to/file.py[:name] or a project folder."),
-]
 
 
 def say(message: str) -> None:
@@ -40,4 +32,4 @@ def stdout_to_stderr() -> Iterator[None]:
 def finish(report: Report, output: Format) -> NoReturn:
     """Print the findings, and exit with 1 if any is an error."""
     sys.stdout.write(render(report, output))
-    raise typer.Exit(int(report.has_errors))
+    sys.exit(int(report.has_errors))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-import typer
-
 from rivers_codemods.files.discovery import discover, top_package
 from rivers_codemods.files.source import MAX_BYTES
 from rivers_codemods.project_files import VARIABLES, entry_of
@@ -90,7 +88,7 @@ def run(before: str, after: str, checks: Checks, output: Format) -> NoReturn:
     else:
         sys.stderr.write(summary)
     sys.stdout.write(text)
-    raise typer.Exit(int(report.has_errors))
+    sys.exit(int(report.has_errors))
 
 
 def verify_plan(plan: Plan, paths: Sequence[Path], to: Engine, checks: Checks, progress: Progress) -> Outcome:

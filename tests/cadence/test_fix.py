@@ -5,7 +5,7 @@ import subprocess
 from textwrap import dedent
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rivers_dagster.cli.app import app
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
-from typer.testing import CliRunner
 
 from rivers_dagster.cadence import examine, terminal
 from rivers_dagster.cli.app import app

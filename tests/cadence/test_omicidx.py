@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rivers_dagster.cli.app import app
 from rivers_dagster.engines.targets import load

@@ -6,9 +6,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 from pypdf import PdfReader
-from typer.testing import CliRunner
 
 from rivers_dagster import simulate
 from rivers_dagster.cadence import examine

@@ -4,7 +4,7 @@ import json
 from textwrap import dedent
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rivers_dagster import RiversDagsterError, simulate
 from rivers_dagster.cadence import examine

@@ -8,7 +8,7 @@ import dagster as dg
 import psutil
 import pytest
 import yaml
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rivers_dagster.cli.app import app
 from rivers_dagster.engines.references import resolve

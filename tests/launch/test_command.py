@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from rivers_dagster.cli.app import app
 from rivers_dagster.launch.parsing import Text, Unreadable

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from click.testing import CliRunner
 from dagster._core.remote_representation.external_data import RepositorySnap
 from pydantic import Field, field_validator
-from typer.testing import CliRunner
 
 from rivers_dagster import launch_to_run_config, run_config_to_launch, to_dagster
 from rivers_dagster.cli.app import app

@@ -1,13 +1,18 @@
 """`rivers-dagster audit`"""
 
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from rivers_dagster.cli.output import FormatOption, TargetArgument
-from rivers_dagster.findings.formats import Format
+from rivers_dagster.cli.parameters import (
+    TargetCommand,
+    choice_option,
+    file_option,
+    flag,
+    format_option,
+    scenario_option,
+)
 
 
 class Engines(StrEnum):
@@ -16,50 +21,32 @@ class Engines(StrEnum):
     BOTH = "both"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(audit)
-
-
-def audit(
-    target: TargetArgument,
-    engine: Annotated[
-        Engines | None,
-        typer.Option(
-            case_sensitive=False, help="Whose meaning the conditions get. The default is the target's."
-        ),
-    ] = None,
-    scenario: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Arrival times, run lengths and dates, in TOML.")
-    ] = None,
-    history: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PLACE",
-            help="Show, replay and learn from real runs: a DAGSTER_HOME, or rivers' storage folder or URL.",
-        ),
-    ] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the timeline as a page.")
-    ] = None,
-    fix: Annotated[bool, typer.Option("--fix", help="Write the fixes into the source.")] = False,
-    diff: Annotated[bool, typer.Option("--diff", help="Print what --fix would write, as a patch.")] = False,
-    allow_dirty: Annotated[
-        bool, typer.Option("--allow-dirty", help="Let --fix change files with uncommitted changes.")
-    ] = False,
-    ignore: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="RULE[:ASSET]", help="Suppress a rule, or only for some assets. May be repeated."
-        ),
-    ] = None,
-    select: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PATTERN", help="Show these assets in the terminal's timeline. May be repeated."
-        ),
-    ] = None,
-    output: FormatOption = Format.TEXT,
-) -> None:
+@click.command(cls=TargetCommand)
+@choice_option("--engine", of=Engines, help="Whose meaning the conditions get. The default is the target's.")
+@scenario_option
+@click.option(
+    "--history",
+    metavar="PLACE",
+    help="Show, replay and learn from real runs: a DAGSTER_HOME, or rivers' storage folder or URL.",
+)
+@file_option("--html", help="Also write the timeline as a page.")
+@flag("--fix", help="Write the fixes into the source.")
+@flag("--diff", help="Print what --fix would write, as a patch.")
+@flag("--allow-dirty", help="Let --fix change files with uncommitted changes.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="RULE[:ASSET]",
+    help="Suppress a rule, or only for some assets. May be repeated.",
+)
+@click.option(
+    "--select",
+    multiple=True,
+    metavar="PATTERN",
+    help="Show these assets in the terminal's timeline. May be repeated.",
+)
+@format_option
+def audit(**given: Any) -> None:
     """Show when each asset really runs, what is wrong with that, and the fix.
 
     This imports the target and simulates its conditions and schedules. It runs no asset.
@@ -72,18 +59,4 @@ def audit(
     """
     from rivers_dagster.cli.auditing import Request, run
 
-    run(
-        Request(
-            target,
-            engine,
-            scenario,
-            history,
-            html,
-            fix,
-            diff,
-            allow_dirty,
-            ignore or (),
-            select or (),
-            output,
-        )
-    )
+    run(Request(**given))

@@ -4,54 +4,51 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from rivers_dagster.cli.output import FormatOption, TargetArgument, finish, say, stdout_to_stderr
+from rivers_dagster.cli.output import finish, say, stdout_to_stderr
+from rivers_dagster.cli.parameters import TargetCommand, flag, folder_option, format_option
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.findings import Report
 from rivers_dagster.findings.formats import Format
 
 
-def register(app: typer.Typer) -> None:
-    app.command("carry-state")(carry_state)
-
-
+@click.command("carry-state", cls=TargetCommand)
+@folder_option(
+    "--dagster-home", envvar="DAGSTER_HOME", show_envvar=True, help="The instance. It is only read."
+)
+@folder_option(
+    "--storage-path", help="An embedded store. Never give it to `rivers dev`, which deletes it on exit."
+)
+@click.option(
+    "--surreal-endpoint",
+    "--endpoint",
+    "endpoint",
+    metavar="URL",
+    help="rivers' SurrealDB server. By default RIVERS_SURREAL_ENDPOINT.",
+)
+@click.option(
+    "--code-location-id",
+    envvar="RIVERS_CODE_LOCATION_ID",
+    show_envvar=True,
+    metavar="ID",
+    help="The rivers code location to fill.",
+)
+@click.option("--location", metavar="NAME", help="The Dagster code location whose sensors to read.")
+@flag("--every-data-version", "every_version", help="Keep the data version of every partition. Slow.")
+@flag("--dry-run", help="Say what would be written.")
+@format_option
 def carry_state(
-    target: TargetArgument,
-    dagster_home: Annotated[
-        Path | None, typer.Option(envvar="DAGSTER_HOME", metavar="DIR", help="The instance. It is only read.")
-    ] = None,
-    storage_path: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="An embedded store. Never give it to `rivers dev`, which deletes it on exit."
-        ),
-    ] = None,
-    endpoint: Annotated[
-        str | None,
-        typer.Option(
-            "--surreal-endpoint",
-            "--endpoint",
-            metavar="URL",
-            help="rivers' SurrealDB server. By default RIVERS_SURREAL_ENDPOINT.",
-        ),
-    ] = None,
-    code_location_id: Annotated[
-        str | None,
-        typer.Option(
-            envvar="RIVERS_CODE_LOCATION_ID", metavar="ID", help="The rivers code location to fill."
-        ),
-    ] = None,
-    location: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The Dagster code location whose sensors to read.")
-    ] = None,
-    every_version: Annotated[
-        bool, typer.Option("--every-data-version", help="Keep the data version of every partition. Slow.")
-    ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be written.")] = False,
-    output: FormatOption = Format.TEXT,
+    target: str,
+    dagster_home: Path | None,
+    storage_path: Path | None,
+    endpoint: str | None,
+    code_location_id: str | None,
+    location: str | None,
+    every_version: bool,
+    dry_run: bool,
+    output: Format,
 ) -> None:
     """Carry partitions, data versions, staleness, cursors and run keys from Dagster into rivers.
 

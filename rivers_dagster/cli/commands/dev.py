@@ -1,32 +1,30 @@
 """`rivers-dagster dev`"""
 
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from rivers_dagster.cli.output import TargetArgument, say
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(dev)
+from rivers_dagster.cli.output import say
+from rivers_dagster.cli.parameters import TargetCommand
 
 
-def dev(
-    target: TargetArgument,
-    port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535, help="On 127.0.0.1.")] = 3000,
-    home: Annotated[
-        Path | None,
-        typer.Option(
-            file_okay=False,
-            help="Where history and values are kept. Default: $DAGSTER_HOME, or .rivers-dagster/<module>.",
-        ),
-    ] = None,
-    conditions: Annotated[
-        Literal["exact", "native"],
-        typer.Option(help="Keep the behaviour of rivers' conditions, or use Dagster's presets."),
-    ] = "exact",
-) -> None:
+@click.command(cls=TargetCommand)
+@click.option(
+    "--port", "-p", type=click.IntRange(1, 65535), default=3000, show_default=True, help="On 127.0.0.1."
+)
+@click.option(
+    "--home",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Where history and values are kept. Default: $DAGSTER_HOME, or .rivers-dagster/<module>.",
+)
+@click.option(
+    "--conditions",
+    type=click.Choice(["exact", "native"]),
+    default="exact",
+    show_default=True,
+    help="Keep the behaviour of rivers' conditions, or use Dagster's presets.",
+)
+def dev(target: str, port: int, home: Path | None, conditions: str) -> None:
     """Open a rivers repository in the Dagster UI, with its automation, schedules and sensors running.
 
     Example: rivers-dagster dev pipeline:repo

@@ -3,11 +3,12 @@
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from rivers_dagster.cli.output import TargetArgument, stdout_to_stderr
+from rivers_dagster.cli.output import stdout_to_stderr
+from rivers_dagster.cli.parameters import TargetCommand, choice_option, folder_option, scenario_option
 from rivers_dagster.engine import Engine
 from rivers_dagster.errors import RiversDagsterError
 
@@ -20,42 +21,35 @@ class Output(StrEnum):
     JSON = "json"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(explain)
-
-
+@click.command(cls=TargetCommand)
+@click.argument("asset")
+@click.option(
+    "--at",
+    metavar="TIME",
+    help="A date and time, or a time on the second simulated day. UTC unless it has an offset.",
+)
+@click.option(
+    "--surreal-endpoint", "endpoint", metavar="URL", help="Read this live store, and simulate nothing."
+)
+@folder_option("--storage-path", help="Likewise, an embedded store that no daemon has open.")
+@click.option("--code-location-id", metavar="ID", help="The rivers code location in that store.")
+@choice_option("--engine", of=Engine, help="Whose meaning the condition gets. The default is the target's.")
+@scenario_option
+@choice_option("--format", "output", of=Output, default=Output.TEXT, help="How to print the tree.")
 def explain(
-    target: TargetArgument,
-    asset: Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name, such as raw/orders.")],
-    at: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TIME",
-            help="A date and time, or a time on the second simulated day. UTC unless it has an offset.",
-        ),
-    ] = None,
-    endpoint: Annotated[
-        str | None,
-        typer.Option("--surreal-endpoint", metavar="URL", help="Read this live store, and simulate nothing."),
-    ] = None,
-    storage_path: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Likewise, an embedded store that no daemon has open.")
-    ] = None,
-    code_location_id: Annotated[
-        str | None, typer.Option(metavar="ID", help="The rivers code location in that store.")
-    ] = None,
-    engine: Annotated[
-        Engine | None,
-        typer.Option(
-            case_sensitive=False, help="Whose meaning the condition gets. The default is the target's."
-        ),
-    ] = None,
-    scenario: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Arrival times, run lengths and dates, in TOML.")
-    ] = None,
-    output: Annotated[Output, typer.Option("--format", help="How to print the tree.")] = Output.TEXT,
+    target: str,
+    asset: str,
+    at: str | None,
+    endpoint: str | None,
+    storage_path: Path | None,
+    code_location_id: str | None,
+    engine: Engine | None,
+    scenario: Path | None,
+    output: Output,
 ) -> None:
     """Show why an asset is or is not requested at a moment.
+
+    ASSET is its name, such as raw/orders.
 
     Prints each node of its condition with its value on the first evaluation at or after TIME, and the parent
     that holds it back. With a store, the values are those of the automation sensor's next tick.

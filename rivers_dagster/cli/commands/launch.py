@@ -1,12 +1,15 @@
 """`rivers-dagster launch`: convert, check and write launch documents and run config."""
 
+import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from rivers_dagster.cli.output import FormatOption, TargetArgument, finish, say, stdout_to_stderr
+from rivers_dagster.cli.output import finish, say, stdout_to_stderr
+from rivers_dagster.cli.parameters import TargetCommand, choice_option, flag, format_option
 from rivers_dagster.engine import Engine
 from rivers_dagster.findings import Report
 from rivers_dagster.findings.formats import Format, render
@@ -21,38 +24,42 @@ class Syntax(StrEnum):
     YAML = "yaml"
 
 
-File = Annotated[str, typer.Argument(metavar="[FILE]", help="JSON or YAML. Standard input if absent or -.")]
-Select = Annotated[
-    list[str] | None, typer.Option("--select", "-s", metavar="NAME", help="An asset to launch. Repeatable.")
-]
-Job = Annotated[str | None, typer.Option(metavar="NAME", help="The job to launch.")]
-Action = Annotated[str | None, typer.Option(metavar="VERB", help="The rivers action to launch.")]
+_file = click.argument("file", default="-")
+_select = click.option(
+    "--select", "-s", multiple=True, metavar="NAME", help="An asset to launch. Repeatable."
+)
+_job = click.option("--job", metavar="NAME", help="The job to launch.")
+_action = click.option("--action", metavar="VERB", help="The rivers action to launch.")
+_syntax = choice_option("--format", "syntax", of=Syntax, default=Syntax.JSON)
 
 
-def register(app: typer.Typer) -> None:
-    launch = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (convert, check, schema, template):
-        launch.command()(command)
-    app.add_typer(
-        launch,
-        name="launch",
-        help="Convert, check and write launch documents and run config.\n\n"
-        "Example: rivers-dagster launch convert pipeline.py launch.yaml",
-    )
+@click.group()
+def launch() -> None:
+    """Convert, check and write launch documents and run config.
+
+    Example: rivers-dagster launch convert pipeline.py launch.yaml
+    """
 
 
+@launch.command(cls=TargetCommand)
+@_file
+@choice_option("--to", of=Engine, help="By default, the engine that FILE is not for.")
+@choice_option("--format", "syntax", of=Syntax, help="By default, that of FILE.")
+@flag("--changed-only", help="Leave out a document's values that equal the template's.")
+@_job
+@_action
 def convert(
-    target: TargetArgument,
-    file: File = "-",
-    to: Annotated[Engine | None, typer.Option(help="By default, the engine that FILE is not for.")] = None,
-    syntax: Annotated[Syntax | None, typer.Option("--format", help="By default, that of FILE.")] = None,
-    changed_only: Annotated[
-        bool, typer.Option("--changed-only", help="Leave out a document's values that equal the template's.")
-    ] = False,
-    job: Job = None,
-    action: Action = None,
+    target: str,
+    file: str,
+    to: Engine | None,
+    syntax: Syntax | None,
+    changed_only: bool,
+    job: str | None,
+    action: str | None,
 ) -> None:
     """Turn a launch document into Dagster run config, or run config into a launch document.
+
+    FILE is JSON or YAML. Without it, or with -, standard input is read.
 
     Example: rivers-dagster launch convert pipeline.py launch.yaml > run_config.yaml
     """
@@ -64,9 +71,9 @@ def convert(
         value = text.parse()
     except Unreadable as error:
         say(render(Report([text.unreadable(error)]), Format.TEXT).rstrip())
-        raise typer.Exit(1) from None
+        sys.exit(1)
     with stdout_to_stderr():
-        surface, _ = _load(target, None, job, action)
+        surface, _ = _load(target, (), job, action)
         if (to or editing.engine_of(value).other) is Engine.RIVERS:
             converted = conversion.to_document(surface, value)
         else:
@@ -77,19 +84,22 @@ def convert(
     if report.findings:
         say(render(report, Format.TEXT).rstrip())
     if report.has_errors:
-        raise typer.Exit(1)
+        sys.exit(1)
     _write(converted.result, syntax or (Syntax.JSON if text.is_json else Syntax.YAML))
 
 
+@launch.command(cls=TargetCommand)
+@_file
+@_select
+@_job
+@_action
+@format_option
 def check(
-    target: TargetArgument,
-    file: File = "-",
-    select: Select = None,
-    job: Job = None,
-    action: Action = None,
-    output: FormatOption = Format.TEXT,
+    target: str, file: str, select: Sequence[str], job: str | None, action: str | None, output: Format
 ) -> None:
     """Check a launch document or run config as a launch would, validators included.
+
+    FILE is JSON or YAML. Without it, or with -, standard input is read.
 
     Example: rivers-dagster launch check pipeline.py launch.yaml --select filtered_data
     """
@@ -109,13 +119,12 @@ def check(
     finish(Report(sorted(findings, key=lambda finding: (finding.line, finding.column))), output)
 
 
-def schema(
-    target: TargetArgument,
-    select: Select = None,
-    job: Job = None,
-    action: Action = None,
-    syntax: Annotated[Syntax, typer.Option("--format")] = Syntax.JSON,
-) -> None:
+@launch.command(cls=TargetCommand)
+@_select
+@_job
+@_action
+@_syntax
+def schema(target: str, select: Sequence[str], job: str | None, action: str | None, syntax: Syntax) -> None:
     """Print the JSON Schema of the launch document, for an editor to complete and check with.
 
     Example: rivers-dagster launch schema pipeline.py > launch.schema.json
@@ -127,13 +136,12 @@ def schema(
     _write(result, syntax)
 
 
-def template(
-    target: TargetArgument,
-    select: Select = None,
-    job: Job = None,
-    action: Action = None,
-    syntax: Annotated[Syntax, typer.Option("--format")] = Syntax.JSON,
-) -> None:
+@launch.command(cls=TargetCommand)
+@_select
+@_job
+@_action
+@_syntax
+def template(target: str, select: Sequence[str], job: str | None, action: str | None, syntax: Syntax) -> None:
     """Print the launch document filled with today's values, and list what is required and not set.
 
     Example: rivers-dagster launch template pipeline.py --format yaml > launch.yaml
@@ -155,21 +163,21 @@ def _read(file: str) -> "Text":
     from rivers_dagster.launch.parsing import Text
 
     if file == "-":
-        return Text.read("<stdin>", typer.get_binary_stream("stdin"))
+        return Text.read("<stdin>", sys.stdin.buffer)
     with Path(file).open("rb") as stream:
         return Text.read(file, stream)
 
 
 def _load(
-    target: str, select: list[str] | None, job: str | None, action: str | None
+    target: str, select: Sequence[str], job: str | None, action: str | None
 ) -> tuple["Surface", list[str] | None]:
     from rivers_dagster.launch.conversion import surface_of
 
     surface = surface_of(target, job, action)
-    return surface, surface.selection(select, job)
+    return surface, surface.selection(list(select) or None, job)
 
 
 def _write(value: Any, syntax: Syntax) -> None:
     from rivers_dagster.launch.writing import as_json, as_yaml
 
-    typer.echo((as_json if syntax is Syntax.JSON else as_yaml)(value).encode(), nl=False)
+    click.echo((as_json if syntax is Syntax.JSON else as_yaml)(value).encode(), nl=False)

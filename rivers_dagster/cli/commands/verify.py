@@ -1,41 +1,29 @@
 """`rivers-dagster verify`"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from rivers_dagster.cli.output import FormatOption
+from rivers_dagster.cli.parameters import (
+    TARGET_FORMS,
+    file_option,
+    format_option,
+    partition_option,
+    run_option,
+)
 from rivers_dagster.findings.formats import Format
 
-_TARGET = "A folder, path/to/file.py[:name] or pkg.module[:name]."
-RunOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="SELECTION",
-        help="Really run these assets, schedules or sensors on both sides, with your resources, and compare "
-        "the results. A name, a glob or a group. May be repeated.",
-    ),
-]
-PartitionOption = Annotated[
-    str | None, typer.Option(metavar="KEY", help="The partition for --run, in place of each asset's last.")
-]
 
-
-def register(app: typer.Typer) -> None:
-    app.command()(verify)
-
-
+@click.command(epilog=f"BEFORE is the original and AFTER its port: {TARGET_FORMS}.")
+@click.argument("before")
+@click.argument("after")
+@file_option("--scenario", help="Simulate this scenario, in place of a warm and a cold week.")
+@run_option
+@partition_option
+@format_option
 def verify(
-    before: Annotated[str, typer.Argument(metavar="BEFORE", help=f"The original. {_TARGET}")],
-    after: Annotated[str, typer.Argument(metavar="AFTER", help=f"Its port. {_TARGET}")],
-    scenario: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Simulate this scenario, in place of a warm and a cold week."),
-    ] = None,
-    run: RunOption = None,
-    partition: PartitionOption = None,
-    output: FormatOption = Format.TEXT,
+    before: str, after: str, scenario: Path | None, run: Sequence[str], partition: str | None, output: Format
 ) -> None:
     """Check that two projects define, launch and compute the same things.
 
@@ -49,4 +37,4 @@ def verify(
     """
     from rivers_dagster.cli import verifying
 
-    verifying.run(before, after, verifying.Checks(scenario, run or (), partition), output)
+    verifying.run(before, after, verifying.Checks(scenario, run, partition), output)

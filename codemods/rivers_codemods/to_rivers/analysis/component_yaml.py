@@ -4,13 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
-import jinja2
-from jinja2.meta import find_undeclared_variables
-
 from rivers_codemods.integrations.components import ComponentClass
 from rivers_codemods.integrations.model import SPEC
 
-_ENVIRONMENT = jinja2.Environment()
 _VARIABLES = "env dg datetime automation_condition context project_root asset"
 _SPEC_MEMBERS = "|".join(
     [
@@ -44,9 +40,7 @@ def unsupported_parts(
             allowed = base.sections[name].split()
             yield from (f"`{one}`" for one in value if isinstance(one, str) and one not in allowed)
         if isinstance(value, str) and "{" in value and not _WHOLE_KEY.fullmatch(value):
-            try:
-                used = _variables(value)
-            except jinja2.TemplateError:
+            if (used := _variables(value)) is None:
                 yield "a template that does not parse"
                 continue
             unknown = sorted(used - known) if variables is not None else ()
@@ -55,8 +49,14 @@ def unsupported_parts(
 
 
 @lru_cache(maxsize=1024)
-def _variables(template: str) -> frozenset[str]:
-    return frozenset(find_undeclared_variables(_ENVIRONMENT.parse(template)))
+def _variables(template: str) -> frozenset[str] | None:
+    """None if it does not parse."""
+    import jinja2.meta  # not at the top, as most projects have no template
+
+    try:
+        return frozenset(jinja2.meta.find_undeclared_variables(jinja2.Environment().parse(template)))
+    except jinja2.TemplateError:
+        return None
 
 
 def entries(document: object) -> Iterator[tuple[str, object]]:
