@@ -127,6 +127,10 @@ from rivers_dagster.host.history.types import (
 from rivers_dagster.host.history.types import EventLogEntry as MaterializationEvent
 from rivers_dagster.host.metadata import (
     MetadataValue,
+    TableColumnConstraints,
+    TableColumnDep,
+    TableColumnLineage,
+    TableConstraints,
     frame_schema,
     metadata,
     static_metadata,
@@ -243,6 +247,10 @@ __all__ = [
     "Spec",
     "SpecificPartitionsPartitionMapping",
     "StaticPartitionMapping",
+    "TableColumnConstraints",
+    "TableColumnDep",
+    "TableColumnLineage",
+    "TableConstraints",
     "TagLimit",
     "TickContext",
     "TimeWindow",

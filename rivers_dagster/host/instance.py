@@ -98,6 +98,7 @@ class Host:
         self.location = key_values.code_location()
         self.locations = Locations()
         self.is_preview = False
+        self.asking_run: str | None = None
         self._previewed_partitions: dict[str, dict[str, None]] = {}
         self._requests = RequestReader()
         self.bound: rs.CodeRepository | None = None
@@ -121,7 +122,7 @@ class Host:
             self._has_own_history = True
         return keyed(storage, self.names)
 
-    def ask(self, question: Callable[Concatenate["Host", P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def ask(self, question: Callable[Concatenate["Host", P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a module-level function here, from whichever process."""
         return question(self, *args, **kwargs)
 
@@ -129,6 +130,12 @@ class Host:
         """A view that keeps its changes to itself."""
         view = copy(self)
         view.is_preview, view._previewed_partitions = True, {}
+        return view
+
+    def for_run(self, run_id: str | None) -> Self:
+        """A view whose history has that run's events from the moment at which they are produced."""
+        view = copy(self)
+        view.asking_run = run_id
         return view
 
     def every_location(self) -> list["Host"]:

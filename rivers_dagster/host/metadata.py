@@ -116,6 +116,10 @@ def table_column(
     return _Fields(name=name, type=type, description=description, **more)
 
 
+TableColumnConstraints = TableConstraints = TableColumnDep = TableColumnLineage = dict
+"""Each is plain data. The names let a port go back to Dagster."""
+
+
 def frame_schema(pandas_df: Any) -> rs.MetadataValue:
     """The columns of a pandas data frame, with their types."""
     columns = [table_column(str(name), str(kind)) for name, kind in pandas_df.dtypes.items()]

@@ -29,9 +29,9 @@ from rivers_dagster.engines.dagster.private_api import resource_config
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.errors import StepFailed
+from rivers_dagster.in_rivers.metadata import dagster_metadata
 from rivers_dagster.in_rivers.partition_tags import with_partition_tags
 from rivers_dagster.in_rivers.project import AdaptedProject
-from rivers_dagster.in_rivers.stand_ins import dagster_metadata
 from rivers_dagster.in_rivers.values import ValueLoader
 
 _MANAGERS = (

@@ -126,8 +126,6 @@ class _Execution:
         return DefinitionSubset(definition, computed, self.checks.wanted(inline))
 
     def checks_alone(self, keys: Sequence[str]) -> Iterator[StepEvent]:
-        if self.call.produced:
-            self.host.ask(remember, self.call.run_id, results.as_records(self.call))
         alone, shared = self.checks.around(keys)
         groups: list[CheckGroup] = [*alone, *self.checks.completed(shared, keys)]
         own = self._own_part(keys, is_computed=False)

@@ -1,13 +1,12 @@
 """What a Dagster run came to, as the events of a step."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import dagster as dg
 
-from rivers_dagster.engines.dagster.hosted.events import as_record, event_of
+from rivers_dagster.engines.dagster.hosted.events import event_of
 from rivers_dagster.engines.dagster.hosted.execution import ExecutionResult, node_of
 from rivers_dagster.engines.dagster.hosted.jobs import AssetGraph, DefinitionSubset
 from rivers_dagster.engines.dagster.hosted.values import (
@@ -21,7 +20,6 @@ from rivers_dagster.host.steps.model import Output, StepCall
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus, StepFailure
 from rivers_dagster.host.steps.tracebacks import with_frames
 from rivers_dagster.host.triggers.requests import AssetEvent
-from rivers_dagster.in_rivers.stand_ins import dagster_value
 
 
 def split_events(
@@ -106,20 +104,3 @@ def raise_failures(outcome: ExecutionResult, node: str | None, keys: Sequence[st
         )
         error = StepFailed(message, [replace(each, assets=tuple(keys)) for each in own])
         raise with_frames(error, own[0].traceback)
-
-
-def as_records(call: StepCall) -> list[dg.EventLogRecord]:
-    """What a ported function has just produced, as Dagster's checks read it from the instance."""
-    events = (
-        dg.AssetMaterialization(
-            dg.AssetKey.from_user_string(str(output.key)),
-            metadata={
-                name: dagster_value(value) for name, value in output.of_partition(partition).metadata.items()
-            },
-            partition=partition and str(partition),
-            tags={DATA_VERSION: output.data_version} if output.data_version else None,
-        )
-        for output in call.produced
-        for partition in call.event_partitions
-    )
-    return [as_record(event, call.run_id, time.time_ns()) for event in events]

@@ -1,6 +1,5 @@
 """Dagster objects that stand for ported ones, so that what is still Dagster's can use them."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
@@ -18,6 +17,7 @@ from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.graph import DynamicKeys, MultiKeys, Partitions, StaticKeys, TimeWindows
 from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.partitions.definitions import definition_of
+from rivers_dagster.in_rivers.metadata import dagster_metadata
 
 PORTED_VALUES = "rivers_dagster_ported"
 """The IO manager through which Dagster's assets read ported ones."""
@@ -45,30 +45,6 @@ def dagster_partitions(partitions: Partitions) -> dg.PartitionsDefinition[str]:
     )
 
 
-def dagster_value(value: object) -> Any:
-    """A rivers metadata value as Dagster's. Any other value stays as it is."""
-    kinds, theirs = rs.MetadataValue, dg.MetadataValue
-    match value:
-        case kinds.Url():
-            return theirs.url(value.value)
-        case kinds.Path():
-            return theirs.path(value.value)
-        case kinds.Markdown():
-            return theirs.md(value.value)
-        case kinds.Timestamp():
-            return theirs.timestamp(value.value)
-        case kinds.Json():
-            return json.loads(value.value)
-        case kinds():
-            raw = value.raw_value()
-            return raw if isinstance(raw, str | int | float | None) else str(raw)
-    return value
-
-
-def dagster_metadata(entries: Mapping[str, object]) -> dict[str, Any]:
-    return {name: dagster_value(value) for name, value in entries.items()}
-
-
 def assets(
     nodes: Mapping[str, PortedNode], managers: Collection[str]
 ) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
@@ -91,6 +67,11 @@ def assets(
             manager = PORTED_VALUES
         if node.external:
             yield dg.AssetSpec(**facts).with_io_manager_key(manager)
+        elif node.is_observed:
+            spec = dg.AssetSpec(**facts).with_io_manager_key(manager)
+            yield dg.multi_observable_source_asset(specs=[spec], name=spec.key.to_python_identifier())(
+                _never_run
+            )
         else:
             yield dg.asset(**facts, io_manager_key=manager, config_schema=_ANY_CONFIG)(_never_run)
 

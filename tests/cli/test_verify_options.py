@@ -62,7 +62,7 @@ def test_by_default_none_of_the_projects_functions_runs(tmp_path):
 
         @dg.asset
         def bridged(context, client: Client):
-            ran(context.instance.get_asset_keys())
+            ran(context.instance.get_handlers())
 
         @dg.asset_check(asset=ported)
         def check():
@@ -77,7 +77,7 @@ def test_by_default_none_of_the_projects_functions_runs(tmp_path):
 
         @dg.sensor(job=both)
         def bridged_sensor(context, client: Client):
-            ran(context.instance.get_asset_keys())
+            ran(context.instance.get_handlers())
 
         schedule = dg.ScheduleDefinition(job=job, cron_schedule="@daily", run_config_fn=ran)
         defs = dg.Definitions(

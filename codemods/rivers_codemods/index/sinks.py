@@ -56,6 +56,17 @@ class _Fields:
         return ready
 
 
+def _paired_target(values: ast.Tuple, value: ast.AST) -> ast.expr | None:
+    """The `b` for the `y` of `a, b = x, y`."""
+    match parent_of(values):
+        case ast.Assign(targets=[ast.Tuple(elts=targets)]) if len(targets) == len(values.elts):
+            if not any(isinstance(one, ast.Starred) for one in (*targets, *values.elts)):
+                return next(
+                    (one for one, given in zip(targets, values.elts, strict=True) if given is value), None
+                )
+    return None
+
+
 class Sinks:
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -137,6 +148,8 @@ class Sinks:
                 return []
             case ast.DictComp() if node is not parent.value:
                 return []
+            case ast.Tuple() if paired := _paired_target(parent, node):
+                return self._assigned(paired, depth)
             case ast.List() | ast.Tuple() | ast.Set() | ast.Dict() | ast.DictComp():
                 return [(parent, depth + 1)]
             case ast.Compare() | ast.If() | ast.Expr() | ast.Delete() | ast.FormattedValue() | ast.Assert():

@@ -13,6 +13,7 @@ from rivers_codemods.migration import Migration, Options, syntax_errors
 from rivers_codemods.to_rivers.analysis.links import link_module
 from rivers_codemods.to_rivers.analysis.no_op_calls import find_idle_calls
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
+from rivers_codemods.to_rivers.analysis.spec_decorators import set_aside_spec_decorators
 from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, needs_dagster
 from rivers_codemods.to_rivers.analysis.units import Unit, Units
 from rivers_codemods.to_rivers.analysis.usage import port_stray_methods
@@ -86,6 +87,7 @@ class _Port:
 
     def _survey(self) -> None:
         project, index = self._project, self._index
+        set_aside_spec_decorators(project)
         broken = {
             place: self._texts[path] for place, path in index.finder.files.items() if path in index.broken
         }

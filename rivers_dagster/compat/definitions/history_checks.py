@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import rivers as rs
 
@@ -18,7 +18,7 @@ from rivers_dagster.graph import TimeWindows
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.history.queries import Instance
 from rivers_dagster.host.history.types import AssetRecordsFilter, DagsterRunStatus, RunsFilter
-from rivers_dagster.host.metadata import MetadataValue, plain
+from rivers_dagster.host.metadata import MetadataValue
 from rivers_dagster.host.partitions.definitions import last_partition_key
 from rivers_dagster.host.runs.job_references import job_name
 from rivers_dagster.host.runs.jobs import asset_job
@@ -67,9 +67,9 @@ def _build(
     return [Check(check, [spec], f"{spec.asset_key.to_python_identifier()}_{name}") for spec in specs]
 
 
-def _stored(
-    host: Instance, key: str, limit: int, partition: str | None, is_observation: bool
-) -> list[_Event]:
+def _stored(context: AssetContext, limit: int, partition: str | None, is_observation: bool) -> list[_Event]:
+    """The newest first."""
+    host, key = cast(Instance, context.instance), str(context.asset_key)
     fetch = host.fetch_observations if is_observation else host.fetch_materializations
     events = []
     for record in fetch(AssetRecordsFilter(key, [partition] if partition else None), limit).records:
@@ -84,17 +84,11 @@ def _stored(
 
 
 def _materializations(context: AssetContext, limit: int, partition: str | None = None) -> list[_Event]:
-    """The newest first. rivers has yet to store the one of the step in which the check runs."""
-    key = str(context.asset_key)
-    events: list[_Event] = context.instance.ask(_stored, key, limit, partition, False)  # type: ignore[arg-type]
-    if key in context.added_metadata and partition in (None, *context.partition_keys):
-        metadata = {name: plain(value) for name, value in context.added_metadata[key].items()}
-        events.insert(0, _Event(metadata.get(_LAST_UPDATED) or time.time(), metadata))
-    return events[:limit]
+    return _stored(context, limit, partition, is_observation=False)
 
 
 def _latest_update(context: AssetContext, partition: str | None = None) -> _Event | None:
-    observed = context.instance.ask(_stored, str(context.asset_key), _RECENT, partition, True)  # type: ignore[arg-type]
+    observed = _stored(context, _RECENT, partition, is_observation=True)
     events = [*_materializations(context, 1, partition), *observed[:1]]
     return max(events, key=lambda event: event.timestamp or 0, default=None)
 

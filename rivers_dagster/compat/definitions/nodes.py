@@ -255,7 +255,7 @@ def _read_outputs(
     shared, options = _from_rivers(asset), body.options
     edges = _joined(inputs, _edges(deps(options.deps)))
     notes = {"description": options.description, "op_tags": options.op_tags}
-    nodes, siblings = [], frozenset(asset_keys.keys(asset))
+    nodes, siblings = [], frozenset(() if options.observes else asset_keys.keys(asset))
     hints = _output_hints(body.hints.get("return"), len(asset.output_defs))
     for output, hint in zip(asset.output_defs, hints, strict=True):
         spec = SPECS.get((output.metadata or {}).get(METADATA_KEY))
@@ -282,6 +282,7 @@ def _read_outputs(
             output_name=name,
             hint=output.type_hint if hint is Any and output.type_hint else _or_none(hint),
             is_spec=is_spec,
+            is_observed=options.observes,
             required=node.required and not (is_spec and options.can_subset),
         )
         nodes.append(merged)

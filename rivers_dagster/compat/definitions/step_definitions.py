@@ -145,6 +145,8 @@ def _check_pools(declared: PortedAsset) -> dict[str, int]:
 
 def _parts(step: StepDefinition, split: Mapping[str, frozenset[str]]) -> list[StepDefinition]:
     """A step for each group of outputs that can run at one point of the graph."""
+    if step.is_observation:
+        return [replace(step, outputs=[output], name=None) for output in step.outputs]
     if step.nodes[0].key not in split:
         return [step]
     groups = defaultdict(list)

@@ -16,6 +16,7 @@ from rivers_dagster.compat.execution.scope import StepScope
 from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.utilities import get_logger
 from rivers_dagster.host.assets.nodes import AssetEdge
+from rivers_dagster.host.history import fresh_events
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.mappings import AllPartitionMapping
 from rivers_dagster.host.steps.errors import FinalFailure, failure_of
@@ -34,7 +35,9 @@ def run_checks(
 ) -> Iterator[StepEvent]:
     """Each runs whatever became of the others. `hooks` are those of the job."""
     for node in (node for node in map(store.node, keys) if node.checks):
-        scope = StepScope([node], store, replace(call, produced=list(produced.values())), host)
+        if node.key in produced:  # a worker's outputs reach the host by another way than its questions
+            host.ask(fresh_events.note, call.run_id, produced[node.key], call.event_partitions)
+        scope = StepScope([node], store, call, host)
         for check in node.checks:
             if any(scope.is_chosen(node.key, spec.name) for spec in check.specs):
                 yield from _run_check(check, node, scope, store, hooks)
@@ -73,7 +76,6 @@ def _attempt(
         if name not in used
     }
     with scope.context([*used, *check.resources], inputs, number) as (context, resources):
-        context.added_metadata |= {one.key: dict(one.metadata) for one in scope.produced}
         arguments = {name: resources.by_key(name) for name in used}
         for name, edge in inputs.items():
             arguments[name] = scope.load(edge, check.op_name, context, resources, hints.get(name, Any))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -123,6 +124,10 @@ class AssetContext:
     logged_events: list[AssetEvent] = field(default_factory=list)
     hooks: Sequence["PortedHook"] = ()
     """Those of a graph asset and its job, which are called for each of its ops."""
+    closing: ExitStack = field(default_factory=ExitStack)
+    """It is closed when the function's attempt ends."""
+    lent: Any = None
+    """The Dagster context that the bridge has made of this one."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "rivers":

@@ -172,17 +172,24 @@ class FunctionExecution:
         output = self._output(context, name, item.result if isinstance(item, Checked) else item, resources)
         if output.key in self.call.keys:
             yield output
-        elif not self.body.options.can_subset:  # it was not selected, and has been computed all the same
+        elif (
+            output.is_materialization and not self.body.options.can_subset
+        ):  # it was not selected, and has been computed all the same
             tags = {"dagster/data_version": output.data_version} if output.data_version else {}
             for partition in self.call.event_partitions:
                 yield AssetMaterialization(
                     output.key, None, output.of_partition(partition).metadata, partition, tags
                 )
 
-    def _observation(self, item: object) -> Output:
-        key, seen = self.nodes[0].key, rs.Observation(data_version=item) if isinstance(item, str) else item
+    def _observation(self, context: AssetContext, name: str | None, item: object) -> Output:
+        seen = rs.Observation(data_version=item) if isinstance(item, str) else item
+        if isinstance(item, rs.Materialization) and self.nodes[0].is_spec:  # the function gave no result
+            seen = rs.Observation()
         if not isinstance(seen, rs.Observation):
-            raise FinalFailure(f"{key} must return a data version or an observation, not {item!r:.80}.")
+            raise FinalFailure(
+                f"{self.body.name} must give a data version or an observation, not {item!r:.80}."
+            )
+        key = context.node(seen.output_name or name).key
         self._produced.add(key)
         return Output(key, seen.metadata or {}, seen.data_version, is_materialization=False)
 
@@ -190,7 +197,7 @@ class FunctionExecution:
         self, context: AssetContext, name: str | None, item: object, resources: ResourceScope
     ) -> Output:
         if self.body.options.observes:
-            return self._observation(item)
+            return self._observation(context, name, item)
         if not isinstance(item, rs.Output | rs.Materialization):
             if name is None:
                 raise RiversDagsterError(f"{self.body.name} gave {item!r:.80}, which names no output.")
@@ -261,7 +268,7 @@ def _final_failure(host: Host, run_id: str, key: str) -> str | None:
 
 
 def _is_results(returned: object) -> bool:
-    kinds = rs.Output | rs.Materialization | Checked
+    kinds = rs.Output | rs.Materialization | rs.Observation | Checked
     return isinstance(returned, tuple | list) and bool(returned) and isinstance(returned[0], kinds)
 
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.nodes import AssetFunction, PortedNode
 from rivers_dagster.compat.execution.context import AssetContext, AssetSlice, RunView
+from rivers_dagster.compat.execution.step_instance import StepInstance
 from rivers_dagster.compat.execution.store import ValueStore
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.compat.resources.lifecycle import (
@@ -72,7 +73,7 @@ class StepScope:
             # It comes from another process, and a class that is made at run time is not the same one here.
             call = replace(call, config=launch_model(body.config)(**_set_fields(call.config)))
         self._nodes, self._store, self._call, self._host, self._body = nodes, store, call, host, body
-        self._run, self.produced = host.run(call.run_id), call.produced
+        self._run = host.run(call.run_id)
         self.own = AssetSlice(
             nodes[0].key, nodes[0].partitions, call.partitions if nodes[0].partitions else ()
         )
@@ -114,7 +115,7 @@ class StepScope:
                     run.tags.get("dagster/parent_run_id"),
                     run.tags.get("dagster/root_run_id"),
                 ),
-                self._host,
+                cast(Host, StepInstance(self._host, call.run_id)),
                 ContextResources(opening.by_keys(resource_keys)),
                 pool,
                 attempt,
@@ -124,7 +125,8 @@ class StepScope:
                 call.keys,
                 self.selected_checks,
             )
-            yield context, opening
+            with context.closing:
+                yield context, opening
 
     def _resource_configs(
         self, written: Mapping[str, Mapping[str, Mapping[str, object]]] | None

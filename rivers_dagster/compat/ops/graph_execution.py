@@ -4,7 +4,7 @@ rivers' own graphs store each task's value under one name for all runs, and cann
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -219,8 +219,13 @@ class GraphRun:
         self, step: _Step, mapping_key: str | None, keys: Collection[str], attempt: int = 0
     ) -> Iterator[tuple[OpContext, ResourceScope]]:
         run = self.context.run
-        with self.pool.opening(run.run_id, run.run_config.get("resources")) as opening:
+        with (
+            self.pool.opening(run.run_id, run.run_config.get("resources")) as opening,
+            ExitStack() as closing,
+        ):
             own = {
+                "closing": closing,
+                "lent": None,
                 "resources": ContextResources(opening.by_keys(keys)),
                 "retry_number": attempt,
                 "config": step.config,

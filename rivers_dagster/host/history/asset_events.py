@@ -1,9 +1,10 @@
 """An asset's materializations and observations, each with an id of its own."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from heapq import merge
 from itertools import groupby, islice
 from math import inf
 
@@ -11,13 +12,14 @@ import rivers as rs
 
 from rivers_dagster.graph import MultiKeys
 from rivers_dagster.host.asset_keys import AssetKey
-from rivers_dagster.host.history import types
+from rivers_dagster.host.history import fresh_events, types
 from rivers_dagster.host.history.bounds import Bounds
+from rivers_dagster.host.history.fresh_events import FreshEvent
 from rivers_dagster.host.history.types import DagsterEventType
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.metadata import StoredValue
 from rivers_dagster.host.partitions.definitions import describe, key_text, key_texts, rivers_key
-from rivers_dagster.host.runs.failures import step_key
+from rivers_dagster.host.runs.failures import parts_of, step_key
 from rivers_dagster.host.runs.jobs import ASSET_JOB
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.reported_events import OBSERVED, is_placeholder
@@ -35,7 +37,7 @@ class FoundEvent:
     key: str
     type: DagsterEventType
     partition: str | None
-    stored: rs.StoredEvent
+    stored: rs.StoredEvent | FreshEvent
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,28 @@ class AssetHistory:
         self._carried = cache(lambda: key_values.read(host.storage, carried_ids_key(host.location, key)))
         self._run = cache(host.storage.get_run)
 
-    def newest_first(self, query: AssetQuery) -> Iterator[FoundEvent]:
+    def newest_first(self, query: AssetQuery) -> Iterable[FoundEvent]:
+        fresh = [event for event in self.unstored() if _accepts(query, event)]
+        stored = _other_than(self._host, fresh, self._stored_newest_first(query))
+        return merge(fresh, stored, key=lambda event: -event.storage_id)
+
+    def unstored(self) -> list[FoundEvent]:
+        """Those of the run that asks, newest first, which rivers has yet to store."""
+        host, run_id = self._host, self._host.asking_run
+        if not (run_id and (fresh := dict(fresh_events.of_asset(host, run_id, self._key)))):
+            return []
+        run, record = host.run(run_id).id, self._run(run_id)
+        for event in self._scan((record.start_time if record else 0) - 1):
+            if host.run(event.stored.run_id).id == run and _type_of(fresh.get(event.partition)) is event.type:
+                del fresh[event.partition]
+        events = sorted(fresh.items(), key=lambda pair: (pair[1].timestamp, pair[0] or ""), reverse=True)
+        return [
+            FoundEvent(one.timestamp - rank, one.timestamp / 1e9, self._key, kind, partition, one)
+            for rank, (partition, one) in enumerate(events)
+            if (kind := _type_of(one))
+        ]
+
+    def _stored_newest_first(self, query: AssetQuery) -> Iterator[FoundEvent]:
         """The first comes from an index, which is all that most callers want."""
         wanted, first = list(query.partitions or ()), None
         is_indexed = len(wanted) <= 1 and not (wanted and isinstance(self._partitions, MultiKeys))
@@ -139,7 +162,7 @@ class AssetHistory:
         has_key = self._partitions and stored.partition_key
         return key_text(self._partitions, stored.partition_key) if has_key else None  # type: ignore[arg-type]
 
-    def _is_carried(self, stored: rs.StoredEvent) -> bool:
+    def _is_carried(self, stored: rs.StoredEvent | FreshEvent) -> bool:
         if not (carried := self._carried()) or stored.timestamp > (carried["until"] or inf):
             return False
         run = self._run(stored.run_id)
@@ -160,6 +183,10 @@ def _type(stored: rs.StoredEvent) -> DagsterEventType | None:
     return DagsterEventType.ASSET_MATERIALIZATION if stored.event_type == "Materialization" else None
 
 
+def _type_of(fresh: FreshEvent | None) -> DagsterEventType | None:
+    return ASSET_EVENT_TYPES[not fresh.output.is_materialization] if fresh else None
+
+
 def find(host: Host, query: AssetQuery, limit: int | None, ascending: bool = False) -> list[FoundEvent]:
     events = AssetHistory(host.owner_of(query.key), query.key).newest_first(query)
     return list(events)[::-1][:limit] if ascending else list(islice(events, limit))
@@ -170,18 +197,39 @@ def materialized_partitions(host: Host, key: str) -> set[str]:
     node = host.catalog.nodes.get(key)
     if node is None or node.partitions is None:
         return set()
-    return set(key_texts(node.partitions, host.storage.get_materialized_partitions(key)))
+    fresh = fresh_events.of_asset(host, host.asking_run, key) if host.asking_run else {}
+    made = (
+        partition for partition, one in list(fresh.items()) if partition and one.output.is_materialization
+    )
+    return {*made, *key_texts(node.partitions, host.storage.get_materialized_partitions(key))}
 
 
 def keys_of_all_locations(host: Host) -> list[str]:
     return list({*host.catalog.nodes}.union(*(each.assets for each in host.locations.listed(host))))
 
 
-def of_run(host: Host, events: Sequence[rs.StoredEvent]) -> list[FoundEvent]:
-    """The asset events among those of one run."""
+def of_run(host: Host, record: rs.RunRecord) -> list[FoundEvent]:
+    """Its asset events."""
+    is_asking = host.asking_run and host.run(host.asking_run).id == record.run_id
+    keys = host.run(record.run_id).assets if is_asking else ()
+    fresh = [event for key in keys for event in AssetHistory(host, key).unstored()]
+    events = (each for part in parts_of(host, record) for each in host.storage.get_events_for_run(part))
     known = sorted((each for each in events if each.asset_key), key=lambda each: each.asset_key or "")
     by_asset = groupby(known, lambda each: each.asset_key or "")
-    return [found for key, own in by_asset for found in AssetHistory(host, key).identified(own)]
+    stored = (found for key, own in by_asset for found in AssetHistory(host, key).identified(own))
+    return [*fresh, *_other_than(host, fresh, stored)]
+
+
+def _other_than(
+    host: Host, fresh: Iterable[FoundEvent], stored: Iterable[FoundEvent]
+) -> Iterable[FoundEvent]:
+    """rivers may store an event between two reads."""
+
+    def identity(event: FoundEvent) -> object:
+        return host.run(event.stored.run_id).id, event.key, event.type, event.partition
+
+    taken = set(map(identity, fresh))
+    return (event for event in stored if identity(event) not in taken) if taken else stored
 
 
 def as_record(host: Host, event: FoundEvent) -> types.EventLogRecord:

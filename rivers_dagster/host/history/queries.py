@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from rivers_dagster.host import asset_keys
 from rivers_dagster.host.asset_keys import AssetKey
-from rivers_dagster.host.history import asset_events, run_events, runs
+from rivers_dagster.host.history import asset_events, fresh_events, run_events, runs
 from rivers_dagster.host.history.asset_events import ASSET_EVENT_TYPES, AssetQuery
 from rivers_dagster.host.history.bounds import Bounds, page_cursor
 from rivers_dagster.host.history.types import (
@@ -23,7 +23,6 @@ from rivers_dagster.host.history.types import (
     RunStatusChangeRecordsFilter,
 )
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.runs import failures
 from rivers_dagster.host.storage.reported_events import report
 from rivers_dagster.host.triggers.requests import AssetEvent
 
@@ -133,12 +132,7 @@ class Instance(Host):
         kinds = {of_type} if isinstance(of_type, DagsterEventType) else set(of_type or DagsterEventType)
         found: list[EventLogRecord] = []
         if record := self.storage.get_run(run_id):
-            stored = [
-                each
-                for part in failures.parts_of(self, record)
-                for each in self.storage.get_events_for_run(part)
-            ]
-            found += (asset_events.as_record(self, each) for each in asset_events.of_run(self, stored))
+            found += (asset_events.as_record(self, each) for each in asset_events.of_run(self, record))
             found += run_events.events_of_run(self, record, kinds)
         bounds = Bounds().past(cursor, ascending)
         found = [
@@ -179,7 +173,20 @@ class Instance(Host):
         self, asset_keys: Iterable[AssetKey]
     ) -> dict[AssetKey, str | None]:
         records = {key: self.storage.get_asset_record(key) for key in asset_keys}
-        return {key: one.last_materialization_code_version if one else None for key, one in records.items()}
+        made = [
+            key for key in records if self.asking_run and fresh_events.of_asset(self, self.asking_run, key)
+        ]
+        stored = {key: one.last_materialization_code_version if one else None for key, one in records.items()}
+        return stored | {key: self.catalog.nodes[key].code_version for key in made}
+
+    def get_asset_keys(self, prefix: Sequence[str] | None = None, limit: int | None = None) -> list[AssetKey]:
+        """Those that have an event."""
+        every = (AssetKey(key) for key in asset_events.keys_of_all_locations(self) if key not in self.jobs)
+        return sorted(key for key in every if key.has_prefix(prefix or ()) and self.has_asset_key(key))[
+            :limit
+        ]
+
+    all_asset_keys = get_asset_keys
 
     def get_materialized_partitions(self, asset_key: object) -> set[str]:
         return asset_events.materialized_partitions(self, asset_keys.key(asset_key))

@@ -1,26 +1,15 @@
 """The data version that Dagster gives an asset with a code version, if its function gives none."""
 
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
+from rivers_dagster.host.history import fresh_events
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.definitions import rivers_key
 
 _UNVERSIONED = "INITIAL"
 _MANY_PARTITIONS = 100
 """From this many, Dagster takes a dep's latest version in the place of each partition's."""
-_MOST_NOTED = 50_000
-
-_noted: OrderedDict[tuple[str, str, str | None], str | None] = OrderedDict()
-"""By run, asset and partition. rivers stores a step's events only after the next step has begun."""
-
-
-def note_data_versions(host: Host, run_id: str, key: str, versions: Mapping[str | None, str | None]) -> None:
-    for partition, version in versions.items():
-        _noted[run_id, key, partition] = _noted[run_id, key, None] = version
-    while len(_noted) > _MOST_NOTED:
-        _noted.popitem(last=False)
 
 
 def derived_data_version(
@@ -39,8 +28,10 @@ def derived_data_version(
 
     def version_of(key: str, partition: str | None, is_new: bool) -> str | None:
         """Empty if it has none."""
-        if noted := _noted.get((run_id, key, partition)):
-            return noted
+        fresh = fresh_events.of_asset(host, run_id, key)
+        noted = fresh.get(partition) if partition else next(reversed(fresh.values()), None)
+        if noted and noted.data_version:
+            return noted.data_version
         definition = host.catalog.nodes[key].partitions
         if partition and definition:
             event = host.storage.get_latest_materialization(key, str(rivers_key(definition, partition)))

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from rivers_dagster.host.history import fresh_events
 from rivers_dagster.host.instance import Halt, Host
 from rivers_dagster.host.runs.shared_pools import shared_slots
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.batches import batches
-from rivers_dagster.host.steps.data_versions import note_data_versions
 from rivers_dagster.host.steps.errors import UPSTREAM_FAILED, FinalFailure, StepFailed, failure_of
 from rivers_dagster.host.steps.limits import turn
 from rivers_dagster.host.steps.model import Output, PartitionFailure, Step, StepBody, StepCall, StepEvent
@@ -104,9 +104,7 @@ class StepExecution:
         (first, *others), outcome, produced = self.step.bodies, self._outcome, {}
         for output in self._outputs(first, call):
             produced[output.key] = output
-            versions = {each: output.of_partition(each).data_version for each in call.event_partitions}
-            if any(versions.values()):
-                self.host.ask(note_data_versions, call.run_id, output.key, versions)
+            self.host.ask(fresh_events.note, call.run_id, output, call.event_partitions)
             if output.key in outcome.streamed:
                 continue
             if streams and not output.by_partition:

@@ -11,7 +11,7 @@ STAYS = {
     "keywords from elsewhere": "@dg.asset(**options())\ndef a(): ...",
     "an integration": "from dagster_k8s import Client\n@dg.asset\ndef a(k8s: Client): ...",
     "a helper's use of the context": (
-        "def h(c):\n    c.instance.get_asset_keys()\n@dg.asset\ndef a(context):\n    h(context)"
+        "def h(c):\n    c.instance.get_handlers()\n@dg.asset\ndef a(context):\n    h(context)"
     ),
     "a method's use of the context": (
         "class H:\n    def run(self, c):\n        c.pdb\n@dg.asset\ndef a(context):\n    H().run(c=context)"

@@ -102,7 +102,7 @@ def test_values_cross_the_bridge_under_the_jobs_config(pair):
 
         @dg.asset
         def second(context, first):
-            context.instance.get_asset_keys()
+            context.instance.get_handlers()
             record(first)
 
         @dg.asset

@@ -15,7 +15,7 @@ def test_a_loaders_condition_reaches_bridged_assets(pair):
 
                 @dg.asset(deps=[ported])
                 def left(context):
-                    context.instance.get_asset_keys()
+                    context.instance.get_handlers()
             """,
             "definitions.py": """
                 from . import assets

@@ -38,7 +38,7 @@ SHARED = """
 
 
 def test_values_and_shared_things_cross_both_ways(pair):
-    project = pair(SHARED.replace("OBSTACLE", "context.instance.get_asset_keys()"))
+    project = pair(SHARED.replace("OBSTACLE", "context.instance.get_handlers()"))
     assert project.bridged == {"second"}
     (succeeded, made), _ = project.assert_same({"partition": "red"})
     assert succeeded
@@ -78,7 +78,7 @@ def test_checks_jobs_and_sensors_that_stay_can_name_ported_assets(pair):
 
         @dg.sensor(job=job)
         def watch(context):
-            context.instance.get_asset_keys()
+            context.instance.get_handlers()
             return dg.RunRequest()
 
         defs = dg.Definitions(assets=[orders, both], asset_checks=[has_rows], jobs=[job], sensors=[watch])

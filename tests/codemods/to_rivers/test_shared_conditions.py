@@ -32,7 +32,7 @@ class Maker:
 
         @dg.asset(name=name, deps=["prices", "orders"], automation_condition=condition)
         def made(context):
-            record(name, context.instance.get_asset_keys() is not None)
+            record(name, context.instance.get_handlers() is not None)
 
         return made
 
@@ -49,7 +49,7 @@ WHEN = dg.AutomationCondition.any_deps_updated().ignore(SLOW)
 def make(automation_condition):
     @dg.asset(deps=["prices", "orders"], automation_condition=automation_condition)
     def report(context):
-        record(context.instance.get_asset_keys() is not None)
+        record(context.instance.get_handlers() is not None)
 
     return report
 

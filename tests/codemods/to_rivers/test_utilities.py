@@ -120,7 +120,7 @@ def test_a_wrapper_that_needs_dagsters_context_keeps_its_asset():
 
         def traced(function):
             def wrapper(*arguments):
-                print(args := arguments[0].instance.get_asset_keys())
+                print(args := arguments[0].instance.get_handlers())
                 return function(*arguments)
 
             return wrapper

@@ -244,7 +244,7 @@ def test_ops_store_through_the_manager(twins, store, is_bridged):
 
     defs = dg.Definitions([summed, after], resources=resources, SERIAL)
     """
-    source = source.replace("STAYS", "context.instance.get_asset_keys()" * is_bridged)
+    source = source.replace("STAYS", "context.instance.get_handlers()" * is_bridged)
     bridged = ["split", "double", "total", "summed", *["Hive", "Manager"] * ("Hive" in manager)]
     project = twins(manager + source, bridged * is_bridged)
     # Dagster's steps share one manager here, so it asks for the bucket less often.

@@ -145,7 +145,7 @@ RUN = 'client.run(context=context, command="b")'
     ("second", "settings", "reason"),
     [
         (f"{ASSET}return {RUN}.get_results()", "", None),
-        (f"{ASSET}context.instance.get_asset_keys()", "", "get_asset_keys has no equivalent"),
+        (f"{ASSET}context.instance.get_handlers()", "", "get_handlers has no equivalent"),
         (f"{ASSET}pass", "message_reader=reader", "(message_reader=) has no equivalent"),
         (f"{ASSET}pass", "None, None, injector", "positional arguments"),
         (f"{ASSET}client.run(**options)", "", ".run(**) has no equivalent"),

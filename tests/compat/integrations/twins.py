@@ -14,7 +14,7 @@ from tests.libraries import IS_DAGSTER_1_12
 from tests.names import dagster_key, rivers_name
 
 SECRET = "hunter2-hunter2"
-STAYS = "context.instance.get_asset_keys()"
+STAYS = "context.instance.get_handlers()"
 """Keeps an asset bridged."""
 _RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

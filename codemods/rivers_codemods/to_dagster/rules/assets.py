@@ -12,6 +12,8 @@ from rivers_codemods.to_dagster.rules.conditions import attach
 from rivers_codemods.to_dagster.signatures import port_parameters
 from rivers_codemods.to_dagster.valid_names import RESERVED, is_name
 
+_OPTIONS = ("compat.asset_options", "bridge.asset_options")
+
 
 def run(porter: Porter) -> None:
     for reference in porter.take("rivers.Asset"):
@@ -30,12 +32,15 @@ def _port_spread(porter: Porter, reference: ast.expr) -> bool:
     """In a port, `rs.Asset(**compat.asset_options(name, ...))` holds Dagster's own keywords."""
     outer = porter.index.parent(reference)
     inner = outer.keywords[0].value if isinstance(outer, ast.Call) and outer.keywords else None
-    if not (outer and isinstance(inner, ast.Call) and porter.callee(inner) == "compat.asset_options"):
+    if not (outer and isinstance(inner, ast.Call) and porter.callee(inner) in _OPTIONS):
         return False
+    *decorator, _ = inner.args
+    if decorator:
+        porter.edits(outer).insert_line(reference.lineno, "@", decorator[0])
     porter.claim(inner.func)
     porter.replace(outer, inner)
     porter.replace(inner.func, *dg("asset"))
-    porter.edits(inner).arguments(inner, remove=inner.args[:1])
+    porter.edits(inner).arguments(inner, remove=inner.args)
     call = Call(porter, reference, is_opaque=True)
     call.define("asset")
     port_step(call)

@@ -16,6 +16,7 @@ _SAME = """
     SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
     DynamicOut DynamicOutput ExpectationResult multi_asset_check
     TimeWindowPartitionMapping FreshnessPolicy config_from_files
+    TableColumnConstraints TableConstraints TableColumnDep TableColumnLineage
 """
 _RENAMED = {
     **{name: name for name in _SAME.split()},
@@ -125,7 +126,7 @@ def run(porter: Porter) -> None:
         node = Call(porter, reference).node
         if isinstance(node, ast.Call) and node.args and porter.is_unhandled(reference):
             _unwrap(porter, node)
-    for reference in porter.take("bridge.for_dagster"):
+    for reference in porter.take("bridge.for_dagster", "bridge.for_rivers"):
         call = Call(porter, reference, ("thing",))
         porter.replace(call.node, call.get("thing") or "")
     for reference in porter.take("compat.asset_check"):

@@ -30,6 +30,7 @@ _SHARED = {
     "group": "group_name",
     "automation_condition": "automation_condition",
 }
+_MARKED = {"compat.graph": "graph_multi_asset", "compat.observation": "multi_observable_source_asset"}
 
 
 def run(porter: Porter) -> None:
@@ -49,7 +50,8 @@ def run(porter: Porter) -> None:
 
 def _multi_asset(call: Call) -> None:
     porter, function = call.porter, call.function
-    call.become(*dg("graph_multi_asset" if remove_marker(call, "compat.graph") else "multi_asset"))
+    kinds = (name for marker, name in _MARKED.items() if remove_marker(call, marker))
+    call.become(*dg(next(kinds, "multi_asset")))
     call.define("asset")
     asset_options.require_name(call, "op")
     asset_options.tags(porter, call.get("tags"))

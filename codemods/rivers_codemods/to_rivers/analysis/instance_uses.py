@@ -91,6 +91,8 @@ INSTANCE = allow(
     "get_dynamic_partitions add_dynamic_partitions has_dynamic_partition delete_dynamic_partition "
     "get_materialized_partitions get_runs_count get_run_ids has_run add_run_tags report_runless_asset_event "
     "has_asset_key get_latest_materialization_code_versions",
+    get_asset_keys=ReturnedEach(KEY),
+    all_asset_keys=ReturnedEach(KEY),
     get_latest_materialization_event=Returned(EVENT),
     get_latest_materialization_events=ReturnedEach(EVENT),
     get_run_stats=Returned(

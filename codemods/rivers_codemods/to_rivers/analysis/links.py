@@ -29,6 +29,7 @@ _KEY_KEYWORDS = frozenset(
     }
 )
 _KEY_TAKERS = frozenset({"AssetSelection", "AssetDep", "define_asset_job", *DBT_LOOKUPS})
+_ANOMALY_CHECKS = "dagster_cloud.anomaly_detection.build_anomaly_detection_freshness_checks"
 _ASSETS = frozenset({ValueKind.ASSET, ValueKind.EXTERNAL_ASSET})
 _IMPORTS_DAGSTER = re.compile(r"^\s*(from|import)\s+dagster", re.MULTILINE)
 
@@ -160,7 +161,8 @@ def key_argument(index: Index, node: ast.AST) -> ast.expr | None:
     if not isinstance(node, ast.expr):
         return None
     if isinstance(parent, ast.keyword):
-        is_checked = parent.arg == "assets" and name_of(index, index.parent(parent)) in CHECK_BUILDERS
+        builder = name_of(index, index.parent(parent)) if parent.arg == "assets" else None
+        is_checked = builder in (*CHECK_BUILDERS, _ANOMALY_CHECKS)
         return node if is_checked or parent.arg in _KEY_KEYWORDS else None
     is_taken = isinstance(parent, ast.Call) and parent.func is not node and _takes_keys(index, parent)
     return node if is_taken else None

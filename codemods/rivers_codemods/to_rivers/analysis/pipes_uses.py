@@ -70,13 +70,22 @@ def _check_run(project: DagsterProject, equivalent: Equivalent, call: ast.Call) 
             yield Unsupported(
                 f"{equivalent.name}.run({keyword.arg or '**'}) has no equivalent in rivers", keyword
             )
-    for sink in project.sinks.of(call):
-        method, called = getattr(sink, "attr", None), index.parent(sink)
+    try:
+        result_calls(project, equivalent.name, call)
+    except Unsupported as problem:
+        yield problem
+
+
+def result_calls(project: DagsterProject, client: str, run: ast.Call) -> list[ast.AST]:
+    """Those that take the results from what `run` gives. They may only be the step's own."""
+    found = []
+    for sink in project.sinks.of(run):
+        method, called = getattr(sink, "attr", None), project.index.parent(sink)
         if method in _RESULTS and called:
+            found.append(called)
             for use in project.sinks.of(called, _RESULTS[method]):
                 if not isinstance(use, ast.Yield | ast.YieldFrom):
-                    yield Unsupported("a result of Pipes is used as more than the asset's result", use)
+                    raise Unsupported("a result of Pipes is used as more than the asset's result", use)
         elif method != "get_custom_messages":
-            yield Unsupported(
-                f"this use of what {equivalent.name}.run gives has no equivalent in rivers", sink
-            )
+            raise Unsupported(f"this use of what {client}.run gives has no equivalent in rivers", sink)
+    return found

@@ -65,6 +65,8 @@ class DagsterProject:
     """Each use of each Dagster name."""
     callback_contexts: list[ast.arg] | None = None
     """Found on first use: the context parameters of the functions that are passed as values."""
+    spec_decorators: dict[Function, ast.expr] = field(default_factory=dict)
+    """For an asset's function, the decorator that the source has above `@asset`."""
     after_survey: list[tuple["Site", Callable[[], None]]] = field(default_factory=list)
     """The parts of rules that need every other rule to have been applied. Each may raise `Unsupported`."""
 

@@ -7,6 +7,7 @@ from typing import cast
 from rivers_codemods.index import Function, Kind
 from rivers_codemods.to_rivers.analysis.indirect_flow import all_sinks
 from rivers_codemods.to_rivers.analysis.integration_values import integration_takes_context
+from rivers_codemods.to_rivers.analysis.lent_contexts import lend_context
 from rivers_codemods.to_rivers.analysis.links import parameter_annotated
 from rivers_codemods.to_rivers.analysis.partition_methods import METHODS, STORE, Method, stray_methods
 from rivers_codemods.to_rivers.analysis.pipes_uses import is_given_to_client
@@ -73,7 +74,8 @@ def attributes_read(
         if is_given_to_client(project.index, sink):  # whose own rule judges the call
             names.add("run")
             continue
-        if integration_takes_context(project, sink):
+        is_step = "op_execution_context" in allowed
+        if integration_takes_context(project, sink) or (is_step and lend_context(project, start, sink)):
             names.add("run")
             continue
         if _is_partitions_store(project, sink) and "get_dynamic_partitions" in allowed:

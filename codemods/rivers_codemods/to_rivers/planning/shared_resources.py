@@ -9,7 +9,7 @@ from rivers_codemods.integrations import BY_SPELLING
 from rivers_codemods.to_rivers.analysis.reachability import closure
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site
 from rivers_codemods.to_rivers.analysis.step_reads import reads_step
-from rivers_codemods.to_rivers.analysis.symbols import name_of
+from rivers_codemods.to_rivers.analysis.symbols import symbol_of
 from rivers_codemods.to_rivers.analysis.third_party import origins, other_package
 from rivers_codemods.to_rivers.analysis.units import Link, Unit
 
@@ -46,8 +46,9 @@ def shared_keys(project: DagsterProject) -> set[str]:
             value = value.func if isinstance(value, ast.Call) else value.value  # as in `.configured(...)`
         if isinstance(value, ast.Constant) or other_package(index, value):
             return []
-        if name := name_of(index, value):
-            return [] if _is_library_object(name) else None
+        if symbol := symbol_of(index, value):
+            is_none = symbol == ("ResourceDefinition", ("none_resource",))
+            return [] if is_none or _is_library_object(symbol.name) else None
         node = getattr(index.binding(value), "node", None)
         is_definition = isinstance(node, ast.ClassDef) or getattr(node, "decorator_list", None)
         return (
@@ -66,4 +67,6 @@ def shared_keys(project: DagsterProject) -> set[str]:
 
 def _is_library_object(name: str) -> bool:
     """From a package other than `dagster` itself. Some of those give Dagster's results to a step."""
+    if "steplauncher" in name.lower().replace("_", ""):  # it takes the step elsewhere
+        return False
     return "." in name and (name not in BY_SPELLING or BY_SPELLING[name].is_shared)

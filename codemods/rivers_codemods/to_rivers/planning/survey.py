@@ -11,6 +11,7 @@ from rivers_codemods.index import Function, Module
 from rivers_codemods.to_rivers.analysis import third_party as outside
 from rivers_codemods.to_rivers.analysis.known_assets import static_key
 from rivers_codemods.to_rivers.analysis.literals import first_argument, keyword
+from rivers_codemods.to_rivers.analysis.plain_libraries import keep_plain_name
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers
 from rivers_codemods.to_rivers.analysis.site import DagsterProject, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import (
@@ -88,11 +89,9 @@ def apply_rule(site: Site) -> None:
         if is_type_test(site):
             port_type_test(site)
             return
-        if name not in HANDLERS and outside.only_annotates_resource(site):
-            return
-        if name not in HANDLERS and _drop_annotation(site):
-            return
         if name not in HANDLERS:
+            if outside.only_annotates_resource(site) or keep_plain_name(site) or _drop_annotation(site):
+                return
             raise _without_rule(name)
         if _is_misplaced(site):
             raise Unsupported(f"Python 3.11 cannot tell where {name} is in this f-string")

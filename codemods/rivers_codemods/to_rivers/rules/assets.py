@@ -2,10 +2,11 @@ import ast
 
 from rivers_codemods.edits import Edits, literal
 from rivers_codemods.index import Function
-from rivers_codemods.index.flow import further_keywords
-from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, written_key
+from rivers_codemods.index.flow import further_keywords, is_own
+from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, keyword, written_key
+from rivers_codemods.to_rivers.analysis.plain_libraries import list_package
 from rivers_codemods.to_rivers.analysis.site import Arguments, Rewrite, Site, Unsupported
-from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of, rs
+from rivers_codemods.to_rivers.analysis.symbols import BRIDGE, COMPAT, ValueKind, compat, name_of, rs
 from rivers_codemods.to_rivers.analysis.usage import attributes_read, port_methods
 from rivers_codemods.to_rivers.rules.contexts import DEFINITION
 from rivers_codemods.to_rivers.rules.shared import asset_calls, asset_functions, asset_options
@@ -45,7 +46,7 @@ _KEYWORDS = (
 @RULE.handles("asset")
 def port_asset(site: Site) -> None:
     function, arguments = port_function(site, _KEYWORDS)
-    if arguments.spread or _is_named_at_import(site, arguments):
+    if arguments.spread or function in site.project.spec_decorators or _is_named_at_import(site, arguments):
         _port_spread(site, arguments, function)
     else:
         port_keywords(site, arguments, function)
@@ -137,9 +138,22 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
         raise Unsupported("a deprecated keyword is used together with **")
     default = [literal(function.name)] if "name" in arguments else asset_functions.name_pieces(site, function)
     asset_options.drop_compute_kind(site, arguments)
-    site.edits.prepend_argument(site.call, *default)
-    site.edits.replace(site.node, *compat("asset_options"))
+    if decorator := site.project.spec_decorators.get(function):
+        text = _moved_decorator(site, decorator, function)
+        site.edits.prepend_argument(site.call, f"{text}, ", *default)
+    else:
+        site.edits.prepend_argument(site.call, *default)
+    site.edits.replace(site.node, BRIDGE if decorator else COMPAT, ".asset_options")
     site.edits.wrap(site.call, rs("Asset(**"))
+
+
+def _moved_decorator(site: Site, decorator: ast.expr, function: Function) -> str:
+    site.edits.remove_lines(decorator)
+    list_package(site, "metaxy")
+    text = site.unit.module.source(decorator)
+    if ast.get_docstring(function) and not (keyword(site.call, "description") or "set_description" in text):
+        return f"{text[:-1].rstrip(', ')}, set_description=False)"  # it does not see the docstring
+    return text
 
 
 def spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
@@ -153,6 +167,8 @@ def spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
             ]
         elif isinstance(value, ast.Call) and getattr(value.func, "id", "") == "dict" and not value.args:
             pairs = [(keyword.arg, keyword.value) for keyword in value.keywords]
+        elif _is_attributes_field(site, value):
+            pairs = []  # `asset_options` takes each of them, and none names a resource
         elif (further := further_keywords(site.index, value)) is not None:
             pairs = [(keyword.arg, keyword.value) for keyword in further]
         else:
@@ -160,6 +176,16 @@ def spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:
         for name, one in pairs:
             entries += [(str(name), one)] if name else spread_entries(site, one)
     return entries
+
+
+def _is_attributes_field(site: Site, value: ast.AST) -> bool:
+    """Whether it is a component's field of the type `ResolvedAssetAttributes`."""
+    if not (isinstance(value, ast.Attribute) and is_own(value)):
+        return False
+    members = getattr(site.index.enclosing(value, ast.ClassDef), "body", ())
+    fields = (one for one in members if getattr(getattr(one, "target", None), "id", None) == value.attr)
+    parts = (part for field in fields for part in ast.walk(field.annotation))
+    return any(name_of(site.index, part) == "ResolvedAssetAttributes" for part in parts)
 
 
 def _added_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:

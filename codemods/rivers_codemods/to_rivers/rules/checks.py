@@ -3,6 +3,7 @@ from collections.abc import Collection
 
 from rivers_codemods.index import Function
 from rivers_codemods.index.scopes import parameters
+from rivers_codemods.to_rivers.analysis.instance_uses import INSTANCE
 from rivers_codemods.to_rivers.analysis.known_assets import (
     has_loader_prefix,
     prefixing_loaders,
@@ -53,6 +54,7 @@ _CONTEXT = allow(
     "log run_id resources job_name retry_number partition_key has_partition_key multi_partition_key "
     "partition_keys partition_key_range has_partition_key_range partition_time_window",
     run=allow("run_id tags job_name run_config"),
+    instance=INSTANCE,
 )
 
 

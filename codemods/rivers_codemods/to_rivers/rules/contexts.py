@@ -101,7 +101,7 @@ STEP[EITHER_HAS] = allow(
     "asset_metadata asset_name code_version config drain_data_version group is_multi_asset kinds "
     "mark_partition_failed output_metadata output_selection partition register_data_version tags "
     "rivers nodes own inputs pool op_name added_metadata node logged_events hooks failed_partitions selected "
-    "partition_metadata selected_checks"
+    "partition_metadata selected_checks closing lent"
 )
 
 

@@ -117,7 +117,7 @@ def port_table(site: Site) -> None:
     if site.member:
         raise Unsupported(f"{name}.{site.member} has no equivalent in rivers")
     helper = {"TableSchema": "table_schema", "TableColumn": "table_column"}.get(name)
-    site.swap(compat(helper) if helper and site.call else ["dict"])
+    site.swap(compat(helper or name) if site.call and name != "TableRecord" else ["dict"])
     if site.call and helper:
         port_methods(site, site.call, "columns name type description")
     elif site.call and name in _TABLE_PARTS:

@@ -54,12 +54,14 @@ def _page(
 
 
 def _events_of_run(
-    host: Host, run_id: str, kinds: Collection[types.DagsterEventType]
+    host: Host, asking_run: str, run_id: str, kinds: Collection[types.DagsterEventType]
 ) -> list[dg.EventLogRecord]:
-    record = host.storage.get_run(run_id)
-    found = list(map(as_event_record, run_events.events_of_run(host, record, kinds))) if record else []
-    return found + [
-        each for each in events.events_of_run(host, run_id) if _own_type(each.event_type) in kinds
+    if (record := host.storage.get_run(run_id)) is None:
+        return []
+    of_assets = events.events_of_run(host.for_run(asking_run), record)
+    return [
+        *map(as_event_record, run_events.events_of_run(host, record, kinds)),
+        *(each for each in of_assets if _own_type(each.event_type) in kinds),
     ]
 
 
@@ -163,7 +165,10 @@ class HostedEventLog(EventLogStorage):
     ) -> EventLogConnection:
         given = {of_type} if isinstance(of_type, Type) else of_type
         kinds = set(map(_own_type, given) if given else types.DagsterEventType)
-        bounds, every = Bounds().past(cursor, ascending), self.host.ask(_events_of_run, run_id, kinds)
+        bounds, every = (
+            Bounds().past(cursor, ascending),
+            self.host.ask(_events_of_run, self.run_id, run_id, kinds),
+        )
         found = [record for record in every if bounds.accepts(record.storage_id, record.timestamp)]
         found.sort(key=lambda record: record.storage_id, reverse=not ascending)
         return EventLogConnection(*_page(found[:limit], limit, cursor))

@@ -22,8 +22,9 @@ from rivers_dagster.engines.dagster.hosted.values import (
 from rivers_dagster.engines.dagster.metadata import dagster_metadata
 from rivers_dagster.host.history import asset_events
 from rivers_dagster.host.history.asset_events import AssetHistory, AssetQuery, FoundEvent, of_run
+from rivers_dagster.host.history.fresh_events import FreshEvent
 from rivers_dagster.host.instance import Host
-from rivers_dagster.host.runs.failures import parts_of, step_key
+from rivers_dagster.host.runs.failures import step_key
 from rivers_dagster.host.runs.jobs import ASSET_JOB
 from rivers_dagster.host.storage.reported_events import OBSERVED, report
 
@@ -76,9 +77,11 @@ def _read(host: Host, found: FoundEvent) -> dg.EventLogRecord:
     return as_record(event, run.id, found.storage_id, found.timestamp, run.job_name or ASSET_JOB, step)
 
 
-def _code_version(host: Host, stored: rs.StoredEvent) -> str | None:
+def _code_version(host: Host, stored: rs.StoredEvent | FreshEvent) -> str | None:
     """rivers keeps it only for an asset's latest materialization."""
     key = stored.asset_key or ""
+    if isinstance(stored, FreshEvent):
+        return host.catalog.nodes[key].code_version
     record = host.storage.get_asset_record(key) if host.catalog.nodes[key].code_version else None
     return (
         record.last_materialization_code_version if record and record.last_run_id == stored.run_id else None
@@ -101,7 +104,7 @@ def history(host: Host, run_id: str, query: AssetQuery) -> Iterator[dg.EventLogR
     fresh = list(_fresh(run_id).get(query.key, ()))
     yield from (record for record in fresh if accepts(query, record))
     covered = {(record.event_type, record.partition_key) for record in fresh}
-    if query.key in (owner := host.owner_of(query.key)).catalog.nodes:
+    if query.key in (owner := host.for_run(run_id).owner_of(query.key)).catalog.nodes:
         for found in AssetHistory(owner, query.key).newest_first(query):
             is_covered = (Type(found.type.value), found.partition) in covered
             if not (is_covered and host.run(found.stored.run_id).id == host.run(run_id).id):
@@ -119,7 +122,7 @@ def find(
 
 def materialized_partitions(host: Host, run_id: str, key: str) -> set[str]:
     fresh = (record.partition_key for record in _fresh(run_id).get(key, ()) if record.asset_materialization)
-    stored = asset_events.materialized_partitions(host, key)
+    stored = asset_events.materialized_partitions(host.for_run(run_id), key)
     return {*map(str, stored), *filter(None, fresh)}
 
 
@@ -129,14 +132,8 @@ def keys_with_events(host: Host, run_id: str) -> list[str]:
     return sorted({*stored, *_fresh(run_id)})
 
 
-def events_of_run(host: Host, run_id: str) -> list[dg.EventLogRecord]:
-    record = host.storage.get_run(run_id)
-    stored = (
-        [each for part in parts_of(host, record) for each in host.storage.get_events_for_run(part)]
-        if record
-        else []
-    )
-    return [_read(host, found) for found in of_run(host, stored) if found.key in host.catalog.nodes]
+def events_of_run(host: Host, record: rs.RunRecord) -> list[dg.EventLogRecord]:
+    return [_read(host, found) for found in of_run(host, record) if found.key in host.catalog.nodes]
 
 
 def record_outside_run(host: Host, event: AssetEvent) -> None:

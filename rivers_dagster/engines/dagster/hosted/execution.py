@@ -27,7 +27,7 @@ Log = Callable[[int, str], None]
 _logs_by_thread: dict[int | None, Log] = {}
 _WORTH_LOGGING = ("STEP_UP_FOR_RETRY", "STEP_SKIPPED", "HOOK_ERRORED", "STEP_EXPECTATION_RESULT")
 
-# What `get_dagster_logger` logs reaches rivers through `_Relay`, and would again through the root logger.
+# What `get_dagster_logger` logs reaches rivers through `Relay`, and would again through the root logger.
 for _handler in log_handlers():
     _handler.filters.insert(0, lambda record: not hasattr(record, LOG_RECORD_METADATA_ATTR))
 
@@ -54,7 +54,7 @@ class _Job(InMemoryJob):
         return self._repository
 
 
-class _Relay(logging.Handler):
+class Relay(logging.Handler):
     def __init__(self, log: Log) -> None:
         super().__init__()
         self.log = log
@@ -99,7 +99,7 @@ def execute(
     attempts: Mapping[str, int] | None = None,
 ) -> ExecutionResult:
     """`attempts` says how often each op has been tried in other processes."""
-    instance.handlers = [_Relay(log)]
+    instance.handlers = [Relay(log)]
     run_config = _narrowed(run.run_config, job, setting)
     known = KnownExecutionState(previous_retry_attempts=attempts)
     runnable = _Job(job, repository)

@@ -25,7 +25,7 @@ QUIET = "rivers_dagster"
 
 
 @dg.logger
-def _quiet(context: dg.InitLoggerContext) -> logging.Logger:
+def quiet_logger(context: dg.InitLoggerContext) -> logging.Logger:
     return logging.Logger(QUIET, logging.CRITICAL + 1)
 
 
@@ -118,7 +118,7 @@ class JobFactory:
                 executor_def=dg.in_process_executor,
                 hooks=job.hook_defs if job else None,
                 op_retry_policy=job.op_retry_policy if job else None,
-            ).with_logger_defs({**setting.loggers, QUIET: _quiet})
+            ).with_logger_defs({**setting.loggers, QUIET: quiet_logger})
 
     def _stand_ins(self, keys: Iterable[dg.AssetKey]) -> list[dg.AssetsDefinition]:
         """Dagster 1.12 takes only one partitions definition for all the specs of a definition."""
@@ -150,7 +150,7 @@ class JobFactory:
                 name=job.name,
                 resource_defs=job.resource_defs,
                 executor_def=dg.in_process_executor,
-                logger_defs={**setting.loggers, QUIET: _quiet},
+                logger_defs={**setting.loggers, QUIET: quiet_logger},
                 hooks=job.hook_defs,
                 op_retry_policy=job.op_retry_policy,
                 partitions_def=job.partitions_def,

@@ -25,7 +25,16 @@ class Mailer(dg.ConfigurableResource):  # rivers-dagster: skip
         record("torn down")
 
 
-@dg.asset(key_prefix="shop", partitions_def=DAYS, metadata={"partition_expr": "day"})
+COLUMNS = {
+    "dagster/column_schema": dg.TableSchema(
+        [dg.TableColumn("day", "date", constraints=dg.TableColumnConstraints(nullable=False))],
+        dg.TableConstraints(["one row a day"]),
+    ),
+    "dagster/column_lineage": dg.TableColumnLineage({"day": [dg.TableColumnDep(dg.AssetKey("days"), "day")]}),
+}
+
+
+@dg.asset(key_prefix="shop", partitions_def=DAYS, metadata={"partition_expr": "day", **COLUMNS})
 def orders(context: dg.AssetExecutionContext) -> pd.DataFrame:
     context.add_output_metadata({"m_day": context.partition_key})
     return pd.DataFrame(
