@@ -177,7 +177,7 @@ def unseen(definitions: Iterable[Definition], verifications: Sequence[Verificati
     """A finding for each file with definitions that none of the verified code locations imports."""
     seen = frozenset[str]().union(*(each.files for each in verifications))
     names = ", ".join(each.name for each in verifications)
-    for file, found in groupby(definitions, lambda each: each.file):
+    for file, found in groupby((each for each in definitions if each.kind != "test"), lambda each: each.file):
         if os.path.realpath(file) not in seen:
             first, *others = found
             what = f"{first.name} and {len(others):,} more are" if others else f"{first.name} is"

@@ -254,6 +254,11 @@ def mismatches(before: object, after: object, folders: Folders = (), place: Plac
             yield from _in_entries(before.attributes, after.attributes, folders, place, Attribute)
         case Frame(), Frame():
             yield from _in_frames(before, after, folders, place)
+        case (Secret() as secret, str() as text) | (str() as text, Secret() as secret):
+            if secret != Secret.of(text):  # only one side declares it as a secret
+                yield Mismatch(
+                    place, *(each if each is secret else Secret.of(text) for each in (before, after))
+                )
         case _ if not _is_same(before, after, folders) and UNREADABLE not in (before, after):
             yield Mismatch(place, before, after)
 

@@ -95,3 +95,9 @@ def test_a_path_in_the_copy_stands_for_the_same_path_in_the_original():
 def test_a_secret_is_compared_and_not_shown(make):
     (found,) = differences(make("hunter-one"), make("hunter-two"))
     assert "hunter" not in str(found)
+
+
+def test_a_secret_that_only_one_side_declares_is_compared_and_not_shown():
+    assert differences("hunter-one", SecretStr("hunter-one")) == []
+    (found,) = differences("hunter-one", SecretStr("hunter-two"))
+    assert "hunter" not in str(found)

@@ -220,7 +220,7 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[AssetFuncti
     config = schema_model(options.config_schema) if options.config_schema else None
     if context and (arguments := typing.get_args(hints.get(context))):
         config = arguments[0][0] if isinstance(arguments[0], tuple) else arguments[0]
-    if "config" in names and isinstance(hints.get("config"), type) and issubclass(hints["config"], Config):
+    if "config" in names and is_step_config(hints.get("config")):
         config = hints["config"]
         names.remove("config")
     used = tuple(name for name in names if name in resources and name not in options.ins)
@@ -229,6 +229,11 @@ def _read_body(asset: rs.Asset, resources: Collection[str]) -> tuple[AssetFuncti
         if name not in used:
             inputs.append(input_edge(name, options.ins.get(name, In())))
     return AssetFunction(function, asset.name, hints, options, context, used, config), inputs
+
+
+def is_step_config(hint: object) -> bool:
+    """For the parameter `config`, which may also be the key of a resource."""
+    return isinstance(hint, type) and issubclass(hint, Config) and not issubclass(hint, rs.Resource)
 
 
 def input_edge(name: str, given: In) -> AssetEdge:

@@ -61,6 +61,11 @@ class RunView(NamedTuple):
     parent_run_id: str | None = None
     root_run_id: str | None = None
     is_resume_retry: bool = False
+    # As in Dagster, this is the run as it stood when the step began.
+    is_finished: bool = False
+    is_success: bool = False
+    is_failure: bool = False
+    is_failure_or_canceled: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import rivers as rs
 from pydantic import BaseModel
 
 from rivers_dagster.compat.definitions.declarations import Nothing as Nothing
-from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
+from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, is_step_config, value_hint
 from rivers_dagster.compat.execution.context import AssetContext, LoggedEvent
 from rivers_dagster.compat.execution.functions import awaited
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.compat.ops.graphs import Invocation, is_composing
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.config import Config, schema_model
+from rivers_dagster.host.config import schema_model
 from rivers_dagster.host.metadata import metadata as typed_metadata
 from rivers_dagster.host.steps.errors import FinalFailure
 
@@ -128,8 +128,7 @@ class Op:
 
     @property
     def _takes_config(self) -> bool:
-        hint = hints_of(self.function).get("config")
-        return isinstance(hint, type) and issubclass(hint, Config)
+        return is_step_config(hints_of(self.function).get("config"))
 
     @property
     def _takes_context(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import rivers as rs
 
-from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, value_hint
+from rivers_dagster.compat.definitions.nodes import CONTEXT_NAMES, hints_of, is_step_config, value_hint
 from rivers_dagster.compat.execution.type_checks import check_type
 from rivers_dagster.compat.ops.definitions import Nothing
 from rivers_dagster.compat.resources.definitions import Resource, ResourceDefinition
@@ -15,7 +15,7 @@ from rivers_dagster.compat.resources.lifecycle import ProjectResources
 from rivers_dagster.compat.testing.contexts import DirectAssetContext, DirectTickContext
 from rivers_dagster.compat.testing.results import MaterializeResult, result
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.host.config import Config, resolved, schema_model, schema_values, step_config
+from rivers_dagster.host.config import resolved, schema_model, schema_values, step_config
 from rivers_dagster.host.steps.errors import FinalFailure
 
 
@@ -73,7 +73,7 @@ def _set_up(arguments: dict[str, Any], hints: Mapping[str, Any], stack: ExitStac
         name: value for name, value in arguments.items() if isinstance(value, Resource | ResourceDefinition)
     }
     arguments |= stack.enter_context(ProjectResources(resources).open(resources))
-    if isinstance(arguments.get("config"), Config):
+    if is_step_config(type(arguments.get("config"))):
         arguments["config"] = resolved(arguments["config"], None)
 
 
@@ -84,7 +84,7 @@ def _from_context(context: object, name: str, hint: Any) -> dict[str, object]:
         except RiversDagsterError:
             return {}
     step = context if isinstance(context, DirectAssetContext) else None
-    if name == "config" and isinstance(hint, type) and issubclass(hint, Config):
+    if name == "config" and is_step_config(hint):
         return {name: (step and step.config) or step_config(hint, (step and step.op_config) or {}, None)}
     opened = step.resources.original_resource_dict if step else {}
     return {name: opened[name]} if name in opened else {}

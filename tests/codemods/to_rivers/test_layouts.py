@@ -293,3 +293,9 @@ def test_an_asset_that_stays_keeps_the_policy_that_it_shares(pair, keyword, poli
     assert project.bridged == {"b"}
     before, after = project.before.load().b, project.after.load().b
     assert (after.op.retry_policy, after.backfill_policy) == (before.op.retry_policy, before.backfill_policy)
+
+
+def test_a_module_with_only_a_job_gets_a_repository():
+    source = f"{HEADER}@dg.op\ndef hello(): ...\n\n@dg.job\ndef greet():\n    hello()\n"
+    assert migrate(source)[0]["m"].endswith("repo = compat.repository(jobs=[greet])\n")
+    assert findings(migrate(source, other=source)[1], "no-repository") == [("m.py", 7)]

@@ -6,10 +6,13 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 import rivers as rs
+from dagster._core.storage import dagster_run
 
 from rivers_codemods.to_rivers.analysis.usage import EITHER_HAS
 from rivers_codemods.to_rivers.rules.contexts import STEP
+from rivers_codemods.to_rivers.rules.history import _STATUS_LISTS
 from rivers_dagster import compat
+from tests.codemods.to_rivers.porting import findings, migrate, statuses
 
 
 def test_a_failures_metadata_is_read_by_value(same):
@@ -348,3 +351,125 @@ def test_a_type_in_an_annotation_is_checked(same):
         defs = dg.Definitions([good, bad, takes, refuses], SERIAL)
     """
     assert same(source) == [[[]]]
+
+
+@pytest.mark.parametrize("name", _STATUS_LISTS)
+def test_a_list_of_run_statuses_is_dagsters(name):
+    listed = getattr(dagster_run, name, dagster_run.IN_PROGRESS_RUN_STATUSES)  # 1.12 has no active ones
+    assert _STATUS_LISTS[name].split() == [each.name for each in listed if each.name != "SUSPENDED"]
+
+
+def test_a_step_sees_its_run_unfinished_and_takes_a_shape_as_its_schema(same):
+    source = """
+        from collections.abc import Iterator
+
+        from dagster._core.storage.dagster_run import FINISHED_STATUSES
+
+        SCHEMA = dg.Shape({"rows": dg.Field(int, default_value=3)})
+
+        @dg.asset(config_schema=SCHEMA)
+        def a(context) -> Iterator[dg.Output | dg.AssetCheckEvaluation]:
+            run = context.run
+            record(context.op_config, run.is_finished, run.is_failure_or_canceled, run.is_success)
+            record([each.value for each in FINISHED_STATUSES])
+            yield dg.Output(None)
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[["SUCCESS", "FAILURE", "CANCELED"]], [{"rows": 3}, False, False, False]]
+
+
+def test_counting_a_list_of_both_kinds_holds_none_of_it_back():
+    _, migration = migrate("""
+        import dagster as dg
+        from dagster_airbyte import build_airbyte_assets
+
+        @dg.asset
+        def orders(): ...
+
+        every = [orders, *build_airbyte_assets("1", ["raw"])]
+        nightly = dg.ScheduleDefinition(job_name="all", cron_schedule="@daily")
+        defs = dg.Definitions(every, [nightly], jobs=[dg.define_asset_job("all")])
+        print(len(every))
+    """)
+    assert statuses(migration)["asset", "orders"] == "native"
+    assert "bridged" not in {
+        status for (kind, _), status in statuses(migration).items() if kind == "schedule"
+    }
+    [cause] = migration.causes
+    assert "AirbyteWorkspace" in cause.advice
+
+
+def test_an_asset_stays_with_its_step_launcher():
+    _, migration = migrate("""
+        import dagster as dg
+        from dagster_aws.emr import emr_pyspark_step_launcher
+
+        @dg.asset(required_resource_keys={"launcher"})
+        def remote(): ...
+
+        @dg.asset
+        def local(): ...
+
+        defs = dg.Definitions([remote, local], resources={"launcher": emr_pyspark_step_launcher})
+    """)
+    assert [statuses(migration)["asset", name] for name in ("remote", "local")] == ["bridged", "native"]
+
+
+def test_a_client_of_dagsters_server_is_kept_listed_and_warned_of():
+    files, migration = migrate("""
+        import dagster as dg
+        from dagster_graphql import DagsterGraphQLClient
+
+        @dg.asset
+        def reload():
+            DagsterGraphQLClient("localhost").reload_repository_location("shop")
+
+        defs = dg.Definitions([reload])
+    """)
+    assert "from dagster_graphql import DagsterGraphQLClient" in files["m"]
+    assert [(one.name, one.status) for one in migration.definitions] == [
+        ("reload", "native"),
+        ("dagster_graphql", "bridged"),
+    ]
+    assert findings(migration, "calls-dagster") == [("m.py", 6)]
+
+
+def test_a_resource_may_have_the_key_config(same):
+    source = """
+        class Settings(dg.ConfigurableResource):
+            table: str = "default"
+
+        @dg.op
+        def read(config: Settings):
+            record("op", config.table)
+
+        @dg.graph_asset
+        def b():
+            return read()
+
+        @dg.asset
+        def a(config: Settings):
+            record("asset", config.table)
+
+        @dg.asset_check(asset=a)
+        def fine(config: Settings):
+            record("check", config.table)
+            return dg.AssetCheckResult(passed=True)
+
+        resources = {"config": Settings(table="own")}
+        defs = dg.Definitions([a, b], SERIAL, asset_checks=[fine], resources=resources)
+    """
+    assert same(source) == [["asset", "own"], ["check", "own"], ["op", "own"]]
+
+
+def test_a_path_beside_a_file_is_resolved(same):
+    source = """
+        @dg.asset
+        def a():
+            path = dg.file_relative_path(__file__, "sql/../query.sql")
+            record(".." in path, path.endswith("/query.sql"))
+
+        defs = dg.Definitions([a], SERIAL)
+    """
+    assert same(source) == [[False, True]]

@@ -1,6 +1,6 @@
 """What IO managers, resources, config and hooks are given is what Dagster gave them."""
 
-from tests.codemods.to_rivers.porting import findings, migrate, statuses
+from tests.codemods.to_rivers.porting import migrate, statuses
 
 
 def test_a_jobs_config_reaches_the_io_manager(same):
@@ -301,15 +301,6 @@ def test_an_output_stays_if_its_type_may_be_read():
             return context.dagster_type.typing_type is list
     """)
     assert statuses(migration)["asset", "typed"] == "bridged"
-
-
-def test_resources_that_steps_shared_are_reported():
-    _, migration = migrate("""
-        import dagster as dg
-
-        defs = dg.Definitions(resources={"cache": {}}, executor=dg.in_process_executor)
-    """)
-    assert findings(migration, "resource-lifetime") == [("m.py", 3)]
 
 
 def test_a_resource_ends_the_same_way_after_a_failure(same):

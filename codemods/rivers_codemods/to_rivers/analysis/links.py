@@ -60,8 +60,10 @@ def _link_reference(index: Index, units: Units, node: ast.expr, target: Binding)
 
 
 def _is_only_tested(index: Index, node: ast.expr) -> bool:
-    """As in `resources if resources else None`. Either engine's collection is empty or not all the same."""
+    """As in `len(assets)`, and in `resources if resources else None`. It is as long with either's members."""
     choice = index.parent(node)
+    if isinstance(choice, ast.Call) and getattr(choice.func, "id", "") == "len":
+        return all(parts_of(value) is not None for value in index.values(node))
     is_test = isinstance(choice, ast.IfExp) and choice.test is node
     return is_test and index.binding(getattr(choice, "body", None)) is index.binding(node)
 

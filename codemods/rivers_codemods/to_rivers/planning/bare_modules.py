@@ -1,4 +1,4 @@
-"""Dagster loads a module of bare assets as it is. rivers needs a repository of them."""
+"""Dagster loads a module of bare assets, or with one job, as it is. rivers needs a repository of them."""
 
 import ast
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from rivers_codemods.to_rivers.analysis.units import Unit
 from rivers_codemods.to_rivers.rules.contexts import CONTEXT_NAMES
 from rivers_dagster.findings import Rule, Severity
 
-NO_REPOSITORY = Rule("no-repository", Severity.WARNING, "Ported assets are in no repository.")
+NO_REPOSITORY = Rule("no-repository", Severity.WARNING, "Ported definitions are in no repository.")
 
 _LISTS = {
     ValueKind.ASSET: "assets",
@@ -31,19 +31,25 @@ class Loose(NamedTuple):
 
 
 def loose_definitions(project: DagsterProject, modules: list[Module]) -> Loose | None:
-    """What to make a repository of, if all the assets are in one module and need nothing from elsewhere."""
+    """What to make a repository of, if the assets, or else the jobs, are in one module and stand alone."""
     units = [unit for module in modules for unit in project.units.by_module[module]]
-    assets = [unit for unit in units if any(entry.kind is ValueKind.ASSET for entry in unit.entries)]
-    if not (first := next((unit for unit in assets if not unit.stays), None)):
+    assets, jobs = (
+        [
+            unit
+            for unit in units
+            if unit not in project.outside and any(one.kind is kind for one in unit.entries)
+        ]
+        for kind in (ValueKind.ASSET, ValueKind.JOB)
+    )
+    if not (first := next((unit for unit in assets or jobs if not unit.stays), None)):
         return None
     module = first.module
     lists = _by_kind(project, module)
     known = {*CONTEXT_NAMES, "config", *lists.get("assets", ())}
     is_free = "repo" not in project.index.scopes[module].top.names
-    if not (is_free and all(unit.module is module and _stands_alone(unit, known) for unit in assets)):
-        message = (
-            "No Definitions were found. To run ported assets, give them to `compat.repository(assets=[...])`."
-        )
+    if not (is_free and all(unit.module is module and _stands_alone(unit, known) for unit in assets or jobs)):
+        name = "assets" if assets else "jobs"
+        message = f"No Definitions were found. To run these, give them to `compat.repository({name}=[...])`."
         first.findings.append(NO_REPOSITORY.finding(message, module.location(first.node)))
         return None
     arguments = ", ".join(f"{name}=[{', '.join(members)}]" for name, members in lists.items())

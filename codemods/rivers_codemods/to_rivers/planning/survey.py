@@ -42,6 +42,16 @@ _NOT_LISTED = frozenset(
     }
 )
 _COMPONENT_API = re.compile(r"\w*[Cc]omponent\w*|(Resol|resolve_|Scaffold)\w*|Model|template_var")
+_SUPERSEDED = {
+    "load_assets_from_dbt_\\w+|dbt_cli_resource|DbtCliClientResource|dbt_\\w+_op": (
+        "@dbt_assets and DbtCliResource"
+    ),
+    "Airbyte(Cloud)?Resource|airbyte_(cloud_)?resource|build_airbyte_assets|load_assets_from_airbyte_\\w+": (
+        "AirbyteWorkspace and @airbyte_assets"
+    ),
+    "build_sling_asset|Sling(Source|Target)Connection": "@sling_assets and SlingConnectionResource",
+}
+"""The older forms of the integrations that have a port."""
 _CLASSES = {
     "ConfigurableResource": ValueKind.RESOURCE,
     "Config": ValueKind.CONFIG,
@@ -123,7 +133,8 @@ def _drop_annotation(site: Site) -> bool:
     if "." in site.symbol.name or not site.is_annotation or _COMPONENT_API.fullmatch(site.symbol.name):
         return False
     is_field = isinstance(holder, ast.AnnAssign) and isinstance(index.parent(holder), ast.ClassDef)
-    if is_field or any(symbol_of(index, one) for one in getattr(holder, "decorator_list", ())):
+    is_read = any(symbol_of(index, one) for one in getattr(holder, "decorator_list", ()))
+    if is_field or (is_read and not _is_yielded_type(site)):
         return False
     above = index.parent(site.node)
     whole = above if isinstance(above, ast.Subscript) and above.value is site.node else site.node
@@ -132,8 +143,21 @@ def _drop_annotation(site: Site) -> bool:
     return True
 
 
+def _is_yielded_type(site: Site) -> bool:
+    """Dagster does not look inside the `Iterator[...]` that a function is said to return."""
+    returns = getattr(site.index.enclosing(site.node, ast.stmt), "returns", None)
+    if not isinstance(returns, ast.Subscript) or site.node not in ast.walk(returns):
+        return False
+    return (site.index.qualified(returns.value) or "").endswith((".Generator", ".Iterator", ".Iterable"))
+
+
 def _without_rule(name: str) -> Unsupported:
     package = name.partition(".")[0]
+    for former, present in _SUPERSEDED.items():
+        if re.fullmatch(rf"{package}\.(.*\.)?({former})(\..*)?", name):
+            reason = f"it uses the former API of {package}"
+            advice = f"Move it to {present}, as Dagster advises, and run migrate again."
+            return Unsupported(f"{name} is superseded", advice=advice, group=reason)
     if package != name:
         advice = "Call the service's own client in its place, or leave it on the bridge."
         return Unsupported(f"{name} needs Dagster", advice=advice, group=f"{package} needs Dagster")

@@ -219,7 +219,7 @@ def _require_above(site: Site, given: ast.expr, read: list[ast.AST], assets: lis
 
 def _check_fit(site: Site, function: Function) -> None:
     names = {one.arg for one in parameters(function.args)}
-    if "config" in names:
+    if "config" in names and "config" not in site.project.resources:
         raise Unsupported("a check's config has no equivalent in rivers")
     values = [name for name in names.difference(CONTEXT_NAMES) if name not in site.project.resources]
     if site.symbol.name == "multi_asset_check" and len(values) > 1:

@@ -45,7 +45,10 @@ DEBUG_LOG = Rule("debug-log", Severity.INFO, "rivers does not keep debug records
 CONTEXT_NAMES = ("context", "_context", "context_", "_")
 
 _NATIVE = frozenset({"log", "run_id", "partition_key", "has_partition_key"})
-_RUN = allow("run_id tags job_name run_config parent_run_id root_run_id is_resume_retry")
+_RUN = allow(
+    "run_id tags job_name run_config parent_run_id root_run_id is_resume_retry "
+    "is_finished is_success is_failure is_failure_or_canceled"
+)
 STEP_CONTEXT = allow("op_config run_config run_id job_name log", dagster_run=_RUN)
 _SPEC = allow(
     "metadata group_name description tags kinds owners code_version",

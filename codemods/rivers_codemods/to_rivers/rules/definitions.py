@@ -13,8 +13,7 @@ from rivers_codemods.to_rivers.analysis.symbols import (
 from rivers_codemods.to_rivers.analysis.third_party import leave_what_is_given
 from rivers_codemods.to_rivers.analysis.units import Obstacle
 from rivers_codemods.to_rivers.analysis.usage import port_methods
-from rivers_codemods.to_rivers.rules.executors import IN_PROCESS, LOCAL
-from rivers_dagster.findings import Rule, Severity
+from rivers_codemods.to_rivers.rules.executors import LOCAL
 
 RULE = Rewrite(
     "Definitions",
@@ -29,8 +28,6 @@ RULE = Rewrite(
     defs = dg.Definitions.merge(sales, dg.Definitions(executor=dg.in_process_executor))
     """,
 )
-
-RESOURCE_LIFETIME = Rule("resource-lifetime", Severity.WARNING, "A run's steps no longer share a resource.")
 
 _LISTS = "assets schedules sensors jobs resources"
 _ONLY_IN_DAGSTER = frozenset({"loggers", "metadata", "executor"})
@@ -67,13 +64,6 @@ def port_definitions(site: Site) -> None:
     left = _ONLY_IN_DAGSTER.intersection(arguments) - copied
     if executor := arguments.get("executor"):
         left -= {"executor"}
-        names = {name_of(site.index, one) for one in site.index.values(executor)}
-        if IN_PROCESS in names and "resources" in arguments:
-            message = (
-                "Under this executor Dagster set each resource up once for a run. The port does so for "
-                "each step, so what a resource keeps in memory does not reach the next step."
-            )
-            site.report(RESOURCE_LIFETIME, message, executor)
         if name_of(site.index, executor) in LOCAL:
             site.unit.finishers.append(lambda: _name_executor(site, arguments))
     for name in sorted(left):

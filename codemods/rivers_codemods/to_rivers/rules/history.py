@@ -38,6 +38,13 @@ EVENT_TYPES = frozenset(
     {"ASSET_MATERIALIZATION", "ASSET_OBSERVATION", "STEP_START", "STEP_SUCCESS", "STEP_FAILURE"}
     | {f"{prefix}_{name}" for prefix in ("RUN", "PIPELINE") for name in _RUN_EVENTS}
 )
+_STATUS_LISTS = {
+    "FINISHED_STATUSES": "SUCCESS FAILURE CANCELED",
+    "NOT_FINISHED_STATUSES": "STARTING STARTED CANCELING QUEUED NOT_STARTED",
+    "IN_PROGRESS_RUN_STATUSES": "STARTING STARTED CANCELING",
+    "ACTIVE_RUN_STATUSES": "STARTING STARTED CANCELING",
+    "CANCELABLE_RUN_STATUSES": "STARTED QUEUED",
+}
 _ANNOTATIONS = {
     "DagsterInstance": ("Instance", instance_uses.INSTANCE),
     "DagsterRun": ("DagsterRun", instance_uses.RUN),
@@ -60,6 +67,13 @@ def port_filter(site: Site) -> None:
 @RULE.handles("DagsterRunStatus")
 def port_run_status(site: Site) -> None:
     site.swap(compat("DagsterRunStatus"))
+
+
+@RULE.handles(*_STATUS_LISTS)
+def port_statuses(site: Site) -> None:
+    names = _STATUS_LISTS[site.symbol.name].split()
+    _, *members = (piece for name in names for piece in (", ", *compat(f"DagsterRunStatus.{name}")))
+    site.swap(["[", *members, "]"])
 
 
 @RULE.handles("DagsterEventType")

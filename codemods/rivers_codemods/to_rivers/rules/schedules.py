@@ -123,6 +123,8 @@ def _name(site: Site, arguments: Arguments) -> list[Piece]:
     """A schedule without a name is called after its job."""
     if "name" in arguments:
         return [arguments["name"]]
+    if isinstance(job_name := site.project.constant(arguments.get("job_name")), str):
+        return [literal(f"{job_name}_schedule")]
     job = arguments.get("job") or arguments.get("target")
     if job is None or not ("job" in arguments or triggers.is_job(site, job)):
         raise Unsupported("its name cannot be told from the source")

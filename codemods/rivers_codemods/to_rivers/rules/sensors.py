@@ -214,7 +214,8 @@ def port_email_sensor(site: Site) -> None:
     "RunFailureSensorContext",
 )
 def port_context(site: Site) -> None:
-    port_context_type(site, RUN_CONTEXT, "TickContext")
+    """Dagster does not look at the annotation, so a sensor of any kind may have any of these."""
+    port_context_type(site, {**RUN_CONTEXT, **MULTI_ASSET_CONTEXT}, "TickContext")
 
 
 @RULE.handles("RunStatusSensorDefinition", "MultiAssetSensorDefinition")

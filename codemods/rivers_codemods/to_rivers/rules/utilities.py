@@ -98,7 +98,7 @@ def port_path(site: Site) -> None:
     arguments = site.arguments("dunderfile relative_path")
     file, relative = arguments.piece("dunderfile"), arguments.piece("relative_path")
     site.edits.replace(
-        site.whole, "str(", Imported("pathlib", "Path"), "(", file, ").parent.joinpath(", relative, "))"
+        site.whole, "str(", Imported("pathlib", "Path"), "(", file, ', "..", ', relative, ").resolve())"
     )
 
 

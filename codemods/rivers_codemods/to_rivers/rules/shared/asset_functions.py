@@ -9,7 +9,7 @@ from rivers_codemods.index import Function
 from rivers_codemods.index.flow import own_nodes
 from rivers_codemods.index.scopes import parameters
 from rivers_codemods.to_rivers.analysis import third_party as outside
-from rivers_codemods.to_rivers.analysis.literals import is_none, keyword
+from rivers_codemods.to_rivers.analysis.literals import first_argument, is_none, keyword
 from rivers_codemods.to_rivers.analysis.site import Arguments, Site, Unsupported
 from rivers_codemods.to_rivers.analysis.symbols import ValueKind, compat, name_of
 from rivers_codemods.to_rivers.analysis.usage import ALREADY_BROKEN
@@ -175,7 +175,9 @@ def _check_checks(site: Site, arguments: Arguments) -> None:
 
 def check_config_schema(site: Site, arguments: Arguments) -> None:
     schema = arguments.get("config_schema")
-    if schema and not all(isinstance(one, ast.Dict) for one in site.index.values(schema)):
+    values = site.index.values(schema) if schema else ()
+    shapes = (first_argument(one, "fields") if name_of(site.index, one) == "Shape" else one for one in values)
+    if not all(isinstance(one, ast.Dict) for one in shapes):
         raise Unsupported("its config_schema is not a dictionary", schema)
 
 
