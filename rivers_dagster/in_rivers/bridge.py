@@ -33,12 +33,12 @@ from rivers_dagster.in_rivers.assembly import Assembly, PortedPart
 from rivers_dagster.in_rivers.convert import for_dagster, targeted_assets
 from rivers_dagster.in_rivers.dagster_resources import DagsterResources
 from rivers_dagster.in_rivers.job_hooks import job_hooks
-from rivers_dagster.in_rivers.lent_context import for_rivers
+from rivers_dagster.in_rivers.lent_context import for_rivers, lent_context
 from rivers_dagster.in_rivers.project import AdaptedProject
 from rivers_dagster.in_rivers.spec_decorators import asset_options
 from rivers_dagster.in_rivers.step_definitions import DagsterSteps
 
-__all__ = ["asset_options", "for_dagster", "for_rivers", "repository"]
+__all__ = ["asset_options", "for_dagster", "for_rivers", "lent_context", "repository"]
 
 _DAGSTER_OPTIONS = ("asset_checks", "executor", "loggers", "metadata")
 

@@ -9,7 +9,6 @@ import rivers as rs
 from rivers_dagster.compat.definitions.checks import Checked, CheckResult, CheckSpec
 from rivers_dagster.compat.definitions.declarations import Spec
 from rivers_dagster.compat.definitions.loading import LoadedAsset
-from rivers_dagster.compat.execution.context import AssetContext
 from rivers_dagster.compat.execution.failures import retry_arguments
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.conditions.edit import resolve_selections
@@ -23,7 +22,6 @@ from rivers_dagster.host.config import Config, EnvVar
 from rivers_dagster.host.partitions.definitions import MultiPartitionKey, describe
 from rivers_dagster.host.selection import Selection
 from rivers_dagster.in_rivers.config_classes import config_value, is_config_class, parameter_class
-from rivers_dagster.in_rivers.lent_context import lent_context
 from rivers_dagster.in_rivers.metadata import dagster_metadata, dagster_value
 from rivers_dagster.in_rivers.project import holding
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions
@@ -34,13 +32,11 @@ _ASSET_OF_KEY: ByIdentity[object] = ByIdentity()
 
 
 def for_dagster(thing: Any) -> Any:
-    """Dagster's form of a ported asset, key, selection, policy, config, result, context, or the like.
+    """Dagster's form of a ported asset, key, selection, policy, config, result, or the like.
 
     Collections are converted item by item. Anything else is returned as it is.
     """
     match thing:
-        case AssetContext():
-            return lent_context(thing)
         case AssetKey():
             return dg.AssetKey(thing.path)
         case MultiPartitionKey():

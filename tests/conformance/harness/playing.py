@@ -16,6 +16,8 @@ def port(case):
     left = {each["name"] for each in report["definitions"] if each["status"] in ("bridged", "manual")}
     findings = "\n".join(f"line {each.get('line')}: {each['message']}" for each in report["findings"])
     assert left == set(case.settings.bridged), f"Not ported: {sorted(left)}\n{findings}"
+    again = json.loads(invoke("migrate", ".", *options, status=None).stdout)
+    assert again["changed"] == [], "A second run changed the port"
 
 
 def port_back():

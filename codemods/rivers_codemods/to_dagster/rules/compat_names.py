@@ -126,7 +126,7 @@ def run(porter: Porter) -> None:
         node = Call(porter, reference).node
         if isinstance(node, ast.Call) and node.args and porter.is_unhandled(reference):
             _unwrap(porter, node)
-    for reference in porter.take("bridge.for_dagster", "bridge.for_rivers"):
+    for reference in porter.take("bridge.for_dagster", "bridge.for_rivers", "bridge.lent_context"):
         call = Call(porter, reference, ("thing",))
         porter.replace(call.node, call.get("thing") or "")
     for reference in porter.take("compat.asset_check"):

@@ -37,7 +37,7 @@ def lend_context(project: DagsterProject, context: ast.AST, sink: ast.AST) -> bo
         if not unit.entries:
             unit.makes.add(ValueKind.OTHER)
         unit.edits.wrap(
-            sink.value if isinstance(sink, ast.keyword) else call.args[0], [BRIDGE, ".for_dagster("]
+            sink.value if isinstance(sink, ast.keyword) else call.args[0], [BRIDGE, ".lent_context("]
         )
         for result in results:
             project.units.of(result).edits.wrap(result, [BRIDGE, ".for_rivers("])

@@ -1,6 +1,6 @@
 import ast
 
-from rivers_codemods.edits import Edits, literal
+from rivers_codemods.edits import Edits, Piece, literal
 from rivers_codemods.index import Function
 from rivers_codemods.index.flow import further_keywords, is_own
 from rivers_codemods.to_rivers.analysis.literals import has_comment, is_none, is_text, keyword, written_key
@@ -139,21 +139,21 @@ def _port_spread(site: Site, arguments: Arguments, function: Function) -> None:
     default = [literal(function.name)] if "name" in arguments else asset_functions.name_pieces(site, function)
     asset_options.drop_compute_kind(site, arguments)
     if decorator := site.project.spec_decorators.get(function):
-        text = _moved_decorator(site, decorator, function)
-        site.edits.prepend_argument(site.call, f"{text}, ", *default)
+        site.edits.prepend_argument(site.call, *_moved_decorator(site, decorator, function), ", ", *default)
     else:
         site.edits.prepend_argument(site.call, *default)
     site.edits.replace(site.node, BRIDGE if decorator else COMPAT, ".asset_options")
     site.edits.wrap(site.call, rs("Asset(**"))
 
 
-def _moved_decorator(site: Site, decorator: ast.expr, function: Function) -> str:
+def _moved_decorator(site: Site, decorator: ast.expr, function: Function) -> list[Piece]:
     site.edits.remove_lines(decorator)
     list_package(site, "metaxy")
-    text = site.unit.module.source(decorator)
+    text, (start, _) = site.unit.module.source(decorator), site.unit.module.span(decorator)
     if ast.get_docstring(function) and not (keyword(site.call, "description") or "set_description" in text):
-        return f"{text[:-1].rstrip(', ')}, set_description=False)"  # it does not see the docstring
-    return text
+        end = start + len(text[:-1].rstrip(", "))
+        return [(start, end), ", set_description=False)"]  # it does not see the docstring
+    return [decorator]
 
 
 def spread_entries(site: Site, mapping: ast.expr) -> list[tuple[str, ast.expr]]:

@@ -2,6 +2,7 @@
 
 import dagster as dg
 import metaxy as mx
+from metaxy.ext import dagster as extension
 from metaxy.ext.dagster import metaxify
 from probe import record
 
@@ -38,7 +39,7 @@ def words(context: dg.AssetExecutionContext) -> None:
     describe(context)
 
 
-@metaxify(key="other_name")
+@extension.metaxify(key="other_name")
 @dg.asset(metadata={"metaxy/feature": "words"})
 def renamed() -> None:
     record("renamed")
