@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,14 +47,16 @@ _COMMANDS = [
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
 
 
-def deployment_findings(files: Collection[Path], entry_points: Iterable[Path]) -> Iterator[Finding]:
-    """`entry_points` are the modules that have a `repo` after the port."""
+def deployment_findings(
+    files: Collection[Path], entry_points: Iterable[Path], variables: Mapping[str, str]
+) -> Iterator[Finding]:
+    """`entry_points` are the modules that have a `repo` after the port, and `variables` its other names."""
     module = _only_module(files, entry_points) or "MODULE"
     for path in (each for each in files if each.suffix != ".py"):
         with suppress(UnreadableSource):
             text = read_source(path, "utf-8-sig").text
             if path.name.startswith("workspace."):
-                yield from _workspace(path)
+                yield from _workspace(path, variables)
             elif "dag" in text or "dg " in text:
                 yield from _commands(path, _COMMENT.sub("", text), module)
 
@@ -75,7 +77,7 @@ def _commands(path: Path, text: str, module: str) -> Iterator[Finding]:
             yield RUNS_DAGSTER.finding(f"This runs Dagster. Use {replacement.format(module=module)}.", at)
 
 
-def _workspace(path: Path) -> Iterator[Finding]:
+def _workspace(path: Path, variables: Mapping[str, str]) -> Iterator[Finding]:
     with suppress(RiversDagsterError):
         references = named_by_project(path.parent)
         if len(references) > 1:
@@ -85,6 +87,11 @@ def _workspace(path: Path) -> Iterator[Finding]:
             commands = (
                 f"  RIVERS_CODE_LOCATION_ID={shlex.quote(name)} "
                 f"PYTHONPATH={shlex.quote(os.path.relpath(one.root))} {_SERVE.format(module=one.module)}"
+                + (
+                    f" --repo-var {variables[one.attribute]}"
+                    if one.attribute and one.attribute in variables
+                    else ""
+                )
                 for name, one in zip(ids, references, strict=True)
             )
             message = "Start each code location with its own id, and all on one SurrealDB server:"

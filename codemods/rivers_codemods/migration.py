@@ -29,6 +29,8 @@ class Migration:
     definitions: list[Definition] = field(default_factory=list)
     renamed: dict[Path, str] = field(default_factory=dict)
     """The files whose definitions object has a new name, with its old one."""
+    beside: dict[str, str] = field(default_factory=dict)
+    """For each of a module's several repository functions, the variable that holds its port."""
     bare_module: Path | None = None
     """The module of bare assets that was given a `repo`."""
     causes: list[Cause] = field(default_factory=list)

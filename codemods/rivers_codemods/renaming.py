@@ -1,15 +1,20 @@
 """Giving a project's definitions object another name, in every module that has it."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from rivers_codemods.edits import Edits
-from rivers_codemods.index import Binding, Index, Kind
+from rivers_codemods.index import Binding, Index, Kind, Module
 
 
-def rename_root(index: Index, root: Binding, new: str, renamed: dict[Path, str]) -> Iterator[Edits]:
-    """Notes in `renamed` each module that offers the new name in the place of the old."""
+def rename_root(
+    index: Index, root: Binding, new: str, renamed: dict[Path, str], shared: Collection[Module] = ()
+) -> Iterator[Edits]:
+    """Notes in `renamed` each module that offers the new name in the place of the old.
+
+    A `shared` module has other roots too, so the new name is not for this one there.
+    """
     renamed[root.module.path] = root.name
     own = Edits(root.module)
     own.replace(root.node, new)
@@ -19,17 +24,19 @@ def rename_root(index: Index, root: Binding, new: str, renamed: dict[Path, str])
     for module in index.modules.values():
         if root.name in module.text:
             edits = Edits(module)
-            if _rename_imports(index, root, new, edits) or module is root.module:
+            if _rename_imports(index, root, new, edits, module in shared) or module is root.module:
                 renamed[module.path] = root.name
                 rename_export(index, root.name, new, edits)
             _rename_uses(index, root, new, edits)
             yield edits
 
 
-def offer_beside(index: Index, root: Binding, new: str, renamed: dict[Path, str]) -> Iterator[Edits]:
+def offer_beside(
+    index: Index, root: Binding, new: str, renamed: dict[Path, str], shared: Collection[Module]
+) -> Iterator[Edits]:
     """For a root that keeps its name: each module that only passes it on passes on `new` too."""
     renamed[root.module.path] = root.name
-    for module in (one for one in index.modules.values() if root.name in one.text):
+    for module in (one for one in index.modules.values() if root.name in one.text and one not in shared):
         names = index.scopes[module].top.names
         for binding in names.get(root.name, ()) if new not in names else ():
             if binding.kind is Kind.IMPORT and index.imported(binding) is root and not index.uses(binding):
@@ -39,13 +46,14 @@ def offer_beside(index: Index, root: Binding, new: str, renamed: dict[Path, str]
                 yield edits
 
 
-def _rename_imports(index: Index, root: Binding, new: str, edits: Edits) -> bool:
+def _rename_imports(index: Index, root: Binding, new: str, edits: Edits, is_shared: bool) -> bool:
     """True if the module only passes the name on. One that uses it keeps the old name for itself."""
     scopes, passes_on = index.scopes[edits.module], False
     for binding in scopes.bindings:
         is_root = binding.kind is Kind.IMPORT and index.imported(binding) is root
         if is_root and getattr(binding.node, "name", "") == root.name:
-            if binding.name == root.name and not index.uses(binding) and new not in scopes.top.names:
+            is_free = new not in scopes.top.names and not is_shared
+            if binding.name == root.name and not index.uses(binding) and is_free:
                 edits.replace(binding.node, f"{new} as {new}")
                 passes_on = True
             else:

@@ -41,6 +41,7 @@ class Plan:
     definitions: list[Definition] = field(default_factory=list)
     renamed: Mapping[Path, str] = field(default_factory=dict)
     """The old name of the variable that holds the definitions, in each module where it changed."""
+    beside: Mapping[str, str] = field(default_factory=dict)
     causes: list[Cause] = field(default_factory=list)
     still_importing: list[Path] = field(default_factory=list)
     """The files that import the source engine after the port."""
@@ -76,7 +77,7 @@ def plan_files(found: Discovered, to: Engine, options: Options, progress: Progre
     plan.changes += changes
     plan.findings += findings
     if to is Engine.RIVERS and (plan.changes or plan.has_earlier_port):
-        plan.findings += deployment_findings(found.files, plan.entry_points)
+        plan.findings += deployment_findings(found.files, plan.entry_points, plan.beside)
     if to is Engine.RIVERS:
         plan.findings += tests_outside(found.roots, plan.sources, [change.path for change in plan.changes])
         definitions, findings = yaml_conditions(
@@ -126,6 +127,7 @@ def _port(plan: Plan, roots: Sequence[Path], to: Engine, options: Options) -> No
     plan.findings += migration.findings
     plan.definitions += migration.definitions
     plan.renamed, plan.causes, plan.requirements = migration.renamed, migration.causes, migration.requirements
+    plan.beside = migration.beside
     plan.entry_points = [*migration.renamed, *filter(None, [migration.bare_module])]
     plan.still_importing, plan.has_earlier_port = migration.still_importing, migration.has_earlier_port
 

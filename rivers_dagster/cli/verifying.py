@@ -94,10 +94,10 @@ def run(before: str, after: str, checks: Checks, output: Format) -> NoReturn:
 def verify_plan(plan: Plan, paths: Sequence[Path], to: Engine, checks: Checks, progress: Progress) -> Outcome:
     """Compare the project with what it would be after the changes, which need not have been written."""
     overlay = {os.path.realpath(change.path): change.after for change in plan.changes}
+    names = {**dict.fromkeys(plan.renamed.values(), VARIABLES[to]), **plan.beside}
     pairs = []
     for reference in dict.fromkeys(each for path in paths for each in _locations(path)):
-        is_renamed = reference.attribute in plan.renamed.values()
-        ported = replace(reference, attribute=VARIABLES[to]) if is_renamed else reference
+        ported = replace(reference, attribute=names.get(reference.attribute or "", reference.attribute))
         if reference.autoload and any(change.before is None for change in plan.changes):
             ported = entry_of(reference)
         pairs.append((Side(reference), Side(ported, overlay)))

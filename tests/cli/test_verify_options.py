@@ -230,3 +230,17 @@ def test_each_native_condition_is_said_to_keep_its_timeline_or_what_changes(tmp_
     assert found.pop(("timeline-kept", "raw")).endswith("timelines: raw, clean.")
     assert {asset for _, asset in found} == {"gated", "later"}
     assert all("Before: " in message and "exact mode" in message for message in found.values())
+
+
+def test_each_repository_of_a_module_is_ported_under_a_name_of_its_own(tmp_path):
+    source = "import dagster as dg\n" + "".join(
+        f"@dg.asset\ndef {asset}(): ...\n@dg.repository\ndef {name}():\n    return [{asset}]\n"
+        for name, asset in [("shop", "orders"), ("mart", "totals")]
+    )
+    entries = (f"  - python_module: {{module_name: both, attribute: {name}}}\n" for name in ("shop", "mart"))
+    make_tree(tmp_path, {"both.py": source, "workspace.yaml": f"load_from:\n{''.join(entries)}"})
+    report = migrate(tmp_path, "--verify", "--write", "--allow-dirty")
+    assert [each["compared"]["assets"] for each in report["verified"]] == [1, 1]
+    commands = findings(report, "workspace")["workspace", None].splitlines()[1:]
+    assert [line.split(" --repo-var ")[1] for line in commands] == ["shop_repo", "mart_repo"]
+    assert migrate(tmp_path)["changed"] == []

@@ -181,6 +181,18 @@ def test_a_module_that_passes_on_a_function_of_definitions_passes_on_the_repo(ma
     assert {path.stem for path in migration.renamed} == {"m", "export"}
 
 
+def test_a_module_that_passes_on_several_repositories_is_not_given_one_of_them():
+    shop = f"{PORTABLE}@dg.repository\ndef shop():\n    return [portable]\n"
+    mart = f"{PORTABLE}mart = dg.Definitions([portable])\n"
+    texts, migration = migrate(shop, n=mart, both="from m import shop\nfrom n import mart\n")
+    assert texts["both"] == "from m import shop\nfrom n import repo as mart\n"
+    [found] = [one for one in migration.findings if one.rule == "several-repositories"]
+    assert (found.file[-7:], found.message.split(": ")[1]) == (
+        "both.py",
+        "repo in m.py, repo in n.py.",
+    )
+
+
 def test_definitions_that_stay_whole_still_give_a_repo():
     texts, _ = migrate(f"{HEADER}defs = dg.Definitions(**anything)\n", other=PORTABLE)
     assert texts["m"].endswith("defs = dg.Definitions(**anything)\nrepo = bridge.repository(defs)\n")

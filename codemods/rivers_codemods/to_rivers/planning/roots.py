@@ -1,9 +1,10 @@
 """Turning the definitions that a project is loaded by into `repo`."""
 
 import ast
+from collections import defaultdict
 
 from rivers_codemods.edits import Edits, Piece
-from rivers_codemods.index import Binding, Function, Index, Module
+from rivers_codemods.index import Binding, Function, Index, Kind, Module
 from rivers_codemods.migration import Migration
 from rivers_codemods.renaming import offer_beside, rename_root
 from rivers_codemods.to_rivers.analysis.links import is_target
@@ -25,6 +26,9 @@ from rivers_codemods.to_rivers.rules.conditions import STOPPED_CONDITIONS
 from rivers_dagster.findings import Rule, Severity
 
 PROCESSES = Rule("executor", Severity.INFO, "rivers runs steps level by level, and reuses its processes.")
+
+
+SEVERAL = Rule("several-repositories", Severity.WARNING, "A code location of rivers serves one repository.")
 
 
 def find_roots(project: DagsterProject) -> list[Binding]:
@@ -76,6 +80,28 @@ def _gives_definitions(index: Index, function: Function) -> bool:
     return returned is not None and ValueKind.DEFINITIONS in value_kinds(index, returned)
 
 
+def _is_spare(binding: Binding, roots: list[Binding]) -> bool:
+    """A plain function beside a root that Dagster finds by itself."""
+    is_plain = {
+        one: getattr(one.node, "decorator_list", None) == [] for one in roots if one.module is binding.module
+    }
+    return is_plain[binding] and not all(is_plain.values())
+
+
+def _shared_modules(index: Index, roots: list[Binding]) -> dict[Module, list[Binding]]:
+    """Those that define or pass on several roots, which cannot all be `repo` there."""
+    loaded = [one for one in roots if one is one.rivals[-1] and not _is_spare(one, roots)]
+    held: dict[Module, list[Binding]] = defaultdict(list)
+    for root in loaded if len(loaded) > 1 else ():
+        for module in (one for one in index.modules.values() if root.name in one.text):
+            for one in index.scopes[module].top.names.get(root.name, ())[-1:]:
+                if one is root or (
+                    one.kind is Kind.IMPORT and index.imported(one) is root and not index.uses(one)
+                ):
+                    held[module].append(root)
+    return {module: some for module, some in held.items() if len(some) > 1}
+
+
 class Roots:
     def __init__(self, project: DagsterProject, migration: Migration) -> None:
         self._project, self._index, self._outside = project, project.index, project.outside
@@ -89,14 +115,21 @@ class Roots:
         )
         has_sensor = project.has_repository or "AutomationConditionSensorDefinition" in project.sites
         self._unwatched = None if has_sensor else next(conditions, None)
+        self._shared: dict[Module, list[Binding]] = {}
         self.edits: list[Edits] = []
         """Those that apply whether or not their unit is ported."""
 
     def port(self, roots: list[Binding], modules: list[Module]) -> None:
         project = self._project
-        for binding in roots:
-            if binding.module in modules:
-                self._port_root(binding)
+        self._shared = _shared_modules(self._index, roots)
+        served = {one: self._port_root(one, roots) for one in roots if one.module in modules}
+        for module, held in self._shared.items():
+            names = (f"{served[one]} in {one.module.path.name}" for one in held if served.get(one))
+            if listed := ", ".join(names):
+                message = (
+                    f"This module has several repositories. Serve each alone, with --repo-var: {listed}."
+                )
+                project.findings.append(SEVERAL.finding(message, module.location(module.tree.body[0])))
         direct = {binding.value for binding in roots}
         for call, site in project.bundles.items():
             if site and call not in direct:
@@ -105,7 +138,7 @@ class Roots:
             loose := loose_definitions(project, modules)
         ):
             self._migration.bare_module = loose.module.path
-            self._append(loose.module, *self._call(loose.module, loose.is_mixed, loose.arguments))
+            self._append(loose.module, "repo", *self._call(loose.module, loose.is_mixed, loose.arguments))
         if unit := self._unwatched:
             message = (
                 "Conditions are off, as Dagster's default automation sensor starts stopped, unless "
@@ -137,24 +170,28 @@ class Roots:
         options = (piece for option in self._arguments(module, is_mixed) for piece in (", ", *option))
         return [BRIDGE if is_mixed else COMPAT, ".repository(", *arguments, *options, ")"]
 
-    def _port_root(self, binding: Binding) -> None:
+    def _port_root(self, binding: Binding, roots: list[Binding]) -> str | None:
+        """Gives the name that its repository has from now on, if it has one."""
         unit, value = self._project.units.of(binding.node), binding.value
         is_free = "repo" not in self._index.scopes[binding.module].top.names
         is_free |= binding.name == "repo" and isinstance(binding.node, Function)
-        is_mixed = self._is_mixed(unit)
+        is_mixed, name, is_alone = self._is_mixed(unit), binding.name, binding.module not in self._shared
         if unit.stays or not isinstance(value, ast.Call):
-            if is_free and binding is binding.rivals[-1]:
-                self.edits += offer_beside(self._index, binding, "repo", self._migration.renamed)
-                name = binding.name
-                self._append(
-                    binding.module,
-                    *(
-                        self._call(binding.module, True, name)
-                        if unit.stays
-                        else self._call(binding.module, is_mixed, f"{name}()")
-                    ),
+            if not is_free or binding is not binding.rivals[-1] or _is_spare(binding, roots):
+                return None
+            if not is_alone:
+                self._migration.beside[name] = f"{name}_repo"
+            else:
+                self.edits += offer_beside(
+                    self._index, binding, "repo", self._migration.renamed, self._shared
                 )
-            return
+            call = self._call(
+                binding.module, is_mixed or bool(unit.stays), name if unit.stays else f"{name}()"
+            )
+            self._append(
+                binding.module, variable := "repo" if is_alone else self._migration.beside[name], *call
+            )
+            return variable
         if site := self._project.bundles.get(value):
             unit.edits.replace(site.node, BRIDGE if is_mixed else COMPAT, ".repository")
             unit.edits.arguments(value, add=self._arguments(binding.module, is_mixed))
@@ -169,12 +206,14 @@ class Roots:
             "rivers finishes a level of steps before it starts the next, and may run several in one process."
         )
         unit.findings.append(PROCESSES.finding(message, binding.module.location(value)))
-        if is_free:
-            self.edits += rename_root(self._index, binding, "repo", self._migration.renamed)
+        if not (is_free and is_alone):
+            return name
+        self.edits += rename_root(self._index, binding, "repo", self._migration.renamed, self._shared)
+        return "repo"
 
-    def _append(self, module: Module, *value: Piece) -> None:
-        """Add `repo = value` at the end, but above any `if __name__ == "__main__":`."""
+    def _append(self, module: Module, name: str, *value: Piece) -> None:
+        """Add `name = value` at the end, but above any `if __name__ == "__main__":`."""
         last = [one for one in module.tree.body if self._project.units.of(one) not in self._outside][-1]
         position = module.offset((last.end_lineno or 0) + 1)
         self.edits.append(edits := Edits(module))
-        edits.replace_span((position, position), "\n\n" * hasattr(last, "body"), "repo = ", *value, "\n")
+        edits.replace_span((position, position), "\n\n" * hasattr(last, "body"), f"{name} = ", *value, "\n")

@@ -51,8 +51,6 @@ def port_definitions(site: Site) -> None:
     is_named = site.symbol.name != "Definitions"
     arguments = site.arguments(f"{'name' * is_named} {_LISTS}", " ".join(["asset_checks", *_ONLY_IN_DAGSTER]))
     if is_named:
-        if sum(one.unit.module is site.unit.module for one in site.project.sites[site.symbol.name]) > 1:
-            raise Unsupported("its module has several repositories")
         arguments.drop_labels("name")
     if "asset_checks" in arguments:
         leave_what_is_given(site.project, arguments["asset_checks"])

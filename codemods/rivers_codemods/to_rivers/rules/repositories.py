@@ -27,8 +27,6 @@ def port_repository(site: Site) -> None:
     site.unit.makes.add(ValueKind.DEFINITIONS)
     function = site.require_function()
     site.arguments(keywords="name description")
-    if sum(one.unit.module is site.unit.module for one in site.project.sites["repository"]) > 1:
-        raise Unsupported("its module has several repositories")
     if function.name != "repo" and "repo" in site.index.scopes[site.unit.module].top.names:
         raise Unsupported("its module has another use for the name `repo`")
     binding = site.index.binding(function)
