@@ -84,7 +84,13 @@ from rivers_dagster.compat.partitions.methods import (
     partitions_base,
     partitions_kind,
 )
-from rivers_dagster.compat.resources.definitions import Resource, ResourceContext, resource, values_resource
+from rivers_dagster.compat.resources.definitions import (
+    Resource,
+    ResourceContext,
+    ResourceDependency,
+    resource,
+    values_resource,
+)
 from rivers_dagster.compat.resources.io_managers import (
     ConfigurableIOManager,
     InputContext,
@@ -236,6 +242,7 @@ __all__ = [
     "RepositorySelector",
     "Resource",
     "ResourceContext",
+    "ResourceDependency",
     "RetryRequested",
     "RunRecord",
     "RunRequest",

@@ -7,7 +7,6 @@ import pytest
 from tests.conformance.harness.case import cases
 
 BY_HAND = {
-    "config/nested_resources",
     "examples/built_in_checks",
     "examples/executors",
     "examples/observable_source_assets",

@@ -8,7 +8,7 @@ from contextlib import (
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, TypedDict, Unpack, cast, overload
+from typing import Annotated, Any, TypedDict, TypeVar, Unpack, cast, overload
 
 import rivers as rs
 from pydantic import BaseModel
@@ -27,6 +27,10 @@ from rivers_dagster.host.config import (
 )
 
 _Fields = Mapping[str, object]
+_Given = TypeVar("_Given")
+
+ResourceDependency = Annotated[_Given, "resource"]
+"""A field that is given a resource, and then holds what that resource yields."""
 
 
 @dataclass(frozen=True)

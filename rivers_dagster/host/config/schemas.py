@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from types import GenericAlias, NoneType
 from typing import Annotated, Any, get_args
 
@@ -65,16 +66,19 @@ def _may_be_empty(hint: object) -> bool:
     return hint is dict
 
 
-def schema_values(config: object) -> Any:
-    """What `context.op_config` holds. As in Dagster, an optional entry that was not given is left out."""
+def schema_values(config: object, in_class: bool = False) -> Any:
+    """What `context.op_config` holds.
+
+    As in Dagster, an optional entry that was not given is left out, and an enum in a class is its value.
+    """
     if isinstance(config, list):
-        return list(map(schema_values, config))
+        return [schema_values(each, in_class) for each in config]
     if isinstance(config, dict):
-        return {key: schema_values(each) for key, each in config.items()}
+        return {key: schema_values(each, in_class) for key, each in config.items()}
     if not isinstance(config, BaseModel):
-        return config
+        return config.value if in_class and isinstance(config, Enum) else config
     own = {
-        field.alias or name: schema_values(getattr(config, name))
+        field.alias or name: schema_values(getattr(config, name), not isinstance(config, _Schema))
         for name, field in type(config).model_fields.items()
         if name in config.model_fields_set or not (field.default_factory or OptionalEntry in field.metadata)
     }

@@ -139,6 +139,14 @@ def test_a_file_that_does_not_parse_keeps_what_it_imports():
     assert statuses(migration) == {("asset", "a"): "bridged", ("asset", "b"): "native"}
 
 
+def test_a_script_with_ipython_magics_keeps_nothing():
+    _, migration = migrate(
+        f"{HEADER}@dg.asset\ndef a(): ...\n", cells="from m import a\n%load_ext autoreload\n"
+    )
+    assert findings(migration, "syntax-error") == [("cells.py", 2)]
+    assert statuses(migration) == {("asset", "a"): "native"}
+
+
 def test_definitions_that_may_not_be_changed_keep_their_assets():
     root = f"{HEADER}from m import a\ndefs = dg.Definitions([a])\n"
     _, migration = migrate(f"{HEADER}@dg.asset\ndef a(): ...\n", read_only=["root"], root=root)

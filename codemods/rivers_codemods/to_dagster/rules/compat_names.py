@@ -16,7 +16,7 @@ _SAME = """
     SensorResult SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindow
     DynamicOut DynamicOutput ExpectationResult multi_asset_check
     TimeWindowPartitionMapping FreshnessPolicy config_from_files
-    TableColumnConstraints TableConstraints TableColumnDep TableColumnLineage
+    ResourceDependency TableColumnConstraints TableConstraints TableColumnDep TableColumnLineage
 """
 _RENAMED = {
     **{name: name for name in _SAME.split()},

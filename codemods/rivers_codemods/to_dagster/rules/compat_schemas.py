@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+from rivers_codemods.edits import literal
+from rivers_codemods.to_dagster.calls import written_text
 from rivers_codemods.to_dagster.porter import Porter, Rewrite, dg
 
 _SOURCES = {"str": "StringSource", "int": "IntSource", "bool": "BoolSource"}
@@ -21,10 +23,26 @@ def run(porter: Porter) -> None:
             continue
         if isinstance(node, ast.BinOp):
             porter.replace(node, *dg("Noneable("), node.left, ")")
+        elif isinstance(node, ast.Subscript):
+            _choices(porter, node)
+        elif _is_enum(porter, node):
+            porter.wrap(node, *dg("Enum.from_python_enum("))
         elif porter.index.qualified(node) == "typing.Any":
             porter.replace(node, *dg("Any"))
         elif takes_variables and isinstance(node, ast.Name) and node.id in _SOURCES:
             porter.replace(node, *dg(_SOURCES[node.id]))
+
+
+def _is_enum(porter: Porter, node: ast.expr) -> bool:
+    return any(base.startswith("enum.") for base in porter.bases_of(node))
+
+
+def _choices(porter: Porter, node: ast.Subscript) -> None:
+    """Dagster wants a name for each enum, and another one for other choices."""
+    members: list[ast.expr] = getattr(node.slice, "elts", [node.slice])
+    name = literal("_".join(written_text(one) or "" for one in members))
+    _, *values = (piece for one in members for piece in (", ", *dg("EnumValue("), one, ")"))
+    porter.replace(node, *dg("Enum("), name, ", [", *values, "])")
 
 
 def _types(porter: Porter, node: ast.expr, depth: int = 0) -> Iterator[ast.expr]:
@@ -40,7 +58,11 @@ def _types(porter: Porter, node: ast.expr, depth: int = 0) -> Iterator[ast.expr]
         case ast.BinOp(right=ast.Constant(value=None)):
             parts = [node.left]
             yield node
-        case ast.Name() if isinstance(value := getattr(porter.index.binding(node), "value", None), ast.Dict):
+        case ast.Subscript() if porter.index.qualified(node.value) == "typing.Literal":
+            yield node
+        case ast.Name() if (value := getattr(porter.index.binding(node), "value", None)) and (
+            not isinstance(value, ast.Name) or _is_enum(porter, value)
+        ):
             parts = [value]
         case ast.Name() | ast.Attribute():
             yield node

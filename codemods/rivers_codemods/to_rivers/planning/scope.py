@@ -130,7 +130,8 @@ def hold_back(project: DagsterProject, read_only: Collection[Path], texts: Mappi
             elif project.options.select and _is_passed_over(project, unit):
                 unit.block(NOT_SELECTED, unit.entries[0].node, "Widen --select to port it.")
     for path, error in project.index.broken.items():
-        _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
+        if not (error.text or "").lstrip().startswith(("%", "!")):  # with IPython's magics, it is a script
+            _pin_imports(project, Location(str(path), error.lineno or 1), texts[path])
 
 
 def _is_skipped(project: DagsterProject, unit: Unit, statement: ast.stmt | None) -> bool:

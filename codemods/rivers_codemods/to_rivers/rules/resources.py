@@ -166,9 +166,10 @@ def port_marker(site: Site) -> None:
     generic = site.index.parent(site.node)
     if not isinstance(generic, ast.Subscript):
         raise Unsupported(f"{site.symbol.name} is used without a type")
-    site.edits.replace(generic, generic.slice)
     if site.symbol.name == "ResourceDependency":
-        site.unit.makes.add(ValueKind.RESOURCE)
+        site.swap(compat("ResourceDependency"), ValueKind.RESOURCE)
+    else:
+        site.edits.replace(generic, generic.slice)
 
 
 @RULE.handles("ResourceDefinition")
