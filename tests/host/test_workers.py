@@ -89,6 +89,29 @@ nested = compat.step(config_schema={"db": {"port": int}})(configured)
 assets = [rs.Asset(nested)] + [rs.Asset(deps=compat.deps(deps))(each) for each, deps in DEPS.items()]
 repo = compat.repository(assets=[rs.Asset(retry=compat.retry_policy(1))(crashes_once), *assets])
 """,
+    "lending": """
+import dagster as dg
+import rivers as rs
+from rivers_dagster import compat
+from rivers_dagster.in_rivers import bridge
+
+CHILD = '''
+import os, sys, time
+os.setsid()  # as with a remote process, only the client can stop it
+try:
+    print("[1]", file=open(sys.argv[1], "a"), flush=True)
+    time.sleep(60)
+except KeyboardInterrupt:
+    print("[2]", file=open(sys.argv[1], "a"), flush=True)
+'''
+
+@rs.Asset
+def pipes(context):
+    command = [sys.executable, "-c", CHILD, str(NOTES)]
+    dg.PipesSubprocessClient().run(command=command, context=bridge.lent_context(context))
+
+repo = compat.repository(assets=[pipes])
+""",
 }
 
 
@@ -206,6 +229,15 @@ def test_a_run_that_is_ended_interrupts_its_step(project, how):
         assert project.status(run_id) == "Canceled"
     assert project.notes()[1] == ["cleaned up"]
     wait_for(lambda: all(map(is_gone, pids)))
+
+
+@pytest.mark.parametrize("project", ["lending-served"], indirect=True)
+def test_a_pipes_client_with_a_lent_context_stops_its_process_when_the_run_is_cancelled(project):
+    run_id = project.submit("pipes")
+    wait_for(project.notes)
+    project.repo.storage.request_cancellation(run_id)
+    assert project.status(run_id) == "Canceled"
+    assert project.notes() == [[1], [2]]
 
 
 def test_a_project_that_no_longer_imports_fails_the_run_with_its_error(project):
