@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 import rivers as rs
 
@@ -19,19 +20,20 @@ def submit_run(
     return repository._submit_run(assets, partition_key, job_name, dict(config)).run_id
 
 
-def record_failed_run(
+def record_unstarted_run(
     storage: rs.Storage,
     run_id: str,
+    status: Literal["Failure", "Canceled"],
     job_name: str | None,
     selection: Sequence[str],
     tags: Mapping[str, str],
     config: Mapping[str, object],
 ) -> None:
-    """Store a run that failed before any of its steps could start."""
+    """Store a run that ended before any of its steps could start."""
     storage._create_run(
         run_id,
         job_name or "",
-        "Failure",
+        status,
         time.time_ns(),
         tags=list(tags.items()),
         node_names=list(selection),

@@ -58,6 +58,22 @@ def test_a_backfill_that_needs_partitions_which_do_not_exist_fails(deploy):
     )
 
 
+@pytest.mark.parametrize("limit", [1, 10])
+def test_a_backfill_that_fails_cancels_its_runs_and_no_others(deploy, tmp_path, limit):
+    """Under the lower limit, all but one of its requests wait outside rivers' queue."""
+    limits = f"concurrency: {{runs: {{tag_concurrency_limits: [{{key: dagster/backfill, limit: {limit}}}]}}}}"
+    (tmp_path / "dagster.yaml").write_text(limits)
+    other = asset("other", when=C.missing() & ~C.in_progress())
+    _, tick = deploy(asset("a", when=C.missing(), partitions_def=days("2024-01-01")), other)
+    assert len(tick()) == min(limit, 3) + 1
+    repo, tick = deploy(asset("a", partitions_def=SHOPS), other)
+    tick()
+    assert "the definition of a has changed" in tick.said
+    runs = sorted((run.node_names, run.status) for run in repo.storage.get_runs(10))
+    assert runs == [*[(["a"], "Canceled")] * 3, (["other"], "Queued")]
+    assert (tick(), tick.host.waiting_requests()) == ([], [])
+
+
 def test_a_backfill_goes_on_when_its_asset_loses_its_condition(deploy):
     def assets(when):
         before = dg.AssetDep("a", partition_mapping=dg.TimeWindowPartitionMapping(-1, -1))

@@ -41,7 +41,7 @@ def test_a_submitted_run_keeps_its_job_selection_key_and_document():
 
 def test_a_failed_run_can_be_recorded():
     storage = repository().storage
-    runs.record_failed_run(storage, "id", None, ["a"], {"why": "no"}, {"assets": {}})
+    runs.record_unstarted_run(storage, "id", "Failure", None, ["a"], {"why": "no"}, {"assets": {}})
     run = storage.get_run("id")
     assert (run.status, run.job_name, run.tags) == ("Failure", None, [("why", "no")])
 

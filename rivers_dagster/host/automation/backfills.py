@@ -38,8 +38,8 @@ class Backfills:
         self.active: dict[str, Backfill] = {}
         self._tags: dict[str, Mapping[str, str]] = {}
         self._marked: Subsets = {}
-        self.failures: list[str] = []
-        """A message for each backfill that has failed since the caller last emptied this."""
+        self.failures: dict[str, str] = {}
+        """By its id, a message for each backfill that has failed since the caller last emptied this."""
         follower.on_update, follower.on_end = self._materialized, self._ended
 
     def dump(self) -> list[dict[str, Any]]:
@@ -72,7 +72,7 @@ class Backfills:
             self.start(Backfill(each["id"], each["started"], *subsets), each["tags"])
 
     def _note_failure(self, name: str, reason: object) -> None:
-        self.failures.append(f"The backfill {name} has failed, as it would in Dagster: {reason}.")
+        self.failures[name] = f"The backfill {name} has failed, as it would in Dagster: {reason}."
 
     def start(self, backfill: Backfill, tags: Mapping[str, str]) -> None:
         self.active[backfill.id], self._tags[backfill.id] = backfill, tags

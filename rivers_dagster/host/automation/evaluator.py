@@ -37,8 +37,8 @@ UserCodeEvaluator = Callable[[Host, DagsterDaemon], EvaluateUserCode]
 class Evaluation(NamedTuple):
     requests: list[RunRequest]
     state: str
-    failures: Sequence[str] = ()
-    """A message for each backfill that has failed on this tick."""
+    failures: Mapping[str, str]
+    """By its id, a message for each backfill that has failed on this tick."""
 
 
 @dataclass
@@ -145,7 +145,7 @@ class Evaluator:
             progress = self._backfills.in_progress()
             self._shared.backfills[self._sensor.name] = list(map(self._backfills.dump_subsets, progress))
         self._state = self._dump()
-        failures, self._backfills.failures = self._backfills.failures, []
+        failures, self._backfills.failures = self._backfills.failures, {}
         return Evaluation(requests, self._state, failures)
 
     def _load(self, host: Host, stored: state.State, now: float, takeover: RiversEvaluation | None) -> None:

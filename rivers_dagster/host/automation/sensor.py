@@ -11,6 +11,7 @@ import rivers as rs
 from rivers_dagster.conditions import DagsterCondition
 from rivers_dagster.errors import some
 from rivers_dagster.graph import Sensor
+from rivers_dagster.host.automation.backfills import BACKFILL_TAG
 from rivers_dagster.host.automation.evaluator import Evaluator, Shared
 from rivers_dagster.host.automation.jobs import job_name
 from rivers_dagster.host.automation.scope import conditions_of
@@ -80,9 +81,11 @@ class AutomationSensor:
         takeover = None if context.state else rivers_evaluation(host, evaluated)
         evaluator = self._evaluator_for(host, evaluated)
         requests, state, failures = evaluator.tick(host, context.state, time.time(), takeover)
-        for failure in failures:
+        for backfill, failure in failures.items():
             _log.error(failure)
-        said = " ".join(failures) or f"None of its {len(evaluated):,} conditions asks for a run."
+            if host.launcher and not host.is_preview:
+                host.launcher.cancel(BACKFILL_TAG, backfill)
+        said = " ".join(failures.values()) or f"None of its {len(evaluated):,} conditions asks for a run."
         if unowned := evaluator.unowned:
             said += (
                 f" No code location on this store defines {some(unowned)}, and no update has been reported."

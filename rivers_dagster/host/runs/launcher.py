@@ -26,7 +26,7 @@ from rivers_dagster.host.runs.settings import priority
 from rivers_dagster.host.runs.shared_pools import turn_to_launch
 from rivers_dagster.host.storage import key_values
 from rivers_dagster.host.storage.run_records import runs_since, unfinished_runs
-from rivers_dagster.rivers_internals.runs import record_failed_run, submit_run
+from rivers_dagster.rivers_internals.runs import record_unstarted_run, submit_run
 
 if TYPE_CHECKING:
     from rivers_dagster.host.instance import Host
@@ -70,15 +70,31 @@ class Launcher:
             assets = self._host.requested_assets(request)
             is_counted_here = self._uses_priority or bool(others) or self._bypasses_queue(request, assets)
             if slots.take(tags, assets, is_counted_here):
-                mark_launched(self._host.storage, request.id, self._launch(request, assets))
-                del self.waiting[request.id], self._created[request.id]
+                self._became(request, self._launch(request, assets))
+
+    def _became(self, request: StoredRunRequest, run_id: str) -> None:
+        mark_launched(self._host.storage, request.id, run_id)
+        del self.waiting[request.id], self._created[request.id]
+
+    def cancel(self, tag: str, value: str) -> None:
+        """Every unfinished run with this tag. A request that still waits becomes a cancelled run."""
+        host, storage = self._host, self._host.storage
+        with self._lock:
+            for request in [each for each in self.waiting.values() if each.tags.get(tag) == value]:
+                run_id, assets = str(uuid4()), host.requested_assets(request)
+                names, config = host.names.names(assets), self._config(request, assets)
+                record_unstarted_run(storage, run_id, "Canceled", request.job_name, names, {}, config)
+                self._became(request, run_id)
+        for run_id in (run.run_id for run in unfinished_runs(storage)):
+            if host.run(run_id).tags.get(tag) == value and not storage.cancel_queued_run(run_id):
+                storage.request_cancellation(run_id)
 
     def _bypasses_queue(self, request: StoredRunRequest, assets: Sequence[str]) -> bool:
         """rivers can queue an action only as a job's."""
         is_staged = stages.needs_stages(self._host.catalog, assets)
         return not self._host.run_queue or (is_staged and request.job_name not in self._host.staged_jobs)
 
-    def _launch(self, request: StoredRunRequest, assets: Sequence[str]) -> str:
+    def _config(self, request: StoredRunRequest, assets: Sequence[str]) -> dict[str, object]:
         host = self._host
         plan = host.jobs.get(request.job_name or "")
         config: dict[str, object] = {"execution": plan.execution} if plan and plan.execution else {}
@@ -88,13 +104,17 @@ class Launcher:
         entry = entries.get(named, {})
         entries[named] = {**entry, "metadata": {**entry.get("metadata", {}), REQUEST_ENTRY: request.id}}
         config["assets"] = {host.names.name(key): given for key, given in entries.items()}
+        return config
+
+    def _launch(self, request: StoredRunRequest, assets: Sequence[str]) -> str:
+        host, config = self._host, self._config(request, assets)
         try:
             return self._submit(request, assets, config)
         except Exception as error:
             # If it is the storage that failed, this raises too, and the request is tried again.
             run_id, tags = str(uuid4()), {LAUNCH_ERROR_TAG: str(error)}
             selection = host.names.names(assets)
-            record_failed_run(host.storage, run_id, request.job_name, selection, tags, config)
+            record_unstarted_run(host.storage, run_id, "Failure", request.job_name, selection, tags, config)
             _log.error("The run %s could not be launched: %s", run_id, error)
             return run_id
 
