@@ -237,3 +237,10 @@ def test_faults_that_dagster_has_too_are_reported():
 def test_what_another_package_makes_goes_through_the_bridge(given):
     texts, _ = migrate(f"{HEADER}import shared\ndefs = dg.Definitions({given})\n", other=PORTABLE)
     assert texts["m"].endswith(f"repo = bridge.repository({given})\n")
+
+
+def test_a_script_on_dagsters_own_storage_is_told_how_to_launch():
+    script = 'if __name__ == "__main__":\n    dg.materialize([portable], instance=dg.DagsterInstance.get())\n'
+    _, migration = migrate(PORTABLE + script)
+    [found] = [one.message for one in migration.findings if one.rule == "test-needs-porting"]
+    assert "opens Dagster's own storage. Launch with `repo.materialize`" in found

@@ -72,6 +72,9 @@ def port_instance(site: Site) -> bool:
         site.edits.replace(site.call, *testing("Instance()"))
     elif site.is_annotation:
         site.swap(testing("Instance"))
+    elif site.member == "get":
+        advice = "Launch with `repo.materialize`, or `repo.get_job(...).execute`"
+        site.unit.block(f"DagsterInstance.get() opens Dagster's own storage. {advice}", site.node)
     else:
         return False
     return True
