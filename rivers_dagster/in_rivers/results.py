@@ -15,7 +15,7 @@ from rivers_dagster.engines.dagster.hosted.values import (
     check_record,
     event_metadata,
 )
-from rivers_dagster.host.steps.errors import StepFailed
+from rivers_dagster.host.steps.errors import StepFailed, described
 from rivers_dagster.host.steps.model import Output, StepCall
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus, StepFailure
 from rivers_dagster.host.steps.tracebacks import with_frames
@@ -102,5 +102,5 @@ def raise_failures(outcome: ExecutionResult, node: str | None, keys: Sequence[st
         message = "\n".join(
             f"{name}{each}\n{each.traceback}".strip() for name, each in zip(named, own, strict=True)
         )
-        error = StepFailed(message, [replace(each, assets=tuple(keys)) for each in own])
+        error = described(StepFailed(message), [replace(each, assets=tuple(keys)) for each in own])
         raise with_frames(error, own[0].traceback)

@@ -19,7 +19,7 @@ from rivers_dagster.host.assets.nodes import AssetEdge
 from rivers_dagster.host.history import fresh_events
 from rivers_dagster.host.instance import Host
 from rivers_dagster.host.partitions.mappings import AllPartitionMapping
-from rivers_dagster.host.steps.errors import FinalFailure, failure_of
+from rivers_dagster.host.steps.errors import FinalFailure, failures_of
 from rivers_dagster.host.steps.model import Output, StepCall, StepEvent
 from rivers_dagster.host.steps.records import CheckRecord, CheckStatus
 from rivers_dagster.rivers_internals.assets import retry_waits
@@ -52,7 +52,7 @@ def _run_check(
         yield from retried(partial(_attempt, check, node, scope, store, results), waits, get_logger("steps"))
     except (Exception, FinalFailure) as raised:
         capture_error(error := raised)
-        failure = failure_of(raised, check.op_name, [node.key])
+        failure = replace(failures_of(raised)[0], step_key=check.op_name, assets=(node.key,))
         yield replace(failure, blocked=(node.key,) if any(spec.blocking for spec in check.specs) else ())
         for spec in (spec for spec in check.specs if (node.key, spec.name) not in results.given):
             outcome = CheckStatus.EXECUTION_FAILED, "ERROR", spec.blocking, str(failure)

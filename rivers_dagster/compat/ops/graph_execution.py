@@ -6,7 +6,7 @@ rivers' own graphs store each task's value under one name for all runs, and cann
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
@@ -35,7 +35,7 @@ from rivers_dagster.compat.resources.lifecycle import ContextResources, ProjectR
 from rivers_dagster.compat.resources.path_io_managers import FilesystemIOManager
 from rivers_dagster.host.config import schema_values
 from rivers_dagster.host.instance import Halt
-from rivers_dagster.host.steps.errors import FinalFailure
+from rivers_dagster.host.steps.errors import FinalFailure, described, failures_of
 from rivers_dagster.rivers_internals.assets import retry_waits
 
 _Content = rs.Output | Halt
@@ -94,12 +94,13 @@ class GraphRun:
         prefix = f"{self.context.op_name}." if self.is_asset else ""
         results = self._plan(graph, prefix, settings, given, self.hooks)
         self._asset_slots = list(results.values()) if self.is_asset else ()
-        errors = [error for step in self._steps for error in self._run(step)]
+        errors = {key: error for step in self._steps for key, error in self._run(step)}
         yield from (
             (name, one.content) for name, one in results.items() if isinstance(one.content, rs.Output)
         )
         if errors:
-            raise errors[0]
+            failures = [replace(failures_of(error)[0], step_key=key) for key, error in errors.items()]
+            raise described(next(iter(errors.values())), failures)
 
     def _plan(
         self,
@@ -180,15 +181,15 @@ class GraphRun:
         self._steps.append(_Step(key, op, config, feeds, resources, outputs, hooks, retry))
         return outputs
 
-    def _run(self, step: _Step) -> list[BaseException]:
-        """Once, or once for each mapping key of a dynamic input."""
+    def _run(self, step: _Step) -> list[tuple[str, BaseException]]:
+        """Once, or once for each mapping key of a dynamic input. Gives each failure, with its step key."""
         contents = (feed.content for feed in step.inputs.values() if isinstance(feed, _Slot))
         mapped = next((content for content in contents if isinstance(content, dict)), None)
         results = {key: self._execute(step, key) for key in ([None] if mapped is None else mapped)}
         for name, slot in step.outputs.items():
             by_key = {key: outputs[name] for key, (outputs, _) in results.items()}
             slot.content = by_key[None] if mapped is None else by_key  # type: ignore[assignment]
-        return [error for _, error in results.values() if error]
+        return [(_step_key(step, key), error) for key, (_, error) in results.items() if error]
 
     def _execute(self, step: _Step, mapping_key: str | None) -> tuple[dict[str, Any], BaseException | None]:
         """The content of each output, and the error if it failed."""

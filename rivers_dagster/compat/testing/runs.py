@@ -17,7 +17,7 @@ from rivers_dagster.host.asset_keys import AssetKey
 from rivers_dagster.host.partitions.definitions import rivers_key
 from rivers_dagster.host.runs.jobs import AssetJob, partitions_of
 from rivers_dagster.host.steps.errors import FinalFailure
-from rivers_dagster.host.steps.records import CheckRecord, CheckStatus, check_results
+from rivers_dagster.host.steps.records import CheckRecord, CheckStatus, check_results, step_failures
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class ExecuteInProcessResult:
     _outputs: Sequence[CapturedOutput]
     _checks: Sequence[CheckRecord]
     _partition: str | None
+    _failed: frozenset[str]
+
+    def get_failed_step_keys(self) -> set[str]:
+        return set(self._failed)
 
     def output_for_node(self, node_str: str, output_name: str = "result") -> Any:
         """For a dynamic output, or an op that is mapped over one, a dictionary by mapping key."""
@@ -100,7 +104,8 @@ def execute(
     if raise_on_error and not run.success:
         raise _first_error(capture, run)
     checks = check_results(host, run.run_id)
-    return ExecuteInProcessResult(run.success, run.run_id, capture.outputs, checks, partition_key)
+    failed = frozenset(each.step_key for each in step_failures(host, run.run_id))
+    return ExecuteInProcessResult(run.success, run.run_id, capture.outputs, checks, partition_key, failed)
 
 
 def _first_error(capture: Capture, run: rs.RunResult) -> BaseException:

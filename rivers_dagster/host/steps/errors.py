@@ -1,7 +1,6 @@
 """The errors with which a step fails."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.steps.records import StepFailure
@@ -9,8 +8,7 @@ from rivers_dagster.host.steps.tracebacks import printed_frames
 
 UPSTREAM_FAILED = "Skipped: upstream dependency failed"
 """rivers' own words for a step that it holds back."""
-DESCRIPTION = "rivers_dagster_failure"
-"""The attribute in which an error from a worker has the description that was made of it there."""
+_FAILURES = "rivers_dagster_failures"
 
 
 class FinalFailure(BaseException):
@@ -20,15 +18,16 @@ class FinalFailure(BaseException):
 class StepFailed(RiversDagsterError):
     """For errors that are known only by their description, as those of the steps that Dagster executes."""
 
-    def __init__(self, message: str, failures: Sequence[StepFailure] = ()) -> None:
-        super().__init__(message)
-        self.failures = failures
+
+def described(error: BaseException, failures: Sequence[StepFailure]) -> BaseException:
+    """The error, which now stands for these: those of a graph's ops, or what a worker made of it."""
+    vars(error)[_FAILURES] = failures
+    return error
 
 
-def failure_of(error: BaseException, step_key: str, assets: Sequence[str]) -> StepFailure:
-    """Describes the user's own exception, where `error` only says that it is not to be retried."""
-    if isinstance(described := vars(error).get(DESCRIPTION), StepFailure):
-        return replace(described, step_key=step_key, assets=tuple(assets))
-    if isinstance(error, FinalFailure) and error.__cause__:
-        return failure_of(error.__cause__, step_key, assets)
-    return StepFailure(step_key, tuple(assets), type(error).__name__, str(error), printed_frames(error))
+def failures_of(error: BaseException) -> Sequence[StepFailure]:
+    """At least one. It has no step key if it is of the whole step, and no assets if it is of them all."""
+    known: Sequence[StepFailure] = vars(error).get(_FAILURES, ())
+    if not known and isinstance(error, FinalFailure) and error.__cause__:  # it only forbids a retry
+        return failures_of(error.__cause__)
+    return known or [StepFailure("", (), type(error).__name__, str(error), printed_frames(error))]

@@ -9,7 +9,7 @@ from rivers_dagster.host.instance import Halt, Host
 from rivers_dagster.host.runs.shared_pools import shared_slots
 from rivers_dagster.host.runtime import Runtime
 from rivers_dagster.host.steps.batches import batches
-from rivers_dagster.host.steps.errors import UPSTREAM_FAILED, FinalFailure, StepFailed, failure_of
+from rivers_dagster.host.steps.errors import UPSTREAM_FAILED, FinalFailure, failures_of
 from rivers_dagster.host.steps.limits import turn
 from rivers_dagster.host.steps.model import Output, PartitionFailure, Step, StepBody, StepCall, StepEvent
 from rivers_dagster.host.steps.outcome import StepOutcome, describe
@@ -147,11 +147,10 @@ class StepExecution:
                 outcome.reported.append(event)
 
     def _note_failure(self, error: BaseException, call: StepCall) -> None:
-        known = error.failures if isinstance(error, StepFailed) else ()
-        failures = known or [failure_of(error, self.step.step_key, call.keys or call.checked)]
+        key, assets, partition = self.step.step_key, tuple(call.keys or call.checked), _only_partition(call)
         self._outcome.failures += (
-            replace(each, step_key=each.step_key or self.step.step_key, partition=_only_partition(call))
-            for each in failures
+            replace(each, step_key=each.step_key or key, assets=each.assets or assets, partition=partition)
+            for each in failures_of(error)
         )
 
 

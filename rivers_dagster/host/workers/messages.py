@@ -3,12 +3,13 @@
 import logging
 import pickle
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
 import cloudpickle
 
-from rivers_dagster.host.steps.errors import DESCRIPTION, FinalFailure, failure_of
+from rivers_dagster.host.steps.errors import FinalFailure, described, failures_of
 from rivers_dagster.host.steps.records import StepFailure
 from rivers_dagster.host.steps.tracebacks import named_error, printed_frames, with_frames
 from rivers_dagster.rivers_internals.logs import is_dropped, log_handlers
@@ -54,7 +55,7 @@ class SentError(NamedTuple):
     message: str
     is_final: bool
     traceback: str
-    failure: StepFailure
+    failures: Sequence[StepFailure]
     cause: "SentError | None"
 
     @classmethod
@@ -65,9 +66,7 @@ class SentError(NamedTuple):
         earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
         cause = cls.of(earlier, depth - 1) if earlier and depth else None
         stack, is_final = printed_frames(error), isinstance(error, FinalFailure)
-        return cls(
-            pickled, type(error).__name__, str(error), is_final, stack, failure_of(error, "", ()), cause
-        )
+        return cls(pickled, type(error).__name__, str(error), is_final, stack, failures_of(error), cause)
 
     def rebuilt(self) -> BaseException:
         """Of the same class if possible, as rivers' `retry_on` goes by that, and else of the same name."""
@@ -76,9 +75,8 @@ class SentError(NamedTuple):
             error = pickle.loads(self.pickled) if self.pickled else error
         if error is None or str(error) != self.message:
             error = named_error(self.class_name, self.message)
-        vars(error)[DESCRIPTION] = self.failure
         error.__cause__ = self.cause.rebuilt() if self.cause else None
-        return with_frames(error, self.traceback)
+        return with_frames(described(error, self.failures), self.traceback)
 
 
 class Finished(NamedTuple):

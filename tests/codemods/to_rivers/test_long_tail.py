@@ -334,3 +334,39 @@ def test_a_test_reads_check_keys_and_the_repository(pair):
     assert not project.migration.still_importing
     for side in (project.before, project.after):
         import_module(f"{side.load().__package__}.test_all").test_all()
+
+
+def test_a_test_reads_which_steps_failed(pair):
+    definitions = """
+        @dg.asset(key_prefix="shop")
+        def a():
+            raise ValueError
+
+        @dg.asset(deps=[a])
+        def b(): ...
+
+        @dg.op
+        def first(): ...
+
+        @dg.op
+        def second(given):
+            raise ValueError
+
+        @dg.job
+        def both():
+            second(first())
+
+        defs = dg.Definitions([a, b], jobs=[both])
+    """
+    test = """
+        import dagster as dg
+        from .definitions import a, b, both
+
+        def test_all():
+            assert dg.materialize([a, b], raise_on_error=False).get_failed_step_keys() == {"shop__a"}
+            assert both.execute_in_process(raise_on_error=False).get_failed_step_keys() == {"second"}
+    """
+    project = pair({"definitions.py": definitions, "test_all.py": test})
+    assert not project.migration.still_importing
+    for side in (project.before, project.after):
+        import_module(f"{side.load().__package__}.test_all").test_all()

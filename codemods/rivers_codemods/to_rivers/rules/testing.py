@@ -43,7 +43,7 @@ HELPERS = {
 """Each with the parameters that it takes by position, and those that it takes only by keyword."""
 RESULT_ATTRIBUTES = (
     "success run_id output_for_node asset_value asset_materializations_for_node "
-    "get_asset_materialization_events get_asset_check_evaluations"
+    "get_asset_materialization_events get_asset_check_evaluations get_failed_step_keys"
 )
 
 

@@ -46,17 +46,47 @@ def zebra() -> None:
     raise ValueError("bolted")
 
 
+@dg.op(out=dg.DynamicOut())
+def split():
+    yield from (dg.DynamicOutput(0, str(number)) for number in range(2))
+
+
+@dg.op
+def invert(number: int) -> float:
+    return 1 / number
+
+
+@dg.op
+def notify() -> None:
+    raise dg.Failure("no answer")
+
+
+@dg.job
+def of_ops():
+    split().map(invert)
+
+
+@dg.graph_asset
+def graphed():
+    return notify()
+
+
+graphs = dg.define_asset_job("graphs", [graphed])
 payments = dg.define_asset_job("payments", [pay], tags={"oncall": "billing"})
 checked = dg.define_asset_job("checked", [balance, statement])
 mixed = dg.define_asset_job("mixed", [daily, summary])
 
 
-@dg.sensor(jobs=[payments, checked, mixed], minimum_interval_seconds=1, default_status=RUNNING)
+@dg.sensor(
+    jobs=[payments, checked, mixed, of_ops, graphs], minimum_interval_seconds=1, default_status=RUNNING
+)
 def kick(context: dg.SensorEvaluationContext):
     if Path("go").exists() and not context.is_first_tick_since_sensor_start:
         yield dg.RunRequest("1", job_name="payments", tags={"tenant": "acme"})
         yield dg.RunRequest("2", job_name="checked")
         yield dg.RunRequest("3", job_name="mixed", partition_key="2026-01-02")
+        yield dg.RunRequest("5", job_name="of_ops")
+        yield dg.RunRequest("6", job_name="graphs")
 
 
 @dg.sensor(
@@ -68,7 +98,10 @@ def herd():
 
 @dg.run_failure_sensor(minimum_interval_seconds=1, default_status=RUNNING)
 def alert(context: dg.RunFailureSensorContext):
-    run, steps = context.dagster_run, context.get_step_failure_events()
+    run, steps = (
+        context.dagster_run,
+        context.get_step_failure_events(),
+    )
     errors = [each.event_specific_data.error for each in steps]
     record(
         run.job_name,
@@ -85,9 +118,9 @@ def pager_is_down(context: dg.RunFailureSensorContext):
 
 
 defs = dg.Definitions(
-    assets=[aardvark, pay, balance, statement, daily, summary, zebra],
+    assets=[aardvark, pay, balance, statement, daily, summary, zebra, graphed],
     asset_checks=[is_positive],
-    jobs=[payments, checked, mixed],
+    jobs=[payments, checked, mixed, of_ops, graphs],
     sensors=[kick, herd, alert, pager_is_down],
     executor=dg.in_process_executor,
 )
@@ -99,11 +132,13 @@ def scenario(engine):
     engine.start()
     engine.settle()  # the failure sensors have begun to watch
     Path("go").touch()
-    done = engine.settle(until=lambda records: len(records) >= 4)
+    done = engine.settle(until=lambda records: len(records) >= 6)
     assert [(job, steps[0][0]) for job, _, _, steps, _ in done.records] == [
         ("__ASSET_JOB", "zebra"),
         ("checked", "balance_is_positive"),
+        ("graphs", "graphed.notify"),
         ("mixed", "summary"),
+        ("of_ops", "invert[0]"),
         ("payments", "shop__pay"),
     ]
-    assert (done.failed_runs, done.failed_ticks) == (4, ["pager_is_down"])
+    assert (done.failed_runs, done.failed_ticks) == (6, ["pager_is_down"])
