@@ -94,5 +94,5 @@ def _workspace(path: Path, variables: Mapping[str, str]) -> Iterator[Finding]:
                 )
                 for name, one in zip(ids, references, strict=True)
             )
-            message = "Start each code location with its own id, and all on one SurrealDB server:"
+            message = "Run `rivers db migrate` on one SurrealDB server, and start each code location on it:"
             yield WORKSPACE.finding("\n".join([message, *commands]), Location(str(path), 1))

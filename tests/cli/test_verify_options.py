@@ -138,6 +138,24 @@ def test_an_accepted_difference_is_a_note(shop):
     ]
 
 
+def test_a_run_that_both_engines_refuse_is_no_difference(tmp_path):
+    source = """import dagster as dg
+class Api(dg.ConfigurableResource):
+    token: str
+@dg.asset
+def orders(api: Api): ...
+@dg.asset(deps=[orders])
+def report(): ...
+defs = dg.Definitions([orders, report], resources={"api": Api(token=dg.EnvVar("NOT_SET"))})
+"""
+    make_tree(tmp_path, {"definitions.py": source})
+    report = migrate(tmp_path, "--verify", "--run", "*", status=1)
+    found = findings(report, "result-differs", "result-not-compared", "nothing-ran")
+    assert [rule for rule, _ in found].count("result-not-compared") == len(found) - 1 == 2
+    said = found["result-not-compared", "report"]
+    assert '"NOT_SET" which is not set' in said and "File " not in said
+
+
 def test_a_run_is_announced_keeps_secrets_and_stores_nothing(shop):
     edit(shop, '"Bearer "', '"Basic "')
     result = invoke(

@@ -177,6 +177,8 @@ os._exit(0)
 )
 def test_a_limit_counts_all_locations(limit, tmp_path):
     server = DevHost(str(tmp_path / "store"), None)
+    rivers = Path(sys.executable).with_name("rivers")
+    subprocess.run([rivers, "db", "migrate", "--surreal-endpoint", server.endpoint], check=True)
     command = [sys.executable, "-c", LOCATION.format(limit=limit, patience=2.5 if limit else 100)]
     with ExitStack() as daemons:
         for name in ("sales", "finance"):

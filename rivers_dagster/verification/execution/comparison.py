@@ -93,6 +93,9 @@ class ResultComparison:
         failures = [str(each.get("failure") or "") for each in (old, new)]
         if all(failures) and any(each.startswith(_ENGINES_OWN_ERRORS) for each in failures):
             return  # each engine words its own errors
+        is_refused = any(each.startswith(NOT_LAUNCHED) for each in failures)
+        if is_refused and not (old.get("materialized") or new.get("materialized")):
+            return  # rivers refuses a run in its first step, and so skips the later ones
         for part in dict.fromkeys([*_PARTS, *old, *new]):
             was, now = old.get(part), new.get(part)
             if part == "requests":
@@ -128,7 +131,7 @@ def _where(mismatch: Mismatch) -> str:
 
 def _describe(subject: Subject, mismatch: Mismatch) -> str:
     if mismatch.place == (Key("failure"),):
-        was, now = (f"fails with {each}" if each else "succeeds" for each in mismatch[1:])
+        was, now = (f"fails with {each}" if each else "does not fail" for each in mismatch[1:])
         return f"{subject.capitalized} ends otherwise.\nBefore: it {was}\nAfterwards: it {now}"
     was, now = mismatch.shown()
     return f"{subject.capitalized} differs in its {_where(mismatch)}.\nBefore: {was}\nAfterwards: {now}"

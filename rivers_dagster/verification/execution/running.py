@@ -1,6 +1,7 @@
 """Carrying out a plan on one side, in the process that has loaded it."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -20,6 +21,8 @@ from rivers_dagster.verification.rehearsal.model import Subject
 from rivers_dagster.verification.values import field_value, masked
 
 Outcome = dict[str, object]
+_STACK_TRACE = re.compile(r"\n+Stack Trace:\n(  File .*\n(    .*\n)*)*")
+"""Dagster quotes its own in the message for a variable that is not set."""
 
 
 class Runner(Protocol):
@@ -64,7 +67,8 @@ def execute(loaded: Loaded, plan: RunPlan, moments: Mapping[str, datetime]) -> R
                 runner.add_partitions(name, [text])
             outcomes = runner.materialize(stage.assets, key)
         except Exception as error:
-            outcomes = {asset: {"failure": f"{NOT_LAUNCHED} {describe(error)}"} for asset in stage.assets}
+            reason = _STACK_TRACE.sub("", describe(error))
+            outcomes = {asset: {"failure": f"{NOT_LAUNCHED} {reason}"} for asset in stage.assets}
         results.outcomes |= {each: outcomes[each.name] for each in subjects}
     scrubber = Scrubber(private=[dict(os.environ), *map(_as_used, runner.resources)])
     results.outcomes = {subject: _masked(each, scrubber) for subject, each in results.outcomes.items()}

@@ -29,7 +29,8 @@ def hook(event, arguments):
         countdown -= 1
         if countdown == 0:
             os.kill(os.getpid(), number)
-signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the test process may pass on that it is ignored
+for each in (signal.SIGTERM, signal.SIGHUP):  # the test process may pass on that it is ignored
+    signal.signal(each, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 sys.addaudithook(hook)
 write_changes(Change(root / name, {OLD}.get(name), new) for name, new in {NEW}.items())
