@@ -67,6 +67,23 @@ def _paired_target(values: ast.Tuple, value: ast.AST) -> ast.expr | None:
     return None
 
 
+def _fits(call: ast.Call, method: Function, bound: int) -> bool:
+    """False for a namesake that could not be called so, as it takes more or fewer arguments."""
+    taken, names = method.args, {one.arg for one in call.keywords}
+    if method.decorator_list and not all(map(_keeps_signature, method.decorator_list)):
+        return True
+    if None in names or any(isinstance(one, ast.Starred) for one in call.args):
+        return True
+    positional = [one.arg for one in (*taken.posonlyargs, *taken.args)]
+    required = positional[bound + len(call.args) : len(positional) - len(taken.defaults)]
+    is_too_long = bound + len(call.args) > len(positional) and not taken.vararg
+    return not is_too_long and names.issuperset(required)
+
+
+def _keeps_signature(decorator: ast.expr) -> bool:
+    return getattr(decorator, "id", "") in ("abstractmethod", "classmethod", "override", "staticmethod")
+
+
 class Sinks:
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -272,7 +289,7 @@ class Sinks:
             home = self._index.enclosing(call.func, ast.ClassDef)
             if home and call.func.attr == "__init__":  # only a base's can be meant
                 return methods if any(map(self._index.binding, home.bases)) else []
-            return methods
+            return [one for one in methods if _fits(call, *one)] or methods
         found: list[tuple[Function, int]] = []
         for value in self._index.values(call.func):
             if isinstance(value, Function):

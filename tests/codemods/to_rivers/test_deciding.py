@@ -244,3 +244,21 @@ def test_a_script_on_dagsters_own_storage_is_told_how_to_launch():
     _, migration = migrate(PORTABLE + script)
     [found] = [one.message for one in migration.findings if one.rule == "test-needs-porting"]
     assert "opens Dagster's own storage. Launch with `repo.materialize`" in found
+
+
+@pytest.mark.parametrize(("other", "status"), [("path", "native"), ("path, mode", "bridged")])
+def test_a_context_is_not_followed_into_a_method_that_the_call_does_not_fit(other, status):
+    source = f"""{HEADER}
+class Files:
+    def load(self, {other}):
+        return open(path)
+
+class Logs:
+    def load(self, context, path):
+        context.log.info(path)
+
+@dg.asset
+def a(context):
+    Logs().load(context, "log")
+"""
+    assert statuses(migrate(source)[1])["asset", "a"] == status
