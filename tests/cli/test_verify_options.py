@@ -138,6 +138,17 @@ def test_an_accepted_difference_is_a_note(shop):
     ]
 
 
+@pytest.mark.parametrize("key", ["files", "io_manager"])
+def test_an_asset_may_require_its_own_io_manager(tmp_path, key):
+    source = f"""import dagster as dg
+@dg.asset(io_manager_key="{key}", required_resource_keys={{"{key}"}})
+def orders(): return 1
+defs = dg.Definitions([orders], resources={{"{key}": dg.FilesystemIOManager()}})
+"""
+    make_tree(tmp_path, {"definitions.py": source})
+    assert migrate(tmp_path, "--verify")["verified"][0]["compared"]["assets"] == 1
+
+
 def test_a_run_that_both_engines_refuse_is_no_difference(tmp_path):
     source = """import dagster as dg
 class Api(dg.ConfigurableResource):

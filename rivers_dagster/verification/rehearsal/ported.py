@@ -42,9 +42,10 @@ def read_step(
         taken = {name: f"the resource {name}" for name in body.resources}
         taken |= {name: f"the asset {edge.key}" for name, edge in declared.inputs.items()}
         checks_pools = {check.pool for node in declared.nodes for check in node.checks} - {body.options.pool}
+        managers = {node.manager or "io_manager" for node in declared.nodes}
         shared |= {
             Aspect.PARAMETERS: taken,
-            Aspect.RESOURCES: sorted({*body.options.resources} - {*body.resources}),
+            Aspect.RESOURCES: sorted({*body.options.resources} - {*body.resources} - managers),
             Aspect.DEFAULTS: model_defaults(body.config, bool(body.options.config_schema)),
             Aspect.POOLS: sorted({name for name, _ in step.outputs[0].pools} - checks_pools),
             **retries(declared.retry),
