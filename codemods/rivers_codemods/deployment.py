@@ -41,9 +41,11 @@ _REPLACEMENTS = {
 }
 _SPACE = re.compile(r"(?<!\[) ")
 _COMMANDS = [
-    (re.compile(rf"(?<![\w.-])(?:{_SPACE.sub(lambda _: _GAP, pattern)})(?![\w-])"), replacement)
+    (rf"(?<![\w.-])(?:{_SPACE.sub(lambda _: _GAP, pattern)})(?![\w-])", replacement)
     for pattern, replacement in _REPLACEMENTS.items()
 ]
+_MAY_HAVE_COMMAND = re.compile(r"dagster(?![._])|dagit|dg |codeServerArgs")
+"""Unlike a component's file, which only names Python's modules."""
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
 
 
@@ -57,7 +59,7 @@ def deployment_findings(
             text = read_source(path, "utf-8-sig").text
             if path.name.startswith("workspace."):
                 yield from _workspace(path, variables)
-            elif "dag" in text or "dg " in text:
+            elif _MAY_HAVE_COMMAND.search(text):
                 yield from _commands(path, _COMMENT.sub("", text), module)
 
 
@@ -72,7 +74,7 @@ def _only_module(files: Collection[Path], entry_points: Iterable[Path]) -> str |
 
 def _commands(path: Path, text: str, module: str) -> Iterator[Finding]:
     for pattern, replacement in _COMMANDS:
-        for match in pattern.finditer(text):
+        for match in re.finditer(pattern, text):
             at = Location(str(path), text.count("\n", 0, match.start()) + 1)
             yield RUNS_DAGSTER.finding(f"This runs Dagster. Use {replacement.format(module=module)}.", at)
 

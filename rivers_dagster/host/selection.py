@@ -8,8 +8,8 @@ from functools import cached_property, wraps
 from typing import Any, ParamSpec, Protocol, cast
 
 from rivers_dagster.errors import RiversDagsterError, did_you_mean
-from rivers_dagster.graph.selection_query import Query, parse_query
 from rivers_dagster.host import asset_keys
+from rivers_dagster.selection_query import Query, parse_query
 
 Keys = frozenset[str]
 P = ParamSpec("P")

@@ -1,30 +1,16 @@
-"""Each place where a condition is attached: its row in the inventory, and its port to native mode."""
+"""Each place where a condition is attached: its row in the inventory, and whether it can be ported."""
 
 import ast
-from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache
 
 from rivers_codemods.index import Index, Kind
 from rivers_codemods.to_rivers.analysis.condition_values import Evaluated, evaluate
-from rivers_codemods.to_rivers.analysis.literals import first_argument, has_comment, is_none, keyword
-from rivers_codemods.to_rivers.analysis.neighbourhood import SUBJECT, Neighbourhood, neighbourhood
+from rivers_codemods.to_rivers.analysis.literals import first_argument, is_none
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
-from rivers_codemods.to_rivers.analysis.symbols import RS, Symbol, ValueKind, name_of, symbol_of, value_kinds
+from rivers_codemods.to_rivers.analysis.symbols import Symbol, ValueKind, symbol_of, value_kinds
 from rivers_codemods.to_rivers.analysis.units import CONDITION_KEYWORDS, Entry, Link, Obstacle, Unit
-from rivers_dagster.conditions import Condition, Op
-from rivers_dagster.conditions.spelling import source
-from rivers_dagster.engine import Engine
+from rivers_dagster.conditions import Op
 from rivers_dagster.errors import RiversDagsterError
-from rivers_dagster.findings import Rule, Severity
-from rivers_dagster.lowering import Lowered, Mode, lower_graph, situations
-
-NOT_WRITTEN = Rule(
-    "native-not-written", Severity.WARNING, "The source does not say enough to write rivers' own condition."
-)
-STARTS = Rule(
-    "conditions-start", Severity.WARNING, "rivers evaluates its own conditions without being switched on."
-)
 
 _COMBINERS = ("match", "since", "replace", "without", "_rules")
 
@@ -32,7 +18,7 @@ _COMBINERS = ("match", "since", "replace", "without", "_rules")
 class AttachedConditions:
     def __init__(self, project: DagsterProject) -> None:
         self._project, self._index = project, project.index
-        self._all_native = Mode(project.options.conditions) is Mode.NATIVE
+        self._all_native = project.options.conditions == "native"
         self._unmatched = set(project.options.native)
 
     def survey(self, unit: Unit) -> None:
@@ -54,7 +40,9 @@ class AttachedConditions:
         chosen = {each for each in self._project.options.native if owner and fnmatchcase(owner, each)}
         self._unmatched -= chosen
         if (chosen or self._all_native) and not unit.obstacles:
-            self._make_native(unit, evaluated, call, value, owner)
+            from rivers_codemods.to_rivers.planning.native_conditions import make_native  # slow to import
+
+            make_native(self._project, unit, evaluated, call, value, owner)
 
     def require_matches(self) -> None:
         """After an earlier port, a pattern may be for an asset that is rivers' already."""
@@ -70,32 +58,14 @@ class AttachedConditions:
         elif node := next(
             (each for each in evaluated.tree.walk() if each.op is Op.OPAQUE and each.arguments is None), None
         ):
+            from rivers_dagster.lowering import situations  # slow to import
+
             message = (
                 f"{node.label or node.name} cannot be evaluated on rivers, so this condition is left off."
             )
             self._project.unsupported_conditions.add(unit)
             self._project.findings.append(situations.UNSUPPORTED.finding(message, at, owner))
             unit.obstacles.append(Obstacle("its condition has no equivalent in rivers", at))
-
-    def _make_native(
-        self, unit: Unit, evaluated: Evaluated | None, call: ast.Call, value: ast.expr, owner: str | None
-    ) -> None:
-        at = unit.module.location(unit.node)
-        lowered = evaluated and _lower(evaluated.tree, neighbourhood(self._project, call))
-        is_written = bool(evaluated and self._can_be_written(evaluated, call, value))
-        if lowered and lowered.tree is None:
-            reason = next(iter(lowered.errors), situations.NOT_NATIVE.summary)
-            unit.findings.append(situations.NOT_NATIVE.finding(reason, at, owner))
-        elif not (is_written or self._all_native):
-            message = f"This condition stays exact. Give the repository conditions={{{owner!r}: 'native'}}."
-            unit.findings.append(NOT_WRITTEN.finding(message, at, owner))
-        elif lowered and (tree := lowered.tree):
-            unit.findings += (
-                replace(each, file=at.file, line=at.line, asset=owner) for each in lowered.findings
-            )
-            if is_written:
-                unit.findings.append(STARTS.finding(STARTS.summary, at, owner))
-                unit.finishers.append(lambda: self._write_native(unit, value, tree))
 
     def _link_origins(self, unit: Unit, around: Unit, value: ast.expr) -> None:
         """Code that only hands on conditions which are written elsewhere can stay while those are ported."""
@@ -111,23 +81,6 @@ class AttachedConditions:
                 unit.link(home, Link.FOLLOWS)
         else:
             unit.link(around, Link.NEEDS)
-
-    def _can_be_written(self, evaluated: Evaluated, call: ast.Call, value: ast.expr) -> bool:
-        is_plain = name_of(self._index, call) == "asset" and all(one.arg for one in call.keywords)
-        is_known = evaluated.is_spelled_out and not keyword(call, "partitions_def")
-        return is_plain and is_known and not has_comment(self._project, value)
-
-    def _write_native(self, unit: Unit, value: ast.expr, tree: Condition) -> None:
-        if unit.parent and not unit.parent.stays:
-            self._project.native_conditions.add(value)
-            first, *rest = source(tree, Engine.RIVERS, "\0.AutomationCondition").split("\0")
-            unit.edits.forget(value)
-            unit.edits.replace(value, first, *(piece for text in rest for piece in (RS, text)))
-
-
-@cache
-def _lower(tree: Condition, around: Neighbourhood) -> Lowered:
-    return lower_graph(around.graph(tree), Mode.NATIVE)[SUBJECT]
 
 
 def _has_local_operand(index: Index, node: ast.expr) -> bool:

@@ -154,7 +154,7 @@ def _is_yielded_type(site: Site) -> bool:
 def _without_rule(name: str) -> Unsupported:
     package = name.partition(".")[0]
     for former, present in _SUPERSEDED.items():
-        if re.fullmatch(rf"{package}\.(.*\.)?({former})(\..*)?", name):
+        if any(re.fullmatch(former, part) for part in name.split(".")[1:]):
             reason = f"it uses the former API of {package}"
             advice = f"Move it to {present}, as Dagster advises, and run migrate again."
             return Unsupported(f"{name} is superseded", advice=advice, group=reason)

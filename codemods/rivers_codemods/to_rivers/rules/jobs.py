@@ -20,7 +20,7 @@ from rivers_codemods.to_rivers.rules.hooks import follow_every_asset
 from rivers_codemods.to_rivers.rules.shared.asset_options import NOT_ENFORCED
 from rivers_codemods.to_rivers.rules.shared.check_selections import port_check_selection
 from rivers_codemods.to_rivers.rules.shared.triggers import request_methods
-from rivers_dagster.graph.selection_query import parse_query
+from rivers_dagster.selection_query import parse_query
 
 RULE = Rewrite(
     "Jobs and selections",
