@@ -44,7 +44,7 @@ _COMMANDS = [
     (rf"(?<![\w.-])(?:{_SPACE.sub(lambda _: _GAP, pattern)})(?![\w-])", replacement)
     for pattern, replacement in _REPLACEMENTS.items()
 ]
-_MAY_HAVE_COMMAND = re.compile(r"dagster(?![._])|dagit|dg |codeServerArgs")
+_MAY_HAVE_COMMAND = re.compile(r"(dagster|dg)(?![._])|dagit|codeServerArgs")
 """Unlike a component's file, which only names Python's modules."""
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
 

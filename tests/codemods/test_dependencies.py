@@ -142,3 +142,8 @@ def test_each_code_location_of_a_workspace_gets_an_id_of_its_own(port, entry, id
     findings = port({"workspace.yaml": workspace, "other.py": PORTABLE, "east/m.py": PORTABLE})["findings"]
     (message,) = [each["message"] for each in findings if each["rule"] == "workspace"]
     assert re.findall(r"RIVERS_CODE_LOCATION_ID=(\S+) PYTHONPATH=\S+ rivers serve ", message) == ids
+
+
+def test_dg_is_found_in_a_file_that_never_says_dagster(port):
+    [said] = messages(port({"Dockerfile": 'CMD ["dg", "dev"]\n'}), "runs-dagster")
+    assert "rivers dev" in said
