@@ -62,7 +62,9 @@ def raises(context):
     raise Declined("card declined")
 
 def sleeps(context):
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+    deaf = "from signal import *; signal(SIGINT, SIG_IGN); print(flush=True); import time; time.sleep(200)"
+    child = subprocess.Popen([sys.executable, "-c", deaf], stdout=subprocess.PIPE)
+    child.stdout.readline()
     try:
         note(os.getpid(), child.pid)
         time.sleep(600)

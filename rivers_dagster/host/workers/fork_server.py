@@ -36,6 +36,8 @@ class ForkServer:
         self._addresses: dict[int, str] = {}
         self._retired: dict[int, float] = {}
         """When each was told to exit."""
+        self._interrupted: set[int] = set()
+        """The process groups that got SIGINT. They can be killed after their worker has exited."""
         self._exit_codes: dict[int, int] = {}
         self._forks = 0
         self._listener: socket.socket | None = None
@@ -45,7 +47,7 @@ class ForkServer:
         """Returns in each worker, with the socket for its steps, and here once the daemon is gone."""
         with suppress(EOFError, OSError):
             while True:
-                has_request = self._daemon.poll(0.1 if self._addresses else 2)
+                has_request = self._daemon.poll(0.1 if self._addresses or self._interrupted else 2)
                 self._reap()
                 os.kill(self._daemon_pid, 0)  # a child of the daemon may be keeping the connection open
                 if has_request:
@@ -54,7 +56,7 @@ class ForkServer:
                     if self._listener:
                         return self._listener
                     self._daemon.send(answer)
-        for pid in self._addresses:
+        for pid in {*self._addresses, *self._interrupted}:
             self.send_signal(pid, signal.SIGKILL)
         shutil.rmtree(self._folder, ignore_errors=True)
         return None
@@ -102,7 +104,8 @@ class ForkServer:
                 connection.connect(self._addresses[pid])
 
     def send_signal(self, pid: int, number: int) -> None:
-        if pid in self._addresses:
+        if pid in self._addresses or pid in self._interrupted:
+            (self._interrupted.add if number == signal.SIGINT else self._interrupted.discard)(pid)
             with suppress(OSError):
                 os.killpg(pid, number)
 
@@ -129,6 +132,11 @@ class ForkServer:
                 self._exit_codes[pid] = os.waitstatus_to_exitcode(status)
             self._retired.pop(pid, None)
             Path(self._addresses.pop(pid)).unlink(missing_ok=True)
+        for pid in list(self._interrupted):
+            try:
+                os.killpg(pid, 0)
+            except OSError:  # the group is empty, and its id may go to another
+                self._interrupted.discard(pid)
 
 
 def preload(libraries: Mapping[str, Sequence[str]], project: Collection[str]) -> None:

@@ -107,15 +107,14 @@ class WorkerPool:
             self._terminated[run_id] = reason
             if len(self._terminated) > 1024:
                 del self._terminated[next(iter(self._terminated))]
-        self._signal(run_id, signal.SIGINT)  # as in Dagster, so that `finally` blocks run
-        kill = threading.Timer(GRACE_SECONDS, self._signal, (run_id, signal.SIGKILL))
+            if (run := self._runs.get(run_id)) is None:
+                return
+            interrupted = set(run.busy)
+        _signal(run, interrupted, signal.SIGINT)  # as in Dagster, so that `finally` blocks run
+        # A worker that has ended its step by then may have left a process that took no notice.
+        kill = threading.Timer(GRACE_SECONDS, lambda: _signal(run, interrupted | run.busy, signal.SIGKILL))
         kill.daemon = True
         kill.start()
-
-    def _signal(self, run_id: str, number: int) -> None:
-        if run := self._runs.get(run_id):
-            for worker in list(run.busy):
-                run.server.ask(fork_server.ForkServer.send_signal, worker.pid, int(number))
 
     def _start_monitor(self) -> None:
         def watch() -> None:
@@ -156,6 +155,11 @@ class WorkerPool:
             self._retire(run_id, run)
         for server in self._servers.values():
             server.wait(lambda server=server: not server.ask(fork_server.ForkServer.is_retiring))  # type: ignore[misc]
+
+
+def _signal(run: _Run, workers: set[Worker], number: int) -> None:
+    for worker in workers:
+        run.server.ask(fork_server.ForkServer.send_signal, worker.pid, int(number))
 
 
 def _describe_exit(code: int | None) -> str:
