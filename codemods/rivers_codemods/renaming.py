@@ -36,14 +36,21 @@ def offer_beside(
 ) -> Iterator[Edits]:
     """For a root that keeps its name: each module that only passes it on passes on `new` too."""
     renamed[root.module.path] = root.name
-    for module in (one for one in index.modules.values() if root.name in one.text and one not in shared):
-        names = index.scopes[module].top.names
-        for binding in names.get(root.name, ()) if new not in names else ():
+    for binding in passed_on(index, root):
+        module = binding.module
+        if module not in shared and new not in index.scopes[module].top.names:
+            renamed[module.path] = root.name
+            edits = Edits(module)
+            edits.wrap(binding.node, [f"{new} as {new}, "], [])
+            yield edits
+
+
+def passed_on(index: Index, root: Binding) -> Iterator[Binding]:
+    """Each import of the root, under its own name, by a module that does not use it."""
+    for module in (one for one in index.modules.values() if root.name in one.text):
+        for binding in index.scopes[module].top.names.get(root.name, ()):
             if binding.kind is Kind.IMPORT and index.imported(binding) is root and not index.uses(binding):
-                renamed[module.path] = root.name
-                edits = Edits(module)
-                edits.wrap(binding.node, [f"{new} as {new}, "], [])
-                yield edits
+                yield binding
 
 
 def _rename_imports(index: Index, root: Binding, new: str, edits: Edits, is_shared: bool) -> bool:

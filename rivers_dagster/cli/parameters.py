@@ -34,6 +34,9 @@ flag = partial(click.option, is_flag=True)
 file_option = partial(click.option, type=PATH, metavar="FILE")
 folder_option = partial(click.option, type=PATH, metavar="DIR")
 
+conditions_option = partial(
+    click.option, "--conditions", type=click.Choice(["exact", "native"]), default="exact", show_default=True
+)
 scenario_option = file_option("--scenario", help="Arrival times, run lengths and dates, in TOML.")
 run_option = click.option(
     "--run",

@@ -32,7 +32,7 @@ _ASSET_OF_KEY: ByIdentity[object] = ByIdentity()
 
 
 def for_dagster(thing: Any) -> Any:
-    """Dagster's form of a ported asset, key, selection, policy, config, result, or the like.
+    """Dagster's form of a ported asset, key, selection, policy, config, condition, result, or the like.
 
     Collections are converted item by item. Anything else is returned as it is.
     """

@@ -15,7 +15,7 @@ from rivers_dagster.engines.dagster.hosted.runs import lineage
 from rivers_dagster.engines.dagster.hosted.step_context import asset_job, step_context
 from rivers_dagster.engines.dagster.hosted.values import rivers_metadata
 from rivers_dagster.host.workers import worker
-from rivers_dagster.in_rivers.metadata import dagster_metadata
+from rivers_dagster.in_rivers.metadata import dagster_metadata, normalized
 from rivers_dagster.in_rivers.stand_ins import dagster_partitions
 
 
@@ -29,9 +29,7 @@ class _AssetContext(dg.AssetExecutionContext):
     def add_output_metadata(
         self, metadata: Mapping[str, Any], output_name: str | None = None, mapping_key: str | None = None
     ) -> None:
-        self._ported.add_output_metadata(
-            rivers_metadata(dg.Output(None, metadata=metadata).metadata), output_name
-        )
+        self._ported.add_output_metadata(rivers_metadata(normalized(metadata)), output_name)
 
 
 def lent_context(context: AssetContext) -> dg.AssetExecutionContext | dg.OpExecutionContext:
@@ -87,7 +85,7 @@ def for_rivers(result: Any) -> Any:
     if isinstance(result, dg.MaterializeResult):
         made = rs.Materialization(
             output_name=result.asset_key.to_user_string() if result.asset_key else None,
-            metadata=rivers_metadata(dg.Output(None, metadata=result.metadata).metadata),
+            metadata=rivers_metadata(normalized(result.metadata)),
             data_version=result.data_version.value if result.data_version else None,
         )
         return Checked(made, for_rivers(tuple(result.check_results))) if result.check_results else made

@@ -34,6 +34,11 @@ def dagster_metadata(entries: Mapping[str, object]) -> dict[str, Any]:
     return converted | {name: _TABLE_ENTRIES[name](converted[name]) for name in tables}
 
 
+def normalized(entries: Mapping[str, Any] | None) -> Mapping[str, dg.MetadataValue[Any]]:
+    """Each value in the class that Dagster gives it."""
+    return dg.Output(None, metadata=entries).metadata
+
+
 def _schema(schema: Mapping[str, Any]) -> dg.TableSchema:
     def column(own: Mapping[str, Any]) -> dg.TableColumn:
         return dg.TableColumn(

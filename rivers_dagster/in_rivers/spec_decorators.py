@@ -9,7 +9,7 @@ from rivers_dagster.compat.definitions import declarations
 from rivers_dagster.engines.dagster.hosted.values import plain
 from rivers_dagster.errors import RiversDagsterError
 from rivers_dagster.host.asset_keys import key, keys
-from rivers_dagster.in_rivers.metadata import dagster_metadata
+from rivers_dagster.in_rivers.metadata import dagster_metadata, normalized
 
 _LABELS = ("description", "group_name", "code_version", "owners", "kinds")
 _KEPT = ("key", "partitions_def", "automation_condition", "skippable")
@@ -33,7 +33,7 @@ def asset_options(
     if changed := [name for name in _KEPT if getattr(before, name) != getattr(after, name)]:
         raise RiversDagsterError(f"The decorator of {own} sets its {changed[0]}. Write that in its keywords.")
     added = {
-        name: plain(dg.Output(None, metadata={name: value}).metadata[name])
+        name: plain(normalized({name: value})[name])
         for name, value in after.metadata.items()
         if value is not before.metadata.get(name)
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rivers_dagster.cli.output import say
-from rivers_dagster.cli.parameters import TargetCommand
+from rivers_dagster.cli.parameters import TargetCommand, conditions_option
 
 
 @click.command(cls=TargetCommand)
@@ -17,11 +17,7 @@ from rivers_dagster.cli.parameters import TargetCommand
     type=click.Path(path_type=Path, file_okay=False),
     help="Where history and values are kept. Default: $DAGSTER_HOME, or .rivers-dagster/<module>.",
 )
-@click.option(
-    "--conditions",
-    type=click.Choice(["exact", "native"]),
-    default="exact",
-    show_default=True,
+@conditions_option(
     help="Keep the behaviour of rivers' conditions, or use Dagster's presets.",
 )
 def dev(target: str, port: int, home: Path | None, conditions: str) -> None:

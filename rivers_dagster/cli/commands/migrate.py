@@ -9,6 +9,7 @@ import click
 from rivers_dagster.cli.parameters import (
     PATH,
     choice_option,
+    conditions_option,
     file_option,
     flag,
     folder_option,
@@ -26,11 +27,7 @@ from rivers_dagster.gc_utils import uncollected
 @flag("--diff", help="Print the changes as a patch.")
 @flag("--write", help="Change the files in place: all or none.")
 @folder_option("--out", help="Write the whole tree, ported, to a new folder.")
-@click.option(
-    "--conditions",
-    type=click.Choice(["exact", "native"]),
-    default="exact",
-    show_default=True,
+@conditions_option(
     help="exact keeps the source engine's behaviour; native writes the target's presets.",
 )
 @click.option(

@@ -4,9 +4,9 @@ import ast
 from collections import defaultdict
 
 from rivers_codemods.edits import Edits, Piece
-from rivers_codemods.index import Binding, Function, Index, Kind, Module
+from rivers_codemods.index import Binding, Function, Index, Module
 from rivers_codemods.migration import Migration
-from rivers_codemods.renaming import offer_beside, rename_root
+from rivers_codemods.renaming import offer_beside, passed_on, rename_root
 from rivers_codemods.to_rivers.analysis.links import is_target
 from rivers_codemods.to_rivers.analysis.reachability import closure, containers
 from rivers_codemods.to_rivers.analysis.site import DagsterProject
@@ -93,12 +93,9 @@ def _shared_modules(index: Index, roots: list[Binding]) -> dict[Module, list[Bin
     loaded = [one for one in roots if one is one.rivals[-1] and not _is_spare(one, roots)]
     held: dict[Module, list[Binding]] = defaultdict(list)
     for root in loaded if len(loaded) > 1 else ():
-        for module in (one for one in index.modules.values() if root.name in one.text):
-            for one in index.scopes[module].top.names.get(root.name, ())[-1:]:
-                if one is root or (
-                    one.kind is Kind.IMPORT and index.imported(one) is root and not index.uses(one)
-                ):
-                    held[module].append(root)
+        for one in (root, *passed_on(index, root)):
+            if one is one.rivals[-1]:
+                held[one.module].append(root)
     return {module: some for module, some in held.items() if len(some) > 1}
 
 
@@ -179,18 +176,17 @@ class Roots:
         if unit.stays or not isinstance(value, ast.Call):
             if not is_free or binding is not binding.rivals[-1] or _is_spare(binding, roots):
                 return None
-            if not is_alone:
-                self._migration.beside[name] = f"{name}_repo"
-            else:
+            variable = "repo" if is_alone else f"{name}_repo"
+            if is_alone:
                 self.edits += offer_beside(
                     self._index, binding, "repo", self._migration.renamed, self._shared
                 )
+            else:
+                self._migration.beside[name] = variable
             call = self._call(
                 binding.module, is_mixed or bool(unit.stays), name if unit.stays else f"{name}()"
             )
-            self._append(
-                binding.module, variable := "repo" if is_alone else self._migration.beside[name], *call
-            )
+            self._append(binding.module, variable, *call)
             return variable
         if site := self._project.bundles.get(value):
             unit.edits.replace(site.node, BRIDGE if is_mixed else COMPAT, ".repository")
